@@ -1,0 +1,46 @@
+cmake_minimum_required(VERSION 3.25)
+
+file(STRINGS include/batten/base.h version_line REGEX "define BATTEN_VERSION")
+string(REGEX MATCH "[0-9]+\\.[0-9]+\\.[0-9]+" version "${version_line}")
+project(batten VERSION ${version} LANGUAGES C)
+
+option(BATTEN_PYTHON "Build the Python extension" OFF)
+option(BATTEN_TESTS "Build the C tests and examples" OFF)
+option(BATTEN_WERROR "Treat warnings as errors" OFF)
+set(BATTEN_SANITIZE "" CACHE STRING "Sanitizers to build with, such as address,undefined")
+
+if(NOT CMAKE_BUILD_TYPE)
+  set(CMAKE_BUILD_TYPE Release)
+endif()
+set(CMAKE_C_STANDARD 11)
+set(CMAKE_C_EXTENSIONS OFF)
+set(CMAKE_C_VISIBILITY_PRESET hidden)
+set(CMAKE_POSITION_INDEPENDENT_CODE ON)
+set(CMAKE_EXPORT_COMPILE_COMMANDS ON)
+
+add_compile_definitions(_GNU_SOURCE)
+add_compile_options(-Wall -Wextra -Wshadow -Wconversion -Wstrict-prototypes -Wmissing-prototypes
+                    -Wvla -Wno-missing-field-initializers -ffp-contract=off)
+if(BATTEN_WERROR)
+  add_compile_options(-Werror)
+endif()
+if(BATTEN_SANITIZE)
+  add_compile_options(-fsanitize=${BATTEN_SANITIZE} -fno-sanitize-recover=all
+                      -fno-omit-frame-pointer)
+  add_link_options(-fsanitize=${BATTEN_SANITIZE})
+endif()
+
+include(GNUInstallDirs)
+include(cmake/dependencies.cmake)
+include(cmake/library.cmake)
+
+if(EXISTS ${PROJECT_SOURCE_DIR}/cli/CMakeLists.txt)
+  add_subdirectory(cli)
+endif()
+if(BATTEN_PYTHON AND EXISTS ${PROJECT_SOURCE_DIR}/python/CMakeLists.txt)
+  add_subdirectory(python)
+endif()
+if(BATTEN_TESTS)
+  enable_testing()
+  add_subdirectory(tests/c)
+endif()

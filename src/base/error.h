@@ -1,0 +1,39 @@
+/* Reporting failures. Inner layers state the cause; outer ones put the column and file in front. */
+#ifndef BT_BASE_ERROR_H
+#define BT_BASE_ERROR_H
+
+#include "batten/base.h"
+
+#define BT_PRINTF(format_at, first_at) __attribute__((format(printf, format_at, first_at)))
+
+/* Returns a failed status from the calling function. */
+#define BT_TRY(call)                                                                               \
+    do {                                                                                           \
+        batten_status bt_tried = (call);                                                           \
+        if (bt_tried != BATTEN_OK) return bt_tried;                                                \
+    } while (0)
+
+/* Stores the result in the caller's `status`, and on failure jumps to its `done` label. */
+#define BT_TRY_OR_DONE(call)                                                                       \
+    do {                                                                                           \
+        status = (call);                                                                           \
+        if (status != BATTEN_OK) goto done;                                                        \
+    } while (0)
+
+void bt_error_set(batten_error *err, batten_status status, const char *format, ...) BT_PRINTF(3, 4);
+/* Puts "<context>: " before the message. */
+void bt_error_prefix(batten_error *err, const char *format, ...) BT_PRINTF(2, 3);
+
+/* Fills `err`, which may be NULL, and yields `status`. A macro, so that analysers see the value. */
+#define bt_fail(err, status, ...) (bt_error_set((err), (status), __VA_ARGS__), (status))
+#define bt_corrupt(err, ...) bt_fail((err), BATTEN_CORRUPT, __VA_ARGS__)
+#define bt_no_memory(err) bt_fail((err), BATTEN_NO_MEMORY, "out of memory")
+
+/* Passes `status` on, with "<path>: " before a failure's message unless it is there already. */
+batten_status bt_in_file(batten_status status, const char *path, batten_error *err);
+
+/* Copies a caller's options over the zeroed `known`. Fails if the caller, built against a later
+ * header, set a member that this library lacks. */
+batten_status bt_options_copy(void *known, size_t known_size, const void *given, batten_error *err);
+
+#endif

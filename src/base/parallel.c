@@ -1,0 +1,142 @@
+#include "base/parallel.h"
+
+#include <pthread.h>
+#include <signal.h>
+
+#include "base/bytes.h"
+#include "base/cpu.h"
+#include "base/interrupt.h"
+
+enum { MAX_WORKERS = 255 };
+
+/* Lives on its caller's stack. The pool's mutex guards all that changes. */
+typedef struct job {
+    struct job *older;
+    bt_task task;
+    void *context;
+    size_t next, count;
+    int helpers, max_helpers;
+    size_t failed_index;
+    batten_status status;
+    batten_error *err;
+} job;
+
+static struct {
+    pthread_mutex_t mutex;
+    pthread_cond_t has_work, helper_left;
+    job *newest;
+    int workers;
+} pool = {PTHREAD_MUTEX_INITIALIZER, PTHREAD_COND_INITIALIZER, PTHREAD_COND_INITIALIZER, NULL, 0};
+
+static pthread_mutex_t cache_mutex = PTHREAD_MUTEX_INITIALIZER;
+
+static void before_fork(void) {
+    pthread_mutex_lock(&cache_mutex);
+    pthread_mutex_lock(&pool.mutex);
+}
+
+static void after_fork_in_parent(void) {
+    pthread_mutex_unlock(&pool.mutex);
+    pthread_mutex_unlock(&cache_mutex);
+}
+
+/* The child has none of the workers, and none of the threads whose jobs were listed. */
+static void after_fork_in_child(void) {
+    pool.newest = NULL;
+    pool.workers = 0;
+    pthread_cond_init(&pool.has_work, NULL);
+    pthread_cond_init(&pool.helper_left, NULL);
+    after_fork_in_parent();
+}
+
+__attribute__((constructor)) static void watch_forks(void) {
+    pthread_atfork(before_fork, after_fork_in_parent, after_fork_in_child);
+}
+
+void bt_cache_lock(void) {
+    pthread_mutex_lock(&cache_mutex);
+}
+
+void bt_cache_unlock(void) {
+    pthread_mutex_unlock(&cache_mutex);
+}
+
+static batten_status run_task(bt_task task, void *context, size_t index, batten_error *err) {
+    BT_TRY(bt_check_interrupt(err));
+    return task(context, index, err);
+}
+
+/* Called, and returns, with the mutex held. */
+static void work_on(job *work) {
+    while (work->next < work->count) {
+        size_t index = work->next++;
+        pthread_mutex_unlock(&pool.mutex);
+        batten_error failure;
+        batten_status status = run_task(work->task, work->context, index, &failure);
+        pthread_mutex_lock(&pool.mutex);
+        if (status == BATTEN_OK || index > work->failed_index) continue;
+        work->next = work->count;
+        work->failed_index = index;
+        work->status = status;
+        if (work->err) *work->err = failure;
+    }
+}
+
+static void *run_worker(void *unused) {
+    pthread_mutex_lock(&pool.mutex);
+    for (;;) {
+        job *work = pool.newest;
+        while (work && (work->next == work->count || work->helpers == work->max_helpers)) {
+            work = work->older;
+        }
+        if (!work) {
+            pthread_cond_wait(&pool.has_work, &pool.mutex);
+            continue;
+        }
+        work->helpers++;
+        work_on(work);
+        if (--work->helpers == 0) pthread_cond_broadcast(&pool.helper_left);
+    }
+    return unused;
+}
+
+/* If the system refuses a thread, the callers do the work themselves. */
+static void start_workers(int wanted) {
+    if (pool.workers >= wanted) return;
+    sigset_t all, before; /* Signals belong to the program's own threads. */
+    sigfillset(&all);
+    sigdelset(&all, SIGBUS);
+    sigdelset(&all, SIGSEGV);
+    pthread_sigmask(SIG_SETMASK, &all, &before);
+    pthread_t thread;
+    while (pool.workers < wanted && pthread_create(&thread, NULL, run_worker, NULL) == 0) {
+        pthread_detach(thread);
+        pool.workers++;
+    }
+    pthread_sigmask(SIG_SETMASK, &before, NULL);
+}
+
+batten_status bt_parallel_for(int threads, size_t count, bt_task task, void *context,
+                              batten_error *err) {
+    if (count > 1 && threads <= 0) threads = bt_cpu_count();
+    if (count <= 1 || threads == 1) {
+        for (size_t i = 0; i < count; i++) BT_TRY(run_task(task, context, i, err));
+        return BATTEN_OK;
+    }
+    job work = {.task = task, .context = context, .count = count, .err = err};
+    work.failed_index = SIZE_MAX;
+    work.max_helpers = (int)BT_MIN(count - 1, (size_t)BT_MIN(threads - 1, MAX_WORKERS));
+
+    pthread_mutex_lock(&pool.mutex);
+    start_workers(work.max_helpers);
+    work.older = pool.newest;
+    pool.newest = &work;
+    pthread_cond_broadcast(&pool.has_work);
+    work_on(&work);
+    while (work.helpers > 0) pthread_cond_wait(&pool.helper_left, &pool.mutex);
+    job **link = &pool.newest;
+    while (*link != &work) link = &(*link)->older;
+    *link = work.older;
+    pthread_mutex_unlock(&pool.mutex);
+    return work.status;
+}

@@ -1,0 +1,13 @@
+#ifndef BT_BASE_UTF8_H
+#define BT_BASE_UTF8_H
+
+#include "batten/base.h"
+
+/* Whether the bytes are well-formed UTF-8: no overlong forms, surrogates or cut characters. */
+bool bt_utf8_is_valid(const uint8_t *text, size_t size);
+
+static inline bool bt_utf8_is_continuation(uint8_t byte) {
+    return (byte & 0xC0) == 0x80;
+}
+
+#endif

@@ -1,0 +1,17 @@
+# Each test_*.c is one cmocka program. The files in support/ serve them all.
+
+add_library(cmocka_dependency INTERFACE)
+batten_find_library(cmocka_dependency cmocka.h cmocka libcmocka-dev)
+
+file(GLOB support_sources CONFIGURE_DEPENDS support/*.c)
+add_library(test_support STATIC ${support_sources})
+target_include_directories(test_support PUBLIC . ${PROJECT_SOURCE_DIR}/src)
+target_link_libraries(test_support PUBLIC batten_internal cmocka_dependency)
+
+file(GLOB test_sources CONFIGURE_DEPENDS test_*.c)
+foreach(source ${test_sources})
+  get_filename_component(name ${source} NAME_WE)
+  add_executable(${name} ${source})
+  target_link_libraries(${name} PRIVATE test_support)
+  add_test(NAME ${name} COMMAND ${name})
+endforeach()
