@@ -1,0 +1,12 @@
+/* All of Batten. base.h states the conventions that every other header follows. */
+#ifndef BATTEN_BATTEN_H
+#define BATTEN_BATTEN_H
+
+#include "batten/array.h"
+#include "batten/base.h"
+#include "batten/filesystem.h"
+#include "batten/schema.h"
+#include "batten/table.h"
+#include "batten/writer.h"
+
+#endif

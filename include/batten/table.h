@@ -1,0 +1,38 @@
+/* Tables: immutable rows in memory, as a run of arrays (chunks) that share one schema. The schema
+ * is a struct for whole rows, and a column's own field for one column's values. */
+#ifndef BATTEN_TABLE_H
+#define BATTEN_TABLE_H
+
+#include "batten/array.h"
+
+typedef struct batten_table batten_table;
+
+/* Shares the chunks, whose types must equal `schema`. */
+BATTEN_API batten_status batten_table_new(const batten_schema *schema, batten_array *const *chunks,
+                                          size_t count, batten_table **out, batten_error *err);
+/* Reads `source` to its end and releases it, on failure too. */
+BATTEN_API batten_status batten_table_import(struct ArrowArrayStream *source, batten_table **out,
+                                             batten_error *err);
+/* Shares the chunks. The caller ends `*out` through its `release` member. */
+BATTEN_API batten_status batten_table_export(const batten_table *table,
+                                             struct ArrowArrayStream *out, batten_error *err);
+
+BATTEN_API batten_table *batten_table_retain(const batten_table *table);
+BATTEN_API void batten_table_release(const batten_table *table);
+
+BATTEN_API const batten_schema *batten_table_schema(const batten_table *table);
+BATTEN_API int64_t batten_table_num_rows(const batten_table *table);
+BATTEN_API size_t batten_table_num_chunks(const batten_table *table);
+/* NULL if there is no such chunk. */
+BATTEN_API const batten_array *batten_table_chunk(const batten_table *table, size_t index);
+
+/* Lends the chunk that holds `row` and sets `*index` to its place there; NULL if out of range. */
+BATTEN_API const batten_array *batten_table_locate(const batten_table *table, int64_t row,
+                                                   int64_t *index);
+
+/* All rows as one array: the only chunk itself, or else a copy. BATTEN_LIMIT if they overflow the
+ * type's 32-bit offsets. */
+BATTEN_API batten_status batten_table_combine(const batten_table *table, batten_array **out,
+                                              batten_error *err);
+
+#endif

@@ -1,0 +1,92 @@
+/* Writing: append to a file or folder in atomic commits, or write a whole file at once.
+ *
+ * When a commit returns BATTEN_OK its rows are durable, and after a crash at any instant the file
+ * opens as it lies. When it returns anything else nothing was committed and the writer is still
+ * usable, with one exception: after a failed sync the commit's fate is unknown, and the writer
+ * refuses all work. Close it, open the file again, and look at its length before retrying. */
+#ifndef BATTEN_WRITER_H
+#define BATTEN_WRITER_H
+
+#include "batten/filesystem.h"
+#include "batten/table.h"
+
+typedef struct batten_writer batten_writer;
+typedef struct batten_builder batten_builder;
+
+/* Parquet encodings that some readers lack, and that are therefore off by default. */
+typedef enum batten_encoding {
+    BATTEN_ENCODING_DELTA = 1,            /* For integers, strings and bytes. */
+    BATTEN_ENCODING_BYTE_STREAM_SPLIT = 2 /* For floats. */
+} batten_encoding;
+
+typedef struct batten_writer_options {
+    size_t struct_size;
+    /* With a schema, nothing widens and floats round to the declared width. Without one, the
+     * schema is inferred and widens without loss, and a new file appears at the first commit. */
+    const batten_schema *schema;
+    const batten_key_value *metadata;
+    size_t metadata_count;
+    batten_format format; /* By default the path's ending decides; a new folder is Parquet. */
+    batten_compression compression;
+    uint32_t encodings; /* Any batten_encoding values, or-ed together. */
+    int threads;        /* By default, every core that the process may use. */
+    int64_t batch_rows; /* The most rows in a batch. */
+    /* Skips every sync. A killed process loses nothing; a power cut may lose the whole file. */
+    bool no_sync;
+    /* Whole-file writes only: fail with EEXIST rather than replace a file. */
+    bool no_replace;
+    const batten_filesystem *filesystem;
+    /* Told, once each, of things that work here but may trouble other readers. */
+    void (*warn)(void *context, const char *message);
+    void *warn_context;
+} batten_writer_options;
+
+/* Creates or resumes the file at `path`, or the folder if one exists there or the path ends in
+ * '/'. A file takes one writer at a time (BATTEN_LOCKED); a folder takes any number. A forked
+ * child cannot use its parent's writer. */
+BATTEN_API batten_status batten_writer_open(const char *path, const batten_writer_options *options,
+                                            batten_writer **out, batten_error *err);
+
+/* As batten_writer_open(), but for a whole file: it appears at batten_writer_close(), by an atomic
+ * rename that replaces what was there, or never if batten_writer_abandon() comes first. */
+BATTEN_API batten_status batten_writer_open_whole(const char *path,
+                                                  const batten_writer_options *options,
+                                                  batten_writer **out, batten_error *err);
+
+/* Commits the builder's records, and leaves the builder empty whatever the outcome. */
+BATTEN_API batten_status batten_writer_append(batten_writer *writer, batten_builder *records,
+                                              batten_error *err);
+/* Commits the rows of a struct array. */
+BATTEN_API batten_status batten_writer_append_array(batten_writer *writer, const batten_array *rows,
+                                                    batten_error *err);
+/* Commits all of `rows` at once, in bounded memory, and releases it, on failure too. */
+BATTEN_API batten_status batten_writer_extend(batten_writer *writer, struct ArrowArrayStream *rows,
+                                              batten_error *err);
+
+/* Between begin and commit, appends and extends join one atomic commit, in bounded memory. If one
+ * of them fails, all are rolled back. Arrays may be kept until the commit ends; the memory that a
+ * builder borrows is free again when its append returns. */
+BATTEN_API batten_status batten_writer_begin(batten_writer *writer, batten_error *err);
+BATTEN_API batten_status batten_writer_commit(batten_writer *writer, batten_error *err);
+BATTEN_API void batten_writer_rollback(batten_writer *writer);
+
+/* Atomically keeps the first `keep` rows. More than there are is BATTEN_OUT_OF_RANGE. */
+BATTEN_API batten_status batten_writer_truncate(batten_writer *writer, int64_t keep,
+                                                batten_error *err);
+
+/* The committed rows. */
+BATTEN_API int64_t batten_writer_num_rows(const batten_writer *writer);
+/* Lent until the next call on the writer; NULL while no schema is known. */
+BATTEN_API const batten_schema *batten_writer_schema(const batten_writer *writer);
+
+/* Rolls back an unfinished commit, leaves an ordinary file, and ends the writer even on failure.
+ * A failed close loses no commit. */
+BATTEN_API batten_status batten_writer_close(batten_writer *writer, batten_error *err);
+/* Ends the writer and writes nothing more, as a crash would. */
+BATTEN_API void batten_writer_abandon(batten_writer *writer);
+
+/* Writes `rows` as a whole file, and releases it, on failure too. */
+BATTEN_API batten_status batten_write(const char *path, struct ArrowArrayStream *rows,
+                                      const batten_writer_options *options, batten_error *err);
+
+#endif

@@ -1,0 +1,29 @@
+/* Merging the dictionaries of several arrays into one that only ever grows at its end. */
+#ifndef BT_ARRAY_DICTIONARY_H
+#define BT_ARRAY_DICTIONARY_H
+
+#include "array/array.h"
+
+/* Starts as {0}. Equal values share an entry; nested values do only within one dictionary. */
+typedef struct bt_dictionary_merger {
+    bt_array_list sources; /* Keeps alive what `entries` refers to. */
+    bt_vec entries;        /* One bt_run for each merged value. */
+    int64_t *slots;        /* A hash table of entry numbers plus one. */
+    size_t slot_count;
+    bt_vec mapping; /* For the latest source. */
+} bt_dictionary_merger;
+
+/* Adds the values, and lends until the next call each one's index in the merged dictionary. */
+batten_status bt_dictionary_merge(bt_dictionary_merger *merger, const batten_array *values,
+                                  const int64_t **mapping, batten_error *err);
+/* The values so far, under `schema`. */
+batten_status bt_dictionary_values(const bt_dictionary_merger *merger, const batten_schema *schema,
+                                   batten_array **out, batten_error *err);
+void bt_dictionary_merger_free(bt_dictionary_merger *merger);
+
+/* Writes the indices of `rows` of a dictionary array, mapped, to `out` in the array's index type.
+ * BATTEN_LIMIT if one does not fit. */
+batten_status bt_dictionary_remap(const batten_array *array, bt_span rows, const int64_t *mapping,
+                                  uint8_t *out, batten_error *err);
+
+#endif

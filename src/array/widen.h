@@ -1,0 +1,34 @@
+/* Widening schemas without loss, and bringing arrays to a schema. Failures are BATTEN_SCHEMA and
+ * name the field by its whole path. */
+#ifndef BT_ARRAY_WIDEN_H
+#define BT_ARRAY_WIDEN_H
+
+#include "array/array.h"
+
+/* The narrowest schema for the values of both: `current`'s fields in order and then the new ones,
+ * with `current`'s spelling of a type where both mean the same (list or large list, string or
+ * view, dictionary or not). It is `current` itself, retained, when that needs no change. Whether
+ * each integer is exact as a float shows only in bt_array_conform(). */
+batten_status bt_schema_widen(const batten_schema *current, const batten_schema *incoming,
+                              batten_schema **out, batten_error *err);
+
+/* As bt_schema_widen(), but a field stays as it is if it merely is declared nullable in `rows`, and
+ * holds no null. */
+batten_status bt_schema_widen_for(const batten_schema *current, const batten_array *rows,
+                                  batten_schema **out, batten_error *err);
+
+/* `schema` with every dictionary replaced by its values; itself, retained, if it has none. */
+batten_status bt_schema_without_dictionaries(const batten_schema *schema, batten_schema **out,
+                                             batten_error *err);
+
+typedef enum bt_rounding {
+    BT_EXACT,
+    BT_ROUND_FLOATS /* For a declared schema. A finite value never becomes infinite. */
+} bt_rounding;
+
+/* The same values under `target`, sharing buffers wherever it can. Struct fields match by name, and
+ * missing ones are null. Any value that would be dropped or changed is a failure. */
+batten_status bt_array_conform(const batten_array *array, const batten_schema *target,
+                               bt_rounding rounding, batten_array **out, batten_error *err);
+
+#endif

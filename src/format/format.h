@@ -1,0 +1,49 @@
+/* The formats behind one face: how each is framed, told apart, read and written. */
+#ifndef BT_FORMAT_FORMAT_H
+#define BT_FORMAT_FORMAT_H
+
+#include "batch/encoder.h"
+#include "batch/reader.h"
+
+enum { BT_MARKER_SIZE = 8, BT_LENGTH_SIZE = 4 };
+
+/* IPC's end-of-stream marker: a message prefix whose length is zero. */
+extern const uint8_t bt_marker[BT_MARKER_SIZE];
+
+typedef struct bt_framing {
+    const char *name;   /* As the `format` option spells it. */
+    const char *ending; /* The usual one for its files. */
+    bool has_marker;
+    bool has_footer;
+    size_t terminator_size; /* Zero bytes that end the footer. */
+    batten_bytes magic;     /* Starts the file and ends the trailer. */
+} bt_framing;
+
+const bt_framing *bt_framing_of(batten_format format);
+
+static inline size_t bt_trailer_size(const bt_framing *framing) {
+    return BT_LENGTH_SIZE + framing->magic.size;
+}
+
+/* The format that a path's ending suggests, or BATTEN_FORMAT_AUTO. */
+batten_format bt_format_from_path(const char *path);
+/* Tells the format from a file's first bytes (give up to 512). For anything else, the error says
+ * what the file seems to be. */
+batten_status bt_format_detect(batten_bytes start, batten_format *out, batten_error *err);
+
+batten_status bt_reader_open(batten_format format, const bt_reader_input *input, bt_reader **out,
+                             batten_error *err);
+
+batten_status bt_encoder_new(batten_format format, const batten_schema *schema,
+                             const bt_encode_options *options, bt_encoder **out, batten_error *err);
+/* An encoder that continues the reader's file, whose next batch belongs at `*batches_end`. `*out`
+ * stays NULL if the file must be rewritten first. */
+batten_status bt_encoder_resume(const bt_reader *reader, const bt_encode_options *options,
+                                bt_encoder **out, uint64_t *batches_end, batten_error *err);
+
+/* Writes the exact footer and the trailer, if the format has them. */
+batten_status bt_encoder_write_footer(const bt_encoder *encoder, bt_sink *sink, batten_error *err);
+/* Ends a file after its last batch: what a whole file held back, the marker, and the footer. */
+batten_status bt_encoder_write_ending(bt_encoder *encoder, bt_sink *sink, batten_error *err);
+
+#endif

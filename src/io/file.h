@@ -1,0 +1,91 @@
+/* Files and folders through a batten_filesystem, with retries done and errors worded. A NULL
+ * filesystem is the local one. Every failure's message starts with the path. */
+#ifndef BT_IO_FILE_H
+#define BT_IO_FILE_H
+
+#include "base/buffer.h"
+#include "batten/filesystem.h"
+
+enum { BT_BLOCK_SIZE = 4096 };
+
+/* A shared copy of a caller's table, for keeping beyond the call. End it with bt_release(). */
+batten_status bt_filesystem_copy(const batten_filesystem *given, const batten_filesystem **out,
+                                 batten_error *err);
+
+/* Shared; the last bt_release() closes it. */
+typedef struct bt_file {
+    const batten_filesystem *filesystem;
+    void *handle;
+    char *path;
+    bt_buffer memory; /* The content, for a file from bt_file_from_memory(). */
+} bt_file;
+
+batten_status bt_file_open(const batten_filesystem *filesystem, const char *path,
+                           batten_open_mode mode, bt_file **out, batten_error *err);
+/* A read-only file that shares `bytes`. `name` stands for its path in messages. */
+batten_status bt_file_from_memory(const bt_buffer *bytes, const char *name, bt_file **out,
+                                  batten_error *err);
+/* Closes now and reports the outcome, which an object store gives only here. Still release it. */
+batten_status bt_file_close(bt_file *file, batten_error *err);
+
+batten_status bt_file_info(const bt_file *file, batten_file_info *out, batten_error *err);
+/* Reads exactly `size` bytes. A file that ends sooner is BATTEN_CORRUPT. */
+batten_status bt_file_read(const bt_file *file, uint64_t offset, void *into, size_t size,
+                           batten_error *err);
+/* Reads `size` bytes, or up to the end of the file. */
+batten_status bt_file_read_some(const bt_file *file, uint64_t offset, void *into, size_t size,
+                                size_t *done, batten_error *err);
+batten_status bt_file_read_many(const bt_file *file, const batten_read_request *requests,
+                                size_t count, batten_error *err);
+/* Maps the first `size` bytes. `*out` stays empty where that is not possible. */
+batten_status bt_file_map(const bt_file *file, size_t size, bt_buffer *out, batten_error *err);
+
+/* Whether each read is a round trip, so that few and large ones are best. */
+static inline bool bt_file_is_remote(const bt_file *file) {
+    return file->filesystem->read_many != NULL;
+}
+
+batten_status bt_file_write(bt_file *file, uint64_t offset, const void *bytes, size_t size,
+                            batten_error *err);
+batten_status bt_file_write_parts(bt_file *file, uint64_t offset, const batten_bytes *parts,
+                                  size_t count, batten_error *err);
+batten_status bt_file_write_block(bt_file *file, uint64_t offset, const void *block,
+                                  batten_error *err);
+void bt_file_start_sync(bt_file *file, uint64_t offset, uint64_t size);
+batten_status bt_file_sync(bt_file *file, batten_error *err);
+batten_status bt_file_truncate(bt_file *file, uint64_t size, batten_error *err);
+/* Succeeds where the filesystem cannot reserve space at all. */
+batten_status bt_file_allocate(bt_file *file, uint64_t offset, uint64_t size, batten_error *err);
+/* BATTEN_LOCKED if another holds the lock. */
+batten_status bt_file_lock(bt_file *file, batten_error *err);
+batten_status bt_file_copy_permissions(bt_file *file, const bt_file *model, batten_error *err);
+/* Renames the file on disk and in `file->path`. */
+batten_status bt_file_rename(bt_file *file, const char *to, bool replace, batten_error *err);
+
+/* With `exists` given, a missing path is no failure. */
+batten_status bt_path_info(const batten_filesystem *filesystem, const char *path,
+                           batten_file_info *out, bool *exists, batten_error *err);
+/* The absolute path with links followed, or `path` itself on a filesystem that has neither. */
+batten_status bt_path_resolve(const batten_filesystem *filesystem, const char *path, char **out,
+                              batten_error *err);
+/* A path that is already missing is no failure. */
+batten_status bt_path_remove(const batten_filesystem *filesystem, const char *path,
+                             batten_error *err);
+
+typedef batten_status (*bt_folder_visitor)(void *context, const char *name, bool is_folder,
+                                           batten_error *err);
+batten_status bt_folder_list(const batten_filesystem *filesystem, const char *path,
+                             bt_folder_visitor visit, void *context, batten_error *err);
+/* Makes the folder and any missing parents, durably if `sync`. */
+batten_status bt_folder_make(const batten_filesystem *filesystem, const char *path, bool sync,
+                             batten_error *err);
+batten_status bt_folder_sync(const batten_filesystem *filesystem, const char *path,
+                             batten_error *err);
+
+/* Path text. Results end with bt_free(), and are NULL without memory. */
+char *bt_path_join(const char *folder, const char *name);
+char *bt_path_folder(const char *path);
+/* Lends the part after the last '/'. */
+const char *bt_path_name(const char *path);
+
+#endif

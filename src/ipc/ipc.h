@@ -1,0 +1,26 @@
+/* The Arrow IPC file and stream formats. */
+#ifndef BT_IPC_IPC_H
+#define BT_IPC_IPC_H
+
+#include "batch/encoder.h"
+#include "batch/reader.h"
+
+batten_status bt_ipc_open_file(const bt_reader_input *input, bt_reader **out, batten_error *err);
+batten_status bt_ipc_open_stream(const bt_reader_input *input, bt_reader **out, batten_error *err);
+
+batten_status bt_ipc_encoder_new(batten_format format, const batten_schema *schema,
+                                 const bt_encode_options *options, bt_encoder **out,
+                                 batten_error *err);
+
+/* An encoder that continues the reader's file, with its batches as entries. `*marker_at` is where
+ * the end-of-stream marker belongs: right after the last batch. `*out` stays NULL if the file must
+ * be rewritten first: it is big-endian, has old framing, dictionaries, or an invalid embedded
+ * stream, or leaves no room for the marker before its footer. */
+batten_status bt_ipc_encoder_resume(const bt_reader *reader, const bt_encode_options *options,
+                                    bt_encoder **out, uint64_t *marker_at, batten_error *err);
+
+/* A schema as one framed IPC message, and back. */
+batten_status bt_ipc_schema_encode(const batten_schema *schema, bt_vec *out, batten_error *err);
+batten_status bt_ipc_schema_decode(batten_bytes message, batten_schema **out, batten_error *err);
+
+#endif

@@ -1,0 +1,21 @@
+/* Writing Parquet. */
+#ifndef BT_PARQUET_ENCODER_H
+#define BT_PARQUET_ENCODER_H
+
+#include "batch/encoder.h"
+#include "batch/reader.h"
+#include "batch/schema_codec.h"
+
+/* Some readers stop at this many row groups. */
+enum { BT_PARQUET_PORTABLE_ROW_GROUPS = 32767 };
+
+batten_status bt_parquet_encoder_new(const batten_schema *schema, const bt_encode_options *options,
+                                     const bt_schema_codec *codec, bt_encoder **out,
+                                     batten_error *err);
+
+/* An encoder that continues the reader's file in the file's own physical layout, with its row
+ * groups as entries and the rest of its footer kept. BATTEN_UNSUPPORTED says why it cannot. */
+batten_status bt_parquet_encoder_resume(const bt_reader *reader, const bt_encode_options *options,
+                                        bt_encoder **out, batten_error *err);
+
+#endif

@@ -1,0 +1,11 @@
+/* Reading Parquet. */
+#ifndef BT_PARQUET_READER_H
+#define BT_PARQUET_READER_H
+
+#include "batch/reader.h"
+#include "batch/schema_codec.h"
+
+batten_status bt_parquet_open(const bt_reader_input *input, const bt_schema_codec *codec,
+                              bt_reader **out, batten_error *err);
+
+#endif
