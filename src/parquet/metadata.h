@@ -1,0 +1,122 @@
+/* A file's footer. Opening parses the schema and finds where each column chunk's entry starts;
+ * an entry is decoded only when asked for. All bytes are lent by the footer. */
+#ifndef BT_PARQUET_METADATA_H
+#define BT_PARQUET_METADATA_H
+
+#include "batch/reader.h"
+#include "batch/schema_codec.h"
+#include "parquet/spec.h"
+#include "parquet/thrift.h"
+
+/* One element of the Parquet schema, as stored. Levels count the element itself. */
+typedef struct bt_pq_node {
+    const char *name;
+    const struct bt_pq_node *parent; /* NULL for the root. */
+    struct bt_pq_node *children;
+    size_t child_count;
+    bool is_leaf;
+    bt_pq_repetition repetition;
+    bt_pq_physical physical;   /* Of a leaf. */
+    int32_t type_length;       /* Of a FIXED_LEN_BYTE_ARRAY. */
+    bt_pq_converted converted; /* As stored. */
+    /* The stored logical type, or else the converted one's equal. BT_PQ_LOGICAL_OTHER if it does
+     * not suit the physical type. */
+    bt_pq_logical logical;
+    int32_t field_id; /* Negative for none. */
+    uint8_t max_definition, max_repetition;
+    size_t first_column, column_count; /* The leaves at or below it. */
+} bt_pq_node;
+
+/* One field of the Arrow schema, and where it lies among the levels. The tree has the shape of the
+ * Arrow schema (a list or map has one child), except that a dictionary is a leaf. */
+typedef struct bt_pq_field {
+    const batten_schema *schema;
+    const bt_pq_node *node; /* It covers the same columns. */
+    const struct bt_pq_field *parent;
+    struct bt_pq_field *children;
+    size_t child_count;
+    uint8_t list_depth; /* The lists around it: the repetition level that starts its next value. */
+    uint8_t slot_level; /* From this definition level on it has a value, null or not. */
+    /* From this one on that value is not null. A list has elements from the next one on. */
+    uint8_t valid_level;
+} bt_pq_field;
+
+typedef struct bt_pq_column {
+    const bt_pq_node *node;
+    const bt_pq_field *field;
+    bt_pq_order order;
+} bt_pq_column;
+
+typedef struct bt_pq_row_group {
+    batten_bytes raw; /* The whole RowGroup struct. Each follows the one before. */
+    int64_t row_count;
+} bt_pq_row_group;
+
+/* A field of FileMetaData. `value` is what follows the field's header. */
+typedef struct bt_pq_footer_field {
+    int32_t id;
+    bt_thrift_type type;
+    batten_bytes value;
+} bt_pq_footer_field;
+
+typedef struct bt_pq_metadata {
+    batten_bytes footer;
+    const bt_pq_footer_field *footer_fields; /* In stored order, unknown ones too. */
+    size_t footer_field_count;
+    batten_bytes created_by;
+    const batten_key_value *pairs; /* As stored, ARROW:schema too. */
+    size_t pair_count;
+
+    bt_pq_node root;
+    bt_pq_column *columns;
+    size_t column_count;
+    const bt_pq_row_group *row_groups;
+    size_t row_group_count;
+    const uint32_t *chunk_starts; /* Within the footer: column_count for each row group. */
+
+    batten_schema *schema; /* This and `fields` are set by bt_pq_metadata_link(). */
+    bt_pq_field fields;
+    bt_arena arena;
+} bt_pq_metadata;
+
+/* `out` must stay where it is, and `footer` must outlive it. End it on failure too. */
+batten_status bt_pq_metadata_parse(batten_bytes footer, bt_pq_metadata *out, batten_error *err);
+/* Works out the Arrow schema, with the help of the stored one if `codec` is not NULL. */
+batten_status bt_pq_metadata_link(bt_pq_metadata *metadata, const bt_schema_codec *codec,
+                                  batten_time_unit int96_unit, batten_error *err);
+void bt_pq_metadata_end(bt_pq_metadata *metadata);
+
+/* Lends the metadata of a reader from bt_parquet_open(). Its batches are the row groups. */
+const bt_pq_metadata *bt_pq_metadata_of(const bt_reader *reader);
+
+/* A bound that is absent has NULL data. */
+typedef struct bt_pq_statistics {
+    batten_bytes min, max;
+    batten_bytes legacy_min, legacy_max;
+    int64_t null_count; /* Negative if unknown. */
+} bt_pq_statistics;
+
+/* An extent that the footer does not give has offset 0. */
+typedef struct bt_pq_chunk {
+    int32_t codec;
+    uint32_t encodings; /* One bit for each. */
+    int64_t value_count;
+    int64_t plain_size;
+    bt_extent pages;           /* As claimed, from the dictionary page on. */
+    uint64_t data_page_offset; /* Some writers give the dictionary page's here. */
+    bt_extent offset_index, column_index;
+    bt_extent bloom_filter; /* Its size may be 0, for unknown. */
+    bt_pq_statistics statistics;
+    batten_bytes digest; /* Under BT_PQ_DIGEST_KEY. */
+} bt_pq_chunk;
+
+batten_status bt_pq_chunk_parse(const bt_pq_metadata *metadata, size_t row_group, size_t column,
+                                bt_pq_chunk *out, batten_error *err);
+
+/* The bytes of one plain value; 0 for booleans and byte arrays. */
+size_t bt_pq_physical_width(const bt_pq_node *leaf);
+
+/* Passes `status` on, with the column's name before a failure's message. */
+batten_status bt_pq_in_column(batten_status status, const bt_pq_column *column, batten_error *err);
+
+#endif
