@@ -67,6 +67,8 @@ BATTEN_API int64_t batten_dataset_num_rows(const batten_dataset *dataset);
 /* Counts row groups and record batches, for which it may have to open every file. */
 BATTEN_API batten_status batten_dataset_num_batches(const batten_dataset *dataset, int64_t *out,
                                                     batten_error *err);
+BATTEN_API batten_status batten_dataset_batch_rows(const batten_dataset *dataset, int64_t batch,
+                                                   int64_t *out, batten_error *err);
 /* The absolute path or glob that was opened (the first, of several), or else a name for messages. */
 BATTEN_API const char *batten_dataset_path(const batten_dataset *dataset);
 /* BATTEN_FORMAT_AUTO for a table, for no files, and for files of several formats. */
@@ -75,6 +77,8 @@ BATTEN_API batten_format batten_dataset_format(const batten_dataset *dataset);
 BATTEN_API size_t batten_dataset_num_files(const batten_dataset *dataset);
 /* The absolute path of a file, in row order; NULL if there is no such file. */
 BATTEN_API const char *batten_dataset_file(const batten_dataset *dataset, size_t index);
+/* Its size in bytes when it was opened; -1 if there is no such file, or its manifest omits that. */
+BATTEN_API int64_t batten_dataset_file_size(const batten_dataset *dataset, size_t index);
 /* Whether a file was not closed: its writer is busy, or died. */
 BATTEN_API bool batten_dataset_is_live(const batten_dataset *dataset);
 /* Whether a stream ends inside a batch, which is left out. */
@@ -131,11 +135,12 @@ BATTEN_API batten_status batten_scanner_export(batten_scanner *scanner,
                                                struct ArrowArrayStream *out, batten_error *err);
 BATTEN_API void batten_scanner_close(batten_scanner *scanner);
 
-/* How the rows are stored: one record for each column of each batch, with `file`, `batch` (within
- * the file), `column` (a list of names), `offset`, `stored_bytes`, `plain_bytes`, `codec`, `values`
- * and `nulls`; and where the format has them `encodings`, `min` and `max` (as text) and, if asked,
- * `pages`. A table has no such records. */
-BATTEN_API batten_status batten_dataset_layout(const batten_dataset *dataset, bool with_pages,
+/* How a slice of the batches (NULL for all) is stored: one record for each column of each batch,
+ * with `file`, `batch` (within the file), `column` (a list of names), `offset`, `stored_bytes`,
+ * `plain_bytes`, `codec`, `values` and `nulls`; and where the format has them `encodings`, `min`
+ * and `max` (as text) and, if asked, `pages`. A table has no such records. */
+BATTEN_API batten_status batten_dataset_layout(const batten_dataset *dataset,
+                                               const batten_index *batches, bool with_pages,
                                                batten_table **out, batten_error *err);
 
 /* A later snapshot of the same paths, which reads only what is new. If nothing is, it may be
@@ -152,12 +157,14 @@ BATTEN_API batten_status batten_follower_open(const char *path,
                                               batten_follower **out, batten_error *err);
 /* Waits for rows, and sets `*out` to a struct array of them and `*first_row` to the number of the
  * first. `*out` stays NULL if none came in `timeout_seconds`; a negative timeout waits for ever.
+ * `selection` may have only columns.
  *
  * Where rows were replaced, the numbers step back to the first that changed. Widening and
  * compaction repeat no rows, but later arrays have the wider schema. */
-BATTEN_API batten_status batten_follower_next(batten_follower *follower, double timeout_seconds,
-                                              int64_t *first_row, batten_array **out,
-                                              batten_error *err);
+BATTEN_API batten_status batten_follower_next(batten_follower *follower,
+                                              const batten_selection *selection,
+                                              double timeout_seconds, int64_t *first_row,
+                                              batten_array **out, batten_error *err);
 BATTEN_API void batten_follower_close(batten_follower *follower);
 
 #endif
