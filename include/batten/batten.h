@@ -4,9 +4,15 @@
 
 #include "batten/array.h"
 #include "batten/base.h"
+#include "batten/buffers.h"
+#include "batten/builder.h"
 #include "batten/filesystem.h"
+#include "batten/ragged.h"
 #include "batten/schema.h"
 #include "batten/table.h"
+#include "batten/tensor.h"
+#include "batten/types.h"
+#include "batten/value.h"
 #include "batten/writer.h"
 
 #endif

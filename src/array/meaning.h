@@ -1,0 +1,56 @@
+/* How field metadata and the shape of a type say what its values are: tensors, dtypes, `{}`. */
+#ifndef BT_ARRAY_MEANING_H
+#define BT_ARRAY_MEANING_H
+
+#include "array/array.h"
+#include "batten/types.h"
+
+/* On a scalar field: "bfloat16", "complex64", "complex128", or "datetime64" for any of NumPy's
+ * times, whose lists are vectors. */
+#define BT_DTYPE_KEY BT_MARK_PREFIX "dtype"
+#define BT_KIND_KEY BT_MARK_PREFIX "kind"
+/* On a struct of data and shape: which of the two it is. */
+#define BT_KIND_TENSOR "tensor"
+#define BT_KIND_RECORD "record"
+/* On a null field that stands for no value at all: the item of `[]`, or the filling of `{}`. */
+#define BT_KIND_PLACEHOLDER "placeholder"
+
+bool bt_is_marked(const batten_schema *schema, const char *key, const char *value);
+bool bt_is_placeholder(const batten_schema *schema);
+
+/* Follows dictionaries and run ends to the field of their values. */
+const batten_schema *bt_schema_decoded(const batten_schema *schema);
+/* The dtype of a scalar field itself. */
+batten_dtype bt_scalar_dtype(const batten_schema *schema);
+
+typedef enum bt_tensor_form {
+    BT_TENSOR_NONE,
+    BT_TENSOR_PLAIN,    /* A struct of the lists `data` and `shape`. */
+    BT_TENSOR_VARIABLE, /* arrow.variable_shape_tensor: the same, with a set rank. */
+    BT_TENSOR_FIXED     /* arrow.fixed_shape_tensor: a fixed list. */
+} bt_tensor_form;
+
+bt_tensor_form bt_tensor_form_of(const batten_schema *schema);
+/* Which child of a PLAIN or VARIABLE tensor is `data`. The other is `shape`. */
+size_t bt_tensor_data_child(const batten_schema *schema);
+/* The field of a tensor's elements. */
+const batten_schema *bt_tensor_element(const batten_schema *schema);
+
+/* What a canonical tensor type says in its extension metadata. */
+typedef struct bt_tensor_type {
+    int32_t rank;                         /* -1 for PLAIN. */
+    int64_t shape[BATTEN_MAX_RANK];       /* As stored; -1 for an axis that may vary. */
+    bool is_permuted;                     /* If so, axis i of a value is... */
+    int32_t permutation[BATTEN_MAX_RANK]; /* ...stored axis permutation[i]. */
+} bt_tensor_type;
+
+batten_status bt_tensor_type_of(const batten_schema *schema, bt_tensor_type *out,
+                                batten_error *err);
+
+/* Parquet has no empty struct. This gives each one in `schema`, the root too, a placeholder child;
+ * it is `schema` itself, retained, if there is none. bt_array_conform() adds and drops such
+ * children, widening ignores them, and batten_schema_num_fields() hides them. */
+batten_status bt_schema_fill_empty_structs(const batten_schema *schema, batten_schema **out,
+                                           batten_error *err);
+
+#endif
