@@ -16,6 +16,7 @@ batten_status bt_filesystem_copy(const batten_filesystem *given, const batten_fi
 typedef struct bt_file {
     const batten_filesystem *filesystem;
     void *handle;
+    bool is_open;
     char *path;
     bt_buffer memory; /* The content, for a file from bt_file_from_memory(). */
 } bt_file;

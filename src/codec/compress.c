@@ -1,0 +1,87 @@
+#include "codec/compress.h"
+
+#include <brotli/encode.h>
+#include <lz4.h>
+#include <snappy-c.h>
+
+#include "base/bytes.h"
+#include "codec/contexts.h"
+
+enum { FAST_ZSTD = 1, FAST_GZIP = 4, FAST_BROTLI = 4 };
+
+const char *bt_codec_name(bt_codec codec) {
+    static const char *const names[] = {"none", "snappy", "gzip", "brotli",
+                                        "zstd", "lz4",    "lz4",  "lz4 (Hadoop)"};
+    return names[codec];
+}
+
+size_t bt_compress_bound(bt_codec codec, size_t size) {
+    switch (codec) {
+    case BT_CODEC_SNAPPY: return snappy_max_compressed_length(size);
+    case BT_CODEC_GZIP: return libdeflate_gzip_compress_bound(NULL, size);
+    case BT_CODEC_BROTLI: return BrotliEncoderMaxCompressedSize(size);
+    case BT_CODEC_ZSTD: return ZSTD_compressBound(size);
+    case BT_CODEC_LZ4_RAW: return LZ4_COMPRESSBOUND(BT_MIN(size, (size_t)LZ4_MAX_INPUT_SIZE));
+    case BT_CODEC_LZ4_FRAME: return LZ4F_compressFrameBound(size, NULL);
+    default: return size;
+    }
+}
+
+/* These take the room in `*size` and leave the result there. Given that room, they fail only for
+ * want of memory. */
+
+static bool compress_zstd(int level, batten_bytes plain, uint8_t *out, size_t *size) {
+    bt_codec_contexts *contexts = bt_thread_contexts();
+    if (!contexts) return false;
+    if (!contexts->zstd_compressor) contexts->zstd_compressor = ZSTD_createCCtx();
+    if (!contexts->zstd_compressor) return false;
+    *size = ZSTD_compressCCtx(contexts->zstd_compressor, out, *size, plain.data, plain.size, level);
+    return !ZSTD_isError(*size);
+}
+
+static bool compress_gzip(int level, batten_bytes plain, uint8_t *out, size_t *size) {
+    bt_codec_contexts *contexts = bt_thread_contexts();
+    if (!contexts) return false;
+    if (!contexts->gzip_compressor || contexts->gzip_level != level) {
+        libdeflate_free_compressor(contexts->gzip_compressor);
+        contexts->gzip_compressor = libdeflate_alloc_compressor(level);
+        contexts->gzip_level = level;
+    }
+    if (!contexts->gzip_compressor) return false;
+    *size = libdeflate_gzip_compress(contexts->gzip_compressor, plain.data, plain.size, out, *size);
+    return *size > 0;
+}
+
+static bool compress(bt_codec codec, int level, batten_bytes plain, uint8_t *out, size_t *size) {
+    const char *text = (const char *)plain.data;
+    switch (codec) {
+    case BT_CODEC_SNAPPY: return snappy_compress(text, plain.size, (char *)out, size) == SNAPPY_OK;
+    case BT_CODEC_GZIP: return compress_gzip(level ? level : FAST_GZIP, plain, out, size);
+    case BT_CODEC_ZSTD: return compress_zstd(level ? level : FAST_ZSTD, plain, out, size);
+    case BT_CODEC_BROTLI:
+        return BrotliEncoderCompress(level ? level : FAST_BROTLI, BROTLI_DEFAULT_WINDOW,
+                                     BROTLI_MODE_GENERIC, plain.size, plain.data, size, out);
+    case BT_CODEC_LZ4_RAW:
+        *size = (size_t)LZ4_compress_default(text, (char *)out, (int)plain.size, (int)*size);
+        return *size > 0;
+    case BT_CODEC_LZ4_FRAME:
+        *size = LZ4F_compressFrame(out, *size, plain.data, plain.size, NULL);
+        return !LZ4F_isError(*size);
+    default: bt_copy(out, plain.data, plain.size); return true;
+    }
+}
+
+batten_status bt_compress(bt_codec codec, int level, batten_bytes plain, uint8_t *out,
+                          size_t *out_size, batten_error *err) {
+    if (codec == BT_CODEC_LZ4_HADOOP) {
+        return bt_fail(err, BATTEN_UNSUPPORTED, "Hadoop's LZ4 framing is only read");
+    }
+    if ((codec == BT_CODEC_LZ4_RAW && plain.size > LZ4_MAX_INPUT_SIZE) ||
+        (codec == BT_CODEC_SNAPPY && plain.size > UINT32_MAX)) {
+        return bt_fail(err, BATTEN_LIMIT, "%s cannot compress %zu bytes at once",
+                       bt_codec_name(codec), plain.size);
+    }
+    if (plain.size == 0) plain = bt_text("");
+    *out_size = bt_compress_bound(codec, plain.size);
+    return compress(codec, level, plain, out, out_size) ? BATTEN_OK : bt_no_memory(err);
+}

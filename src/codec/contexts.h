@@ -1,0 +1,22 @@
+/* The codec libraries' contexts, which are costly to make: one set a thread, freed at its end. */
+#ifndef BT_CODEC_CONTEXTS_H
+#define BT_CODEC_CONTEXTS_H
+
+#include <libdeflate.h>
+#include <lz4frame.h>
+#include <zstd.h>
+
+/* A member is NULL until its first user makes it. */
+typedef struct bt_codec_contexts {
+    ZSTD_CCtx *zstd_compressor;
+    ZSTD_DCtx *zstd_decompressor;
+    struct libdeflate_compressor *gzip_compressor;
+    int gzip_level;
+    struct libdeflate_decompressor *gzip_decompressor;
+    LZ4F_dctx *lz4_decompressor;
+} bt_codec_contexts;
+
+/* NULL without memory. */
+bt_codec_contexts *bt_thread_contexts(void);
+
+#endif

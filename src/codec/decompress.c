@@ -1,0 +1,137 @@
+#include <brotli/decode.h>
+#include <limits.h>
+#include <lz4.h>
+#include <snappy-c.h>
+
+#include "base/bytes.h"
+#include "codec/compress.h"
+#include "codec/contexts.h"
+
+bool bt_codec_can_expand(bt_codec codec, uint64_t packed_size, uint64_t claimed_size) {
+    /* Each format's densest construct, such as zstd's 4-byte block of 128 KiB, rounded up. */
+    static const uint64_t best_ratio[] = {
+        [BT_CODEC_NONE] = 1,         [BT_CODEC_SNAPPY] = 22,      [BT_CODEC_GZIP] = 1040,
+        [BT_CODEC_BROTLI] = 1 << 22, [BT_CODEC_ZSTD] = 1 << 15,   [BT_CODEC_LZ4_RAW] = 256,
+        [BT_CODEC_LZ4_FRAME] = 256,  [BT_CODEC_LZ4_HADOOP] = 256,
+    };
+    uint64_t most;
+    return !bt_multiply(packed_size, best_ratio[codec], &most) || claimed_size <= most;
+}
+
+static bool inflate_snappy(batten_bytes packed, uint8_t *out, size_t size) {
+    size_t got = size;
+    return snappy_uncompress((const char *)packed.data, packed.size, (char *)out, &got) ==
+               SNAPPY_OK &&
+           got == size;
+}
+
+static bool inflate_gzip(struct libdeflate_decompressor *context, batten_bytes packed, uint8_t *out,
+                         size_t size) {
+    if (packed.data[0] != 0x1F) {
+        return libdeflate_zlib_decompress(context, packed.data, packed.size, out, size, NULL) ==
+               LIBDEFLATE_SUCCESS;
+    }
+    size_t filled = 0;
+    do {
+        size_t used, got;
+        if (libdeflate_gzip_decompress_ex(context, packed.data, packed.size, out + filled,
+                                          size - filled, &used, &got) != LIBDEFLATE_SUCCESS) {
+            return false;
+        }
+        bt_bytes_take(&packed, used);
+        filled += got;
+    } while (packed.size > 0);
+    return filled == size;
+}
+
+static bool inflate_brotli(batten_bytes packed, uint8_t *out, size_t size) {
+    size_t got = size;
+    return BrotliDecoderDecompress(packed.size, packed.data, &got, out) ==
+               BROTLI_DECODER_RESULT_SUCCESS &&
+           got == size;
+}
+
+static bool inflate_lz4_block(batten_bytes packed, uint8_t *out, size_t size) {
+    return packed.size <= INT_MAX && size <= INT_MAX &&
+           LZ4_decompress_safe((const char *)packed.data, (char *)out, (int)packed.size,
+                               (int)size) == (int)size;
+}
+
+/* Blocks that each start with their plain and packed sizes, big-endian. */
+static bool inflate_lz4_hadoop(batten_bytes packed, uint8_t *out, size_t size) {
+    while (packed.size > 0) {
+        const uint8_t *sizes = bt_bytes_take(&packed, 8);
+        if (!sizes) return false;
+        size_t plain_size = __builtin_bswap32(bt_load_u32(sizes));
+        batten_bytes block = {.size = __builtin_bswap32(bt_load_u32(sizes + 4))};
+        block.data = bt_bytes_take(&packed, block.size);
+        if (!block.data || plain_size > size || !inflate_lz4_block(block, out, plain_size)) {
+            return false;
+        }
+        out += plain_size;
+        size -= plain_size;
+    }
+    return size == 0;
+}
+
+static bool inflate_lz4_frames(LZ4F_dctx *context, batten_bytes packed, uint8_t *out, size_t size) {
+    LZ4F_resetDecompressionContext(context);
+    size_t wanted = 1;
+    while (packed.size > 0) {
+        size_t used = packed.size, got = size;
+        wanted = LZ4F_decompress(context, out, &got, packed.data, &used, NULL);
+        if (LZ4F_isError(wanted) || used + got == 0) return false;
+        bt_bytes_take(&packed, used);
+        out += got;
+        size -= got;
+    }
+    return wanted == 0 && size == 0;
+}
+
+/* Makes the context that `codec` needs, if any. */
+static bool prepare(bt_codec_contexts *contexts, bt_codec codec) {
+    switch (codec) {
+    case BT_CODEC_ZSTD:
+        return contexts->zstd_decompressor || (contexts->zstd_decompressor = ZSTD_createDCtx());
+    case BT_CODEC_GZIP:
+        return contexts->gzip_decompressor ||
+               (contexts->gzip_decompressor = libdeflate_alloc_decompressor());
+    case BT_CODEC_LZ4_FRAME:
+        return contexts->lz4_decompressor ||
+               LZ4F_createDecompressionContext(&contexts->lz4_decompressor, LZ4F_VERSION) == 0;
+    default: return true;
+    }
+}
+
+static bool inflate(const bt_codec_contexts *contexts, bt_codec codec, batten_bytes packed,
+                    uint8_t *out, size_t size) {
+    switch (codec) {
+    case BT_CODEC_SNAPPY: return inflate_snappy(packed, out, size);
+    case BT_CODEC_GZIP: return inflate_gzip(contexts->gzip_decompressor, packed, out, size);
+    case BT_CODEC_BROTLI: return inflate_brotli(packed, out, size);
+    case BT_CODEC_ZSTD:
+        return ZSTD_decompressDCtx(contexts->zstd_decompressor, out, size, packed.data,
+                                   packed.size) == size;
+    case BT_CODEC_LZ4_RAW: return inflate_lz4_block(packed, out, size);
+    case BT_CODEC_LZ4_FRAME:
+        return inflate_lz4_frames(contexts->lz4_decompressor, packed, out, size);
+    case BT_CODEC_LZ4_HADOOP:
+        return inflate_lz4_hadoop(packed, out, size) || inflate_lz4_block(packed, out, size);
+    default:
+        if (packed.size == size) memcpy(out, packed.data, size);
+        return packed.size == size;
+    }
+}
+
+batten_status bt_decompress(bt_codec codec, batten_bytes packed, uint8_t *out, size_t size,
+                            batten_error *err) {
+    if (packed.size == 0 && size == 0) return BATTEN_OK;
+    bt_codec_contexts *contexts = bt_thread_contexts();
+    if (!contexts || !prepare(contexts, codec)) return bt_no_memory(err);
+    uint8_t nowhere;
+    if (packed.size > 0 && inflate(contexts, codec, packed, size > 0 ? out : &nowhere, size)) {
+        return BATTEN_OK;
+    }
+    return bt_corrupt(err, "%zu bytes of %s data do not decompress to the stated %zu", packed.size,
+                      bt_codec_name(codec), size);
+}

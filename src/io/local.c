@@ -1,0 +1,325 @@
+/* The table of file operations for POSIX. */
+#include <dirent.h>
+#include <errno.h>
+#include <fcntl.h>
+#include <limits.h>
+#include <pthread.h>
+#include <stdio.h>
+#include <stdlib.h>
+#include <sys/file.h>
+#include <sys/mman.h>
+#include <sys/stat.h>
+#include <sys/uio.h>
+#include <unistd.h>
+
+#include "io/file.h"
+
+enum { MAX_PARTS = 256, MAX_LINKS = 40 };
+
+typedef struct local_file {
+    int descriptor;
+    bool is_writable, is_locked;
+    struct local_file *newer, *older; /* Among the writable files. */
+} local_file;
+
+/* A lock belongs to every copy of its descriptor. A forked child closes its copies of the writable
+ * files, so that it neither writes to them nor keeps them locked after its parent has died. */
+static pthread_mutex_t writable_mutex = PTHREAD_MUTEX_INITIALIZER;
+static local_file *newest_writable;
+
+static void hold_writable(void) {
+    pthread_mutex_lock(&writable_mutex);
+}
+
+static void free_writable(void) {
+    pthread_mutex_unlock(&writable_mutex);
+}
+
+static void close_writable_in_child(void) {
+    for (local_file *file = newest_writable; file; file = file->older) {
+        if (file->descriptor >= 0) close(file->descriptor);
+        file->descriptor = -1;
+    }
+    free_writable();
+}
+
+__attribute__((constructor)) static void watch_forks(void) {
+    pthread_atfork(hold_writable, free_writable, close_writable_in_child);
+}
+
+static int outcome(long result) {
+    return result < 0 ? errno : 0;
+}
+
+static int descriptor_of(const void *file) {
+    return ((const local_file *)file)->descriptor;
+}
+
+#define UNUSED __attribute__((unused))
+
+static int local_open(void *context UNUSED, const char *path, batten_open_mode mode, void **out) {
+    static const int flags[] = {O_RDONLY, O_RDWR, O_RDWR | O_CREAT | O_EXCL};
+    local_file *file = bt_alloc_zeroed(1, sizeof *file);
+    if (!file) return ENOMEM;
+    file->is_writable = mode != BATTEN_OPEN_READ;
+    if (file->is_writable) hold_writable();
+    /* O_NONBLOCK means nothing to a regular file, and keeps a FIFO from hanging the call. */
+    file->descriptor = open(path, flags[mode] | O_CLOEXEC | O_NONBLOCK, 0666);
+    int failure = outcome(file->descriptor);
+    if (file->is_writable && !failure) {
+        file->older = newest_writable;
+        if (file->older) file->older->newer = file;
+        newest_writable = file;
+    }
+    if (file->is_writable) free_writable();
+    if (failure) bt_free(file);
+    *out = failure ? NULL : file;
+    return failure;
+}
+
+static int local_close(void *context UNUSED, void *handle) {
+    local_file *file = handle;
+    /* Closing alone would leave the lock with a child that has not yet closed its copy. */
+    if (file->is_locked && file->descriptor >= 0) flock(file->descriptor, LOCK_UN);
+    if (file->is_writable) {
+        hold_writable();
+        if (file->older) file->older->newer = file->newer;
+        *(file->newer ? &file->newer->older : &newest_writable) = file->older;
+        free_writable();
+    }
+    int failure = file->descriptor >= 0 ? outcome(close(file->descriptor)) : 0;
+    bt_free(file);
+    return failure == EINTR ? 0 : failure;
+}
+
+static int describe(int result, const struct stat *found, batten_file_info *out) {
+    if (result < 0) return errno;
+#ifdef __APPLE__
+    struct timespec modified = found->st_mtimespec;
+#else
+    struct timespec modified = found->st_mtim;
+#endif
+    uint64_t modified_ns = (uint64_t)modified.tv_sec * 1000000000 + (uint64_t)modified.tv_nsec;
+    *out = (batten_file_info){(uint64_t)found->st_size, (int64_t)modified_ns,
+                              (uint64_t)found->st_dev, found->st_ino, S_ISDIR(found->st_mode)};
+    return 0;
+}
+
+static int local_file_info(void *context UNUSED, void *file, batten_file_info *out) {
+    struct stat found;
+    return describe(fstat(descriptor_of(file), &found), &found, out);
+}
+
+static int local_path_info(void *context UNUSED, const char *path, batten_file_info *out) {
+    struct stat found;
+    return describe(stat(path, &found), &found, out);
+}
+
+static int transferred(ssize_t result, size_t *done) {
+    *done = result < 0 ? 0 : (size_t)result;
+    return outcome(result);
+}
+
+static int local_read(void *context UNUSED, void *file, uint64_t offset, void *into, size_t size,
+                      size_t *done) {
+    return transferred(pread(descriptor_of(file), into, BT_MIN(size, BT_GIB), (off_t)offset), done);
+}
+
+static int local_map(void *context UNUSED, void *file, size_t size, const void **out) {
+    /* A mapping would keep a lock alive in a forked child, which cannot close it. */
+    if (((local_file *)file)->is_writable) return ENOTSUP;
+    *out = mmap(NULL, size, PROT_READ, MAP_SHARED, descriptor_of(file), 0);
+    return *out == MAP_FAILED ? errno : 0;
+}
+
+static void local_unmap(void *context UNUSED, const void *mapping, size_t size) {
+    munmap((void *)mapping, size);
+}
+
+static int local_write(void *context UNUSED, void *file, uint64_t offset, const batten_bytes *parts,
+                       size_t count, size_t *done) {
+    struct iovec vectors[MAX_PARTS];
+    size_t used = 0;
+    for (size_t room = BT_GIB; used < BT_MIN(count, MAX_PARTS) && room > 0; used++) {
+        vectors[used] = (struct iovec){(void *)parts[used].data, BT_MIN(parts[used].size, room)};
+        room -= vectors[used].iov_len;
+    }
+    return transferred(pwritev(descriptor_of(file), vectors, (int)used, (off_t)offset), done);
+}
+
+/* ext4 may make a buffered write's new size durable before its data; a direct write's, never. */
+static int local_write_block(void *context UNUSED, void *file UNUSED, uint64_t offset UNUSED,
+                             const void *block UNUSED) {
+#ifdef O_DIRECT
+    int descriptor = descriptor_of(file), flags = fcntl(descriptor, F_GETFL);
+    if (flags < 0 || fcntl(descriptor, F_SETFL, flags | O_DIRECT) < 0) return ENOTSUP;
+    ssize_t written = pwrite(descriptor, block, BT_BLOCK_SIZE, (off_t)offset);
+    int failure = outcome(written);
+    if (fcntl(descriptor, F_SETFL, flags) < 0) return errno;
+    if (failure) return failure == EINVAL ? ENOTSUP : failure;
+    return written == BT_BLOCK_SIZE ? 0 : ENOSPC;
+#else
+    return ENOTSUP;
+#endif
+}
+
+static void local_start_sync(void *context UNUSED, void *file UNUSED, uint64_t offset UNUSED,
+                             uint64_t size UNUSED) {
+#ifdef __linux__
+    sync_file_range(descriptor_of(file), (off_t)offset, (off_t)size, SYNC_FILE_RANGE_WRITE);
+#endif
+}
+
+static int local_sync(void *context UNUSED, void *file) {
+#ifdef __APPLE__
+    return outcome(fcntl(descriptor_of(file), F_FULLFSYNC));
+#else
+    return outcome(fdatasync(descriptor_of(file)));
+#endif
+}
+
+static int local_truncate(void *context UNUSED, void *file, uint64_t size) {
+    return outcome(ftruncate(descriptor_of(file), (off_t)size));
+}
+
+static int local_allocate(void *context UNUSED, void *file UNUSED, uint64_t offset UNUSED,
+                          uint64_t size UNUSED) {
+#ifdef __linux__
+    return outcome(fallocate(descriptor_of(file), FALLOC_FL_KEEP_SIZE, (off_t)offset, (off_t)size));
+#else
+    return ENOTSUP;
+#endif
+}
+
+static int local_lock(void *context UNUSED, void *handle) {
+    local_file *file = handle;
+    int failure = outcome(flock(file->descriptor, LOCK_EX | LOCK_NB));
+    file->is_locked |= failure == 0;
+    return failure;
+}
+
+static int local_copy_permissions(void *context UNUSED, void *file, void *model) {
+    struct stat found;
+    if (fstat(descriptor_of(model), &found) < 0) return errno;
+    /* Only root may give a file away, but its owner may still keep the group. */
+    if (fchown(descriptor_of(file), found.st_uid, found.st_gid) < 0 &&
+        fchown(descriptor_of(file), (uid_t)-1, found.st_gid) < 0 && errno == EIO) {
+        return EIO;
+    }
+    int failure = outcome(fchmod(descriptor_of(file), found.st_mode & 0777));
+    return failure == EPERM ? ENOTSUP : failure;
+}
+
+static int join(char *out, size_t capacity, const char *folder, const char *name) {
+    const char *slash = strcmp(folder, "/") == 0 ? "" : "/";
+    int size = snprintf(out, capacity, "%s%s%s", folder, slash, name);
+    return size >= 0 && (size_t)size < capacity ? 0 : ENAMETOOLONG;
+}
+
+/* Resolves the folder of a path that does not exist, leaving it in `folder`. */
+static int resolve_folder(const char *path, char folder[PATH_MAX]) {
+    char *written = bt_path_folder(path);
+    if (!written) return ENOMEM;
+    int failure = realpath(written, folder) ? 0 : errno;
+    bt_free(written);
+    return failure;
+}
+
+static int local_resolve(void *context UNUSED, const char *path, char *out, size_t capacity) {
+    char resolved[PATH_MAX], target[PATH_MAX], next[PATH_MAX];
+    for (int links = 0; links < MAX_LINKS; links++) {
+        if (realpath(path, resolved)) return join(out, capacity, "/", resolved + 1);
+        if (errno != ENOENT || *bt_path_name(path) == '\0') return errno;
+        int failure = resolve_folder(path, resolved);
+        if (failure) return failure;
+        ssize_t size = readlink(path, target, sizeof target - 1);
+        if (size < 0) return join(out, capacity, resolved, bt_path_name(path));
+        target[size] = '\0'; /* A link to a file that is yet to be made. */
+        bool is_absolute = target[0] == '/';
+        failure = join(next, sizeof next, is_absolute ? "/" : resolved, target + is_absolute);
+        if (failure) return failure;
+        path = next;
+    }
+    return ELOOP;
+}
+
+static bool leads_to_folder(DIR *listing, const struct dirent *entry) {
+    if (entry->d_type != DT_UNKNOWN && entry->d_type != DT_LNK) return entry->d_type == DT_DIR;
+    struct stat found;
+    int folder = dirfd(listing);
+    return folder >= 0 && fstatat(folder, entry->d_name, &found, 0) == 0 && S_ISDIR(found.st_mode);
+}
+
+static int local_list(void *context UNUSED, const char *folder, batten_list_visitor visit,
+                      void *visitor_context) {
+    DIR *listing = opendir(folder);
+    if (!listing) return errno;
+    int failure = 0;
+    while (!failure) {
+        errno = 0;
+        const struct dirent *entry = readdir(listing);
+        if (!entry) {
+            failure = errno;
+            break;
+        }
+        if (strcmp(entry->d_name, ".") == 0 || strcmp(entry->d_name, "..") == 0) continue;
+        failure = visit(visitor_context, entry->d_name, leads_to_folder(listing, entry));
+    }
+    closedir(listing);
+    return failure;
+}
+
+static int local_rename(void *context UNUSED, const char *from, const char *to, bool replace) {
+    if (replace) return outcome(rename(from, to));
+#ifdef RENAME_NOREPLACE
+    int failure = outcome(renameat2(AT_FDCWD, from, AT_FDCWD, to, RENAME_NOREPLACE));
+    if (failure != EINVAL && failure != ENOSYS) return failure;
+#endif
+    if (link(from, to) < 0) return errno;
+    unlink(from);
+    return 0;
+}
+
+static int local_remove(void *context UNUSED, const char *path) {
+    return outcome(remove(path));
+}
+
+static int local_make_folder(void *context UNUSED, const char *path) {
+    return outcome(mkdir(path, 0777));
+}
+
+static int local_sync_folder(void *context UNUSED, const char *path) {
+    int descriptor = open(path, O_RDONLY | O_DIRECTORY | O_CLOEXEC);
+    if (descriptor < 0) return errno;
+    int failure = outcome(fsync(descriptor));
+    close(descriptor);
+    return failure == EINVAL ? 0 : failure; /* Some filesystems have no such thing to do. */
+}
+
+const batten_filesystem *batten_local_filesystem(void) {
+    static const batten_filesystem table = {
+        .struct_size = sizeof table,
+        .open = local_open,
+        .close = local_close,
+        .file_info = local_file_info,
+        .read = local_read,
+        .map = local_map,
+        .unmap = local_unmap,
+        .write = local_write,
+        .write_block = local_write_block,
+        .start_sync = local_start_sync,
+        .sync = local_sync,
+        .truncate = local_truncate,
+        .allocate = local_allocate,
+        .lock = local_lock,
+        .copy_permissions = local_copy_permissions,
+        .path_info = local_path_info,
+        .resolve = local_resolve,
+        .list = local_list,
+        .rename = local_rename,
+        .remove = local_remove,
+        .make_folder = local_make_folder,
+        .sync_folder = local_sync_folder,
+    };
+    return &table;
+}

@@ -1,0 +1,127 @@
+/* Operations on paths and folders. */
+#include <limits.h>
+
+#include "base/vec.h"
+#include "io/operation.h"
+
+/* A caller's table may be NULL, or shorter than ours. */
+static batten_status complete(const batten_filesystem *given, batten_filesystem *out,
+                              batten_error *err) {
+    return bt_options_copy(out, sizeof *out, given ? given : batten_local_filesystem(), err);
+}
+
+batten_status bt_path_info(const batten_filesystem *filesystem, const char *path,
+                           batten_file_info *out, bool *exists, batten_error *err) {
+    batten_filesystem table;
+    BT_TRY(complete(filesystem, &table, err));
+    *out = (batten_file_info){0};
+    int code;
+    BT_OPERATE(code, &table, path_info, path, out);
+    if (exists) *exists = code == 0;
+    if (exists && (code == ENOENT || code == ENOTDIR)) return BATTEN_OK;
+    return bt_operation_status(&table, code, path, "open", err);
+}
+
+batten_status bt_path_resolve(const batten_filesystem *filesystem, const char *path, char **out,
+                              batten_error *err) {
+    *out = NULL;
+    batten_filesystem table;
+    BT_TRY(complete(filesystem, &table, err));
+    char resolved[PATH_MAX];
+    int code;
+    BT_OPERATE(code, &table, resolve, path, resolved, sizeof resolved);
+    if (code != ENOTSUP) BT_TRY(bt_operation_status(&table, code, path, "open", err));
+    *out = bt_strdup(code == 0 ? resolved : path);
+    return *out ? BATTEN_OK : bt_in_file(bt_no_memory(err), path, err);
+}
+
+batten_status bt_path_remove(const batten_filesystem *filesystem, const char *path,
+                             batten_error *err) {
+    batten_filesystem table;
+    BT_TRY(complete(filesystem, &table, err));
+    int code;
+    BT_OPERATE(code, &table, remove, path);
+    return bt_operation_status(&table, code == ENOENT ? 0 : code, path, "remove", err);
+}
+
+typedef struct listing {
+    bt_folder_visitor visit;
+    void *context;
+    batten_status status;
+    batten_error *err;
+} listing;
+
+static int visit_entry(void *context, const char *name, bool is_folder) {
+    listing *state = context;
+    state->status = state->visit(state->context, name, is_folder, state->err);
+    return state->status == BATTEN_OK ? 0 : ECANCELED;
+}
+
+batten_status bt_folder_list(const batten_filesystem *filesystem, const char *path,
+                             bt_folder_visitor visit, void *context, batten_error *err) {
+    batten_filesystem table;
+    BT_TRY(complete(filesystem, &table, err));
+    listing state = {visit, context, BATTEN_OK, err};
+    int code;
+    BT_OPERATE(code, &table, list, path, visit_entry, &state);
+    BT_TRY(state.status);
+    return bt_operation_status(&table, code, path, "list", err);
+}
+
+batten_status bt_folder_sync(const batten_filesystem *filesystem, const char *path,
+                             batten_error *err) {
+    batten_filesystem table;
+    BT_TRY(complete(filesystem, &table, err));
+    int code;
+    BT_OPERATE(code, &table, sync_folder, path);
+    return bt_operation_status(&table, code, path, "sync the folder", err);
+}
+
+batten_status bt_folder_make(const batten_filesystem *filesystem, const char *path, bool sync,
+                             batten_error *err) {
+    batten_filesystem table;
+    BT_TRY(complete(filesystem, &table, err));
+    char *parent = bt_path_folder(path);
+    if (!parent) return bt_in_file(bt_no_memory(err), path, err);
+    batten_status status = BATTEN_OK;
+    int code;
+    BT_OPERATE(code, &table, make_folder, path);
+    if (code == ENOENT && strlen(parent) < strlen(path)) {
+        BT_TRY_OR_DONE(bt_folder_make(&table, parent, sync, err));
+        BT_OPERATE(code, &table, make_folder, path);
+    }
+    if (code == EEXIST) code = 0;
+    BT_TRY_OR_DONE(bt_operation_status(&table, code, path, "make the folder", err));
+    if (sync) status = bt_folder_sync(&table, parent, err);
+done:
+    bt_free(parent);
+    return status;
+}
+
+static char *finish_text(bt_vec *text) {
+    char *finished;
+    (void)bt_vec_to_text(text, &finished, NULL);
+    return finished;
+}
+
+char *bt_path_join(const char *folder, const char *name) {
+    size_t size = strlen(folder);
+    bt_vec path = {0};
+    bt_vec_printf(&path, "%s%s%s", folder, size == 0 || folder[size - 1] == '/' ? "" : "/", name);
+    return finish_text(&path);
+}
+
+char *bt_path_folder(const char *path) {
+    size_t end = strlen(path);
+    while (end > 1 && path[end - 1] == '/') end--;
+    while (end > 0 && path[end - 1] != '/') end--;
+    while (end > 1 && path[end - 1] == '/') end--;
+    bt_vec folder = {0};
+    bt_vec_append(&folder, end > 0 ? path : ".", BT_MAX(end, 1));
+    return finish_text(&folder);
+}
+
+const char *bt_path_name(const char *path) {
+    const char *slash = strrchr(path, '/');
+    return slash ? slash + 1 : path;
+}

@@ -1,0 +1,20 @@
+/* Merging small batches or parts into large ones. */
+#ifndef BT_WRITER_COMPACT_H
+#define BT_WRITER_COMPACT_H
+
+#include "batten/writer.h"
+
+typedef struct bt_compaction {
+    /* Optional. Told the rows merged so far. */
+    void (*progress)(void *context, int64_t done, int64_t total);
+    void *context;
+    /* Results: a file's batches, or a folder's parts. */
+    int64_t count_before, count_after;
+} bt_compaction;
+
+/* Compacts the file or the Batten folder at `path`, which must exist, crash-safely and in bounded
+ * memory. It takes the writer's lock. `options` give compression, batch rows and the filesystem. */
+batten_status bt_compact(const char *path, const batten_writer_options *options,
+                         bt_compaction *compaction, batten_error *err);
+
+#endif
