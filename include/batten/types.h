@@ -26,10 +26,6 @@ BATTEN_API batten_kind batten_schema_kind(const batten_schema *schema);
  * such dtype. Timestamps with a zone count in UTC. */
 BATTEN_API batten_dtype batten_schema_dtype(const batten_schema *schema);
 
-/* How many of a struct's children are fields of its records. That is all of them, or none where
- * the only child is the placeholder that lets Parquet store `{}`. */
-BATTEN_API size_t batten_schema_num_fields(const batten_schema *schema);
-
 /* Spells a type on one line as the values read, as in `tensor<float32>` or `list<string>`.
  * batten_schema_type_text() spells it as it is stored. End `*out` with batten_free(). */
 BATTEN_API batten_status batten_schema_value_text(const batten_schema *schema, char **out,

@@ -1,4 +1,4 @@
-/* How field metadata and the shape of a type say what its values are: tensors, dtypes, `{}`. */
+/* How field metadata and the shape of a type say what its values are: tensors and dtypes. */
 #ifndef BT_ARRAY_MEANING_H
 #define BT_ARRAY_MEANING_H
 
@@ -12,7 +12,7 @@
 /* On a struct of data and shape: which of the two it is. */
 #define BT_KIND_TENSOR "tensor"
 #define BT_KIND_RECORD "record"
-/* On a null field that stands for no value at all: the item of `[]`, or the filling of `{}`. */
+/* On a null field that stands for no value at all: the item of `[]`. */
 #define BT_KIND_PLACEHOLDER "placeholder"
 
 bool bt_is_marked(const batten_schema *schema, const char *key, const char *value);
@@ -47,10 +47,16 @@ typedef struct bt_tensor_type {
 batten_status bt_tensor_type_of(const batten_schema *schema, bt_tensor_type *out,
                                 batten_error *err);
 
-/* Parquet has no empty struct. This gives each one in `schema`, the root too, a placeholder child;
- * it is `schema` itself, retained, if there is none. bt_array_conform() adds and drops such
- * children, widening ignores them, and batten_schema_num_fields() hides them. */
-batten_status bt_schema_fill_empty_structs(const batten_schema *schema, batten_schema **out,
-                                           batten_error *err);
+/* Where one tensor lies: `span` of `elements`, in C order of the stored `shape`. */
+typedef struct bt_tensor_place {
+    const batten_array *elements;
+    bt_span span;
+    int32_t rank;
+    int64_t shape[BATTEN_MAX_RANK];
+} bt_tensor_place;
+
+/* Finds the tensor at `index`, which is not null, and checks its shape against its data. */
+batten_status bt_tensor_at(const batten_array *array, const bt_tensor_type *type, int64_t index,
+                           bt_tensor_place *out, batten_error *err);
 
 #endif
