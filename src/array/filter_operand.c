@@ -1,0 +1,228 @@
+#include "array/filter_operand.h"
+
+#include <float.h>
+#include <math.h>
+
+/* Room for any number's limbs times the powers of two and ten that can leave it in range. */
+enum { SCRATCH_LIMBS = 160, WIDE_LIMBS = 8, WIDE_BITS = 256 };
+
+bt_wide bt_wide_load(batten_bytes bytes, bool is_signed) {
+    bt_wide value;
+    bool is_negative = is_signed && (bytes.data[bytes.size - 1] & 0x80);
+    memset(&value, is_negative ? 0xFF : 0, sizeof value);
+    memcpy(&value, bytes.data, bytes.size);
+    return value;
+}
+
+/* Multiplies and adds in place, and returns the carry. */
+static uint32_t grow(uint32_t *limbs, size_t count, uint32_t factor, uint32_t term) {
+    uint64_t carry = term;
+    for (size_t i = 0; i < count; i++) {
+        carry += (uint64_t)limbs[i] * factor;
+        limbs[i] = (uint32_t)carry;
+        carry >>= 32;
+    }
+    return (uint32_t)carry;
+}
+
+/* Divides in place, and returns whether anything remains. */
+static bool shrink(uint32_t *limbs, size_t count, uint32_t divisor) {
+    uint64_t rest = 0;
+    for (size_t i = count; i-- > 0;) {
+        rest = rest << 32 | limbs[i];
+        limbs[i] = (uint32_t)(rest / divisor);
+        rest %= divisor;
+    }
+    return rest != 0;
+}
+
+static int bit_length(const uint32_t *limbs, size_t count) {
+    while (count > 0 && limbs[count - 1] == 0) count--;
+    return count == 0 ? 0 : (int)count * 32 - __builtin_clz(limbs[count - 1]);
+}
+
+/* Gives -value if `add_one`, and else -value - 1. */
+static void complement(uint32_t *limbs, bool add_one) {
+    for (size_t i = 0; i < WIDE_LIMBS; i++) limbs[i] = ~limbs[i];
+    grow(limbs, WIDE_LIMBS, 1, add_one);
+}
+
+bt_exact bt_exact_from_wide(bt_wide value) {
+    bt_exact number = {.is_negative = value.words[3] >> 63};
+    memcpy(number.limbs, &value, sizeof value);
+    if (number.is_negative) complement(number.limbs, true);
+    return number;
+}
+
+bt_exact bt_exact_from_double(double value) {
+    int exponent;
+    uint64_t digits = (uint64_t)ldexp(frexp(fabs(value), &exponent), DBL_MANT_DIG);
+    return (bt_exact){.is_negative = value < 0,
+                      .limbs = {(uint32_t)digits, (uint32_t)(digits >> 32)},
+                      .twos = exponent - DBL_MANT_DIG};
+}
+
+bool bt_exact_grow(bt_exact *number, uint32_t factor, uint32_t term) {
+    return grow(number->limbs, BT_EXACT_LIMBS, factor, term) == 0;
+}
+
+/* The magnitude lies between 2^(result - 1) and 2^result, and is not zero. */
+static double rough_log2(const bt_exact *number) {
+    return bit_length(number->limbs, BT_EXACT_LIMBS) + number->twos +
+           (double)number->tens * log2(10);
+}
+
+/* Takes the next factor of base^*power that fits a limb. */
+static uint32_t next_factor(uint32_t base, int64_t *power) {
+    uint32_t factor = 1;
+    for (; *power > 0 && factor <= UINT32_MAX / base; --*power) factor *= base;
+    return factor;
+}
+
+/* The whole part of the magnitude over `divisor`, which rough_log2() has shown to be moderate.
+ * Returns whether a fraction was dropped. */
+static bool whole_part(const bt_exact *number, uint32_t divisor, uint32_t *limbs) {
+    memset(limbs, 0, SCRATCH_LIMBS * sizeof *limbs);
+    memcpy(limbs, number->limbs, sizeof number->limbs);
+    int64_t most_bits = bit_length(limbs, BT_EXACT_LIMBS) + BT_MAX(number->twos, 0) +
+                        BT_MAX(number->tens, 0) * 10 / 3;
+    size_t count = BT_MIN((size_t)most_bits / 32 + 2, (size_t)SCRATCH_LIMBS);
+    for (int64_t left = number->twos; left > 0;) grow(limbs, count, next_factor(2, &left), 0);
+    for (int64_t left = number->tens; left > 0;) grow(limbs, count, next_factor(10, &left), 0);
+    bool is_cut = divisor > 1 && shrink(limbs, count, divisor);
+    for (int64_t left = -number->twos; left > 0;) {
+        is_cut |= shrink(limbs, count, next_factor(2, &left));
+    }
+    for (int64_t left = -number->tens; left > 0;) {
+        is_cut |= shrink(limbs, count, next_factor(10, &left));
+    }
+    return is_cut;
+}
+
+bt_fit bt_exact_floor(const bt_exact *number, int64_t tens, uint32_t divisor, bt_wide *out) {
+    *out = (bt_wide){{0}};
+    if (bit_length(number->limbs, BT_EXACT_LIMBS) == 0) return BT_FITS_EXACTLY;
+    bt_exact scaled = *number;
+    scaled.tens += tens;
+    bt_fit beyond = number->is_negative ? BT_TOO_LOW : BT_TOO_HIGH;
+    double size = rough_log2(&scaled);
+    if (size > WIDE_BITS + 64) return beyond;
+
+    uint32_t limbs[SCRATCH_LIMBS] = {0};
+    bool is_cut = size < -1 || whole_part(&scaled, divisor, limbs);
+    if (bit_length(limbs, SCRATCH_LIMBS) >= WIDE_BITS) return beyond;
+    if (number->is_negative) complement(limbs, !is_cut);
+    memcpy(out, limbs, sizeof *out);
+    return is_cut ? BT_ROUNDED_DOWN : BT_FITS_EXACTLY;
+}
+
+/* A magnitude cut to a float's precision: digits * 2^exponent, and what was cut off. */
+typedef struct cut_float {
+    uint64_t digits;
+    int exponent;
+    bool has_half, has_less;
+} cut_float;
+
+static cut_float cut_to_precision(const bt_exact *number, int precision, int lowest_exponent) {
+    if (bit_length(number->limbs, BT_EXACT_LIMBS) == 0) return (cut_float){0};
+    double size = rough_log2(number);
+    if (size > DBL_MAX_EXP + 8) return (cut_float){1, DBL_MAX_EXP, false, true};
+    if (size < lowest_exponent - 2) return (cut_float){0, lowest_exponent, false, true};
+
+    int exponent = (int)floor(size) - 58; /* Leaves 58 or 59 bits, more than any float has. */
+    bt_exact scaled = *number;
+    scaled.twos -= exponent;
+    uint32_t limbs[SCRATCH_LIMBS];
+    bool is_cut = whole_part(&scaled, 1, limbs);
+    uint64_t digits = (uint64_t)limbs[1] << 32 | limbs[0];
+    int extra = BT_MAX(BT_MAX(bit_length(limbs, 2) - precision, lowest_exponent - exponent), 1);
+    uint64_t half = (uint64_t)1 << (extra - 1);
+    return (cut_float){digits >> extra, exponent + extra, (digits & half) != 0,
+                       is_cut || (digits & (half - 1)) != 0};
+}
+
+bt_fit bt_exact_floor_double(const bt_exact *number, double *out) {
+    cut_float cut = cut_to_precision(number, DBL_MANT_DIG, DBL_MIN_EXP - DBL_MANT_DIG);
+    bool is_cut = cut.has_half || cut.has_less;
+    double magnitude = ldexp((double)(cut.digits + (is_cut && number->is_negative)), cut.exponent);
+    *out = number->is_negative ? -magnitude : fmin(magnitude, DBL_MAX);
+    return is_cut || isinf(magnitude) ? BT_ROUNDED_DOWN : BT_FITS_EXACTLY;
+}
+
+double bt_exact_round(const bt_exact *number, batten_type type) {
+    cut_float cut = type == BATTEN_TYPE_FLOAT16 ? cut_to_precision(number, 11, -24)
+                    : type == BATTEN_TYPE_FLOAT32
+                        ? cut_to_precision(number, FLT_MANT_DIG, FLT_MIN_EXP - FLT_MANT_DIG)
+                        : cut_to_precision(number, DBL_MANT_DIG, DBL_MIN_EXP - DBL_MANT_DIG);
+    bool rounds_up = cut.has_half && (cut.has_less || (cut.digits & 1));
+    double magnitude = ldexp((double)(cut.digits + rounds_up), cut.exponent);
+    return number->is_negative ? -magnitude : magnitude;
+}
+
+bt_family bt_family_of(const batten_schema *type) {
+    switch (type->type) {
+    case BATTEN_TYPE_NULL: return BT_FAMILY_NULL;
+    case BATTEN_TYPE_BOOL: return BT_FAMILY_BOOL;
+    case BATTEN_TYPE_DATE32:
+    case BATTEN_TYPE_DATE64:
+    case BATTEN_TYPE_TIMESTAMP: return BT_FAMILY_INSTANT;
+    case BATTEN_TYPE_TIME32:
+    case BATTEN_TYPE_TIME64: return BT_FAMILY_TIME_OF_DAY;
+    case BATTEN_TYPE_DURATION: return BT_FAMILY_DURATION;
+    default: break;
+    }
+    if (bt_is_binary(type->type) || bt_is_string(type->type)) return BT_FAMILY_BYTES;
+    bool is_number =
+        bt_is_integer(type->type) || bt_is_float(type->type) || bt_is_decimal(type->type);
+    return is_number ? BT_FAMILY_NUMBER : BT_FAMILY_NONE;
+}
+
+bt_scaling bt_scaling_of(const batten_schema *type) {
+    switch (type->type) {
+    case BATTEN_TYPE_DATE32: return (bt_scaling){0, BT_SECONDS_PER_DAY};
+    case BATTEN_TYPE_DATE64: return (bt_scaling){3, 1};
+    case BATTEN_TYPE_TIME32:
+    case BATTEN_TYPE_TIME64:
+    case BATTEN_TYPE_TIMESTAMP:
+    case BATTEN_TYPE_DURATION: return (bt_scaling){3 * (int64_t)type->unit, 1};
+    default: return (bt_scaling){bt_is_decimal(type->type) ? type->scale : 0, 1};
+    }
+}
+
+static double half_to_double(uint16_t bits) {
+    int exponent = bits >> 10 & 0x1F, fraction = bits & 0x3FF;
+    double magnitude = exponent == 0     ? ldexp(fraction, -24)
+                       : exponent < 0x1F ? ldexp(fraction | 0x400, exponent - 25)
+                       : fraction == 0   ? (double)INFINITY
+                                         : (double)NAN;
+    return bits >> 15 ? -magnitude : magnitude;
+}
+
+double bt_real_at(const batten_array *array, int64_t index) {
+    batten_bytes bytes = bt_array_bytes_at(array, index);
+    if (bytes.size == 2) return half_to_double(bt_load_u16(bytes.data));
+    return bytes.size == 4 ? (double)bt_load_f32(bytes.data) : bt_load_f64(bytes.data);
+}
+
+bt_wide bt_wide_at(const batten_array *array, int64_t index) {
+    batten_type type = array->schema->type;
+    if (type == BATTEN_TYPE_BOOL) {
+        return (bt_wide){{bt_bit(array->values.data, array->offset + index)}};
+    }
+    return bt_wide_load(bt_array_bytes_at(array, index), !bt_is_unsigned(type));
+}
+
+bt_operand bt_operand_at(const batten_array *array, int64_t index) {
+    if (bt_array_is_null(array, index)) return (bt_operand){.kind = BT_OPERAND_NULL};
+    if (bt_family_of(array->schema) == BT_FAMILY_BYTES) {
+        return (bt_operand){.kind = BT_OPERAND_BYTES, .bytes = bt_array_bytes_at(array, index)};
+    }
+    if (bt_is_float(array->schema->type)) {
+        return (bt_operand){.kind = BT_OPERAND_REAL, .real = bt_real_at(array, index)};
+    }
+    bt_scaling scaling = bt_scaling_of(array->schema);
+    bt_exact exact = bt_exact_from_wide(bt_wide_at(array, index));
+    exact.tens = -scaling.tens;
+    bt_exact_grow(&exact, scaling.divisor, 0);
+    return (bt_operand){.kind = BT_OPERAND_EXACT, .exact = exact};
+}

@@ -1,0 +1,82 @@
+/* The operands of filters, held without loss whatever their type, and the arithmetic that places
+ * them among the values of another type. */
+#ifndef BT_ARRAY_FILTER_OPERAND_H
+#define BT_ARRAY_FILTER_OPERAND_H
+
+#include "array/array.h"
+
+/* A 256-bit integer in two's complement, least significant word first. */
+typedef struct bt_wide {
+    uint64_t words[4];
+} bt_wide;
+
+/* A little-endian integer of up to 32 bytes. */
+bt_wide bt_wide_load(batten_bytes bytes, bool is_signed);
+
+enum { BT_EXACT_LIMBS = 32 };
+
+/* The number limbs * 2^twos * 10^tens, with a sign. */
+typedef struct bt_exact {
+    bool is_negative;
+    uint32_t limbs[BT_EXACT_LIMBS];
+    int twos;
+    int64_t tens;
+} bt_exact;
+
+bt_exact bt_exact_from_wide(bt_wide value);
+/* `value` is finite. */
+bt_exact bt_exact_from_double(double value);
+/* Replaces the limbs by limbs * factor + term; false if that does not fit. */
+bool bt_exact_grow(bt_exact *number, uint32_t factor, uint32_t term);
+
+typedef enum bt_fit { BT_FITS_EXACTLY, BT_ROUNDED_DOWN, BT_TOO_LOW, BT_TOO_HIGH } bt_fit;
+
+/* The floor of number * 10^tens / divisor. */
+bt_fit bt_exact_floor(const bt_exact *number, int64_t tens, uint32_t divisor, bt_wide *out);
+/* The largest double, or negative infinity, that is not above the number. */
+bt_fit bt_exact_floor_double(const bt_exact *number, double *out);
+/* The nearest value of a float type, ties to even. */
+double bt_exact_round(const bt_exact *number, batten_type type);
+
+/* Types whose values compare with each other. */
+typedef enum bt_family {
+    BT_FAMILY_NONE,
+    BT_FAMILY_NULL,
+    BT_FAMILY_BOOL,
+    BT_FAMILY_NUMBER,
+    BT_FAMILY_INSTANT,
+    BT_FAMILY_TIME_OF_DAY,
+    BT_FAMILY_DURATION,
+    BT_FAMILY_BYTES
+} bt_family;
+
+bt_family bt_family_of(const batten_schema *type);
+
+enum { BT_SECONDS_PER_DAY = 86400 };
+
+/* A type stores value * 10^tens / divisor as an integer. Times count in seconds. */
+typedef struct bt_scaling {
+    int64_t tens;
+    uint32_t divisor;
+} bt_scaling;
+
+bt_scaling bt_scaling_of(const batten_schema *type);
+
+typedef struct bt_operand {
+    enum { BT_OPERAND_NULL, BT_OPERAND_EXACT, BT_OPERAND_REAL, BT_OPERAND_BYTES } kind;
+    bt_exact exact;
+    double real;
+    batten_bytes bytes; /* Lent. */
+} bt_operand;
+
+/* A value of any float type. */
+double bt_real_at(const batten_array *array, int64_t index);
+/* A value that is stored as an integer or a bit. */
+bt_wide bt_wide_at(const batten_array *array, int64_t index);
+
+/* `array` is not encoded, and has a family. */
+bt_operand bt_operand_at(const batten_array *array, int64_t index);
+/* Reads text as a value of `type`, which has a family; false if it is none. */
+bool bt_operand_parse(batten_bytes text, const batten_schema *type, bt_operand *out);
+
+#endif
