@@ -3,7 +3,11 @@
  *
  * Operations return 0 or an errno value. Batten retries EINTR and short transfers, and reports
  * ESTALE as BATTEN_STALE. An operation left NULL counts as ENOTSUP: reading needs only `open`,
- * `close`, `read` and `file_info`. Several threads may call the reading operations at once. */
+ * `close`, `read` and `file_info`. Several threads may call the reading operations at once.
+ *
+ * A filesystem without `rename` is an object store. It takes whole files only: Batten creates the
+ * file at its final path (replacing any), writes it in order, and calls `sync` once to publish it.
+ * A `close` with no `sync` before it discards the file. */
 #ifndef BATTEN_FILESYSTEM_H
 #define BATTEN_FILESYSTEM_H
 

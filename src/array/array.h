@@ -43,6 +43,8 @@ batten_status bt_array_child(const batten_array *array, size_t index, batten_arr
 /* The same values under `schema`, which has the same layout at every level. */
 batten_status bt_array_relabel(const batten_array *array, const batten_schema *schema,
                                batten_array **out, batten_error *err);
+/* Lists the buffers that the layout uses in Arrow's order, blocks aside, and returns how many. */
+size_t bt_array_buffers(const batten_array *array, const bt_buffer *out[3]);
 /* About how many bytes the array's own rows take. */
 uint64_t bt_array_size(const batten_array *array);
 
@@ -93,6 +95,8 @@ typedef struct bt_span {
 
 /* Where the elements of a list of any kind, or of a map, lie in `children[0]`. */
 bt_span bt_array_list_at(const batten_array *array, int64_t index);
+/* Where the values of `rows` lie in the children, for a type with bt_has_ordered_children(). */
+bt_span bt_array_child_rows(const batten_array *array, bt_span rows);
 /* Which child of a union holds the value. */
 size_t bt_array_union_child_at(const batten_array *array, int64_t index);
 /* Which run of a run-end encoded array holds the value. */

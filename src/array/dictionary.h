@@ -4,16 +4,16 @@
 
 #include "array/array.h"
 
-/* Starts as {0}. Equal values share an entry; nested values do only within one dictionary. */
+/* Starts as {0}. Equal values share an entry. After a failure it can only be freed. */
 typedef struct bt_dictionary_merger {
-    bt_array_list sources; /* Keeps alive what `entries` refers to. */
-    bt_vec entries;        /* One bt_run for each merged value. */
-    int64_t *slots;        /* A hash table of entry numbers plus one. */
+    bt_array_list sources;            /* Keeps alive what `entries` refers to. */
+    bt_vec entries;                   /* One bt_run for each merged value. */
+    struct bt_dictionary_slot *slots; /* A hash table of the entries. */
     size_t slot_count;
-    bt_vec mapping; /* For the latest source. */
+    bt_vec mappings; /* One for each source. */
 } bt_dictionary_merger;
 
-/* Adds the values, and lends until the next call each one's index in the merged dictionary. */
+/* Adds the values, and lends each one's index in the merged dictionary. */
 batten_status bt_dictionary_merge(bt_dictionary_merger *merger, const batten_array *values,
                                   const int64_t **mapping, batten_error *err);
 /* The values so far, under `schema`. */

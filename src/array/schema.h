@@ -41,6 +41,9 @@ batten_status bt_schema_with_metadata(const batten_schema *model, const batten_k
 /* Releases each schema, and frees the list. Accepts NULL for either. */
 void bt_schemas_free(batten_schema **schemas, size_t count);
 
+/* Puts "field '<name>': " before a failure's message, or lengthens the path that is there. */
+batten_status bt_in_field(batten_status status, const batten_schema *field, batten_error *err);
+
 /* Lends the value under `key`, with a NUL after it; NULL if there is none. */
 const batten_bytes *bt_schema_lookup(const batten_schema *schema, const char *key);
 
@@ -99,6 +102,13 @@ static inline bool bt_has_validity(const batten_schema *schema) {
            layout != BT_LAYOUT_DENSE_UNION && layout != BT_LAYOUT_RUN_END;
 }
 
+/* Whether neighbouring rows have their values side by side in the children. */
+static inline bool bt_has_ordered_children(const batten_schema *schema) {
+    bt_layout layout = bt_layout_of(schema);
+    return layout == BT_LAYOUT_LIST || layout == BT_LAYOUT_FIXED_LIST ||
+           layout == BT_LAYOUT_STRUCT || layout == BT_LAYOUT_SPARSE_UNION;
+}
+
 static inline bool bt_is_signed(batten_type type) {
     return type >= BATTEN_TYPE_INT8 && type <= BATTEN_TYPE_INT64;
 }
@@ -117,6 +127,10 @@ static inline bool bt_is_float(batten_type type) {
 
 static inline bool bt_is_decimal(batten_type type) {
     return type >= BATTEN_TYPE_DECIMAL32 && type <= BATTEN_TYPE_DECIMAL256;
+}
+
+static inline bool bt_has_unit(batten_type type) {
+    return type >= BATTEN_TYPE_TIME32 && type <= BATTEN_TYPE_DURATION;
 }
 
 static inline bool bt_is_binary(batten_type type) {

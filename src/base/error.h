@@ -25,7 +25,8 @@ void bt_error_set(batten_error *err, batten_status status, const char *format, .
 void bt_error_prefix(batten_error *err, const char *format, ...) BT_PRINTF(2, 3);
 
 /* Fills `err`, which may be NULL, and yields `status`. A macro, so that analysers see the value. */
-#define bt_fail(err, status, ...) (bt_error_set((err), (status), __VA_ARGS__), (status))
+#define bt_fail(err, status, ...)                                                                  \
+    (bt_error_set((err), (status), __VA_ARGS__), (batten_status)(status))
 #define bt_corrupt(err, ...) bt_fail((err), BATTEN_CORRUPT, __VA_ARGS__)
 #define bt_no_memory(err) bt_fail((err), BATTEN_NO_MEMORY, "out of memory")
 

@@ -22,6 +22,7 @@ bool bt_vec_reserve(bt_vec *vec, size_t more);
 /* Adds `count` unset bytes and lends them until the vec next grows; NULL on failure. */
 static inline uint8_t *bt_vec_extend(bt_vec *vec, size_t count) {
     if (count >= vec->capacity - vec->size && !bt_vec_reserve(vec, count)) return NULL;
+    if (!vec->data) __builtin_unreachable();
     vec->size += count;
     return vec->data + vec->size - count;
 }

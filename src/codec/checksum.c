@@ -2,7 +2,11 @@
 
 #include <libdeflate.h>
 /* Inlined, so that the streaming state can live on the stack whatever library is installed. */
+#ifdef __clang_analyzer__
+#define XXH_STATIC_LINKING_ONLY
+#else
 #define XXH_INLINE_ALL
+#endif
 #include <xxhash.h>
 
 uint32_t bt_crc32(uint32_t crc, const void *bytes, size_t size) {

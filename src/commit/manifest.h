@@ -50,6 +50,7 @@ batten_status bt_manifest_refresh(const batten_filesystem *filesystem, const bt_
 
 /* The state before any line of the manifest at `path`. */
 batten_status bt_manifest_new(const char *path, bt_manifest **out, batten_error *err);
+batten_status bt_manifest_copy(const bt_manifest *model, bt_manifest **out, batten_error *err);
 /* Applies the file's new lines to a manifest that nobody shares, starting over if the file was
  * replaced. On BATTEN_CORRUPT the manifest is the state before the damaged line. */
 batten_status bt_manifest_advance(bt_manifest *manifest, const bt_file *file, batten_error *err);
@@ -63,6 +64,7 @@ typedef struct bt_manifest_change {
     size_t keep, drop;
     const bt_part *added;        /* Or NULL. */
     const batten_schema *schema; /* NULL if it stays. */
+    bool is_replacement;         /* Unlike truncation and compaction, it keeps no row as it was. */
 } bt_manifest_change;
 
 /* Appends the line that makes this change to `manifest`. */

@@ -2,14 +2,14 @@
 #ifndef BT_COMMIT_SNAPSHOT_H
 #define BT_COMMIT_SNAPSHOT_H
 
-#include "format/format.h"
+#include "commit/tail.h"
 
 /* Shared and immutable; ends with bt_release(). */
 typedef struct bt_snapshot {
     bt_reader *reader;
     batten_file_info info; /* As it was when the footer was read. */
     bool is_live;          /* It ends in footer slots: its writer is busy, or died. */
-    struct bt_tail *tail;
+    bt_tail tail;
 } bt_snapshot;
 
 /* The content decides the format. Messages name the file. */

@@ -4,11 +4,15 @@
 
 #include "batch/encoder.h"
 #include "batch/reader.h"
+#include "batch/schema_codec.h"
 
 enum { BT_MARKER_SIZE = 8, BT_LENGTH_SIZE = 4 };
 
 /* IPC's end-of-stream marker: a message prefix whose length is zero. */
 extern const uint8_t bt_marker[BT_MARKER_SIZE];
+
+/* A schema as an IPC message: how Parquet files, manifests and handles all store one. */
+extern const bt_schema_codec bt_arrow_schema_codec;
 
 typedef struct bt_framing {
     const char *name;   /* As the `format` option spells it. */

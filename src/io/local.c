@@ -4,6 +4,7 @@
 #include <fcntl.h>
 #include <limits.h>
 #include <pthread.h>
+#include <stdatomic.h>
 #include <stdio.h>
 #include <stdlib.h>
 #include <sys/file.h>
@@ -57,14 +58,27 @@ static int descriptor_of(const void *file) {
 
 #define UNUSED __attribute__((unused))
 
-static int local_open(void *context UNUSED, const char *path, batten_open_mode mode, void **out) {
+/* A writer renames a file over what it opened, which must never be a device or a pipe. */
+static int open_regular(const char *path, batten_open_mode mode) {
     static const int flags[] = {O_RDONLY, O_RDWR, O_RDWR | O_CREAT | O_EXCL};
+    /* O_NONBLOCK means nothing to a regular file, and keeps a FIFO from hanging the call. */
+    int descriptor = open(path, flags[mode] | O_CLOEXEC | O_NONBLOCK, 0666);
+    struct stat found;
+    if (descriptor < 0 || mode != BATTEN_OPEN_UPDATE ||
+        (fstat(descriptor, &found) == 0 && S_ISREG(found.st_mode))) {
+        return descriptor;
+    }
+    close(descriptor);
+    errno = ESPIPE;
+    return -1;
+}
+
+static int local_open(void *context UNUSED, const char *path, batten_open_mode mode, void **out) {
     local_file *file = bt_alloc_zeroed(1, sizeof *file);
     if (!file) return ENOMEM;
     file->is_writable = mode != BATTEN_OPEN_READ;
     if (file->is_writable) hold_writable();
-    /* O_NONBLOCK means nothing to a regular file, and keeps a FIFO from hanging the call. */
-    file->descriptor = open(path, flags[mode] | O_CLOEXEC | O_NONBLOCK, 0666);
+    file->descriptor = open_regular(path, mode);
     int failure = outcome(file->descriptor);
     if (file->is_writable && !failure) {
         file->older = newest_writable;
@@ -125,15 +139,24 @@ static int local_read(void *context UNUSED, void *file, uint64_t offset, void *i
     return transferred(pread(descriptor_of(file), into, BT_MIN(size, BT_GIB), (off_t)offset), done);
 }
 
+/* Linux allows a process about 65,000 mappings, which malloc needs too. Past our share of them,
+ * files are read instead. */
+enum { MAX_MAPPINGS = 16000 };
+static atomic_int mapping_count;
+
 static int local_map(void *context UNUSED, void *file, size_t size, const void **out) {
     /* A mapping would keep a lock alive in a forked child, which cannot close it. */
     if (((local_file *)file)->is_writable) return ENOTSUP;
+    if (atomic_load(&mapping_count) >= MAX_MAPPINGS) return ENOMEM;
     *out = mmap(NULL, size, PROT_READ, MAP_SHARED, descriptor_of(file), 0);
-    return *out == MAP_FAILED ? errno : 0;
+    if (*out == MAP_FAILED) return errno;
+    atomic_fetch_add(&mapping_count, 1);
+    return 0;
 }
 
 static void local_unmap(void *context UNUSED, const void *mapping, size_t size) {
     munmap((void *)mapping, size);
+    atomic_fetch_sub(&mapping_count, 1);
 }
 
 static int local_write(void *context UNUSED, void *file, uint64_t offset, const batten_bytes *parts,

@@ -1,0 +1,94 @@
+#include "array/gather.h"
+
+static batten_status trim_bits(const bt_buffer *bits, bt_span rows, bt_buffer *out,
+                               batten_error *err) {
+    if (!bits->data) return BATTEN_OK;
+    size_t size = bt_bitmap_size(rows.count);
+    if (rows.start % 8 == 0) {
+        *out = bt_buffer_slice(bits, (size_t)rows.start / 8, size);
+        return BATTEN_OK;
+    }
+    uint8_t *shifted = bt_buffer_new_zeroed(size, out);
+    if (!shifted) return bt_no_memory(err);
+    bt_bits_copy(shifted, 0, bits->data, rows.start, rows.count);
+    return BATTEN_OK;
+}
+
+static batten_status trim_offsets(const batten_array *array, bt_span rows, bt_buffer *out,
+                                  batten_error *err) {
+    size_t width = bt_offset_width(array->schema), size = (size_t)(rows.count + 1) * width;
+    int64_t first = bt_array_offset_at(array, rows.start);
+    if (first == 0) {
+        *out = bt_buffer_slice(&array->offsets, (size_t)(array->offset + rows.start) * width, size);
+        return BATTEN_OK;
+    }
+    uint8_t *offsets = bt_buffer_new(size, out);
+    if (!offsets) return bt_no_memory(err);
+    for (int64_t i = 0; i <= rows.count; i++) {
+        bt_store_integer(offsets, width, i, bt_array_offset_at(array, rows.start + i) - first);
+    }
+    return BATTEN_OK;
+}
+
+static batten_status trim_buffers(const batten_array *array, bt_span rows, batten_array *plan,
+                                  batten_error *err) {
+    bt_layout layout = bt_layout_of(array->schema);
+    bt_span stored = {array->offset + rows.start, rows.count};
+    BT_TRY(trim_bits(&array->validity, stored, &plan->validity, err));
+    if (layout == BT_LAYOUT_BITS) return trim_bits(&array->values, stored, &plan->values, err);
+    size_t width = bt_value_width(array->schema);
+    size_t start = (size_t)stored.start * width, size = (size_t)stored.count * width;
+    if (layout == BT_LAYOUT_BYTES) {
+        start = (size_t)bt_array_offset_at(array, rows.start);
+        size = (size_t)bt_array_offset_at(array, rows.start + rows.count) - start;
+    }
+    plan->values = bt_buffer_slice(&array->values, start, size);
+    if (bt_offset_width(array->schema) == 0) return BATTEN_OK;
+    return trim_offsets(array, rows, &plan->offsets, err);
+}
+
+/* Whether the views of `rows` use so much of the blocks that sharing beats a copy. */
+static bool fills_its_blocks(const batten_array *array, bt_span rows) {
+    uint64_t held = 0, used = 0;
+    for (size_t i = 0; i < array->block_count; i++) held += array->blocks[i].size;
+    for (int64_t i = rows.start; i < rows.start + rows.count && used < held; i++) {
+        size_t size = bt_array_bytes_at(array, i).size;
+        if (size > BT_VIEW_INLINE_MAX) used += size;
+    }
+    return used >= held;
+}
+
+batten_status bt_array_trim(const batten_array *array, bt_span rows, batten_array **out,
+                            batten_error *err) {
+    *out = NULL;
+    const batten_schema *schema = array->schema;
+    bt_layout layout = bt_layout_of(schema);
+    if (layout == BT_LAYOUT_LIST_VIEW || layout == BT_LAYOUT_DENSE_UNION ||
+        layout == BT_LAYOUT_RUN_END ||
+        (layout == BT_LAYOUT_VIEWS && (array->validity.data || !fills_its_blocks(array, rows)))) {
+        return bt_array_gather(schema, &(bt_run){array, rows.start, rows.count}, 1, out, err);
+    }
+    batten_array *few[4] = {0}; /* Trimming one row is on the path of every random read. */
+    size_t count = bt_has_ordered_children(schema) ? schema->child_count : 0;
+    batten_array **children =
+        count <= BT_COUNT_OF(few) ? few : bt_alloc_zeroed(count, sizeof *children);
+    if (!children) return bt_no_memory(err);
+    batten_array plan = {
+        .schema = schema,
+        .length = rows.count,
+        .null_count = rows.count == array->length ? array->null_count : BT_COUNT_NULLS,
+        .block_count = array->block_count,
+        .blocks = array->blocks,
+        .children = count > 0 ? children : array->children,
+    };
+    batten_status status = trim_buffers(array, rows, &plan, err);
+    for (size_t i = 0; i < count && status == BATTEN_OK; i++) {
+        status =
+            bt_array_trim(array->children[i], bt_array_child_rows(array, rows), &children[i], err);
+    }
+    if (status == BATTEN_OK) status = bt_array_new(&plan, out, err);
+    for (size_t i = 0; i < count; i++) bt_release(children[i]);
+    if (children != few) bt_free((void *)children);
+    bt_array_plan_release(&plan);
+    return status;
+}

@@ -1,0 +1,204 @@
+#include "array/validate.h"
+
+#include <inttypes.h>
+
+#include "base/utf8.h"
+
+static batten_status check_room(const bt_buffer *buffer, const char *what, uint64_t entries,
+                                size_t width, batten_error *err) {
+    uint64_t needed;
+    if (bt_multiply(entries, width, &needed) && needed <= buffer->size) return BATTEN_OK;
+    return bt_corrupt(err, "%zu bytes of %s are too few for the stated length", buffer->size, what);
+}
+
+static batten_status check_sizes(const batten_array *plan, batten_error *err) {
+    const batten_schema *schema = plan->schema;
+    bt_layout layout = bt_layout_of(schema);
+    int64_t end;
+    if (plan->length < 0 || plan->offset < 0 || !bt_add(plan->offset, plan->length, &end) ||
+        plan->null_count < BT_COUNT_NULLS || plan->null_count > plan->length) {
+        return bt_corrupt(err, "impossible length %" PRId64 " with %" PRId64 " nulls", plan->length,
+                          plan->null_count);
+    }
+    bool has_nulls = plan->null_count > 0 || (plan->null_count < 0 && plan->validity.data);
+    if (has_nulls && bt_has_validity(schema)) {
+        BT_TRY(check_room(&plan->validity, "validity", bt_bitmap_size(end), 1, err));
+    }
+    if (layout == BT_LAYOUT_BITS)
+        return check_room(&plan->values, "values", bt_bitmap_size(end), 1, err);
+    BT_TRY(check_room(&plan->values, "values", (uint64_t)end, bt_value_width(schema), err));
+    if (plan->length > 0 || plan->offsets.size > 0) {
+        uint64_t entries = (uint64_t)end + (layout == BT_LAYOUT_BYTES || layout == BT_LAYOUT_LIST);
+        BT_TRY(check_room(&plan->offsets, "offsets", entries, bt_offset_width(schema), err));
+    }
+    if (layout == BT_LAYOUT_LIST || !bt_has_ordered_children(schema)) return BATTEN_OK;
+    int64_t each = layout == BT_LAYOUT_FIXED_LIST ? schema->fixed_size : 1, needed;
+    for (size_t i = 0; i < schema->child_count; i++) {
+        if (!bt_multiply(end, each, &needed) || plan->children[i]->length < needed) {
+            return bt_corrupt(err, "child '%s' has only %" PRId64 " values for %" PRId64 " rows",
+                              schema->children[i]->name, plan->children[i]->length, end);
+        }
+    }
+    return BATTEN_OK;
+}
+
+batten_status bt_array_check_sizes(const batten_array *plan, batten_error *err) {
+    return bt_in_field(check_sizes(plan, err), plan->schema, err);
+}
+
+/* Without a branch in the loop, the compiler vectorises it. */
+#define DEFINE_ASCENDS(name, type)                                                                 \
+    static bool name(const uint8_t *offsets, int64_t count) {                                      \
+        int falls = 0;                                                                             \
+        for (int64_t i = 0; i < count; i++) {                                                      \
+            const uint8_t *pair = offsets + (size_t)i * sizeof bt_load_##type(offsets);            \
+            falls |= bt_load_##type(pair) > bt_load_##type(pair + sizeof bt_load_##type(offsets)); \
+        }                                                                                          \
+        return !falls;                                                                             \
+    }
+DEFINE_ASCENDS(ascends32, i32)
+DEFINE_ASCENDS(ascends64, i64)
+
+static batten_status check_offsets(const batten_array *array, bt_span rows, int64_t limit,
+                                   batten_error *err) {
+    size_t width = bt_offset_width(array->schema);
+    const uint8_t *first = array->offsets.data + (size_t)(array->offset + rows.start) * width;
+    if (!(width == 4 ? ascends32 : ascends64)(first, rows.count)) {
+        return bt_corrupt(err, "offsets go backwards");
+    }
+    int64_t start = bt_load_signed(first, width, 0), end = bt_load_signed(first, width, rows.count);
+    if (start >= 0 && end <= limit) return BATTEN_OK;
+    return bt_corrupt(err, "offsets from %" PRId64 " to %" PRId64 " leave the %" PRId64 " values",
+                      start, end, limit);
+}
+
+static batten_status check_each_text(const batten_array *array, bt_span rows, batten_error *err) {
+    for (int64_t i = rows.start; i < rows.start + rows.count; i++) {
+        batten_bytes text = bt_array_bytes_at(array, i);
+        if (!bt_array_is_null(array, i) && !bt_utf8_is_valid(text.data, text.size)) {
+            return bt_corrupt(err, "string %" PRId64 " is not UTF-8", i);
+        }
+    }
+    return BATTEN_OK;
+}
+
+/* All the text at once, and then that no string starts inside a character. */
+static batten_status check_text(const batten_array *array, bt_span rows, batten_error *err) {
+    int64_t start = bt_array_offset_at(array, rows.start);
+    int64_t end = bt_array_offset_at(array, rows.start + rows.count);
+    if (start == end) return BATTEN_OK;
+    bool is_valid = bt_utf8_is_valid(array->values.data + start, (size_t)(end - start));
+    for (int64_t i = 1; i < rows.count && is_valid; i++) {
+        int64_t at = bt_array_offset_at(array, rows.start + i);
+        is_valid = at == end || !bt_utf8_is_continuation(array->values.data[at]);
+    }
+    return is_valid ? BATTEN_OK : check_each_text(array, rows, err); /* Nulls may hide anything. */
+}
+
+static bool is_valid_view(const batten_array *array, const uint8_t *view) {
+    static const uint8_t zeros[BT_VIEW_INLINE_MAX];
+    uint32_t size = bt_load_u32(view), block = bt_load_u32(view + 8),
+             start = bt_load_u32(view + 12);
+    if (size <= BT_VIEW_INLINE_MAX) return memcmp(view + 4 + size, zeros, sizeof zeros - size) == 0;
+    return size <= INT32_MAX && start <= INT32_MAX && block < array->block_count &&
+           bt_fits(start, size, array->blocks[block].size) &&
+           memcmp(view + 4, array->blocks[block].data + start, 4) == 0;
+}
+
+/* For the layouts whose entries each point somewhere. */
+static bool is_valid_entry(const batten_array *array, int64_t index) {
+    const batten_schema *schema = array->schema;
+    if (bt_is_union(schema->type)) {
+        size_t child = bt_array_union_child_at(array, index);
+        return child < schema->child_count && (schema->type == BATTEN_TYPE_SPARSE_UNION ||
+                                               (uint64_t)bt_array_offset_at(array, index) <
+                                                   (uint64_t)array->children[child]->length);
+    }
+    if (bt_layout_of(schema) == BT_LAYOUT_LIST_VIEW) {
+        bt_span list = bt_array_list_at(array, index);
+        return bt_fits((uint64_t)list.start, (uint64_t)list.count,
+                       (uint64_t)array->children[0]->length);
+    }
+    if (bt_array_is_null(array, index)) return true;
+    if (schema->type == BATTEN_TYPE_DICTIONARY) {
+        return (uint64_t)bt_array_integer_at(array, index) < (uint64_t)array->children[0]->length;
+    }
+    return is_valid_view(array, array->values.data + (array->offset + index) * BT_VIEW_SIZE);
+}
+
+static batten_status check_entries(const batten_array *array, bt_span rows, batten_error *err) {
+    for (int64_t i = rows.start; i < rows.start + rows.count; i++) {
+        if (is_valid_entry(array, i)) continue;
+        return bt_corrupt(err, "%s entry %" PRId64 " is malformed or out of bounds",
+                          bt_types[array->schema->type].name, i);
+    }
+    return BATTEN_OK;
+}
+
+static batten_status check_run_ends(const batten_array *array, batten_error *err) {
+    const batten_array *ends = array->children[0];
+    if (ends->null_count > 0 || ends->length > array->children[1]->length) {
+        return bt_corrupt(err, "a run has no end or no value");
+    }
+    int64_t reached = 0;
+    for (int64_t i = 0; i < ends->length; i++) {
+        int64_t end = bt_array_integer_at(ends, i);
+        if (end <= reached) return bt_corrupt(err, "run ends do not ascend");
+        reached = end;
+    }
+    if (array->length == 0 || reached >= array->offset + array->length) return BATTEN_OK;
+    return bt_corrupt(err, "the runs end before the rows do");
+}
+
+static batten_status check_level(const batten_array *array, bt_span rows, batten_error *err) {
+    if (array->validity.data && rows.count == array->length &&
+        bt_bits_count(array->validity.data, array->offset, rows.count) !=
+            rows.count - array->null_count) {
+        return bt_corrupt(err, "the count of nulls disagrees with the validity bitmap");
+    }
+    bool is_text = bt_is_string(array->schema->type);
+    switch (bt_layout_of(array->schema)) {
+    case BT_LAYOUT_BYTES:
+        BT_TRY(check_offsets(array, rows, (int64_t)array->values.size, err));
+        return is_text ? check_text(array, rows, err) : BATTEN_OK;
+    case BT_LAYOUT_VIEWS:
+        BT_TRY(check_entries(array, rows, err));
+        return is_text ? check_each_text(array, rows, err) : BATTEN_OK;
+    case BT_LAYOUT_LIST:
+        if (array->schema->type == BATTEN_TYPE_MAP &&
+            (array->children[0]->null_count > 0 ||
+             array->children[0]->children[0]->null_count > 0)) {
+            return bt_corrupt(err, "a map has a null key");
+        }
+        return check_offsets(array, rows, array->children[0]->length, err);
+    case BT_LAYOUT_LIST_VIEW:
+    case BT_LAYOUT_SPARSE_UNION:
+    case BT_LAYOUT_DENSE_UNION:
+    case BT_LAYOUT_DICTIONARY: return check_entries(array, rows, err);
+    case BT_LAYOUT_RUN_END: return check_run_ends(array, err);
+    default: return BATTEN_OK;
+    }
+}
+
+static batten_status validate(const batten_array *array, bt_span rows, bool with_dictionaries,
+                              batten_error *err) {
+    const batten_schema *schema = array->schema;
+    batten_status status = check_level(array, rows, err);
+    if (schema->type == BATTEN_TYPE_DICTIONARY && !with_dictionaries)
+        return bt_in_field(status, schema, err);
+    for (size_t i = 0; i < schema->child_count && status == BATTEN_OK; i++) {
+        bt_span within = {0, array->children[i]->length};
+        if (bt_has_ordered_children(schema)) within = bt_array_child_rows(array, rows);
+        status = validate(array->children[i], within, with_dictionaries, err);
+    }
+    return bt_in_field(status, schema, err);
+}
+
+batten_status bt_array_validate(const batten_array *array, bt_span rows, batten_error *err) {
+    return validate(array, rows, true, err);
+}
+
+batten_status bt_array_validate_trusting_dictionaries(const batten_array *array, bt_span rows,
+                                                      batten_error *err) {
+    return validate(array, rows, false, err);
+}
