@@ -1,0 +1,209 @@
+#include "array/gather.h"
+#include "ipc/ipc.h"
+#include "ipc/schema.h"
+#include "ipc/walk.h"
+#include "ipc/write.h"
+
+typedef struct ipc_encoder {
+    bt_encoder base;
+    bt_ipc_layout *layout;
+    bt_ipc_sent *sent;
+    bt_codec codec;
+    bt_vec head; /* Of a file's footer, with a count of 0. */
+} ipc_encoder;
+
+static bt_ipc_output output_to(const ipc_encoder *encoder, bt_sink *sink) {
+    return (bt_ipc_output){encoder->layout, encoder->sent, sink, encoder->codec,
+                           encoder->base.options.threads};
+}
+
+static batten_status write_header(bt_encoder *base, bt_sink *sink, batten_error *err) {
+    static const uint8_t magic[BT_IPC_MAGIC_SIZE] = BT_IPC_MAGIC;
+    bt_vec header = {0};
+    if (base->format == BATTEN_FORMAT_ARROW) bt_vec_append(&header, magic, sizeof magic);
+    batten_status status =
+        bt_ipc_write_schema_header(base->schema, sink->position + header.size, &header, err);
+    batten_bytes part = bt_vec_bytes(&header);
+    if (status == BATTEN_OK) status = bt_sink_write(sink, &part, 1, err);
+    bt_vec_free(&header);
+    return status;
+}
+
+static batten_status write_batch(bt_encoder *base, batten_array *const *chunks, size_t count,
+                                 bt_sink *sink, batten_error *err) {
+    ipc_encoder *encoder = (ipc_encoder *)base;
+    bt_ipc_output output = output_to(encoder, sink);
+    bool is_listed = base->format == BATTEN_FORMAT_ARROW;
+    batten_array *joined = NULL, *rows = NULL;
+    bt_ipc_block block;
+    batten_status status;
+    BT_TRY_OR_DONE(bt_array_concat(base->schema, chunks, count, &joined, err));
+    BT_TRY_OR_DONE(bt_array_trim(joined, (bt_span){0, joined->length}, &rows, err));
+    if (rows->null_count > 0)
+        BT_TRY_OR_DONE(bt_fail(err, BATTEN_SCHEMA, "a whole row cannot be null"));
+    if (is_listed && !bt_vec_reserve(&base->entries, sizeof block)) {
+        base->entries.failed = false; /* The encoder stays usable. */
+        BT_TRY_OR_DONE(bt_no_memory(err));
+    }
+    bt_ipc_message message = {.kind = BT_IPC_RECORD_BATCH, .length = rows->length};
+    BT_TRY_OR_DONE(bt_ipc_write_message(&output, message, &encoder->layout->columns, rows->children,
+                                        &block, err));
+    if (is_listed) bt_vec_append(&base->entries, &block, sizeof block);
+    base->batch_count++;
+    base->row_count += rows->length;
+done:
+    batten_array_release(rows);
+    batten_array_release(joined);
+    return status;
+}
+
+static batten_status finish(bt_encoder *base, bt_sink *sink, batten_error *err) {
+    ipc_encoder *encoder = (ipc_encoder *)base;
+    if (base->format != BATTEN_FORMAT_ARROW || encoder->layout->dictionary_count == 0)
+        return BATTEN_OK;
+    bt_ipc_output output = output_to(encoder, sink);
+    bt_vec blocks = {0};
+    batten_status status;
+    BT_TRY_OR_DONE(bt_ipc_finish_dictionaries(&output, &blocks, err));
+    encoder->head.size = 0;
+    status = bt_ipc_footer_begin(base->schema, bt_vec_bytes(&blocks), NULL, 0, &encoder->head, err);
+done:
+    bt_vec_free(&blocks);
+    return status;
+}
+
+static void footer_head(const bt_encoder *base, int64_t batch_count, int64_t row_count,
+                        bt_vec *out) {
+    (void)row_count;
+    const bt_vec *head = &((const ipc_encoder *)base)->head;
+    uint32_t count = (uint32_t)batch_count;
+    bt_vec_append(out, head->data, head->size - sizeof count);
+    bt_vec_append(out, &count, sizeof count);
+}
+
+static const bt_encoder_ops file_ops = {write_header, write_batch, finish, footer_head};
+static const bt_encoder_ops stream_ops = {write_header, write_batch, finish};
+
+static void destroy_encoder(void *object) {
+    ipc_encoder *encoder = object;
+    bt_release(encoder->sent);
+    bt_release(encoder->layout);
+    bt_vec_free(&encoder->head);
+    bt_encoder_end(&encoder->base);
+}
+
+static batten_status choose_codec(batten_compression compression, bt_codec *out,
+                                  batten_error *err) {
+    switch (compression) {
+    case BATTEN_COMPRESSION_AUTO:
+    case BATTEN_COMPRESSION_NONE: *out = BT_CODEC_NONE; return BATTEN_OK;
+    case BATTEN_COMPRESSION_ZSTD: *out = BT_CODEC_ZSTD; return BATTEN_OK;
+    case BATTEN_COMPRESSION_LZ4: *out = BT_CODEC_LZ4_FRAME; return BATTEN_OK;
+    default:
+        return bt_fail(err, BATTEN_UNSUPPORTED,
+                       "Arrow files can be compressed only with zstd or lz4");
+    }
+}
+
+/* `pairs` is the footer's own metadata. */
+static batten_status make_encoder(batten_format format, const batten_schema *schema,
+                                  const bt_encode_options *options, const bt_vec *pairs,
+                                  bt_encoder **out, batten_error *err) {
+    *out = NULL;
+    ipc_encoder *encoder = bt_shared_new(sizeof *encoder, destroy_encoder);
+    if (!encoder) return bt_no_memory(err);
+    bool is_file = format == BATTEN_FORMAT_ARROW;
+    encoder->base = (bt_encoder){.ops = is_file ? &file_ops : &stream_ops,
+                                 .format = format,
+                                 .options = *options,
+                                 .schema = batten_schema_retain(schema)};
+    batten_status status;
+    BT_TRY_OR_DONE(choose_codec(options->compression, &encoder->codec, err));
+    BT_TRY_OR_DONE(bt_ipc_layout_new(schema, &encoder->layout, err));
+    if (!options->is_whole && encoder->layout->dictionary_count > 0) {
+        BT_TRY_OR_DONE(
+            bt_fail(err, BATTEN_INVALID, "only a whole Arrow file can hold dictionaries"));
+    }
+    BT_TRY_OR_DONE(bt_ipc_sent_new(encoder->layout, is_file, &encoder->sent, err));
+    if (is_file) {
+        BT_TRY_OR_DONE(
+            bt_ipc_footer_begin(schema, (batten_bytes){0}, BT_VEC_ITEMS(pairs, batten_key_value),
+                                BT_VEC_COUNT(pairs, batten_key_value), &encoder->head, err));
+    }
+    *out = bt_retain(encoder);
+done:
+    bt_release(encoder);
+    return status;
+}
+
+batten_status bt_ipc_encoder_new(batten_format format, const batten_schema *schema,
+                                 const bt_encode_options *options, bt_encoder **out,
+                                 batten_error *err) {
+    return make_encoder(format, schema, options, &(bt_vec){0}, out, err);
+}
+
+/* Where the embedded stream's batches start, or 0 if it does not start as a current one does. */
+static batten_status find_first_batch(const bt_ipc_reader *reader, uint64_t *out,
+                                      batten_error *err) {
+    bt_ipc_walker walker;
+    bt_ipc_step step;
+    *out = 0;
+    batten_status status;
+    BT_TRY_OR_DONE(
+        bt_ipc_walker_begin(&walker, reader->base.source->file, &reader->base.options, err));
+    walker.prefix_size = BT_IPC_PREFIX_SIZE;
+    BT_TRY_OR_DONE(bt_ipc_look(&walker, BT_IPC_MAGIC_SIZE, &step, err));
+    if (step.sight == BT_IPC_WHOLE_MESSAGE && step.message.kind == BT_IPC_SCHEMA &&
+        step.message.version == BT_IPC_V5) {
+        *out = bt_ipc_block_end(step.block);
+    }
+done:
+    bt_ipc_walker_end(&walker);
+    return bt_ipc_is_fault(status) ? BATTEN_OK : status;
+}
+
+/* Where the next batch belongs, or 0 if the file cannot be continued. */
+static batten_status find_end(const bt_ipc_reader *reader, uint64_t *out, batten_error *err) {
+    const bt_reader *base = &reader->base;
+    *out = 0;
+    if (reader->layout->is_big_endian || reader->layout->dictionary_count > 0 || reader->is_old) {
+        return BATTEN_OK;
+    }
+    uint64_t end = base->source->size;
+    if (base->format == BATTEN_FORMAT_ARROW) {
+        BT_TRY(find_first_batch(reader, &end, err));
+        for (int64_t i = 0; end > 0 && i < base->batch_count; i++) {
+            bt_ipc_block block = bt_ipc_batch_block(reader, i);
+            end = (uint64_t)block.offset == end ? bt_ipc_block_end(block) : 0;
+        }
+        if (!bt_fits(end, BT_IPC_PREFIX_SIZE, base->source->size)) return BATTEN_OK;
+    }
+    if (end % BT_IPC_ALIGNMENT == 0) *out = end;
+    return BATTEN_OK;
+}
+
+batten_status bt_ipc_encoder_resume(const bt_reader *base, const bt_encode_options *options,
+                                    bt_encoder **out, uint64_t *marker_at, batten_error *err) {
+    const bt_ipc_reader *reader = (const bt_ipc_reader *)base;
+    bool is_file = base->format == BATTEN_FORMAT_ARROW;
+    *out = NULL;
+    BT_TRY(find_end(reader, marker_at, err));
+    if (*marker_at == 0) return BATTEN_OK;
+
+    bt_flat footer = {bt_buffer_bytes(&base->footer)};
+    bt_vec pairs = {0};
+    bt_encoder *encoder = NULL;
+    batten_status status;
+    if (is_file)
+        BT_TRY_OR_DONE(bt_ipc_pairs_read(bt_flat_root(&footer), BT_FOOTER_METADATA, &pairs, err));
+    BT_TRY_OR_DONE(make_encoder(base->format, base->schema, options, &pairs, &encoder, err));
+    if (is_file) bt_vec_append(&encoder->entries, reader->blocks.data, reader->blocks.size);
+    BT_TRY_OR_DONE(bt_vec_check(&encoder->entries, err));
+    encoder->batch_count = base->batch_count;
+    encoder->row_count = bt_reader_rows(base);
+    *out = bt_retain(encoder);
+done:
+    bt_release(encoder);
+    bt_vec_free(&pairs);
+    return status;
+}

@@ -1,0 +1,77 @@
+/* One IPC message:  | prefix | metadata | padding | body |.  The first three are its header.
+ *
+ * Batten's own messages carry BT_IPC_IDENTIFIER and a checksum in their custom metadata, whose
+ * text docs/arrow.md spells out. The identifier keeps a checksum that another library copied into
+ * a message of its own from being taken for one. */
+#ifndef BT_IPC_MESSAGE_H
+#define BT_IPC_MESSAGE_H
+
+#include "array/schema.h"
+#include "codec/compress.h"
+#include "io/source.h"
+#include "ipc/flatbuffer.h"
+#include "ipc/spec.h"
+
+#define BT_IPC_IDENTIFIER "BTN1"
+
+enum { BT_IPC_BODY_ALIGNMENT = 64 };
+
+/* Whether the stored bytes are to blame for a failure, rather than the system or the caller. */
+static inline bool bt_ipc_is_fault(batten_status status) {
+    return status == BATTEN_CORRUPT || status == BATTEN_UNSUPPORTED || status == BATTEN_LIMIT;
+}
+
+typedef struct bt_ipc_prefix {
+    size_t size;           /* BT_IPC_PREFIX_SIZE or BT_IPC_OLD_PREFIX_SIZE. */
+    int32_t metadata_size; /* 0 ends a stream. Unchecked. */
+} bt_ipc_prefix;
+
+/* False if `bytes` are too few. */
+bool bt_ipc_prefix_read(batten_bytes bytes, bt_ipc_prefix *out);
+
+/* It lends from the metadata that it was parsed from. */
+typedef struct bt_ipc_message {
+    batten_bytes metadata;
+    bt_ipc_kind kind;
+    int version;
+    uint64_t body_size;
+
+    /* Of record batches and dictionary batches. */
+    int64_t length;
+    bt_flat_vector nodes, buffers, variadic_counts;
+    bt_codec codec;
+    int64_t dictionary_id;
+    bool is_delta;
+
+    bool has_checksum;
+    uint64_t body_digest;
+    batten_bytes buffer_digests; /* Text; empty unless the body is compressed. */
+} bt_ipc_message;
+
+/* `metadata` includes the padding. If it carries a checksum, it is checked. */
+batten_status bt_ipc_message_parse(batten_bytes metadata, bt_ipc_message *out, batten_error *err);
+/* The same from a prefix on. Bytes after the metadata are ignored. */
+batten_status bt_ipc_header_parse(batten_bytes header, bt_ipc_message *out, batten_error *err);
+/* Whether `bytes` start with whole metadata of Batten's, and go on beyond any padding of it. */
+bool bt_ipc_metadata_ends_within(batten_bytes bytes);
+/* The Schema table of a schema message; `flat` receives the state that it refers to. */
+bt_flat_table bt_ipc_message_schema(const bt_ipc_message *message, bt_flat *flat);
+
+/* Both pass where there is no checksum. */
+batten_status bt_ipc_check_body(const bt_ipc_message *message, batten_bytes body,
+                                batten_error *err);
+batten_status bt_ipc_check_buffer(const bt_ipc_message *message, size_t index, batten_bytes stored,
+                                  batten_error *err);
+/* Stands for the content of a message that has a checksum, wherever it lies. */
+uint64_t bt_ipc_message_digest(const bt_ipc_message *message);
+
+/* Each appends a header that ends where the body is aligned, if it starts at `position`. */
+batten_status bt_ipc_write_schema_header(const batten_schema *schema, uint64_t position,
+                                         bt_vec *out, batten_error *err);
+/* Ignores `metadata`, `version` and `has_checksum`. */
+batten_status bt_ipc_write_batch_header(const bt_ipc_message *message, uint64_t position,
+                                        bt_vec *out, batten_error *err);
+/* Appends one buffer's part of `buffer_digests`. */
+void bt_ipc_add_buffer_digest(batten_bytes stored, bt_vec *digests);
+
+#endif

@@ -1,0 +1,239 @@
+/* Reading rows. A batch whose bytes are usable as they lie costs only the rows that are asked for.
+ * Any other is decoded and checked whole, and kept if more of it is likely to be wanted. */
+#include "array/gather.h"
+#include "base/parallel.h"
+#include "ipc/cache.h"
+#include "ipc/reader.h"
+
+enum {
+    PARALLEL_MIN_SIZE = 256 << 10,
+    /* Rows that are a smaller share of a decoded batch are copied, so as not to keep it alive. */
+    COPY_BELOW_ONE_IN = 8,
+    /* The kernel maps pages around each one that is touched. */
+    MAPPED_AROUND = 2 << 20
+};
+
+/* The ranges that fall in one batch. */
+typedef struct visit {
+    const bt_row_range *ranges;
+    size_t count;
+    int64_t rows;
+    bt_array_list results;
+} visit;
+
+typedef struct reading {
+    const bt_ipc_reader *reader;
+    const bt_read_request *request;
+    bt_ipc_call call;
+    bool checks_whole; /* Checking any row costs as much as checking all. */
+    visit *visits;
+} reading;
+
+typedef struct decoded_batch {
+    batten_array *array;
+    bool is_checked;
+    uint64_t copied_size;
+} decoded_batch;
+
+static bool is_checked_whole(const batten_schema *schema) {
+    bt_layout layout = bt_layout_of(schema);
+    if (layout == BT_LAYOUT_DICTIONARY) return false;
+    if (layout == BT_LAYOUT_RUN_END || layout == BT_LAYOUT_LIST_VIEW ||
+        layout == BT_LAYOUT_DENSE_UNION) {
+        return true;
+    }
+    for (size_t i = 0; i < schema->child_count; i++) {
+        if (is_checked_whole(schema->children[i])) return true;
+    }
+    return false;
+}
+
+/* Gets the whole body where that is free or called for, and checks it if that is due. */
+static batten_status get_body(const reading *read, int64_t batch, bt_ipc_body *body,
+                              batten_error *err) {
+    const bt_ipc_message *message = body->message;
+    atomic_bool *is_checked = read->reader->memory->is_checked;
+    bool is_mapped = body->source->mapping.data != NULL;
+    bool must_check = is_checked && message->has_checksum && !(is_mapped && is_checked[batch]);
+    if (!is_mapped && !must_check && read->request->projection) return BATTEN_OK;
+    BT_TRY(bt_source_get(body->source, (bt_extent){body->offset, message->body_size}, &body->bytes,
+                         err));
+    if (!is_mapped) body->copied_size = message->body_size;
+    if (!must_check) return BATTEN_OK;
+    BT_TRY(bt_ipc_check_body(message, bt_buffer_bytes(&body->bytes), err));
+    is_checked[batch] = true;
+    return BATTEN_OK;
+}
+
+static batten_status decode_batch(reading *read, int64_t batch, decoded_batch *out,
+                                  batten_error *err) {
+    const bt_ipc_reader *reader = read->reader;
+    bt_ipc_block block = bt_ipc_batch_block(reader, batch);
+    bt_ipc_lookup lookup = {reader, &read->call, batch};
+    bt_ipc_message message;
+    bt_ipc_body body = {
+        .call = &read->call,
+        .layout = reader->layout,
+        .message = &message,
+        .source = reader->base.source,
+        .offset = (uint64_t)(block.offset + block.header_size),
+        .find_dictionary = bt_ipc_find_dictionary,
+        .context = &lookup,
+    };
+    bt_buffer header;
+    batten_status status;
+    BT_TRY_OR_DONE(
+        bt_ipc_get_header(reader, block, BT_IPC_RECORD_BATCH, true, &header, &message, err));
+    if (message.length != bt_reader_batch_rows(&reader->base, batch)) {
+        BT_TRY_OR_DONE(
+            bt_corrupt(err, "its row count is not what it was when the file was opened"));
+    }
+    BT_TRY_OR_DONE(get_body(read, batch, &body, err));
+    status = bt_ipc_decode_batch(&body, read->request->projection, read->request->schema,
+                                 &out->array, err);
+    out->copied_size = body.copied_size;
+done:
+    bt_buffer_release(&body.bytes);
+    bt_buffer_release(&header);
+    return status;
+}
+
+static bool will_be_revisited(const reading *read, const visit *wanted, int64_t batch_rows) {
+    const bt_row_range *last = &wanted->ranges[wanted->count - 1];
+    if (read->request->is_scan) return last->start + last->count < batch_rows;
+    bool is_one_row = read->request->range_count == 1 && wanted->rows == 1;
+    return wanted->rows < batch_rows || is_one_row;
+}
+
+static batten_status get_batch(reading *read, const visit *wanted, decoded_batch *out,
+                               batten_error *err) {
+    bt_ipc_cache_key key = {read->reader, wanted->ranges->batch, read->request->projection};
+    bt_span all = {0, bt_reader_batch_rows(&read->reader->base, key.batch)};
+    bool keeps = will_be_revisited(read, wanted, all.count);
+    batten_array *kept = bt_ipc_cache_find(key);
+    if (kept) {
+        if (!keeps && read->request->is_scan) bt_ipc_cache_drop(key.reader, key.batch);
+        *out = (decoded_batch){.is_checked = true, .copied_size = 1};
+        batten_status status = BATTEN_OK;
+        if (kept->schema == read->request->schema) {
+            out->array = batten_array_retain(kept);
+        } else {
+            status = bt_array_relabel(kept, read->request->schema, &out->array, err);
+        }
+        batten_array_release(kept);
+        return status;
+    }
+    BT_TRY(decode_batch(read, key.batch, out, err));
+    if (out->copied_size == 0 && !read->checks_whole) return BATTEN_OK;
+    BT_TRY(bt_ipc_check_rows(out->array, all, read->call.options.threads, err));
+    out->is_checked = true;
+    return keeps ? bt_ipc_cache_add(key, out->array, out->copied_size, err) : BATTEN_OK;
+}
+
+static batten_status copy_rows(const batten_array *batch, visit *wanted, batten_error *err) {
+    bt_run *runs = bt_alloc_zeroed(wanted->count, sizeof *runs);
+    if (!runs) return bt_no_memory(err);
+    for (size_t i = 0; i < wanted->count; i++) {
+        runs[i] = (bt_run){batch, wanted->ranges[i].start, wanted->ranges[i].count};
+    }
+    batten_array *rows;
+    batten_status status = bt_array_gather(batch->schema, runs, wanted->count, &rows, err);
+    bt_free(runs);
+    return status == BATTEN_OK ? bt_array_list_push(&wanted->results, rows, err) : status;
+}
+
+static batten_status take_rows(const reading *read, const decoded_batch *batch, visit *wanted,
+                               batten_error *err) {
+    if (batch->copied_size > 0 && !read->request->is_scan &&
+        wanted->rows < batch->array->length / COPY_BELOW_ONE_IN) {
+        return copy_rows(batch->array, wanted, err);
+    }
+    for (size_t i = 0; i < wanted->count; i++) {
+        bt_span span = {wanted->ranges[i].start, wanted->ranges[i].count};
+        if (!batch->is_checked) {
+            BT_TRY(bt_ipc_check_rows(batch->array, span, read->call.options.threads, err));
+        }
+        batten_array *rows;
+        BT_TRY(bt_array_trim(batch->array, span, &rows, err));
+        BT_TRY(bt_array_list_push(&wanted->results, rows, err));
+    }
+    return BATTEN_OK;
+}
+
+static batten_status visit_batch(void *context, size_t index, batten_error *err) {
+    reading *read = context;
+    visit *wanted = &read->visits[index];
+    decoded_batch batch = {0};
+    batten_status status = get_batch(read, wanted, &batch, err);
+    if (status == BATTEN_OK) status = take_rows(read, &batch, wanted, err);
+    batten_array_release(batch.array);
+    int64_t number = wanted->ranges->batch;
+    return bt_ipc_in_message(status, BT_IPC_RECORD_BATCH, number,
+                             bt_ipc_batch_block(read->reader, number).offset, err);
+}
+
+/* Returns the number of visits. */
+static size_t plan_visits(const bt_read_request *request, visit *visits) {
+    size_t count = 0;
+    for (size_t i = 0; i < request->range_count; i++) {
+        const bt_row_range *range = &request->ranges[i];
+        if (i == 0 || range->batch != range[-1].batch) visits[count++].ranges = range;
+        visits[count - 1].count++;
+        visits[count - 1].rows += range->count;
+    }
+    return count;
+}
+
+static bt_extent span_of_visits(const reading *read, size_t count) {
+    uint64_t start = UINT64_MAX, end = 0;
+    for (size_t i = 0; i < count; i++) {
+        bt_ipc_block block = bt_ipc_batch_block(read->reader, read->visits[i].ranges->batch);
+        start = BT_MIN(start, (uint64_t)block.offset);
+        end = BT_MAX(end, bt_ipc_block_end(block));
+    }
+    return (bt_extent){start, end - start};
+}
+
+/* A scan's views are used after the call that made them, so each step forgets the one before. */
+static void forget_last_step(const bt_ipc_reader *reader, bt_extent step) {
+    bt_cache_lock();
+    bt_extent last = reader->memory->scanned;
+    reader->memory->scanned = step;
+    bt_cache_unlock();
+    if (last.size == 0) return;
+    uint64_t around = BT_MIN(last.offset, MAPPED_AROUND);
+    bt_source_forget(reader->base.source, (bt_extent){last.offset - around, last.size + around});
+}
+
+static batten_status collect(visit *visits, size_t count, batten_status status, bt_array_list *out,
+                             batten_error *err) {
+    for (size_t i = 0; i < count; i++) {
+        bt_array_list *results = &visits[i].results;
+        for (size_t j = 0; status == BATTEN_OK && j < results->count; j++) {
+            status = bt_array_list_push(out, batten_array_retain(results->items[j]), err);
+        }
+        bt_array_list_free(results);
+    }
+    return status;
+}
+
+batten_status bt_ipc_read(const bt_reader *base, const bt_read_request *request, bt_array_list *out,
+                          batten_error *err) {
+    if (request->range_count == 0) return BATTEN_OK;
+    reading read = {
+        .reader = (const bt_ipc_reader *)base,
+        .request = request,
+        .call.options = base->options,
+        .checks_whole = is_checked_whole(request->schema),
+        .visits = bt_alloc_zeroed(request->range_count, sizeof(visit)),
+    };
+    if (!read.visits) return bt_no_memory(err);
+    size_t count = plan_visits(request, read.visits);
+    bt_extent span = span_of_visits(&read, count);
+    if (request->is_scan) forget_last_step(read.reader, span);
+    int threads = span.size < PARALLEL_MIN_SIZE ? 1 : base->options.threads;
+    batten_status status = bt_parallel_for(threads, count, visit_batch, &read, err);
+    status = collect(read.visits, count, status, out, err);
+    bt_free(read.visits);
+    return status;
+}

@@ -1,0 +1,158 @@
+#include "ipc/reader.h"
+
+#include <inttypes.h>
+
+#include "codec/checksum.h"
+#include "ipc/cache.h"
+
+batten_status bt_ipc_in_message(batten_status status, bt_ipc_kind kind, int64_t number,
+                                int64_t offset, batten_error *err) {
+    if (bt_ipc_is_fault(status)) {
+        bt_error_prefix(err, "%s %" PRId64 " at byte %" PRId64,
+                        kind == BT_IPC_RECORD_BATCH ? "batch" : "dictionary message", number,
+                        offset);
+    }
+    return status;
+}
+
+batten_status bt_ipc_block_parse(bt_ipc_block block, batten_bytes header, bt_ipc_kind kind,
+                                 bt_ipc_message *out, batten_error *err) {
+    BT_TRY(bt_ipc_header_parse(header, out, err));
+    bool ends_early = out->metadata.data + out->metadata.size != header.data + header.size;
+    if (out->kind != kind || out->body_size > (uint64_t)block.body_size || ends_early) {
+        return bt_corrupt(err, "its header disagrees with the footer");
+    }
+    return BATTEN_OK;
+}
+
+batten_status bt_ipc_get_header(const bt_ipc_reader *reader, bt_ipc_block block, bt_ipc_kind kind,
+                                bool wants_body, bt_buffer *header, bt_ipc_message *out,
+                                batten_error *err) {
+    const bt_source *source = reader->base.source;
+    bt_extent extent = {(uint64_t)block.offset, (uint64_t)block.header_size};
+    *header = (bt_buffer){0};
+    if (wants_body) {
+        BT_TRY(bt_source_get(source, extent, header, err));
+    } else {
+        void *bytes = bt_buffer_new(extent.size, header);
+        if (!bytes) return bt_no_memory(err);
+        BT_TRY(bt_file_read(source->file, extent.offset, bytes, extent.size, err));
+    }
+    return bt_ipc_block_parse(block, bt_buffer_bytes(header), kind, out, err);
+}
+
+static batten_status fingerprint(const bt_reader *base, int64_t batch, uint64_t *out, bool *has_one,
+                                 batten_error *err) {
+    const bt_ipc_reader *reader = (const bt_ipc_reader *)base;
+    bt_ipc_block block = bt_ipc_batch_block(reader, batch);
+    bt_buffer header;
+    bt_ipc_message message;
+    batten_status status =
+        bt_ipc_get_header(reader, block, BT_IPC_RECORD_BATCH, false, &header, &message, err);
+    *has_one = status == BATTEN_OK && message.has_checksum;
+    *out = *has_one ? bt_ipc_message_digest(&message) : 0;
+    bt_buffer_release(&header);
+    for (size_t i = 0; *has_one && i < reader->layout->dictionary_count; i++) {
+        const bt_ipc_update *update = bt_ipc_find_update(reader, i, batch);
+        if (!update) continue;
+        *has_one = update->has_total_digest;
+        *out = bt_hash(out, sizeof *out, update->total_digest);
+    }
+    return bt_ipc_in_message(status, BT_IPC_RECORD_BATCH, batch, block.offset, err);
+}
+
+static batten_status extent(const bt_reader *base, int64_t batch, bt_extent *out,
+                            batten_error *err) {
+    (void)err;
+    *out = bt_ipc_block_extent(bt_ipc_batch_block((const bt_ipc_reader *)base, batch));
+    return BATTEN_OK;
+}
+
+static const bt_reader_ops ops = {
+    .read = bt_ipc_read,
+    .estimate_size = bt_ipc_estimate_size,
+    .fingerprint = fingerprint,
+    .extent = extent,
+    .describe = bt_ipc_describe,
+};
+
+static void destroy_reader(void *object) {
+    bt_ipc_reader *reader = object;
+    bt_ipc_memory *memory = reader->memory;
+    if (memory) {
+        bt_ipc_cache_drop(reader, BT_IPC_EVERY_BATCH);
+        for (size_t i = 0; memory->generations && i < reader->layout->dictionary_count; i++) {
+            batten_array_release(memory->generations[i].values);
+        }
+        bt_free(memory->generations);
+        bt_free(memory->is_checked);
+        bt_free(memory);
+    }
+    bt_vec_free(&reader->blocks);
+    bt_vec_free(&reader->starts);
+    bt_vec_free(&reader->updates);
+    bt_release(reader->layout);
+    bt_reader_end(&reader->base);
+}
+
+batten_status bt_ipc_reader_new(batten_format format, const bt_read_options *options,
+                                bt_ipc_reader **out, batten_error *err) {
+    bt_ipc_reader *reader = *out = bt_shared_new(sizeof *reader, destroy_reader);
+    if (!reader) return bt_no_memory(err);
+    reader->base = (bt_reader){.ops = &ops, .format = format, .options = *options};
+    bt_vec_append_zeros(&reader->starts, sizeof(int64_t));
+    if (!reader->starts.failed) return BATTEN_OK;
+    bt_release(reader);
+    *out = NULL;
+    return bt_no_memory(err);
+}
+
+batten_status bt_ipc_add_batch(bt_ipc_reader *reader, bt_ipc_block block, int64_t rows,
+                               batten_error *err) {
+    int64_t end;
+    if (!bt_add(BT_VEC_ITEMS(&reader->starts, int64_t)[reader->base.batch_count], rows, &end)) {
+        return bt_corrupt(err, "the batches hold more rows than can be counted");
+    }
+    bt_vec_append(&reader->blocks, &block, sizeof block);
+    bt_vec_append(&reader->starts, &end, sizeof end);
+    BT_TRY(bt_vec_check(&reader->blocks, err));
+    BT_TRY(bt_vec_check(&reader->starts, err));
+    reader->base.batch_count++;
+    return BATTEN_OK;
+}
+
+batten_status bt_ipc_add_update(bt_ipc_reader *reader, bt_ipc_block block,
+                                const bt_ipc_message *message, batten_error *err) {
+    bt_ipc_update update = {
+        .order = BT_VEC_COUNT(&reader->updates, bt_ipc_update),
+        .first_batch = reader->base.batch_count,
+        .block = block,
+        .is_delta = message->is_delta,
+        .length = message->length,
+        .has_digest = message->has_checksum,
+        .digest = bt_ipc_message_digest(message),
+    };
+    BT_TRY(bt_ipc_layout_find(reader->layout, message->dictionary_id, &update.dictionary, err));
+    bt_vec_append(&reader->updates, &update, sizeof update);
+    return bt_vec_check(&reader->updates, err);
+}
+
+batten_status bt_ipc_reader_finish(bt_ipc_reader *reader, const bt_file *file, uint64_t data_end,
+                                   batten_error *err) {
+    bt_reader *base = &reader->base;
+    base->schema = batten_schema_retain(reader->layout->schema);
+    base->row_starts = BT_VEC_ITEMS(&reader->starts, int64_t);
+    reader->starts = (bt_vec){0};
+    BT_TRY(bt_ipc_sort_updates(reader, err));
+
+    bt_ipc_memory *memory = reader->memory = bt_alloc_zeroed(1, sizeof *memory);
+    if (!memory) return bt_no_memory(err);
+    memory->generations =
+        bt_alloc_zeroed(reader->layout->dictionary_count, sizeof(bt_ipc_generation));
+    if (!memory->generations) return bt_no_memory(err);
+    if (base->options.checksums == BATTEN_CHECKSUMS_ALWAYS) {
+        memory->is_checked = bt_alloc_zeroed((size_t)base->batch_count, sizeof(atomic_bool));
+        if (!memory->is_checked) return bt_no_memory(err);
+    }
+    return bt_source_new(file, data_end, &base->source, err);
+}
