@@ -28,7 +28,8 @@ typedef struct bt_pq_node {
 } bt_pq_node;
 
 /* One field of the Arrow schema, and where it lies among the levels. The tree has the shape of the
- * Arrow schema (a list or map has one child), except that a dictionary is a leaf. */
+ * Arrow schema (a list or map has one child), except that a dictionary is a leaf, and that an empty
+ * struct keeps its BT_PQ_EMPTY_STRUCT_CHILD. */
 typedef struct bt_pq_field {
     const batten_schema *schema;
     const bt_pq_node *node; /* It covers the same columns. */
@@ -76,6 +77,7 @@ typedef struct bt_pq_metadata {
 
     batten_schema *schema; /* This and `fields` are set by bt_pq_metadata_link(). */
     bt_pq_field fields;
+    batten_schema *empty_struct_child; /* In `fields` but not in `schema`, so kept alive here. */
     bt_arena arena;
 } bt_pq_metadata;
 
@@ -107,6 +109,7 @@ typedef struct bt_pq_chunk {
     bt_extent offset_index, column_index;
     bt_extent bloom_filter; /* Its size may be 0, for unknown. */
     bt_pq_statistics statistics;
+    bool is_elsewhere;   /* It names another file, as the entries of a `_metadata` summary do. */
     batten_bytes digest; /* Under BT_PQ_DIGEST_KEY. */
 } bt_pq_chunk;
 

@@ -12,6 +12,8 @@
 /* Batten's digest of a row group's content, in the key-value metadata of the group's first column
  * chunk. The value is text that readers only compare. */
 #define BT_PQ_DIGEST_KEY "batten:digest"
+/* Parquet has no empty groups, so an empty struct is stored with this one child, of null type. */
+#define BT_PQ_EMPTY_STRUCT_CHILD "batten:empty"
 
 typedef enum bt_pq_physical {
     BT_PQ_BOOLEAN = 0,

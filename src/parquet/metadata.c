@@ -1,0 +1,282 @@
+#include "parquet/metadata.h"
+
+#include "parquet/schema_tree.h"
+
+static batten_status malformed(batten_error *err) {
+    return bt_corrupt(err, "the footer is not valid Thrift");
+}
+
+static batten_status encrypted(batten_error *err) {
+    return bt_fail(err, BATTEN_UNSUPPORTED, "the file is encrypted, which is not supported");
+}
+
+static batten_key_value parse_pair(bt_thrift *in) {
+    batten_key_value pair = {0};
+    for (bt_thrift_field field = {0}; bt_thrift_next(in, &field);) {
+        switch (field.id) {
+        case 1: pair.key = bt_thrift_binary(in, field.type); break;
+        case 2: pair.value = bt_thrift_binary(in, field.type); break;
+        default: bt_thrift_skip(in, field.type);
+        }
+    }
+    return pair;
+}
+
+/* The footer's lists grow with what is really there, and not with what their heads claim. */
+typedef struct parser {
+    bt_thrift in;
+    bt_pq_metadata *out;
+    bt_vec fields, pairs, row_groups, chunk_starts;
+    bool has_row_groups;
+    size_t chunks_per_group;
+    bt_thrift column_orders;
+} parser;
+
+static batten_status parse_row_group(parser *state, batten_error *err) {
+    bt_thrift *in = &state->in;
+    size_t number = BT_VEC_COUNT(&state->row_groups, bt_pq_row_group), chunk_count = 0;
+    bt_pq_row_group group = {.raw.data = in->next, .row_count = -1};
+    for (bt_thrift_field field = {0}; bt_thrift_next(in, &field);) {
+        if (field.id == 1) {
+            for (size_t left = bt_thrift_structs(in, field.type); left > 0 && !in->failed; left--) {
+                uint32_t start = (uint32_t)(in->next - state->out->footer.data);
+                bt_vec_append(&state->chunk_starts, &start, sizeof start);
+                bt_thrift_skip(in, BT_THRIFT_STRUCT);
+                chunk_count++;
+            }
+        } else if (field.id == 3) {
+            group.row_count = bt_thrift_i64(in, field.type);
+        } else {
+            bt_thrift_skip(in, field.type);
+        }
+    }
+    if (in->failed) return malformed(err);
+    if (group.row_count < 0) return bt_corrupt(err, "row group %zu has no row count", number);
+    if (number > 0 && chunk_count != state->chunks_per_group) {
+        return bt_corrupt(err, "row group %zu has %zu columns, and the first has %zu", number,
+                          chunk_count, state->chunks_per_group);
+    }
+    state->chunks_per_group = chunk_count;
+    group.raw.size = (size_t)(in->next - group.raw.data);
+    bt_vec_append(&state->row_groups, &group, sizeof group);
+    return bt_vec_check(&state->row_groups, err);
+}
+
+static batten_status parse_footer_field(parser *state, bt_thrift_field field, batten_error *err) {
+    bt_thrift *in = &state->in;
+    switch (field.id) {
+    case 2:
+        if (state->out->columns) return malformed(err);
+        return bt_pq_schema_tree_parse(in, field.type, state->out, err);
+    case 4:
+        if (state->has_row_groups) return malformed(err);
+        state->has_row_groups = true;
+        for (size_t left = bt_thrift_structs(in, field.type); left > 0; left--) {
+            BT_TRY(parse_row_group(state, err));
+        }
+        break;
+    case 5:
+        for (size_t left = bt_thrift_structs(in, field.type); left > 0 && !in->failed; left--) {
+            batten_key_value pair = parse_pair(in);
+            if (!pair.key.data) return malformed(err);
+            bt_vec_append(&state->pairs, &pair, sizeof pair);
+        }
+        break;
+    case 6: state->out->created_by = bt_thrift_binary(in, field.type); break;
+    case 7: state->column_orders = bt_thrift_over(bt_thrift_raw(in, field.type)); break;
+    case 8: return field.type == BT_THRIFT_STRUCT ? encrypted(err) : malformed(err);
+    default: bt_thrift_skip(in, field.type);
+    }
+    return BATTEN_OK;
+}
+
+/* Orders that cannot be matched to the columns make every statistic doubtful. */
+static void parse_column_orders(bt_thrift in, bt_pq_metadata *out) {
+    if (!in.next) return;
+    size_t count = bt_thrift_structs(&in, BT_THRIFT_LIST);
+    for (size_t i = 0; i < out->column_count; i++) {
+        bt_pq_order *order = &out->columns[i].order;
+        *order = BT_PQ_ORDER_OTHER;
+        if (count != out->column_count) continue;
+        for (bt_thrift_field field = {0}; bt_thrift_next(&in, &field);) {
+            if (field.id >= 1 && field.id <= BT_PQ_ORDER_INT96) *order = (bt_pq_order)field.id;
+            bt_thrift_skip(&in, field.type);
+        }
+    }
+}
+
+static batten_status parse_footer(parser *state, batten_error *err) {
+    bt_pq_metadata *out = state->out;
+    for (bt_thrift_field field = {0}; bt_thrift_next(&state->in, &field);) {
+        bt_pq_footer_field stored = {field.id, field.type, {.data = state->in.next}};
+        BT_TRY(parse_footer_field(state, field, err));
+        stored.value.size = (size_t)(state->in.next - stored.value.data);
+        bt_vec_append(&state->fields, &stored, sizeof stored);
+    }
+    if (state->in.failed) return malformed(err);
+    if (!out->columns || !state->has_row_groups) {
+        return bt_corrupt(err, "the footer lacks its schema or its row groups");
+    }
+    if (state->row_groups.size > 0 && state->chunks_per_group != out->column_count) {
+        return bt_corrupt(err, "the row groups have %zu columns, and the schema has %zu",
+                          state->chunks_per_group, out->column_count);
+    }
+    parse_column_orders(state->column_orders, out);
+    BT_TRY(bt_vec_check(&state->fields, err));
+    BT_TRY(bt_vec_check(&state->pairs, err));
+    return bt_vec_check(&state->chunk_starts, err);
+}
+
+batten_status bt_pq_metadata_parse(batten_bytes footer, bt_pq_metadata *out, batten_error *err) {
+    *out = (bt_pq_metadata){.footer = footer};
+    if (footer.size > UINT32_MAX) return bt_fail(err, BATTEN_LIMIT, "the footer is over 4 GiB");
+    parser state = {.in = bt_thrift_over(footer), .out = out};
+    batten_status status = parse_footer(&state, err);
+    out->footer_fields = BT_VEC_ITEMS(&state.fields, bt_pq_footer_field);
+    out->footer_field_count = BT_VEC_COUNT(&state.fields, bt_pq_footer_field);
+    out->pairs = BT_VEC_ITEMS(&state.pairs, batten_key_value);
+    out->pair_count = BT_VEC_COUNT(&state.pairs, batten_key_value);
+    out->row_groups = BT_VEC_ITEMS(&state.row_groups, bt_pq_row_group);
+    out->row_group_count = BT_VEC_COUNT(&state.row_groups, bt_pq_row_group);
+    out->chunk_starts = BT_VEC_ITEMS(&state.chunk_starts, uint32_t);
+    return status;
+}
+
+void bt_pq_metadata_end(bt_pq_metadata *metadata) {
+    bt_free((void *)metadata->footer_fields);
+    bt_free((void *)metadata->pairs);
+    bt_free((void *)metadata->row_groups);
+    bt_free((void *)metadata->chunk_starts);
+    bt_release(metadata->schema);
+    bt_release(metadata->empty_struct_child);
+    bt_arena_free(&metadata->arena);
+    *metadata = (bt_pq_metadata){0};
+}
+
+static void parse_statistics(bt_thrift *in, bt_thrift_type type, bt_pq_statistics *out) {
+    bt_thrift_expect(in, type, BT_THRIFT_STRUCT);
+    for (bt_thrift_field field = {0}; bt_thrift_next(in, &field);) {
+        switch (field.id) {
+        case 1: out->legacy_max = bt_thrift_binary(in, field.type); break;
+        case 2: out->legacy_min = bt_thrift_binary(in, field.type); break;
+        case 3: out->null_count = bt_thrift_i64(in, field.type); break;
+        case 5: out->max = bt_thrift_binary(in, field.type); break;
+        case 6: out->min = bt_thrift_binary(in, field.type); break;
+        default: bt_thrift_skip(in, field.type);
+        }
+    }
+}
+
+static uint32_t parse_encodings(bt_thrift *in, bt_thrift_type type) {
+    uint32_t encodings = 0;
+    bt_thrift_type element;
+    for (size_t left = bt_thrift_list(in, type, &element); left > 0; left--) {
+        uint32_t encoding = (uint32_t)bt_thrift_i32(in, element);
+        encodings |= 1U << BT_MIN(encoding, 31);
+    }
+    return encodings;
+}
+
+static batten_bytes parse_digest(bt_thrift *in, bt_thrift_type type) {
+    batten_bytes digest = {0};
+    for (size_t left = bt_thrift_structs(in, type); left > 0; left--) {
+        batten_key_value pair = parse_pair(in);
+        if (bt_bytes_equal(pair.key, bt_text(BT_PQ_DIGEST_KEY))) digest = pair.value;
+    }
+    return digest;
+}
+
+/* For fields that one can do without. Some writers have given their numbers other meanings. */
+static uint64_t optional_number(bt_thrift *in, bt_thrift_type type) {
+    if (type != BT_THRIFT_I32 && type != BT_THRIFT_I64) {
+        bt_thrift_skip(in, type);
+        return 0;
+    }
+    int64_t number = bt_thrift_zigzag(in);
+    return (uint64_t)BT_MAX(number, 0);
+}
+
+static void parse_column_metadata(bt_thrift *in, bt_thrift_type type, bt_pq_chunk *out) {
+    bt_thrift_expect(in, type, BT_THRIFT_STRUCT);
+    uint64_t dictionary_offset = 0;
+    for (bt_thrift_field field = {0}; bt_thrift_next(in, &field);) {
+        switch (field.id) {
+        case 2: out->encodings = parse_encodings(in, field.type); break;
+        case 4: out->codec = bt_thrift_i32(in, field.type); break;
+        case 5: out->value_count = bt_thrift_i64(in, field.type); break;
+        case 6: out->plain_size = (int64_t)optional_number(in, field.type); break;
+        case 7: out->pages.size = optional_number(in, field.type); break;
+        case 8: out->digest = parse_digest(in, field.type); break;
+        case 9: out->data_page_offset = optional_number(in, field.type); break;
+        case 11: dictionary_offset = optional_number(in, field.type); break;
+        case 12: parse_statistics(in, field.type, &out->statistics); break;
+        case 14: out->bloom_filter.offset = optional_number(in, field.type); break;
+        case 15: out->bloom_filter.size = optional_number(in, field.type); break;
+        default: bt_thrift_skip(in, field.type);
+        }
+    }
+    /* Writers spell an absent dictionary, and an absent data page, as offset 0. */
+    bool dictionary_leads = dictionary_offset > 0 && (dictionary_offset < out->data_page_offset ||
+                                                      out->data_page_offset == 0);
+    out->pages.offset = dictionary_leads ? dictionary_offset : out->data_page_offset;
+}
+
+static batten_status parse_chunk(bt_thrift *in, bt_pq_chunk *out, batten_error *err) {
+    *out = (bt_pq_chunk){.codec = -1, .value_count = -1, .statistics.null_count = -1};
+    batten_bytes file_path = {0};
+    for (bt_thrift_field field = {0}; bt_thrift_next(in, &field);) {
+        switch (field.id) {
+        case 1: file_path = bt_thrift_binary(in, field.type); break;
+        case 3: parse_column_metadata(in, field.type, out); break;
+        case 4: out->offset_index.offset = optional_number(in, field.type); break;
+        case 5: out->offset_index.size = optional_number(in, field.type); break;
+        case 6: out->column_index.offset = optional_number(in, field.type); break;
+        case 7: out->column_index.size = optional_number(in, field.type); break;
+        case 8:
+        case 9: return encrypted(err);
+        default: bt_thrift_skip(in, field.type);
+        }
+    }
+    out->is_elsewhere = file_path.size > 0;
+    if (!in->failed && out->codec >= 0 && out->value_count >= 0) return BATTEN_OK;
+    return bt_corrupt(err, "its entry in the footer is malformed");
+}
+
+batten_status bt_pq_chunk_parse(const bt_pq_metadata *metadata, size_t row_group, size_t column,
+                                bt_pq_chunk *out, batten_error *err) {
+    bt_thrift in = bt_thrift_over(metadata->footer);
+    in.next += metadata->chunk_starts[row_group * metadata->column_count + column];
+    batten_status status = parse_chunk(&in, out, err);
+    if (status != BATTEN_OK) bt_error_prefix(err, "row group %zu", row_group);
+    return bt_pq_in_column(status, &metadata->columns[column], err);
+}
+
+size_t bt_pq_physical_width(const bt_pq_node *leaf) {
+    switch (leaf->physical) {
+    case BT_PQ_INT32:
+    case BT_PQ_FLOAT: return 4;
+    case BT_PQ_INT64:
+    case BT_PQ_DOUBLE: return 8;
+    case BT_PQ_INT96: return 12;
+    case BT_PQ_FIXED_LEN_BYTE_ARRAY: return (size_t)leaf->type_length;
+    default: return 0;
+    }
+}
+
+/* Names the fields that a user would, which leaves out the elements of lists. */
+static void spell_path(const bt_pq_field *field, bt_vec *text) {
+    if (!field->parent) return;
+    spell_path(field->parent, text);
+    if (field->list_depth > field->parent->list_depth) return;
+    bt_vec_printf(text, "%s%s", field->parent->parent ? "." : "", field->node->name);
+}
+
+batten_status bt_pq_in_column(batten_status status, const bt_pq_column *column, batten_error *err) {
+    if (status == BATTEN_OK || !err) return status;
+    bt_vec text = {0};
+    if (column->field) spell_path(column->field, &text);
+    batten_bytes name = text.size > 0 ? bt_vec_bytes(&text) : bt_text(column->node->name);
+    bt_error_prefix(err, "column '%.*s'", (int)BT_MIN(name.size, BT_KIB), (const char *)name.data);
+    bt_vec_free(&text);
+    return status;
+}
