@@ -1,0 +1,69 @@
+/* One column of one row group, on its way to the file.
+ *
+ * It is prepared first: cut into pages, and given its encoding and codec. That needs the column
+ * whole, and runs beside other columns. Then each page is packed on its own, by any thread. */
+#ifndef BT_PARQUET_WRITE_CHUNK_H
+#define BT_PARQUET_WRITE_CHUNK_H
+
+#include "batch/encoder.h"
+#include "parquet/write/shred.h"
+#include "parquet/write/statistics.h"
+
+typedef struct bt_pqw_page {
+    size_t first_piece, piece_count; /* None in a dictionary page. */
+    int64_t first_row;
+
+    /* Set when it is encoded. */
+    bt_vec body;        /* Empty unless that happened while the chunk was prepared. */
+    size_t levels_size; /* The values follow. */
+    int64_t count;      /* Levels in a data page; entries in a dictionary page. */
+    bt_pqw_statistics statistics;
+
+    /* Set when it is packed. */
+    size_t plain_size, stored_size;
+    uint32_t crc;
+
+    /* Set when it is written. */
+    uint64_t offset;
+    size_t header_size;
+} bt_pqw_page;
+
+/* Starts as {0} but for `column`. */
+typedef struct bt_pqw_chunk {
+    const bt_pqw_column *column;
+    bt_vec pieces;        /* Of bt_pqw_piece. */
+    bt_vec pages;         /* Of bt_pqw_page, the dictionary's first. */
+    uint64_t weight;      /* See bt_pqw_load. */
+    uint64_t value_count; /* At most. */
+    bool is_mappable;
+    bool has_split_rows;
+    bool has_too_many_categories; /* For its index type. Fewer arrays at a time will fit. */
+    bt_pq_encoding encoding;      /* Of the data pages. */
+    bt_pq_codec codec;
+} bt_pqw_chunk;
+
+static inline size_t bt_pqw_page_count(const bt_pqw_chunk *chunk) {
+    return BT_VEC_COUNT(&chunk->pages, bt_pqw_page);
+}
+
+static inline bt_pqw_page *bt_pqw_page_at(const bt_pqw_chunk *chunk, size_t index) {
+    return &BT_VEC_ITEMS(&chunk->pages, bt_pqw_page)[index];
+}
+
+static inline size_t bt_pqw_first_data_page(const bt_pqw_chunk *chunk) {
+    return chunk->encoding == BT_PQ_RLE_DICTIONARY;
+}
+
+/* A row group's rows: struct arrays, not all of them empty. */
+typedef struct bt_pqw_rows {
+    batten_array *const *arrays;
+    size_t count;
+} bt_pqw_rows;
+
+/* Sets `weight`, `value_count` and `is_mappable`, mostly without touching a value. */
+void bt_pqw_chunk_survey(bt_pqw_chunk *chunk, bt_pqw_rows rows, batten_compression compression);
+batten_status bt_pqw_chunk_prepare(bt_pqw_chunk *chunk, bt_pqw_rows rows,
+                                   const bt_encode_options *options, batten_error *err);
+void bt_pqw_chunk_free(bt_pqw_chunk *chunk);
+
+#endif

@@ -1,0 +1,65 @@
+/* How each leaf of an Arrow schema is stored. That comes from a parsed footer, so a new file and
+ * another library's are written by the same code. */
+#ifndef BT_PARQUET_WRITE_COLUMN_H
+#define BT_PARQUET_WRITE_COLUMN_H
+
+#include "parquet/metadata.h"
+
+/* One field on the way from the root to a leaf. Dictionaries and run ends take no step. */
+typedef struct bt_pqw_step {
+    size_t child;        /* Which child holds the next step. */
+    uint8_t repetition;  /* The level that starts any of its values but a list's first. */
+    uint8_t valid_level; /* The definition level of a value; of an empty one, for a list. */
+    bool may_be_null;    /* A null is one level lower. */
+} bt_pqw_step;
+
+/* From an Arrow value to a plain Parquet one. */
+typedef enum bt_pqw_conversion {
+    BT_PQW_NO_VALUES, /* Nulls, and empty structs. */
+    BT_PQW_SAME_BYTES,
+    BT_PQW_BITS,
+    BT_PQW_BYTE_ARRAYS,
+    BT_PQW_INTEGERS, /* To another width or unit. */
+    BT_PQW_DECIMALS,
+    BT_PQW_INT96
+} bt_pqw_conversion;
+
+typedef enum bt_pqw_order {
+    BT_PQW_UNORDERED, /* No bounds are written. */
+    BT_PQW_SIGNED,
+    BT_PQW_UNSIGNED,
+    BT_PQW_FLOATING,
+    BT_PQW_BYTEWISE, /* Booleans too. */
+    BT_PQW_BIG_ENDIAN_SIGNED
+} bt_pqw_order;
+
+typedef struct bt_pqw_column {
+    const char *name;          /* For messages. */
+    batten_bytes stored_path;  /* The elements of path_in_schema, in Thrift. */
+    size_t stored_path_length; /* How many they are. */
+    const bt_pqw_step *steps;  /* The root's is first, and the leaf's last. */
+    size_t leaf_depth;
+    uint8_t max_definition, max_repetition;
+
+    const batten_schema *type; /* Of the values. */
+    bool is_categorical;       /* The leaf is a dictionary whose entries and order are kept. */
+    bool is_tensor_data;
+
+    bt_pq_physical physical;
+    bt_pq_logical_kind annotation;
+    size_t width; /* Of a plain value; 0 for booleans and byte arrays. */
+    bt_pqw_conversion conversion;
+    int64_t multiplier, divisor; /* From the Arrow unit to the stored one. */
+    bt_pqw_order order;
+} bt_pqw_column;
+
+/* Plans the `file->column_count` columns of a linked footer, for arrays of `schema`. The result
+ * lives in `arena` and borrows from `schema` alone. BATTEN_UNSUPPORTED if the two do not match. */
+batten_status bt_pqw_plan_columns(const batten_schema *schema, const bt_pq_metadata *file,
+                                  bt_arena *arena, bt_pqw_column **out, batten_error *err);
+
+/* Passes `status` on, with the column's name before a failure's message. */
+batten_status bt_pqw_in_column(batten_status status, const bt_pqw_column *column,
+                               batten_error *err);
+
+#endif

@@ -1,0 +1,129 @@
+#include "parquet/write/dictionary.h"
+
+#include "codec/checksum.h"
+#include "parquet/write/plain.h"
+
+enum { FIRST_SLOT_BITS = 6, LARGEST_USEFUL_SIZE = 1 << 20 };
+
+/* A short value is its own key. A longer one's is a hash, whose top byte no short value's has. */
+#define HASHED (UINT64_C(0xFF) << 56)
+
+typedef struct bt_pqw_slot {
+    uint64_t key;
+    uint32_t entry; /* The index plus one; zero in a free slot. */
+} slot;
+
+static inline size_t first_slot(uint64_t key, unsigned slot_bits) {
+    const uint64_t golden_ratio = UINT64_C(0x9E3779B97F4A7C15);
+    return (size_t)((key ^ key >> 32) * golden_ratio >> (64 - slot_bits));
+}
+
+/* The table stays at most a quarter full, so that the first slot is nearly always the right one. */
+static bool is_crowded(const bt_pqw_dictionary *dictionary) {
+    return 4 * dictionary->count >= (size_t)1 << dictionary->slot_bits;
+}
+
+static batten_status grow(bt_pqw_dictionary *dictionary, batten_error *err) {
+    unsigned bits = dictionary->slots ? dictionary->slot_bits + 1 : FIRST_SLOT_BITS;
+    size_t size = (size_t)1 << bits;
+    slot *slots = bt_alloc_zeroed(size, sizeof *slots);
+    if (!slots) return bt_no_memory(err);
+    for (size_t i = 0; dictionary->slots && i < size / 2; i++) {
+        if (dictionary->slots[i].entry == 0) continue;
+        size_t at = first_slot(dictionary->slots[i].key, bits);
+        while (slots[at].entry != 0) at = (at + 1) & (size - 1);
+        slots[at] = dictionary->slots[i];
+    }
+    bt_free(dictionary->slots);
+    dictionary->slots = slots;
+    dictionary->slot_bits = bits;
+    return BATTEN_OK;
+}
+
+batten_bytes bt_pqw_dictionary_entry(const bt_pqw_dictionary *dictionary, uint32_t index) {
+    const uint8_t *at = dictionary->plain.data + BT_VEC_ITEMS(&dictionary->starts, uint32_t)[index];
+    return bt_pqw_next_plain(&at, dictionary->width);
+}
+
+static batten_status insert(bt_pqw_dictionary *dictionary, slot *free_slot, uint64_t key,
+                            batten_bytes stored, batten_error *err) {
+    if (!bt_fits(dictionary->plain.size, stored.size, INT32_MAX)) {
+        return bt_fail(err, BATTEN_LIMIT, "a row group's categories take more than 2 GiB");
+    }
+    bt_vec_append(&dictionary->starts, &(uint32_t){(uint32_t)dictionary->plain.size}, 4);
+    bt_vec_append(&dictionary->plain, stored.data, stored.size);
+    if (dictionary->starts.failed || dictionary->plain.failed) return bt_no_memory(err);
+    *free_slot = (slot){key, (uint32_t)++dictionary->count};
+    return is_crowded(dictionary) ? grow(dictionary, err) : BATTEN_OK;
+}
+
+static inline bool is_own_key(batten_bytes value, size_t width) {
+    return width == sizeof(uint64_t) || value.size < sizeof(uint64_t);
+}
+
+static inline uint64_t key_of(batten_bytes value, size_t width) {
+    if (width == sizeof(uint32_t)) return bt_load_u32(value.data);
+    if (width == sizeof(uint64_t)) return bt_load_u64(value.data);
+    if (!is_own_key(value, width)) return bt_hash(value.data, value.size, 0) | HASHED;
+    uint64_t bytes = bt_load_u64(value.data) & ((UINT64_C(1) << 8 * value.size) - 1);
+    return bytes | (uint64_t)value.size << 56;
+}
+
+static inline __attribute__((always_inline)) batten_status
+add_of_width(bt_pqw_dictionary *dictionary, const uint8_t **plain, size_t count, size_t width,
+             uint32_t *restrict indices, batten_error *err) {
+    const uint8_t *cursor = *plain;
+    for (size_t i = 0; i < count; i++) {
+        const uint8_t *start = cursor;
+        batten_bytes value = bt_pqw_next_plain(&cursor, width);
+        uint64_t key = key_of(value, width);
+        for (size_t at = first_slot(key, dictionary->slot_bits);;
+             at = (at + 1) & (((size_t)1 << dictionary->slot_bits) - 1)) {
+            slot *found = &dictionary->slots[at];
+            if (found->entry == 0) {
+                indices[i] = (uint32_t)dictionary->count;
+                batten_bytes stored = {start, (size_t)(cursor - start)};
+                BT_TRY(insert(dictionary, found, key, stored, err));
+                break;
+            }
+            if (found->key == key &&
+                (is_own_key(value, width) ||
+                 bt_bytes_equal(value, bt_pqw_dictionary_entry(dictionary, found->entry - 1)))) {
+                indices[i] = found->entry - 1;
+                break;
+            }
+        }
+    }
+    *plain = cursor;
+    return BATTEN_OK;
+}
+
+batten_status bt_pqw_dictionary_add(bt_pqw_dictionary *dictionary, const uint8_t **plain,
+                                    size_t count, uint32_t *indices, batten_error *err) {
+    if (!dictionary->slots) BT_TRY(grow(dictionary, err));
+    switch (dictionary->width) { /* Each common width gets a loop of its own. */
+    case 0: return add_of_width(dictionary, plain, count, 0, indices, err);
+    case 4: return add_of_width(dictionary, plain, count, 4, indices, err);
+    case 8: return add_of_width(dictionary, plain, count, 8, indices, err);
+    default: return add_of_width(dictionary, plain, count, dictionary->width, indices, err);
+    }
+}
+
+bool bt_pqw_dictionary_is_promising(const bt_pqw_dictionary *dictionary, uint64_t seen,
+                                    uint64_t total) {
+    if (dictionary->count == 0) return true;
+    double count = (double)dictionary->count, drawn = (double)seen;
+    double entry_size = (double)dictionary->plain.size / count;
+    double most = BT_MIN((double)total / 2, LARGEST_USEFUL_SIZE / entry_size);
+    /* About how many distinct values that many draws from `most` equally likely ones would find.
+     * Values that hardly ever repeat exceed it within the first few thousand. */
+    double expected = drawn * most / (most + drawn / 2);
+    return count <= BT_MIN(most, expected);
+}
+
+void bt_pqw_dictionary_free(bt_pqw_dictionary *dictionary) {
+    bt_vec_free(&dictionary->plain);
+    bt_vec_free(&dictionary->starts);
+    bt_free(dictionary->slots);
+    *dictionary = (bt_pqw_dictionary){0};
+}

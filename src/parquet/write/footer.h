@@ -1,0 +1,25 @@
+/* A footer in the parts that let a commit update it in place: see batch/encoder.h. */
+#ifndef BT_PARQUET_WRITE_FOOTER_H
+#define BT_PARQUET_WRITE_FOOTER_H
+
+#include "batch/encoder.h"
+#include "parquet/metadata.h"
+
+/* The fields before the row count. Starts as {0}; free its vec. */
+typedef struct bt_pqw_opening {
+    bt_vec bytes;
+    int32_t last_id;
+} bt_pqw_opening;
+
+/* Copies every field but the row count and the row groups, known or not, to one of the two. */
+batten_status bt_pqw_split_footer(const bt_pq_metadata *file, bt_pqw_opening *opening,
+                                  bt_vec *closing, batten_error *err);
+
+/* Appends the opening, the row count, and the header of the list of row groups. */
+void bt_pqw_put_footer_head(const bt_pqw_opening *opening, int64_t group_count, int64_t row_count,
+                            bt_vec *out);
+
+/* As bt_encoder_ops.footer_filler. */
+size_t bt_pqw_footer_filler(uint64_t gap, uint8_t out[BT_MAX_FILLER_SIZE]);
+
+#endif

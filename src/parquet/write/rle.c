@@ -1,0 +1,118 @@
+#include "parquet/write/rle.h"
+
+#include "parquet/spec.h"
+#include "parquet/write/thrift_writer.h"
+
+enum {
+    GROUP = 8, /* Values are bit-packed this many at a time. */
+    MOST_PACKED_BITS = 56,
+    SHORTEST_INDEX_RUN = 32
+};
+
+static void put_run(bt_vec *out, uint32_t value, uint64_t count, unsigned width) {
+    bt_thrift_put_varint(out, count << 1);
+    bt_vec_append(out, &value, (width + 7) / 8);
+}
+
+static void put_packed_header(bt_vec *out, uint64_t groups) {
+    bt_thrift_put_varint(out, groups << 1 | 1);
+}
+
+/* ---- Levels ---- */
+
+void bt_pqw_levels_start(bt_pqw_levels *levels, unsigned max_level) {
+    *levels = (bt_pqw_levels){
+        .encoded = levels->encoded, .packed = levels->packed, .width = bt_pq_bit_width(max_level)};
+    levels->encoded.size = levels->packed.size = 0;
+    if (max_level == 0) return;
+    for (unsigned bit = 0; bit < MOST_PACKED_BITS; bit += levels->width) {
+        levels->ones |= UINT64_C(1) << bit;
+    }
+    levels->long_run = MOST_PACKED_BITS / levels->width + 1;
+}
+
+/* Fills the last group with `level`, and returns how many that took: fewer than any long run. */
+static int64_t close_packed_run(bt_pqw_levels *levels, unsigned level) {
+    size_t count = (8 * levels->packed.size + levels->bit_count) / levels->width;
+    if (count == 0) return 0;
+    int64_t filling = (int64_t)(bt_align_up(count, GROUP) - count);
+    bt_pqw_levels_pack(levels, level, filling);
+    put_packed_header(&levels->encoded, levels->packed.size / levels->width);
+    bt_vec_append(&levels->encoded, levels->packed.data, levels->packed.size);
+    levels->packed.size = 0;
+    return filling;
+}
+
+void bt_pqw_levels_write_long_run(bt_pqw_levels *levels) {
+    int64_t left = levels->level_count - close_packed_run(levels, levels->level);
+    put_run(&levels->encoded, levels->level, (uint64_t)left, levels->width);
+}
+
+void bt_pqw_levels_finish(bt_pqw_levels *levels, bt_vec *out) {
+    if (levels->width == 0) return;
+    bool is_one_run = levels->packed.size == 0 && levels->bit_count == 0;
+    if (levels->level_count >= (is_one_run ? 1 : levels->long_run)) {
+        bt_pqw_levels_write_long_run(levels);
+    } else {
+        bt_pqw_levels_pack(levels, levels->level, levels->level_count);
+        close_packed_run(levels, 0);
+    }
+    uint32_t size = (uint32_t)levels->encoded.size;
+    bt_vec_append(out, &size, sizeof size);
+    bt_vec_append(out, levels->encoded.data, size);
+    out->failed |= levels->encoded.failed || levels->packed.failed;
+}
+
+void bt_pqw_levels_free(bt_pqw_levels *levels) {
+    bt_vec_free(&levels->encoded);
+    bt_vec_free(&levels->packed);
+}
+
+/* ---- Indices ---- */
+
+static void put_packed(const uint32_t *indices, size_t count, unsigned width, bt_vec *out) {
+    if (count == 0) return;
+    size_t groups = (count + GROUP - 1) / GROUP;
+    put_packed_header(out, groups);
+    uint8_t *to = bt_vec_extend(out, groups * width + sizeof(uint64_t));
+    if (!to) return;
+    out->size -= sizeof(uint64_t);
+    memset(to + (groups - 1) * width, 0, width);
+    uint64_t bits = 0;
+    unsigned held = 0;
+    for (size_t i = 0; i < count; i++) {
+        bits |= (uint64_t)indices[i] << held;
+        held += width;
+        bt_store_u64(to, bits);
+        to += held / 8;
+        bits >>= held & ~7U;
+        held %= 8;
+    }
+}
+
+/* Zero unless a run that is worth the name starts here. */
+static size_t run_length(const uint32_t *indices, size_t limit) {
+    if (limit < SHORTEST_INDEX_RUN) return 0;
+    uint32_t differences = 0;
+    for (size_t i = 0; i < GROUP; i++) differences |= indices[i] ^ indices[0];
+    if (differences != 0) return 0;
+    size_t length = GROUP;
+    while (length < limit && indices[length] == indices[0]) length++;
+    return length < SHORTEST_INDEX_RUN ? 0 : length;
+}
+
+void bt_pqw_put_indices(const uint32_t *indices, size_t count, unsigned width, bt_vec *out) {
+    bt_vec_append_byte(out, (uint8_t)width);
+    size_t written = 0;
+    for (size_t at = 0; at < count;) {
+        size_t run = run_length(indices + at, count - at);
+        if (run == 0) {
+            at += GROUP;
+            continue;
+        }
+        put_packed(indices + written, at - written, width, out);
+        put_run(out, indices[at], run, width);
+        written = at += run;
+    }
+    if (written < count) put_packed(indices + written, count - written, width, out);
+}

@@ -1,0 +1,48 @@
+/* Taking one column out of nested arrays: its levels as runs, and where its values lie. */
+#ifndef BT_PARQUET_WRITE_SHRED_H
+#define BT_PARQUET_WRITE_SHRED_H
+
+#include "array/gather.h"
+#include "parquet/write/column.h"
+#include "parquet/write/rle.h"
+
+/* Consecutive values of the field at one of a column's steps. At depth 0 they are rows; a page
+ * holds deeper pieces only when a row is too long for it. */
+typedef struct bt_pqw_piece {
+    const batten_array *array;
+    int64_t start;
+    int64_t count;
+    uint32_t depth;
+    uint8_t first_repetition;
+} bt_pqw_piece;
+
+/* The first value of a piece of a dictionary or run-end array, in the child that holds it. */
+bt_pqw_piece bt_pqw_piece_resolve(bt_pqw_piece piece);
+/* What lies one step below a piece of structs, or of lists that are back to back. */
+bt_pqw_piece bt_pqw_piece_descend(const bt_pqw_column *column, bt_pqw_piece piece);
+
+/* Whether the array's values have to be followed one by one. */
+static inline bool bt_pqw_is_indirect(const bt_pqw_column *column, const bt_pqw_piece *piece) {
+    bt_layout layout = bt_layout_of(piece->array->schema);
+    if (layout == BT_LAYOUT_RUN_END) return true;
+    if (layout != BT_LAYOUT_DICTIONARY) return false;
+    return !column->is_categorical || piece->depth < column->leaf_depth ||
+           piece->array->schema->children[0] != column->type;
+}
+
+/* Starts as {0}, and serves one page after another. */
+typedef struct bt_pqw_shredder {
+    const bt_pqw_column *column;
+    bt_pqw_levels repetition, definition;
+    bt_vec values; /* bt_runs of values that are not null; of indices, in a categorical column. */
+    int64_t level_count, value_count;
+} bt_pqw_shredder;
+
+/* Appends the pieces' levels to `out`, and leaves their values in the shredder. BATTEN_SCHEMA for a
+ * null in a required field. */
+batten_status bt_pqw_shred(bt_pqw_shredder *shredder, const bt_pqw_column *column,
+                           const bt_pqw_piece *pieces, size_t count, bt_vec *out,
+                           batten_error *err);
+void bt_pqw_shredder_free(bt_pqw_shredder *shredder);
+
+#endif

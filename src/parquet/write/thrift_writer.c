@@ -1,0 +1,71 @@
+#include "parquet/write/thrift_writer.h"
+
+size_t bt_thrift_store_varint(uint8_t *to, uint64_t value) {
+    size_t size = 0;
+    for (; value >= 0x80; value >>= 7) to[size++] = (uint8_t)(value | 0x80);
+    to[size] = (uint8_t)value;
+    return size + 1;
+}
+
+void bt_thrift_put_varint(bt_vec *out, uint64_t value) {
+    uint8_t *end = bt_vec_extend(out, BT_THRIFT_MAX_VARINT_SIZE);
+    if (end) out->size -= BT_THRIFT_MAX_VARINT_SIZE - bt_thrift_store_varint(end, value);
+}
+
+void bt_thrift_put_zigzag(bt_vec *out, int64_t value) {
+    bt_thrift_put_varint(out, (uint64_t)value << 1 ^ (value < 0 ? UINT64_MAX : 0));
+}
+
+void bt_thrift_put_bytes(bt_vec *out, batten_bytes bytes) {
+    bt_thrift_put_varint(out, bytes.size);
+    bt_vec_append(out, bytes.data, bytes.size);
+}
+
+void bt_thrift_put_field(bt_thrift_writer *to, int32_t id, bt_thrift_type type) {
+    int32_t step = id - to->last_id;
+    to->last_id = id;
+    if (step > 0 && step <= BT_THRIFT_LONGEST_STEP) {
+        bt_vec_append_byte(to->out, (uint8_t)((unsigned)step << 4 | type));
+    } else {
+        bt_vec_append_byte(to->out, (uint8_t)type);
+        bt_thrift_put_zigzag(to->out, id);
+    }
+}
+
+void bt_thrift_put_bool(bt_thrift_writer *to, int32_t id, bool value) {
+    bt_thrift_put_field(to, id, value ? BT_THRIFT_TRUE : BT_THRIFT_FALSE);
+}
+
+void bt_thrift_put_i32(bt_thrift_writer *to, int32_t id, int32_t value) {
+    bt_thrift_put_field(to, id, BT_THRIFT_I32);
+    bt_thrift_put_zigzag(to->out, value);
+}
+
+void bt_thrift_put_i64(bt_thrift_writer *to, int32_t id, int64_t value) {
+    bt_thrift_put_field(to, id, BT_THRIFT_I64);
+    bt_thrift_put_zigzag(to->out, value);
+}
+
+void bt_thrift_put_binary(bt_thrift_writer *to, int32_t id, batten_bytes bytes) {
+    bt_thrift_put_field(to, id, BT_THRIFT_BINARY);
+    bt_thrift_put_bytes(to->out, bytes);
+}
+
+void bt_thrift_put_list(bt_thrift_writer *to, int32_t id, bt_thrift_type element, size_t count) {
+    enum { LONG_LIST = 15 };
+    bt_thrift_put_field(to, id, BT_THRIFT_LIST);
+    bt_vec_append_byte(to->out, (uint8_t)(BT_MIN(count, (size_t)LONG_LIST) << 4 | element));
+    if (count >= LONG_LIST) bt_thrift_put_varint(to->out, count);
+}
+
+void bt_thrift_put_empty_struct(bt_thrift_writer *to, int32_t id) {
+    bt_thrift_writer inner = bt_thrift_begin_field(to, id);
+    bt_thrift_end(&inner);
+}
+
+void bt_thrift_put_pair(bt_vec *out, batten_key_value pair) {
+    bt_thrift_writer to = bt_thrift_begin(out);
+    bt_thrift_put_binary(&to, 1, pair.key);
+    bt_thrift_put_binary(&to, 2, pair.value);
+    bt_thrift_end(&to);
+}
