@@ -1,0 +1,183 @@
+/* A dataset's life, and what it knows without reading. */
+#include "dataset/dataset.h"
+
+#include <inttypes.h>
+
+static void end_dataset(void *object) {
+    batten_dataset *dataset = object;
+    for (size_t i = 0; i < dataset->fragment_count; i++) {
+        bt_release(dataset->fragments[i].snapshot);
+        bt_release(dataset->fragments[i].listing);
+        batten_schema_release(dataset->fragments[i].schema);
+    }
+    bt_free(dataset->fragments);
+    batten_schema_release(dataset->schema);
+    batten_table_release(dataset->table);
+    bt_release(dataset->listing);
+    bt_release(dataset->access.filesystem);
+    bt_arena_free(&dataset->arena);
+}
+
+batten_status bt_dataset_finish(batten_status status, batten_dataset *dataset,
+                                batten_dataset **out) {
+    if (status != BATTEN_OK) bt_release(dataset);
+    *out = status == BATTEN_OK ? dataset : NULL;
+    return status;
+}
+
+static bool copy_origins(batten_dataset *dataset, const bt_location *origins, size_t count) {
+    dataset->origins = bt_arena_alloc(&dataset->arena, count, sizeof *origins);
+    dataset->origin_count = count;
+    for (size_t i = 0; dataset->origins && i < count; i++) {
+        const char *path = bt_arena_text(&dataset->arena, bt_text(origins[i].path));
+        if (!path) return false;
+        dataset->origins[i] = (bt_location){path, origins[i].keys_from};
+    }
+    return dataset->origins != NULL;
+}
+
+batten_status bt_dataset_new(bt_dataset_kind kind, const bt_access *access,
+                             const bt_location *origins, size_t count, batten_dataset **out,
+                             batten_error *err) {
+    *out = NULL;
+    batten_dataset *dataset = bt_shared_new(sizeof *dataset, end_dataset);
+    if (!dataset) return bt_no_memory(err);
+    dataset->kind = kind;
+    dataset->access = (bt_access){bt_retain(access->filesystem), access->options};
+    dataset->open = bt_arena_alloc(&dataset->arena, 1, sizeof *dataset->open);
+    if (!dataset->open || !copy_origins(dataset, origins, count)) {
+        bt_release(dataset);
+        return bt_no_memory(err);
+    }
+    memset(dataset->open->fragments, 0xFF, sizeof dataset->open->fragments);
+    *out = dataset;
+    return BATTEN_OK;
+}
+
+batten_status bt_dataset_reserve(batten_dataset *dataset, size_t count, batten_error *err) {
+    dataset->fragments = bt_alloc_zeroed(count, sizeof *dataset->fragments);
+    if (!dataset->fragments) return bt_no_memory(err);
+    dataset->fragment_count = count;
+    return BATTEN_OK;
+}
+
+batten_status bt_dataset_count_rows(batten_dataset *dataset, batten_error *err) {
+    dataset->rows = 0;
+    for (size_t i = 0; i < dataset->fragment_count; i++) {
+        bt_fragment *fragment = &dataset->fragments[i];
+        fragment->first_row = dataset->rows;
+        if (!bt_add(dataset->rows, fragment->rows, &dataset->rows)) {
+            return bt_fail(err, BATTEN_LIMIT, "%s: with this file there are 2^63 rows or more",
+                           fragment->location.path);
+        }
+        if (i == 0) dataset->format = fragment->format;
+        if (fragment->format != dataset->format) dataset->format = BATTEN_FORMAT_AUTO;
+        dataset->is_live |= fragment->is_live;
+        dataset->is_cut |= fragment->is_cut;
+    }
+    return BATTEN_OK;
+}
+
+void bt_fragment_describe(bt_fragment *fragment, const bt_snapshot *snapshot) {
+    fragment->rows = bt_reader_rows(snapshot->reader);
+    fragment->batches = snapshot->reader->batch_count;
+    fragment->bytes = (int64_t)snapshot->info.size;
+    fragment->info = snapshot->info;
+    fragment->format = snapshot->reader->format;
+    fragment->is_live = snapshot->is_live;
+    fragment->is_cut = snapshot->reader->is_cut;
+}
+
+size_t bt_fragment_of(const batten_dataset *dataset, int64_t row) {
+    size_t low = 0, high = dataset->fragment_count;
+    while (high - low > 1) {
+        size_t middle = low + (high - low) / 2;
+        *(dataset->fragments[middle].first_row <= row ? &low : &high) = middle;
+    }
+    return low;
+}
+
+bt_span bt_span_overlap(bt_span rows, bt_span bounds) {
+    int64_t start = BT_MAX(rows.start, bounds.start);
+    int64_t stop = BT_MIN(rows.start + rows.count, bounds.start + bounds.count);
+    return (bt_span){start, BT_MAX(stop - start, 0)};
+}
+
+static int64_t cut_end(int64_t end, int64_t length, bool is_backward) {
+    if (end < 0) return BT_MAX(end + length, is_backward ? -1 : 0);
+    return BT_MIN(end, length - is_backward);
+}
+
+batten_status bt_stride_of(batten_index index, int64_t length, const char *noun, bt_stride *out,
+                           batten_error *err) {
+    if (index.step == 0) {
+        *out = (bt_stride){index.start < 0 ? index.start + length : index.start, 1, 1};
+        if (out->start >= 0 && out->start < length) return BATTEN_OK;
+        return bt_fail(err, BATTEN_OUT_OF_RANGE,
+                       "%s %" PRId64 " is out of range: there are %" PRId64, noun, index.start,
+                       length);
+    }
+    bool is_backward = index.step < 0;
+    int64_t start = cut_end(index.start, length, is_backward);
+    int64_t stop = cut_end(index.stop, length, is_backward);
+    int64_t distance = is_backward ? start - stop : stop - start;
+    int64_t pace = is_backward ? -BT_MAX(index.step, -INT64_MAX) : index.step;
+    int64_t count = distance > 0 ? (distance - 1) / pace + 1 : 0;
+    *out = (bt_stride){count > 0 ? start : 0, count, count > 1 ? index.step : 1};
+    return BATTEN_OK;
+}
+
+batten_status bt_in_dataset(batten_status status, const batten_dataset *dataset,
+                            batten_error *err) {
+    if (status == BATTEN_OK || !err) return status;
+    for (size_t i = 0; i < dataset->fragment_count; i++) {
+        const char *path = dataset->fragments[i].location.path;
+        if (path && bt_bytes_start_with(bt_text(err->message), bt_text(path))) return status;
+    }
+    return bt_in_file(status, dataset->origins->path, err);
+}
+
+batten_dataset *batten_dataset_retain(const batten_dataset *dataset) {
+    return bt_retain(dataset);
+}
+
+void batten_dataset_release(const batten_dataset *dataset) {
+    bt_release(dataset);
+}
+
+const batten_schema *batten_dataset_schema(const batten_dataset *dataset) {
+    return dataset->schema;
+}
+
+int64_t batten_dataset_num_rows(const batten_dataset *dataset) {
+    return dataset->rows;
+}
+
+const char *batten_dataset_path(const batten_dataset *dataset) {
+    return dataset->origins->path;
+}
+
+batten_format batten_dataset_format(const batten_dataset *dataset) {
+    return dataset->format;
+}
+
+size_t batten_dataset_num_files(const batten_dataset *dataset) {
+    return bt_dataset_is_in_memory(dataset) || dataset->failure ? 0 : dataset->fragment_count;
+}
+
+const char *batten_dataset_file(const batten_dataset *dataset, size_t index) {
+    return index < batten_dataset_num_files(dataset) ? dataset->fragments[index].location.path
+                                                     : NULL;
+}
+
+int64_t batten_dataset_file_size(const batten_dataset *dataset, size_t index) {
+    return index < batten_dataset_num_files(dataset) ? dataset->fragments[index].bytes : -1;
+}
+
+bool batten_dataset_is_live(const batten_dataset *dataset) {
+    return dataset->is_live;
+}
+
+bool batten_dataset_is_cut(const batten_dataset *dataset) {
+    return dataset->is_cut;
+}

@@ -1,0 +1,154 @@
+/* Telling whether a file still holds the rows that it held. Digests are stored in serialized
+ * handles, so what goes into them is part of that format. */
+#include <errno.h>
+
+#include "base/interrupt.h"
+#include "codec/checksum.h"
+#include "dataset/dataset.h"
+#include "dataset/wire.h"
+
+/* Hashing a part this small costs about as much as opening it. */
+#define SMALL_PART (64 * BT_KIB)
+#define HASH_STEP BT_MIB
+
+batten_status bt_stale(const char *path, const char *reason, batten_error *err) {
+    return bt_fail(err, BATTEN_STALE, "%s: %s; open it again to read what is there now", path,
+                   reason);
+}
+
+bool bt_is_missing(batten_status status, const batten_error *err) {
+    return status == BATTEN_IO && (err->system_errno == ENOENT || err->system_errno == ENOTDIR);
+}
+
+bool bt_same_file(const batten_file_info *a, const batten_file_info *b) {
+    return a->device == b->device && a->inode == b->inode;
+}
+
+bool bt_same_state(const batten_file_info *a, const batten_file_info *b) {
+    return bt_same_file(a, b) && a->size == b->size && a->modified_ns == b->modified_ns;
+}
+
+static uint64_t mix(uint64_t digest, uint64_t first, uint64_t second) {
+    return bt_hash((uint64_t[]){first, second}, 2 * sizeof first, digest);
+}
+
+batten_status bt_digest_schema(const batten_schema *schema, uint64_t *out, batten_error *err) {
+    bt_vec bytes = {0};
+    for (size_t i = 0; i < schema->child_count; i++) bt_put_schema(&bytes, schema->children[i], NULL);
+    batten_status status = bt_vec_check(&bytes, err);
+    *out = bt_hash(bytes.data, bytes.size, 0);
+    bt_vec_free(&bytes);
+    return status;
+}
+
+batten_status bt_digest_rows(const bt_snapshot *snapshot, bt_span rows, uint64_t *out,
+                             batten_error *err) {
+    const bt_reader *reader = snapshot->reader;
+    BT_TRY(bt_digest_schema(reader->schema, out, err));
+    if (rows.count == 0) return BATTEN_OK;
+    int64_t last = bt_reader_batch_of(reader, rows.start + rows.count - 1);
+    for (int64_t batch = bt_reader_batch_of(reader, rows.start); batch <= last; batch++) {
+        if (bt_reader_batch_rows(reader, batch) == 0) continue;
+        BT_TRY(bt_check_interrupt(err));
+        uint64_t fingerprint = 0;
+        bool has_one = false;
+        BT_TRY(reader->ops->fingerprint(reader, batch, &fingerprint, &has_one, err));
+        if (!has_one) {
+            *out = mix(*out, snapshot->info.size, (uint64_t)snapshot->info.modified_ns);
+            *out = bt_hash(reader->footer.data, reader->footer.size, *out);
+            break;
+        }
+        *out = mix(*out, (uint64_t)reader->row_starts[batch], fingerprint);
+    }
+    return BATTEN_OK;
+}
+
+uint64_t bt_digest_parts(const bt_manifest *manifest, bt_span rows) {
+    uint64_t digest = 0;
+    if (rows.count == 0) return digest;
+    size_t last = bt_manifest_part_of(manifest, rows.start + rows.count - 1);
+    for (size_t i = bt_manifest_part_of(manifest, rows.start); i <= last; i++) {
+        const bt_part *part = &manifest->parts[i];
+        digest = mix(digest, (uint64_t)part->first_row, (uint64_t)part->rows);
+        digest = bt_hash(part->sha256, sizeof part->sha256, digest);
+    }
+    return digest;
+}
+
+static batten_status hash_file(const bt_file *file, uint64_t size, uint8_t *out,
+                               batten_error *err) {
+    uint8_t *block = bt_alloc(BT_MIN(size, HASH_STEP));
+    if (!block) return bt_no_memory(err);
+    bt_sha256 hash = {0};
+    batten_status status;
+    for (uint64_t offset = 0; offset < size; offset += HASH_STEP) {
+        size_t step = BT_MIN(size - offset, HASH_STEP);
+        BT_TRY_OR_DONE(bt_check_interrupt(err));
+        BT_TRY_OR_DONE(bt_file_read(file, offset, block, step, err));
+        bt_sha256_update(&hash, block, step);
+    }
+    status = bt_sha256_finish(&hash, out, err);
+done:
+    bt_sha256_free(&hash);
+    bt_free(block);
+    return status;
+}
+
+/* Hashing a large part would cost its whole size for one row. It is taken on trust if it is no
+ * newer than the manifest that listed it, and that manifest is still the folder's. */
+static batten_status needs_hashing(const bt_listing *listing, const bt_snapshot *snapshot,
+                                   bool *out, batten_error *err) {
+    const bt_reader *reader = snapshot->reader;
+    *out = reader->options.checksums == BATTEN_CHECKSUMS_ALWAYS ||
+           (reader->options.checksums == BATTEN_CHECKSUMS_AUTO && snapshot->info.size <= SMALL_PART);
+    if (*out) return BATTEN_OK;
+    batten_file_info now;
+    bool exists;
+    BT_TRY(bt_path_info(reader->source->file->filesystem, listing->manifest->path, &now, &exists,
+                        err));
+    bool is_trusted = now.inode == 0 ? bt_same_state(&now, &listing->info)
+                                     : bt_same_file(&now, &listing->info) &&
+                                           snapshot->info.modified_ns <= listing->info.modified_ns;
+    *out = !exists || !is_trusted;
+    return BATTEN_OK;
+}
+
+static batten_status ignore_rows(void *context, const batten_array *rows, bool ends_batch,
+                                 batten_error *err) {
+    (void)context, (void)rows, (void)ends_batch, (void)err;
+    return BATTEN_OK;
+}
+
+/* A file that differs from its manifest was damaged if its own checksums fail, and else replaced. */
+static batten_status check_for_damage(const bt_snapshot *snapshot, batten_error *err) {
+    bt_read_options options = snapshot->reader->options;
+    options.checksums = BATTEN_CHECKSUMS_ALWAYS;
+    bt_snapshot *strict = NULL;
+    BT_TRY(bt_snapshot_open(snapshot->reader->source->file, &options, &strict, err));
+    batten_status status =
+        bt_reader_visit(strict->reader, bt_reader_rows(strict->reader), ignore_rows, NULL, err);
+    bt_release(strict);
+    return status;
+}
+
+batten_status bt_check_part(const bt_fragment *fragment, const bt_snapshot *snapshot,
+                            batten_error *err) {
+    const bt_part *part = fragment->part;
+    const char *path = fragment->location.path;
+    if (bt_reader_rows(snapshot->reader) != part->rows ||
+        (part->bytes >= 0 && snapshot->info.size != (uint64_t)part->bytes)) {
+        return bt_stale(path, "its rows or size differ from its manifest's", err);
+    }
+    bool must_hash = false;
+    if (part->has_sha256) BT_TRY(needs_hashing(fragment->listing, snapshot, &must_hash, err));
+    if (!must_hash) return BATTEN_OK;
+    uint8_t found[BT_SHA256_SIZE];
+    BT_TRY(hash_file(snapshot->reader->source->file, snapshot->info.size, found, err));
+    if (memcmp(found, part->sha256, sizeof found) == 0) return BATTEN_OK;
+    batten_status damage = check_for_damage(snapshot, err);
+    if (damage == BATTEN_CORRUPT && snapshot->reader->options.checksums == BATTEN_CHECKSUMS_NEVER) {
+        return BATTEN_OK;
+    }
+    return damage != BATTEN_OK ? damage
+                               : bt_stale(path, "its SHA-256 differs from its manifest's", err);
+}
