@@ -1,0 +1,197 @@
+"""Other libraries' arrays as NumPy's, and NumPy's as the extension takes and gives them."""
+
+from __future__ import annotations
+
+import functools
+import sys
+from typing import Any, NamedTuple, TypeAlias
+
+import numpy as np
+
+from . import _core
+from ._errors import LimitError, Unstorable
+
+Array: TypeAlias = "np.ndarray[Any, np.dtype[Any]]"
+
+MAX_RANK = 32
+
+# In the order of batten_dtype. bfloat16, which NumPy lacks, comes out as its bits.
+DTYPES = tuple(
+    map(
+        np.dtype,
+        "V1 ? i1 i2 i4 i8 u1 u2 u4 u8 f2 f4 f8 u2 c8 c16"
+        " M8[D] M8[s] M8[ms] M8[us] M8[ns] m8[s] m8[ms] m8[us] m8[ns]".split(),
+    )
+)
+NO_DTYPE, BFLOAT16 = 0, 13
+_CODES = {dtype: code for code, dtype in enumerate(DTYPES) if code not in (NO_DTYPE, BFLOAT16)}
+
+# The scalar types whose buffer is their value.
+NUMPY_NUMBERS = frozenset(np.dtype(letter).type for letter in "?bhilqBHILQefdFD")
+
+
+class Description(NamedTuple):
+    """An array for the extension. `elements` has the width of `dtype`, and a buffer."""
+
+    elements: Array
+    dtype: int
+    mask: bytes | None = None
+
+    def copy(self) -> Description:
+        return self._replace(elements=self.elements.copy())
+
+
+def code_of(dtype: np.dtype[Any]) -> int:
+    """The batten_dtype, or NO_DTYPE."""
+    if dtype.kind == "V" and dtype.name == "bfloat16":
+        return BFLOAT16
+    return _CODES.get(dtype if dtype.isnative else dtype.newbyteorder("="), NO_DTYPE)
+
+
+@functools.cache
+def _bfloat16() -> np.dtype[Any] | None:
+    try:
+        import ml_dtypes
+    except ImportError:
+        return None
+    return np.dtype(ml_dtypes.bfloat16)
+
+
+def dtype_of(code: int) -> np.dtype[Any]:
+    """The dtype in which elements of a batten_dtype come back."""
+    if code != BFLOAT16:
+        return DTYPES[code]
+    dtype = _bfloat16()
+    return np.dtype(np.float32) if dtype is None else dtype
+
+
+def as_bfloat16(bits: Array) -> Array:
+    """A view where ml_dtypes is installed, and otherwise the same numbers as float32."""
+    dtype = _bfloat16()
+    if dtype is not None:
+        return bits.view(dtype)
+    wide = bits.astype(np.uint32)
+    wide <<= 16
+    return read_only(wide).view(np.float32)
+
+
+def as_masked(array: Array, mask: Any) -> Array:
+    return np.ma.MaskedArray(array, np.ndarray(array.shape, np.bool_, mask), copy=False)
+
+
+def read_only(array: Array) -> Array:
+    array.flags.writeable = False
+    return array
+
+
+def from_library(value: Any) -> Array | Description | None:
+    """`value` as an ndarray, or as a Description if NumPy lacks its dtype. None if it is no array."""
+    if isinstance(value, np.ndarray):
+        return value
+    torch = sys.modules.get("torch")
+    if torch is not None and isinstance(value, torch.Tensor):
+        return _from_torch(torch, value)
+    if any(hasattr(value, name) for name in ("__array__", "__array_interface__")):
+        return np.asanyarray(value)
+    if hasattr(value, "__dlpack__"):
+        return _from_dlpack(value)
+    try:
+        return np.asarray(memoryview(value))
+    except TypeError:
+        return None
+
+
+def _from_torch(torch: Any, tensor: Any) -> Array | Description:
+    tensor = tensor.detach()
+    try:
+        if tensor.dtype == torch.bfloat16:
+            return Description(tensor.resolve_neg().view(torch.int16).numpy(force=True), BFLOAT16)
+        array: Array = tensor.numpy(force=True)
+    except (TypeError, RuntimeError) as error:
+        raise Unstorable(f"the tensor has no dense form in NumPy: {error}") from error
+    return array
+
+
+class _Exported(NamedTuple):
+    capsule: object
+
+    def __dlpack__(self, **options: object) -> object:
+        return self.capsule
+
+    def __dlpack_device__(self) -> tuple[int, int]:
+        return 1, 0  # The CPU. NumPy checks the capsule's own word for it.
+
+
+def _from_dlpack(value: Any) -> Array | Description:
+    try:
+        return np.from_dlpack(value)
+    except (BufferError, RuntimeError) as refusal:
+        capsule = value.__dlpack__()
+        if not _core.relabel_bfloat16(capsule):
+            raise Unstorable(f"NumPy cannot take this DLPack array: {refusal}") from refusal
+    return Description(np.from_dlpack(_Exported(capsule)), BFLOAT16)  # type: ignore[arg-type]
+
+
+def describe(array: Array | Description) -> Description | None:
+    """None for an array of anything but numbers, bools and times."""
+    if isinstance(array, Description):
+        return array
+    if array.ndim > MAX_RANK:
+        raise LimitError(f"an array has {array.ndim} dimensions; the most is {MAX_RANK}")
+    mask = getattr(array, "mask", None) if type(array) is not np.ndarray else None
+    elements = np.asarray(array)
+    if elements.dtype.kind in "mM":
+        elements = _in_stored_unit(elements)
+    code = code_of(elements.dtype)
+    if code == NO_DTYPE:
+        return None
+    if elements.dtype.kind in "mMV":
+        order = "=" if elements.dtype.isnative else "S"
+        elements = elements.view(np.dtype(f"i{elements.itemsize}").newbyteorder(order))
+    has_nulls = isinstance(mask, np.ndarray | np.bool_) and np.ma.is_masked(array)
+    return Description(elements, code, np.ma.getmaskarray(array).tobytes() if has_nulls else None)
+
+
+def _in_stored_unit(times: Array) -> Array:
+    """The same times in the nearest unit that Arrow has."""
+    if code_of(times.dtype) != NO_DTYPE:
+        return times
+    kind, (unit, _) = times.dtype.kind, np.datetime_data(times.dtype)
+    is_null = np.isnat(times)
+    if (kind == "m" and unit in ("Y", "M")) or (unit == "generic" and not is_null.all()):
+        raise Unstorable(f"{times.dtype} has no fixed length in seconds")
+    if unit in ("ps", "fs", "as"):
+        unit = "ns"
+    elif kind == "M" and unit in ("Y", "M", "W", "D"):
+        unit = "D"
+    elif unit not in ("ms", "us", "ns"):
+        unit = "s"
+    try:
+        stored = times.astype(f"{kind}8[{unit}]")
+        is_exact = is_null.all() or ((stored.astype(times.dtype) == times) | is_null).all()
+    except OverflowError:
+        is_exact = False
+    if not is_exact:
+        raise Unstorable(f"the {times.dtype} cannot be held exactly in the unit [{unit}]")
+    return stored
+
+
+def describe_numbers(value: Any, role: str) -> Description:
+    """For an argument that must be an array, or lists, of numbers."""
+    try:
+        array = from_library(value)
+        description = describe(np.asarray(value) if array is None else array)
+    except Unstorable as error:
+        raise error.as_schema_error() from None
+    if description is None or description.elements.ndim == 0:
+        raise TypeError(f"{role} must be an array of numbers, with at least one dimension")
+    return description
+
+
+def as_requested(array: Array, dtype: Any, copy: bool | None) -> Array:
+    """What `__array__` returns. NumPy would drop a mask there, and show what lies beneath it."""
+    if type(array) is not np.ndarray:
+        raise ValueError("some values are null: use to_numpy() for a mask, or to_numpy(fill=...)")
+    if copy is False and dtype is not None and np.dtype(dtype) != array.dtype:
+        raise ValueError(f"{array.dtype} cannot become {np.dtype(dtype)} without a copy")
+    return array.astype(array.dtype if dtype is None else dtype, copy=bool(copy))

@@ -1,0 +1,151 @@
+"""Lazy columns."""
+
+from __future__ import annotations
+
+import sys
+from collections.abc import Iterator
+from typing import Any, Self
+
+import numpy as np
+
+from . import _arrays, _core, _display
+from ._arrays import Array
+from ._arrow import optional
+from ._builder import fill_of
+from ._enums import Kind
+from ._filesystem import bridge
+from ._ragged import Ragged
+from ._scan import table_values
+from ._schema import Schema
+from ._selection import RowNumbers, is_path, is_position, rows_of
+
+
+class Column:
+    """One field of some rows. Making one reads nothing, and reading one reads only that field.
+
+    It keeps its dataset's files open, whether or not the dataset is closed.
+    """
+
+    __slots__ = ("__weakref__", "_filesystem", "_handle")
+    _handle: _core.ColumnHandle
+    _filesystem: object | None
+
+    def __init__(self) -> None:
+        raise TypeError('a Column comes from a dataset or a table, as in ds["name"]')
+
+    @classmethod
+    def _of(cls, handle: _core.ColumnHandle, filesystem: object | None) -> Self:
+        column = object.__new__(cls)
+        column._handle = handle
+        column._filesystem = filesystem
+        return column
+
+    @property
+    def schema(self) -> Schema:
+        return Schema._of(_core.column_schema(self._handle))
+
+    def __len__(self) -> int:
+        return _core.column_length(self._handle)
+
+    def __getitem__(self, key: Any) -> Any:
+        """`[i]` and `[i, 0, :1000]` read a value, and `[[3, 1]]` a list of them.
+
+        `["field"]` and `[a:b]` give a lazy `Column`.
+        """
+        if type(key) is int:
+            return _core.column_value(self._handle, key)
+        if isinstance(key, str):
+            return Column._of(_core.column_field(self._handle, key), self._filesystem)
+        if isinstance(key, slice):
+            return Column._of(_core.column_slice(self._handle, key), self._filesystem)
+        if isinstance(key, tuple) and key:
+            return self._within(*key)
+        if is_position(key):
+            return _core.column_value(self._handle, key)
+        return self.__getitems__(key)
+
+    def _within(self, first: Any, *rest: Any) -> Any:
+        if not rest or is_path((first, *rest)):
+            return self[first][rest] if rest else self[first]
+        if not is_position(first):
+            raise TypeError("indices into a value come after one row number, as in col[3, 0, :10]")
+        if all(type(key) in (int, slice) or is_position(key) for key in rest):
+            return _core.column_value(self._handle, first, *rest)
+        value = self[first]  # NumPy's other indices, such as an ellipsis, are left to it.
+        return None if value is None else value[rest]
+
+    def __getitems__(self, rows: RowNumbers) -> list[Any]:
+        """The values of these rows, fetched together, as PyTorch's `DataLoader` asks for them."""
+        table = _core.column_take(self._handle, rows_of(rows, len(self)))
+        return _core.table_values(table, 0, sys.maxsize, False)
+
+    def __iter__(self) -> Iterator[Any]:
+        return table_values(_core.column_read(self._handle), False)
+
+    def to_numpy(self, fill: Any = None) -> Array:
+        """The whole column, with the rows as its first axis; masked only if a value is null.
+
+        `fill` stands in for nulls. Lists and tensors must all have one shape. What is neither a
+        number nor a time gives an array of objects.
+        """
+        table = _core.column_read(self._handle)
+        _, _, kind, dtype, _ = _core.schema_facts(_core.table_schema(table))
+        if dtype != _arrays.NO_DTYPE and kind != Kind.LIST:
+            return _core.table_to_numpy(table, fill_of(fill, dtype))
+        return _objects_of(_core.table_values(table, 0, sys.maxsize, False), fill)
+
+    def __array__(self, dtype: Any = None, copy: bool | None = None) -> Array:
+        return _arrays.as_requested(self.to_numpy(), dtype, copy)
+
+    def to_ragged(self) -> Ragged:
+        """A column of lists of numbers, or of tensors of one rank."""
+        return Ragged._of(_core.ragged_from_column(_core.column_read(self._handle)))
+
+    def to_arrow(self) -> Any:
+        """A `pyarrow.ChunkedArray`."""
+        return optional("pyarrow", "to_arrow()").chunked_array(self._in_memory())
+
+    def to_awkward(self) -> Any:
+        """An Awkward array, with an option type only where there are nulls."""
+        from ._awkward import to_awkward
+
+        return to_awkward(self._in_memory())
+
+    def _in_memory(self) -> _Values:
+        """Read now, so that a failure is one of Batten's errors and not the consumer's."""
+        return _Values(_core.column_read(self._handle))
+
+    def __arrow_c_schema__(self) -> object:
+        return _core.schema_export(_core.column_schema(self._handle))
+
+    def __arrow_c_stream__(self, requested_schema: object = None) -> object:
+        return _core.table_export(_core.column_read(self._handle))
+
+    def __repr__(self) -> str:
+        schema, rows = self.schema, _display.count(len(self), "row")
+        return f"<batten.Column {schema.name[:60]!r}: {rows} of {_display.shorten(schema.type)}>"
+
+    def __getstate__(self) -> tuple[bytes, object]:
+        return bytes(_core.column_serialize(self._handle)), self._filesystem
+
+    def __setstate__(self, state: tuple[bytes, object]) -> None:
+        content, self._filesystem = state
+        self._handle = _core.column_deserialize(content, bridge(self._filesystem))
+
+
+class _Values:
+    """A column in memory, as an Arrow stream."""
+
+    def __init__(self, table: _core.TableHandle) -> None:
+        self._table = table
+
+    def __arrow_c_stream__(self, requested_schema: object = None) -> object:
+        return _core.table_export(self._table)
+
+
+def _objects_of(values: list[Any], fill: Any) -> Array:
+    if fill is not None:
+        values = [fill if value is None else value for value in values]
+    array = _arrays.read_only(np.fromiter(values, object, len(values)))
+    mask = bytes(value is None for value in values)
+    return _arrays.as_masked(array, mask) if 1 in mask else array

@@ -1,0 +1,191 @@
+"""Opening datasets, and what only a dataset can do."""
+
+from __future__ import annotations
+
+import math
+import os
+from collections.abc import Iterable, Iterator
+from typing import Any, BinaryIO, Self, SupportsIndex, TypeAlias
+
+from . import _core
+from ._column import Column
+from ._enums import CHECKSUMS, INT96_UNITS, Checksums, TimeUnit, choose, positive
+from ._errors import printable, warn
+from ._filesystem import FileObject, bridge
+from ._piece import Piece
+from ._rows import Rows
+from ._scan import Scan, table_values
+from ._selection import EVERYTHING, Columns, Filters, selection_of
+from ._table import Table
+
+Path: TypeAlias = str | os.PathLike[str]
+Source: TypeAlias = Path | Iterable[Path] | bytes | bytearray | memoryview | BinaryIO
+
+
+class Dataset(Rows):
+    """An unchanging snapshot of rows, which `batten.open` makes. Any thread may read it."""
+
+    __slots__ = ("_filesystem", "_handle", "_path")
+    _handle: _core.DatasetHandle | None
+    _filesystem: object | None
+    _path: str
+
+    def __init__(self) -> None:
+        raise TypeError("a Dataset comes from batten.open()")
+
+    @staticmethod
+    def _of(handle: _core.DatasetHandle, filesystem: object | None) -> Dataset:
+        dataset = object.__new__(Dataset)
+        dataset._handle = handle
+        dataset._filesystem = filesystem
+        dataset._path, _, is_cut = _core.dataset_facts(handle)
+        if is_cut:
+            rows = _core.dataset_length(handle)
+            warn(f"{printable(dataset._path)}: the stream is cut short after {rows} whole rows")
+        return dataset
+
+    @property
+    def _dataset(self) -> _core.DatasetHandle:
+        handle = self._handle
+        if handle is None:
+            raise ValueError(f"{printable(self._path)}: the dataset is closed")
+        return handle
+
+    _table_of = staticmethod(Table._of)
+
+    def _column_of(self, handle: _core.ColumnHandle) -> Column:
+        return Column._of(handle, self._filesystem)
+
+    @property
+    def files(self) -> list[str]:
+        """The absolute paths of the files, in row order."""
+        return _core.dataset_files(self._dataset)
+
+    @property
+    def is_live(self) -> bool:
+        """Whether a file was not closed: its writer is busy, or died."""
+        return _core.dataset_facts(self._dataset)[1]
+
+    @property
+    def is_cut(self) -> bool:
+        """Whether a stream ends inside a batch, which is left out."""
+        return _core.dataset_facts(self._dataset)[2]
+
+    def scan(self, columns: Columns | None = None, filters: Filters | None = None) -> Scan:
+        """As `read`, but as an iterator of `Table`s in bounded memory, and an Arrow stream."""
+        return Scan(self._dataset, selection_of(columns, filters), self._filesystem is not None)
+
+    def pieces(
+        self,
+        columns: Columns | None = None,
+        filters: Filters | None = None,
+        *,
+        target_bytes: int | None = None,
+    ) -> list[Piece]:
+        """Cuts a `read` into units of parallel work, in row order, of about `target_bytes` each."""
+        selection, size = selection_of(columns, filters), positive("target_bytes", target_bytes)
+        pieces = _core.dataset_pieces(self._dataset, selection, size)
+        return [Piece._of(piece, self._filesystem) for piece in pieces]
+
+    def refresh(self) -> Dataset:
+        """A new, later snapshot of the same source. This one stays as it is."""
+        return Dataset._of(_core.dataset_refresh(self._dataset), self._filesystem)
+
+    def follow(
+        self, start: SupportsIndex = 0, timeout: float | None = None
+    ) -> Iterator[tuple[int, dict[str, Any]]]:
+        """Yields `(row number, record)` from row `start` on, and waits for new commits.
+
+        It ends once `timeout` seconds pass with no new row. After a `truncate` the numbers step
+        back to the first row that changed.
+        """
+        if timeout is not None and not timeout >= 0:
+            raise ValueError(f"timeout must be None or at least 0, not {timeout!r}")
+        follower = _core.dataset_follow(self._dataset, start)
+        return _followed(follower, -1 if timeout is None or math.isinf(timeout) else timeout)
+
+    def close(self) -> None:
+        """Lets go of the files. Arrays, tables, columns and reads under way stay valid."""
+        self._handle = None
+
+    def __enter__(self) -> Self:
+        return self
+
+    def __exit__(self, *exception: object) -> None:
+        self._handle = None
+
+    def __arrow_c_stream__(self, requested_schema: object = None) -> object:
+        scanner = _core.dataset_scan(self._dataset, EVERYTHING)
+        return _core.scanner_export(scanner, self._filesystem is not None)
+
+    def __repr__(self) -> str:
+        return f"<batten.Dataset {self._path!r}: {self._summary() if self._handle else 'closed'}>"
+
+    def _repr_html_(self) -> str | None:
+        return super()._repr_html_() if self._handle else None
+
+    def __getstate__(self) -> tuple[bytes, object]:
+        return bytes(_core.dataset_serialize(self._dataset)), self._filesystem
+
+    def __setstate__(self, state: tuple[bytes, object]) -> None:
+        content, self._filesystem = state
+        self._handle = _core.dataset_deserialize(content, bridge(self._filesystem))
+        self._path = _core.dataset_facts(self._handle)[0]
+
+
+def _followed(
+    follower: _core.FollowerHandle, timeout: float
+) -> Iterator[tuple[int, dict[str, Any]]]:
+    while True:
+        first, rows = _core.follower_next(follower, timeout)
+        if rows is None:
+            return
+        yield from enumerate(table_values(_core.table_of_array(rows), True), first)
+
+
+def open(
+    source: Source,
+    *,
+    checksums: Checksums = "auto",
+    threads: int | None = None,
+    int96_unit: TimeUnit = "ns",
+    max_footer_bytes: int | None = None,
+    max_decoded_bytes: int | None = None,
+) -> Dataset:
+    """Opens a file, a folder, a glob, a list of those, bytes, or a binary file object.
+
+    Only metadata is read, and content decides the format. `checksums="auto"` checks the bytes that
+    get decoded anyway, and skips views. `threads` defaults to every core that the process may use.
+    """
+    options = (
+        choose("checksums", checksums, CHECKSUMS),
+        positive("threads", threads),
+        choose("int96_unit", int96_unit, INT96_UNITS),
+        positive("max_footer_bytes", max_footer_bytes),
+        positive("max_decoded_bytes", max_decoded_bytes),
+    )
+    if isinstance(source, str | os.PathLike):
+        return Dataset._of(_core.dataset_open(os.fsencode(source), (*options, None)), None)
+    if (content := _content_of(source)) is not None:
+        return Dataset._of(_core.dataset_open_bytes(content, (*options, None)), None)
+    if hasattr(source, "read"):
+        files = FileObject(source)  # type: ignore[arg-type]
+        handle = _core.dataset_open(os.fsencode(files.path), (*options, bridge(files)))
+        return Dataset._of(handle, files)
+    if not isinstance(source, Iterable):
+        kind = type(source).__qualname__
+        raise TypeError(f"a source is a path, a list of paths, bytes or a binary file, not {kind}")
+    paths = tuple(os.fsencode(path) for path in source)  # type: ignore[arg-type]
+    return Dataset._of(_core.dataset_open_paths(paths, (*options, None)), None)
+
+
+def _content_of(source: Any) -> memoryview | bytes | None:
+    """The bytes of `source`, copied if they could change; None if it has no buffer of bytes."""
+    try:
+        view = memoryview(source)
+    except (TypeError, ValueError):
+        return None
+    if view.itemsize != 1:
+        return None
+    with memoryview(view.obj) as whole:
+        return view if whole.readonly and view.c_contiguous else view.tobytes()

@@ -1,0 +1,76 @@
+"""Short texts for reprs, and the notebook view. Stored text is escaped in both."""
+
+from __future__ import annotations
+
+from collections.abc import Iterable, Sequence
+from itertools import islice
+from typing import TYPE_CHECKING, Any
+
+import numpy as np
+
+from ._errors import Error, printable
+
+if TYPE_CHECKING:
+    from ._rows import Rows
+
+_ITEMS, _NAMES, _ROWS, _COLUMNS, _WIDTH = 3, 6, 5, 20, 60
+
+
+def count(number: int, noun: str) -> str:
+    return f"{number:,} {noun}{'' if number == 1 else 's'}"
+
+
+def shorten(text: str, width: int = _WIDTH) -> str:
+    text = printable(text[: width + 1])
+    return text if len(text) <= width else text[: width - 3] + "..."
+
+
+def _listed(texts: Iterable[str], total: int, most: int) -> str:
+    return ", ".join([*islice(texts, most), *(["..."] if total > most else [])])
+
+
+def columns(names: Sequence[str]) -> str:
+    listed = _listed((shorten(name, 24) for name in names), len(names), _NAMES)
+    return f"{count(len(names), 'column')} ({listed})"
+
+
+def preview(value: Any, levels: int = 3) -> str:
+    """The first few items of a value, a few levels deep."""
+    if isinstance(value, str | bytes):
+        return shorten(repr(value[:_WIDTH]))
+    if isinstance(value, np.ndarray) and value.ndim > 1:
+        return f"{value.dtype}{list(value.shape)}"
+    if isinstance(value, float | np.floating):
+        return f"{value:.6g}"
+    if not hasattr(value, "__len__") or getattr(value, "ndim", 1) == 0:
+        return shorten(str(value))
+    if isinstance(value, dict):
+        fields = (f"{shorten(key, 24)}: {preview(item, levels - 1)}" for key, item in value.items())
+        return "{" + _listed(fields, len(value), _ITEMS if levels else 0) + "}"
+    items = (preview(item, levels - 1) for item in value)
+    return "[" + _listed(items, len(value), _ITEMS if levels else 0) + "]"
+
+
+def html(rows: Rows) -> str:
+    """A table of the first rows and columns. A value that cannot be read shows its error."""
+    from html import escape
+
+    def line(tag: str, cells: Iterable[str]) -> str:
+        return "<tr>" + "".join(f"<{tag}>{escape(cell)}</{tag}>" for cell in cells) + "</tr>"
+
+    def cell(name: str, row: int) -> str:
+        try:
+            return shorten(preview(rows[name][row]), 2 * _WIDTH)
+        except (Error, KeyError, OSError) as error:
+            return f"({type(error).__name__})"
+
+    schema = rows.schema
+    fields = [schema[at] for at in range(min(len(schema), _COLUMNS))]
+    head = line("th", ["", *(shorten(field.name) for field in fields)])
+    head += line("td", ["", *(shorten(field.type) for field in fields)])
+    body = "".join(
+        line("td", [str(row), *(cell(field.name, row) for field in fields)])
+        for row in range(min(len(rows), _ROWS))
+    )
+    caption = escape(repr(rows)[1:-1])
+    return f"<table><caption>{caption}</caption><thead>{head}</thead><tbody>{body}</tbody></table>"

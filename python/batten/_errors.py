@@ -1,0 +1,138 @@
+"""Exceptions and warnings, and how they map to the C library's statuses."""
+
+import errno
+import os
+import sys
+import warnings
+from types import FrameType
+from typing import TYPE_CHECKING
+
+from ._enums import Status
+
+if TYPE_CHECKING:
+    from ._maintain import Report
+
+
+class Error(Exception):
+    """The base of Batten's own errors. Failures of the system are the usual `OSError`s."""
+
+
+class CorruptError(Error):
+    """Stored bytes break their format."""
+
+    report: "Report | None" = None
+    """Every damaged place, if `verify` raised this."""
+
+
+class UnsupportedError(Error):
+    """The data is valid, but beyond what Batten or the format can do."""
+
+
+class SchemaError(Error):
+    """A value or a type does not fit the schema. Nothing was written."""
+
+
+class StaleError(Error):
+    """The rows that a handle stands for were replaced."""
+
+
+class LockedError(Error):
+    """Another writer holds the file."""
+
+
+class LimitError(Error):
+    """A stated limit was reached."""
+
+
+class OutOfMemoryError(LimitError, MemoryError):
+    """The library could not allocate what a call needs."""
+
+
+class Unstorable(Exception):
+    """A value that no type can hold. It learns its field as it unwinds, and becomes a SchemaError."""
+
+    keys: tuple[object, ...] = ()
+
+    def blame(self, key: object) -> None:
+        self.keys = (key, *self.keys)
+
+    def as_schema_error(self, path: str | None = None) -> SchemaError:
+        field = ".".join(map(str, self.keys))
+        places = [path] if path else []
+        if self.keys:
+            places.append(f'field "{field}"')
+        return SchemaError(printable(": ".join([*places, str(self)])))
+
+
+_CLASSES: dict[int, type[Exception]] = {
+    Status.INVALID: ValueError,
+    Status.NOT_FOUND: KeyError,
+    Status.OUT_OF_RANGE: IndexError,
+    Status.NO_MEMORY: OutOfMemoryError,
+    Status.CORRUPT: CorruptError,
+    Status.UNSUPPORTED: UnsupportedError,
+    Status.SCHEMA: SchemaError,
+    Status.STALE: StaleError,
+    Status.LOCKED: LockedError,
+    Status.LIMIT: LimitError,
+}
+
+
+def printable(text: str) -> str:
+    """`text` with escapes for the characters that a terminal would obey, or could not show."""
+    if text.isprintable():
+        return text
+    return "".join(c if c.isprintable() else repr(c)[1:-1] for c in text)
+
+
+def message_of(raw: bytes) -> str:
+    return printable(raw.decode(errors="backslashreplace"))
+
+
+def error_of(status: int, code: int, message: bytes, path: bytes | None) -> Exception:
+    """The exception for a batten_error. `path` is what the call was given, if anything."""
+    if status != Status.IO:
+        return _CLASSES.get(status, Error)(message_of(message))
+    filename, cause = _split_filename(message, path)
+    return OSError(code or errno.EIO, message_of(cause), filename and os.fsdecode(filename))
+
+
+def _split_filename(message: bytes, path: bytes | None) -> tuple[bytes | None, bytes]:
+    if path is not None:
+        for spelling in (path, os.path.abspath(path), os.path.realpath(path)):
+            if message.startswith(spelling + b": "):
+                return path, message[len(spelling) + 2 :]
+        return path, message
+    head, separator, rest = message.partition(b": ")
+    return (head, rest) if separator else (None, message)
+
+
+_ERRNOS: dict[type[Exception], int] = {
+    StaleError: errno.ESTALE,
+    FileNotFoundError: errno.ENOENT,
+    FileExistsError: errno.EEXIST,
+    IsADirectoryError: errno.EISDIR,
+    NotADirectoryError: errno.ENOTDIR,
+    PermissionError: errno.EACCES,
+    TimeoutError: errno.ETIMEDOUT,
+    MemoryError: errno.ENOMEM,
+    NotImplementedError: errno.ENOTSUP,
+}
+
+
+def failure_of(error: Exception) -> tuple[int, bytes]:
+    """The errno and the words for what a filesystem written in Python raised."""
+    code = error.errno if isinstance(error, OSError) else None
+    if not isinstance(code, int) or code <= 0:
+        code = next((n for kind, n in _ERRNOS.items() if isinstance(error, kind)), errno.EIO)
+    text = getattr(error, "strerror", None) or f"{type(error).__name__}: {error}"
+    return code, printable(str(text)).encode()
+
+
+def warn(message: str, category: type[Warning] = UserWarning) -> None:
+    """Warns at the first caller outside this package."""
+    frame: FrameType | None = sys._getframe()
+    level = 1
+    while frame is not None and frame.f_globals.get("__package__") == __package__:
+        frame, level = frame.f_back, level + 1
+    warnings.warn(message, category, stacklevel=level)

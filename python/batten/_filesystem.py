@@ -1,0 +1,102 @@
+"""Storage that is reached through Python, as the C library's table of file operations.
+
+A filesystem is any object with some of these methods; the others count as unsupported. Reading one
+file needs the first four. They are called from any thread, the reading ones from several at once,
+and fail by raising. An `OSError` keeps its errno, and a `StaleError` says that a file has changed.
+
+    open(path, mode) -> file            mode is READ, UPDATE or CREATE; file is any object
+    close(file)
+    file_info(file) -> Info
+    read(file, offset, size) -> bytes   fewer bytes may come, but none only at the end
+    read_many(file, ranges) -> bytes for each (offset, size), whole; it may fetch them at once.
+                                        Offering it makes the library's reads few and large.
+    path_info(path) -> Info
+    resolve(path) -> str                the absolute form
+    list(folder) -> (name, is_folder) for each entry
+    write(file, offset, content)        all of it
+    truncate(file, size), sync(file), lock(file)
+    rename(source, target, replace), remove(path), make_folder(path), sync_folder(path)
+
+A handle's pickle includes its filesystem's, so one that cannot travel refuses to pickle.
+"""
+
+from __future__ import annotations
+
+import errno
+import io
+import os
+import threading
+from typing import Any, BinaryIO, NamedTuple, NoReturn
+
+from . import _core
+
+READ, UPDATE, CREATE = range(3)
+
+
+class Info(NamedTuple):
+    size: int
+    version: int = 0  # Any number that changes with the content. Its low 64 bits are used.
+    is_folder: bool = False
+
+
+def bridge(filesystem: object | None) -> _core.FilesystemHandle | None:
+    """None stands for the operating system's files, here and wherever a filesystem is taken."""
+    return None if filesystem is None else _core.filesystem_new(filesystem)
+
+
+class FileObject:
+    """A filesystem of one file, which the caller has opened and will close."""
+
+    def __init__(self, file: BinaryIO) -> None:
+        if isinstance(file, io.TextIOBase):
+            raise TypeError("the file is open as text; open it with mode 'rb'")
+        name = getattr(file, "name", None)
+        self.path = os.fsdecode(name) if isinstance(name, str | bytes) and name else "<file>"
+        is_seekable = file.seekable() if hasattr(file, "seekable") else hasattr(file, "seek")
+        self._file = file if is_seekable else io.BytesIO(file.read())
+        self._lock = threading.Lock()
+        # Anything else with a descriptor, such as a GzipFile, may give other bytes than it holds.
+        self._is_plain = type(file.raw if type(file) is io.BufferedReader else file) is io.FileIO
+        self._is_plain &= is_seekable
+
+    def open(self, path: str, mode: int) -> BinaryIO:
+        self._check(path)
+        return self._file
+
+    def close(self, file: BinaryIO) -> None:
+        pass
+
+    def resolve(self, path: str) -> str:
+        return path
+
+    def path_info(self, path: str) -> Info:
+        self._check(path)
+        return self.file_info(self._file)
+
+    def file_info(self, file: BinaryIO) -> Info:
+        if self._is_plain:
+            return Info(os.fstat(file.fileno()).st_size)
+        with self._lock:
+            position = file.tell()
+            file.seek(0, os.SEEK_END)
+            size = file.tell()
+            file.seek(position)
+        return Info(size)
+
+    def read(self, file: BinaryIO, offset: int, size: int) -> Any:
+        if self._is_plain:
+            # A forked child shares the file's position, so it must not be used.
+            return os.pread(file.fileno(), size, offset)
+        with self._lock:
+            position = file.tell()
+            file.seek(offset)
+            content = file.read(size)
+            file.seek(position)
+        return content
+
+    def _check(self, path: str) -> None:
+        if path != self.path:
+            raise FileNotFoundError(errno.ENOENT, os.strerror(errno.ENOENT), path)
+
+    def __reduce__(self) -> NoReturn:
+        raise TypeError("what was opened from a file object cannot be pickled; use a path or bytes")

@@ -1,0 +1,162 @@
+"""Verify, recover, compact and convert."""
+
+from __future__ import annotations
+
+import os
+from collections.abc import Callable
+from dataclasses import dataclass
+from typing import Literal, TypeAlias
+
+from . import _core, _display
+from ._dataset import Path
+from ._enums import COMPRESSIONS, FORMATS, Compression, Format, choose, positive
+from ._errors import message_of
+from ._schema import SchemaLike, handle_of
+
+Progress: TypeAlias = Callable[[int, int], object]
+FindingKind: TypeAlias = Literal["damage", "uncommitted", "note"]
+
+_KINDS: tuple[FindingKind, ...] = ("damage", "uncommitted", "note")
+
+
+@dataclass(frozen=True)
+class Finding:
+    """One thing that maintenance noticed. A number is None where it is unknown or does not apply."""
+
+    kind: FindingKind
+    """Committed data that cannot be read, the remains of an unfinished commit, or no fault."""
+    path: str
+    message: str
+    batch: int | None
+    first_row: int | None
+    rows: int | None
+    offset: int | None
+    size: int | None
+
+    def __str__(self) -> str:
+        return self.message
+
+
+@dataclass(frozen=True, repr=False)
+class Report:
+    """What `verify` found sound, or what the other calls left in their target, and the source's."""
+
+    files: int
+    batches: int
+    rows: int
+    source_files: int
+    source_batches: int
+    source_rows: int
+    unchecksummed_batches: int
+    """Sound batches that carry no checksum, so that only their structure was checked."""
+    damage_count: int
+    findings: tuple[Finding, ...]
+
+    def __repr__(self) -> str:
+        rows, files = _display.count(self.rows, "row"), _display.count(self.files, "file")
+        findings = _display.count(len(self.findings), "finding")
+        return f"<batten.Report {rows} in {files}; {findings}, {self.damage_count} of damage>"
+
+
+def _report_of(outcome: _core.Outcome) -> Report:
+    counts, found, error = outcome
+    findings = tuple(
+        Finding(_KINDS[kind], path, message_of(text), *(None if n < 0 else n for n in numbers))
+        for kind, path, text, numbers in found
+    )
+    report = Report(*counts, findings)
+    if error is not None:
+        error.report = report
+        raise error
+    return report
+
+
+def _options_of(
+    threads: int | None,
+    progress: Progress | None,
+    compression: Compression = "auto",
+    batch_rows: int | None = None,
+    sync: bool = True,
+    format: Format | None = None,
+    overwrite: bool = False,
+    schema: SchemaLike | None = None,
+    sibling: Path | None = None,
+) -> tuple[object, ...]:
+    return (
+        positive("threads", threads),
+        progress,
+        choose("compression", compression, COMPRESSIONS),
+        positive("batch_rows", batch_rows),
+        sync,
+        choose("format", format, FORMATS),
+        overwrite,
+        None if schema is None else handle_of(schema),
+        None if sibling is None else os.fsencode(sibling),
+        None,  # The source's filesystem,
+        None,  # and the target's.
+    )
+
+
+def verify(path: Path, *, threads: int | None = None, progress: Progress | None = None) -> Report:
+    """Checks every checksum and all structure of a file or a folder.
+
+    Damage raises `CorruptError`, whose `report` has every damaged place. The remains of an
+    unfinished commit are reported, and are no damage. `progress(done, total)` is told of the work.
+    """
+    return _report_of(_core.verify(os.fsencode(path), _options_of(threads, progress)))
+
+
+def recover(
+    source: Path,
+    target: Path,
+    *,
+    schema: SchemaLike | None = None,
+    sibling: Path | None = None,
+    format: Format | None = None,
+    compression: Compression = "auto",
+    batch_rows: int | None = None,
+    sync: bool = True,
+    overwrite: bool = False,
+    threads: int | None = None,
+    progress: Progress | None = None,
+) -> Report:
+    """Copies every whole and sound batch of `source`, which is never altered, to `target`.
+
+    The report's findings say what was lost. A Parquet file with no footer needs its `schema`, or a
+    `sibling`: a whole file that the same program wrote.
+    """
+    options = _options_of(
+        threads, progress, compression, batch_rows, sync, format, overwrite, schema, sibling
+    )
+    return _report_of(_core.recover(os.fsencode(source), os.fsencode(target), options))
+
+
+def compact(
+    path: Path,
+    *,
+    compression: Compression = "auto",
+    batch_rows: int | None = None,
+    sync: bool = True,
+    threads: int | None = None,
+    progress: Progress | None = None,
+) -> Report:
+    """Merges a file's small batches, or a folder's small parts, crash-safely and in place."""
+    options = _options_of(threads, progress, compression, batch_rows, sync)
+    return _report_of(_core.compact(os.fsencode(path), options))
+
+
+def convert(
+    source: Path,
+    target: Path,
+    *,
+    format: Format | None = None,
+    compression: Compression = "auto",
+    batch_rows: int | None = None,
+    sync: bool = True,
+    overwrite: bool = False,
+    threads: int | None = None,
+    progress: Progress | None = None,
+) -> Report:
+    """Copies a snapshot of `source`, which may have a writer at work, to another layout."""
+    options = _options_of(threads, progress, compression, batch_rows, sync, format, overwrite)
+    return _report_of(_core.convert(os.fsencode(source), os.fsencode(target), options))

@@ -1,0 +1,81 @@
+"""Reading in order, in bounded memory."""
+
+from __future__ import annotations
+
+import threading
+from collections.abc import Iterator
+from typing import TYPE_CHECKING, Any, NoReturn, Self
+
+from . import _core, _display
+from ._schema import Schema
+
+if TYPE_CHECKING:
+    from ._table import Table
+
+_VALUES_AT_ONCE = 256
+
+
+def table_values(table: _core.TableHandle, are_rows: bool) -> Iterator[Any]:
+    for start in range(0, _core.table_length(table), _VALUES_AT_ONCE):
+        yield from _core.table_values(table, start, start + _VALUES_AT_ONCE, are_rows)
+
+
+def scanned_values(scanner: _core.ScannerHandle, are_rows: bool) -> Iterator[Any]:
+    while (table := _core.scanner_next(scanner)) is not None:
+        yield from table_values(table, are_rows)
+        del table
+
+
+class Scan:
+    """An iterator of `Table`s, and an Arrow stream. `Dataset.scan` makes one."""
+
+    __slots__ = ("_calls_python", "_lock", "_restart", "_scanner", "_schema")
+    _scanner: _core.ScannerHandle | None
+    _restart: tuple[_core.DatasetHandle, _core.Selection] | None
+
+    def __init__(
+        self, dataset: _core.DatasetHandle, selection: _core.Selection, calls_python: bool
+    ) -> None:
+        self._scanner = _core.dataset_scan(dataset, selection)
+        self._schema = Schema._of(_core.scanner_schema(self._scanner))
+        self._restart = dataset, selection
+        self._calls_python = calls_python
+        self._lock = threading.Lock()
+
+    @property
+    def schema(self) -> Schema:
+        return self._schema
+
+    def __iter__(self) -> Self:
+        return self
+
+    def __next__(self) -> Table:
+        from ._table import Table
+
+        with self._lock:
+            self._restart = None
+            table = None if self._scanner is None else _core.scanner_next(self._scanner)
+            if table is None:
+                self._scanner = None
+                raise StopIteration
+        return Table._of(table)
+
+    def __arrow_c_schema__(self) -> object:
+        return self._schema.__arrow_c_schema__()
+
+    def __arrow_c_stream__(self, requested_schema: object = None) -> object:
+        """The rows not yet iterated over. Until iteration starts, each stream has them all."""
+        with self._lock:
+            if self._restart is not None:  # Some consumers ask once just to see the schema.
+                scanner = _core.dataset_scan(*self._restart)
+            elif self._scanner is not None:
+                scanner, self._scanner = self._scanner, None
+            else:
+                raise ValueError("the scan has ended")
+        return _core.scanner_export(scanner, self._calls_python)
+
+    def __repr__(self) -> str:
+        return f"<batten.Scan {_display.columns(self._schema.names)}>"
+
+    def __reduce__(self) -> NoReturn:
+        raise TypeError("a Scan cannot be pickled; send its dataset, or pieces of it")

@@ -1,0 +1,312 @@
+"""Appending to a file or a folder, and writing whole files."""
+
+from __future__ import annotations
+
+import functools
+import operator
+import os
+import threading
+from collections.abc import Callable, Iterable, Mapping
+from typing import Any, NoReturn, Self, SupportsIndex, TypeVar
+
+from . import _core, _display
+from ._arrow import arrow_source, import_array
+from ._builder import Builder, is_structured
+from ._dataset import Path
+from ._enums import (
+    COMPRESSIONS,
+    ENCODINGS,
+    FORMATS,
+    Compression,
+    Encoding,
+    Format,
+    choose,
+    positive,
+)
+from ._errors import LockedError, Unstorable, message_of, printable, warn
+from ._filesystem import bridge
+from ._schema import Schema, SchemaLike, handle_of
+
+T = TypeVar("T")
+Metadata = Mapping[str, str] | Mapping[bytes, bytes] | Mapping[str | bytes, str | bytes]
+
+# How much of an iterable of records is gathered before it goes to the library.
+_GATHERED_BYTES = 32 << 20
+
+
+class Writer:
+    """Appends rows in atomic commits; `batten.writer` makes one. Threads may share it."""
+
+    __slots__ = (
+        "__weakref__",
+        "_handle",
+        "_is_busy",
+        "_is_declared",
+        "_lock",
+        "_path",
+        "_process",
+        "_warnings",
+    )
+    _handle: _core.WriterHandle | None
+    _is_busy: bool
+    _is_declared: bool
+    _lock: threading.RLock
+    _path: str
+    _process: int
+    _warnings: list[bytes]
+
+    def __init__(self) -> None:
+        raise TypeError("a Writer comes from batten.writer()")
+
+    @classmethod
+    def _open(cls, path: Path, options: _core.WriterOptions, is_whole: bool) -> Self:
+        self = object.__new__(cls)
+        self._path = printable(os.fsdecode(path))
+        self._is_declared = options[0] is not None
+        self._is_busy = False
+        self._lock = threading.RLock()
+        self._process = os.getpid()
+        self._warnings = []
+        self._handle = _core.writer_open(os.fsencode(path), options, is_whole, self._warnings)
+        self._pass_warnings_on()
+        return self
+
+    def append(self, record: Mapping[str, Any]) -> None:
+        """Commits one dict as one row. When this returns, the row is durable."""
+        self._change(self._append, record)
+
+    def extend(self, data: Any) -> None:
+        """Commits many rows at once: all of them, or none.
+
+        `data` is an iterable of dicts, a dict of columns, a data frame, an Awkward array, or
+        anything with `__arrow_c_stream__` or `__arrow_c_array__`. It streams in bounded memory.
+        """
+        self._change(self._extend, data)
+
+    def truncate(self, keep: SupportsIndex) -> None:
+        """Atomically keeps the first `keep` rows. More than there are is a `ValueError`."""
+        try:
+            self._change(_core.writer_truncate, operator.index(keep))
+        except IndexError as error:
+            raise ValueError(str(error)) from None
+
+    def __len__(self) -> int:
+        """The committed rows."""
+        return self._look(_core.writer_length)
+
+    def __bool__(self) -> bool:
+        return True
+
+    @property
+    def schema(self) -> Schema | None:
+        """None until a schema is declared, resumed or inferred."""
+        handle = self._look(_core.writer_schema)
+        return None if handle is None else Schema._of(handle)
+
+    def close(self) -> None:
+        """Leaves an ordinary file, and lets another writer in. A failure loses no commit."""
+        if os.getpid() != self._process:
+            return
+        with self._lock:
+            if self._handle is not None:
+                self._change(self._close, None)
+
+    def __enter__(self) -> Self:
+        return self
+
+    def __exit__(self, *exception: object) -> None:
+        self.close()
+
+    def __del__(self, getpid: Callable[[], int] = os.getpid) -> None:
+        if getattr(self, "_handle", None) is not None and getpid() == self._process:
+            self.close()
+            warn(f"{self._path}: the writer was not closed", ResourceWarning)
+
+    def __repr__(self) -> str:
+        try:
+            state = _display.count(len(self), "row")
+        except (ValueError, LockedError):
+            state = "closed"
+        return f"<batten.Writer '{self._path}': {state}>"
+
+    def __reduce__(self) -> NoReturn:
+        raise TypeError("a Writer cannot be pickled; let each process open its own on one folder")
+
+    def _look(self, call: Callable[[_core.WriterHandle], T]) -> T:
+        self._check_process()
+        with self._lock:
+            return call(self._open_handle())
+
+    def _change(self, call: Callable[[_core.WriterHandle, T], None], argument: T) -> None:
+        self._check_process()
+        with self._lock:
+            handle = self._open_handle()
+            if self._is_busy:  # Only this thread can be: in a generator, or a signal handler.
+                raise RuntimeError(f"{self._path}: the writer is in the middle of another commit")
+            try:
+                self._is_busy = True
+                call(handle, argument)
+            except Unstorable as error:
+                raise error.as_schema_error(self._path) from error.__cause__
+            finally:
+                self._is_busy = False
+            if self._warnings:
+                self._pass_warnings_on()
+
+    def _check_process(self) -> None:
+        """Comes before taking the lock, which a fork may have copied while it was held."""
+        if os.getpid() != self._process:
+            raise LockedError(
+                f"{self._path}: the writer belongs to the process that forked this one"
+            )
+
+    def _open_handle(self) -> _core.WriterHandle:
+        if self._handle is None:
+            raise ValueError(f"{self._path}: the writer is closed")
+        return self._handle
+
+    def _pass_warnings_on(self) -> None:
+        while self._warnings:
+            warn(message_of(self._warnings.pop(0)))
+
+    def _close(self, handle: _core.WriterHandle, _: None) -> None:
+        self._handle = None
+        _core.writer_close(handle)
+
+    def _abandon(self) -> None:
+        handle, self._handle = self._handle, None
+        if handle is not None:
+            _core.writer_abandon(handle)
+
+    def _append(self, handle: _core.WriterHandle, record: Any) -> None:
+        builder = Builder(self._is_declared)
+        builder.value(record if type(record) is dict else self._as_record(record))
+        _core.writer_append(handle, builder)
+
+    def _as_record(self, record: Any) -> Any:
+        if not isinstance(record, Mapping):
+            raise TypeError(f"{self._path}: a record is a dict, not {type(record).__qualname__}")
+        return record
+
+    def _extend(self, handle: _core.WriterHandle, data: Any) -> None:
+        if isinstance(data, Mapping) or is_structured(data):
+            builder = Builder(self._is_declared)
+            builder.columns(data)
+            _core.writer_append(handle, builder)
+        elif (source := arrow_source(data)) is None:
+            self._extend_with_records(handle, data)
+        elif hasattr(source, "__arrow_c_stream__"):
+            _core.writer_extend(handle, source.__arrow_c_stream__())
+        else:
+            _core.writer_append_array(handle, import_array(source))
+
+    def _extend_with_records(self, handle: _core.WriterHandle, records: Any) -> None:
+        if isinstance(records, str | bytes):
+            raise TypeError(f"{self._path}: {type(records).__qualname__} holds no rows")
+        # An iterator may reuse a buffer for its next record, so its arrays are copied. One so
+        # large that it is handed over before then need not be.
+        is_settled = type(records) in (list, tuple)
+        builder = Builder(self._is_declared, 0 if is_settled else _GATHERED_BYTES)
+        flush = functools.partial(_core.writer_append, handle, builder)
+        try:
+            _core.writer_begin(handle)
+            is_empty = True
+            for record in records:
+                size = builder.value(record if type(record) is dict else self._as_record(record))
+                is_empty = size >= _GATHERED_BYTES
+                if is_empty:
+                    flush()
+            if not is_empty:
+                flush()
+            _core.writer_commit(handle)
+        except BaseException:
+            _core.writer_rollback(handle)
+            raise
+
+
+def _bytes_of(text: object) -> bytes:
+    if not isinstance(text, str | bytes):
+        raise TypeError(f"metadata holds str or bytes, not {type(text).__qualname__}")
+    return text.encode() if isinstance(text, str) else text
+
+
+def _options_of(
+    schema: SchemaLike | None,
+    metadata: Metadata | None,
+    format: Format | None,
+    compression: Compression,
+    batch_rows: int | None,
+    sync: bool,
+    encodings: Iterable[Encoding],
+    threads: int | None,
+    filesystem: object | None = None,
+) -> _core.WriterOptions:
+    names = [encodings] if isinstance(encodings, str) else encodings
+    return (
+        None if schema is None else handle_of(schema),
+        tuple((_bytes_of(key), _bytes_of(value)) for key, value in (metadata or {}).items()),
+        choose("format", format, FORMATS),
+        choose("compression", compression, COMPRESSIONS),
+        sum({choose("an encoding", name, ENCODINGS) for name in names}),
+        positive("threads", threads),
+        positive("batch_rows", batch_rows),
+        sync,
+        bridge(filesystem),
+    )
+
+
+def writer(
+    path: Path,
+    *,
+    schema: SchemaLike | None = None,
+    metadata: Metadata | None = None,
+    format: Format | None = None,
+    compression: Compression = "auto",
+    batch_rows: int | None = None,
+    sync: bool = True,
+    encodings: Iterable[Encoding] = (),
+    threads: int | None = None,
+) -> Writer:
+    """Creates or resumes a file or a folder for appending.
+
+    The path picks the layout: `.parquet` or `.pq`, `.arrow` or `.feather`, `.arrows`, or a folder
+    (it exists, or the path ends in `/`). With no `schema`, types are inferred and widen without
+    loss, and a new file appears at the first commit. `sync=False` survives a killed process, but a
+    power cut may then lose the whole file.
+    """
+    options = _options_of(
+        schema, metadata, format, compression, batch_rows, sync, encodings, threads
+    )
+    return Writer._open(path, options, is_whole=False)
+
+
+def write(
+    path: Path,
+    data: Any,
+    *,
+    schema: SchemaLike | None = None,
+    metadata: Metadata | None = None,
+    format: Format | None = None,
+    compression: Compression = "auto",
+    batch_rows: int | None = None,
+    sync: bool = True,
+    encodings: Iterable[Encoding] = (),
+    threads: int | None = None,
+) -> None:
+    """Writes `data`, which is anything that `Writer.extend` takes, as a whole file.
+
+    The file is put in place by an atomic rename, so a failure leaves what was there before.
+    """
+    options = _options_of(
+        schema, metadata, format, compression, batch_rows, sync, encodings, threads
+    )
+    write_whole(path, data, options)
+
+
+def write_whole(path: Path, data: Any, options: _core.WriterOptions) -> None:
+    whole = Writer._open(path, options, is_whole=True)
+    try:
+        whole.extend(data)
+        whole.close()
+    finally:
+        whole._abandon()

@@ -1,0 +1,348 @@
+/* The Builder type: Python objects into a batten_builder. The common types are handled here, and
+ * all others by the `other` method of the subclass in batten/_builder.py. */
+#include "ext.h"
+
+typedef struct {
+    PyObject base;
+    batten_builder *builder;
+    PyObject *borrowed; /* A list of the objects whose memory the builder refers to. */
+    /* Arrays of fewer bytes are copied at once, as their owner may reuse them before the flush. */
+    Py_ssize_t copy_below;
+    int takes_maps; /* Whether a dict whose keys are not strings is a map, or an error. */
+    int depth;
+} builder_object;
+
+static bool put_value(builder_object *self, PyObject *value);
+
+static bool refuse(const char *cause) {
+    PyErr_SetString(ext_hooks.Unstorable, cause);
+    return false;
+}
+
+/* Adds `key` to the field's path in a pending Unstorable. */
+static void blame_key(PyObject *key) {
+    if (!PyErr_ExceptionMatches(ext_hooks.Unstorable)) return;
+    PyObject *exception = ext_take_exception();
+    Py_XDECREF(PyObject_CallMethod(exception, "blame", "(O)", key));
+    ext_restore(exception);
+}
+
+static const char *utf8_of(PyObject *text, size_t *size) {
+    Py_ssize_t length = 0;
+    const char *utf8 = PyUnicode_AsUTF8AndSize(text, &length);
+    if (!utf8 && PyErr_ExceptionMatches(PyExc_UnicodeError)) {
+        PyErr_Clear();
+        refuse("the text holds a lone surrogate, which UTF-8 cannot");
+    }
+    *size = (size_t)length;
+    return utf8;
+}
+
+static bool put_int(builder_object *self, PyObject *value) {
+    int overflow;
+    long long number = PyLong_AsLongLongAndOverflow(value, &overflow);
+    if (!overflow) {
+        batten_builder_int(self->builder, number);
+        return true;
+    }
+    unsigned long long large = PyLong_AsUnsignedLongLong(value);
+    if (PyErr_Occurred()) {
+        PyErr_Clear();
+        return refuse("the integer does not fit 64 bits; store it as a Decimal or as text");
+    }
+    batten_builder_uint(self->builder, large);
+    return true;
+}
+
+static bool put_string(builder_object *self, PyObject *value) {
+    size_t size;
+    const char *text = utf8_of(value, &size);
+    if (text) batten_builder_string_sized(self->builder, text, size);
+    return text != NULL;
+}
+
+static bool put_key(builder_object *self, PyObject *key) {
+    if (!PyUnicode_Check(key)) return refuse("a key must be a str");
+    size_t size;
+    const char *name = utf8_of(key, &size);
+    if (name) batten_builder_key_sized(self->builder, name, size);
+    return name != NULL;
+}
+
+static bool has_only_text_keys(PyObject *dict) {
+    PyObject *key, *value;
+    for (Py_ssize_t at = 0; PyDict_Next(dict, &at, &key, &value);) {
+        if (!PyUnicode_Check(key)) return false;
+    }
+    return true;
+}
+
+static bool put_dict(builder_object *self, PyObject *dict) {
+    bool is_map = self->takes_maps && self->depth > 1 && !has_only_text_keys(dict);
+    (is_map ? batten_builder_begin_map : batten_builder_begin_record)(self->builder);
+    PyObject *key, *value;
+    bool ok = true;
+    for (Py_ssize_t at = 0; ok && PyDict_Next(dict, &at, &key, &value);) {
+        /* Converting a value may run code that changes the dict. */
+        Py_INCREF(key);
+        Py_INCREF(value);
+        ok = (is_map ? put_value : put_key)(self, key) && put_value(self, value);
+        if (!ok) blame_key(key);
+        Py_DECREF(value);
+        Py_DECREF(key);
+    }
+    batten_builder_end(self->builder);
+    return ok;
+}
+
+static bool put_sequence(builder_object *self, PyObject *sequence) {
+    enum { ITEMS_BETWEEN_SIGNAL_CHECKS = 1 << 16 };
+    bool is_list = PyList_CheckExact(sequence), ok = true;
+    batten_builder_begin_list(self->builder);
+    for (Py_ssize_t i = 0; ok && i < Py_SIZE(sequence); i++) {
+        PyObject *item = Py_NewRef((is_list ? PyList_GetItem : PyTuple_GetItem)(sequence, i));
+        ok = put_value(self, item);
+        Py_DECREF(item);
+        if (ok && (i + 1) % ITEMS_BETWEEN_SIGNAL_CHECKS == 0) ok = PyErr_CheckSignals() == 0;
+    }
+    batten_builder_end(self->builder);
+    return ok;
+}
+
+static bool put_other(builder_object *self, PyObject *value) {
+    PyObject *result = PyObject_CallMethod(&self->base, "other", "(O)", value);
+    Py_XDECREF(result);
+    return result != NULL;
+}
+
+static bool put_copy(builder_object *self, const Py_buffer *view, batten_tensor *tensor) {
+    PyObject *copy = PyBytes_FromStringAndSize(NULL, view->len);
+    if (!copy) return false;
+    tensor->data = PyBytes_AsString(copy);
+    bool ok = PyBuffer_ToContiguous((void *)tensor->data, view, view->len, 'C') == 0 &&
+              PyList_Append(self->borrowed, copy) == 0;
+    Py_DECREF(copy);
+    int64_t stride = view->itemsize;
+    for (int32_t axis = tensor->rank - 1; axis >= 0; axis--) {
+        tensor->strides[axis] = stride;
+        stride *= tensor->shape[axis];
+    }
+    if (ok) batten_builder_strided(self->builder, tensor);
+    return ok;
+}
+
+/* `value` is an ndarray or a NumPy number, whose memory stays put while it is referred to. */
+static bool put_numpy(builder_object *self, PyObject *value) {
+    Py_buffer view;
+    batten_tensor tensor;
+    if (PyObject_GetBuffer(value, &view, PyBUF_RECORDS_RO) < 0) {
+        PyErr_Clear(); /* The buffer protocol has no word for times or for bfloat16. */
+        return put_other(self, value);
+    }
+    bool ok = true;
+    if (ext_describe_view(&view, &tensor) == BATTEN_DTYPE_NONE) {
+        ok = put_other(self, value);
+    } else if (tensor.rank == 0 && !tensor.byte_swapped) {
+        batten_builder_scalar(self->builder, tensor.dtype, tensor.data);
+    } else if (view.len < self->copy_below) {
+        ok = put_copy(self, &view, &tensor);
+    } else if ((ok = PyList_Append(self->borrowed, value) == 0)) {
+        batten_builder_strided(self->builder, &tensor);
+    }
+    PyBuffer_Release(&view);
+    return ok;
+}
+
+static bool put_compound(builder_object *self, PyObject *value) {
+    PyObject *type = (PyObject *)Py_TYPE(value);
+    if (PyDict_CheckExact(value)) return put_dict(self, value);
+    if (PyList_CheckExact(value) || PyTuple_CheckExact(value)) return put_sequence(self, value);
+    int is_numpy = type == ext_hooks.ndarray ? 1 : PySet_Contains(ext_hooks.NUMPY_NUMBERS, type);
+    return is_numpy >= 0 && (is_numpy ? put_numpy : put_other)(self, value);
+}
+
+static bool put_nested(builder_object *self, PyObject *value) {
+    if (self->depth > BATTEN_MAX_DEPTH) {
+        batten_error err = {.status = BATTEN_LIMIT};
+        (void)PyOS_snprintf(err.message, sizeof err.message,
+                            "a value is nested more than %d deep, or holds itself",
+                            BATTEN_MAX_DEPTH);
+        return ext_raise(&err);
+    }
+    self->depth++;
+    bool ok = put_compound(self, value);
+    self->depth--;
+    return ok;
+}
+
+static bool put_value(builder_object *self, PyObject *value) {
+    if (PyFloat_CheckExact(value)) {
+        batten_builder_float(self->builder, PyFloat_AsDouble(value));
+    } else if (PyBool_Check(value)) {
+        batten_builder_bool(self->builder, value == Py_True);
+    } else if (value == Py_None) {
+        batten_builder_null(self->builder);
+    } else if (PyLong_Check(value)) {
+        return put_int(self, value);
+    } else if (PyUnicode_Check(value)) {
+        return put_string(self, value);
+    } else if (PyBytes_Check(value)) {
+        batten_builder_bytes(self->builder, PyBytes_AsString(value), (size_t)PyBytes_Size(value));
+    } else {
+        return put_nested(self, value);
+    }
+    return true;
+}
+
+static PyObject *none_if(bool ok) {
+    return ok ? Py_NewRef(Py_None) : NULL;
+}
+
+static PyObject *builder_value(builder_object *self, PyObject *value) {
+    if (!put_value(self, value)) return NULL;
+    return PyLong_FromUnsignedLongLong(batten_builder_size(self->builder));
+}
+
+static PyObject *builder_key(builder_object *self, PyObject *key) {
+    return none_if(put_key(self, key));
+}
+
+static PyObject *builder_begin_columns(builder_object *self, PyObject *Py_UNUSED(nothing)) {
+    batten_builder_begin_columns(self->builder);
+    Py_RETURN_NONE;
+}
+
+static PyObject *builder_end(builder_object *self, PyObject *Py_UNUSED(nothing)) {
+    batten_builder_end(self->builder);
+    Py_RETURN_NONE;
+}
+
+static PyObject *builder_decimal(builder_object *self, PyObject *text) {
+    size_t size;
+    const char *digits = utf8_of(text, &size);
+    if (digits) batten_builder_decimal(self->builder, digits, size);
+    return none_if(digits != NULL);
+}
+
+static PyObject *builder_temporal(builder_object *self, PyObject *args) {
+    int type, unit;
+    long long count;
+    const char *zone;
+    if (!PyArg_ParseTuple(args, "iLis", &type, &count, &unit, &zone)) return NULL;
+    if (type == BATTEN_TYPE_DATE32) {
+        batten_builder_date(self->builder, (int32_t)count);
+    } else if (type == BATTEN_TYPE_TIMESTAMP) {
+        batten_builder_timestamp(self->builder, count, (batten_time_unit)unit, zone);
+    } else if (type == BATTEN_TYPE_DURATION) {
+        batten_builder_duration(self->builder, count, (batten_time_unit)unit);
+    } else {
+        batten_builder_time(self->builder, count, (batten_time_unit)unit);
+    }
+    Py_RETURN_NONE;
+}
+
+static PyObject *builder_tensor(builder_object *self, PyObject *description) {
+    batten_tensor tensor;
+    bool ok = ext_describe(description, &tensor) && PyList_Append(self->borrowed, description) == 0;
+    if (ok) batten_builder_strided(self->builder, &tensor);
+    return none_if(ok);
+}
+
+/* One list of all the values of a table, with their Arrow types. */
+static PyObject *builder_items(builder_object *self, PyObject *capsule) {
+    const batten_table *table = ext_unwrap(EXT_TABLE, capsule);
+    if (!table) return NULL;
+    size_t count = batten_table_num_chunks(table);
+    if (count > 1 && batten_table_num_rows(table) > 0) {
+        batten_builder_begin_list(self->builder);
+        for (size_t i = 0; i < count; i++) {
+            const batten_array *chunk = batten_table_chunk(table, i);
+            batten_builder_values(self->builder, chunk, 0, batten_array_length(chunk));
+        }
+        batten_builder_end(self->builder);
+        Py_RETURN_NONE;
+    }
+    batten_array *array;
+    batten_error err;
+    if (batten_table_combine(table, &array, &err) != BATTEN_OK) return ext_raise(&err);
+    batten_builder_list(self->builder, array);
+    batten_array_release(array);
+    Py_RETURN_NONE;
+}
+
+static PyObject *builder_finish(builder_object *self, PyObject *capsule) {
+    const batten_schema *schema;
+    if (!ext_to_optional_schema(capsule, &schema)) return NULL;
+    batten_array *array = NULL;
+    ext_call call;
+    ext_begin(&call, NULL);
+    batten_status status = batten_builder_finish(self->builder, schema, &array, &call.err);
+    PyObject *result = ext_end_with_handle(&call, status, EXT_ARRAY, array);
+    ext_builder_emptied(&self->base);
+    return result;
+}
+
+batten_builder *ext_builder_of(PyObject *builder) {
+    return ((builder_object *)builder)->builder;
+}
+
+void ext_builder_emptied(PyObject *builder) {
+    PyObject *pending = ext_take_exception();
+    (void)PyList_SetSlice(((builder_object *)builder)->borrowed, 0, PY_SSIZE_T_MAX, NULL);
+    ext_restore(pending);
+}
+
+static PyObject *builder_new(PyTypeObject *type, PyObject *args, PyObject *Py_UNUSED(keywords)) {
+    builder_object *self = (builder_object *)PyType_GenericAlloc(type, 0);
+    if (!self) return NULL;
+    batten_error err;
+    bool ok = PyArg_ParseTuple(args, "|pn", &self->takes_maps, &self->copy_below) &&
+              (self->borrowed = PyList_New(0)) &&
+              (batten_builder_new(&self->builder, &err) == BATTEN_OK || ext_raise(&err));
+    if (!ok) Py_CLEAR(self);
+    return (PyObject *)self;
+}
+
+static void builder_dealloc(builder_object *self) {
+    PyTypeObject *type = Py_TYPE(&self->base);
+    batten_builder_free(self->builder);
+    Py_XDECREF(self->borrowed);
+    ((freefunc)PyType_GetSlot(type, Py_tp_free))(self);
+    Py_DECREF(type);
+}
+
+static PyObject *builder_copy_below(builder_object *self, void *Py_UNUSED(closure)) {
+    return PyLong_FromSsize_t(self->copy_below);
+}
+
+#define METHOD(name, flags) {#name, (PyCFunction)builder_##name, flags, NULL}
+
+static PyMethodDef builder_methods[] = {
+    METHOD(value, METH_O),
+    METHOD(key, METH_O),
+    METHOD(begin_columns, METH_NOARGS),
+    METHOD(end, METH_NOARGS),
+    METHOD(decimal, METH_O),
+    METHOD(temporal, METH_VARARGS),
+    METHOD(tensor, METH_O),
+    METHOD(items, METH_O),
+    METHOD(finish, METH_O),
+    {0},
+};
+
+static PyGetSetDef builder_attributes[] = {{"copy_below", (getter)builder_copy_below}, {0}};
+
+static PyType_Slot builder_slots[] = {
+    {Py_tp_new, builder_new},
+    {Py_tp_dealloc, builder_dealloc},
+    {Py_tp_methods, builder_methods},
+    {Py_tp_getset, builder_attributes},
+    {0},
+};
+
+PyType_Spec ext_builder_spec = {
+    .name = "batten._core.Builder",
+    .basicsize = sizeof(builder_object),
+    .flags = Py_TPFLAGS_DEFAULT | Py_TPFLAGS_BASETYPE | Py_TPFLAGS_IMMUTABLETYPE,
+    .slots = builder_slots,
+};

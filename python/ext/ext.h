@@ -1,0 +1,194 @@
+/* What the files of the extension, batten._core, share. batten/_core.pyi lists what it offers.
+ *
+ * Python holds each C handle in a capsule. A call's arguments keep their capsules alive, so another
+ * thread that closes a dataset cannot end it under a read. Unless a comment says otherwise, NULL
+ * or false means that a Python exception is set. */
+#ifndef BATTEN_EXT_H
+#define BATTEN_EXT_H
+
+#define PY_SSIZE_T_CLEAN
+#include <Python.h>
+
+#include "batten/batten.h"
+#include "batten/column.h"
+#include "batten/dataset.h"
+#include "batten/filter.h"
+#include "batten/maintain.h"
+#include "batten/piece.h"
+
+#define EXT_FUNCTION(name) static PyObject *name(PyObject *Py_UNUSED(module), PyObject *args)
+#define EXT_ENTRY(name) {#name, name, METH_VARARGS, NULL}
+
+/* module.c */
+
+/* The attributes of batten._hooks, which says what each is. */
+typedef struct {
+    PyObject *error_of, *failure_of, *Unstorable;
+    PyObject *ndarray, *DTYPES, *NUMPY_NUMBERS, *as_bfloat16, *as_masked, *ragged_of;
+    PyObject *Decimal, *date_of, *time_of, *timestamp_of, *duration_of;
+} ext_hook_table;
+extern ext_hook_table ext_hooks;
+
+extern PyMethodDef ext_arrow_functions[], ext_call_functions[], ext_column_functions[],
+    ext_dataset_functions[], ext_filesystem_functions[], ext_maintain_functions[],
+    ext_piece_functions[], ext_ragged_functions[], ext_scanner_functions[], ext_schema_functions[],
+    ext_selection_functions[], ext_tensor_functions[], ext_value_functions[],
+    ext_writer_functions[];
+extern PyType_Spec ext_builder_spec, ext_memory_spec;
+extern PyTypeObject *ext_builder_type, *ext_memory_type;
+
+/* handle.c */
+
+typedef enum {
+    EXT_SCHEMA,
+    EXT_ARRAY,
+    EXT_TABLE,
+    EXT_DATASET,
+    EXT_COLUMN,
+    EXT_PIECE,
+    EXT_FILTER,
+    EXT_FOLLOWER
+} ext_kind;
+
+/* Takes `handle` over, on failure too. NULL becomes None. */
+PyObject *ext_wrap(ext_kind kind, void *handle);
+void ext_release(ext_kind kind, void *handle);
+void *ext_unwrap(ext_kind kind, PyObject *capsule);
+/* Lends the handles of a tuple's capsules. End the result with PyMem_Free(). */
+void *ext_unwrap_all(ext_kind kind, PyObject *tuple, size_t *count);
+
+/* Converters for "O&", which lend the handle. The last takes None as well. */
+int ext_to_schema(PyObject *capsule, void *out);
+int ext_to_array(PyObject *capsule, void *out);
+int ext_to_table(PyObject *capsule, void *out);
+int ext_to_dataset(PyObject *capsule, void *out);
+int ext_to_column(PyObject *capsule, void *out);
+int ext_to_piece(PyObject *capsule, void *out);
+int ext_to_optional_schema(PyObject *capsule, void *out);
+
+/* Zeroed, and never NULL for a count of 0. End it with PyMem_Free(). */
+void *ext_allocate(size_t count, size_t size);
+/* A path as Python spells it, or None. */
+PyObject *ext_path(const char *path);
+
+/* call.c */
+
+/* One call into the library, made without the GIL and open to Ctrl-C:
+ *
+ *     ext_call call;
+ *     ext_begin(&call, path);
+ *     batten_status status = batten_something(..., &call.err);
+ *     if (!ext_end(&call, status)) return NULL;
+ */
+typedef struct ext_call {
+    PyThreadState *thread;
+    struct ext_call *outer; /* A callback may call the library in its turn. */
+    const char *path;       /* For an OSError's filename; may be NULL. */
+    PyObject *raised;       /* What a signal handler or a callback raised to stop the call. */
+    PyObject *cause;        /* What the filesystem last raised. */
+    batten_error err;
+} ext_call;
+
+void ext_begin(ext_call *call, const char *path);
+bool ext_end(ext_call *call, batten_status status);
+/* These two end a call and take its result over, on failure too. */
+PyObject *ext_end_with_handle(ext_call *call, batten_status status, ext_kind kind, void *handle);
+PyObject *ext_end_with_bytes(ext_call *call, batten_status status, uint8_t *bytes, size_t size);
+
+/* For calls too short to give up the GIL. Both raise `err` on failure. */
+PyObject *ext_raise(const batten_error *err);
+PyObject *ext_result(batten_status status, const batten_error *err, ext_kind kind, void *handle);
+
+/* Clears the exception that is set, and returns it. ext_restore() undoes that. */
+PyObject *ext_take_exception(void);
+void ext_restore(PyObject *exception);
+/* For callbacks. Each takes `exception` over: the first makes this thread's call stop and raise
+ * it, and the second makes it the cause of that call's failure. */
+void ext_stop_call(PyObject *exception);
+void ext_explain_call(PyObject *exception);
+
+/* memory.c */
+
+/* Lends `size` bytes to Python, read-only, and calls `release(context)` at the end, on failure too.
+ */
+PyObject *ext_memory(const void *data, size_t size, void (*release)(void *), void *context);
+/* Lends the bytes of `object` to the library, which calls ext_end_loan() on the result. */
+void *ext_lend(PyObject *object, batten_bytes *out);
+/* Drops a reference to a Python object, from any thread. */
+void ext_end_loan(void *object);
+
+/* tensor.c */
+
+/* Takes `tensor->owner` over, on failure too. */
+PyObject *ext_ndarray(const batten_tensor *tensor);
+PyObject *ext_end_with_ndarray(ext_call *call, batten_status status, const batten_tensor *tensor);
+/* Describes what `view` shows. BATTEN_DTYPE_NONE, with no exception, if that is no plain number. */
+batten_dtype ext_describe_view(const Py_buffer *view, batten_tensor *out);
+/* Describes the result of _arrays.describe(), which must outlive `out`. */
+bool ext_describe(PyObject *description, batten_tensor *out);
+
+typedef struct {
+    const void *pointer; /* To `storage`, or NULL for none. */
+    int64_t storage[2];
+} ext_element;
+
+/* `fill` is None, or an array that holds one value of `dtype`. */
+bool ext_fill_element(PyObject *fill, batten_dtype dtype, ext_element *out);
+
+/* value.c */
+
+/* Takes `array` over, and converts its only value; a row of a file is always a record. */
+PyObject *ext_end_with_value(ext_call *call, batten_status status, batten_array *array,
+                             bool is_row);
+
+/* builder.c */
+
+batten_builder *ext_builder_of(PyObject *builder);
+/* Lets go of what an emptied builder borrowed. */
+void ext_builder_emptied(PyObject *builder);
+
+/* selection.c */
+
+typedef struct {
+    const int64_t *numbers;
+    size_t count;
+} ext_rows;
+
+/* Converters for "O&". An index is an int or a slice. Rows are lent from a bytes object of int64s,
+ * which no other thread can change. */
+int ext_to_rows(PyObject *object, void *out);
+int ext_to_row(PyObject *object, void *out);
+int ext_to_index(PyObject *object, void *out);
+
+/* Lends the texts of a tuple of str or bytes. End the result with PyMem_Free(). */
+const char **ext_strings(PyObject *tuple, size_t *count);
+
+typedef struct {
+    batten_selection selection;
+    batten_field_path *paths;
+} ext_selection;
+
+/* From a tuple of the columns (None, or a tuple of tuples of names) and the filter (or None), which
+ * must outlive `out`. End it with ext_selection_free(), unless this fails. */
+bool ext_selection_init(ext_selection *out, PyObject *columns_and_filter);
+void ext_selection_free(ext_selection *selection);
+
+/* arrow.c */
+
+/* Takes `stream` over, on failure too. If it `calls_python`, it runs without the GIL whether or not
+ * its consumer holds that. */
+PyObject *ext_stream_capsule(struct ArrowArrayStream *stream, bool calls_python);
+/* Moves the stream out of its capsule. */
+bool ext_take_stream(PyObject *capsule, struct ArrowArrayStream *out);
+
+/* scanner.c */
+
+/* Ends a call that made `scanner`, as ext_end_with_handle() does. */
+PyObject *ext_end_with_scanner(ext_call *call, batten_status status, batten_scanner *scanner);
+
+/* filesystem.c */
+
+/* A converter for "O&" that lends a `const batten_filesystem *`; None gives NULL. */
+int ext_to_filesystem(PyObject *capsule, void *out);
+
+#endif

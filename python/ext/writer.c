@@ -1,0 +1,245 @@
+/* Writers. One serves a thread at a time, which batten/_writer.py sees to. */
+#include "ext.h"
+
+#include <unistd.h>
+
+static const char capsule_name[] = "batten.writer";
+
+typedef struct {
+    batten_writer *writer; /* NULL once it has ended. */
+    pid_t process;
+    PyObject *path_bytes;
+    const char *path;
+    PyObject *warnings; /* A list that the library's warnings join, as bytes. */
+} writer_state;
+
+static void collect_warning(void *context, const char *message) {
+    const writer_state *state = context;
+    PyGILState_STATE gil = PyGILState_Ensure();
+    PyObject *bytes = PyBytes_FromString(message);
+    /* A warning is not worth failing a commit for. */
+    if (!bytes || PyList_Append(state->warnings, bytes) < 0) PyErr_Clear();
+    Py_XDECREF(bytes);
+    PyGILState_Release(gil);
+}
+
+static void abandon(writer_state *state) {
+    batten_writer *writer = state->writer;
+    state->writer = NULL;
+    /* A fork may have caught the writer in the middle of another thread's call. */
+    if (!writer || state->process != getpid()) return;
+    PyThreadState *thread = PyEval_SaveThread();
+    batten_writer_abandon(writer);
+    PyEval_RestoreThread(thread);
+}
+
+static void destroy_writer(PyObject *capsule) {
+    writer_state *state = PyCapsule_GetPointer(capsule, capsule_name);
+    abandon(state);
+    Py_DECREF(state->path_bytes);
+    Py_DECREF(state->warnings);
+    PyMem_Free(state);
+}
+
+static PyObject *new_capsule(PyObject *path, PyObject *warnings, writer_state **out) {
+    writer_state *state = ext_allocate(1, sizeof *state);
+    PyObject *capsule = state ? PyCapsule_New(state, capsule_name, destroy_writer) : NULL;
+    if (!capsule) {
+        PyMem_Free(state);
+        return NULL;
+    }
+    *state = (writer_state){.process = getpid(),
+                            .path_bytes = Py_NewRef(path),
+                            .path = PyBytes_AsString(path),
+                            .warnings = Py_NewRef(warnings)};
+    *out = state;
+    return capsule;
+}
+
+static int to_writer(PyObject *capsule, void *out) {
+    writer_state *state = PyCapsule_GetPointer(capsule, capsule_name);
+    if (state && !state->writer) PyErr_SetString(PyExc_ValueError, "the writer is closed");
+    *(writer_state **)out = state;
+    return state && state->writer;
+}
+
+/* Lends the bytes of a tuple of pairs. End the result with PyMem_Free(). */
+static batten_key_value *read_metadata(PyObject *tuple, size_t *count) {
+    Py_ssize_t size = PyTuple_Size(tuple);
+    batten_key_value *pairs = size < 0 ? NULL : ext_allocate((size_t)size, sizeof *pairs);
+    for (Py_ssize_t i = 0, key_size, value_size; pairs && i < size; i++) {
+        const uint8_t *key, *value;
+        if (!PyArg_ParseTuple(PyTuple_GetItem(tuple, i), "y#y#", &key, &key_size, &value,
+                              &value_size)) {
+            PyMem_Free(pairs);
+            return NULL;
+        }
+        pairs[i] = (batten_key_value){{key, (size_t)key_size}, {value, (size_t)value_size}};
+    }
+    *count = (size_t)size;
+    return pairs;
+}
+
+/* (schema, metadata, format, compression, encodings, threads, batch rows, sync, filesystem).
+ * End `out->metadata` with PyMem_Free(), unless this fails. */
+static bool read_options(PyObject *tuple, batten_writer_options *out) {
+    PyObject *metadata;
+    int format, compression, sync;
+    long long batch_rows;
+    if (!PyArg_ParseTuple(tuple, "O&OiiIiLpO&", ext_to_optional_schema, &out->schema, &metadata,
+                          &format, &compression, &out->encodings, &out->threads, &batch_rows, &sync,
+                          ext_to_filesystem, &out->filesystem)) {
+        return false;
+    }
+    out->format = (batten_format)format;
+    out->compression = (batten_compression)compression;
+    out->batch_rows = batch_rows;
+    out->no_sync = !sync;
+    out->metadata = read_metadata(metadata, &out->metadata_count);
+    return out->metadata != NULL;
+}
+
+EXT_FUNCTION(writer_open) {
+    PyObject *path, *option_tuple, *warnings;
+    int is_whole;
+    batten_writer_options options = {.struct_size = sizeof options, .warn = collect_warning};
+    if (!PyArg_ParseTuple(args, "SOpO!", &path, &option_tuple, &is_whole, &PyList_Type,
+                          &warnings) ||
+        !PyArg_Parse(path, "y", &(const char *){NULL}) || !read_options(option_tuple, &options)) {
+        return NULL;
+    }
+    writer_state *state;
+    PyObject *capsule = new_capsule(path, warnings, &state);
+    if (capsule) {
+        options.warn_context = state;
+        ext_call call;
+        ext_begin(&call, state->path);
+        batten_status status =
+            is_whole ? batten_writer_open_whole(state->path, &options, &state->writer, &call.err)
+                     : batten_writer_open(state->path, &options, &state->writer, &call.err);
+        if (!ext_end(&call, status)) Py_CLEAR(capsule);
+    }
+    PyMem_Free((void *)options.metadata);
+    return capsule;
+}
+
+static PyObject *end_with_none(ext_call *call, batten_status status) {
+    return ext_end(call, status) ? Py_NewRef(Py_None) : NULL;
+}
+
+EXT_FUNCTION(writer_append) {
+    writer_state *state;
+    PyObject *builder;
+    if (!PyArg_ParseTuple(args, "O&O!", to_writer, &state, ext_builder_type, &builder)) return NULL;
+    batten_builder *records = ext_builder_of(builder);
+    ext_call call;
+    ext_begin(&call, state->path);
+    PyObject *result =
+        end_with_none(&call, batten_writer_append(state->writer, records, &call.err));
+    ext_builder_emptied(builder);
+    return result;
+}
+
+EXT_FUNCTION(writer_append_array) {
+    writer_state *state;
+    const batten_array *rows;
+    if (!PyArg_ParseTuple(args, "O&O&", to_writer, &state, ext_to_array, &rows)) return NULL;
+    ext_call call;
+    ext_begin(&call, state->path);
+    return end_with_none(&call, batten_writer_append_array(state->writer, rows, &call.err));
+}
+
+EXT_FUNCTION(writer_extend) {
+    writer_state *state;
+    PyObject *capsule;
+    struct ArrowArrayStream rows;
+    if (!PyArg_ParseTuple(args, "O&O", to_writer, &state, &capsule) ||
+        !ext_take_stream(capsule, &rows)) {
+        return NULL;
+    }
+    ext_call call;
+    ext_begin(&call, state->path);
+    return end_with_none(&call, batten_writer_extend(state->writer, &rows, &call.err));
+}
+
+EXT_FUNCTION(writer_begin) {
+    writer_state *state;
+    if (!PyArg_ParseTuple(args, "O&", to_writer, &state)) return NULL;
+    ext_call call;
+    ext_begin(&call, state->path);
+    return end_with_none(&call, batten_writer_begin(state->writer, &call.err));
+}
+
+EXT_FUNCTION(writer_commit) {
+    writer_state *state;
+    if (!PyArg_ParseTuple(args, "O&", to_writer, &state)) return NULL;
+    ext_call call;
+    ext_begin(&call, state->path);
+    return end_with_none(&call, batten_writer_commit(state->writer, &call.err));
+}
+
+EXT_FUNCTION(writer_rollback) {
+    writer_state *state;
+    if (!PyArg_ParseTuple(args, "O&", to_writer, &state)) return NULL;
+    ext_call call;
+    ext_begin(&call, state->path);
+    batten_writer_rollback(state->writer);
+    return end_with_none(&call, BATTEN_OK);
+}
+
+EXT_FUNCTION(writer_truncate) {
+    writer_state *state;
+    int64_t keep;
+    if (!PyArg_ParseTuple(args, "O&O&", to_writer, &state, ext_to_row, &keep)) return NULL;
+    ext_call call;
+    ext_begin(&call, state->path);
+    return end_with_none(&call, batten_writer_truncate(state->writer, keep, &call.err));
+}
+
+EXT_FUNCTION(writer_length) {
+    writer_state *state;
+    if (!PyArg_ParseTuple(args, "O&", to_writer, &state)) return NULL;
+    return PyLong_FromLongLong(batten_writer_num_rows(state->writer));
+}
+
+EXT_FUNCTION(writer_schema) {
+    writer_state *state;
+    if (!PyArg_ParseTuple(args, "O&", to_writer, &state)) return NULL;
+    const batten_schema *schema = batten_writer_schema(state->writer);
+    return ext_wrap(EXT_SCHEMA, schema ? batten_schema_retain(schema) : NULL);
+}
+
+EXT_FUNCTION(writer_close) {
+    writer_state *state;
+    if (!PyArg_ParseTuple(args, "O&", to_writer, &state)) return NULL;
+    batten_writer *writer = state->writer;
+    state->writer = NULL;
+    ext_call call;
+    ext_begin(&call, state->path);
+    return end_with_none(&call, batten_writer_close(writer, &call.err));
+}
+
+EXT_FUNCTION(writer_abandon) {
+    PyObject *capsule;
+    if (!PyArg_ParseTuple(args, "O", &capsule)) return NULL;
+    writer_state *state = PyCapsule_GetPointer(capsule, capsule_name);
+    if (!state) return NULL;
+    abandon(state);
+    Py_RETURN_NONE;
+}
+
+PyMethodDef ext_writer_functions[] = {
+    EXT_ENTRY(writer_open),
+    EXT_ENTRY(writer_append),
+    EXT_ENTRY(writer_append_array),
+    EXT_ENTRY(writer_extend),
+    EXT_ENTRY(writer_begin),
+    EXT_ENTRY(writer_commit),
+    EXT_ENTRY(writer_rollback),
+    EXT_ENTRY(writer_truncate),
+    EXT_ENTRY(writer_length),
+    EXT_ENTRY(writer_schema),
+    EXT_ENTRY(writer_close),
+    EXT_ENTRY(writer_abandon),
+    {0},
+};
