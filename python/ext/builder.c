@@ -79,7 +79,11 @@ static bool has_only_text_keys(PyObject *dict) {
 
 static bool put_dict(builder_object *self, PyObject *dict) {
     bool is_map = self->takes_maps && self->depth > 1 && !has_only_text_keys(dict);
-    (is_map ? batten_builder_begin_map : batten_builder_begin_record)(self->builder);
+    if (is_map) {
+        batten_builder_begin_map(self->builder);
+    } else {
+        batten_builder_begin_record(self->builder);
+    }
     PyObject *key, *value;
     bool ok = true;
     for (Py_ssize_t at = 0; ok && PyDict_Next(dict, &at, &key, &value);) {
