@@ -36,13 +36,12 @@ void bt_error_prefix(batten_error *err, const char *format, ...) {
     err->message[size + 1] = ' ';
 }
 
-batten_status bt_in_file(batten_status status, const char *path, batten_error *err) {
-    if (status == BATTEN_OK || !err) return status;
+void bt_error_name_file(batten_error *err, const char *path) {
+    if (!err) return;
     size_t size = strlen(path);
     bool is_named = strncmp(err->message, path, size) == 0 &&
                     (err->message[size] == ':' || err->message[size] == '/');
     if (!is_named) bt_error_prefix(err, "%s", path);
-    return status;
 }
 
 batten_status bt_options_copy(void *known, size_t known_size, const void *given,

@@ -30,8 +30,14 @@ void bt_error_prefix(batten_error *err, const char *format, ...) BT_PRINTF(2, 3)
 #define bt_corrupt(err, ...) bt_fail((err), BATTEN_CORRUPT, __VA_ARGS__)
 #define bt_no_memory(err) bt_fail((err), BATTEN_NO_MEMORY, "out of memory")
 
-/* Passes `status` on, with "<path>: " before a failure's message unless it is there already. */
-batten_status bt_in_file(batten_status status, const char *path, batten_error *err);
+/* Puts "<path>: " before the message, unless it is there already. */
+void bt_error_name_file(batten_error *err, const char *path);
+
+/* Passes `status` on, naming the file in a failure's message. */
+static inline batten_status bt_in_file(batten_status status, const char *path, batten_error *err) {
+    if (status != BATTEN_OK) bt_error_name_file(err, path);
+    return status;
+}
 
 /* Copies a caller's options over the zeroed `known`. Fails if the caller, built against a later
  * header, set a member that this library lacks. */

@@ -234,7 +234,7 @@ static batten_status read_lines(bt_manifest *manifest, batten_bytes rest, batten
     json_tokener *tokener = json_tokener_new();
     if (!tokener) return bt_no_memory(err);
     batten_status status = BATTEN_OK;
-    while (rest.size > 0) {
+    while (rest.data && rest.size > 0) {
         const uint8_t *newline = memchr(rest.data, '\n', rest.size);
         batten_bytes text = {rest.data, newline ? (size_t)(newline - rest.data) + 1 : rest.size};
         bt_bytes_take(&rest, text.size);

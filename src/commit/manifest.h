@@ -55,6 +55,9 @@ batten_status bt_manifest_copy(const bt_manifest *model, bt_manifest **out, batt
  * replaced. On BATTEN_CORRUPT the manifest is the state before the damaged line. */
 batten_status bt_manifest_advance(bt_manifest *manifest, const bt_file *file, batten_error *err);
 
+/* Reads all of `file`, and fails with BATTEN_CORRUPT unless it has the part's size and SHA-256. */
+batten_status bt_part_check(const bt_part *part, const bt_file *file, batten_error *err);
+
 /* The part that holds `row`, which is in range. */
 size_t bt_manifest_part_of(const bt_manifest *manifest, int64_t row);
 

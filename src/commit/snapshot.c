@@ -43,7 +43,7 @@ static batten_status open_snapshot(const bt_file *file, const bt_read_options *o
     if (previous && continues(tail, previous)) input.previous = previous->reader;
     BT_TRY_OR_DONE(bt_reader_open(tail->format, &input, &snapshot->reader, err));
     snapshot->info = tail->info;
-    snapshot->is_live = tail->descriptor.file_size > 0;
+    snapshot->is_live = bt_tail_is_live(tail);
     *out = bt_retain(snapshot);
 done:
     bt_release(snapshot);

@@ -38,7 +38,7 @@ void bt_last_block_fill(uint8_t block[BT_BLOCK_SIZE], const bt_framing *framing,
 
 static batten_status parse_descriptor(const uint8_t ending[ENDING_SIZE], uint64_t size,
                                       bt_descriptor *out, batten_error *err) {
-    *out = (bt_descriptor){0};
+    *out = (bt_descriptor){.file_size = size};
     if (memcmp(ending, descriptor_tag, sizeof descriptor_tag) != 0 ||
         bt_load_u64(ending + 8) != size) {
         return BATTEN_OK;
@@ -210,7 +210,7 @@ static batten_status read_closed_footer(const look *state, uint64_t start, uint6
     BT_TRY(new_footer(state, end - start, &footer));
     state->tail->data_end = start;
     BT_TRY(read_at(state, start, footer, end - start));
-    return confirm_trailer(state, state->tail->descriptor.file_size == 0);
+    return confirm_trailer(state, !bt_tail_is_live(state->tail));
 }
 
 static batten_status read_entries(const look *state, uint64_t start, uint8_t *entries) {
@@ -261,40 +261,45 @@ static batten_status read_slot(look *state, const bt_descriptor *descriptor, uin
     return read_entries(state, start + stamp.head_size, footer + stamp.head_size);
 }
 
+static bool reaches_back(const bt_tail *tail) {
+    return tail->descriptor.slot_size > 0 &&
+           tail->footer_start < bt_slot_start(&tail->descriptor, 0);
+}
+
 static batten_status read_footer(look *state) {
     bt_tail *tail = state->tail;
-    bool may_be_unwritten = tail->size % BT_BLOCK_SIZE == 0 && !bt_file_is_remote(state->file);
+    uint64_t size = tail->info.size;
+    bool may_be_unwritten = size % BT_BLOCK_SIZE == 0 && !bt_file_is_remote(state->file);
     if (may_be_unwritten && state->seen.ending[ENDING_SIZE - 1] == 0)
-        BT_TRY(skip_zeros(state, &tail->size));
-    BT_TRY(read_trailer(state, tail->size, &tail->descriptor, &tail->footer_start));
-
-    uint64_t size = tail->size, start = tail->footer_start;
-    bt_descriptor descriptor = tail->descriptor;
-    if (descriptor.file_size > 0 && start < bt_slot_start(&descriptor, 0)) {
-        /* Inside a Grow, the old tail is still whole, and the new trailer reaches back into it. */
-        size = descriptor.previous_size;
-        BT_TRY(read_trailer(state, size, &descriptor, &start));
-        if (start != tail->footer_start ||
-            (descriptor.file_size > 0 && start < bt_slot_start(&descriptor, 0))) {
+        BT_TRY(skip_zeros(state, &size));
+    BT_TRY(read_trailer(state, size, &tail->descriptor, &tail->footer_start));
+    if (reaches_back(tail)) {
+        /* Inside a Grow the old tail is still whole, and both trailers lead to its footer. */
+        uint64_t start = tail->footer_start;
+        size = tail->descriptor.previous_size;
+        BT_TRY(read_trailer(state, size, &tail->descriptor, &tail->footer_start));
+        if (tail->footer_start != start || reaches_back(tail)) {
             return bt_corrupt(state->err, "the trailer leads to no footer, at byte %" PRIu64,
-                              tail->footer_start);
+                              start);
         }
     }
-    if (descriptor.file_size > 0) return read_slot(state, &descriptor, start);
-    return read_closed_footer(state, start, size - bt_trailer_size(state->framing));
+    if (tail->descriptor.slot_size > 0)
+        return read_slot(state, &tail->descriptor, tail->footer_start);
+    return read_closed_footer(state, tail->footer_start, size - bt_trailer_size(state->framing));
 }
 
 static batten_status take_a_look(look *state) {
     bt_tail *tail = state->tail;
     BT_TRY(bt_file_info(state->file, &tail->info, state->err));
-    state->seen.size = tail->size = tail->info.size;
+    state->seen.size = tail->descriptor.file_size = tail->info.size;
     state->seen.modified_ns = tail->info.modified_ns;
     /* Locally, the last block: of a live file that is never a slot, which must be read afresh. */
-    size_t size = BT_MIN(tail->size, bt_file_is_remote(state->file) ? 256 * BT_KIB : BT_BLOCK_SIZE);
+    size_t size =
+        BT_MIN(tail->info.size, bt_file_is_remote(state->file) ? 256 * BT_KIB : BT_BLOCK_SIZE);
     uint8_t *window = bt_buffer_new(size, &state->window);
     if (!window) return bt_no_memory(state->err);
-    BT_TRY(bt_file_read(state->file, tail->size - size, window, size, state->err));
-    BT_TRY(read_ending(state, tail->size, state->seen.ending));
+    BT_TRY(bt_file_read(state->file, tail->info.size - size, window, size, state->err));
+    BT_TRY(read_ending(state, tail->info.size, state->seen.ending));
     BT_TRY(find_format(state));
     state->framing = bt_framing_of(tail->format);
     return state->framing->has_footer ? read_footer(state) : BATTEN_OK;

@@ -45,14 +45,19 @@ void bt_stamp_fill(uint8_t out[BT_STAMP_SIZE], const bt_stamp *stamp, batten_byt
 typedef struct bt_tail {
     batten_format format;
     batten_file_info info;
-    uint64_t size;            /* Where the trailer ends: before `info.size` on a tail of zeros. */
-    bt_descriptor descriptor; /* All zero in a closed file. */
-    uint64_t footer_start;    /* Before the slots while a Grow is unfinished. */
+    /* Of the tail that holds the footer in force. Its size is short of the file's while a Grow is
+     * unfinished, and its slot size is 0 if it is a closed file's. */
+    bt_descriptor descriptor;
+    uint64_t footer_start;
     uint64_t data_end;
     bt_stamp stamp;   /* All zero unless the footer is in a slot. */
     bt_buffer footer; /* Without slack. Empty for a stream. */
     bool continues;   /* Its entries begin with those of the previous tail. */
 } bt_tail;
+
+static inline bool bt_tail_is_live(const bt_tail *tail) {
+    return tail->descriptor.slot_size > 0 || tail->descriptor.file_size < tail->info.size;
+}
 
 /* Finds the format and the committed footer, and never fails because of a writer. Entries that
  * `previous` (which may be NULL) holds are not read again. The caller releases `out->footer`. */

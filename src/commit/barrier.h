@@ -1,0 +1,24 @@
+/* Barriers and switches: the two steps that all commit protocols here are made of. */
+#ifndef BT_COMMIT_BARRIER_H
+#define BT_COMMIT_BARRIER_H
+
+#include "io/file.h"
+
+/* One for each writer. */
+typedef struct bt_durability {
+    bool syncs; /* Otherwise barriers do nothing. */
+    /* A barrier or a switch failed, so what the disk holds is unknown. Invariant 5: the writer
+     * refuses all work from then on. */
+    bool is_broken;
+} bt_durability;
+
+/* Makes the file's bytes and size durable. */
+batten_status bt_barrier(bt_durability *durability, bt_file *file, batten_error *err);
+/* Makes the name `path` durable. */
+batten_status bt_name_barrier(bt_durability *durability, const batten_filesystem *filesystem,
+                              const char *path, batten_error *err);
+/* Publishes with one small write, and makes that durable. */
+batten_status bt_switch(bt_durability *durability, bt_file *file, uint64_t offset,
+                        const void *bytes, size_t size, batten_error *err);
+
+#endif

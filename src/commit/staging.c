@@ -1,0 +1,90 @@
+#include "commit/staging.h"
+
+#include <errno.h>
+#include <inttypes.h>
+
+#include "base/vec.h"
+#include "codec/checksum.h"
+
+/* Each retry means that another process replaced the file just then. */
+enum { MAX_ATTEMPTS = 100, MAX_NAME_SIZE = 200 };
+
+static bool failed_with(batten_status status, const batten_error *failure, int code) {
+    return status == BATTEN_IO && failure->system_errno == code;
+}
+
+/* Leaves `*out` NULL if the path no longer names the file by the time that it is locked. */
+static batten_status open_and_lock(const batten_filesystem *filesystem, const char *path,
+                                   batten_open_mode mode, bt_file **out, batten_error *err) {
+    *out = NULL;
+    bt_file *file;
+    BT_TRY(bt_file_open(filesystem, path, mode, &file, err));
+    batten_file_info held, named;
+    bool exists;
+    batten_status status;
+    BT_TRY_OR_DONE(bt_file_lock(file, err));
+    BT_TRY_OR_DONE(bt_file_info(file, &held, err));
+    BT_TRY_OR_DONE(bt_path_info(filesystem, path, &named, &exists, err));
+    if (exists && held.device == named.device && held.inode == named.inode) *out = bt_retain(file);
+done:
+    if (status != BATTEN_OK && status != BATTEN_LOCKED && mode == BATTEN_OPEN_CREATE) {
+        (void)bt_path_remove(filesystem, path, NULL);
+    }
+    bt_release(file);
+    return status;
+}
+
+static batten_status pass_on(batten_status status, const batten_error *failure, batten_error *err) {
+    if (status != BATTEN_OK && err) *err = *failure;
+    return status;
+}
+
+static batten_status keeps_changing(const char *path, batten_error *err) {
+    return bt_fail(err, BATTEN_LOCKED, "%s: another writer keeps replacing it", path);
+}
+
+batten_status bt_open_locked(const batten_filesystem *filesystem, const char *path, bt_file **out,
+                             batten_error *err) {
+    for (int attempt = 0; attempt < MAX_ATTEMPTS; attempt++) {
+        batten_error failure;
+        batten_status status = open_and_lock(filesystem, path, BATTEN_OPEN_UPDATE, out, &failure);
+        if (failed_with(status, &failure, ENOENT)) return BATTEN_OK;
+        if (status != BATTEN_OK || *out) return pass_on(status, &failure, err);
+    }
+    return keeps_changing(path, err);
+}
+
+char *bt_temporary_path(const char *path) {
+    const char *name = bt_path_name(path);
+    bt_vec text = {0};
+    bt_vec_append(&text, path, (size_t)(name - path));
+    if (strlen(name) <= MAX_NAME_SIZE) {
+        bt_vec_printf(&text, "_%s" BT_TEMPORARY_ENDING, name);
+    } else {
+        bt_vec_printf(&text, "_%016" PRIx64 BT_TEMPORARY_ENDING, bt_hash(name, strlen(name), 0));
+    }
+    char *temporary;
+    (void)bt_vec_to_text(&text, &temporary, NULL);
+    return temporary;
+}
+
+batten_status bt_temporary_sweep(const batten_filesystem *filesystem, const char *path,
+                                 batten_error *err) {
+    bt_file *dead;
+    BT_TRY(bt_open_locked(filesystem, path, &dead, err));
+    batten_status status = dead ? bt_path_remove(filesystem, path, err) : BATTEN_OK;
+    bt_release(dead);
+    return status;
+}
+
+batten_status bt_temporary_create(const batten_filesystem *filesystem, const char *path,
+                                  bt_file **out, batten_error *err) {
+    for (int attempt = 0; attempt < MAX_ATTEMPTS; attempt++) {
+        batten_error failure;
+        batten_status status = open_and_lock(filesystem, path, BATTEN_OPEN_CREATE, out, &failure);
+        if (failed_with(status, &failure, EEXIST))
+            status = bt_temporary_sweep(filesystem, path, &failure);
+        if (status != BATTEN_OK || *out) return pass_on(status, &failure, err);
+    }
+    return keeps_changing(path, err);
+}
