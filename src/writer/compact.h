@@ -12,6 +12,11 @@ typedef struct bt_compaction {
     int64_t count_before, count_after;
 } bt_compaction;
 
+static inline void bt_compaction_report(const bt_compaction *compaction, int64_t done,
+                                        int64_t total) {
+    if (compaction->progress) compaction->progress(compaction->context, done, total);
+}
+
 /* Compacts the file or the Batten folder at `path`, which must exist, crash-safely and in bounded
  * memory. It takes the writer's lock. `options` give compression, batch rows and the filesystem. */
 batten_status bt_compact(const char *path, const batten_writer_options *options,

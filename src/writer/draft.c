@@ -1,0 +1,107 @@
+#include "writer/draft.h"
+
+#include "array/widen.h"
+#include "base/interrupt.h"
+
+#define GATHER_SIZE (64 * BT_KIB)
+/* The disk works on one stretch while the next is encoded. Between two, a write can be stopped. */
+#define STRETCH (8 * BT_MIB)
+
+static batten_status write_stretches(bt_draft *draft, uint64_t at, batten_bytes bytes,
+                                     batten_error *err) {
+    while (bytes.size > 0) {
+        size_t size = BT_MIN(bytes.size, STRETCH);
+        BT_TRY(bt_check_interrupt(err));
+        BT_TRY(bt_file_write(draft->file, at, bt_bytes_take(&bytes, size), size, err));
+        at += size;
+        if (draft->settings->durability.syncs && at - draft->sync_from >= STRETCH) {
+            uint64_t end = at - at % BT_BLOCK_SIZE;
+            bt_file_start_sync(draft->file, draft->sync_from, end - draft->sync_from);
+            draft->sync_from = end;
+        }
+    }
+    return BATTEN_OK;
+}
+
+/* Writes what is waiting, which ends at `end`. */
+static batten_status drain(bt_draft *draft, uint64_t end, batten_error *err) {
+    BT_TRY(bt_vec_check(&draft->unwritten, err));
+    batten_bytes bytes = bt_vec_bytes(&draft->unwritten);
+    draft->unwritten.size = 0;
+    return write_stretches(draft, end - bytes.size, bytes, err);
+}
+
+static batten_status put(bt_sink *sink, const batten_bytes *parts, size_t count,
+                         batten_error *err) {
+    bt_draft *draft = sink->context;
+    uint64_t at = sink->position;
+    for (const batten_bytes *part = parts; part < parts + count; at += part++->size) {
+        if (draft->settings->is_folder) bt_sha256_update(&draft->hash, part->data, part->size);
+        if (draft->unwritten.size + part->size > GATHER_SIZE) BT_TRY(drain(draft, at, err));
+        if (part->size > GATHER_SIZE) {
+            BT_TRY(write_stretches(draft, at, *part, err));
+        } else {
+            bt_vec_append(&draft->unwritten, part->data, part->size);
+        }
+    }
+    return bt_vec_check(&draft->unwritten, err);
+}
+
+batten_status bt_draft_open(bt_draft *draft, const bt_settings *settings, const bt_file *file,
+                            const batten_schema *schema, batten_error *err) {
+    *draft = (bt_draft){settings, bt_retain(file), .sink = {put, draft}};
+    bt_encode_options options = settings->encoding;
+    options.is_whole = true;
+    BT_TRY(bt_encoder_new(settings->format, schema, &options, &draft->encoder, err));
+    return draft->encoder->ops->write_header(draft->encoder, &draft->sink, err);
+}
+
+batten_status bt_draft_write(void *context, batten_array *const *chunks, size_t count,
+                             batten_error *err) {
+    bt_draft *draft = context;
+    return draft->encoder->ops->write_batch(draft->encoder, chunks, count, &draft->sink, err);
+}
+
+typedef struct copying {
+    bt_draft *draft;
+    bt_batcher *batcher;
+    bool keeps_batches;
+} copying;
+
+static batten_status copy_rows(void *context, const batten_array *rows, bool ends_batch,
+                               batten_error *err) {
+    const copying *state = context;
+    batten_array *conformed;
+    BT_TRY(bt_array_conform(rows, state->draft->encoder->schema, BT_EXACT, &conformed, err));
+    batten_status status = bt_batcher_add(state->batcher, conformed, err);
+    bt_release(conformed);
+    if (status == BATTEN_OK && ends_batch && state->keeps_batches)
+        status = bt_batcher_flush(state->batcher, err);
+    return status;
+}
+
+batten_status bt_draft_copy(bt_draft *draft, const bt_file *source, int64_t rows,
+                            bt_batcher *batcher, batten_error *err) {
+    bt_snapshot *snapshot;
+    BT_TRY(bt_snapshot_open(source, &draft->settings->reading, &snapshot, err));
+    bt_batcher own = bt_batcher_for(draft->settings->format, 0, false, bt_draft_write, draft);
+    copying state = {draft, batcher ? batcher : &own, batcher == NULL};
+    rows = BT_MIN(rows, bt_reader_rows(snapshot->reader));
+    batten_status status = bt_reader_visit(snapshot->reader, rows, copy_rows, &state, err);
+    bt_batcher_clear(&own);
+    bt_release(snapshot);
+    return status;
+}
+
+batten_status bt_draft_finish(bt_draft *draft, batten_error *err) {
+    BT_TRY(bt_encoder_write_ending(draft->encoder, &draft->sink, err));
+    return drain(draft, draft->sink.position, err);
+}
+
+void bt_draft_end(bt_draft *draft) {
+    bt_release(draft->encoder);
+    bt_release(draft->file);
+    bt_sha256_free(&draft->hash);
+    bt_vec_free(&draft->unwritten);
+    *draft = (bt_draft){0};
+}

@@ -1,0 +1,281 @@
+/* One file. A commit that fits the file's schema goes through the appender. All else (the first
+ * commit, a wider schema, truncation, compaction, a whole file) is a draft renamed into place. */
+#include <inttypes.h>
+
+#include "commit/appender.h"
+#include "commit/staging.h"
+#include "parquet/encoder.h"
+#include "writer/draft.h"
+#include "writer/store.h"
+
+typedef struct file_store {
+    bt_store base;
+    bt_file *file;    /* Locked. NULL until the file exists. */
+    bool has_content; /* It is not an empty file that merely holds the name. */
+    int64_t batch_count;
+    bt_appender *appender; /* NULL until the first append in place. */
+    char *temporary_path;
+    bt_file *temporary; /* Locked; while there is no file, it holds the name. */
+    bt_draft draft;
+    bool has_warned;
+} file_store;
+
+static bool is_object_store(const file_store *store) {
+    return !store->base.settings->filesystem->rename;
+}
+
+static void remove_temporary(file_store *store) {
+    bt_draft_end(&store->draft);
+    if (store->temporary && !is_object_store(store)) {
+        (void)bt_path_remove(store->temporary->filesystem, store->temporary_path, NULL);
+    }
+    bt_release(store->temporary);
+    store->temporary = NULL;
+}
+
+static batten_status create_temporary(file_store *store, batten_error *err) {
+    const bt_settings *settings = store->base.settings;
+    if (is_object_store(store)) {
+        return bt_file_open(settings->filesystem, settings->path, BATTEN_OPEN_CREATE,
+                            &store->temporary, err);
+    }
+    batten_status status =
+        bt_temporary_create(settings->filesystem, store->temporary_path, &store->temporary, err);
+    if (status == BATTEN_LOCKED) return bt_fail(err, status, "another writer has it open");
+    BT_TRY(status);
+    return store->file ? bt_file_copy_permissions(store->temporary, store->file, err) : BATTEN_OK;
+}
+
+/* A file of the committed rows and those of the open commit; NULL if there are none to keep. */
+static batten_status rows_so_far(file_store *store, bt_file **out, batten_error *err) {
+    *out = NULL;
+    if (store->draft.encoder) {
+        if (is_object_store(store)) {
+            return bt_fail(err, BATTEN_SCHEMA,
+                           "the schema cannot widen once an upload has begun; declare it");
+        }
+        BT_TRY(bt_draft_finish(&store->draft, err));
+        *out = bt_retain(store->temporary);
+        remove_temporary(store);
+        return BATTEN_OK;
+    }
+    if (store->appender) return bt_appender_preview(store->appender, out, err);
+    if (store->has_content) *out = bt_retain(store->file);
+    return BATTEN_OK;
+}
+
+/* Opens a draft that holds the first `keep` rows so far. */
+static batten_status redraft(file_store *store, const batten_schema *schema, int64_t keep,
+                             bt_batcher *batcher, batten_error *err) {
+    bt_file *source;
+    BT_TRY(rows_so_far(store, &source, err));
+    batten_status status = store->temporary ? BATTEN_OK : create_temporary(store, err);
+    if (status == BATTEN_OK)
+        status = bt_draft_open(&store->draft, store->base.settings, store->temporary, schema, err);
+    if (status == BATTEN_OK && source)
+        status = bt_draft_copy(&store->draft, source, keep, batcher, err);
+    bt_release(source);
+    return status;
+}
+
+static batten_status resume(file_store *store, const bt_snapshot *snapshot, batten_error *err) {
+    bt_settings *settings = store->base.settings;
+    BT_TRY(bt_appender_resume(snapshot, &settings->encoding, &settings->durability,
+                              &store->appender, err));
+    if (snapshot->reader->is_cut) {
+        bt_warn(settings, "the stream was cut inside a message; it goes on after row %" PRId64,
+                store->base.rows);
+    }
+    return BATTEN_OK;
+}
+
+static batten_status look_at_file(file_store *store, batten_error *err) {
+    bt_settings *settings = store->base.settings;
+    bt_snapshot *snapshot;
+    BT_TRY(bt_snapshot_open(store->file, &settings->reading, &snapshot, err));
+    const bt_reader *reader = snapshot->reader;
+    if (!store->base.schema)
+        bt_store_set_state(&store->base, reader->schema, bt_reader_rows(reader));
+    store->batch_count = reader->batch_count;
+    batten_status status = bt_settings_adopt_format(settings, reader->format, err);
+    if (status == BATTEN_OK && settings->purpose == BT_APPEND)
+        status = resume(store, snapshot, err);
+    if (status == BATTEN_OK && settings->purpose == BT_COMPACT && reader->is_cut) {
+        status = bt_corrupt(
+            err, "the stream is cut inside a message; `batten recover` salvages its whole batches");
+    }
+    bt_release(snapshot);
+    return status;
+}
+
+static batten_status write_batch(bt_store *base, const batten_schema *schema,
+                                 batten_array *const *chunks, size_t count, batten_error *err) {
+    file_store *store = (file_store *)base;
+    const bt_encoder *encoder = store->draft.encoder;
+    if (!encoder && base->schema && bt_schema_same_type(schema, base->schema)) {
+        if (count == 0) return BATTEN_OK;
+        if (!store->appender) BT_TRY(look_at_file(store, err));
+        if (store->appender) return bt_appender_write(store->appender, chunks, count, err);
+    }
+    if (!encoder || !bt_schema_same_type(schema, encoder->schema))
+        BT_TRY(redraft(store, schema, INT64_MAX, NULL, err));
+    return count > 0 ? bt_draft_write(&store->draft, chunks, count, err) : BATTEN_OK;
+}
+
+static batten_status install_draft(file_store *store, batten_error *err) {
+    bt_settings *settings = store->base.settings;
+    BT_TRY(bt_draft_finish(&store->draft, err));
+    if (is_object_store(store)) {
+        BT_TRY(bt_file_sync(store->temporary, err));
+        BT_TRY(bt_file_close(store->temporary, err));
+    } else {
+        BT_TRY(bt_barrier(&settings->durability, store->temporary, err));
+        BT_TRY(bt_file_rename(store->temporary, settings->path, store->file != NULL, err));
+    }
+    const bt_encoder *encoder = store->draft.encoder;
+    bt_store_set_state(&store->base, encoder->schema, encoder->row_count);
+    store->batch_count = encoder->batch_count;
+    bt_draft_end(&store->draft);
+    bt_release(store->appender);
+    bt_release(store->file);
+    store->appender = NULL;
+    store->file = store->temporary;
+    store->temporary = NULL;
+    store->has_content = true;
+    if (is_object_store(store)) return BATTEN_OK;
+    return bt_name_barrier(&settings->durability, settings->filesystem, settings->path, err);
+}
+
+static batten_status commit(bt_store *base, batten_error *err) {
+    file_store *store = (file_store *)base;
+    if (store->draft.encoder) {
+        BT_TRY(install_draft(store, err));
+    } else if (store->appender) {
+        BT_TRY(bt_appender_commit(store->appender, err));
+        base->rows = bt_appender_encoder(store->appender)->row_count;
+        store->batch_count = bt_appender_encoder(store->appender)->batch_count;
+    }
+    if (base->settings->format == BATTEN_FORMAT_PARQUET &&
+        store->batch_count > BT_PARQUET_PORTABLE_ROW_GROUPS && !store->has_warned) {
+        store->has_warned = true;
+        bt_warn(base->settings,
+                "it has over %d row groups, where some readers stop; compact mends that",
+                BT_PARQUET_PORTABLE_ROW_GROUPS);
+    }
+    return BATTEN_OK;
+}
+
+static void rollback(bt_store *base) {
+    file_store *store = (file_store *)base;
+    if (store->appender) bt_appender_rollback(store->appender);
+    bool holds_the_name = store->temporary && !store->file && !is_object_store(store);
+    if (holds_the_name && bt_file_truncate(store->temporary, 0, NULL) == BATTEN_OK) {
+        bt_draft_end(&store->draft);
+    } else {
+        remove_temporary(store);
+    }
+}
+
+static batten_status truncate_rows(bt_store *base, int64_t keep, batten_error *err) {
+    BT_TRY(bt_store_check_keep(base, keep, err));
+    if (keep == base->rows) return BATTEN_OK;
+    BT_TRY(redraft((file_store *)base, base->schema, keep, NULL, err));
+    return commit(base, err);
+}
+
+typedef struct merging {
+    file_store *store;
+    const bt_compaction *compaction;
+} merging;
+
+static batten_status write_merged(void *context, batten_array *const *chunks, size_t count,
+                                  batten_error *err) {
+    const merging *state = context;
+    bt_draft *draft = &state->store->draft;
+    BT_TRY(bt_draft_write(draft, chunks, count, err));
+    bt_compaction_report(state->compaction, draft->encoder->row_count, state->store->base.rows);
+    return BATTEN_OK;
+}
+
+static batten_status compact(bt_store *base, bt_compaction *compaction, batten_error *err) {
+    file_store *store = (file_store *)base;
+    compaction->count_before = store->batch_count;
+    merging state = {store, compaction};
+    bt_batcher batcher = bt_batcher_for(base->settings->format, base->settings->batch_rows, true,
+                                        write_merged, &state);
+    batten_status status = redraft(store, base->schema, INT64_MAX, &batcher, err);
+    if (status == BATTEN_OK) status = bt_batcher_flush(&batcher, err);
+    bt_batcher_clear(&batcher);
+    if (status == BATTEN_OK) status = commit(base, err);
+    compaction->count_after = store->batch_count;
+    return status;
+}
+
+static batten_status close_file(bt_store *base, batten_error *err) {
+    file_store *store = (file_store *)base;
+    if (store->appender) BT_TRY(bt_appender_close(store->appender, err));
+    return store->file ? bt_file_close(store->file, err) : BATTEN_OK;
+}
+
+static void tidy(bt_store *base) {
+    remove_temporary((file_store *)base);
+}
+
+/* The file's own lock, or while there is no file its temporary's. */
+static batten_status take_lock(file_store *store, batten_error *err) {
+    const bt_settings *settings = store->base.settings;
+    BT_TRY(bt_open_locked(settings->filesystem, settings->path, &store->file, err));
+    if (store->file) {
+        (void)bt_temporary_sweep(settings->filesystem, store->temporary_path, NULL);
+        return BATTEN_OK;
+    }
+    BT_TRY(create_temporary(store, err));
+    /* The temporary is free again once another writer has renamed it into place. */
+    BT_TRY(bt_open_locked(settings->filesystem, settings->path, &store->file, err));
+    if (store->file) remove_temporary(store);
+    return BATTEN_OK;
+}
+
+static batten_status refuse_if_present(const bt_settings *settings, batten_error *err) {
+    batten_file_info info;
+    bool exists;
+    BT_TRY(bt_path_info(settings->filesystem, settings->path, &info, &exists, err));
+    return exists ? bt_store_exists(err) : BATTEN_OK;
+}
+
+static batten_status open_file(file_store *store, batten_error *err) {
+    bt_settings *settings = store->base.settings;
+    store->temporary_path = bt_temporary_path(settings->path);
+    if (!store->temporary_path) return bt_no_memory(err);
+    if (!is_object_store(store)) BT_TRY(take_lock(store, err));
+    if (settings->purpose == BT_WRITE_WHOLE) {
+        if (settings->no_replace) BT_TRY(refuse_if_present(settings, err));
+        return bt_settings_settle_format(settings, err);
+    }
+    batten_file_info info = {0};
+    if (store->file) BT_TRY(bt_file_info(store->file, &info, err));
+    store->has_content = info.size > 0;
+    if (store->has_content) return look_at_file(store, err);
+    if (settings->purpose == BT_COMPACT) return bt_corrupt(err, "the file is empty");
+    return bt_settings_settle_format(settings, err);
+}
+
+static void end_store(void *object) {
+    file_store *store = object;
+    bt_draft_end(&store->draft);
+    bt_release(store->appender);
+    bt_release(store->temporary);
+    bt_release(store->file);
+    bt_release(store->base.schema);
+    bt_free(store->temporary_path);
+}
+
+batten_status bt_file_store_open(bt_settings *settings, bt_store **out, batten_error *err) {
+    static const bt_store_ops ops = {write_batch, commit,     rollback, truncate_rows,
+                                     compact,     close_file, tidy};
+    file_store *store = bt_shared_new(sizeof *store, end_store);
+    *out = (bt_store *)store;
+    if (!store) return bt_no_memory(err);
+    store->base = (bt_store){&ops, settings};
+    return open_file(store, err);
+}

@@ -1,0 +1,111 @@
+#include "writer/settings.h"
+
+#include <stdarg.h>
+#include <stdio.h>
+
+static batten_status check_options(const batten_writer_options *options, batten_error *err) {
+    const char *wrong = NULL;
+    if ((unsigned)options->format > BATTEN_FORMAT_ARROW_STREAM) wrong = "format";
+    if ((unsigned)options->compression > BATTEN_COMPRESSION_BROTLI) wrong = "compression";
+    if (options->encodings > (BATTEN_ENCODING_DELTA | BATTEN_ENCODING_BYTE_STREAM_SPLIT))
+        wrong = "encodings";
+    if (options->threads < 0) wrong = "threads";
+    if (options->batch_rows < 0) wrong = "batch_rows";
+    if (wrong) return bt_fail(err, BATTEN_INVALID, "the option `%s` is out of range", wrong);
+    if (!options->schema || options->schema->type == BATTEN_TYPE_STRUCT) return BATTEN_OK;
+    return bt_fail(err, BATTEN_SCHEMA, "the schema must be a struct of columns");
+}
+
+static batten_status find_path(bt_settings *settings, const char *path, batten_error *err) {
+    const batten_filesystem *filesystem = settings->filesystem;
+    if (*path == '\0') return bt_fail(err, BATTEN_INVALID, "the path is empty");
+    settings->is_folder = path[strlen(path) - 1] == '/';
+    if (!filesystem->rename && (settings->purpose != BT_WRITE_WHOLE || settings->is_folder)) {
+        return bt_fail(err, BATTEN_UNSUPPORTED,
+                       "an object store takes only whole files: it cannot be appended to");
+    }
+    if (filesystem->rename) {
+        batten_file_info info;
+        bool exists;
+        BT_TRY(bt_path_info(filesystem, path, &info,
+                            settings->purpose == BT_COMPACT ? NULL : &exists, err));
+        settings->is_folder |= info.is_folder;
+    }
+    if (settings->is_folder)
+        BT_TRY(bt_folder_make(filesystem, path, settings->durability.syncs, err));
+    return bt_path_resolve(filesystem, path, &settings->path, err);
+}
+
+batten_status bt_settings_init(bt_settings *settings, const char *path, bt_purpose purpose,
+                               const batten_writer_options *given, batten_error *err) {
+    batten_writer_options options;
+    BT_TRY(bt_options_copy(&options, sizeof options, given, err));
+    BT_TRY(check_options(&options, err));
+    *settings = (bt_settings){
+        .purpose = purpose,
+        .format = options.format,
+        .encoding = {options.compression, options.encodings, options.threads},
+        .reading = bt_read_defaults(),
+        .batch_rows = options.batch_rows,
+        .no_replace = options.no_replace,
+        .durability = {.syncs = !options.no_sync},
+        .declared = bt_retain(options.schema),
+        .warn = options.warn,
+        .warn_context = options.warn_context,
+    };
+    /* A rewrite must not give damaged values a fresh checksum. */
+    settings->reading.checksums = BATTEN_CHECKSUMS_ALWAYS;
+    settings->reading.threads = options.threads;
+    batten_schema metadata = {.type = BATTEN_TYPE_STRUCT,
+                              .metadata = options.metadata,
+                              .metadata_count = options.metadata_count};
+    BT_TRY(bt_schema_new(&metadata, &settings->metadata, err));
+    BT_TRY(bt_filesystem_copy(options.filesystem, &settings->filesystem, err));
+    return find_path(settings, path, err);
+}
+
+void bt_settings_free(bt_settings *settings) {
+    bt_free(settings->path);
+    bt_release(settings->filesystem);
+    bt_release(settings->declared);
+    bt_release(settings->metadata);
+}
+
+batten_status bt_settings_adopt_format(bt_settings *settings, batten_format found,
+                                       batten_error *err) {
+    if (settings->format != BATTEN_FORMAT_AUTO && settings->format != found) {
+        return bt_fail(err, BATTEN_INVALID, "its format is \"%s\", not \"%s\"",
+                       bt_framing_of(found)->name, bt_framing_of(settings->format)->name);
+    }
+    settings->format = found;
+    return bt_settings_settle_format(settings, err);
+}
+
+batten_status bt_settings_settle_format(bt_settings *settings, batten_error *err) {
+    if (settings->format == BATTEN_FORMAT_AUTO) {
+        settings->format =
+            settings->is_folder ? BATTEN_FORMAT_PARQUET : bt_format_from_path(settings->path);
+    }
+    if (settings->format == BATTEN_FORMAT_AUTO) {
+        return bt_fail(err, BATTEN_INVALID,
+                       "cannot tell the layout: end the path in .parquet, .arrow, .arrows or '/', "
+                       "or give a format");
+    }
+    if (settings->format != BATTEN_FORMAT_PARQUET &&
+        settings->encoding.compression > BATTEN_COMPRESSION_LZ4) {
+        return bt_fail(err, BATTEN_UNSUPPORTED,
+                       "the Arrow formats have only zstd and lz4 compression");
+    }
+    return BATTEN_OK;
+}
+
+void bt_warn(const bt_settings *settings, const char *format, ...) {
+    if (!settings->warn) return;
+    batten_error warning;
+    va_list arguments;
+    va_start(arguments, format);
+    (void)vsnprintf(warning.message, sizeof warning.message, format, arguments);
+    va_end(arguments);
+    bt_error_name_file(&warning, settings->path);
+    settings->warn(settings->warn_context, warning.message);
+}

@@ -1,0 +1,47 @@
+/* Where a writer's batches go: one file, or a folder of parts. */
+#ifndef BT_WRITER_STORE_H
+#define BT_WRITER_STORE_H
+
+#include "writer/compact.h"
+#include "writer/settings.h"
+
+typedef struct bt_store bt_store;
+
+/* After a failure of any of these, roll back. */
+typedef struct bt_store_ops {
+    /* Adds the chunks to the open commit as one batch; with none, just takes `schema`. That is the
+     * chunks' schema, and never narrower than what came before it. */
+    batten_status (*write)(bt_store *store, const batten_schema *schema,
+                           batten_array *const *chunks, size_t count, batten_error *err);
+    batten_status (*commit)(bt_store *store, batten_error *err);
+    void (*rollback)(bt_store *store);
+    /* These three come between commits. */
+    batten_status (*truncate)(bt_store *store, int64_t keep, batten_error *err);
+    batten_status (*compact)(bt_store *store, bt_compaction *compaction, batten_error *err);
+    batten_status (*close)(bt_store *store, batten_error *err);
+    /* Removes the store's temporary, which is all that it leaves beside the committed state. */
+    void (*tidy)(bt_store *store);
+} bt_store_ops;
+
+/* The first member of each kind of store. Ends with bt_release(), which changes nothing on disk. */
+struct bt_store {
+    const bt_store_ops *ops;
+    bt_settings *settings; /* Borrowed. */
+    batten_schema *schema; /* Of what is committed; NULL before anything is. */
+    int64_t rows;
+};
+
+batten_status bt_store_open(bt_settings *settings, bt_store **out, batten_error *err);
+
+/* The rest is for the two kinds of store. Their openers may leave `*out` set after a failure. */
+
+batten_status bt_file_store_open(bt_settings *settings, bt_store **out, batten_error *err);
+batten_status bt_folder_store_open(bt_settings *settings, bt_store **out, batten_error *err);
+
+void bt_store_set_state(bt_store *store, const batten_schema *schema, int64_t rows);
+/* BATTEN_OUT_OF_RANGE unless `keep` rows can be kept. */
+batten_status bt_store_check_keep(const bt_store *store, int64_t keep, batten_error *err);
+/* The failure of a whole-file write that may replace nothing. */
+batten_status bt_store_exists(batten_error *err);
+
+#endif

@@ -1,0 +1,337 @@
+/* The public writer: commits, and the schema that their rows are brought to. */
+#include <errno.h>
+#include <unistd.h>
+
+#include "array/builder.h"
+#include "array/stream.h"
+#include "base/interrupt.h"
+#include "batten/builder.h"
+#include "writer/batcher.h"
+#include "writer/shape.h"
+#include "writer/store.h"
+
+struct batten_writer {
+    bt_settings settings;
+    bt_store *store;
+    pid_t process;
+    batten_schema *schema;  /* Of the committed rows, or as declared; else NULL. */
+    batten_schema *pending; /* The open commit's. NULL until it has rows or a schema. */
+    bt_batcher batcher;
+    bool has_begun;  /* Between batten_writer_begin() and the commit. */
+    bool has_failed; /* A whole file lost rows to a failure, and must not appear. */
+};
+
+static bool is_whole(const batten_writer *writer) {
+    return writer->settings.purpose == BT_WRITE_WHOLE;
+}
+
+static bool commits_later(const batten_writer *writer) {
+    return writer->has_begun || is_whole(writer);
+}
+
+static bool is_inherited(const batten_writer *writer) {
+    return getpid() != writer->process;
+}
+
+static void replace(batten_schema **held, const batten_schema *schema) {
+    batten_schema *before = *held;
+    *held = bt_retain(schema);
+    bt_release(before);
+}
+
+static batten_status check_usable(const batten_writer *writer, batten_error *err) {
+    if (is_inherited(writer)) {
+        return bt_fail(err, BATTEN_LOCKED,
+                       "the writer belongs to the process that opened it, not to a forked child");
+    }
+    if (writer->has_failed)
+        return bt_fail(err, BATTEN_INVALID, "an earlier write failed, so the file is not written");
+    if (!writer->settings.durability.is_broken) return BATTEN_OK;
+    bt_error_set(err, BATTEN_IO,
+                 "a commit could not be made durable; open the file again to see what it holds");
+    if (err) err->system_errno = EIO;
+    return BATTEN_IO;
+}
+
+static void roll_back(batten_writer *writer) {
+    bt_batcher_clear(&writer->batcher);
+    replace(&writer->pending, NULL);
+    writer->has_begun = false;
+    writer->has_failed = is_whole(writer);
+    if (!is_inherited(writer)) writer->store->ops->rollback(writer->store);
+}
+
+/* How every public call that writes ends. */
+static batten_status conclude(batten_writer *writer, batten_status status, batten_error *err) {
+    if (status != BATTEN_OK) roll_back(writer);
+    return bt_in_file(status, writer->settings.path, err);
+}
+
+static batten_status take_batch(void *context, batten_array *const *chunks, size_t count,
+                                batten_error *err) {
+    batten_writer *writer = context;
+    return writer->store->ops->write(writer->store, writer->pending, chunks, count, err);
+}
+
+static batten_status follow_store_schema(batten_writer *writer, batten_error *err) {
+    const batten_schema *stored = writer->store->schema;
+    if (!stored || stored == writer->schema || (writer->schema && writer->settings.declared))
+        return BATTEN_OK;
+    batten_schema *shaped;
+    BT_TRY(bt_shape_for_storage(&writer->settings, stored, &shaped, err));
+    replace(&writer->schema, shaped);
+    bt_release(shaped);
+    return BATTEN_OK;
+}
+
+static batten_status commit(batten_writer *writer, batten_error *err) {
+    BT_TRY(bt_batcher_flush(&writer->batcher, err));
+    if (writer->pending) BT_TRY(take_batch(writer, NULL, 0, err));
+    BT_TRY(writer->store->ops->commit(writer->store, err));
+    if (writer->pending) replace(&writer->schema, writer->pending);
+    replace(&writer->pending, NULL);
+    writer->has_begun = false;
+    /* Other writers of a folder may have widened it. If this fails, the next commit tries again. */
+    (void)follow_store_schema(writer, NULL);
+    return BATTEN_OK;
+}
+
+static const batten_schema *current_schema(const batten_writer *writer) {
+    return writer->pending ? writer->pending : writer->schema;
+}
+
+/* Makes `schema` the open commit's, and brings the rows that wait for their batch to it. */
+static batten_status set_pending(batten_writer *writer, const batten_schema *schema,
+                                 batten_error *err) {
+    if (schema == writer->pending) return BATTEN_OK;
+    replace(&writer->pending, schema);
+    bt_array_list *waiting = &writer->batcher.pending;
+    for (size_t i = 0; i < waiting->count; i++) {
+        batten_array *conformed;
+        BT_TRY(bt_array_conform(waiting->items[i], schema, BT_EXACT, &conformed, err));
+        bt_release(waiting->items[i]);
+        waiting->items[i] = conformed;
+    }
+    return BATTEN_OK;
+}
+
+/* Sets the open commit's schema to one that holds `rows` too. They are NULL for a bare schema. */
+static batten_status make_way_for(batten_writer *writer, const batten_schema *incoming,
+                                  const batten_array *rows, batten_error *err) {
+    const batten_schema *current = current_schema(writer);
+    if (current && (writer->settings.declared || incoming == current))
+        return set_pending(writer, current, err);
+    batten_schema *wider = NULL, *shaped = NULL;
+    batten_status status;
+    if (current) {
+        BT_TRY_OR_DONE(bt_schema_widen_for(current, rows, &wider, err));
+        BT_TRY_OR_DONE(bt_shape_for_storage(&writer->settings, wider, &shaped, err));
+    } else {
+        BT_TRY_OR_DONE(bt_shape_for_new_file(&writer->settings, incoming, &shaped, err));
+    }
+    status = set_pending(writer, shaped, err);
+done:
+    bt_release(shaped);
+    bt_release(wider);
+    return status;
+}
+
+static batten_status add_rows(batten_writer *writer, const batten_array *rows, batten_error *err) {
+    if (rows->schema->type != BATTEN_TYPE_STRUCT || rows->null_count > 0) {
+        return bt_fail(err, BATTEN_SCHEMA, "each row must be a record of named columns");
+    }
+    if (rows->length == 0 && (current_schema(writer) || rows->schema->child_count == 0))
+        return BATTEN_OK;
+    BT_TRY(make_way_for(writer, rows->schema, rows, err));
+    batten_array *conformed;
+    BT_TRY(bt_array_conform(rows, writer->pending,
+                            writer->settings.declared ? BT_ROUND_FLOATS : BT_EXACT, &conformed,
+                            err));
+    batten_status status = bt_batcher_add(&writer->batcher, conformed, err);
+    bt_release(conformed);
+    return status;
+}
+
+static batten_status add_stream(batten_writer *writer, struct ArrowArrayStream *stream,
+                                batten_error *err) {
+    batten_schema *schema;
+    BT_TRY(bt_stream_schema(stream, &schema, err));
+    batten_status status =
+        current_schema(writer) ? BATTEN_OK : make_way_for(writer, schema, NULL, err);
+    for (bool has_more = true; has_more && status == BATTEN_OK;) {
+        batten_array *rows = NULL;
+        status = bt_check_interrupt(err);
+        if (status == BATTEN_OK) status = bt_stream_next(stream, schema, &rows, err);
+        has_more = rows != NULL;
+        if (rows) status = add_rows(writer, rows, err);
+        bt_release(rows);
+    }
+    bt_release(schema);
+    return status;
+}
+
+static batten_status commit_unless_later(batten_writer *writer, batten_status status,
+                                         batten_error *err) {
+    if (status == BATTEN_OK && !commits_later(writer)) status = commit(writer, err);
+    return conclude(writer, status, err);
+}
+
+batten_status batten_writer_append(batten_writer *writer, batten_builder *records,
+                                   batten_error *err) {
+    batten_array *rows;
+    batten_status status =
+        bt_builder_finish(records, current_schema(writer), writer->settings.declared != NULL,
+                          !commits_later(writer), &rows, err);
+    if (status != BATTEN_OK) return conclude(writer, status, err);
+    status = batten_writer_append_array(writer, rows, err);
+    bt_release(rows);
+    return status;
+}
+
+batten_status batten_writer_append_array(batten_writer *writer, const batten_array *rows,
+                                         batten_error *err) {
+    batten_status status = check_usable(writer, err);
+    if (status == BATTEN_OK) status = add_rows(writer, rows, err);
+    return commit_unless_later(writer, status, err);
+}
+
+batten_status batten_writer_extend(batten_writer *writer, struct ArrowArrayStream *rows,
+                                   batten_error *err) {
+    batten_status status = check_usable(writer, err);
+    if (status == BATTEN_OK) status = add_stream(writer, rows, err);
+    status = commit_unless_later(writer, status, err);
+    bt_stream_release(rows);
+    return status;
+}
+
+static batten_status check_between_commits(const batten_writer *writer, batten_error *err) {
+    batten_status status = check_usable(writer, err);
+    if (status == BATTEN_OK && writer->has_begun)
+        status = bt_fail(err, BATTEN_INVALID, "a commit is still open");
+    return bt_in_file(status, writer->settings.path, err);
+}
+
+batten_status batten_writer_begin(batten_writer *writer, batten_error *err) {
+    BT_TRY(check_between_commits(writer, err));
+    writer->has_begun = true;
+    return BATTEN_OK;
+}
+
+batten_status batten_writer_commit(batten_writer *writer, batten_error *err) {
+    batten_status status = check_usable(writer, err);
+    if (status == BATTEN_OK && !writer->has_begun) {
+        status = bt_fail(err, BATTEN_INVALID,
+                         "no commit is open: none was begun, or it was rolled back");
+    }
+    writer->has_begun = false;
+    return commit_unless_later(writer, status, err);
+}
+
+void batten_writer_rollback(batten_writer *writer) {
+    if (writer->has_begun) roll_back(writer);
+}
+
+batten_status batten_writer_truncate(batten_writer *writer, int64_t keep, batten_error *err) {
+    BT_TRY(check_between_commits(writer, err));
+    batten_status status =
+        is_whole(writer) ? bt_fail(err, BATTEN_INVALID, "a whole-file write cannot be truncated")
+                         : writer->store->ops->truncate(writer->store, keep, err);
+    (void)follow_store_schema(writer, NULL);
+    return conclude(writer, status, err);
+}
+
+int64_t batten_writer_num_rows(const batten_writer *writer) {
+    return writer->store->rows;
+}
+
+const batten_schema *batten_writer_schema(const batten_writer *writer) {
+    return current_schema(writer);
+}
+
+/* Commits no rows, so that a file of the writer's schema exists. */
+static batten_status commit_schema(batten_writer *writer, batten_error *err) {
+    const batten_schema *schema = current_schema(writer);
+    BT_TRY(make_way_for(writer, schema ? schema : writer->settings.metadata, NULL, err));
+    return commit(writer, err);
+}
+
+static batten_status start(batten_writer *writer, batten_error *err) {
+    bt_settings *settings = &writer->settings;
+    BT_TRY(bt_store_open(settings, &writer->store, err));
+    writer->batcher =
+        bt_batcher_for(settings->format, settings->batch_rows, false, take_batch, writer);
+    if (writer->store->schema) {
+        BT_TRY(bt_shape_check_resumed(settings, writer->store->schema, err));
+        return follow_store_schema(writer, err);
+    }
+    if (!settings->declared) return BATTEN_OK;
+    BT_TRY(bt_shape_for_new_file(settings, settings->declared, &writer->schema, err));
+    /* A folder waits, so that its parts and its commits stay one to one. */
+    return is_whole(writer) || settings->is_folder ? BATTEN_OK : commit_schema(writer, err);
+}
+
+static batten_status open_writer(const char *path, bt_purpose purpose,
+                                 const batten_writer_options *options, batten_writer **out,
+                                 batten_error *err) {
+    *out = NULL;
+    batten_writer *writer = bt_alloc_zeroed(1, sizeof *writer);
+    if (!writer) return bt_in_file(bt_no_memory(err), path, err);
+    writer->process = getpid();
+    batten_status status = bt_settings_init(&writer->settings, path, purpose, options, err);
+    if (status == BATTEN_OK) status = start(writer, err);
+    if (status == BATTEN_OK) {
+        *out = writer;
+        return BATTEN_OK;
+    }
+    bt_error_name_file(err, writer->settings.path ? writer->settings.path : path);
+    batten_writer_abandon(writer);
+    return status;
+}
+
+batten_status batten_writer_open(const char *path, const batten_writer_options *options,
+                                 batten_writer **out, batten_error *err) {
+    return open_writer(path, BT_APPEND, options, out, err);
+}
+
+batten_status batten_writer_open_whole(const char *path, const batten_writer_options *options,
+                                       batten_writer **out, batten_error *err) {
+    return open_writer(path, BT_WRITE_WHOLE, options, out, err);
+}
+
+static batten_status finish(batten_writer *writer, batten_error *err) {
+    batten_writer_rollback(writer);
+    BT_TRY(check_usable(writer, err));
+    if (is_whole(writer) || (writer->schema && !writer->store->schema))
+        BT_TRY(commit_schema(writer, err));
+    return writer->store->ops->close(writer->store, err);
+}
+
+batten_status batten_writer_close(batten_writer *writer, batten_error *err) {
+    if (!writer) return BATTEN_OK;
+    batten_status status = is_inherited(writer) ? BATTEN_OK : finish(writer, err);
+    status = bt_in_file(status, writer->settings.path, err);
+    batten_writer_abandon(writer);
+    return status;
+}
+
+void batten_writer_abandon(batten_writer *writer) {
+    if (!writer) return;
+    if (writer->store && !is_inherited(writer)) writer->store->ops->tidy(writer->store);
+    bt_batcher_clear(&writer->batcher);
+    bt_release(writer->store);
+    bt_release(writer->pending);
+    bt_release(writer->schema);
+    bt_settings_free(&writer->settings);
+    bt_free(writer);
+}
+
+batten_status batten_write(const char *path, struct ArrowArrayStream *rows,
+                           const batten_writer_options *options, batten_error *err) {
+    batten_writer *writer;
+    batten_status status = batten_writer_open_whole(path, options, &writer, err);
+    if (status == BATTEN_OK) status = batten_writer_extend(writer, rows, err);
+    bt_stream_release(rows);
+    if (status == BATTEN_OK) return batten_writer_close(writer, err);
+    batten_writer_abandon(writer);
+    return status;
+}
