@@ -9,6 +9,7 @@
  * times, whose lists are vectors. */
 #define BT_DTYPE_KEY BT_MARK_PREFIX "dtype"
 #define BT_KIND_KEY BT_MARK_PREFIX "kind"
+#define BT_DTYPE_DATETIME "datetime64"
 /* On a struct of data and shape: which of the two it is. */
 #define BT_KIND_TENSOR "tensor"
 #define BT_KIND_RECORD "record"
@@ -22,6 +23,45 @@ bool bt_is_placeholder(const batten_schema *schema);
 const batten_schema *bt_schema_decoded(const batten_schema *schema);
 /* The dtype of a scalar field itself. */
 batten_dtype bt_scalar_dtype(const batten_schema *schema);
+
+/* Types that hold the same sort of value, whatever their width, unit or spelling. */
+typedef enum bt_family {
+    BT_FAMILY_NULL,
+    BT_FAMILY_BOOL,
+    BT_FAMILY_NUMBER,
+    BT_FAMILY_COMPLEX,
+    BT_FAMILY_DECIMAL,
+    BT_FAMILY_DATE,
+    BT_FAMILY_TIME,
+    BT_FAMILY_TIMESTAMP,
+    BT_FAMILY_ZONED_TIMESTAMP,
+    BT_FAMILY_DURATION,
+    BT_FAMILY_INTERVAL,
+    BT_FAMILY_STRING,
+    BT_FAMILY_BINARY,
+    BT_FAMILY_LIST,
+    BT_FAMILY_MAP,
+    BT_FAMILY_RECORD,
+    BT_FAMILY_TENSOR,
+    BT_FAMILY_UNION
+} bt_family;
+
+/* Dictionaries and run ends have the family of their values. */
+bt_family bt_family_of(const batten_schema *schema);
+/* Follows the levels of lists down to the decoded field of their items, and counts them. */
+const batten_schema *bt_list_leaf(const batten_schema *schema, int32_t *depth);
+
+static inline bool bt_is_encoded(const batten_schema *schema) {
+    return schema->type == BATTEN_TYPE_DICTIONARY || schema->type == BATTEN_TYPE_RUN_END;
+}
+
+static inline bool bt_dtype_is_complex(batten_dtype dtype) {
+    return dtype == BATTEN_DTYPE_COMPLEX64 || dtype == BATTEN_DTYPE_COMPLEX128;
+}
+
+static inline bool bt_dtype_is_temporal(batten_dtype dtype) {
+    return dtype >= BATTEN_DTYPE_DATETIME_DAYS;
+}
 
 typedef enum bt_tensor_form {
     BT_TENSOR_NONE,
@@ -46,6 +86,11 @@ typedef struct bt_tensor_type {
 
 batten_status bt_tensor_type_of(const batten_schema *schema, bt_tensor_type *out,
                                 batten_error *err);
+
+enum { BT_LARGEST_ELEMENT = 16 };
+
+/* Counts the elements of a shape. False if an axis is negative, or a stride could overflow. */
+bool bt_shape_size(int32_t rank, const int64_t *shape, int64_t *size);
 
 /* Where one tensor lies: `span` of `elements`, in C order of the stored `shape`. */
 typedef struct bt_tensor_place {
