@@ -162,17 +162,17 @@ batten_status bt_field_with_children(const batten_schema *model, batten_schema *
     plan.children = children;
     plan.child_count = count;
     bool needs_mark =
-        !is_root && bt_family_of(model) == BT_FAMILY_RECORD && bt_tensor_form_of(&plan);
+        !is_root && bt_class_of(model) == BT_CLASS_RECORD && bt_tensor_form_of(&plan);
     batten_key_value mark = pair(BT_KIND_KEY, BT_KIND_RECORD);
     plan.metadata = &mark;
     plan.metadata_count = needs_mark;
     return new_with_pairs_of(model, needs_mark ? is_meaning_key : is_extension_key, plan, out, err);
 }
 
-bt_family bt_family_at(const batten_schema *schema, const bt_path *path) {
+bt_class bt_class_at(const batten_schema *schema, const bt_path *path) {
     bool is_rows = !path && bt_tensor_form_of(schema) == BT_TENSOR_PLAIN &&
                    !bt_is_marked(schema, BT_KIND_KEY, BT_KIND_TENSOR);
-    return is_rows ? BT_FAMILY_RECORD : bt_family_of(schema);
+    return is_rows ? BT_CLASS_RECORD : bt_class_of(schema);
 }
 
 static void spell_path(const bt_path *path, bt_vec *text) {

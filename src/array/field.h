@@ -35,8 +35,8 @@ typedef struct bt_path {
     const char *name; /* NULL for the items of a list. */
 } bt_path;
 
-/* The family of a field at `path`. At the root, only a marked struct is a tensor. */
-bt_family bt_family_at(const batten_schema *schema, const bt_path *path);
+/* The class of a field at `path`. At the root, only a marked struct is a tensor. */
+bt_class bt_class_at(const batten_schema *schema, const bt_path *path);
 
 /* Puts `field "a.b": ` before the message of a failure, and passes `status` on. */
 batten_status bt_at_path(batten_status status, const bt_path *path, batten_error *err);

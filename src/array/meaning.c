@@ -104,35 +104,35 @@ const batten_schema *bt_tensor_element(const batten_schema *schema) {
     return schema->children[bt_tensor_data_child(schema)]->children[0];
 }
 
-bt_family bt_family_of(const batten_schema *schema) {
+bt_class bt_class_of(const batten_schema *schema) {
     schema = bt_schema_decoded(schema);
     batten_type type = schema->type;
-    if (bt_is_integer(type) || bt_is_float(type)) return BT_FAMILY_NUMBER;
-    if (bt_is_decimal(type)) return BT_FAMILY_DECIMAL;
-    if (bt_is_string(type)) return BT_FAMILY_STRING;
-    if (bt_is_binary(type)) return BT_FAMILY_BINARY;
-    if (bt_is_union(type)) return BT_FAMILY_UNION;
-    if (bt_tensor_form_of(schema) != BT_TENSOR_NONE) return BT_FAMILY_TENSOR;
-    if (bt_is_list(type)) return complex_dtype(schema) ? BT_FAMILY_COMPLEX : BT_FAMILY_LIST;
+    if (bt_is_integer(type) || bt_is_float(type)) return BT_CLASS_NUMBER;
+    if (bt_is_decimal(type)) return BT_CLASS_DECIMAL;
+    if (bt_is_string(type)) return BT_CLASS_STRING;
+    if (bt_is_binary(type)) return BT_CLASS_BINARY;
+    if (bt_is_union(type)) return BT_CLASS_UNION;
+    if (bt_tensor_form_of(schema) != BT_TENSOR_NONE) return BT_CLASS_TENSOR;
+    if (bt_is_list(type)) return complex_dtype(schema) ? BT_CLASS_COMPLEX : BT_CLASS_LIST;
     switch (type) {
-    case BATTEN_TYPE_NULL: return BT_FAMILY_NULL;
-    case BATTEN_TYPE_BOOL: return BT_FAMILY_BOOL;
+    case BATTEN_TYPE_NULL: return BT_CLASS_NULL;
+    case BATTEN_TYPE_BOOL: return BT_CLASS_BOOL;
     case BATTEN_TYPE_DATE32:
-    case BATTEN_TYPE_DATE64: return BT_FAMILY_DATE;
+    case BATTEN_TYPE_DATE64: return BT_CLASS_DATE;
     case BATTEN_TYPE_TIME32:
-    case BATTEN_TYPE_TIME64: return BT_FAMILY_TIME;
+    case BATTEN_TYPE_TIME64: return BT_CLASS_TIME;
     case BATTEN_TYPE_TIMESTAMP:
-        return schema->time_zone[0] ? BT_FAMILY_ZONED_TIMESTAMP : BT_FAMILY_TIMESTAMP;
-    case BATTEN_TYPE_DURATION: return BT_FAMILY_DURATION;
-    case BATTEN_TYPE_MAP: return BT_FAMILY_MAP;
-    case BATTEN_TYPE_STRUCT: return BT_FAMILY_RECORD;
-    default: return BT_FAMILY_INTERVAL;
+        return schema->time_zone[0] ? BT_CLASS_ZONED_TIMESTAMP : BT_CLASS_TIMESTAMP;
+    case BATTEN_TYPE_DURATION: return BT_CLASS_DURATION;
+    case BATTEN_TYPE_MAP: return BT_CLASS_MAP;
+    case BATTEN_TYPE_STRUCT: return BT_CLASS_RECORD;
+    default: return BT_CLASS_INTERVAL;
     }
 }
 
 const batten_schema *bt_list_leaf(const batten_schema *schema, int32_t *depth) {
     schema = bt_schema_decoded(schema);
-    for (*depth = 0; bt_family_of(schema) == BT_FAMILY_LIST; ++*depth) {
+    for (*depth = 0; bt_class_of(schema) == BT_CLASS_LIST; ++*depth) {
         schema = bt_schema_decoded(schema->children[0]);
     }
     return schema;
@@ -150,17 +150,17 @@ static batten_kind list_kind(const batten_schema *schema) {
 }
 
 batten_kind batten_schema_kind(const batten_schema *schema) {
-    switch (bt_family_of(schema)) {
-    case BT_FAMILY_NULL: return BATTEN_KIND_NULL;
-    case BT_FAMILY_NUMBER:
+    switch (bt_class_of(schema)) {
+    case BT_CLASS_NULL: return BATTEN_KIND_NULL;
+    case BT_CLASS_NUMBER:
         return bt_scalar_dtype(schema) == BATTEN_DTYPE_BFLOAT16 ? BATTEN_KIND_BFLOAT16
                                                                 : BATTEN_KIND_SCALAR;
-    case BT_FAMILY_COMPLEX: return BATTEN_KIND_COMPLEX;
-    case BT_FAMILY_LIST: return list_kind(schema);
-    case BT_FAMILY_MAP: return BATTEN_KIND_MAP;
-    case BT_FAMILY_RECORD: return BATTEN_KIND_RECORD;
-    case BT_FAMILY_TENSOR: return BATTEN_KIND_TENSOR;
-    case BT_FAMILY_UNION: return BATTEN_KIND_UNION;
+    case BT_CLASS_COMPLEX: return BATTEN_KIND_COMPLEX;
+    case BT_CLASS_LIST: return list_kind(schema);
+    case BT_CLASS_MAP: return BATTEN_KIND_MAP;
+    case BT_CLASS_RECORD: return BATTEN_KIND_RECORD;
+    case BT_CLASS_TENSOR: return BATTEN_KIND_TENSOR;
+    case BT_CLASS_UNION: return BATTEN_KIND_UNION;
     default: return BATTEN_KIND_SCALAR;
     }
 }

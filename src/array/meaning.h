@@ -25,29 +25,29 @@ const batten_schema *bt_schema_decoded(const batten_schema *schema);
 batten_dtype bt_scalar_dtype(const batten_schema *schema);
 
 /* Types that hold the same sort of value, whatever their width, unit or spelling. */
-typedef enum bt_family {
-    BT_FAMILY_NULL,
-    BT_FAMILY_BOOL,
-    BT_FAMILY_NUMBER,
-    BT_FAMILY_COMPLEX,
-    BT_FAMILY_DECIMAL,
-    BT_FAMILY_DATE,
-    BT_FAMILY_TIME,
-    BT_FAMILY_TIMESTAMP,
-    BT_FAMILY_ZONED_TIMESTAMP,
-    BT_FAMILY_DURATION,
-    BT_FAMILY_INTERVAL,
-    BT_FAMILY_STRING,
-    BT_FAMILY_BINARY,
-    BT_FAMILY_LIST,
-    BT_FAMILY_MAP,
-    BT_FAMILY_RECORD,
-    BT_FAMILY_TENSOR,
-    BT_FAMILY_UNION
-} bt_family;
+typedef enum bt_class {
+    BT_CLASS_NULL,
+    BT_CLASS_BOOL,
+    BT_CLASS_NUMBER,
+    BT_CLASS_COMPLEX,
+    BT_CLASS_DECIMAL,
+    BT_CLASS_DATE,
+    BT_CLASS_TIME,
+    BT_CLASS_TIMESTAMP,
+    BT_CLASS_ZONED_TIMESTAMP,
+    BT_CLASS_DURATION,
+    BT_CLASS_INTERVAL,
+    BT_CLASS_STRING,
+    BT_CLASS_BINARY,
+    BT_CLASS_LIST,
+    BT_CLASS_MAP,
+    BT_CLASS_RECORD,
+    BT_CLASS_TENSOR,
+    BT_CLASS_UNION
+} bt_class;
 
-/* Dictionaries and run ends have the family of their values. */
-bt_family bt_family_of(const batten_schema *schema);
+/* Dictionaries and run ends have the class of their values. */
+bt_class bt_class_of(const batten_schema *schema);
 /* Follows the levels of lists down to the decoded field of their items, and counts them. */
 const batten_schema *bt_list_leaf(const batten_schema *schema, int32_t *depth);
 

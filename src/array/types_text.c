@@ -53,15 +53,15 @@ static void spell_children(const char *word, const batten_schema *parent, bool h
 static void spell(const batten_schema *schema, bt_vec *text) {
     schema = bt_schema_decoded(schema);
     batten_dtype dtype = bt_scalar_dtype(schema);
-    switch (bt_family_of(schema)) {
-    case BT_FAMILY_NUMBER:
-    case BT_FAMILY_COMPLEX: append_text(text, batten_dtype_name(dtype)); break;
-    case BT_FAMILY_STRING: append_text(text, "string"); break;
-    case BT_FAMILY_LIST: spell_children("list", schema, false, text); break;
-    case BT_FAMILY_MAP: spell_children("map", schema->children[0], false, text); break;
-    case BT_FAMILY_RECORD: spell_children("struct", schema, true, text); break;
-    case BT_FAMILY_UNION: spell_children("union", schema, false, text); break;
-    case BT_FAMILY_TENSOR: spell_tensor(schema, text); break;
+    switch (bt_class_of(schema)) {
+    case BT_CLASS_NUMBER:
+    case BT_CLASS_COMPLEX: append_text(text, batten_dtype_name(dtype)); break;
+    case BT_CLASS_STRING: append_text(text, "string"); break;
+    case BT_CLASS_LIST: spell_children("list", schema, false, text); break;
+    case BT_CLASS_MAP: spell_children("map", schema->children[0], false, text); break;
+    case BT_CLASS_RECORD: spell_children("struct", schema, true, text); break;
+    case BT_CLASS_UNION: spell_children("union", schema, false, text); break;
+    case BT_CLASS_TENSOR: spell_tensor(schema, text); break;
     default: bt_schema_spell(schema, text);
     }
 }
@@ -100,7 +100,7 @@ static void list_fields(const batten_schema *record, int indent, bt_vec *text) {
         bt_vec_printf(text, "%s%*s", text->size ? "\n" : "", indent, "");
         append_escaped(text, bt_text(field->name));
         append_text(text, ":");
-        if (bt_family_of(field) == BT_FAMILY_RECORD && field->child_count > 0) {
+        if (bt_class_of(field) == BT_CLASS_RECORD && field->child_count > 0) {
             list_fields(bt_schema_decoded(field), indent + 2, text);
         } else {
             append_text(text, " ");
@@ -111,7 +111,7 @@ static void list_fields(const batten_schema *record, int indent, bt_vec *text) {
 
 batten_status batten_schema_text(const batten_schema *schema, char **out, batten_error *err) {
     bt_vec text = {0};
-    if (bt_family_at(schema, NULL) == BT_FAMILY_RECORD) {
+    if (bt_class_at(schema, NULL) == BT_CLASS_RECORD) {
         list_fields(bt_schema_decoded(schema), 0, &text);
     } else {
         append_type(schema, &text);

@@ -140,18 +140,18 @@ batten_status batten_value_tensor(batten_value value, batten_tensor *out, batten
     out->owner = NULL;
     if (batten_value_is_null(value)) return is_not("a tensor", value, err);
     const batten_array *array = value.array;
-    bt_family family = bt_family_of(array->schema);
+    bt_class class = bt_class_of(array->schema);
     bt_tensor_type type;
     BT_TRY(bt_tensor_type_of(array->schema, &type, err));
     bt_run run = {array, value.index, 1};
     out->rank = 0;
-    if (family == BT_FAMILY_TENSOR) {
+    if (class == BT_CLASS_TENSOR) {
         bt_tensor_place place;
         BT_TRY(bt_tensor_at(array, &type, value.index, &place, err));
         run = (bt_run){place.elements, place.span.start, place.span.count};
         out->rank = place.rank;
         bt_copy(out->shape, place.shape, (size_t)place.rank * sizeof *out->shape);
-    } else if (family == BT_FAMILY_LIST) {
+    } else if (class == BT_CLASS_LIST) {
         bt_span items = bt_array_list_at(array, value.index);
         run = (bt_run){array->children[0], items.start, items.count};
         out->rank = 1;
