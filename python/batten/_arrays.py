@@ -16,13 +16,9 @@ Array: TypeAlias = "np.ndarray[Any, np.dtype[Any]]"
 MAX_RANK = 32
 
 # In the order of batten_dtype. bfloat16, which NumPy lacks, comes out as its bits.
-DTYPES = tuple(
-    map(
-        np.dtype,
-        "V1 ? i1 i2 i4 i8 u1 u2 u4 u8 f2 f4 f8 u2 c8 c16"
-        " M8[D] M8[s] M8[ms] M8[us] M8[ns] m8[s] m8[ms] m8[us] m8[ns]".split(),
-    )
-)
+_SPELLINGS = "V1 ? i1 i2 i4 i8 u1 u2 u4 u8 f2 f4 f8 u2 c8 c16"
+_TIME_SPELLINGS = "M8[D] M8[s] M8[ms] M8[us] M8[ns] m8[s] m8[ms] m8[us] m8[ns]"
+DTYPES = tuple(np.dtype(name) for name in f"{_SPELLINGS} {_TIME_SPELLINGS}".split())
 NO_DTYPE, BFLOAT16 = 0, 13
 _CODES = {dtype: code for code, dtype in enumerate(DTYPES) if code not in (NO_DTYPE, BFLOAT16)}
 
@@ -54,7 +50,8 @@ def _bfloat16() -> np.dtype[Any] | None:
         import ml_dtypes
     except ImportError:
         return None
-    return np.dtype(ml_dtypes.bfloat16)
+    dtype: np.dtype[Any] = np.dtype(ml_dtypes.bfloat16)
+    return dtype
 
 
 def dtype_of(code: int) -> np.dtype[Any]:
@@ -85,14 +82,15 @@ def read_only(array: Array) -> Array:
 
 
 def from_library(value: Any) -> Array | Description | None:
-    """`value` as an ndarray, or as a Description if NumPy lacks its dtype. None if it is no array."""
+    """An ndarray, or a Description if NumPy lacks the dtype. None if `value` is no array."""
     if isinstance(value, np.ndarray):
         return value
     torch = sys.modules.get("torch")
     if torch is not None and isinstance(value, torch.Tensor):
         return _from_torch(torch, value)
     if any(hasattr(value, name) for name in ("__array__", "__array_interface__")):
-        return np.asanyarray(value)
+        array: Array = np.asanyarray(value)
+        return array
     if hasattr(value, "__dlpack__"):
         return _from_dlpack(value)
     try:
@@ -146,8 +144,8 @@ def describe(array: Array | Description) -> Description | None:
     if code == NO_DTYPE:
         return None
     if elements.dtype.kind in "mMV":
-        order = "=" if elements.dtype.isnative else "S"
-        elements = elements.view(np.dtype(f"i{elements.itemsize}").newbyteorder(order))
+        bits = np.dtype(f"i{elements.itemsize}")
+        elements = elements.view(bits if elements.dtype.isnative else bits.newbyteorder())
     has_nulls = isinstance(mask, np.ndarray | np.bool_) and np.ma.is_masked(array)
     return Description(elements, code, np.ma.getmaskarray(array).tobytes() if has_nulls else None)
 

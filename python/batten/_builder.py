@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import copy
 import sys
 from collections.abc import Iterable, Mapping, Sequence
 from datetime import UTC, date, datetime, time, timedelta
@@ -13,6 +14,9 @@ import numpy as np
 from . import _arrays, _core, _temporal
 from ._arrow import arrow_source, import_table, library_of
 from ._errors import SchemaError, Unstorable
+
+# These can be iterated over, but as a column each would be a mistake.
+_NOT_COLUMNS = (str, bytes, bytearray, set, frozenset)
 
 
 class Builder(_core.Builder):
@@ -101,9 +105,7 @@ class Builder(_core.Builder):
             self.columns(values)
         elif isinstance(values, list | tuple):
             self.value(values)
-        elif isinstance(values, str | bytes | bytearray | set | frozenset):
-            raise _not_a_column(values)
-        elif getattr(values, "ndim", None) == 0:
+        elif isinstance(values, _NOT_COLUMNS) or getattr(values, "ndim", None) == 0:
             raise _not_a_column(values)
         elif not self._foreign(values):
             if not isinstance(values, Iterable):
@@ -120,8 +122,6 @@ def _detached(value: Any) -> Any:
     """What an iterator gave, safe from the iterator's reuse of it."""
     if value is None or isinstance(value, int | float | str | bytes):
         return value
-    import copy
-
     return copy.deepcopy(value.detach() if hasattr(value, "requires_grad") else value)
 
 

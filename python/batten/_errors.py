@@ -49,7 +49,7 @@ class OutOfMemoryError(LimitError, MemoryError):
 
 
 class Unstorable(Exception):
-    """A value that no type can hold. It learns its field as it unwinds, and becomes a SchemaError."""
+    """A value that no type holds. It learns its field as it unwinds, then becomes a SchemaError."""
 
     keys: tuple[object, ...] = ()
 

@@ -21,7 +21,7 @@ _KINDS: tuple[FindingKind, ...] = ("damage", "uncommitted", "note")
 
 @dataclass(frozen=True)
 class Finding:
-    """One thing that maintenance noticed. A number is None where it is unknown or does not apply."""
+    """One thing that maintenance noticed. A number is None if it is unknown or does not apply."""
 
     kind: FindingKind
     """Committed data that cannot be read, the remains of an unfinished commit, or no fault."""

@@ -194,7 +194,7 @@ _ROWS_AT_ONCE = 1 << 15
 
 
 def ragged(arrays: Iterable[Any]) -> Ragged:
-    """Copies arrays of one rank, or nested lists of numbers, into a `Ragged` with a row for each."""
+    """Copies arrays of one rank, or nested lists of numbers, into a `Ragged`: a row for each."""
     if isinstance(arrays, Ragged):
         return arrays
     rows = list(arrays)

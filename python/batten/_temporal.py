@@ -5,6 +5,7 @@ of them, or else as NumPy's scalar.
 """
 
 import functools
+import importlib
 import re
 from datetime import UTC, date, datetime, time, timedelta, timezone, tzinfo
 from types import ModuleType
@@ -32,10 +33,9 @@ _OFFSET = re.compile(r"([+-])(\d\d)(?::?(\d\d))?")
 @functools.cache
 def _pandas() -> ModuleType | None:
     try:
-        import pandas
+        return importlib.import_module("pandas")
     except ImportError:
         return None
-    return pandas  # type: ignore[no-any-return, unused-ignore]
 
 
 @functools.lru_cache(maxsize=256)
