@@ -26,6 +26,9 @@ BATTEN_API int64_t batten_column_length(const batten_column *column);
 /* All values, as a table whose schema is the column's. */
 BATTEN_API batten_status batten_column_read(const batten_column *column, batten_table **out,
                                             batten_error *err);
+/* As batten_dataset_scan(), for tables whose schema is the column's. */
+BATTEN_API batten_status batten_column_scan(const batten_column *column, batten_scanner **out,
+                                            batten_error *err);
 /* As batten_dataset_take(). */
 BATTEN_API batten_status batten_column_take(const batten_column *column, const int64_t *rows,
                                             size_t count, batten_table **out, batten_error *err);

@@ -44,6 +44,7 @@ typedef struct bt_fragment {
     bool has_digest;
     uint64_t digest; /* What bt_digest_rows() gave for `digested`. */
     bt_span digested;
+    bool lacks_its_keys; /* The file is known to have no column that its path has too. */
     const bt_listing *listing; /* Retained; NULL unless a manifest lists the file as `part`. */
     const bt_part *part;
 
@@ -59,6 +60,7 @@ typedef struct bt_fragment {
     bool is_alike;
 } bt_fragment;
 
+/* Serialized handles store these numbers. */
 typedef enum bt_dataset_kind {
     BT_DATASET_FILE,
     BT_DATASET_LISTED, /* A folder whose manifest has the schema and every part's SHA-256. */
@@ -203,6 +205,12 @@ batten_status bt_listing_open(const bt_access *access, const char *folder,
 /* Makes fragments of the listed parts that hold `rows`, without opening them. */
 batten_status bt_dataset_list_parts(batten_dataset *dataset, const bt_listing *listing,
                                     bt_span rows, batten_error *err);
+
+/* changes.c */
+
+/* How many leading rows `later`, a refresh of `earlier`, surely has as they were. */
+batten_status bt_intact_rows(const batten_dataset *earlier, const batten_dataset *later,
+                             int64_t *out, batten_error *err);
 
 /* discover.c */
 

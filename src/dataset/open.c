@@ -142,7 +142,9 @@ static batten_status continue_file(const bt_snapshot *known, const bt_file *file
                                    batten_error *err) {
     batten_file_info now;
     BT_TRY(bt_file_info(file, &now, err));
-    bool only_grows = known->is_live || known->reader->format == BATTEN_FORMAT_ARROW_STREAM;
+    bool is_stream = known->reader->format == BATTEN_FORMAT_ARROW_STREAM;
+    bool only_grows = known->is_live || (is_stream && (now.size > known->info.size ||
+                                                       bt_same_state(&now, &known->info)));
     if (only_grows && now.inode != 0 && bt_same_file(&now, &known->info) &&
         now.size >= known->reader->source->size) {
         return bt_snapshot_refresh(known, out, err);

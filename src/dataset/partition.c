@@ -138,8 +138,14 @@ batten_status bt_partition_add_columns(batten_dataset *dataset, batten_error *er
     key_walk walk = {0};
     batten_status status = BATTEN_OK;
     for (size_t i = 0; i < dataset->fragment_count; i++) {
-        walk.location = dataset->fragments[i].location;
-        while (status == BATTEN_OK && next_key(&walk)) status = note_key(&walk, &columns, &names, err);
+        bt_fragment *fragment = &dataset->fragments[i];
+        walk.location = fragment->location;
+        fragment->lacks_its_keys = true;
+        while (status == BATTEN_OK && next_key(&walk)) {
+            const char *key = (const char *)walk.key.data;
+            fragment->lacks_its_keys &= bt_find_child(fragment->schema, key, 0) == SIZE_MAX;
+            status = note_key(&walk, &columns, &names, err);
+        }
     }
     status = end_walk(&walk, status, err);
     if (status == BATTEN_OK && columns.size > 0) {

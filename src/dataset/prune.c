@@ -10,16 +10,16 @@ static size_t group_end(const bt_predicate *predicate, size_t first) {
     return end;
 }
 
-/* Judges a field that the file lacks, whose value is the path's or else null in every row. */
-static batten_status absent_passes(const bt_query *query, const bt_test *test, bt_location location,
-                                   bool *out, batten_error *err) {
+/* Judges the tested field's value in the path. `*out` stays as it is if the path has none. */
+static batten_status judge_path(const bt_query *query, const bt_test *test, bt_location location,
+                                bool *out, batten_error *err) {
     batten_array *value = NULL;
     if (test->field.depth == 1) {
         const batten_schema *tested = query->tested.schema;
         size_t column = bt_find_child(tested, test->field.names[0], 0);
         BT_TRY(bt_partition_value(location, tested->children[column], &value, err));
     }
-    *out = value ? bt_test_passes(test, value, 0) : test->keeps_null;
+    if (value) *out = bt_test_passes(test, value, 0);
     batten_array_release(value);
     return BATTEN_OK;
 }
@@ -27,13 +27,12 @@ static batten_status absent_passes(const bt_query *query, const bt_test *test, b
 batten_status bt_prune_path(const bt_query *query, const bt_fragment *fragment, bool *out,
                             batten_error *err) {
     const bt_predicate *predicate = &query->predicate;
-    *out = predicate->count == 0 || !fragment->schema;
+    *out = predicate->count == 0 || !fragment->lacks_its_keys;
     for (size_t first = 0; first < predicate->count && !*out; first = group_end(predicate, first)) {
         *out = true;
         for (size_t i = first, end = group_end(predicate, first); i < end && *out; i++) {
             const bt_test *test = &predicate->tests[i];
-            if (bt_find_child(fragment->schema, test->field.names[0], 0) != SIZE_MAX) continue;
-            BT_TRY(bt_in_file(absent_passes(query, test, fragment->location, out, err),
+            BT_TRY(bt_in_file(judge_path(query, test, fragment->location, out, err),
                               fragment->location.path, err));
         }
     }
@@ -164,10 +163,9 @@ static batten_status narrow_by(const bt_query *query, const bt_opened *file, int
         return kind == BLOOM_FILTER ? ask_bloom_filter(&ask, spans, err)
                                     : ask_zones(&ask, kind == PAGE_INDEX, spans, err);
     }
-    bool passes = true;
-    if (kind == BATCH_STATISTICS) {
-        BT_TRY(absent_passes(query, test, file->fragment->location, &passes, err));
-    }
+    if (kind != BATCH_STATISTICS) return BATTEN_OK;
+    bool passes = test->keeps_null; /* What the file lacks is in its path, or else null. */
+    BT_TRY(judge_path(query, test, file->fragment->location, &passes, err));
     if (!passes) spans->size = 0;
     return BATTEN_OK;
 }

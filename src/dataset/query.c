@@ -4,7 +4,6 @@
 
 /* A filtered read tests, and thins out, about this much at a time on each thread. */
 #define FILTER_BUDGET (64 * BT_MIB)
-#define SCAN_BUDGET (24 * BT_MIB)
 
 static void end_query(void *object) {
     bt_query *query = object;
@@ -217,9 +216,9 @@ batten_status bt_cursor_read(bt_cursor *cursor, bool is_scan, bt_array_list *out
     slab_round job = {.query = cursor->query, .is_scan = is_scan};
     size_t count = 0;
     *is_done = false;
-    for (uint64_t size = 0; count < BT_COUNT_OF(job.slabs) && (!is_scan || size < SCAN_BUDGET / 2);) {
+    for (uint64_t size = 0; count < BT_COUNT_OF(job.slabs) && (!is_scan || size < BT_SCAN_BUDGET / 2);) {
         bt_slab slab;
-        BT_TRY(bt_cursor_next(cursor, is_scan ? SCAN_BUDGET : FILTER_BUDGET, &slab, err));
+        BT_TRY(bt_cursor_next(cursor, is_scan ? BT_SCAN_BUDGET : FILTER_BUDGET, &slab, err));
         if ((*is_done = slab.rows.count == 0)) break;
         job.slabs[count++] = slab.rows;
         size += slab.size;

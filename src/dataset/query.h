@@ -5,6 +5,8 @@
 #include "array/filter.h"
 #include "dataset/read.h"
 
+#define BT_SCAN_BUDGET (24 * BT_MIB)
+
 /* Shared and immutable; ends with bt_release(). */
 typedef struct bt_query {
     batten_dataset *dataset;
@@ -51,8 +53,7 @@ void bt_cursor_free(bt_cursor *cursor);
 
 /* prune.c */
 
-/* Sets `*out` to false if the fragment's path shows that none of its rows passes. It opens no file,
- * and so judges only columns that the file is known to lack. */
+/* Sets `*out` to false if the fragment's path shows that none of its rows passes. */
 batten_status bt_prune_path(const bt_query *query, const bt_fragment *fragment, bool *out,
                             batten_error *err);
 /* Appends the spans of the batch, counted within it, that may hold a row that passes. */

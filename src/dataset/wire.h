@@ -73,6 +73,7 @@ batten_status bt_get_schema(bt_wire *wire, const batten_schema *base, batten_sch
 batten_status bt_get_row_schema(bt_wire *wire, const batten_schema *base, batten_schema **out,
                                 batten_error *err);
 batten_status bt_get_table(bt_wire *wire, batten_table **out, batten_error *err);
+/* Free `*out` on failure too. */
 batten_status bt_get_filter(bt_wire *wire, batten_filter **out, batten_error *err);
 
 #endif
