@@ -37,7 +37,7 @@ static void borrow_names(batten_column *column) {
     }
 }
 
-batten_status bt_column_new(const batten_dataset *dataset, batten_field_path path, bt_stride rows,
+batten_status bt_column_at(const batten_dataset *dataset, batten_field_path path, bt_stride rows,
                             batten_column **out, batten_error *err) {
     *out = NULL;
     batten_column *column =
@@ -59,7 +59,7 @@ done:
 
 batten_status batten_dataset_column(const batten_dataset *dataset, const char *name,
                                     batten_column **out, batten_error *err) {
-    return bt_column_new(dataset, (batten_field_path){&name, 1}, (bt_stride){0, dataset->rows, 1},
+    return bt_column_at(dataset, (batten_field_path){&name, 1}, (bt_stride){0, dataset->rows, 1},
                          out, err);
 }
 
@@ -68,7 +68,7 @@ batten_status batten_column_field(const batten_column *column, const char *name,
     const char *names[BATTEN_MAX_DEPTH + 1];
     memcpy(names, column->names, column->depth * sizeof *names);
     names[column->depth] = name;
-    return bt_column_new(column->dataset, (batten_field_path){names, column->depth + 1},
+    return bt_column_at(column->dataset, (batten_field_path){names, column->depth + 1},
                          column->rows, out, err);
 }
 
@@ -79,7 +79,7 @@ batten_status batten_column_slice(const batten_column *column, batten_index rows
     BT_TRY(bt_in_dataset(bt_stride_of(rows, outer.count, "row", &inner, err), column->dataset, err));
     bt_stride stride = {outer.start + inner.start * outer.step, inner.count,
                         inner.count > 1 ? inner.step * outer.step : 1};
-    return bt_column_new(column->dataset, (batten_field_path){column->names, column->depth}, stride,
+    return bt_column_at(column->dataset, (batten_field_path){column->names, column->depth}, stride,
                          out, err);
 }
 
@@ -179,7 +179,7 @@ static batten_status extract(const batten_column *column, batten_array **rows, b
     return BATTEN_OK;
 }
 
-batten_status bt_column_finish(batten_status status, const batten_column *column,
+batten_status bt_column_table(batten_status status, const batten_column *column,
                                bt_array_list *rows, batten_table **out, batten_error *err) {
     for (size_t i = 0; i < rows->count && status == BATTEN_OK; i++) {
         status = extract(column, &rows->items[i], err);
@@ -192,7 +192,7 @@ batten_status batten_column_read(const batten_column *column, batten_table **out
                                  batten_error *err) {
     bt_array_list rows = {0};
     batten_status status = bt_read_stride(column->dataset, &column->fields, column->rows, &rows, err);
-    return bt_column_finish(status, column, &rows, out, err);
+    return bt_column_table(status, column, &rows, out, err);
 }
 
 batten_status batten_column_take(const batten_column *column, const int64_t *rows, size_t count,
@@ -204,7 +204,7 @@ batten_status batten_column_take(const batten_column *column, const int64_t *row
         status = bt_read_rows(column->dataset, &column->fields, numbers, count, &arrays, err);
     }
     bt_free(numbers);
-    return bt_column_finish(status, column, &arrays, out, err);
+    return bt_column_table(status, column, &arrays, out, err);
 }
 
 /* Asks the format for just the wanted part, if structs alone lead to the field, and the file has it

@@ -15,10 +15,10 @@ struct batten_column {
     const char *names[]; /* Lent by the fields' schema. */
 };
 
-batten_status bt_column_new(const batten_dataset *dataset, batten_field_path path, bt_stride rows,
+batten_status bt_column_at(const batten_dataset *dataset, batten_field_path path, bt_stride rows,
                             batten_column **out, batten_error *err);
 /* As bt_table_finish(), for the column's values within rows that were read with its fields. */
-batten_status bt_column_finish(batten_status status, const batten_column *column,
+batten_status bt_column_table(batten_status status, const batten_column *column,
                                bt_array_list *rows, batten_table **out, batten_error *err);
 
 /* narrow.c */

@@ -287,7 +287,7 @@ batten_status batten_column_deserialize(batten_bytes bytes, const batten_filesys
     for (size_t i = 0; i < path.depth; i++) names[i] = bt_get_text(&wire);
     bt_stride rows = get_stride(&wire, dataset->rows);
     BT_TRY_OR_DONE(bt_wire_check_end(&wire, err));
-    status = bt_column_new(dataset, path, rows, out, err);
+    status = bt_column_at(dataset, path, rows, out, err);
 done:
     bt_release(dataset);
     return bt_wire_close(status, &wire, err);

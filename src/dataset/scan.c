@@ -87,7 +87,7 @@ batten_status batten_scanner_next(batten_scanner *scanner, batten_table **out, b
         position = bt_cursor_position(cursor);
         status = bt_cursor_read(cursor, true, &arrays, &is_done, err);
     }
-    status = scanner->column ? bt_column_finish(status, scanner->column, &arrays, out, err)
+    status = scanner->column ? bt_column_table(status, scanner->column, &arrays, out, err)
                              : bt_table_finish(status, query->kept.schema, &arrays, out, err);
     if (status == BATTEN_OK) {
         scanner->stride = stride;
