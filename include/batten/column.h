@@ -37,7 +37,8 @@ BATTEN_API batten_status batten_column_take(const batten_column *column, const i
  * tensor axis or list level, as in NumPy: a position drops that level and a slice keeps it. Only
  * what is needed is read, and elements that lie together stay a view.
  *
- * A null on the way gives a null. A missing position, or too many indices, is BATTEN_OUT_OF_RANGE. */
+ * A null on the way gives a null. A missing position, or too many indices, is BATTEN_OUT_OF_RANGE.
+ */
 BATTEN_API batten_status batten_column_value(const batten_column *column, int64_t row,
                                              const batten_index *indices, size_t count,
                                              batten_array **out, batten_error *err);

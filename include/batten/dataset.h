@@ -69,7 +69,8 @@ BATTEN_API batten_status batten_dataset_num_batches(const batten_dataset *datase
                                                     batten_error *err);
 BATTEN_API batten_status batten_dataset_batch_rows(const batten_dataset *dataset, int64_t batch,
                                                    int64_t *out, batten_error *err);
-/* The absolute path or glob that was opened (the first, of several), or else a name for messages. */
+/* The absolute path or glob that was opened (the first, of several), or else a name for messages.
+ */
 BATTEN_API const char *batten_dataset_path(const batten_dataset *dataset);
 /* BATTEN_FORMAT_AUTO for a table, for no files, and for files of several formats. */
 BATTEN_API batten_format batten_dataset_format(const batten_dataset *dataset);

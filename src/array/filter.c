@@ -130,9 +130,9 @@ static batten_status refuse_type(const batten_schema *field, const batten_schema
     bt_schema_spell(field, &text);
     bt_vec_printf(&text, "%s", operand ? " does not compare with " : " cannot be compared");
     if (operand) bt_schema_spell(operand, &text);
-    batten_status status = text.failed ? bt_no_memory(err)
-                                       : bt_fail(err, BATTEN_SCHEMA, "%.*s", (int)text.size,
-                                                 (const char *)text.data);
+    batten_status status =
+        text.failed ? bt_no_memory(err)
+                    : bt_fail(err, BATTEN_SCHEMA, "%.*s", (int)text.size, (const char *)text.data);
     bt_vec_free(&text);
     return status;
 }
@@ -176,7 +176,8 @@ static bt_fit fit_integer(const bt_operand *operand, const batten_schema *type, 
 
 static bt_fit fit_key(const bt_test *test, const bt_operand *operand, bt_key *out) {
     if (test->kind == BT_KEY_INTEGER) return fit_integer(operand, test->type, &out->integer);
-    if (operand->kind == BT_OPERAND_EXACT) return bt_exact_floor_double(&operand->exact, &out->real);
+    if (operand->kind == BT_OPERAND_EXACT)
+        return bt_exact_floor_double(&operand->exact, &out->real);
     if (test->kind == BT_KEY_REAL) {
         out->real = operand->real;
     } else {

@@ -37,7 +37,8 @@ static bool take_exponent(batten_bytes *text, int64_t *out) {
     bool is_negative = take_sign(text);
     size_t size = text->size;
     int64_t value = 0;
-    for (uint32_t digit; take_digit(text, &digit);) value = BT_MIN(value * 10 + digit, MAX_EXPONENT);
+    for (uint32_t digit; take_digit(text, &digit);)
+        value = BT_MIN(value * 10 + digit, MAX_EXPONENT);
     *out += is_negative ? -value : value;
     return text->size < size;
 }

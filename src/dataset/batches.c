@@ -44,7 +44,8 @@ static batten_status open_batch(const batten_dataset *dataset, int64_t *batch, b
         if (*batch < count) return bt_fragment_open(dataset, i, out, err);
         *batch -= count;
     }
-    return bt_fail(err, BATTEN_OUT_OF_RANGE, "%s: batch %" PRId64 " is out of range: there are %" PRId64,
+    return bt_fail(err, BATTEN_OUT_OF_RANGE,
+                   "%s: batch %" PRId64 " is out of range: there are %" PRId64,
                    dataset->origins->path, given, given < 0 ? total : given - *batch);
 }
 
@@ -72,8 +73,8 @@ batten_status batten_dataset_batch(const batten_dataset *dataset, int64_t batch,
     *out = NULL;
     bt_span rows;
     BT_TRY(find_batch(dataset, batch, &rows, err));
-    return batten_dataset_slice(dataset, (batten_index){rows.start, rows.start + rows.count, 1}, out,
-                                err);
+    return batten_dataset_slice(dataset, (batten_index){rows.start, rows.start + rows.count, 1},
+                                out, err);
 }
 
 /* A path is text only if it is UTF-8; other bytes are shown as \xNN. */

@@ -37,7 +37,8 @@ static bool same_value(const batten_array *a, int64_t i, const batten_array *b, 
                            bt_array_list_at(b, k));
     case BT_LAYOUT_STRUCT:
         for (size_t c = 0; c < a->schema->child_count; c++) {
-            if (!same_value(a->children[c], a->offset + i, b->children[c], b->offset + k)) return false;
+            if (!same_value(a->children[c], a->offset + i, b->children[c], b->offset + k))
+                return false;
         }
         return true;
     default: return bt_bytes_equal(bt_array_bytes_at(a, i), bt_array_bytes_at(b, k));
@@ -99,7 +100,8 @@ static likeness compare_batch(const bt_reader *before, const bt_reader *now, int
         now->ops->fingerprint(now, batch, &prints[1], &has[1], NULL) != BATTEN_OK) {
         return DIFFERENT;
     }
-    if (has[0] || has[1]) return has[0] == has[1] && prints[0] == prints[1] ? SAME_CONTENT : DIFFERENT;
+    if (has[0] || has[1])
+        return has[0] == has[1] && prints[0] == prints[1] ? SAME_CONTENT : DIFFERENT;
     bt_extent places[2];
     return before->ops->extent(before, batch, &places[0], NULL) == BATTEN_OK &&
                    now->ops->extent(now, batch, &places[1], NULL) == BATTEN_OK &&
@@ -110,7 +112,8 @@ static likeness compare_batch(const bt_reader *before, const bt_reader *now, int
 
 /* The leading rows whose batches are at least this alike. */
 static int64_t alike_rows(const bt_reader *before, const bt_reader *now, likeness least) {
-    if (before->format != now->format || !bt_schema_same_type(before->schema, now->schema)) return 0;
+    if (before->format != now->format || !bt_schema_same_type(before->schema, now->schema))
+        return 0;
     int64_t batch = 0;
     while (batch < before->batch_count && compare_batch(before, now, batch) >= least) batch++;
     return before->row_starts[batch];
@@ -121,8 +124,10 @@ static int64_t alike_rows(const bt_reader *before, const bt_reader *now, likenes
 static int64_t intact_in_place(const bt_snapshot *before, const bt_snapshot *now) {
     const bt_reader *reader = before->reader;
     if (now->tail.continues) return bt_reader_rows(reader);
-    if (now->reader->source->size < reader->source->size && now->info.size < before->info.size) return 0;
-    bool has_grown = now->is_live || before->is_live || now->reader->batch_count > reader->batch_count;
+    if (now->reader->source->size < reader->source->size && now->info.size < before->info.size)
+        return 0;
+    bool has_grown =
+        now->is_live || before->is_live || now->reader->batch_count > reader->batch_count;
     if (has_grown && reader->format == BATTEN_FORMAT_ARROW_STREAM &&
         now->reader->schema == reader->schema) {
         return bt_reader_rows(reader);

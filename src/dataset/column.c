@@ -38,7 +38,7 @@ static void borrow_names(batten_column *column) {
 }
 
 batten_status bt_column_at(const batten_dataset *dataset, batten_field_path path, bt_stride rows,
-                            batten_column **out, batten_error *err) {
+                           batten_column **out, batten_error *err) {
     *out = NULL;
     batten_column *column =
         bt_shared_new(sizeof *column + path.depth * sizeof *column->names, end_column);
@@ -60,7 +60,7 @@ done:
 batten_status batten_dataset_column(const batten_dataset *dataset, const char *name,
                                     batten_column **out, batten_error *err) {
     return bt_column_at(dataset, (batten_field_path){&name, 1}, (bt_stride){0, dataset->rows, 1},
-                         out, err);
+                        out, err);
 }
 
 batten_status batten_column_field(const batten_column *column, const char *name,
@@ -69,18 +69,19 @@ batten_status batten_column_field(const batten_column *column, const char *name,
     memcpy(names, column->names, column->depth * sizeof *names);
     names[column->depth] = name;
     return bt_column_at(column->dataset, (batten_field_path){names, column->depth + 1},
-                         column->rows, out, err);
+                        column->rows, out, err);
 }
 
 batten_status batten_column_slice(const batten_column *column, batten_index rows,
                                   batten_column **out, batten_error *err) {
     *out = NULL;
     bt_stride outer = column->rows, inner;
-    BT_TRY(bt_in_dataset(bt_stride_of(rows, outer.count, "row", &inner, err), column->dataset, err));
+    BT_TRY(
+        bt_in_dataset(bt_stride_of(rows, outer.count, "row", &inner, err), column->dataset, err));
     bt_stride stride = {outer.start + inner.start * outer.step, inner.count,
                         inner.count > 1 ? inner.step * outer.step : 1};
     return bt_column_at(column->dataset, (batten_field_path){column->names, column->depth}, stride,
-                         out, err);
+                        out, err);
 }
 
 batten_column *batten_column_retain(const batten_column *column) {
@@ -107,8 +108,8 @@ static batten_status gather_with_nulls(const batten_array *values, const batten_
     for (int64_t row = 0; row < values->length;) {
         bool is_null = bt_array_is_null(parent, row);
         bt_run run = {is_null ? NULL : values, row, 0};
-        run.count =
-            bt_bits_run(parent->validity.data, parent->offset + row, values->length - row, !is_null);
+        run.count = bt_bits_run(parent->validity.data, parent->offset + row, values->length - row,
+                                !is_null);
         bt_vec_append(&runs, &run, sizeof run);
         row += run.count;
     }
@@ -180,7 +181,7 @@ static batten_status extract(const batten_column *column, batten_array **rows, b
 }
 
 batten_status bt_column_table(batten_status status, const batten_column *column,
-                               bt_array_list *rows, batten_table **out, batten_error *err) {
+                              bt_array_list *rows, batten_table **out, batten_error *err) {
     for (size_t i = 0; i < rows->count && status == BATTEN_OK; i++) {
         status = extract(column, &rows->items[i], err);
     }
@@ -191,7 +192,8 @@ batten_status bt_column_table(batten_status status, const batten_column *column,
 batten_status batten_column_read(const batten_column *column, batten_table **out,
                                  batten_error *err) {
     bt_array_list rows = {0};
-    batten_status status = bt_read_stride(column->dataset, &column->fields, column->rows, &rows, err);
+    batten_status status =
+        bt_read_stride(column->dataset, &column->fields, column->rows, &rows, err);
     return bt_column_table(status, column, &rows, out, err);
 }
 
@@ -223,8 +225,10 @@ static batten_status read_part(const batten_column *column, const bt_opened *fil
     }
     if (!file->is_alike && !bt_schema_same_type(schema, column->schema)) return BATTEN_OK;
     int64_t batch = bt_reader_batch_of(reader, row);
-    bt_cell cell = {reader, batch, row - reader->row_starts[batch], {column->depth, children}, schema};
-    return bt_in_file(bt_narrow_stored(&cell, indices, out, err), file->fragment->location.path, err);
+    bt_cell cell = {
+        reader, batch, row - reader->row_starts[batch], {column->depth, children}, schema};
+    return bt_in_file(bt_narrow_stored(&cell, indices, out, err), file->fragment->location.path,
+                      err);
 }
 
 static batten_status read_value(const batten_column *column, const bt_opened *file, int64_t row,
@@ -251,7 +255,8 @@ batten_status batten_column_value(const batten_column *column, int64_t row,
     bt_opened file = {0};
     bt_stride one;
     batten_status status;
-    BT_TRY_OR_DONE(bt_stride_of((batten_index){.start = row}, column->rows.count, "row", &one, err));
+    BT_TRY_OR_DONE(
+        bt_stride_of((batten_index){.start = row}, column->rows.count, "row", &one, err));
     row = column->rows.start + one.start * column->rows.step;
     BT_TRY_OR_DONE(bt_fragment_open(dataset, bt_fragment_of(dataset, row), &file, err));
     status = read_value(column, &file, row - file.fragment->first_row, (bt_indices){indices, count},

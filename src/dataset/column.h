@@ -16,10 +16,10 @@ struct batten_column {
 };
 
 batten_status bt_column_at(const batten_dataset *dataset, batten_field_path path, bt_stride rows,
-                            batten_column **out, batten_error *err);
+                           batten_column **out, batten_error *err);
 /* As bt_table_finish(), for the column's values within rows that were read with its fields. */
 batten_status bt_column_table(batten_status status, const batten_column *column,
-                               bt_array_list *rows, batten_table **out, batten_error *err);
+                              bt_array_list *rows, batten_table **out, batten_error *err);
 
 /* narrow.c */
 

@@ -39,12 +39,12 @@ typedef struct bt_listing {
 typedef struct bt_fragment {
     bt_location location;
     int64_t first_row, rows;
-    int64_t batches, bytes; /* -1 if unknown. */
+    int64_t batches, bytes;               /* -1 if unknown. */
     atomic_int_least64_t counted_batches; /* One more than their number, once that was needed. */
     bool has_digest;
     uint64_t digest; /* What bt_digest_rows() gave for `digested`. */
     bt_span digested;
-    bool lacks_its_keys; /* The file is known to have no column that its path has too. */
+    bool lacks_its_keys;       /* The file is known to have no column that its path has too. */
     const bt_listing *listing; /* Retained; NULL unless a manifest lists the file as `part`. */
     const bt_part *part;
 
@@ -164,8 +164,8 @@ batten_status bt_digest_rows(const bt_snapshot *snapshot, bt_span rows, uint64_t
 /* The same for rows of a folder, from its manifest. */
 uint64_t bt_digest_parts(const bt_manifest *manifest, bt_span rows);
 /* Checks that the file is the part that its manifest lists. */
-batten_status bt_check_part(const bt_fragment *fragment, const bt_snapshot *snapshot,
-                            batten_error *err);
+batten_status bt_fragment_check_part(const bt_fragment *fragment, const bt_snapshot *snapshot,
+                                     batten_error *err);
 batten_status bt_stale(const char *path, const char *reason, batten_error *err);
 bool bt_is_missing(batten_status status, const batten_error *err);
 bool bt_same_file(const batten_file_info *a, const batten_file_info *b);

@@ -31,8 +31,8 @@ static int rank_of(char c) {
 
 int bt_natural_order(const char *a, const char *b) {
     for (const char *x = a, *y = b; *x || *y;) {
-        int order = is_digit(*x) && is_digit(*y) ? compare_numbers(&x, &y)
-                                                 : rank_of(*x++) - rank_of(*y++);
+        int order =
+            is_digit(*x) && is_digit(*y) ? compare_numbers(&x, &y) : rank_of(*x++) - rank_of(*y++);
         if (order != 0) return order;
     }
     return strcmp(a, b);
@@ -49,9 +49,10 @@ static bool is_hidden(const char *name, bool is_folder) {
 
 /* What people and tools leave beside data, and which is never data itself. */
 static bool is_sidecar(const char *name) {
-    static const char *const endings[] = {
-        ".crc", ".md5",  ".sha1", ".sha256", ".sha512", ".tmp", ".lock",     ".log",       ".md",
-        ".txt", ".json", ".yaml", ".yml",    "SUMS",    "README", "LICENSE", "_$folder$", "Thumbs.db"};
+    static const char *const endings[] = {".crc",    ".md5",      ".sha1",    ".sha256", ".sha512",
+                                          ".tmp",    ".lock",     ".log",     ".md",     ".txt",
+                                          ".json",   ".yaml",     ".yml",     "SUMS",    "README",
+                                          "LICENSE", "_$folder$", "Thumbs.db"};
     size_t size = strlen(name);
     for (size_t i = 0; i < BT_COUNT_OF(endings); i++) {
         size_t ending = strlen(endings[i]);

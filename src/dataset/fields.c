@@ -63,8 +63,9 @@ batten_status bt_fields_select(const batten_schema *schema, const batten_field_p
     bt_projection *projection = new_projection(&out->arena, BT_MIN(count, schema->child_count));
     batten_status status = projection ? BATTEN_OK : bt_no_memory(err);
     for (size_t i = 0; i < count && status == BATTEN_OK; i++) {
-        status = paths[i].depth > 0 ? add_path(projection, schema, paths[i], count, &out->arena, err)
-                                    : bt_fail(err, BATTEN_INVALID, "a column's path has no names");
+        status = paths[i].depth > 0
+                     ? add_path(projection, schema, paths[i], count, &out->arena, err)
+                     : bt_fail(err, BATTEN_INVALID, "a column's path has no names");
     }
     out->projection = projection;
     if (status == BATTEN_OK) status = bt_project_schema(schema, projection, &out->schema, err);
@@ -148,8 +149,8 @@ static batten_status add_partitions(bt_location location, const batten_schema *w
             batten_array_release(value);
             BT_TRY_OR_DONE(status);
         }
-        fields[columns.count] = child != SIZE_MAX ? stored->schema->children[child]
-                                                  : wanted->children[i];
+        fields[columns.count] =
+            child != SIZE_MAX ? stored->schema->children[child] : wanted->children[i];
         BT_TRY_OR_DONE(bt_array_list_push(&columns, column, err));
     }
     BT_TRY_OR_DONE(bt_schema_with_children(wanted, fields, columns.count, &schema, err));
@@ -244,7 +245,8 @@ batten_status bt_fields_row_size(const bt_opened *file, const bt_fields *fields,
     *out = size / (uint64_t)BT_MAX(bt_reader_batch_rows(reader, batch), 1) + 1;
     /* Columns that the file lacks are made up, and take room too. */
     size_t stored = projection ? projection->count : reader->schema->child_count;
-    *out += sizeof(int64_t) * (fields->schema->child_count - BT_MIN(stored, fields->schema->child_count));
+    *out += sizeof(int64_t) *
+            (fields->schema->child_count - BT_MIN(stored, fields->schema->child_count));
     *out = BT_MIN(*out, (uint64_t)1 << 40);
     bt_arena_free(&arena);
     return bt_in_file(status, file->fragment->location.path, err);

@@ -58,7 +58,8 @@ static batten_status look_again(batten_follower *follower, batten_error *err) {
         if (err) *err = failure;
         return status;
     }
-    if (follower->next_row <= earlier->rows) follower->next_row = BT_MIN(follower->next_row, intact);
+    if (follower->next_row <= earlier->rows)
+        follower->next_row = BT_MIN(follower->next_row, intact);
     follower->dataset = later;
     bt_release(earlier);
     return BATTEN_OK;
@@ -111,8 +112,10 @@ done:
 
 /* Sets `*out` if there are rows to hand out now. */
 static batten_status look_for_rows(batten_follower *follower, const batten_selection *selection,
-                          batten_array **out, batten_error *err) {
-    enum { ATTEMPTS = 8 }; /* A truncation or compaction can remove a part just before it is read. */
+                                   batten_array **out, batten_error *err) {
+    enum {
+        ATTEMPTS = 8
+    }; /* A truncation or compaction can remove a part just before it is read. */
     batten_status status = BATTEN_OK;
     for (int attempt = 0; attempt < ATTEMPTS; attempt++) {
         if (status == BATTEN_STALE || follower->next_row >= follower->dataset->rows) {

@@ -16,7 +16,7 @@ static batten_status open_snapshot(const batten_dataset *dataset, const char *pa
 static batten_status check_rows(const bt_fragment *fragment, const bt_snapshot *snapshot,
                                 batten_error *err) {
     const char *path = fragment->location.path;
-    if (fragment->part) BT_TRY(bt_check_part(fragment, snapshot, err));
+    if (fragment->part) BT_TRY(bt_fragment_check_part(fragment, snapshot, err));
     if (!fragment->has_digest) return BATTEN_OK;
     if (bt_reader_rows(snapshot->reader) < fragment->rows ||
         snapshot->reader->batch_count < fragment->batches) {

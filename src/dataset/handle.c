@@ -13,8 +13,11 @@ void bt_put_options(bt_vec *out, const bt_read_options *options) {
     bt_put_number(out, options->checksums);
     bt_put_number(out, (uint64_t)options->threads);
     bt_put_number(out, BATTEN_NANOSECONDS - options->int96_unit);
-    bt_put_number(out, options->max_footer_bytes == usual.max_footer_bytes ? 0 : options->max_footer_bytes);
-    bt_put_number(out, options->max_decoded_bytes == usual.max_decoded_bytes ? 0 : options->max_decoded_bytes);
+    bt_put_number(
+        out, options->max_footer_bytes == usual.max_footer_bytes ? 0 : options->max_footer_bytes);
+    bt_put_number(out, options->max_decoded_bytes == usual.max_decoded_bytes
+                           ? 0
+                           : options->max_decoded_bytes);
 }
 
 batten_status bt_get_access(bt_wire *wire, const batten_filesystem *filesystem, bt_access *out,
@@ -52,8 +55,9 @@ static batten_status put_fragment(bt_vec *out, const bt_fragment *fragment, cons
     const char *path = fragment->location.path;
     uint64_t digest = fragment->digest;
     if (!fragment->has_digest) { /* It is pinned, and nothing has needed the digest so far. */
-        BT_TRY(bt_in_file(bt_digest_rows(fragment->snapshot, (bt_span){0, fragment->rows}, &digest, err),
-                          path, err));
+        BT_TRY(bt_in_file(
+            bt_digest_rows(fragment->snapshot, (bt_span){0, fragment->rows}, &digest, err), path,
+            err));
     }
     size_t shared = 0;
     while (path[shared] && path[shared] == before[shared]) shared++;
@@ -100,7 +104,8 @@ static batten_status put_dataset(bt_vec *out, const batten_dataset *dataset, bat
     bt_put_number(out, dataset->origin_count);
     for (size_t i = 0; i < dataset->origin_count; i++) put_location(out, dataset->origins[i]);
     if (dataset->kind == BT_DATASET_BYTES) {
-        bt_put_buffer(out, bt_buffer_bytes(&dataset->fragments->snapshot->reader->source->file->memory));
+        bt_put_buffer(out,
+                      bt_buffer_bytes(&dataset->fragments->snapshot->reader->source->file->memory));
         return BATTEN_OK;
     }
     bt_put_schema(out, dataset->schema, NULL);
@@ -163,7 +168,8 @@ static batten_status get_files(bt_wire *wire, batten_dataset *dataset, batten_er
     dataset->shares_snapshots = true;
     BT_TRY(bt_get_row_schema(wire, NULL, &dataset->schema, err));
     if (dataset->kind == BT_DATASET_LISTED) return get_parts(wire, dataset, err);
-    BT_TRY(bt_dataset_reserve(dataset, bt_get_number(wire, wire->rest.size / LEAST_FRAGMENT_SIZE), err));
+    BT_TRY(bt_dataset_reserve(dataset, bt_get_number(wire, wire->rest.size / LEAST_FRAGMENT_SIZE),
+                              err));
     wire->is_damaged |= dataset->kind == BT_DATASET_FILE && dataset->fragment_count != 1;
     BT_TRY(bt_wire_check(wire, err));
     const char *before = dataset->origins->path;
@@ -239,7 +245,8 @@ done:
 static batten_status put_own_rows(bt_vec *out, const batten_column *column, batten_error *err) {
     bt_array_list arrays = {0};
     batten_table *table = NULL;
-    batten_status status = bt_read_stride(column->dataset, &column->fields, column->rows, &arrays, err);
+    batten_status status =
+        bt_read_stride(column->dataset, &column->fields, column->rows, &arrays, err);
     BT_TRY(bt_table_finish(status, column->fields.schema, &arrays, &table, err));
     bt_put_number(out, BT_DATASET_TABLE);
     status = bt_put_table(out, table, err);
@@ -251,8 +258,8 @@ batten_status batten_column_serialize(const batten_column *column, uint8_t **out
                                       batten_error *err) {
     bool is_in_memory = bt_dataset_is_in_memory(column->dataset);
     bt_vec bytes = bt_wire_start();
-    batten_status status =
-        is_in_memory ? put_own_rows(&bytes, column, err) : put_dataset(&bytes, column->dataset, err);
+    batten_status status = is_in_memory ? put_own_rows(&bytes, column, err)
+                                        : put_dataset(&bytes, column->dataset, err);
     bt_put_number(&bytes, column->depth);
     for (size_t i = 0; i < column->depth; i++) bt_put_text(&bytes, column->names[i]);
     bt_stride rows = is_in_memory ? (bt_stride){0, column->rows.count, 1} : column->rows;
@@ -267,10 +274,10 @@ static bt_stride get_stride(bt_wire *wire, int64_t length) {
     rows.count = (int64_t)bt_get_number(wire, (uint64_t)length);
     rows.step = bt_get_signed(wire);
     int64_t last = 0;
-    wire->is_damaged |=
-        rows.step == 0 || (rows.count < 2 && rows.step != 1) ||
-        (rows.count > 0 && (rows.start == length || !bt_multiply(rows.count - 1, rows.step, &last) ||
-                            !bt_add(rows.start, last, &last) || last < 0 || last >= length));
+    wire->is_damaged |= rows.step == 0 || (rows.count < 2 && rows.step != 1) ||
+                        (rows.count > 0 &&
+                         (rows.start == length || !bt_multiply(rows.count - 1, rows.step, &last) ||
+                          !bt_add(rows.start, last, &last) || last < 0 || last >= length));
     return rows;
 }
 

@@ -9,7 +9,6 @@
 
 /* Hashing a part this small costs about as much as opening it. */
 #define SMALL_PART (64 * BT_KIB)
-#define HASH_STEP BT_MIB
 
 batten_status bt_stale(const char *path, const char *reason, batten_error *err) {
     return bt_fail(err, BATTEN_STALE, "%s: %s; open it again to read what is there now", path,
@@ -34,7 +33,8 @@ static uint64_t mix(uint64_t digest, uint64_t first, uint64_t second) {
 
 batten_status bt_digest_schema(const batten_schema *schema, uint64_t *out, batten_error *err) {
     bt_vec bytes = {0};
-    for (size_t i = 0; i < schema->child_count; i++) bt_put_schema(&bytes, schema->children[i], NULL);
+    for (size_t i = 0; i < schema->child_count; i++)
+        bt_put_schema(&bytes, schema->children[i], NULL);
     batten_status status = bt_vec_check(&bytes, err);
     *out = bt_hash(bytes.data, bytes.size, 0);
     bt_vec_free(&bytes);
@@ -75,32 +75,14 @@ uint64_t bt_digest_parts(const bt_manifest *manifest, bt_span rows) {
     return digest;
 }
 
-static batten_status hash_file(const bt_file *file, uint64_t size, uint8_t *out,
-                               batten_error *err) {
-    uint8_t *block = bt_alloc(BT_MIN(size, HASH_STEP));
-    if (!block) return bt_no_memory(err);
-    bt_sha256 hash = {0};
-    batten_status status;
-    for (uint64_t offset = 0; offset < size; offset += HASH_STEP) {
-        size_t step = BT_MIN(size - offset, HASH_STEP);
-        BT_TRY_OR_DONE(bt_check_interrupt(err));
-        BT_TRY_OR_DONE(bt_file_read(file, offset, block, step, err));
-        bt_sha256_update(&hash, block, step);
-    }
-    status = bt_sha256_finish(&hash, out, err);
-done:
-    bt_sha256_free(&hash);
-    bt_free(block);
-    return status;
-}
-
 /* Hashing a large part would cost its whole size for one row. It is taken on trust if it is no
  * newer than the manifest that listed it, and that manifest is still the folder's. */
 static batten_status needs_hashing(const bt_listing *listing, const bt_snapshot *snapshot,
                                    bool *out, batten_error *err) {
     const bt_reader *reader = snapshot->reader;
-    *out = reader->options.checksums == BATTEN_CHECKSUMS_ALWAYS ||
-           (reader->options.checksums == BATTEN_CHECKSUMS_AUTO && snapshot->info.size <= SMALL_PART);
+    *out =
+        reader->options.checksums == BATTEN_CHECKSUMS_ALWAYS ||
+        (reader->options.checksums == BATTEN_CHECKSUMS_AUTO && snapshot->info.size <= SMALL_PART);
     if (*out) return BATTEN_OK;
     batten_file_info now;
     bool exists;
@@ -119,7 +101,8 @@ static batten_status ignore_rows(void *context, const batten_array *rows, bool e
     return BATTEN_OK;
 }
 
-/* A file that differs from its manifest was damaged if its own checksums fail, and else replaced. */
+/* A file that differs from its manifest was damaged if its own checksums fail, and else replaced.
+ */
 static batten_status check_for_damage(const bt_snapshot *snapshot, batten_error *err) {
     bt_read_options options = snapshot->reader->options;
     options.checksums = BATTEN_CHECKSUMS_ALWAYS;
@@ -131,8 +114,8 @@ static batten_status check_for_damage(const bt_snapshot *snapshot, batten_error 
     return status;
 }
 
-batten_status bt_check_part(const bt_fragment *fragment, const bt_snapshot *snapshot,
-                            batten_error *err) {
+batten_status bt_fragment_check_part(const bt_fragment *fragment, const bt_snapshot *snapshot,
+                                     batten_error *err) {
     const bt_part *part = fragment->part;
     const char *path = fragment->location.path;
     if (bt_reader_rows(snapshot->reader) != part->rows ||
@@ -142,9 +125,8 @@ batten_status bt_check_part(const bt_fragment *fragment, const bt_snapshot *snap
     bool must_hash = false;
     if (part->has_sha256) BT_TRY(needs_hashing(fragment->listing, snapshot, &must_hash, err));
     if (!must_hash) return BATTEN_OK;
-    uint8_t found[BT_SHA256_SIZE];
-    BT_TRY(hash_file(snapshot->reader->source->file, snapshot->info.size, found, err));
-    if (memcmp(found, part->sha256, sizeof found) == 0) return BATTEN_OK;
+    batten_status status = bt_part_check(part, snapshot->reader->source->file, err);
+    if (status != BATTEN_CORRUPT) return status;
     batten_status damage = check_for_damage(snapshot, err);
     if (damage == BATTEN_CORRUPT && snapshot->reader->options.checksums == BATTEN_CHECKSUMS_NEVER) {
         return BATTEN_OK;

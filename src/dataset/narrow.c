@@ -13,7 +13,8 @@ static bt_indices after(bt_indices indices, size_t count) {
 
 static void add_run(bt_vec *runs, bt_run run) {
     bt_run *last = runs->size > 0 ? (bt_run *)(void *)(runs->data + runs->size) - 1 : NULL;
-    if (last && last->array == run.array && (!run.array || last->start + last->count == run.start)) {
+    if (last && last->array == run.array &&
+        (!run.array || last->start + last->count == run.start)) {
         last->count += run.count;
     } else if (run.count > 0) {
         bt_vec_append(runs, &run, sizeof run);
@@ -67,9 +68,13 @@ static void free_lists(lists *made) {
 static batten_status finish_lists(lists *made, const char *name, batten_array *elements,
                                   batten_array **out, batten_error *err) {
     batten_schema *item = (batten_schema *)elements->schema, *schema = NULL;
-    batten_schema type = {
-        .name = name, .type = BATTEN_TYPE_LARGE_LIST, .nullable = true, .child_count = 1, .children = &item};
-    batten_array plan = {.length = made->length, .null_count = BT_COUNT_NULLS, .children = &elements};
+    batten_schema type = {.name = name,
+                          .type = BATTEN_TYPE_LARGE_LIST,
+                          .nullable = true,
+                          .child_count = 1,
+                          .children = &item};
+    batten_array plan = {
+        .length = made->length, .null_count = BT_COUNT_NULLS, .children = &elements};
     batten_status status;
     BT_TRY_OR_DONE(bt_schema_new(&type, &schema, err));
     plan.schema = schema;
@@ -97,7 +102,8 @@ static batten_status cut_tensor(const bt_tensor_type *type, const bt_tensor_plac
                        place->rank);
     }
     int64_t strides[BATTEN_MAX_RANK], stride = place->span.count > 0;
-    for (int32_t axis = place->rank; axis-- > 0; stride *= place->shape[axis]) strides[axis] = stride;
+    for (int32_t axis = place->rank; axis-- > 0; stride *= place->shape[axis])
+        strides[axis] = stride;
     out->rank = 0;
     out->offset = place->span.start;
     out->size = place->span.count > 0;
@@ -166,7 +172,8 @@ static batten_status finish_shapes(tensors *made, batten_array **out, batten_err
     batten_schema *type = NULL;
     batten_array plan = {.length = made->shapes.elements}, *axes = NULL;
     batten_status status;
-    BT_TRY_OR_DONE(bt_schema_new(&(batten_schema){.name = "item", .type = BATTEN_TYPE_INT64}, &type, err));
+    BT_TRY_OR_DONE(
+        bt_schema_new(&(batten_schema){.name = "item", .type = BATTEN_TYPE_INT64}, &type, err));
     plan.schema = type;
     BT_TRY_OR_DONE(bt_vec_to_buffer(&made->axes, &plan.values, err));
     BT_TRY_OR_DONE(bt_array_new(&plan, &axes, err));
@@ -181,7 +188,8 @@ done:
 static batten_status join_tensors(batten_array *const columns[2], const char *name,
                                   batten_array **out, batten_error *err) {
     batten_key_value mark = {bt_text(BT_KIND_KEY), bt_text(BT_KIND_TENSOR)};
-    batten_schema *fields[] = {(batten_schema *)columns[0]->schema, (batten_schema *)columns[1]->schema};
+    batten_schema *fields[] = {(batten_schema *)columns[0]->schema,
+                               (batten_schema *)columns[1]->schema};
     batten_schema *schema = NULL;
     BT_TRY(bt_schema_new(&(batten_schema){.name = name,
                                           .type = BATTEN_TYPE_STRUCT,
@@ -278,7 +286,8 @@ static batten_status narrow_lists(const batten_schema *schema, const bt_vec *run
             const batten_array *holder = holder_of(run, i, &index);
             bt_stride kept = {0, !keeps_level, 1};
             bt_span list = holder ? bt_array_list_at(holder, index) : (bt_span){0};
-            if (holder) BT_TRY_OR_DONE(bt_stride_of(*indices.items, list.count, "index", &kept, err));
+            if (holder)
+                BT_TRY_OR_DONE(bt_stride_of(*indices.items, list.count, "index", &kept, err));
             add_stride(&picked, holder ? holder->children[0] : NULL, list.start, kept);
             if (keeps_level) add_list(&made, kept.count, !holder);
         }
@@ -450,17 +459,18 @@ static batten_status narrow_stored_lists(const bt_cell *cell, bt_indices indices
     batten_index index = has_index ? indices.items[depth] : (batten_index){0, INT64_MAX, 1};
     /* An end that counts from the back needs the list's length, and so the whole list. */
     bt_span wanted = {0, INT64_MAX};
-    if (index.start >= 0 && index.start < INT64_MAX && (index.step == 0 || (index.step > 0 && index.stop >= 0))) {
+    if (index.start >= 0 && index.start < INT64_MAX &&
+        (index.step == 0 || (index.step > 0 && index.stop >= 0))) {
         wanted = (bt_span){index.start, index.step == 0 ? 1 : BT_MAX(index.stop - index.start, 0)};
         index = (batten_index){0, INT64_MAX, index.step};
     }
     batten_array *elements = NULL;
-    BT_TRY(cell->reader->ops->read_elements(cell->reader, cell->batch, cell->row, cell->field, outer,
-                                            depth, wanted, &elements, err));
+    BT_TRY(cell->reader->ops->read_elements(cell->reader, cell->batch, cell->row, cell->field,
+                                            outer, depth, wanted, &elements, err));
     batten_status status = BATTEN_OK;
     if (elements && (elements->length > 0 || index.step != 0)) {
-        status = narrow_elements(elements, cell->schema->name, index, after(indices, depth + has_index),
-                                 out, err);
+        status = narrow_elements(elements, cell->schema->name, index,
+                                 after(indices, depth + has_index), out, err);
     }
     batten_array_release(elements);
     return bt_in_field(status, cell->schema, err);

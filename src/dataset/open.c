@@ -8,7 +8,8 @@ batten_status bt_access_new(const batten_dataset_options *given, bt_access *out,
     BT_TRY(bt_options_copy(&options, sizeof options, given, err));
     if ((unsigned)options.checksums > BATTEN_CHECKSUMS_NEVER || options.threads < 0 ||
         (unsigned)options.int96_unit > BATTEN_INT96_SECONDS) {
-        return bt_fail(err, BATTEN_INVALID, "`checksums`, `threads` or `int96_unit` is out of range");
+        return bt_fail(err, BATTEN_INVALID,
+                       "`checksums`, `threads` or `int96_unit` is out of range");
     }
     out->options.checksums = options.checksums;
     out->options.threads = options.threads;
@@ -143,8 +144,9 @@ static batten_status continue_file(const bt_snapshot *known, const bt_file *file
     batten_file_info now;
     BT_TRY(bt_file_info(file, &now, err));
     bool is_stream = known->reader->format == BATTEN_FORMAT_ARROW_STREAM;
-    bool only_grows = known->is_live || (is_stream && (now.size > known->info.size ||
-                                                       bt_same_state(&now, &known->info)));
+    bool only_grows =
+        known->is_live ||
+        (is_stream && (now.size > known->info.size || bt_same_state(&now, &known->info)));
     if (only_grows && now.inode != 0 && bt_same_file(&now, &known->info) &&
         now.size >= known->reader->source->size) {
         return bt_snapshot_refresh(known, out, err);
@@ -182,8 +184,9 @@ static batten_status open_origin(const bt_access *access, bt_location origin,
     if (status == BATTEN_OK) return status;
     batten_file_info info;
     bool exists;
-    bool is_known = (status == BATTEN_IO || status == BATTEN_CORRUPT) &&
-                    bt_path_info(access->filesystem, origin.path, &info, &exists, NULL) == BATTEN_OK;
+    bool is_known =
+        (status == BATTEN_IO || status == BATTEN_CORRUPT) &&
+        bt_path_info(access->filesystem, origin.path, &info, &exists, NULL) == BATTEN_OK;
     if (is_known && exists && info.is_folder) {
         return open_folder(access, origin.path, previous, out, err);
     }

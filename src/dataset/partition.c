@@ -6,7 +6,8 @@
 
 #define NULL_VALUE "__HIVE_DEFAULT_PARTITION__"
 
-/* A walk over the partitions of one path. Starts as {location}; the caller frees `key` and `value`. */
+/* A walk over the partitions of one path. Starts as {location}; the caller frees `key` and `value`.
+ */
 typedef struct key_walk {
     bt_location location;
     bt_vec key, value; /* Each has a NUL after it. */
@@ -21,8 +22,8 @@ static int hex_digit(char c) {
 static void unescape(const char *text, size_t size, bt_vec *out) {
     out->size = 0;
     for (size_t i = 0; i < size; i++) {
-        bool is_escape =
-            text[i] == '%' && i + 2 < size && hex_digit(text[i + 1]) >= 0 && hex_digit(text[i + 2]) >= 0;
+        bool is_escape = text[i] == '%' && i + 2 < size && hex_digit(text[i + 1]) >= 0 &&
+                         hex_digit(text[i + 2]) >= 0;
         int byte = is_escape ? hex_digit(text[i + 1]) * 16 + hex_digit(text[i + 2]) : text[i];
         bt_vec_append_byte(out, (uint8_t)byte);
         i += is_escape ? 2 : 0;

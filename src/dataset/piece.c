@@ -76,7 +76,8 @@ static batten_status add_piece(const bt_query *query, const bt_buffer *filter, b
                                bt_vec *pieces, batten_error *err) {
     const batten_dataset *dataset = query->dataset;
     bt_opened last;
-    BT_TRY(bt_fragment_open(dataset, bt_fragment_of(dataset, rows.start + rows.count - 1), &last, err));
+    BT_TRY(bt_fragment_open(dataset, bt_fragment_of(dataset, rows.start + rows.count - 1), &last,
+                            err));
     piece_kind kind = bt_dataset_is_in_memory(dataset)     ? OF_MEMORY
                       : dataset->kind == BT_DATASET_LISTED ? OF_FOLDER
                                                            : OF_FILE;
@@ -199,13 +200,15 @@ static batten_status find_rows(const batten_piece *piece, bt_wire *wire, batten_
     rows->start = (int64_t)bt_get_number(wire, (uint64_t)(INT64_MAX - rows->count));
     uint64_t digest = bt_get_digest(wire);
     if (status == BATTEN_OK) status = bt_wire_check(wire, err);
-    if (status == BATTEN_OK) status = bt_dataset_new(BT_DATASET_FOUND, &access, &location, 1, out, err);
+    if (status == BATTEN_OK)
+        status = bt_dataset_new(BT_DATASET_FOUND, &access, &location, 1, out, err);
     bt_release(access.filesystem);
     BT_TRY(status);
 
     batten_dataset *dataset = *out;
     dataset->shares_snapshots = true;
-    if (piece->kind == OF_FOLDER) return bt_dataset_relist(dataset, *rows, digest, &rows->start, err);
+    if (piece->kind == OF_FOLDER)
+        return bt_dataset_relist(dataset, *rows, digest, &rows->start, err);
     BT_TRY(bt_dataset_reserve(dataset, 1, err));
     *dataset->fragments = (bt_fragment){.location = *dataset->origins,
                                         .rows = rows->start + rows->count,

@@ -96,7 +96,8 @@ static void append_passing(const bt_test *test, const bt_zones *zones, bt_vec *s
 static void intersect(bt_vec *spans, const bt_vec *others) {
     const bt_span *a = BT_VEC_ITEMS(spans, bt_span), *b = BT_VEC_ITEMS(others, bt_span);
     bt_vec shared = {0};
-    for (size_t i = 0, k = 0; i < BT_VEC_COUNT(spans, bt_span) && k < BT_VEC_COUNT(others, bt_span);) {
+    for (size_t i = 0, k = 0;
+         i < BT_VEC_COUNT(spans, bt_span) && k < BT_VEC_COUNT(others, bt_span);) {
         bt_spans_append(&shared, bt_span_overlap(a[i], b[k]));
         ++*(a[i].start + a[i].count < b[k].start + b[k].count ? &i : &k);
     }
@@ -125,7 +126,8 @@ static batten_status ask_zones(const inquiry *ask, bool by_page, bt_vec *spans, 
     bt_zones zones = {0};
     bt_vec passing = {0};
     batten_status status;
-    BT_TRY_OR_DONE(ask->reader->ops->zones(ask->reader, ask->batch, ask->field, by_page, &zones, err));
+    BT_TRY_OR_DONE(
+        ask->reader->ops->zones(ask->reader, ask->batch, ask->field, by_page, &zones, err));
     if (zones.count == 0) goto done;
     BT_TRY_OR_DONE(widen_bounds(ask->test->type, &zones.lower, err));
     BT_TRY_OR_DONE(widen_bounds(ask->test->type, &zones.upper, err));
@@ -183,7 +185,8 @@ batten_status bt_prune_batch(const bt_query *query, const bt_opened *file, int64
         bt_spans_append(&group, all);
         for (evidence kind = BATCH_STATISTICS; kind <= PAGE_INDEX; kind++) {
             for (size_t i = first; i < end && group.size > 0; i++) {
-                BT_TRY_OR_DONE(narrow_by(query, file, batch, &predicate->tests[i], kind, &group, err));
+                BT_TRY_OR_DONE(
+                    narrow_by(query, file, batch, &predicate->tests[i], kind, &group, err));
             }
         }
         unite(spans, &group);

@@ -179,7 +179,7 @@ static batten_status find_matches(const bt_predicate *predicate, const batten_ar
 }
 
 static batten_status read_passing(const bt_query *query, bt_span rows, bool is_scan,
-                                 bt_array_list *out, batten_error *err) {
+                                  bt_array_list *out, batten_error *err) {
     const batten_dataset *dataset = query->dataset;
     if (query->predicate.count == 0) {
         return bt_read_spans(dataset, &query->kept, &rows, rows.count > 0, is_scan, out, err);
@@ -216,7 +216,8 @@ batten_status bt_cursor_read(bt_cursor *cursor, bool is_scan, bt_array_list *out
     slab_round job = {.query = cursor->query, .is_scan = is_scan};
     size_t count = 0;
     *is_done = false;
-    for (uint64_t size = 0; count < BT_COUNT_OF(job.slabs) && (!is_scan || size < BT_SCAN_BUDGET / 2);) {
+    for (uint64_t size = 0;
+         count < BT_COUNT_OF(job.slabs) && (!is_scan || size < BT_SCAN_BUDGET / 2);) {
         bt_slab slab;
         BT_TRY(bt_cursor_next(cursor, is_scan ? BT_SCAN_BUDGET : FILTER_BUDGET, &slab, err));
         if ((*is_done = slab.rows.count == 0)) break;
@@ -256,7 +257,8 @@ batten_status bt_query_read(const bt_query *query, bt_span rows, batten_table **
         status = read_passing(query, rows, false, &arrays, err);
     } else if (rows.count > 0) {
         filtered_read job = {query, rows, bt_fragment_of(dataset, rows.start)};
-        size_t count = bt_fragment_of(dataset, rows.start + rows.count - 1) + 1 - job.first_fragment;
+        size_t count =
+            bt_fragment_of(dataset, rows.start + rows.count - 1) + 1 - job.first_fragment;
         status = bt_collect_tasks(dataset->access.options.threads, count, filter_fragment, &job,
                                   &arrays, err);
     }

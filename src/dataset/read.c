@@ -48,8 +48,8 @@ static batten_status read_group(void *context, size_t index, bt_array_list *out,
     int64_t covered = 0;
     for (size_t i = starts[0]; i < starts[1]; i++) {
         bt_span span = job->spans[i];
-        int64_t gap = i > starts[0] ? span.start - job->spans[i - 1].start - job->spans[i - 1].count
-                                    : 0;
+        int64_t gap =
+            i > starts[0] ? span.start - job->spans[i - 1].start - job->spans[i - 1].count : 0;
         if (gap > job->bridged_rows) gap = 0;
         bt_spans_append(&covers, (bt_span){span.start - gap, span.count + gap});
         bt_spans_append(&wanted, (bt_span){covered + gap, span.count});
@@ -77,21 +77,23 @@ static batten_status read_scattered(scattered_read *job, size_t count, bt_array_
     BT_TRY(bt_fields_row_size(job->file, job->fields, batch, &row_size, err));
     job->bridged_rows = (int64_t)(BRIDGED_GAP / row_size);
     /* Where no gap is bridged there is nothing to thin out, and one group will do. */
-    int64_t room = 0, group_rows = job->bridged_rows > 0 ? (int64_t)(GROUP_SIZE / row_size) : INT64_MAX;
+    int64_t room = 0,
+            group_rows = job->bridged_rows > 0 ? (int64_t)(GROUP_SIZE / row_size) : INT64_MAX;
     for (size_t i = 0; i < count; i++) {
         if (room <= 0) {
             bt_vec_append(&job->group_starts, &i, sizeof i);
             room = group_rows;
         } else {
-            room -= BT_MIN(spans[i].start - spans[i - 1].start - spans[i - 1].count,
-                           job->bridged_rows);
+            room -=
+                BT_MIN(spans[i].start - spans[i - 1].start - spans[i - 1].count, job->bridged_rows);
         }
         room -= spans[i].count;
     }
     bt_vec_append(&job->group_starts, &count, sizeof count);
     BT_TRY(bt_vec_check(&job->group_starts, err));
     return bt_collect_tasks(job->file->dataset->access.options.threads,
-                            BT_VEC_COUNT(&job->group_starts, size_t) - 1, read_group, job, out, err);
+                            BT_VEC_COUNT(&job->group_starts, size_t) - 1, read_group, job, out,
+                            err);
 }
 
 /* A run of a read's spans that lie in one fragment. */
@@ -151,11 +153,11 @@ batten_status bt_read_spans(const batten_dataset *dataset, const bt_fields *fiel
     if (count == 0) return BATTEN_OK;
     spans_read job = {.dataset = dataset, .fields = fields, .is_scan = is_scan};
     share_out(&job, spans, count);
-    batten_status status =
-        job.spans.failed || job.shares.failed
-            ? bt_no_memory(err)
-            : bt_collect_tasks(dataset->access.options.threads,
-                               BT_VEC_COUNT(&job.shares, fragment_share), read_share, &job, out, err);
+    batten_status status = job.spans.failed || job.shares.failed
+                               ? bt_no_memory(err)
+                               : bt_collect_tasks(dataset->access.options.threads,
+                                                  BT_VEC_COUNT(&job.shares, fragment_share),
+                                                  read_share, &job, out, err);
     bt_vec_free(&job.shares);
     bt_vec_free(&job.spans);
     return status;
@@ -166,15 +168,16 @@ typedef struct wanted_row {
     size_t position;
 } wanted_row;
 
-/* A radix sort, which is many times as fast as qsort() on the millions of rows of a shuffle. Returns
- * whichever of the two lists ends up sorted. */
+/* A radix sort, which is many times as fast as qsort() on the millions of rows of a shuffle.
+ * Returns whichever of the two lists ends up sorted. */
 static wanted_row *sort_rows(wanted_row *rows, wanted_row *spare, size_t count, int64_t limit) {
     enum { DIGIT_BITS = 8, DIGITS = 1 << DIGIT_BITS };
     for (int shift = 0; shift < 63 && (limit >> shift) > 0; shift += DIGIT_BITS) {
         size_t starts[DIGITS + 1] = {0};
         for (size_t i = 0; i < count; i++) starts[(rows[i].row >> shift) % DIGITS + 1]++;
         for (size_t digit = 0; digit < DIGITS; digit++) starts[digit + 1] += starts[digit];
-        for (size_t i = 0; i < count; i++) spare[starts[(rows[i].row >> shift) % DIGITS]++] = rows[i];
+        for (size_t i = 0; i < count; i++)
+            spare[starts[(rows[i].row >> shift) % DIGITS]++] = rows[i];
         wanted_row *sorted = spare;
         spare = rows;
         rows = sorted;
@@ -227,7 +230,8 @@ batten_status bt_read_rows(const batten_dataset *dataset, const bt_fields *field
     bool is_ascending = true;
     for (size_t i = 1; i < count; i++) is_ascending &= rows[i - 1] < rows[i];
     bt_vec spans = {0}, order = {0};
-    for (size_t i = 0; i < count && is_ascending; i++) bt_spans_append(&spans, (bt_span){rows[i], 1});
+    for (size_t i = 0; i < count && is_ascending; i++)
+        bt_spans_append(&spans, (bt_span){rows[i], 1});
     bool is_planned = is_ascending || plan_shuffle(rows, count, dataset->rows, &spans, &order);
     bt_array_list distinct = {0};
     batten_status status;

@@ -55,11 +55,12 @@ const batten_schema *batten_scanner_schema(const batten_scanner *scanner) {
 static batten_status read_strided(const bt_query *query, bt_stride *rest, bt_array_list *out,
                                   batten_error *err) {
     bt_opened file;
-    BT_TRY(bt_fragment_open(query->dataset, bt_fragment_of(query->dataset, rest->start), &file, err));
+    BT_TRY(
+        bt_fragment_open(query->dataset, bt_fragment_of(query->dataset, rest->start), &file, err));
     int64_t row = rest->start - file.fragment->first_row;
     int64_t batch = bt_reader_batch_of(file.reader, row);
-    int64_t last = rest->step > 0 ? file.reader->row_starts[batch + 1] - 1
-                                  : file.reader->row_starts[batch];
+    int64_t last =
+        rest->step > 0 ? file.reader->row_starts[batch + 1] - 1 : file.reader->row_starts[batch];
     uint64_t row_size;
     batten_status status = bt_fields_row_size(&file, &query->kept, batch, &row_size, err);
     bt_opened_release(&file);
@@ -81,7 +82,8 @@ batten_status batten_scanner_next(batten_scanner *scanner, batten_table **out, b
     bt_stride stride = scanner->stride;
     int64_t position = bt_cursor_position(cursor);
     bt_array_list arrays = {0};
-    batten_status status = stride.count > 0 ? read_strided(query, &stride, &arrays, err) : BATTEN_OK;
+    batten_status status =
+        stride.count > 0 ? read_strided(query, &stride, &arrays, err) : BATTEN_OK;
     for (bool is_done = false; status == BATTEN_OK && arrays.count == 0;) {
         if (is_done) return BATTEN_OK;
         position = bt_cursor_position(cursor);

@@ -35,7 +35,8 @@ static void recall(const survey *job, bt_fragment *fragment, const batten_file_i
         bsearch(&fragment, job->known, job->known_count, sizeof fragment, by_path);
     const bt_fragment *known = found ? *found : NULL;
     if (!known || !known->schema || known->is_live || known->format == BATTEN_FORMAT_ARROW_STREAM ||
-        !bt_same_state(now, &known->info) || (fragment->part && fragment->part->rows != known->rows)) {
+        !bt_same_state(now, &known->info) ||
+        (fragment->part && fragment->part->rows != known->rows)) {
         return;
     }
     fragment->rows = known->rows;
@@ -63,7 +64,8 @@ static batten_status learn(bt_fragment *fragment, const bt_snapshot *snapshot, b
 static bool is_empty_marker(const batten_dataset *dataset, const bt_fragment *fragment) {
     const char *path = fragment->location.path;
     batten_file_info info;
-    return dataset->kind == BT_DATASET_FOUND && !fragment->part && !strchr(bt_path_name(path), '.') &&
+    return dataset->kind == BT_DATASET_FOUND && !fragment->part &&
+           !strchr(bt_path_name(path), '.') &&
            bt_path_info(dataset->access.filesystem, path, &info, NULL, NULL) == BATTEN_OK &&
            info.size == 0;
 }
@@ -75,7 +77,8 @@ static batten_status survey_file(void *context, size_t index, batten_error *err)
     bt_fragment *fragment = job->block[index];
     const char *path = fragment->location.path;
     batten_file_info now;
-    if (job->known && bt_path_info(dataset->access.filesystem, path, &now, NULL, NULL) == BATTEN_OK) {
+    if (job->known &&
+        bt_path_info(dataset->access.filesystem, path, &now, NULL, NULL) == BATTEN_OK) {
         recall(job, fragment, &now);
         if (fragment->schema) return BATTEN_OK;
     }
@@ -99,7 +102,8 @@ typedef struct distinct_schemas {
 
 static void share_schema(distinct_schemas *distinct, bt_fragment *fragment) {
     size_t slot = fragment->schema_digest % distinct->slot_count;
-    while (distinct->slots[slot] && distinct->slots[slot]->schema_digest != fragment->schema_digest) {
+    while (distinct->slots[slot] &&
+           distinct->slots[slot]->schema_digest != fragment->schema_digest) {
         slot = (slot + 1) % distinct->slot_count;
     }
     const bt_fragment *first = distinct->slots[slot];
@@ -173,7 +177,8 @@ static batten_status survey_files(batten_dataset *dataset, const batten_dataset 
     for (size_t first = 0; first < count; first += SURVEY_BLOCK) {
         size_t size = BT_MIN(count - first, SURVEY_BLOCK);
         job.block = sorted + first;
-        BT_TRY_OR_DONE(bt_parallel_for(dataset->access.options.threads, size, survey_file, &job, err));
+        BT_TRY_OR_DONE(
+            bt_parallel_for(dataset->access.options.threads, size, survey_file, &job, err));
         for (size_t i = 0; i < size; i++) {
             if (job.block[i]->schema) share_schema(&distinct, job.block[i]);
         }

@@ -161,7 +161,8 @@ batten_status bt_put_filter(bt_vec *out, const batten_filter *filter, batten_err
         bt_put_number(out, condition->starts_group);
         bt_put_number(out, condition->is_text);
         bt_put_number(out, condition->field.depth);
-        for (size_t k = 0; k < condition->field.depth; k++) bt_put_text(out, condition->field.names[k]);
+        for (size_t k = 0; k < condition->field.depth; k++)
+            bt_put_text(out, condition->field.names[k]);
         bt_put_number(out, condition->operand_count);
         for (size_t k = 0; k < condition->operand_count && status == BATTEN_OK; k++) {
             bt_put_schema(out, condition->operands[k]->schema, NULL);
@@ -174,7 +175,9 @@ batten_status bt_put_filter(bt_vec *out, const batten_filter *filter, batten_err
 
 static batten_status get_condition(bt_wire *wire, dictionaries *known, batten_filter *filter,
                                    batten_error *err) {
-    enum { MAX_OPERANDS = 1 << 26 }; /* Nulls and runs take no bytes, but each operand takes a key. */
+    enum {
+        MAX_OPERANDS = 1 << 26
+    }; /* Nulls and runs take no bytes, but each operand takes a key. */
     const char *names[BATTEN_MAX_DEPTH];
     bt_condition condition = {.comparison = (batten_comparison)bt_get_number(wire, BATTEN_NOT_IN)};
     condition.starts_group = bt_get_number(wire, true);
@@ -191,7 +194,8 @@ static batten_status get_condition(bt_wire *wire, dictionaries *known, batten_fi
         batten_schema_release(schema);
         BT_TRY_OR_DONE(status);
         if ((room -= operands.items[operands.count - 1]->length) < 0) {
-            BT_TRY_OR_DONE(bt_fail(err, BATTEN_LIMIT, "a condition has over %d values", MAX_OPERANDS));
+            BT_TRY_OR_DONE(
+                bt_fail(err, BATTEN_LIMIT, "a condition has over %d values", MAX_OPERANDS));
         }
     }
     BT_TRY_OR_DONE(bt_wire_check(wire, err));

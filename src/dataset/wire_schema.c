@@ -4,7 +4,14 @@
 #include "dataset/wire.h"
 
 /* A field's flags. */
-enum { NULLABLE = 1, ORDERED = 2, BASE_NAME = 4, BASE_METADATA = 8, HAS_PARAMETERS = 16, FLAGS = 31 };
+enum {
+    NULLABLE = 1,
+    ORDERED = 2,
+    BASE_NAME = 4,
+    BASE_METADATA = 8,
+    HAS_PARAMETERS = 16,
+    FLAGS = 31
+};
 /* How the next children relate to the base's. */
 enum { NEW_CHILD, CHANGED_CHILD, SAME_CHILDREN };
 
@@ -115,7 +122,8 @@ static batten_status get_children(bt_wire *wire, const batten_schema *base, int 
     }
     BT_TRY(bt_wire_check(wire, err));
     for (size_t i = 0; i < run; i++) {
-        const batten_schema *model = base && relation != NEW_CHILD ? base->children[match + i] : NULL;
+        const batten_schema *model =
+            base && relation != NEW_CHILD ? base->children[match + i] : NULL;
         batten_schema *child = relation == SAME_CHILDREN ? batten_schema_retain(model) : NULL;
         if (!child) BT_TRY(get_field(wire, model, depth + 1, &child, err));
         BT_TRY(add_child(children, child, err));
@@ -154,7 +162,8 @@ static batten_status get_field(bt_wire *wire, const batten_schema *base, int dep
                                batten_schema **out, batten_error *err) {
     batten_schema plan = {.type = (batten_type)bt_get_number(wire, BATTEN_TYPE_DICTIONARY)};
     uint64_t flags = bt_get_number(wire, FLAGS);
-    wire->is_damaged |= depth > BATTEN_MAX_DEPTH || (!base && (flags & (BASE_NAME | BASE_METADATA)));
+    wire->is_damaged |=
+        depth > BATTEN_MAX_DEPTH || (!base && (flags & (BASE_NAME | BASE_METADATA)));
     plan.nullable = flags & NULLABLE;
     plan.ordered = flags & ORDERED;
     plan.name = base && (flags & BASE_NAME) ? base->name : bt_get_text(wire);
