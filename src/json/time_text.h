@@ -1,0 +1,21 @@
+/* Dates, times and durations as ISO 8601 text, in the proleptic Gregorian calendar. Every stored
+ * value has a spelling, and parsing never rounds. */
+#ifndef BT_JSON_TIME_TEXT_H
+#define BT_JSON_TIME_TEXT_H
+
+#include "array/schema.h"
+
+/* `field` is a date, time, timestamp or duration, and `value` counts its units. */
+void bt_spell_temporal(const batten_schema *field, int64_t value, bt_vec *out);
+
+/* Returns NULL, or else what is wrong with the text. */
+const char *bt_parse_temporal(const batten_schema *field, batten_bytes text, int64_t *out);
+
+static inline bool bt_is_temporal(batten_type type) {
+    return type >= BATTEN_TYPE_DATE32 && type <= BATTEN_TYPE_DURATION;
+}
+
+/* Days from 1970-01-01 to the given day. */
+int64_t bt_days_from_date(int64_t year, int month, int day);
+
+#endif
