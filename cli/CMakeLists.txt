@@ -1,0 +1,26 @@
+file(GLOB cli_sources CONFIGURE_DEPENDS *.c)
+add_executable(batten_cli ${cli_sources})
+set_target_properties(batten_cli PROPERTIES OUTPUT_NAME batten)
+target_link_libraries(batten_cli PRIVATE batten_internal)
+
+if(SKBUILD)
+  install(TARGETS batten_cli DESTINATION ${SKBUILD_SCRIPTS_DIR})
+  set(share ${SKBUILD_DATA_DIR}/share)
+else()
+  install(TARGETS batten_cli)
+  set(share ${CMAKE_INSTALL_DATAROOTDIR})
+endif()
+
+# The executable writes its own manual and completions, from the table that it parses flags by.
+function(batten_install_output file folder)
+  add_custom_command(OUTPUT ${file} COMMAND batten_cli ${ARGN} > ${file} DEPENDS batten_cli)
+  add_custom_target(batten_cli_${file} ALL DEPENDS ${file})
+  install(FILES ${CMAKE_CURRENT_BINARY_DIR}/${file} DESTINATION ${share}/${folder})
+endfunction()
+
+if(NOT CMAKE_CROSSCOMPILING OR CMAKE_CROSSCOMPILING_EMULATOR)
+  batten_install_output(batten.1 man/man1 help --man)
+  batten_install_output(batten.bash bash-completion/completions completion bash)
+  batten_install_output(_batten zsh/site-functions completion zsh)
+  batten_install_output(batten.fish fish/vendor_completions.d completion fish)
+endif()

@@ -1,0 +1,92 @@
+/* append. */
+#include <stdlib.h>
+#include <unistd.h>
+
+#include "console.h"
+#include "feed.h"
+
+/* Says exactly how far the input got, so that the user can go on from there. */
+static void report_committed(const feed *source, const char *path, int64_t before, int64_t after) {
+    text message = {0};
+    if (source->rows == 0) {
+        text_add(&message, "nothing was committed");
+    } else {
+        text_add(&message, "committed the input's first ");
+        text_add_count(&message, source->rows, source->json ? "record" : "row");
+        if (source->json) text_format(&message, " (through line %lld)", (long long)source->line);
+        /* In a folder, other writers' rows may lie between them. */
+        if (after - before == source->rows && source->rows == 1)
+            text_format(&message, " as row %lld", (long long)before);
+        if (after - before == source->rows && source->rows > 1)
+            text_format(&message, " as rows %lld to %lld", (long long)before, (long long)after - 1);
+        text_add(&message, ", and nothing after that");
+    }
+    text_format(&message, "; %s has ", path);
+    text_add_count(&message, after, "row");
+    note("%s", message.data);
+    text_free(&message);
+}
+
+static void report_appended(const feed *source, const char *path, int64_t after) {
+    text added = {0}, total = {0};
+    text_add_count(&added, source->rows, "row");
+    text_add_count(&total, after, "row");
+    note_success("appended %s; %s has %s", added.data, path, total.data);
+    text_free(&added);
+    text_free(&total);
+}
+
+/* What arrives over time is committed as it comes. A whole file is one commit. */
+static batten_status commit_all(feed *source, batten_writer *writer, input_kind kind) {
+    if (kind == INPUT_JSON || kind == INPUT_STREAM) return feed_into(source, writer);
+    batten_status status = batten_writer_begin(writer, &error);
+    if (status == BATTEN_OK) status = feed_into(source, writer);
+    if (status == BATTEN_OK) status = batten_writer_commit(writer, &error);
+    if (status != BATTEN_OK) {
+        batten_writer_rollback(writer);
+        source->rows = 0;
+    }
+    return status;
+}
+
+int run_append(const arguments *given) {
+    const char *path = given->operands[0];
+    const char *operand = given->operand_count > 1 ? given->operands[1] : "-";
+    if (is_standard_stream(path)) usage_error("name the file to append to; its input comes second");
+    batten_writer_options options = writing_options(given, path);
+    batten_schema *model = model_schema(given);
+    options.schema = model;
+
+    /* A pipe may stay silent for long, so the writer is opened first, to fail early if it must. */
+    input from;
+    feed source;
+    bool is_piped = is_standard_stream(operand);
+    if (!is_piped) {
+        input_open(operand, &from);
+        feed_open(given, &from, "appending", &source);
+    }
+    batten_writer *writer = open_writer(path, &options, false);
+    catch_signals();
+    if (is_piped) {
+        if (isatty(STDIN_FILENO)) note("reading JSON Lines from the terminal; Ctrl-D ends them");
+        input_open(operand, &from);
+        feed_open(given, &from, "appending", &source);
+    }
+
+    int64_t before = batten_writer_num_rows(writer);
+    batten_status status = commit_all(&source, writer, from.kind);
+    int64_t after = batten_writer_num_rows(writer);
+    if (status != BATTEN_OK) report_error();
+    if (close_writer() != BATTEN_OK) {
+        report_error();
+        status = error.status;
+    }
+    if (status == BATTEN_OK) {
+        report_appended(&source, path, after);
+    } else {
+        report_committed(&source, path, before, after);
+    }
+    feed_end(&source);
+    batten_schema_release(model);
+    return status == BATTEN_OK ? EXIT_SUCCESS : EXIT_FAILURE;
+}

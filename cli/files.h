@@ -1,0 +1,73 @@
+/* Inputs, whether files or pipes, and the options for reading and writing that flags give.
+ * Unless a function returns a status, its failure ends the program. */
+#ifndef CLI_FILES_H
+#define CLI_FILES_H
+
+#include "batten/dataset.h"
+#include "batten/maintain.h"
+#include "batten/writer.h"
+#include "commands.h"
+
+typedef enum input_kind {
+    INPUT_DATASET, /* Whatever batten_dataset_open() takes, or can say most about. */
+    INPUT_STREAM,  /* An Arrow stream in a pipe. */
+    INPUT_JSON,
+    INPUT_NUMPY
+} input_kind;
+
+typedef struct input {
+    const char *path; /* NULL for a pipe, until input_path() keeps its content. */
+    const char *name; /* For messages. */
+    input_kind kind;
+    int descriptor;
+    uint64_t size, done; /* In bytes. The size of a pipe is 0. */
+    uint8_t start[4096]; /* Read to tell the kind, and given again by input_read(). */
+    size_t start_size;
+    bool has_ended;
+} input;
+
+bool is_standard_stream(const char *operand);
+
+/* Opens a path, or standard input for "-", and reads no more than it needs to tell the kind. */
+void input_open(const char *operand, input *out);
+/* A batten_stream_reader, whose context is the input. */
+int input_read(void *context, void *into, size_t size, size_t *done);
+/* Whether input_read() would return within this time. */
+bool input_is_ready(const input *from, int milliseconds);
+/* The input's path. The rest of a pipe is first copied to a temporary file. */
+const char *input_path(input *from);
+/* The same for an operand that must be a Parquet or Arrow file, or a folder. */
+const char *operand_path(const char *operand);
+
+/* A path where nothing is yet, in a folder that is removed at exit. Messages call it `name`. */
+const char *temporary_path(const char *name);
+/* Makes signals stop the library's long calls, so that they and the exit can tidy up. */
+void stop_at_signals(void);
+
+batten_dataset_options reading_options(const arguments *given);
+/* Checks every checksum, or damage would be copied and given new, valid ones. */
+batten_dataset *open_to_copy(const arguments *given, const char *path);
+/* All the operands, any of which may be a pipe, as one dataset. */
+batten_dataset *open_operands(const arguments *given);
+
+/* The choices of --format, and of a target's ending. */
+typedef enum target_format {
+    TARGET_UNKNOWN = BATTEN_FORMAT_AUTO,
+    TARGET_PARQUET = BATTEN_FORMAT_PARQUET,
+    TARGET_ARROW = BATTEN_FORMAT_ARROW,
+    TARGET_ARROW_STREAM = BATTEN_FORMAT_ARROW_STREAM,
+    TARGET_JSON,
+    TARGET_NPY,
+    TARGET_NPZ
+} target_format;
+
+target_format format_of_target(const arguments *given, const char *path);
+/* For a target that must be Parquet or Arrow. The options have no schema. */
+batten_writer_options writing_options(const arguments *given, const char *path);
+/* `label` is for the progress bar. */
+batten_maintain_options maintain_options(const arguments *given, const char *target,
+                                         const char *label);
+/* The schema that --like names, or NULL. The caller releases it. */
+batten_schema *model_schema(const arguments *given);
+
+#endif
