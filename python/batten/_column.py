@@ -15,7 +15,7 @@ from ._builder import fill_of
 from ._enums import Kind
 from ._filesystem import bridge
 from ._ragged import Ragged
-from ._scan import table_values
+from ._scan import scanned_values
 from ._schema import Schema
 from ._selection import RowNumbers, is_path, is_position, rows_of
 
@@ -80,7 +80,7 @@ class Column:
         return _core.table_values(table, 0, sys.maxsize, False)
 
     def __iter__(self) -> Iterator[Any]:
-        return table_values(_core.column_read(self._handle), False)
+        return scanned_values(_core.column_scan(self._handle), False)
 
     def to_numpy(self, fill: Any = None) -> Array:
         """The whole column, with the rows as its first axis; masked only if a value is null.
@@ -119,7 +119,7 @@ class Column:
         return _core.schema_export(_core.column_schema(self._handle))
 
     def __arrow_c_stream__(self, requested_schema: object = None) -> object:
-        return _core.table_export(_core.column_read(self._handle))
+        return _core.scanner_export(_core.column_scan(self._handle), self._filesystem is not None)
 
     def __repr__(self) -> str:
         schema, rows = self.schema, _display.count(len(self), "row")

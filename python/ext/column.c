@@ -53,6 +53,16 @@ EXT_FUNCTION(column_read) {
     return ext_end_with_handle(&call, status, EXT_TABLE, table);
 }
 
+EXT_FUNCTION(column_scan) {
+    const batten_column *column;
+    if (!PyArg_ParseTuple(args, "O&", ext_to_column, &column)) return NULL;
+    batten_scanner *scanner = NULL;
+    ext_call call;
+    ext_begin(&call, NULL);
+    batten_status status = batten_column_scan(column, &scanner, &call.err);
+    return ext_end_with_scanner(&call, status, scanner);
+}
+
 EXT_FUNCTION(column_take) {
     const batten_column *column;
     ext_rows rows;
@@ -89,7 +99,9 @@ EXT_FUNCTION(column_value) {
 }
 
 PyMethodDef ext_column_functions[] = {
-    EXT_ENTRY(dataset_column), EXT_ENTRY(column_field),  EXT_ENTRY(column_slice),
-    EXT_ENTRY(column_schema),  EXT_ENTRY(column_length), EXT_ENTRY(column_read),
-    EXT_ENTRY(column_take),    EXT_ENTRY(column_value),  {0},
+    EXT_ENTRY(dataset_column), EXT_ENTRY(column_field),
+    EXT_ENTRY(column_slice),   EXT_ENTRY(column_schema),
+    EXT_ENTRY(column_length),  EXT_ENTRY(column_read),
+    EXT_ENTRY(column_scan),    EXT_ENTRY(column_take),
+    EXT_ENTRY(column_value),   {0},
 };
