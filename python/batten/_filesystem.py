@@ -17,15 +17,16 @@ and fail by raising. An `OSError` keeps its errno, and a `StaleError` says that 
     truncate(file, size), sync(file), lock(file)
     rename(source, target, replace), remove(path), make_folder(path), sync_folder(path)
 
+One without `rename` is an object store, which takes whole files: see batten/filesystem.h.
 A handle's pickle includes its filesystem's, so one that cannot travel refuses to pickle.
 """
 
 from __future__ import annotations
 
-import errno
 import io
 import os
 import threading
+from collections.abc import Iterator
 from typing import Any, BinaryIO, NamedTuple, NoReturn
 
 from . import _core
@@ -45,7 +46,7 @@ def bridge(filesystem: object | None) -> _core.FilesystemHandle | None:
 
 
 class FileObject:
-    """A filesystem of one file, which the caller has opened and will close."""
+    """A filesystem in which every path leads to one file, which the caller opened and closes."""
 
     def __init__(self, file: BinaryIO) -> None:
         if isinstance(file, io.TextIOBase):
@@ -60,17 +61,12 @@ class FileObject:
         self._is_plain &= is_seekable
 
     def open(self, path: str, mode: int) -> BinaryIO:
-        self._check(path)
         return self._file
 
     def close(self, file: BinaryIO) -> None:
         pass
 
-    def resolve(self, path: str) -> str:
-        return path
-
     def path_info(self, path: str) -> Info:
-        self._check(path)
         return self.file_info(self._file)
 
     def file_info(self, file: BinaryIO) -> Info:
@@ -94,9 +90,16 @@ class FileObject:
             file.seek(position)
         return content
 
-    def _check(self, path: str) -> None:
-        if path != self.path:
-            raise FileNotFoundError(errno.ENOENT, os.strerror(errno.ENOENT), path)
+    def read_many(self, file: BinaryIO, ranges: list[tuple[int, int]]) -> Iterator[Any]:
+        for offset, size in ranges:
+            content = self.read(file, offset, size)
+            if 0 < len(content) < size:
+                content = bytearray(content)
+                while len(content) < size and (
+                    more := self.read(file, offset + len(content), size - len(content))
+                ):
+                    content += more
+            yield content
 
     def __reduce__(self) -> NoReturn:
         raise TypeError("what was opened from a file object cannot be pickled; use a path or bytes")
