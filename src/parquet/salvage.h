@@ -20,7 +20,9 @@ typedef struct bt_parquet_salvage_report {
 } bt_parquet_salvage_report;
 
 /* A reader of the leading row groups that are whole beyond doubt, of which there may be none.
- * BATTEN_INVALID if the file needs a schema or a sibling and has neither. */
+ * Read it with checksums: pages that are all there may yet be damaged. A file that cannot be mapped
+ * is read into memory whole. BATTEN_INVALID if the file needs a schema or a sibling and has
+ * neither. */
 batten_status bt_parquet_salvage(const bt_parquet_salvage_input *input,
                                  const bt_schema_codec *codec, bt_reader **out,
                                  bt_parquet_salvage_report *report, batten_error *err);

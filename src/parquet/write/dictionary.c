@@ -3,7 +3,7 @@
 #include "codec/checksum.h"
 #include "parquet/write/plain.h"
 
-enum { FIRST_SLOT_BITS = 6, LARGEST_USEFUL_SIZE = 1 << 20 };
+enum { FIRST_SLOT_BITS = 8, LARGEST_SPARSE_BITS = 14, LARGEST_USEFUL_SIZE = 1 << 20 };
 
 /* A short value is its own key. A longer one's is a hash, whose top byte no short value's has. */
 #define HASHED (UINT64_C(0xFF) << 56)
@@ -18,9 +18,11 @@ static inline size_t first_slot(uint64_t key, unsigned slot_bits) {
     return (size_t)((key ^ key >> 32) * golden_ratio >> (64 - slot_bits));
 }
 
-/* The table stays at most a quarter full, so that the first slot is nearly always the right one. */
+/* A second probe is a mispredicted branch, so the table is kept sparse: very much so while that
+ * costs little memory. */
 static bool is_crowded(const bt_pqw_dictionary *dictionary) {
-    return 4 * dictionary->count >= (size_t)1 << dictionary->slot_bits;
+    size_t slots_an_entry = dictionary->slot_bits < LARGEST_SPARSE_BITS ? 32 : 3;
+    return slots_an_entry * dictionary->count >= (size_t)1 << dictionary->slot_bits;
 }
 
 static batten_status grow(bt_pqw_dictionary *dictionary, batten_error *err) {
@@ -69,30 +71,34 @@ static inline uint64_t key_of(batten_bytes value, size_t width) {
     return bytes | (uint64_t)value.size << 56;
 }
 
+static inline bool holds(const bt_pqw_dictionary *dictionary, const slot *taken, uint64_t key,
+                         batten_bytes value, size_t width) {
+    return taken->key == key &&
+           (is_own_key(value, width) ||
+            bt_bytes_equal(value, bt_pqw_dictionary_entry(dictionary, taken->entry - 1)));
+}
+
 static inline __attribute__((always_inline)) batten_status
 add_of_width(bt_pqw_dictionary *dictionary, const uint8_t **plain, size_t count, size_t width,
              uint32_t *restrict indices, batten_error *err) {
     const uint8_t *cursor = *plain;
+    slot *slots = dictionary->slots;
+    unsigned slot_bits = dictionary->slot_bits;
     for (size_t i = 0; i < count; i++) {
         const uint8_t *start = cursor;
         batten_bytes value = bt_pqw_next_plain(&cursor, width);
         uint64_t key = key_of(value, width);
-        for (size_t at = first_slot(key, dictionary->slot_bits);;
-             at = (at + 1) & (((size_t)1 << dictionary->slot_bits) - 1)) {
-            slot *found = &dictionary->slots[at];
-            if (found->entry == 0) {
-                indices[i] = (uint32_t)dictionary->count;
-                batten_bytes stored = {start, (size_t)(cursor - start)};
-                BT_TRY(insert(dictionary, found, key, stored, err));
-                break;
-            }
-            if (found->key == key &&
-                (is_own_key(value, width) ||
-                 bt_bytes_equal(value, bt_pqw_dictionary_entry(dictionary, found->entry - 1)))) {
-                indices[i] = found->entry - 1;
-                break;
-            }
+        size_t at = first_slot(key, slot_bits);
+        while (slots[at].entry != 0 && !holds(dictionary, &slots[at], key, value, width)) {
+            at = (at + 1) & (((size_t)1 << slot_bits) - 1);
         }
+        indices[i] = slots[at].entry - 1;
+        if (slots[at].entry != 0) continue;
+        indices[i] = (uint32_t)dictionary->count;
+        BT_TRY(insert(dictionary, &slots[at], key, (batten_bytes){start, (size_t)(cursor - start)},
+                      err));
+        slots = dictionary->slots;
+        slot_bits = dictionary->slot_bits;
     }
     *plain = cursor;
     return BATTEN_OK;

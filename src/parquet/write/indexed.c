@@ -66,7 +66,7 @@ static const batten_array *categorical_array(const bt_pqw_column *column,
     bt_pqw_piece piece = {rows};
     for (;;) {
         const batten_array *array = piece.array;
-        if (bt_pqw_is_indirect(column, &piece)) {
+        if (bt_pqw_is_indirect(&piece)) {
             piece.array = array->children[array->schema->child_count - 1];
         } else if (piece.depth < column->leaf_depth) {
             piece.array = array->children[column->steps[piece.depth++].child];

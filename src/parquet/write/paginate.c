@@ -38,7 +38,8 @@ static void weigh_leaf(scale *total, bt_pqw_piece piece) {
                                    bt_array_offset_at(array, piece.start));
     } else if (bt_layout_of(array->schema) == BT_LAYOUT_VIEWS) {
         for (int64_t i = piece.start; i < piece.start + piece.count && !is_over(total); i++) {
-            if (!bt_array_is_null(array, i)) total->bytes += bt_array_bytes_at(array, i).size;
+            const uint8_t *view = array->values.data + (array->offset + i) * BT_VIEW_SIZE;
+            if (!bt_array_is_null(array, i)) total->bytes += bt_load_u32(view);
         }
     } else if (column->conversion == BT_PQW_DECIMALS) {
         total->bytes += count * bt_value_width(array->schema);
@@ -64,7 +65,7 @@ static void weigh_one_by_one(scale *total, bt_pqw_piece piece, bool is_indirect)
 static void weigh_piece(scale *total, bt_pqw_piece piece) {
     if (piece.count == 0) return;
     bt_layout layout = bt_layout_of(piece.array->schema);
-    bool is_indirect = bt_pqw_is_indirect(total->column, &piece);
+    bool is_indirect = bt_pqw_is_indirect(&piece);
     if (is_indirect || layout == BT_LAYOUT_LIST_VIEW) {
         weigh_one_by_one(total, piece, is_indirect);
     } else if (piece.depth == total->column->leaf_depth) {
@@ -145,7 +146,7 @@ static batten_status cut_heavy(cutter *state, bt_pqw_piece *piece, batten_error 
     const bt_pqw_column *column = state->chunk->column;
     bt_pqw_piece first = *piece;
     first.count = 1;
-    bool is_indirect = bt_pqw_is_indirect(column, &first);
+    bool is_indirect = bt_pqw_is_indirect(&first);
     bool is_null = bt_array_is_null(first.array, first.start);
     bool is_leaf = !is_indirect && first.depth == column->leaf_depth;
     uint64_t most = is_leaf ? MAX_PAGE_WEIGHT : first.depth == 0 ? state->whole_row_weight : 0;

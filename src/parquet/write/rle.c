@@ -48,6 +48,22 @@ void bt_pqw_levels_write_long_run(bt_pqw_levels *levels) {
     put_run(&levels->encoded, levels->level, (uint64_t)left, levels->width);
 }
 
+uint8_t *bt_pqw_levels_open_block(bt_pqw_levels *levels, unsigned level, int64_t count) {
+    bt_pqw_levels_end_run(levels);
+    size_t size = (levels->bit_count + (size_t)count * levels->width) / 8 + 1;
+    uint8_t *block = bt_vec_extend(&levels->packed, size);
+    if (!block) return NULL;
+    uint8_t pattern = (uint8_t)(levels->ones * level);
+    memset(block, pattern, size);
+    block[0] = (uint8_t)(levels->bits | (unsigned)pattern << levels->bit_count);
+    return block;
+}
+
+void bt_pqw_levels_close_block(bt_pqw_levels *levels, int64_t count) {
+    levels->bit_count = (unsigned)((levels->bit_count + (size_t)count * levels->width) % 8);
+    levels->bits = levels->packed.data[--levels->packed.size] & ((1U << levels->bit_count) - 1);
+}
+
 void bt_pqw_levels_finish(bt_pqw_levels *levels, bt_vec *out) {
     if (levels->width == 0) return;
     bool is_one_run = levels->packed.size == 0 && levels->bit_count == 0;
@@ -70,24 +86,40 @@ void bt_pqw_levels_free(bt_pqw_levels *levels) {
 
 /* ---- Indices ---- */
 
-static void put_packed(const uint32_t *indices, size_t count, unsigned width, bt_vec *out) {
-    if (count == 0) return;
-    size_t groups = (count + GROUP - 1) / GROUP;
-    put_packed_header(out, groups);
-    uint8_t *to = bt_vec_extend(out, groups * width + sizeof(uint64_t));
-    if (!to) return;
-    out->size -= sizeof(uint64_t);
-    memset(to + (groups - 1) * width, 0, width);
+/* Packs `step` indices at a time, which take at most 56 bits; `count` is a multiple of it. */
+static inline __attribute__((always_inline)) void
+pack_indices(const uint32_t *indices, size_t count, unsigned width, unsigned step, uint8_t *to) {
     uint64_t bits = 0;
     unsigned held = 0;
-    for (size_t i = 0; i < count; i++) {
-        bits |= (uint64_t)indices[i] << held;
-        held += width;
+    for (size_t i = 0; i < count; i += step) {
+        uint64_t word = 0;
+        for (unsigned k = 0; k < step; k++) word |= (uint64_t)indices[i + k] << k * width;
+        bits |= word << held;
+        held += step * width;
         bt_store_u64(to, bits);
         to += held / 8;
         bits >>= held & ~7U;
         held %= 8;
     }
+}
+
+static void put_packed(const uint32_t *indices, size_t count, unsigned width, bt_vec *out) {
+    if (count == 0) return;
+    size_t groups = (count + GROUP - 1) / GROUP, leading = (groups - 1) * GROUP;
+    put_packed_header(out, groups);
+    uint8_t *to = bt_vec_extend(out, groups * width + sizeof(uint64_t));
+    if (!to) return;
+    out->size -= sizeof(uint64_t);
+    if (width <= MOST_PACKED_BITS / 8) {
+        pack_indices(indices, leading, width, 8, to);
+    } else if (width <= MOST_PACKED_BITS / 4) {
+        pack_indices(indices, leading, width, 4, to);
+    } else {
+        pack_indices(indices, leading, width, 1, to);
+    }
+    uint32_t last_group[GROUP] = {0};
+    memcpy(last_group, indices + leading, (count - leading) * sizeof *indices);
+    pack_indices(last_group, GROUP, width, 1, to + (groups - 1) * width);
 }
 
 /* Zero unless a run that is worth the name starts here. */

@@ -35,18 +35,28 @@ static inline void bt_pqw_levels_pack(bt_pqw_levels *levels, unsigned level, int
     levels->bit_count = total % 8;
 }
 
+static inline void bt_pqw_levels_end_run(bt_pqw_levels *levels) {
+    if (levels->level_count < levels->long_run) {
+        bt_pqw_levels_pack(levels, levels->level, levels->level_count);
+    } else {
+        bt_pqw_levels_write_long_run(levels);
+    }
+    levels->level_count = 0;
+}
+
 static inline void bt_pqw_levels_add(bt_pqw_levels *levels, unsigned level, int64_t count) {
     if (level != levels->level && count > 0) {
-        if (levels->level_count < levels->long_run) {
-            bt_pqw_levels_pack(levels, levels->level, levels->level_count);
-        } else {
-            bt_pqw_levels_write_long_run(levels);
-        }
+        bt_pqw_levels_end_run(levels);
         levels->level = level;
-        levels->level_count = 0;
     }
     levels->level_count += count;
 }
+
+/* For many short runs it is quicker to pack one level throughout, and then alter some in place.
+ * That needs a width that divides 8. `open` adds `count` of `level`, from bit `bit_count` of the
+ * bytes that it lends; NULL on failure. `close` comes before any other call. */
+uint8_t *bt_pqw_levels_open_block(bt_pqw_levels *levels, unsigned level, int64_t count);
+void bt_pqw_levels_close_block(bt_pqw_levels *levels, int64_t count);
 
 /* Appends the levels after their length, as a V1 page has them; nothing if the most is 0. A failed
  * allocation shows in `out`. */

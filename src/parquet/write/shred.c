@@ -110,30 +110,71 @@ static bool is_dense_lists(const bt_pqw_shredder *shredder, const bt_pqw_piece *
            shredder->column->conversion != BT_PQW_NO_VALUES;
 }
 
-/* The common case of shred_lists(), with nothing but levels in its loop. */
+/* The offsets of a piece of lists. */
+typedef struct offsets {
+    const uint8_t *entries;
+    size_t width;
+    int64_t list_count;
+} offsets;
+
+static inline int64_t list_size(offsets lists, int64_t index) {
+    return bt_load_signed(lists.entries, lists.width, index + 1) -
+           bt_load_signed(lists.entries, lists.width, index);
+}
+
+/* Returns the number of levels. Only an empty list ends a run of them. */
+static int64_t add_dense_definitions(bt_pqw_levels *levels, offsets lists, unsigned empty_level,
+                                     unsigned full_level) {
+    int64_t total = 0, run = 0;
+    for (int64_t i = 0; i < lists.list_count; i++) {
+        int64_t size = list_size(lists, i);
+        run += size;
+        if (size > 0) continue;
+        bt_pqw_levels_add(levels, full_level, run);
+        bt_pqw_levels_add(levels, empty_level, 1);
+        total += run + 1;
+        run = 0;
+    }
+    bt_pqw_levels_add(levels, full_level, run);
+    return total + run;
+}
+
+/* Each list starts with `outer`, but for the first, and goes on with the level above. */
+static void add_dense_repetitions(bt_pqw_levels *levels, offsets lists, unsigned first,
+                                  unsigned outer, int64_t total) {
+    unsigned inner = outer + 1, width = levels->width;
+    bool are_short = total < lists.list_count * levels->long_run;
+    if (!are_short || 8 % width != 0) {
+        for (int64_t i = 0; i < lists.list_count; i++) {
+            bt_pqw_levels_add(levels, i == 0 ? first : outer, 1);
+            bt_pqw_levels_add(levels, inner, BT_MAX(list_size(lists, i), 1) - 1);
+        }
+        return;
+    }
+    uint8_t *block = bt_pqw_levels_open_block(levels, inner, total);
+    if (!block) return;
+    size_t bit = levels->bit_count;
+    for (int64_t i = 0; i < lists.list_count; i++) {
+        block[bit / 8] ^= (uint8_t)((inner ^ (i == 0 ? first : outer)) << bit % 8);
+        int64_t size = list_size(lists, i);
+        bit += (size_t)(size + (size == 0)) * width;
+    }
+    bt_pqw_levels_close_block(levels, total);
+}
+
+/* The common case of shred_lists(), with nothing but levels in its loops. */
 static void shred_dense_lists(bt_pqw_shredder *shredder, bt_pqw_piece piece) {
     const bt_pqw_step *step = step_of(shredder, &piece);
-    const bt_pqw_column *column = shredder->column;
-    const uint8_t *offsets = piece.array->offsets.data;
-    size_t width = bt_offset_width(piece.array->schema);
-    int64_t first = piece.array->offset + piece.start;
-    int64_t start = bt_load_signed(offsets, width, first), empty_lists = 0;
-    unsigned repetition = piece.first_repetition;
-    for (int64_t i = 1; i <= piece.count; i++) {
-        int64_t end = bt_load_signed(offsets, width, first + i);
-        bt_pqw_levels_add(&shredder->repetition, repetition, 1);
-        if (end > start) {
-            bt_pqw_levels_add(&shredder->repetition, column->max_repetition, end - start - 1);
-            bt_pqw_levels_add(&shredder->definition, column->max_definition, end - start);
-        } else {
-            bt_pqw_levels_add(&shredder->definition, step->valid_level, 1);
-            empty_lists++;
-        }
-        repetition = step->repetition;
-        start = end;
-    }
-    bt_pqw_piece elements = bt_pqw_piece_descend(column, piece);
-    shredder->level_count += elements.count + empty_lists;
+    const batten_array *array = piece.array;
+    size_t width = bt_offset_width(array->schema);
+    offsets lists = {array->offsets.data + (size_t)(array->offset + piece.start) * width, width,
+                     piece.count};
+    int64_t total = add_dense_definitions(&shredder->definition, lists, step->valid_level,
+                                          shredder->column->max_definition);
+    add_dense_repetitions(&shredder->repetition, lists, piece.first_repetition, step->repetition,
+                          total);
+    shredder->level_count += total;
+    bt_pqw_piece elements = bt_pqw_piece_descend(shredder->column, piece);
     add_values(shredder, &elements);
 }
 
@@ -160,7 +201,7 @@ static bool shred_indirect(bt_pqw_shredder *shredder, bt_pqw_piece piece) {
 }
 
 static bool shred_valid(bt_pqw_shredder *shredder, bt_pqw_piece piece) {
-    if (bt_pqw_is_indirect(shredder->column, &piece)) return shred_indirect(shredder, piece);
+    if (bt_pqw_is_indirect(&piece)) return shred_indirect(shredder, piece);
     if (piece.depth == shredder->column->leaf_depth) return shred_leaf(shredder, piece);
     if (piece.array->schema->type == BATTEN_TYPE_STRUCT) {
         return shred_piece(shredder, bt_pqw_piece_descend(shredder->column, piece));

@@ -5,6 +5,7 @@
 #include "array/gather.h"
 #include "parquet/write/column.h"
 #include "parquet/write/rle.h"
+#include "parquet/write/schema.h"
 
 /* Consecutive values of the field at one of a column's steps. At depth 0 they are rows; a page
  * holds deeper pieces only when a row is too long for it. */
@@ -22,12 +23,10 @@ bt_pqw_piece bt_pqw_piece_resolve(bt_pqw_piece piece);
 bt_pqw_piece bt_pqw_piece_descend(const bt_pqw_column *column, bt_pqw_piece piece);
 
 /* Whether the array's values have to be followed one by one. */
-static inline bool bt_pqw_is_indirect(const bt_pqw_column *column, const bt_pqw_piece *piece) {
-    bt_layout layout = bt_layout_of(piece->array->schema);
-    if (layout == BT_LAYOUT_RUN_END) return true;
-    if (layout != BT_LAYOUT_DICTIONARY) return false;
-    return !column->is_categorical || piece->depth < column->leaf_depth ||
-           piece->array->schema->children[0] != column->type;
+static inline bool bt_pqw_is_indirect(const bt_pqw_piece *piece) {
+    const batten_schema *schema = piece->array->schema;
+    return schema->type == BATTEN_TYPE_RUN_END ||
+           (schema->type == BATTEN_TYPE_DICTIONARY && !bt_pqw_is_categorical(schema));
 }
 
 /* Starts as {0}, and serves one page after another. */

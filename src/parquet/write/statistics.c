@@ -118,7 +118,13 @@ static void bound_booleans(const uint8_t *plain, size_t count, bt_pqw_statistics
 
 static inline int compare_bytewise(batten_bytes a, batten_bytes b) {
     size_t shared = BT_MIN(a.size, b.size);
-    if (shared > 0 && a.data[0] != b.data[0]) return a.data[0] - b.data[0];
+    if (shared >= sizeof(uint64_t)) { /* Most values differ early, and then need no call. */
+        uint64_t a_start = __builtin_bswap64(bt_load_u64(a.data));
+        uint64_t b_start = __builtin_bswap64(bt_load_u64(b.data));
+        if (a_start != b_start) return a_start < b_start ? -1 : 1;
+    } else if (shared > 0 && a.data[0] != b.data[0]) {
+        return a.data[0] - b.data[0];
+    }
     int order = memcmp(a.data, b.data, shared);
     return order != 0 ? order : (a.size > b.size) - (a.size < b.size);
 }
