@@ -135,3 +135,20 @@ batten_status bt_decompress(bt_codec codec, batten_bytes packed, uint8_t *out, s
     return bt_corrupt(err, "%zu bytes of %s data do not decompress to the stated %zu", packed.size,
                       bt_codec_name(codec), size);
 }
+
+static bool start_zstd(batten_bytes packed, uint8_t *out, size_t size) {
+    bt_codec_contexts *contexts = bt_thread_contexts();
+    if (!contexts || !prepare(contexts, BT_CODEC_ZSTD)) return false;
+    ZSTD_DCtx_reset(contexts->zstd_decompressor, ZSTD_reset_session_only);
+    ZSTD_inBuffer from = {packed.data, packed.size, 0};
+    ZSTD_outBuffer to = {out, size, 0};
+    return !ZSTD_isError(ZSTD_decompressStream(contexts->zstd_decompressor, &to, &from)) &&
+           to.pos == size;
+}
+
+bool bt_decompress_start(bt_codec codec, batten_bytes packed, uint8_t *out, size_t size) {
+    if (codec == BT_CODEC_ZSTD) return start_zstd(packed, out, size);
+    return codec == BT_CODEC_LZ4_RAW && packed.size <= INT_MAX && size <= INT_MAX &&
+           LZ4_decompress_safe_partial((const char *)packed.data, (char *)out, (int)packed.size,
+                                       (int)size, (int)size) == (int)size;
+}

@@ -196,6 +196,16 @@ static uint64_t optional_number(bt_thrift *in, bt_thrift_type type) {
     return (uint64_t)BT_MAX(number, 0);
 }
 
+static int64_t parse_string_bytes(bt_thrift *in, bt_thrift_type type) {
+    bt_thrift_expect(in, type, BT_THRIFT_STRUCT);
+    uint64_t size = 0;
+    for (bt_thrift_field field = {0}; bt_thrift_next(in, &field);) {
+        uint64_t number = optional_number(in, field.type);
+        if (field.id == 1) size = number;
+    }
+    return (int64_t)size;
+}
+
 static void parse_column_metadata(bt_thrift *in, bt_thrift_type type, bt_pq_chunk *out) {
     bt_thrift_expect(in, type, BT_THRIFT_STRUCT);
     uint64_t dictionary_offset = 0;
@@ -212,6 +222,7 @@ static void parse_column_metadata(bt_thrift *in, bt_thrift_type type, bt_pq_chun
         case 12: parse_statistics(in, field.type, &out->statistics); break;
         case 14: out->bloom_filter.offset = optional_number(in, field.type); break;
         case 15: out->bloom_filter.size = optional_number(in, field.type); break;
+        case 16: out->string_bytes = parse_string_bytes(in, field.type); break;
         default: bt_thrift_skip(in, field.type);
         }
     }
@@ -263,11 +274,10 @@ size_t bt_pq_physical_width(const bt_pq_node *leaf) {
     }
 }
 
-/* Names the fields that a user would, which leaves out the elements of lists. */
 static void spell_path(const bt_pq_field *field, bt_vec *text) {
     if (!field->parent) return;
     spell_path(field->parent, text);
-    if (field->list_depth > field->parent->list_depth) return;
+    if (!bt_pq_is_named(field)) return;
     bt_vec_printf(text, "%s%s", field->parent->parent ? "." : "", field->node->name);
 }
 

@@ -42,6 +42,11 @@ typedef struct bt_pq_field {
     uint8_t valid_level;
 } bt_pq_field;
 
+/* Whether a user would name the field, unlike the root and the element of a list. */
+static inline bool bt_pq_is_named(const bt_pq_field *field) {
+    return field->parent && field->list_depth == field->parent->list_depth;
+}
+
 typedef struct bt_pq_column {
     const bt_pq_node *node;
     const bt_pq_field *field;
@@ -104,6 +109,7 @@ typedef struct bt_pq_chunk {
     uint32_t encodings; /* One bit for each. */
     int64_t value_count;
     int64_t plain_size;
+    int64_t string_bytes; /* Of its byte arrays, decoded; 0 if unknown. */
     bt_extent pages;           /* As claimed, from the dictionary page on. */
     uint64_t data_page_offset; /* Some writers give the dictionary page's here. */
     bt_extent offset_index, column_index;

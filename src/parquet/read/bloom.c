@@ -1,0 +1,137 @@
+/* Split-block Bloom filters. Any doubt, about the filter or about how a value was spelled when it
+ * was hashed, makes the answer "maybe". */
+#include "codec/checksum.h"
+#include "parquet/read/encodings.h"
+#include "parquet/read/state.h"
+
+enum { BLOCK_SIZE = 32, LONGEST_HEADER = 64 };
+
+/* Zero has two spellings and NaN has many. */
+static bool has_one_spelling(batten_bytes number) {
+    double value = number.size == 4 ? bt_load_f32(number.data) : bt_load_f64(number.data);
+    return value < 0 || value > 0;
+}
+
+static bool hash_value(const bt_pq_node *node, const batten_array *values, int64_t index,
+                       uint64_t *out) {
+    batten_type type = values->schema->type;
+    if (bt_array_is_null(values, index) || type == BATTEN_TYPE_BOOL) return false;
+    batten_bytes plain = bt_array_bytes_at(values, index);
+    size_t width = bt_pq_physical_width(node);
+    int64_t widened;
+    switch (node->physical) {
+    case BT_PQ_INT32:
+    case BT_PQ_INT64:
+        if (plain.size < width) {
+            widened = bt_load_signed(plain.data, plain.size, 0);
+            if (widened < 0 && bt_is_unsigned(type)) return false; /* Java may extend its sign. */
+            plain.data = (const uint8_t *)&widened;
+        }
+        plain.size = width;
+        break;
+    case BT_PQ_FLOAT:
+    case BT_PQ_DOUBLE:
+        if (!has_one_spelling(plain)) return false;
+        break;
+    case BT_PQ_BYTE_ARRAY:
+        if (bt_is_decimal(type)) return false;
+        break;
+    default:
+        if (type != BATTEN_TYPE_FIXED_BINARY || node->logical.kind != BT_PQ_LOGICAL_NONE) return false;
+    }
+    *out = bt_xxh64(plain.data, plain.size);
+    return true;
+}
+
+static bool is_first_choice(bt_thrift *in, bt_thrift_type type) {
+    bt_thrift choice = bt_thrift_over(bt_thrift_raw(in, type));
+    bt_thrift_field field = {0};
+    return type == BT_THRIFT_STRUCT && bt_thrift_next(&choice, &field) && field.id == 1;
+}
+
+/* Turns the header's place into that of the blocks. Their size stays 0 unless the filter is of the
+ * one kind that exists: split blocks, XXH64, uncompressed. */
+static batten_status find_blocks(const bt_source *source, uint64_t offset, bt_extent *out,
+                                 batten_error *err) {
+    *out = (bt_extent){0};
+    if (offset == 0 || offset >= source->size) return BATTEN_OK;
+    bt_buffer header;
+    bt_extent start = {offset, BT_MIN(LONGEST_HEADER, source->size - offset)};
+    BT_TRY(bt_source_get(source, start, &header, err));
+    bt_thrift in = bt_thrift_over(bt_buffer_bytes(&header));
+    int32_t size = 0;
+    unsigned known = 0;
+    for (bt_thrift_field field = {0}; bt_thrift_next(&in, &field);) {
+        if (field.id == 1) {
+            size = bt_thrift_i32(&in, field.type);
+        } else if (field.id >= 2 && field.id <= 4) {
+            known |= (unsigned)is_first_choice(&in, field.type) << (field.id - 2);
+        } else {
+            bt_thrift_skip(&in, field.type);
+        }
+    }
+    bt_extent blocks = {offset + (uint64_t)(in.next - header.data), (uint64_t)size};
+    if (!in.failed && known == 7 && size % BLOCK_SIZE == 0 &&
+        bt_fits(blocks.offset, blocks.size, source->size)) {
+        *out = blocks;
+    }
+    bt_buffer_release(&header);
+    return BATTEN_OK;
+}
+
+static bool block_has(const uint8_t *block, uint32_t key) {
+    static const uint32_t salts[] = {0x47b6137b, 0x44974d91, 0x8824ad5b, 0xa2b7289d,
+                                     0x705495c7, 0x2df1424b, 0x9efc4947, 0x5c6bfb31};
+    for (size_t i = 0; i < BT_COUNT_OF(salts); i++) {
+        if (!(bt_load_u32(block + 4 * i) >> (key * salts[i] >> 27) & 1)) return false;
+    }
+    return true;
+}
+
+/* Fetches only the blocks that the hashes pick. */
+static batten_status probe(const bt_source *source, bt_extent filter, const uint64_t *hashes,
+                           size_t count, bool *out, batten_error *err) {
+    bt_extent *extents = bt_alloc_zeroed(count, sizeof *extents);
+    bt_buffer *blocks = bt_alloc_zeroed(count, sizeof *blocks);
+    batten_status status;
+    BT_TRY_OR_DONE(extents && blocks ? BATTEN_OK : bt_no_memory(err));
+    for (size_t i = 0; i < count; i++) {
+        uint64_t block = (hashes[i] >> 32) * (filter.size / BLOCK_SIZE) >> 32;
+        extents[i] = (bt_extent){filter.offset + block * BLOCK_SIZE, BLOCK_SIZE};
+    }
+    BT_TRY_OR_DONE(bt_source_get_many(source, extents, count, blocks, err));
+    *out = false;
+    for (size_t i = 0; i < count; i++) {
+        *out |= block_has(blocks[i].data, (uint32_t)hashes[i]);
+        bt_buffer_release(&blocks[i]);
+    }
+done:
+    bt_free(blocks);
+    bt_free(extents);
+    return status;
+}
+
+batten_status bt_pq_may_contain(const bt_reader *base, int64_t batch, bt_field_path field,
+                                const batten_array *values, bool *out, batten_error *err) {
+    *out = true;
+    const bt_pq_reader *reader = (const bt_pq_reader *)base;
+    const bt_pq_field *leaf = bt_pq_field_at(reader, field);
+    if (!leaf || !leaf->node->is_leaf || leaf->child_count > 0) return BATTEN_OK;
+    bt_pq_chunk chunk;
+    BT_TRY(bt_pq_chunk_parse(&reader->metadata, (size_t)batch, leaf->node->first_column, &chunk, err));
+    if (chunk.bloom_filter.offset == 0) return BATTEN_OK;
+
+    size_t count = (size_t)values->length;
+    uint64_t *hashes = bt_alloc_zeroed(count, sizeof *hashes);
+    if (!hashes) return bt_no_memory(err);
+    batten_status status = BATTEN_OK;
+    for (size_t i = 0; i < count; i++) {
+        if (!hash_value(leaf->node, values, (int64_t)i, &hashes[i])) goto done;
+    }
+    bt_extent filter;
+    BT_TRY_OR_DONE(find_blocks(base->source, chunk.bloom_filter.offset, &filter, err));
+    if (filter.size > 0) status = probe(base->source, filter, hashes, count, out, err);
+done:
+    bt_free(hashes);
+    return status;
+}

@@ -1,0 +1,35 @@
+/* Memory for decoded values. A few stored bytes can stand for gigabytes, so each call has a limit. */
+#ifndef BT_PARQUET_READ_BUDGET_H
+#define BT_PARQUET_READ_BUDGET_H
+
+#include <stdatomic.h>
+
+#include "base/buffer.h"
+
+/* Shared by the threads of one call. */
+typedef struct bt_pq_budget {
+    uint64_t limit;
+    atomic_uint_least64_t spent;
+} bt_pq_budget;
+
+/* BATTEN_LIMIT if `size` more bytes are too many. */
+batten_status bt_pq_spend(bt_pq_budget *budget, uint64_t size, batten_error *err);
+
+/* A new buffer of `count` entries, counted against the limit. */
+batten_status bt_pq_allocate(bt_pq_budget *budget, uint64_t count, size_t width, bt_buffer *out,
+                             batten_error *err);
+
+/* Makes `buffer->size` at least `needed`, and keeps the first `used` bytes. */
+batten_status bt_pq_grow(bt_pq_budget *budget, bt_buffer *buffer, size_t used, uint64_t needed,
+                         batten_error *err);
+
+/* Makes `scratch->size` at least `size`. Being short-lived, it need only be within the limit. */
+batten_status bt_pq_scratch(const bt_pq_budget *budget, bt_buffer *scratch, uint64_t size,
+                            batten_error *err);
+
+/* For a buffer from here that is not shared yet. */
+static inline void *bt_pq_writable(const bt_buffer *buffer) {
+    return (void *)buffer->data;
+}
+
+#endif

@@ -1,0 +1,128 @@
+/* Values whose Arrow form differs from their plain one. None is ever wrapped to fit. */
+#include <inttypes.h>
+
+#include "parquet/read/encodings.h"
+
+size_t bt_pq_decoded_width(const bt_pq_field *leaf) {
+    bt_layout layout = bt_layout_of(leaf->schema);
+    return layout == BT_LAYOUT_FIXED ? bt_value_width(leaf->schema) : layout == BT_LAYOUT_BITS;
+}
+
+bool bt_pq_is_verbatim(const bt_pq_field *leaf) {
+    size_t width = bt_pq_physical_width(leaf->node);
+    bool is_big_endian =
+        leaf->node->physical == BT_PQ_FIXED_LEN_BYTE_ARRAY && bt_is_decimal(leaf->schema->type);
+    return width > 0 && width == bt_pq_decoded_width(leaf) && !is_big_endian;
+}
+
+static batten_status does_not_fit(const bt_pq_field *leaf, batten_error *err) {
+    return bt_corrupt(err, "a stored number is beyond the range of %s",
+                      bt_types[leaf->schema->type].name);
+}
+
+static inline bool narrow_each(const uint8_t *plain, size_t count, int32_t least, int32_t most,
+                               size_t width, uint8_t *out) {
+    int strays = 0;
+    for (size_t i = 0; i < count; i++) {
+        int32_t value = bt_load_i32(plain + 4 * i);
+        strays |= value < least || value > most;
+        bt_store_integer(out, width, (int64_t)i, value);
+    }
+    return strays == 0;
+}
+
+/* Java has no unsigned numbers, so its writers may store a uint8 of 255 as -1. */
+static bool narrow(batten_type type, const uint8_t *plain, size_t count, uint8_t *out) {
+    switch (type) {
+    case BATTEN_TYPE_INT8: return narrow_each(plain, count, INT8_MIN, INT8_MAX, 1, out);
+    case BATTEN_TYPE_UINT8: return narrow_each(plain, count, INT8_MIN, UINT8_MAX, 1, out);
+    case BATTEN_TYPE_INT16: return narrow_each(plain, count, INT16_MIN, INT16_MAX, 2, out);
+    default: return narrow_each(plain, count, INT16_MIN, UINT16_MAX, 2, out);
+    }
+}
+
+static inline bool store_decimal(int64_t value, size_t width, uint8_t *out) {
+    if (width == 4) {
+        bt_store_i32(out, (int32_t)value);
+        return value == (int32_t)value;
+    }
+    bt_store_i64(out, value);
+    for (size_t i = 8; i < width; i += 8) bt_store_i64(out + i, value < 0 ? -1 : 0);
+    return true;
+}
+
+batten_status bt_pq_convert_decimal(batten_bytes stored, size_t width, uint8_t *out,
+                                    batten_error *err) {
+    if (stored.size == 0) return bt_corrupt(err, "a decimal has no bytes");
+    uint8_t sign = stored.data[0] & 0x80 ? 0xFF : 0;
+    size_t kept = BT_MIN(stored.size, width);
+    for (size_t i = 0; i < kept; i++) out[i] = stored.data[stored.size - 1 - i];
+    memset(out + kept, sign, width - kept);
+    bool fits = (out[width - 1] ^ sign) < 0x80;
+    for (size_t i = 0; i < stored.size - kept; i++) fits &= stored.data[i] == sign;
+    return fits ? BATTEN_OK : bt_corrupt(err, "a decimal does not fit %zu bytes", width);
+}
+
+static batten_status convert_big_endian(const uint8_t *plain, size_t size, size_t count,
+                                        size_t width, uint8_t *out, batten_error *err) {
+    size_t i = 0;
+    /* Loads 8 bytes at a time, while the values that follow make that safe. */
+    for (; width == 16 && size <= 16 && (i + 1) * size + 8 <= count * size; i++) {
+        const uint8_t *stored = plain + i * size;
+        int64_t top = (int64_t)__builtin_bswap64(bt_load_u64(stored));
+        if (size <= 8) {
+            store_decimal(top >> 8 * (8 - size), 16, out + 16 * i);
+        } else {
+            bt_store_u64(out + 16 * i, __builtin_bswap64(bt_load_u64(stored + size - 8)));
+            bt_store_i64(out + 16 * i + 8, top >> 8 * (16 - size));
+        }
+    }
+    for (; i < count; i++) {
+        BT_TRY(bt_pq_convert_decimal((batten_bytes){plain + i * size, size}, width, out + i * width,
+                                     err));
+    }
+    return BATTEN_OK;
+}
+
+/* Nanoseconds within a day, and then a Julian day. A coarser unit rounds down. */
+static batten_status convert_int96(const uint8_t *plain, size_t count, batten_time_unit unit,
+                                   uint8_t *out, batten_error *err) {
+    enum { JULIAN_DAY_OF_1970 = 2440588, SECONDS_A_DAY = 86400 };
+    static const int64_t per_second[] = {1, 1000, 1000000, 1000000000};
+    static const char *const names[] = {"seconds", "milliseconds", "microseconds", "nanoseconds"};
+    int64_t tick = per_second[BATTEN_NANOSECONDS] / per_second[unit];
+    for (size_t i = 0; i < count; i++, plain += 12) {
+        int64_t ticks = bt_load_i64(plain);
+        if (tick > 1) ticks = ticks / tick - (ticks % tick < 0);
+        int64_t days = (int64_t)bt_load_i32(plain + 8) - JULIAN_DAY_OF_1970;
+        __int128 value = (__int128)days * (SECONDS_A_DAY * per_second[unit]) + ticks;
+        if (value != (int64_t)value) {
+            return bt_fail(err, BATTEN_LIMIT,
+                           "an INT96 timestamp near the year %" PRId64
+                           " is beyond what %s can count; choose a coarser `int96_unit`",
+                           1970 + days * 400 / 146097, names[unit]);
+        }
+        bt_store_i64(out + 8 * i, (int64_t)value);
+    }
+    return BATTEN_OK;
+}
+
+batten_status bt_pq_convert(const bt_pq_field *leaf, const uint8_t *plain, size_t count,
+                            uint8_t *out, batten_error *err) {
+    size_t size = bt_pq_physical_width(leaf->node), width = bt_pq_decoded_width(leaf);
+    if (leaf->node->physical == BT_PQ_INT96) {
+        return convert_int96(plain, count, leaf->schema->unit, out, err);
+    }
+    if (leaf->node->physical == BT_PQ_FIXED_LEN_BYTE_ARRAY) {
+        return convert_big_endian(plain, size, count, width, out, err);
+    }
+    bool fits = true;
+    if (bt_is_decimal(leaf->schema->type)) {
+        for (size_t i = 0; i < count; i++) {
+            fits &= store_decimal(bt_load_signed(plain, size, (int64_t)i), width, out + i * width);
+        }
+    } else {
+        fits = narrow(leaf->schema->type, plain, count, out);
+    }
+    return fits ? BATTEN_OK : does_not_fit(leaf, err);
+}

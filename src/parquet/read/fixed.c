@@ -1,0 +1,172 @@
+/* Decoding values of a fixed width. */
+#include "base/bits.h"
+#include "parquet/read/encodings.h"
+#include "parquet/read/kernels.h"
+#include "parquet/read/runs.h"
+
+batten_status bt_pq_too_few_values(batten_error *err) {
+    return bt_corrupt(err, "it holds fewer values than its levels call for");
+}
+
+batten_status bt_pq_unsuitable_encoding(int32_t encoding, batten_error *err) {
+    if (encoding > BT_PQ_ALP) {
+        return bt_fail(err, BATTEN_UNSUPPORTED, "encoding %d is unknown", encoding);
+    }
+    return bt_corrupt(err, "encoding %d (%s) does not suit its type", encoding,
+                      bt_pq_encoding_name(encoding));
+}
+
+batten_status bt_pq_visit_indices(bt_pq_encoded values, const bt_pq_dictionary *dictionary,
+                                  bt_pq_index_visitor use, void *context, batten_error *err) {
+    if (!dictionary) return bt_corrupt(err, "it refers to a dictionary, and the chunk has none");
+    const uint8_t *width = bt_bytes_take(&values.bytes, 1);
+    if (!width) return bt_pq_too_few_values(err);
+    if (*width > 32) return bt_corrupt(err, "its dictionary indices claim %d bits", *width);
+    bt_pq_runs runs = bt_pq_runs_over(values.bytes, *width);
+    bt_pq_batch batch;
+    for (size_t done = 0; done < values.count; done += BT_PQ_BATCH) {
+        size_t count = BT_MIN(values.count - done, BT_PQ_BATCH);
+        const uint32_t *indices = bt_pq_runs_read(&runs, count, &batch);
+        if (!indices) return bt_pq_too_few_values(err);
+        uint32_t largest = bt_pq_largest(indices, count);
+        if (largest >= dictionary->count) {
+            return bt_corrupt(err, "index %u is beyond its dictionary of %zu values", largest,
+                              dictionary->count);
+        }
+        BT_TRY(use(context, indices, count, done, err));
+    }
+    return BATTEN_OK;
+}
+
+typedef struct gathering {
+    const uint8_t *entries;
+    size_t width;
+    uint8_t *out;
+} gathering;
+
+static batten_status gather(void *context, const uint32_t *indices, size_t count, size_t done,
+                            batten_error *err) {
+    (void)err;
+    const gathering *to = context;
+    bt_pq_gather(to->entries, to->width, indices, count, to->out + done * to->width);
+    return BATTEN_OK;
+}
+
+static batten_status decode_booleans(bt_pq_encoded values, uint8_t *out, batten_error *err) {
+    if (values.encoding == BT_PQ_PLAIN) {
+        if (values.bytes.size < bt_bitmap_size((int64_t)values.count)) {
+            return bt_pq_too_few_values(err);
+        }
+        bt_pq_unpack_bits(values.bytes.data, values.count, out);
+        return BATTEN_OK;
+    }
+    if (values.encoding != BT_PQ_RLE) return bt_pq_unsuitable_encoding(values.encoding, err);
+    const uint8_t *size = bt_bytes_take(&values.bytes, 4);
+    if (!size || bt_load_u32(size) > values.bytes.size) return bt_pq_too_few_values(err);
+    bt_pq_runs runs = bt_pq_runs_over((batten_bytes){values.bytes.data, bt_load_u32(size)}, 1);
+    for (size_t done = 0, taken; done < values.count; done += taken) {
+        if (!bt_pq_runs_ready(&runs)) return bt_pq_too_few_values(err);
+        taken = BT_MIN(runs.left, values.count - done);
+        if (runs.packed) {
+            bt_pq_unpack_bits(runs.packed, taken, out + done);
+        } else {
+            memset(out + done, runs.value != 0, taken);
+        }
+        bt_pq_runs_advance(&runs, taken);
+    }
+    return BATTEN_OK;
+}
+
+static batten_status store_byte_array(const bt_pq_field *leaf, batten_bytes value, uint8_t *out,
+                                      batten_error *err) {
+    size_t width = bt_pq_decoded_width(leaf), size = bt_pq_physical_width(leaf->node);
+    if (size > 0 && value.size != size) {
+        return bt_corrupt(err, "a value has %zu bytes where its type has %zu", value.size, size);
+    }
+    if (bt_is_decimal(leaf->schema->type)) return bt_pq_convert_decimal(value, width, out, err);
+    bt_copy(out, value.data, width);
+    return BATTEN_OK;
+}
+
+/* Decimals of any length, and fixed byte arrays in an encoding for those of any length. */
+static batten_status decode_byte_arrays(const bt_pq_field *leaf, bt_pq_encoded values,
+                                        bt_pq_budget *budget, uint8_t *out, batten_error *err) {
+    bt_pq_budget passing = {budget->limit};
+    bt_pq_strings strings = {.budget = &passing};
+    bt_buffer offset_room = {0};
+    batten_status status;
+    BT_TRY_OR_DONE(bt_pq_allocate(&passing, values.count + 1, 4, &offset_room, err));
+    uint32_t *offsets = bt_pq_writable(&offset_room);
+    offsets[0] = 0;
+    BT_TRY_OR_DONE(bt_pq_decode_strings(values, NULL, false, offsets, &strings, err));
+    batten_bytes value = {strings.data.data, 0};
+    for (size_t i = 0, width = bt_pq_decoded_width(leaf); i < values.count; i++) {
+        value = (batten_bytes){value.data + value.size, offsets[i + 1] - offsets[i]};
+        BT_TRY_OR_DONE(store_byte_array(leaf, value, out + i * width, err));
+    }
+done:
+    bt_buffer_release(&strings.data);
+    bt_buffer_release(&offset_room);
+    return status;
+}
+
+/* Decodes to the plain form. */
+static batten_status decode_physical(const bt_pq_node *node, bt_pq_encoded values, uint8_t *out,
+                                     batten_error *err) {
+    size_t width = bt_pq_physical_width(node);
+    bool is_integer = node->physical == BT_PQ_INT32 || node->physical == BT_PQ_INT64;
+    bool is_float = node->physical == BT_PQ_FLOAT || node->physical == BT_PQ_DOUBLE;
+    if (values.encoding == BT_PQ_DELTA_BINARY_PACKED && is_integer) {
+        return bt_pq_decode_deltas(&values.bytes, values.count, width, out, err);
+    }
+    if (values.encoding == BT_PQ_ALP && is_float) {
+        return bt_pq_decode_alp(values.bytes, values.count, width, out, err);
+    }
+    if (values.encoding != BT_PQ_BYTE_STREAM_SPLIT) {
+        return bt_pq_unsuitable_encoding(values.encoding, err);
+    }
+    /* Bytes to spare would leave it open where each stream starts. */
+    if (values.bytes.size != values.count * width) {
+        return bt_corrupt(err, "its byte streams hold %zu bytes, for %zu values of %zu",
+                          values.bytes.size, values.count, width);
+    }
+    bt_pq_unsplit(values.bytes.data, width, values.count, out);
+    return BATTEN_OK;
+}
+
+static batten_status decode_plain(const bt_pq_field *leaf, bt_pq_encoded values, uint8_t *out,
+                                  batten_error *err) {
+    size_t size = values.count * bt_pq_physical_width(leaf->node);
+    if (values.bytes.size < size) return bt_pq_too_few_values(err);
+    if (!bt_pq_is_verbatim(leaf)) {
+        return bt_pq_convert(leaf, values.bytes.data, values.count, out, err);
+    }
+    /* The page may have been decompressed right here. */
+    if (out != values.bytes.data) memmove(out, values.bytes.data, size);
+    return BATTEN_OK;
+}
+
+batten_status bt_pq_decode_fixed(const bt_pq_field *leaf, bt_pq_encoded values,
+                                 const bt_pq_dictionary *dictionary, bt_pq_budget *budget,
+                                 uint8_t *out, batten_error *err) {
+    const bt_pq_node *node = leaf->node;
+    if (values.count == 0) return BATTEN_OK;
+    if (bt_pq_uses_dictionary(values.encoding)) {
+        gathering to = {dictionary ? dictionary->values.data : NULL, bt_pq_decoded_width(leaf), out};
+        return bt_pq_visit_indices(values, dictionary, gather, &to, err);
+    }
+    if (node->physical == BT_PQ_BOOLEAN) return decode_booleans(values, out, err);
+    if (node->physical == BT_PQ_BYTE_ARRAY || (node->physical == BT_PQ_FIXED_LEN_BYTE_ARRAY &&
+                                               values.encoding == BT_PQ_DELTA_BYTE_ARRAY)) {
+        return decode_byte_arrays(leaf, values, budget, out, err);
+    }
+    if (values.encoding == BT_PQ_PLAIN) return decode_plain(leaf, values, out, err);
+    if (bt_pq_is_verbatim(leaf)) return decode_physical(node, values, out, err);
+
+    bt_buffer plain = {0};
+    BT_TRY(bt_pq_scratch(budget, &plain, values.count * bt_pq_physical_width(node), err));
+    batten_status status = decode_physical(node, values, bt_pq_writable(&plain), err);
+    if (status == BATTEN_OK) status = bt_pq_convert(leaf, plain.data, values.count, out, err);
+    bt_buffer_release(&plain);
+    return status;
+}

@@ -1,0 +1,171 @@
+#include "parquet/read/leaf.h"
+
+#include "array/dictionary.h"
+#include "parquet/read/kernels.h"
+
+/* It borrows the layer's validity. A required field below a null struct holds zeros instead. */
+static batten_array plan_for(const bt_pq_layer *layer) {
+    batten_array plan = {layer->field->schema, layer->length, .null_count = BT_COUNT_NULLS};
+    if (plan.schema->nullable) plan.validity = layer->validity;
+    return plan;
+}
+
+batten_status bt_pq_leaf_of_fixed(const bt_pq_layer *layer, const bt_buffer *values,
+                                  batten_array **out, batten_error *err) {
+    batten_array plan = plan_for(layer);
+    if (plan.schema->type != BATTEN_TYPE_BOOL) {
+        plan.values = *values;
+        return bt_array_new(&plan, out, err);
+    }
+    uint8_t *bits = bt_buffer_new(bt_bitmap_size(plan.length), &plan.values);
+    if (!bits) return bt_no_memory(err);
+    bt_pq_pack_bits(values->data, (size_t)plan.length, bits);
+    batten_status status = bt_array_new(&plan, out, err);
+    bt_buffer_release(&plan.values);
+    return status;
+}
+
+batten_status bt_pq_leaf_of_indices(const bt_pq_layer *layer, const bt_buffer *indices,
+                                    const batten_array *dictionary, batten_array **out,
+                                    batten_error *err) {
+    batten_array plan = plan_for(layer);
+    plan.values = *indices;
+    plan.children = (batten_array *const *)&dictionary;
+    return bt_array_new(&plan, out, err);
+}
+
+/* An array of `plan`'s rows as a string or binary of any offset width: its own if it can hold the
+ * bytes, and else a large binary. */
+static batten_status with_offsets(batten_array plan, const bt_buffer *offsets,
+                                  const bt_pq_strings *strings, batten_array **out,
+                                  batten_error *err) {
+    size_t count = (size_t)plan.length;
+    plan.values = (bt_buffer){strings->data.data, strings->size, strings->data.owner};
+    if (bt_offset_width(plan.schema) == 4 && strings->size <= INT32_MAX) {
+        plan.offsets = (bt_buffer){offsets->data, 4 * (count + 1), offsets->owner};
+        return bt_array_new(&plan, out, err);
+    }
+    batten_schema *large = NULL;
+    batten_status status;
+    BT_TRY_OR_DONE(bt_pq_allocate(strings->budget, count + 1, 8, &plan.offsets, err));
+    const uint32_t *wrapped = (const void *)offsets->data;
+    uint64_t *wide = bt_pq_writable(&plan.offsets), offset = 0;
+    for (size_t i = 0; i < count; offset += wrapped[i + 1] - wrapped[i], i++) wide[i] = offset;
+    wide[count] = offset;
+    if (bt_offset_width(plan.schema) == 4) {
+        batten_schema type = {.type = BATTEN_TYPE_LARGE_BINARY, .nullable = true};
+        BT_TRY_OR_DONE(bt_schema_new(&type, &large, err));
+        plan.schema = large;
+    }
+    status = bt_array_new(&plan, out, err);
+done:
+    bt_release(large);
+    bt_buffer_release(&plan.offsets);
+    return status;
+}
+
+/* `text` has a margin. */
+static void store_view(uint8_t *view, const uint8_t *text, uint32_t size, size_t block, size_t at) {
+    bt_store_u32(view, size);
+    if (size > BT_VIEW_INLINE_MAX) {
+        memcpy(view + 4, text, 4);
+        bt_store_u32(view + 8, (uint32_t)block);
+        bt_store_u32(view + 12, (uint32_t)at);
+        return;
+    }
+    uint64_t first = bt_load_u64(text), last = bt_load_u32(text + 8);
+    bt_store_u64(view + 4, size >= 8 ? first : first & ((UINT64_C(1) << 8 * size) - 1));
+    bt_store_u32(view + 12, size > 8 ? (uint32_t)(last & ((UINT64_C(1) << 8 * (size - 8)) - 1)) : 0);
+}
+
+/* The blocks are stretches of the one buffer, each within a view's reach. */
+static batten_status as_views(batten_array plan, const uint32_t *offsets,
+                              const bt_pq_strings *strings, batten_array **out, batten_error *err) {
+    BT_TRY(bt_pq_allocate(strings->budget, (uint64_t)plan.length, BT_VIEW_SIZE, &plan.values, err));
+    uint8_t *view = bt_pq_writable(&plan.values);
+    bt_vec blocks = {0};
+    bt_buffer block = {strings->data.data, 0, strings->data.owner};
+    for (int64_t i = 0; i < plan.length; i++, view += BT_VIEW_SIZE) {
+        uint32_t size = offsets[i + 1] - offsets[i];
+        if (block.size + size > INT32_MAX) {
+            bt_vec_append(&blocks, &block, sizeof block);
+            block = (bt_buffer){block.data + block.size, 0, block.owner};
+        }
+        store_view(view, block.data + block.size, size, BT_VEC_COUNT(&blocks, bt_buffer), block.size);
+        block.size += size;
+    }
+    bt_vec_append(&blocks, &block, sizeof block);
+    plan.blocks = BT_VEC_ITEMS(&blocks, bt_buffer);
+    plan.block_count = BT_VEC_COUNT(&blocks, bt_buffer);
+    batten_status status = bt_vec_check(&blocks, err);
+    if (status == BATTEN_OK) status = bt_array_new(&plan, out, err);
+    bt_vec_free(&blocks);
+    bt_buffer_release(&plan.values);
+    return status;
+}
+
+/* Leaves the offsets of just the slots that hold a value, and returns their number. */
+static int64_t drop_absent(const bt_pq_layer *layer, uint32_t *offsets) {
+    if (!layer->validity.data) return layer->length;
+    int64_t kept = 0;
+    for (int64_t i = 0; i < layer->length; i++) {
+        if (bt_bit(layer->validity.data, i)) offsets[++kept] = offsets[i + 1];
+    }
+    return kept;
+}
+
+static batten_status store_indices(const bt_pq_layer *layer, const int64_t *mapping,
+                                   bt_pq_budget *budget, bt_buffer *out, batten_error *err) {
+    size_t width = bt_value_width(layer->field->schema);
+    BT_TRY(bt_pq_allocate(budget, (uint64_t)layer->length, width, out, err));
+    for (int64_t i = 0, next = 0; i < layer->length; i++) {
+        bool is_present = !layer->validity.data || bt_bit(layer->validity.data, i);
+        bt_store_integer(bt_pq_writable(out), width, i, is_present ? mapping[next++] : 0);
+    }
+    return BATTEN_OK;
+}
+
+/* For pages where the writer gave up on its dictionary, or never had one. */
+static batten_status as_dictionary(const bt_pq_layer *layer, const bt_buffer *offsets,
+                                   const bt_pq_strings *strings, const bt_pq_dictionary *stored,
+                                   batten_array **out, batten_error *err) {
+    const batten_schema *schema = layer->field->schema;
+    batten_array plan = {schema->children[0], drop_absent(layer, bt_pq_writable(offsets))};
+    /* The zeros below null structs need an entry to point at. The first slot's is empty. */
+    if (plan.length == 0 && !schema->nullable && layer->length > 0) plan.length = 1;
+    bt_dictionary_merger merger = {0};
+    batten_array *present = NULL, *entries = NULL;
+    bt_buffer indices = {0};
+    const int64_t *mapping;
+    batten_status status;
+    BT_TRY_OR_DONE(with_offsets(plan, offsets, strings, &present, err));
+    if (stored) BT_TRY_OR_DONE(bt_dictionary_merge(&merger, stored->array, &mapping, err));
+    BT_TRY_OR_DONE(bt_dictionary_merge(&merger, present, &mapping, err));
+    BT_TRY_OR_DONE(store_indices(layer, mapping, strings->budget, &indices, err));
+    if (present->schema != plan.schema) {
+        BT_TRY_OR_DONE(bt_fail(err, BATTEN_LIMIT, "its categories take over 2 GiB"));
+    }
+    BT_TRY_OR_DONE(bt_dictionary_values(&merger, plan.schema, &entries, err));
+    if (!bt_pq_can_index(schema, (size_t)entries->length)) {
+        BT_TRY_OR_DONE(bt_fail(err, BATTEN_LIMIT, "it has too many categories for %s indices",
+                               bt_types[schema->index_type].name));
+    }
+    status = bt_pq_leaf_of_indices(layer, &indices, entries, out, err);
+done:
+    bt_buffer_release(&indices);
+    bt_release(entries);
+    bt_release(present);
+    bt_dictionary_merger_free(&merger);
+    return status;
+}
+
+batten_status bt_pq_leaf_of_strings(const bt_pq_layer *layer, const bt_buffer *offsets,
+                                    const bt_pq_strings *strings, const bt_pq_dictionary *stored,
+                                    batten_array **out, batten_error *err) {
+    switch (bt_layout_of(layer->field->schema)) {
+    case BT_LAYOUT_DICTIONARY: return as_dictionary(layer, offsets, strings, stored, out, err);
+    case BT_LAYOUT_VIEWS:
+        return as_views(plan_for(layer), (const void *)offsets->data, strings, out, err);
+    default: return with_offsets(plan_for(layer), offsets, strings, out, err);
+    }
+}

@@ -1,0 +1,17 @@
+/* The known faults of old writers, told from the footer's `created_by`. */
+#ifndef BT_PARQUET_READ_QUIRKS_H
+#define BT_PARQUET_READ_QUIRKS_H
+
+#include "batten/base.h"
+
+typedef struct bt_pq_quirks {
+    bool compresses_every_page;   /* Even V2 pages that say otherwise. */
+    bool orders_only_signed_integers; /* Other bounds are wrong, or upset by a NaN. */
+    bool garbles_byte_bounds;     /* Even where both bounds are the same. */
+    bool misorders_byte_decimals; /* Those stored as byte arrays of either kind. */
+    bool miscounts_nulls;         /* In nested or dictionary fields. */
+} bt_pq_quirks;
+
+bt_pq_quirks bt_pq_quirks_of(batten_bytes created_by);
+
+#endif

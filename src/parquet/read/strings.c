@@ -1,0 +1,182 @@
+/* Decoding byte arrays. */
+#include "base/utf8.h"
+#include "parquet/read/encodings.h"
+
+/* A short value is copied as this many bytes, which is quicker than a copy of its own length.
+ * What spills over lands in the buffer's margin, or under the next value. */
+enum { SHORT = 32 };
+
+/* Lends the place for `more` bytes. */
+static batten_status reserve(bt_pq_strings *out, uint64_t more, uint8_t **end, batten_error *err) {
+    BT_TRY(bt_pq_grow(out->budget, &out->data, out->size, out->size + more, err));
+    *end = (uint8_t *)bt_pq_writable(&out->data) + out->size;
+    return BATTEN_OK;
+}
+
+static batten_status decode_plain(bt_pq_encoded values, uint32_t *offsets, bt_pq_strings *out,
+                                  batten_error *err) {
+    if (values.bytes.size / 4 < values.count) return bt_pq_too_few_values(err);
+    /* Setting aside the lengths' bytes up front leaves one check for each value. */
+    size_t left = values.bytes.size - 4 * values.count;
+    uint8_t *to;
+    BT_TRY(reserve(out, left, &to, err));
+    const uint8_t *from = values.bytes.data, *first = to;
+    uint32_t offset = offsets[0];
+    for (size_t i = 0; i < values.count; i++) {
+        uint32_t size = bt_load_u32(from);
+        from += 4;
+        if (size > left) return bt_pq_too_few_values(err);
+        if (size <= SHORT && left >= SHORT) {
+            memcpy(to, from, SHORT);
+        } else {
+            memcpy(to, from, size);
+        }
+        from += size;
+        to += size;
+        left -= size;
+        offsets[i + 1] = offset += size;
+    }
+    out->size += (size_t)(to - first);
+    return BATTEN_OK;
+}
+
+typedef struct gathering {
+    const bt_pq_dictionary *dictionary;
+    uint32_t *offsets;
+    bt_pq_strings *out;
+} gathering;
+
+/* `fixed_size` is 0, or a constant that no entry exceeds. */
+static inline void copy_entries(const gathering *state, const uint32_t *indices, size_t count,
+                                uint32_t *offsets, uint8_t *to, size_t fixed_size) {
+    const uint32_t *starts = (const void *)state->dictionary->offsets.data;
+    const uint8_t *entries = state->dictionary->values.data;
+    size_t before = state->out->size, added = 0;
+    for (size_t i = 0; i < count; i++) {
+        size_t start = starts[indices[i]], size = starts[indices[i] + 1] - start;
+        if (fixed_size > 0 || size <= SHORT) {
+            memcpy(to + added, entries + start, fixed_size > 0 ? fixed_size : SHORT);
+        } else {
+            memcpy(to + added, entries + start, size);
+        }
+        added += size;
+        offsets[i + 1] = (uint32_t)(before + added);
+    }
+    state->out->size += added;
+}
+
+static batten_status gather(void *context, const uint32_t *indices, size_t count, size_t done,
+                            batten_error *err) {
+    const gathering *state = context;
+    const uint32_t *starts = (const void *)state->dictionary->offsets.data;
+    size_t longest = state->dictionary->longest, size = count * longest;
+    if (size > state->out->data.size - state->out->size) {
+        size = 0;
+        for (size_t i = 0; i < count; i++) size += starts[indices[i] + 1] - starts[indices[i]];
+    }
+    uint8_t *to;
+    BT_TRY(reserve(state->out, size, &to, err));
+    if (longest <= SHORT / 2) {
+        copy_entries(state, indices, count, state->offsets + done, to, SHORT / 2);
+    } else {
+        copy_entries(state, indices, count, state->offsets + done, to, 0);
+    }
+    return BATTEN_OK;
+}
+
+static batten_status decode_delta_lengths(bt_pq_encoded values, uint32_t *offsets,
+                                          bt_pq_strings *out, batten_error *err) {
+    BT_TRY(bt_pq_decode_deltas(&values.bytes, values.count, 4, offsets + 1, err));
+    uint64_t size = 0;
+    for (size_t i = 1; i <= values.count; i++) {
+        size += offsets[i];
+        offsets[i] = (uint32_t)(out->size + size);
+    }
+    if (size > values.bytes.size) return bt_pq_too_few_values(err);
+    uint8_t *to;
+    BT_TRY(reserve(out, size, &to, err));
+    bt_copy(to, values.bytes.data, size);
+    out->size += size;
+    return BATTEN_OK;
+}
+
+/* Each value is a prefix of the one before, and then a suffix. */
+static batten_status join_affixes(const uint32_t *prefixes, batten_bytes suffixes, size_t count,
+                                  uint32_t *offsets, bt_pq_strings *out, batten_error *err) {
+    uint64_t total = 0, suffix_total = 0, previous = 0;
+    for (size_t i = 0; i < count; i++) {
+        if (prefixes[i] > previous) return bt_corrupt(err, "a prefix is longer than its source");
+        previous = (uint64_t)prefixes[i] + offsets[i + 1];
+        total += previous;
+        suffix_total += offsets[i + 1];
+        if (suffix_total > suffixes.size) return bt_pq_too_few_values(err);
+    }
+    uint8_t *to;
+    BT_TRY(reserve(out, total, &to, err));
+    const uint8_t *source = to;
+    for (size_t i = 0; i < count; i++) {
+        size_t prefix = prefixes[i], suffix = offsets[i + 1];
+        if (prefix <= SHORT) {
+            memmove(to, source, SHORT);
+        } else {
+            memcpy(to, source, prefix);
+        }
+        if (suffix <= SHORT && suffixes.size >= SHORT) {
+            memcpy(to + prefix, suffixes.data, SHORT);
+        } else {
+            bt_copy(to + prefix, suffixes.data, suffix);
+        }
+        bt_bytes_take(&suffixes, suffix);
+        source = to;
+        to += prefix + suffix;
+        offsets[i + 1] = offsets[i] + (uint32_t)(prefix + suffix);
+    }
+    out->size += total;
+    return BATTEN_OK;
+}
+
+static batten_status decode_delta_strings(bt_pq_encoded values, uint32_t *offsets,
+                                          bt_pq_strings *out, batten_error *err) {
+    bt_buffer room = {0};
+    BT_TRY(bt_pq_scratch(out->budget, &room, 4 * values.count, err));
+    uint32_t *prefixes = bt_pq_writable(&room);
+    batten_status status;
+    BT_TRY_OR_DONE(bt_pq_decode_deltas(&values.bytes, values.count, 4, prefixes, err));
+    BT_TRY_OR_DONE(bt_pq_decode_deltas(&values.bytes, values.count, 4, offsets + 1, err));
+    status = join_affixes(prefixes, values.bytes, values.count, offsets, out, err);
+done:
+    bt_buffer_release(&room);
+    return status;
+}
+
+/* Each value is text if all of them together are, and none starts inside a character. */
+static bool is_all_text(const uint8_t *text, size_t size, const uint32_t *offsets, size_t count) {
+    size_t ascii = bt_utf8_ascii_prefix(text, size);
+    if (ascii == size) return true;
+    bool is_valid = bt_utf8_is_valid(text + ascii, size - ascii);
+    for (size_t i = 0, at = 0; i < count && at < size; at += offsets[i + 1] - offsets[i], i++) {
+        is_valid &= !bt_utf8_is_continuation(text[at]);
+    }
+    return is_valid;
+}
+
+batten_status bt_pq_decode_strings(bt_pq_encoded values, const bt_pq_dictionary *dictionary,
+                                   bool is_text, uint32_t *offsets, bt_pq_strings *out,
+                                   batten_error *err) {
+    if (values.count == 0) return BATTEN_OK;
+    size_t before = out->size;
+    switch (values.encoding) {
+    case BT_PQ_PLAIN_DICTIONARY:
+    case BT_PQ_RLE_DICTIONARY: /* Its entries were checked. */
+        return bt_pq_visit_indices(values, dictionary, gather, &(gathering){dictionary, offsets, out},
+                                   err);
+    case BT_PQ_PLAIN: BT_TRY(decode_plain(values, offsets, out, err)); break;
+    case BT_PQ_DELTA_LENGTH_BYTE_ARRAY: BT_TRY(decode_delta_lengths(values, offsets, out, err)); break;
+    case BT_PQ_DELTA_BYTE_ARRAY: BT_TRY(decode_delta_strings(values, offsets, out, err)); break;
+    default: return bt_pq_unsuitable_encoding(values.encoding, err);
+    }
+    if (is_text && !is_all_text(out->data.data + before, out->size - before, offsets, values.count)) {
+        return bt_corrupt(err, "a string is not valid UTF-8");
+    }
+    return BATTEN_OK;
+}
