@@ -14,4 +14,12 @@ foreach(source ${test_sources})
   add_executable(${name} ${source})
   target_link_libraries(${name} PRIVATE test_support)
   add_test(NAME ${name} COMMAND ${name})
+  add_dependencies(c_tests ${name})
+endforeach()
+
+add_dependencies(c_tests batten batten_static)
+foreach(library batten batten_static)
+  add_test(NAME ${library}_exports
+           COMMAND ${CMAKE_COMMAND} -DNM=${CMAKE_NM} -DLIBRARY=$<TARGET_FILE:${library}>
+                   -P ${CMAKE_CURRENT_SOURCE_DIR}/check_exports.cmake)
 endforeach()

@@ -1,0 +1,177 @@
+#include "support/logbook.h"
+
+#include <errno.h>
+#include <stdio.h>
+#include <string.h>
+
+#include "base/error.h"
+#include "support/check.h"
+
+const test_layout logbook_layouts[LOGBOOK_LAYOUTS] = {
+    {"/run.parquet", BATTEN_FORMAT_PARQUET},
+    {"/run.arrow", BATTEN_FORMAT_ARROW},
+    {"/run.arrows", BATTEN_FORMAT_ARROW_STREAM},
+    {"/run/", BATTEN_FORMAT_PARQUET},
+    {"/run/", BATTEN_FORMAT_ARROW},
+};
+
+/* An id is a serial number times four, plus these. */
+enum { IS_LARGE = 1, HAS_NEW_FIELD = 2, LARGE_WIDTH = 12000 };
+
+static int64_t width_of(int64_t id) {
+    return id & IS_LARGE ? LARGE_WIDTH : id * 37 % 300;
+}
+
+static float weight_of(int64_t id, int64_t index) {
+    return (float)(id * 1000 + index);
+}
+
+static batten_status append_row(logbook *log, int flags) {
+    static float weights[2 * LARGE_WIDTH];
+    int64_t id = 4 * log->next_number++ + flags, shape[] = {2, width_of(id)};
+    for (int64_t i = 0; i < 2 * shape[1]; i++) weights[i] = weight_of(id, i);
+    assert_true(log->in_flight.count < LOGBOOK_MAX_ROWS);
+    log->in_flight.ids[log->in_flight.count++] = id;
+
+    batten_builder *record;
+    BT_TRY(batten_builder_new(&record, &test_error));
+    batten_builder_begin_record(record);
+    batten_builder_int(batten_builder_key(record, "id"), id);
+    batten_builder_tensor(batten_builder_key(record, "weights"), BATTEN_DTYPE_FLOAT32, 2, shape,
+                          weights);
+    if (flags & HAS_NEW_FIELD) {
+        char name[32];
+        (void)snprintf(name, sizeof name, "late%d", (int)id);
+        batten_builder_string(batten_builder_key(record, name), "text");
+        batten_builder_float(batten_builder_key(record, "rate"), 0.5);
+    } else {
+        batten_builder_int(batten_builder_key(record, "rate"), 1);
+    }
+    batten_builder_end(record);
+    batten_status status = batten_writer_append(log->writer, record, &test_error);
+    batten_builder_free(record);
+    return status;
+}
+
+static batten_status extend(logbook *log, log_step step) {
+    BT_TRY(batten_writer_begin(log->writer, &test_error));
+    batten_status status = append_row(log, 0);
+    if (status == BATTEN_OK) status = append_row(log, IS_LARGE);
+    if (status == BATTEN_OK)
+        status = append_row(log, step == STEP_EXTEND_AND_WIDEN ? HAS_NEW_FIELD : 0);
+    if (status == BATTEN_OK && step != STEP_ROLL_BACK)
+        return batten_writer_commit(log->writer, &test_error);
+    batten_writer_rollback(log->writer);
+    log->in_flight = log->acknowledged;
+    return status;
+}
+
+static batten_status close_writer(logbook *log) {
+    batten_writer *writer = log->writer;
+    log->writer = NULL;
+    return batten_writer_close(writer, &test_error);
+}
+
+static batten_status compact(logbook *log) {
+    BT_TRY(close_writer(log));
+    if (log->acknowledged.count == 0) return BATTEN_OK;
+    batten_maintain_options options = {
+        .struct_size = sizeof options, .filesystem = disk_filesystem(log->disk), .threads = 1};
+    return batten_compact(log->layout.path, &options, NULL, &test_error);
+}
+
+static batten_status take(logbook *log, log_step step) {
+    batten_writer_options options = {
+        .struct_size = sizeof options,
+        .format = log->layout.format,
+        .batch_rows = 1,
+        .threads = 1,
+        .filesystem = disk_filesystem(log->disk),
+    };
+    if (!log->writer)
+        BT_TRY(batten_writer_open(log->layout.path, &options, &log->writer, &test_error));
+    assert_int_equal(batten_writer_num_rows(log->writer), log->acknowledged.count);
+    switch (step) {
+    case STEP_APPEND: return append_row(log, 0);
+    case STEP_APPEND_LARGE: return append_row(log, IS_LARGE);
+    case STEP_WIDEN: return append_row(log, HAS_NEW_FIELD);
+    case STEP_TRUNCATE:
+        log->in_flight.count = log->in_flight.count * 2 / 3;
+        return batten_writer_truncate(log->writer, log->in_flight.count, &test_error);
+    case STEP_COMPACT: return compact(log);
+    case STEP_CLOSE: return close_writer(log);
+    case STEP_ABANDON:
+        batten_writer_abandon(log->writer);
+        log->writer = NULL;
+        return BATTEN_OK;
+    default: return extend(log, step);
+    }
+}
+
+batten_status logbook_take(logbook *log, log_step step) {
+    log->in_flight = log->acknowledged;
+    BT_TRY(take(log, step));
+    log->acknowledged = log->in_flight;
+    return BATTEN_OK;
+}
+
+void logbook_settle(logbook *log) {
+    batten_writer_abandon(log->writer);
+    log->writer = NULL;
+    disk_revive(log->disk);
+    log->acknowledged = log->in_flight = *logbook_check(log, log->disk);
+}
+
+static void check_values(batten_value row, int64_t id) {
+    assert_true(batten_value_float(batten_value_field(row, "rate")) ==
+                (id & HAS_NEW_FIELD ? 0.5 : 1));
+    batten_tensor weights;
+    assert_ok(batten_value_tensor(batten_value_field(row, "weights"), &weights, &test_error));
+    assert_int_equal(weights.shape[1], width_of(id));
+    bool are_right = true;
+    for (int64_t i = 0; i < 2 * weights.shape[1]; i++)
+        are_right &= ((const float *)weights.data)[i] == weight_of(id, i);
+    assert_true(are_right);
+    batten_owner_release(weights.owner);
+}
+
+static void read_rows(const logbook *log, test_disk *disk, log_rows *found) {
+    batten_dataset_options options = {
+        .struct_size = sizeof options,
+        .checksums = BATTEN_CHECKSUMS_ALWAYS,
+        .threads = 1,
+        .filesystem = disk_filesystem(disk),
+    };
+    found->count = 0;
+    batten_dataset *dataset;
+    batten_status status = batten_dataset_open(log->layout.path, &options, &dataset, &test_error);
+    if (status == BATTEN_IO && test_error.system_errno == ENOENT) return;
+    assert_ok(status);
+    batten_table *table;
+    assert_ok(batten_dataset_read(dataset, NULL, &table, &test_error));
+    assert_true(batten_table_num_rows(table) <= LOGBOOK_MAX_ROWS);
+    for (; found->count < batten_table_num_rows(table); found->count++) {
+        int64_t index;
+        const batten_array *chunk = batten_table_locate(table, found->count, &index);
+        batten_value row = batten_array_at(chunk, index);
+        found->ids[found->count] = batten_value_int(batten_value_field(row, "id"));
+        check_values(row, found->ids[found->count]);
+    }
+    batten_table_release(table);
+    batten_dataset_release(dataset);
+}
+
+static bool are_same(const log_rows *a, const log_rows *b) {
+    return a->count == b->count && memcmp(a->ids, b->ids, (size_t)a->count * sizeof *a->ids) == 0;
+}
+
+const log_rows *logbook_check(const logbook *log, test_disk *disk) {
+    log_rows found;
+    read_rows(log, disk, &found);
+    if (are_same(&found, &log->acknowledged)) return &log->acknowledged;
+    if (are_same(&found, &log->in_flight)) return &log->in_flight;
+    fail_msg("invariant 3: %s has %d rows; %d were acknowledged, and %d in flight",
+             log->layout.path, (int)found.count, (int)log->acknowledged.count,
+             (int)log->in_flight.count);
+    return NULL;
+}

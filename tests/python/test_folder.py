@@ -1,0 +1,143 @@
+"""Folders of parts, and their manifest."""
+
+import hashlib
+import shutil
+from pathlib import Path
+
+import batten
+import duckdb
+import polars as pl
+import pyarrow as pa
+import pyarrow.dataset
+import pyarrow.parquet as pq
+import pytest
+from support.layouts import manifest_lines, part_files, place, read_with_pyarrow
+from support.loggers import ids_in, log_range
+
+
+@pytest.fixture
+def folder(tmp_path):
+    log_range(place(tmp_path, "run/"), range(3))
+    return tmp_path / "run"
+
+
+@pytest.mark.parametrize("format", ["parquet", "arrow", "arrows"])
+def test_each_commit_is_a_part_with_its_line(tmp_path, format):
+    path = place(tmp_path, "deep/er/run/")
+    log_range(path, range(2), format=format)
+    log_range(path, [2])
+    lines = manifest_lines(path)
+    assert [line["file"] for line in lines] == [f"part-00000{i}.{format}" for i in range(3)]
+    for commit, line in enumerate(lines):
+        digest = hashlib.sha256(Path(path, line["file"]).read_bytes()).hexdigest()
+        assert (line["commit"], line["rows"], line["sha256"]) == (commit, 1, digest)
+    assert read_with_pyarrow(path)["id"].to_pylist() == [0, 1, 2]
+
+
+def test_other_libraries_read_the_folder_in_order_after_compaction(folder):
+    with batten.writer(folder) as log, pytest.warns(match="union_by_name") as caught:
+        log.append({"id": 0.5})
+        log.append({"id": 4, "late": "x"})
+    assert len(caught) == 1
+    batten.compact(folder)
+    with batten.writer(folder) as log:
+        log.append({"id": 5})
+    expected = [0, 1, 2, 0.5, 4, 5]
+    assert len(part_files(folder)) == 2
+    assert pyarrow.dataset.dataset(folder).to_table()["id"].to_pylist() == expected
+    assert pl.read_parquet(folder / "*.parquet")["id"].to_list() == expected
+    rows = duckdb.execute("select id from read_parquet(?)", [f"{folder}/*.parquet"]).fetchall()
+    assert [value for (value,) in rows] == expected
+
+
+def test_numbers_are_never_reused(folder):
+    with batten.writer(folder) as log:
+        log.truncate(1)
+    log_range(folder, [7])
+    assert [part.name for part in part_files(folder)] == [
+        "part-000000.parquet",
+        "part-000004.parquet",
+    ]
+
+
+@pytest.mark.parametrize("torn", [b'{"commit": 3, "fi', b"\0" * 40, b'\0\0\0"rows": 1}\n'])
+def test_a_torn_line_and_its_part_are_cleared_away(folder, torn):
+    with batten.writer(folder) as log:
+        shutil.copy(folder / "part-000000.parquet", folder / "part-000003.parquet")
+        with (folder / "_MANIFEST.jsonl").open("ab") as manifest:
+            manifest.write(torn)
+        assert ids_in(batten.open(folder)) == [0, 1, 2]
+        log.append({"id": 3})
+    assert [line["commit"] for line in manifest_lines(folder)] == [0, 1, 2, 3]
+    assert read_with_pyarrow(folder)["id"].to_pylist() == [0, 1, 2, 3]
+
+
+def test_a_last_line_without_its_newline_still_counts(folder):
+    manifest = folder / "_MANIFEST.jsonl"
+    manifest.write_bytes(manifest.read_bytes().rstrip())
+    log_range(folder, [3])
+    assert ids_in(batten.open(folder)) == [0, 1, 2, 3]
+
+
+@pytest.mark.parametrize("line", [0, 2])
+def test_a_damaged_line_is_an_error_and_costs_no_part(folder, line):
+    manifest = folder / "_MANIFEST.jsonl"
+    lines = manifest.read_bytes().splitlines(keepends=True)
+    lines[line] = lines[line].replace(b'"rows": 1', b'"rows": 3')
+    manifest.write_bytes(b"".join(lines))
+    for opener in (batten.open, batten.writer):
+        with pytest.raises(batten.CorruptError, match=f"_MANIFEST.jsonl: line {line + 1}"):
+            opener(folder)
+    assert len(part_files(folder)) == 3
+
+
+def test_an_outdated_or_missing_manifest_costs_no_part(folder):
+    manifest = folder / "_MANIFEST.jsonl"
+    manifest.write_bytes(manifest.read_bytes().splitlines(keepends=True)[0])
+    with pytest.raises(batten.CorruptError, match="recover"):
+        batten.writer(folder)
+    manifest.unlink()
+    with pytest.raises(batten.UnsupportedError, match="would hide"):
+        batten.writer(folder)
+    assert len(part_files(folder)) == 3
+
+
+def test_other_peoples_files_are_left_alone(folder):
+    foreign = folder / "part-000003.parquet"
+    pq.write_table(pa.table({"theirs": [1]}), foreign)
+    (folder / "_notes.tmp").write_text("mine")
+    log_range(folder, [3])
+    batten.compact(folder)
+    assert ids_in(batten.open(folder)) == [0, 1, 2, 3]
+    assert pq.read_table(foreign).to_pydict() == {"theirs": [1]}
+    assert (folder / "_notes.tmp").exists()
+
+
+@pytest.mark.filterwarnings("ignore:.*union_by_name")
+def test_writers_that_widen_apart_agree_or_are_refused(tmp_path):
+    path = place(tmp_path, "run/")
+    with batten.writer(path) as first, batten.writer(path) as second:
+        first.append({"id": 0, "a": 1})
+        second.append({"id": 1, "b": "x"})
+        first.append({"id": 2.5})
+        with pytest.raises(batten.SchemaError, match="'id'"):
+            second.append({"id": 2**60 + 1})
+        second.append({"id": 3, "a": 2**60 + 1})
+        with pytest.raises(batten.SchemaError, match="'a'"):
+            first.append({"a": 0.5})
+    assert [(row["id"], row["a"], row["b"]) for row in batten.open(path)] == [
+        (0, 1, None),
+        (1, None, "x"),
+        (2.5, None, None),
+        (3, 2**60 + 1, None),
+    ]
+    assert len(part_files(path)) == 4
+
+
+@pytest.mark.parametrize(
+    "file", ["../outside.parquet", "a/../../outside.parquet", "/outside.parquet"]
+)
+def test_a_manifest_cannot_lead_outside_its_folder(folder, file):
+    (folder / "_MANIFEST.jsonl").write_text(f'{{"file": "{file}", "rows": 1}}\n')
+    with pytest.raises(batten.CorruptError, match="not within the folder"):
+        batten.open(folder)
