@@ -27,8 +27,11 @@ class Type(IntEnum):
     TIMESTAMP = 21
     DURATION = 22
     BINARY = 27
+    LARGE_BINARY = 28
     STRING = 30
+    LARGE_STRING = 31
     STRUCT = 39
+    DICTIONARY = 43
 
 
 class Kind(IntEnum):

@@ -147,9 +147,9 @@ class Ragged:
 
     def to_awkward(self) -> Any:
         """An Awkward array that shares the content."""
-        from ._awkward import ragged_to_awkward
+        from ._awkward import to_awkward
 
-        return ragged_to_awkward(self)
+        return to_awkward(self)
 
     def __arrow_c_schema__(self) -> object:
         return _core.schema_export(_core.array_schema(self._handle))

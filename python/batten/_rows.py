@@ -139,7 +139,7 @@ class Rows:
         """An Awkward array of records, with an option type only where there are nulls."""
         from ._awkward import to_awkward
 
-        return to_awkward(self._in_memory())
+        return to_awkward(self._in_memory(), are_rows=True)
 
     def __arrow_c_schema__(self) -> object:
         return _core.schema_export(_core.dataset_schema(self._dataset))

@@ -2,6 +2,7 @@
 
 #include "array/gather.h"
 #include "array/validate.h"
+#include "array/widen.h"
 
 batten_buffers batten_array_buffers(const batten_array *array) {
     return (batten_buffers){.length = array->length,
@@ -32,13 +33,15 @@ static batten_status share(batten_bytes bytes, const bt_buffer *keeper, size_t w
     return bt_buffer_align(out, lowest_bit ? BT_MIN(lowest_bit, 8) : 1, err);
 }
 
-static batten_status check_children(const batten_schema *schema, batten_array *const *children,
-                                    batten_error *err) {
+static batten_status take_children(const batten_schema *schema, batten_array *const *children,
+                                   bt_array_list *out, batten_error *err) {
     for (size_t i = 0; i < schema->child_count; i++) {
-        if (!bt_schema_same_type(children[i]->schema, schema->children[i])) {
-            return bt_fail(err, BATTEN_SCHEMA, "field \"%s\" was given an array of another type",
-                           schema->children[i]->name);
-        }
+        const batten_schema *field = schema->children[i];
+        batten_array *child;
+        BT_TRY(bt_schema_same_type(children[i]->schema, field)
+                   ? bt_array_relabel(children[i], field, &child, err)
+                   : bt_array_conform(children[i], field, BT_EXACT, &child, err));
+        BT_TRY(bt_array_list_push(out, child, err));
     }
     return BATTEN_OK;
 }
@@ -48,7 +51,7 @@ static batten_status new_checked(const batten_array *plan, batten_array **out, b
     batten_array *array;
     BT_TRY(bt_array_new(plan, &array, err));
     batten_status status = bt_array_validate(array, (bt_span){0, array->length}, err);
-    if (status == BATTEN_OK) status = bt_array_relabel(array, plan->schema, out, err);
+    if (status == BATTEN_OK) *out = batten_array_retain(array);
     batten_array_release(array);
     return status;
 }
@@ -62,6 +65,7 @@ batten_status batten_array_from_buffers(const batten_schema *schema, const batte
     BT_TRY(bt_buffer_adopt((batten_bytes){0}, release, context, &keeper, err));
     batten_status status;
     bt_vec kept_blocks = {0};
+    bt_array_list kept_children = {0};
     for (size_t i = 0; blocks && i < buffers->block_count; i++) {
         bt_buffer block = {blocks[i].data, blocks[i].size, keeper.owner};
         bt_vec_append(&kept_blocks, &block, sizeof block);
@@ -71,10 +75,10 @@ batten_status batten_array_from_buffers(const batten_schema *schema, const batte
                          .offset = buffers->offset,
                          .null_count = BT_COUNT_NULLS,
                          .block_count = BT_VEC_COUNT(&kept_blocks, bt_buffer),
-                         .blocks = BT_VEC_ITEMS(&kept_blocks, bt_buffer),
-                         .children = children};
+                         .blocks = BT_VEC_ITEMS(&kept_blocks, bt_buffer)};
     BT_TRY_OR_DONE(bt_vec_check(&kept_blocks, err));
-    BT_TRY_OR_DONE(check_children(schema, children, err));
+    BT_TRY_OR_DONE(take_children(schema, children, &kept_children, err));
+    plan.children = kept_children.items;
     if (bt_has_validity(schema)) {
         BT_TRY_OR_DONE(share(buffers->validity, &keeper, 1, &plan.validity, err));
     }
@@ -84,6 +88,7 @@ batten_status batten_array_from_buffers(const batten_schema *schema, const batte
 done:
     bt_array_plan_release(&plan);
     bt_vec_free(&kept_blocks);
+    bt_array_list_free(&kept_children);
     bt_buffer_release(&keeper);
     return status;
 }

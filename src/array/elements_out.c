@@ -13,7 +13,7 @@ batten_status bt_complex_at(const batten_array *array, int64_t index, int64_t *f
         !bt_array_is_null(array->children[0], parts.start + 1)) {
         return BATTEN_OK;
     }
-    return bt_corrupt(err, "field \"%s\": a complex number does not have two parts",
+    return bt_corrupt(err, "field '%s': a complex number does not have two parts",
                       array->schema->name);
 }
 

@@ -188,7 +188,7 @@ batten_status bt_at_path(batten_status status, const bt_path *path, batten_error
     bt_vec text = {0};
     spell_path(path, &text);
     bt_vec_append_byte(&text, 0);
-    bt_error_prefix(err, "field \"%s\"", text.failed ? path->name : (const char *)text.data);
+    bt_error_prefix(err, "field '%s'", text.failed ? path->name : (const char *)text.data);
     bt_vec_free(&text);
     return status;
 }

@@ -38,7 +38,7 @@ typedef struct bt_path {
 /* The class of a field at `path`. At the root, only a marked struct is a tensor. */
 bt_class bt_class_at(const batten_schema *schema, const bt_path *path);
 
-/* Puts `field "a.b": ` before the message of a failure, and passes `status` on. */
+/* Puts `field 'a.b': ` before the message of a failure, and passes `status` on. */
 batten_status bt_at_path(batten_status status, const bt_path *path, batten_error *err);
 #define bt_misfit(err, path, ...)                                                                  \
     (bt_at_path(bt_fail((err), BATTEN_SCHEMA, __VA_ARGS__), (path), (err)), BATTEN_SCHEMA)

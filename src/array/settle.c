@@ -270,12 +270,11 @@ static batten_status settle_mixture(bt_settler *settler, mixture *parts, const b
         }
     }
     BT_TRY(bt_vec_check(&parts->runs, settler->err));
-    batten_status status =
-        parts->is_borrowed && !settler->may_borrow
-            ? bt_array_gather(parts->field, BT_VEC_ITEMS(&parts->runs, bt_run),
-                              BT_VEC_COUNT(&parts->runs, bt_run), out, settler->err)
-            : bt_runs_join(parts->field, &parts->runs, out, settler->err);
-    return bt_at_path(status, path, settler->err);
+    if (!parts->is_borrowed || settler->may_borrow) {
+        return bt_runs_join(parts->field, &parts->runs, out, settler->err);
+    }
+    return bt_array_gather(parts->field, BT_VEC_ITEMS(&parts->runs, bt_run),
+                           BT_VEC_COUNT(&parts->runs, bt_run), out, settler->err);
 }
 
 batten_status bt_settle(bt_settler *settler, const batten_schema *field, const bt_nodes *nodes,

@@ -47,7 +47,7 @@ static bool read_parameters(const json_object *root, bt_tensor_form form, bt_ten
 
 static batten_status too_many_axes(const batten_schema *schema, int64_t rank, batten_error *err) {
     return bt_fail(err, BATTEN_LIMIT,
-                   "field \"%s\": a tensor has %" PRId64 " dimensions, and the limit is %d",
+                   "field '%s': a tensor has %" PRId64 " dimensions, and the limit is %d",
                    schema->name, rank, BATTEN_MAX_RANK);
 }
 
@@ -70,7 +70,7 @@ batten_status bt_tensor_type_of(const batten_schema *schema, bt_tensor_type *out
     json_object_put(root);
     if (is_valid) return BATTEN_OK;
     return bt_corrupt(err,
-                      "field \"%s\": its tensor type states no valid shape and permutation of up "
+                      "field '%s': its tensor type states no valid shape and permutation of up "
                       "to %d dimensions",
                       schema->name, BATTEN_MAX_RANK);
 }
@@ -81,7 +81,7 @@ static batten_status read_shape(const batten_array *array, int64_t index, bt_ten
     const batten_array *data = array->children[data_at], *shape = array->children[1 - data_at];
     index += array->offset;
     if (bt_array_is_null(data, index) || bt_array_is_null(shape, index)) {
-        return bt_corrupt(err, "field \"%s\": a tensor lacks its data or its shape",
+        return bt_corrupt(err, "field '%s': a tensor lacks its data or its shape",
                           array->schema->name);
     }
     out->elements = data->children[0];
@@ -120,6 +120,6 @@ batten_status bt_tensor_at(const batten_array *array, const bt_tensor_type *type
     }
     int64_t size;
     if (bt_shape_size(out->rank, out->shape, &size) && size == out->span.count) return BATTEN_OK;
-    return bt_corrupt(err, "field \"%s\": a tensor's shape disagrees with its %" PRId64 " elements",
+    return bt_corrupt(err, "field '%s': a tensor's shape disagrees with its %" PRId64 " elements",
                       array->schema->name, out->span.count);
 }

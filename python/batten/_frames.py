@@ -1,0 +1,159 @@
+"""To and from pandas and polars, which know nothing of tensors, bfloat16 or complex numbers."""
+
+from __future__ import annotations
+
+import sys
+from collections.abc import Mapping
+from typing import Any
+
+import numpy as np
+
+from . import _arrays, _core
+from ._arrow import import_table, library_of, optional
+from ._builder import array_of
+from ._enums import Kind
+from ._errors import SchemaError
+from ._levels import Exported, Level, combined, lists_of, records_of
+from ._ragged import Ragged
+
+
+def _holds(schema: _core.SchemaHandle, kinds: tuple[Kind, ...]) -> bool:
+    """Whether a field is of one of these kinds, or has one at any depth."""
+    if _core.schema_facts(schema)[2] in kinds:
+        return True
+    return any(_holds(child, kinds) for child in _children_of(schema))
+
+
+def _children_of(schema: _core.SchemaHandle) -> list[_core.SchemaHandle]:
+    children: list[_core.SchemaHandle] = []
+    while True:
+        try:
+            children.append(_core.schema_child(schema, len(children)))
+        except IndexError:
+            return children
+
+
+def to_pandas(table: Any) -> Any:
+    """pyarrow converts the columns that it understands. The cells of others are Batten's values."""
+    optional("pandas", "to_pandas()")
+    pa = optional("pyarrow", "to_pandas()")
+    arrow, own = table.to_arrow(), {}
+    for at, schema in enumerate(_children_of(table.schema._handle)):
+        if _holds(schema, (Kind.TENSOR, Kind.BFLOAT16, Kind.COMPLEX)):
+            own[at] = _cells_of(import_table(arrow.select([at])), schema)
+        elif pa.types.is_integer(arrow.field(at).type) and arrow.column(at).null_count:
+            own[at] = _nullable_integers(arrow.column(at))
+    indices = (arrow.schema.pandas_metadata or {}).get("index_columns", [])
+    places = [at for at, name in enumerate(arrow.column_names) if name not in indices]
+    for at in own.keys() & places:
+        arrow = arrow.set_column(at, arrow.column_names[at], pa.nulls(len(arrow)))
+    # By default, integers beside a null would be rounded to floats.
+    frame = arrow.to_pandas(integer_object_nulls=True)
+    for place, at in enumerate(places):
+        if at in own:
+            frame.isetitem(place, own[at])
+    return frame
+
+
+def _nullable_integers(column: Any) -> Any:
+    values, mask = column.fill_null(0).to_numpy(), column.is_null().to_numpy()
+    return sys.modules["pandas"].arrays.IntegerArray(values, mask, copy=True)
+
+
+def _cells_of(rows: _core.TableHandle, schema: _core.SchemaHandle) -> Any:
+    """The values of the only column."""
+    level = Level(Level(_core.table_combine(rows)).children[0])
+    if _core.schema_facts(schema)[2] not in (Kind.BFLOAT16, Kind.COMPLEX):
+        return np.fromiter(level.to_list(), object, level.length)
+    numbers = level.to_numpy()
+    dtype = np.float32 if level.kind == Kind.BFLOAT16 else numbers.dtype
+    return np.ma.filled(numbers.astype(dtype), np.nan)
+
+
+def to_polars(table: Any) -> Any:
+    """Tensors become nested lists, and bfloat16 becomes float32."""
+    polars = optional("polars", "to_polars()")
+    frame = polars.DataFrame(table)
+    for at, schema in enumerate(_children_of(table.schema._handle)):
+        if _holds(schema, (Kind.TENSOR, Kind.BFLOAT16)):
+            name = frame.columns[at]
+            column = polars.Series(Exported(_plain(Level(combined(table[name])))))
+            frame.replace_column(at, column.alias(name))
+    return frame
+
+
+def _plain(level: Level) -> _core.ArrayHandle:
+    if not _holds(level.schema, (Kind.TENSOR, Kind.BFLOAT16)):
+        return level.array
+    if level.kind == Kind.BFLOAT16:
+        float32 = _core.schema_of_dtype(_arrays.code_of(np.dtype(np.float32)), False)
+        return _core.array_convert(level.array, float32)
+    if level.kind == Kind.TENSOR:
+        try:
+            return _plain(Level(_core.ragged_from_column(_core.table_of_array(level.array))))
+        except SchemaError:
+            pass  # Their ranks differ, so they stay structs of data and shape.
+    children = [_plain(Level(child)) for child in level.children]
+    if level.format == "+s":
+        return records_of(_core.schema_names(level.schema), children, level.length, level.valid)
+    if level.has_offsets:
+        return lists_of(level.offsets(), children[0], True, level.valid)
+    return level.array
+
+
+def from_frame(data: Any) -> Any:
+    """An Arrow source with the values of a pandas or polars DataFrame or Series."""
+    is_frame = hasattr(data, "columns")
+    if library_of(data) == "polars":
+        return _from_polars(data, is_frame)
+    if not is_frame:
+        return Exported(_array_of(data)) if _needs_builder(data) else data
+    pa = optional("pyarrow", "taking a pandas DataFrame")
+    columns = (data.iloc[:, at] for at in range(data.shape[1]))
+    own = {at: _array_of(column) for at, column in enumerate(columns) if _needs_builder(column)}
+    if own:
+        data = data.copy(deep=False)
+    for at in own:
+        data.isetitem(at, np.full(len(data), None))
+    try:
+        table = pa.Table.from_pandas(data)
+    except (pa.ArrowInvalid, pa.ArrowTypeError, pa.ArrowNotImplementedError) as error:
+        raise SchemaError(": ".join(map(str, reversed(error.args)))) from error
+    for at, array in own.items():
+        field = pa.field(Exported(array)).with_name(table.column_names[at])
+        table = table.set_column(at, field, pa.array(Exported(array)))
+    return table
+
+
+def _needs_builder(column: Any) -> bool:
+    """Whether a pandas column holds what pyarrow would refuse, or store in another way."""
+    if not isinstance(column.dtype, np.dtype) or column.dtype.kind != "O":
+        return bool(column.dtype.kind == "c")
+    first = next((cell for cell in column if not _is_missing(cell)), None)
+    return isinstance(first, Mapping | list | tuple | Ragged) or getattr(first, "ndim", 0) > 0
+
+
+def _is_missing(cell: Any) -> bool:
+    pandas = sys.modules["pandas"]
+    return cell is None or cell is pandas.NA or (isinstance(cell, float) and cell != cell)
+
+
+def _array_of(column: Any) -> _core.ArrayHandle:
+    """As a field of a record, which is nullable."""
+    cells = (None if _is_missing(cell) else cell for cell in column.to_numpy())
+    return (
+        Level(array_of({str(column.name): cell} for cell in cells)).children[0]
+        if len(column)
+        else array_of([])
+    )
+
+
+def _from_polars(data: Any, is_frame: bool) -> Any:
+    """polars would export a column of Python objects as their addresses."""
+    objects = sys.modules["polars"].Object
+    if not is_frame:
+        return Exported(array_of(data.to_list())) if data.dtype == objects else data
+    if objects not in data.dtypes:
+        return data
+    fields = [combined(_from_polars(column, False)) for column in data]
+    return Exported(records_of(data.columns, fields, len(data), None))

@@ -1,0 +1,90 @@
+"""Arrays taken apart into their buffers and put together again, with no copy."""
+
+from __future__ import annotations
+
+import sys
+from collections.abc import Sequence
+from typing import Any
+
+import numpy as np
+
+from . import _core
+from ._arrays import Array
+from ._arrow import import_table
+
+
+class Level:
+    """The outermost level of an array. Its buffers and children cover just its own rows."""
+
+    def __init__(self, array: _core.ArrayHandle) -> None:
+        self.array = array
+        self.length = _core.array_length(array)
+        self.schema = _core.array_schema(array)
+        self.name, self.type, self.kind, self.dtype, _ = _core.schema_facts(self.schema)
+        # As in Arrow's C Data interface. A dictionary has the format of its indices.
+        self.format, validity, self._offsets, self._values, self.children = _core.array_level(array)
+        bits = np.frombuffer(validity, np.uint8)
+        self.valid: Array | None = None
+        if bits.size:
+            self.valid = np.unpackbits(bits, count=self.length, bitorder="little").view(np.bool_)
+
+    def values(self, dtype: Any) -> Array:
+        return np.frombuffer(self._values, dtype)
+
+    def offsets(self) -> Array:
+        if self.format.startswith("+w:"):
+            return np.arange(self.length + 1) * self.fixed_size
+        is_large = self.format in ("U", "Z", "+L", "+vL")
+        return np.frombuffer(self._offsets, np.int64 if is_large else np.int32)
+
+    @property
+    def fixed_size(self) -> int:
+        return int(self.format.partition(":")[2])
+
+    @property
+    def has_offsets(self) -> bool:
+        """Whether this is a list or a map whose rows lie end to end in its child."""
+        return self.format[:2] in ("+l", "+L", "+m", "+w")
+
+    def to_numpy(self) -> Array:
+        return _core.table_to_numpy(_core.table_of_array(self.array), None)
+
+    def to_list(self) -> list[Any]:
+        return _core.table_values(_core.table_of_array(self.array), 0, sys.maxsize, False)
+
+
+class Exported:
+    """An array behind Arrow's PyCapsule interface."""
+
+    def __init__(self, array: _core.ArrayHandle) -> None:
+        self._array = array
+
+    def __arrow_c_schema__(self) -> object:
+        return _core.schema_export(_core.array_schema(self._array))
+
+    def __arrow_c_array__(self, requested_schema: object = None) -> tuple[object, object]:
+        return self.__arrow_c_schema__(), _core.array_export(self._array)
+
+
+def combined(source: Any) -> _core.ArrayHandle:
+    """All rows of an Arrow source as one array: a copy only if it has several chunks."""
+    return _core.table_combine(import_table(source))
+
+
+def packed(valid: Array | None) -> Array | bytes:
+    return b"" if valid is None else np.packbits(valid, bitorder="little")
+
+
+def records_of(
+    names: Sequence[str], fields: Sequence[_core.ArrayHandle], length: int, valid: Array | None
+) -> _core.ArrayHandle:
+    schema = _core.schema_of_record(tuple(names), tuple(map(_core.array_schema, fields)))
+    return _core.array_from_buffers(schema, length, (packed(valid), b"", b""), tuple(fields))
+
+
+def lists_of(
+    offsets: Array, items: _core.ArrayHandle, items_may_be_null: bool, valid: Array | None
+) -> _core.ArrayHandle:
+    schema = _core.schema_of_list(_core.array_schema(items), items_may_be_null)
+    buffers = (packed(valid), np.ascontiguousarray(offsets, np.int64), b"")
+    return _core.array_from_buffers(schema, len(offsets) - 1, buffers, (items,))
