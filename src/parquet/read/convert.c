@@ -84,19 +84,37 @@ static batten_status convert_big_endian(const uint8_t *plain, size_t size, size_
     return BATTEN_OK;
 }
 
-/* Nanoseconds within a day, and then a Julian day. A coarser unit rounds down. */
+enum { JULIAN_DAY_OF_1970 = 2440588 };
+#define NANOSECONDS_A_DAY INT64_C(86400000000000)
+
+/* An INT96 is the nanoseconds within a day, and then a Julian day. */
+static __int128 nanoseconds_of(const uint8_t *plain) {
+    int64_t days = (int64_t)bt_load_i32(plain + 8) - JULIAN_DAY_OF_1970;
+    __int128 count = (__int128)days * NANOSECONDS_A_DAY + bt_load_i64(plain);
+    /* Spark shifts its microseconds to Julian ones in 64 bits. Its last few thousand years wrap
+     * around, to just before the earliest time that it can hold. */
+    __int128 earliest = (__int128)INT64_MIN * 1000;
+    bool has_wrapped =
+        count < earliest && count >= earliest - (__int128)JULIAN_DAY_OF_1970 * NANOSECONDS_A_DAY;
+    return has_wrapped ? count - 2 * earliest : count;
+}
+
+/* Rounds down, in 64 bits where it can, as that is many times faster. */
+static inline __int128 in_ticks(__int128 count, int64_t tick) {
+    if (tick == 1) return count;
+    if (count == (int64_t)count) return (int64_t)count / tick - ((int64_t)count % tick < 0);
+    return count / tick - (count % tick < 0);
+}
+
 static batten_status convert_int96(const uint8_t *plain, size_t count, batten_time_unit unit,
                                    uint8_t *out, batten_error *err) {
-    enum { JULIAN_DAY_OF_1970 = 2440588, SECONDS_A_DAY = 86400 };
-    static const int64_t per_second[] = {1, 1000, 1000000, 1000000000};
+    static const int64_t ticks[] = {1000000000, 1000000, 1000, 1};
     static const char *const names[] = {"seconds", "milliseconds", "microseconds", "nanoseconds"};
-    int64_t tick = per_second[BATTEN_NANOSECONDS] / per_second[unit];
-    for (size_t i = 0; i < count; i++, plain += 12) {
-        int64_t ticks = bt_load_i64(plain);
-        if (tick > 1) ticks = ticks / tick - (ticks % tick < 0);
-        int64_t days = (int64_t)bt_load_i32(plain + 8) - JULIAN_DAY_OF_1970;
-        __int128 value = (__int128)days * (SECONDS_A_DAY * per_second[unit]) + ticks;
+    for (size_t i = 0; i < count; i++) {
+        __int128 nanoseconds = nanoseconds_of(plain + 12 * i);
+        __int128 value = in_ticks(nanoseconds, ticks[unit]);
         if (value != (int64_t)value) {
+            int64_t days = (int64_t)(nanoseconds / NANOSECONDS_A_DAY);
             return bt_fail(err, BATTEN_LIMIT,
                            "an INT96 timestamp near the year %" PRId64
                            " is beyond what %s can count; choose a coarser `int96_unit`",

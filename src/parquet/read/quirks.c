@@ -5,7 +5,8 @@
 static int take_number(batten_bytes *text) {
     int number = 0;
     while (text->size > 0 && text->data[0] >= '0' && text->data[0] <= '9') {
-        number = BT_MIN(10 * number + (*bt_bytes_take(text, 1) - '0'), 999);
+        int digit = *bt_bytes_take(text, 1) - '0';
+        number = BT_MIN(10 * number + digit, 999);
     }
     if (bt_bytes_start_with(*text, bt_text("."))) bt_bytes_take(text, 1);
     return number;
