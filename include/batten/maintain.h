@@ -7,8 +7,8 @@
 #include "batten/schema.h"
 
 typedef enum batten_finding_kind {
-    BATTEN_FINDING_DAMAGE = 0,  /* Committed data that cannot be read. In a recovery: lost. */
-    BATTEN_FINDING_UNCOMMITTED, /* What an unfinished commit left behind. No reader uses it. */
+    BATTEN_FINDING_DAMAGE = 0,  /* To committed data. A recovery leaves out the rows named. */
+    BATTEN_FINDING_UNCOMMITTED, /* Bytes or files that no commit covers, and no reader uses. */
     BATTEN_FINDING_NOTE         /* Worth knowing, and no fault. */
 } batten_finding_kind;
 
@@ -68,14 +68,15 @@ typedef struct batten_maintain_options {
 /* In all four, `report` may be NULL. */
 
 /* Checks every checksum and all structure, and goes on past damage to find the rest. If there is
- * any, the result is BATTEN_CORRUPT with the first in `err`, and `*report` is set all the same. What
- * an unfinished commit left behind is reported, and is no damage. A writer may be at work. */
+ * any, `err` has the first, `*report` is set all the same, and the result is BATTEN_CORRUPT (or
+ * BATTEN_UNSUPPORTED or BATTEN_LIMIT, if no batch has a worse fault). What an unfinished commit
+ * left behind is reported, and is no damage. A writer may be at work. */
 BATTEN_API batten_status batten_verify(const char *path, const batten_maintain_options *options,
                                        batten_report **report, batten_error *err);
 
 /* Copies every whole and sound batch of `source`, which is never altered, to `target`: a file, or a
- * new folder if the path ends in '/'. The report's findings say what was lost. It succeeds only with
- * a target that was read back, and leaves none otherwise. */
+ * folder if the path ends in '/'. The report's findings say what was lost. It succeeds only with a
+ * target that was read back. If damage leaves no row, it is BATTEN_CORRUPT and writes nothing. */
 BATTEN_API batten_status batten_recover(const char *source, const char *target,
                                         const batten_maintain_options *options,
                                         batten_report **report, batten_error *err);

@@ -159,7 +159,7 @@ static batten_status find_first_batch(const bt_ipc_reader *reader, uint64_t *out
     }
 done:
     bt_ipc_walker_end(&walker);
-    return bt_ipc_is_fault(status) ? BATTEN_OK : status;
+    return bt_is_fault(status) ? BATTEN_OK : status;
 }
 
 /* Where the next batch belongs, or 0 if the file cannot be continued. */

@@ -7,6 +7,7 @@
 #define BT_IPC_MESSAGE_H
 
 #include "array/schema.h"
+#include "batch/fault.h"
 #include "codec/compress.h"
 #include "io/source.h"
 #include "ipc/flatbuffer.h"
@@ -15,11 +16,6 @@
 #define BT_IPC_IDENTIFIER "BTN1"
 
 enum { BT_IPC_BODY_ALIGNMENT = 64 };
-
-/* Whether the stored bytes are to blame for a failure, rather than the system or the caller. */
-static inline bool bt_ipc_is_fault(batten_status status) {
-    return status == BATTEN_CORRUPT || status == BATTEN_UNSUPPORTED || status == BATTEN_LIMIT;
-}
 
 typedef struct bt_ipc_prefix {
     size_t size;           /* BT_IPC_PREFIX_SIZE or BT_IPC_OLD_PREFIX_SIZE. */

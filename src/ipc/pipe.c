@@ -139,7 +139,7 @@ static batten_status next_batch(void *state, batten_array **out, batten_error *e
     while (!*out && !pipe->has_ended) {
         uint64_t start = pipe->position;
         batten_status status = receive_message(pipe, out, err);
-        if (bt_ipc_is_fault(status)) bt_error_prefix(err, "the message at byte %" PRIu64, start);
+        if (bt_is_fault(status)) bt_error_prefix(err, "the message at byte %" PRIu64, start);
         BT_TRY(status);
     }
     return BATTEN_OK;
@@ -176,7 +176,7 @@ batten_status batten_stream_open(batten_stream_reader read, void *context,
     batten_status status = receive_schema(pipe, err);
     if (status == BATTEN_OK)
         return bt_stream_export(pipe->layout->schema, next_batch, pipe, end_pipe, out, err);
-    if (bt_ipc_is_fault(status)) bt_error_prefix(err, "the schema message");
+    if (bt_is_fault(status)) bt_error_prefix(err, "the schema message");
     end_pipe(pipe);
     return status;
 }

@@ -7,7 +7,7 @@
 
 batten_status bt_ipc_in_message(batten_status status, bt_ipc_kind kind, int64_t number,
                                 int64_t offset, batten_error *err) {
-    if (bt_ipc_is_fault(status)) {
+    if (bt_is_fault(status)) {
         bt_error_prefix(err, "%s %" PRId64 " at byte %" PRId64,
                         kind == BT_IPC_RECORD_BATCH ? "batch" : "dictionary message", number,
                         offset);

@@ -155,7 +155,7 @@ static batten_status read_state(bt_ipc_walker *walker, uint64_t at, file_state *
 }
 
 static bool is_doubtful(batten_status status, const bt_ipc_step *step) {
-    return status == BATTEN_OK ? step->sight == BT_IPC_CUT : bt_ipc_is_fault(status);
+    return status == BATTEN_OK ? step->sight == BT_IPC_CUT : bt_is_fault(status);
 }
 
 batten_status bt_ipc_look_steadily(bt_ipc_walker *walker, uint64_t at, bt_ipc_step *out,
@@ -174,9 +174,7 @@ batten_status bt_ipc_look_steadily(bt_ipc_walker *walker, uint64_t at, bt_ipc_st
     bool is_cut = false;
     if (status == BATTEN_CORRUPT) BT_TRY(ends_in_zeros(walker, at, &is_cut, err));
     *out = (bt_ipc_step){.sight = BT_IPC_CUT};
-    if (is_cut) return BATTEN_OK;
-    if (err) *err = fault;
-    return status;
+    return is_cut ? BATTEN_OK : bt_pass_on(status, &fault, err);
 }
 
 batten_status bt_ipc_add_step(bt_ipc_reader *reader, const bt_ipc_step *step, batten_error *err) {

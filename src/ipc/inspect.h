@@ -1,0 +1,25 @@
+/* What verify and recover need of IPC beyond a reader. */
+#ifndef BT_IPC_INSPECT_H
+#define BT_IPC_INSPECT_H
+
+#include "batch/fault.h"
+#include "batch/reader.h"
+
+/* A reader of the whole messages in a file or stream, found without a footer and past damage. Their
+ * bodies are not checked. Appends a bt_gap to `gaps` for each stretch that was left out. */
+batten_status bt_ipc_salvage(const bt_file *file, const bt_read_options *options, bt_reader **out,
+                             bt_vec *gaps, batten_error *err);
+
+/* Checks a footer that Batten wrote against the stream inside the file; passes any other. */
+batten_status bt_ipc_check_footer(const bt_reader *reader, bool is_live, batten_error *err);
+
+typedef struct bt_ipc_ending {
+    bool is_battens; /* Batten wrote the last whole message, and so a marker after it. */
+    bool has_marker;
+    bt_extent rest; /* What follows the marker, or else that message. */
+} bt_ipc_ending;
+
+/* How a stream ends. If a writer has gone on since it was opened, it counts as having a marker. */
+batten_status bt_ipc_stream_ending(const bt_reader *reader, bt_ipc_ending *out, batten_error *err);
+
+#endif

@@ -1,0 +1,36 @@
+#include "writer/compact.h"
+
+#include "maintain/target.h"
+
+static void show_progress(void *context, int64_t done, int64_t total) {
+    const batten_maintain_options *options = context;
+    if (options->progress)
+        options->progress(options->progress_context, (uint64_t)done, (uint64_t)total);
+}
+
+static batten_status count_source(const char *path, const batten_filesystem *filesystem,
+                                  batten_report *totals, batten_error *err) {
+    BT_TRY(bt_target_count(path, filesystem, totals, err));
+    totals->source_files = totals->files;
+    totals->source_batches = totals->batches;
+    totals->source_rows = totals->rows;
+    return BATTEN_OK;
+}
+
+batten_status batten_compact(const char *path, const batten_maintain_options *options,
+                             batten_report **report, batten_error *err) {
+    if (report) *report = NULL;
+    batten_maintain_options known;
+    BT_TRY(bt_options_copy(&known, sizeof known, options, err));
+    bt_notes notes = {.path = path};
+    batten_writer_options writing = bt_target_options(&known, &notes);
+    bt_compaction compaction = {show_progress, &known};
+    batten_status status;
+    BT_TRY_OR_DONE(bt_report_new(&notes.report, err));
+    if (report) BT_TRY_OR_DONE(count_source(path, known.filesystem, &notes.report->totals, err));
+    BT_TRY_OR_DONE(bt_compact(path, &writing, &compaction, err));
+    if (report) BT_TRY_OR_DONE(bt_target_count(path, known.filesystem, &notes.report->totals, err));
+done:
+    bt_report_finish(notes.report, status == BATTEN_OK, report);
+    return status;
+}

@@ -1,0 +1,152 @@
+#include <inttypes.h>
+
+#include "array/widen.h"
+#include "base/interrupt.h"
+#include "batch/fault.h"
+#include "dataset/read.h"
+#include "maintain/examine.h"
+#include "maintain/target.h"
+
+typedef struct recovery {
+    bt_examination exam;
+    bt_inventory inventory;
+    bt_snapshot *sibling;
+    batten_format format; /* Of the first file that can be read. */
+    bt_fields fields;
+    bt_notes notes;
+    batten_writer *writer; /* NULL if no file has a schema to give. */
+} recovery;
+
+static batten_status open_sibling(recovery *job, const char *path, batten_error *err) {
+    const bt_access *access = &job->inventory.files->access;
+    bt_file *file;
+    BT_TRY(bt_file_open(access->filesystem, path, BATTEN_OPEN_READ, &file, err));
+    batten_status status = bt_snapshot_open(file, &access->options, &job->sibling, err);
+    bt_release(file);
+    BT_TRY(status);
+    job->exam.sibling = job->sibling->reader;
+    if (job->exam.sibling->format == BATTEN_FORMAT_PARQUET) return BATTEN_OK;
+    return bt_fail(err, BATTEN_INVALID, "%s: a sibling must be a Parquet file", path);
+}
+
+/* A schema that cannot join the others is passed over here, and its file is left out later. */
+static batten_status admit_schema(recovery *job, const bt_patient *patient, batten_error *err) {
+    batten_schema **schema = &job->inventory.files->schema, *widened;
+    if (!*schema) {
+        *schema = batten_schema_retain(patient->reader->schema);
+        return BATTEN_OK;
+    }
+    batten_error fault;
+    batten_status status = bt_schema_widen(*schema, patient->reader->schema, &widened, &fault);
+    if (status != BATTEN_OK)
+        return status == BATTEN_SCHEMA ? BATTEN_OK : bt_pass_on(status, &fault, err);
+    batten_schema_release(*schema);
+    *schema = widened;
+    return BATTEN_OK;
+}
+
+/* Finds one schema for all that can be read. The findings of this first look are dropped, since the
+ * examination makes them again. */
+static batten_status find_schema(recovery *job, batten_error *err) {
+    batten_dataset *files = job->inventory.files;
+    const bt_manifest *manifest = job->inventory.manifest;
+    if (manifest && manifest->schema) files->schema = batten_schema_retain(manifest->schema);
+    bool is_settled = files->schema && job->inventory.is_manifest_whole;
+    bt_examination first_look = job->exam;
+    batten_status status = bt_report_new(&first_look.report, err);
+    for (size_t i = 0; status == BATTEN_OK && i < files->fragment_count; i++) {
+        if (is_settled && job->format != BATTEN_FORMAT_AUTO) break;
+        bt_patient patient;
+        status = bt_patient_open(&first_look, &files->fragments[i], &patient, err);
+        if (status == BATTEN_OK && patient.reader) {
+            if (job->format == BATTEN_FORMAT_AUTO) job->format = patient.format;
+            if (!is_settled) status = admit_schema(job, &patient, err);
+        }
+        bt_patient_free(&patient);
+        if (status == BATTEN_OK) status = bt_check_interrupt(err);
+    }
+    bt_release(first_look.report);
+    if (status != BATTEN_OK || !files->schema) return status;
+    job->exam.schema = batten_schema_retain(files->schema);
+    BT_TRY(bt_partition_add_columns(files, err));
+    return bt_fields_select(files->schema, NULL, 0, &job->fields, err);
+}
+
+static batten_status copy_range(bt_examination *exam, const bt_patient *patient, bt_row_range range,
+                                batten_error *err) {
+    recovery *job = (recovery *)exam;
+    const batten_dataset *files = job->inventory.files;
+    bt_opened file = {files, patient->fragment, .reader = patient->reader,
+                      .is_alike = bt_schema_same_type(patient->reader->schema, files->schema)};
+    bt_array_list arrays = {0};
+    batten_status status = bt_fields_read(&file, &job->fields, &range, 1, true, &arrays, err);
+    status = bt_in_file(status, patient->file->path, err);
+    for (size_t i = 0; status == BATTEN_OK && i < arrays.count; i++) {
+        status = batten_writer_append_array(job->writer, arrays.items[i], err);
+    }
+    bt_array_list_free(&arrays);
+    return status;
+}
+
+static batten_status check_anything_kept(const recovery *job, const char *source,
+                                         batten_error *err) {
+    const bt_report *report = job->exam.report;
+    if (report->totals.rows == 0 && report->totals.damage_count > 0) {
+        return bt_fail(err, report->worst.status, "%.950s; no row can be recovered",
+                       report->worst.message);
+    }
+    return job->writer ? BATTEN_OK : bt_corrupt(err, "%s: it holds no data file", source);
+}
+
+static batten_status read_back(const char *target, const batten_maintain_options *options,
+                               batten_report *totals, batten_error *err) {
+    batten_maintain_options checking = {.struct_size = sizeof checking,
+                                        .threads = options->threads,
+                                        .filesystem = options->target_filesystem};
+    batten_report *found;
+    batten_status status = batten_verify(target, &checking, &found, err);
+    if (status == BATTEN_OK && found->rows != totals->rows) {
+        status = bt_corrupt(err, "%s: it has %" PRId64 " rows, but %" PRId64 " were written",
+                            target, found->rows, totals->rows);
+    }
+    if (status == BATTEN_OK) {
+        totals->files = found->files;
+        totals->batches = found->batches;
+    }
+    batten_report_release(found);
+    return status;
+}
+
+batten_status batten_recover(const char *source, const char *target,
+                             const batten_maintain_options *options, batten_report **report,
+                             batten_error *err) {
+    if (report) *report = NULL;
+    batten_maintain_options known;
+    BT_TRY(bt_options_copy(&known, sizeof known, options, err));
+    BT_TRY(bt_target_check_apart(source, target, &known, err));
+    batten_dataset_options reading = bt_source_options(&known);
+    recovery job = {.exam = {.options = &known, .inventory = &job.inventory, .keep = copy_range}};
+    batten_status status;
+    BT_TRY_OR_DONE(bt_report_new(&job.exam.report, err));
+    job.notes = (bt_notes){job.exam.report, target};
+    BT_TRY_OR_DONE(bt_inventory_take(source, &reading, job.exam.report, &job.inventory, err));
+    if (known.sibling) BT_TRY_OR_DONE(open_sibling(&job, known.sibling, err));
+    BT_TRY_OR_DONE(find_schema(&job, err));
+    if (job.fields.schema) {
+        BT_TRY_OR_DONE(
+            bt_target_open(&known, job.fields.schema, job.format, &job.notes, &job.writer, err));
+    }
+    BT_TRY_OR_DONE(bt_examine(&job.exam, err));
+    BT_TRY_OR_DONE(check_anything_kept(&job, source, err));
+    status = batten_writer_close(job.writer, err);
+    job.writer = NULL;
+    if (status == BATTEN_OK) status = read_back(target, &known, &job.exam.report->totals, err);
+done:
+    batten_writer_abandon(job.writer);
+    bt_fields_free(&job.fields);
+    batten_schema_release(job.exam.schema);
+    bt_release(job.sibling);
+    bt_inventory_free(&job.inventory);
+    bt_report_finish(job.exam.report, status == BATTEN_OK, report);
+    return status;
+}

@@ -1,0 +1,34 @@
+#include <inttypes.h>
+
+#include "batch/fault.h"
+#include "maintain/examine.h"
+#include "maintain/target.h"
+
+static batten_status verdict(const bt_report *report, batten_error *err) {
+    int64_t count = report->totals.damage_count;
+    if (count <= 1) return bt_pass_on(report->worst.status, &report->worst, err);
+    return bt_fail(err, report->worst.status, "%.950s (and %" PRId64 " more %s)",
+                   report->worst.message, count - 1, count == 2 ? "fault" : "faults");
+}
+
+batten_status batten_verify(const char *path, const batten_maintain_options *options,
+                            batten_report **report, batten_error *err) {
+    if (report) *report = NULL;
+    batten_maintain_options known;
+    BT_TRY(bt_options_copy(&known, sizeof known, options, err));
+    batten_dataset_options reading = bt_source_options(&known);
+    reading.int96_unit = BATTEN_INT96_MILLISECONDS; /* Which holds every year. */
+    bt_inventory inventory = {0};
+    bt_examination exam = {.options = &known, .inventory = &inventory};
+    batten_status status;
+    BT_TRY_OR_DONE(bt_report_new(&exam.report, err));
+    BT_TRY_OR_DONE(bt_inventory_take(path, &reading, exam.report, &inventory, err));
+    if (inventory.is_manifest_whole) exam.schema = inventory.manifest->schema;
+    BT_TRY_OR_DONE(bt_examine(&exam, err));
+done:
+    bt_inventory_free(&inventory);
+    bool is_finished = status == BATTEN_OK;
+    if (is_finished) status = verdict(exam.report, err);
+    bt_report_finish(exam.report, is_finished, report);
+    return status;
+}
