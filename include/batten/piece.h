@@ -33,8 +33,10 @@ BATTEN_API int64_t batten_piece_first_row(const batten_piece *piece);
 BATTEN_API int64_t batten_piece_num_rows(const batten_piece *piece);
 
 /* A piece holds no open file, so this is BATTEN_STALE in any process once its rows were replaced.
- * All pieces of one selection give the same types. */
-BATTEN_API batten_status batten_piece_read(const batten_piece *piece, batten_table **out,
+ * All pieces of one selection give the same types. `selection` may have only columns, and narrows
+ * the piece's own. */
+BATTEN_API batten_status batten_piece_read(const batten_piece *piece,
+                                           const batten_selection *selection, batten_table **out,
                                            batten_error *err);
 
 BATTEN_API batten_status batten_piece_serialize(const batten_piece *piece, uint8_t **out,

@@ -51,7 +51,7 @@ EXT_FUNCTION(piece_read) {
     batten_table *table = NULL;
     ext_call call;
     ext_begin(&call, NULL);
-    batten_status status = batten_piece_read(piece, &table, &call.err);
+    batten_status status = batten_piece_read(piece, NULL, &table, &call.err);
     return ext_end_with_handle(&call, status, EXT_TABLE, table);
 }
 

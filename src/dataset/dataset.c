@@ -127,14 +127,12 @@ batten_status bt_stride_of(batten_index index, int64_t length, const char *noun,
     return BATTEN_OK;
 }
 
-batten_status bt_in_dataset(batten_status status, const batten_dataset *dataset,
-                            batten_error *err) {
-    if (status == BATTEN_OK || !err) return status;
+void bt_name_dataset(const batten_dataset *dataset, batten_error *err) {
     for (size_t i = 0; i < dataset->fragment_count; i++) {
         const char *path = dataset->fragments[i].location.path;
-        if (path && bt_bytes_start_with(bt_text(err->message), bt_text(path))) return status;
+        if (path && bt_bytes_start_with(bt_text(err->message), bt_text(path))) return;
     }
-    return bt_in_file(status, dataset->origins->path, err);
+    bt_in_file(err->status, dataset->origins->path, err);
 }
 
 batten_dataset *batten_dataset_retain(const batten_dataset *dataset) {

@@ -130,8 +130,14 @@ typedef struct bt_stride {
 /* Applies an index to `length` things, which the message for a missing one calls `noun`. */
 batten_status bt_stride_of(batten_index index, int64_t length, const char *noun, bt_stride *out,
                            batten_error *err);
+void bt_name_dataset(const batten_dataset *dataset, batten_error *err);
+
 /* Passes `status` on, with the dataset's path before a message that names no file yet. */
-batten_status bt_in_dataset(batten_status status, const batten_dataset *dataset, batten_error *err);
+static inline batten_status bt_in_dataset(batten_status status, const batten_dataset *dataset,
+                                          batten_error *err) {
+    if (status != BATTEN_OK && err) bt_name_dataset(dataset, err);
+    return status;
+}
 
 /* fragment.c */
 
@@ -166,7 +172,9 @@ uint64_t bt_digest_parts(const bt_manifest *manifest, bt_span rows);
 /* Checks that the file is the part that its manifest lists. */
 batten_status bt_fragment_check_part(const bt_fragment *fragment, const bt_snapshot *snapshot,
                                      batten_error *err);
-batten_status bt_stale(const char *path, const char *reason, batten_error *err);
+#define bt_stale(path, reason, err)                                                                \
+    bt_fail((err), BATTEN_STALE, "%s: %s; open it again to read what is there now", (path),        \
+            (reason))
 bool bt_is_missing(batten_status status, const batten_error *err);
 bool bt_same_file(const batten_file_info *a, const batten_file_info *b);
 /* The same file, of the same size and time. */

@@ -95,7 +95,7 @@ static batten_status read_some(const batten_follower *follower, const batten_sel
     bt_array_list arrays = {0};
     bt_slab slab;
     batten_status status;
-    BT_TRY_OR_DONE(bt_fields_of_selection(dataset, selection, &query->kept, err));
+    BT_TRY_OR_DONE(bt_fields_of_selection(dataset->schema, selection, &query->kept, err));
     BT_TRY_OR_DONE(bt_cursor_next(&cursor, FOLLOW_BUDGET, &slab, err));
     BT_TRY_OR_DONE(bt_read_spans(dataset, &query->kept, &slab.rows, 1, true, &arrays, err));
     status = bt_array_concat(query->kept.schema, arrays.items, arrays.count, out, err);

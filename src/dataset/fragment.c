@@ -35,7 +35,7 @@ batten_status bt_fragment_load(const batten_dataset *dataset, const bt_fragment 
     batten_error failure;
     batten_status status = open_snapshot(dataset, path, &snapshot, &failure);
     if (bt_is_missing(status, &failure) && (fragment->has_digest || fragment->part)) {
-        return bt_stale(path, "it was removed", err);
+        status = bt_stale(path, "it was removed", &failure);
     }
     if (status == BATTEN_OK) status = check_rows(fragment, snapshot, &failure);
     if (status == BATTEN_OK) {
@@ -44,7 +44,8 @@ batten_status bt_fragment_load(const batten_dataset *dataset, const bt_fragment 
     }
     bt_release(snapshot);
     if (err) *err = failure;
-    return bt_in_file(status, path, err);
+    bt_in_file(status, path, err);
+    return status;
 }
 
 void bt_fragment_keep(const batten_dataset *dataset, size_t index, bt_snapshot *snapshot,

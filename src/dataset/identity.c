@@ -10,11 +10,6 @@
 /* Hashing a part this small costs about as much as opening it. */
 #define SMALL_PART (64 * BT_KIB)
 
-batten_status bt_stale(const char *path, const char *reason, batten_error *err) {
-    return bt_fail(err, BATTEN_STALE, "%s: %s; open it again to read what is there now", path,
-                   reason);
-}
-
 bool bt_is_missing(batten_status status, const batten_error *err) {
     return status == BATTEN_IO && (err->system_errno == ENOENT || err->system_errno == ENOTDIR);
 }

@@ -402,7 +402,7 @@ static batten_status narrow_stored_tensor(const bt_cell *cell, bt_indices indice
                                           batten_array **out, batten_error *err) {
     bt_tensor_type type;
     bt_tensor_place place;
-    tensor_cut cut;
+    tensor_cut cut = {0};
     bool is_known = false, is_read = false;
     BT_TRY(bt_tensor_type_of(cell->schema, &type, err));
     BT_TRY(read_shape(cell, &type, &place, &is_known, err));

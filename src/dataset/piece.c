@@ -234,10 +234,33 @@ static batten_status bind_fields(const batten_piece *piece, bt_wire *wire,
     return status;
 }
 
-batten_status batten_piece_read(const batten_piece *piece, batten_table **out, batten_error *err) {
-    *out = piece->table ? batten_table_retain(piece->table) : NULL;
-    if (*out) return BATTEN_OK;
+static batten_status read_memory(const batten_piece *piece, batten_table **out, batten_error *err) {
     if (piece->query) return bt_query_read(piece->query, piece->rows, out, err);
+    *out = batten_table_retain(piece->table);
+    return BATTEN_OK;
+}
+
+static batten_status read_memory_columns(const batten_piece *piece,
+                                         const batten_selection *selection, batten_table **out,
+                                         batten_error *err) {
+    batten_table *table = NULL;
+    batten_dataset *rows = NULL;
+    bt_fields columns = {0};
+    batten_status status;
+    BT_TRY_OR_DONE(read_memory(piece, &table, err));
+    BT_TRY_OR_DONE(bt_fields_of_selection(batten_table_schema(table), selection, &columns, err));
+    BT_TRY_OR_DONE(batten_dataset_from_table(table, &rows, err));
+    status = batten_dataset_read(rows, selection, out, err);
+done:
+    bt_fields_free(&columns);
+    batten_dataset_release(rows);
+    batten_table_release(table);
+    return status;
+}
+
+static batten_status read_files(const batten_piece *piece, const batten_selection *selection,
+                                batten_table **out, batten_error *err) {
+
     bt_wire wire = wire_over(&piece->description);
     batten_dataset *dataset = NULL;
     bt_query *query = NULL;
@@ -248,11 +271,25 @@ batten_status batten_piece_read(const batten_piece *piece, batten_table **out, b
     BT_TRY_OR_DONE(bt_fragment_open(dataset, dataset->fragment_count - 1, &last, err));
     BT_TRY_OR_DONE(bt_query_start(dataset, &query, err));
     BT_TRY_OR_DONE(bind_fields(piece, &wire, last.reader->schema, query, err));
+    bt_fields narrowed;
+    BT_TRY_OR_DONE(bt_fields_of_selection(query->kept.schema, selection, &narrowed, err));
+    bt_fields_free(&query->kept);
+    query->kept = narrowed;
+
     status = bt_query_read(query, rows, out, err);
 done:
     bt_opened_release(&last);
     bt_release(query);
     bt_release(dataset);
+    return status;
+}
+
+batten_status batten_piece_read(const batten_piece *piece, const batten_selection *selection,
+                                batten_table **out, batten_error *err) {
+    *out = NULL;
+    batten_status status = piece->kind == OF_MEMORY
+                               ? read_memory_columns(piece, selection, out, err)
+                               : read_files(piece, selection, out, err);
     return bt_in_file(status, piece->path, err);
 }
 
@@ -266,7 +303,7 @@ batten_status batten_piece_serialize(const batten_piece *piece, uint8_t **out, s
     batten_status status = BATTEN_OK;
     if (piece->kind == OF_MEMORY) {
         batten_table *table = NULL;
-        status = batten_piece_read(piece, &table, err);
+        status = read_memory(piece, &table, err);
         if (status == BATTEN_OK) status = bt_put_table(&bytes, table, err);
         batten_table_release(table);
     } else {

@@ -292,15 +292,14 @@ batten_status bt_rows_within(bt_stride within, const int64_t *positions, size_t 
     return BATTEN_OK;
 }
 
-batten_status bt_fields_of_selection(const batten_dataset *dataset,
-                                     const batten_selection *selection, bt_fields *out,
-                                     batten_error *err) {
+batten_status bt_fields_of_selection(const batten_schema *schema, const batten_selection *selection,
+                                     bt_fields *out, batten_error *err) {
     batten_selection known;
     BT_TRY(bt_options_copy(&known, sizeof known, selection, err));
     if (known.filter || known.rows) {
         return bt_fail(err, BATTEN_INVALID, "this selection may have only columns");
     }
-    return bt_fields_select(dataset->schema, known.columns, known.column_count, out, err);
+    return bt_fields_select(schema, known.columns, known.column_count, out, err);
 }
 
 batten_status batten_dataset_row(const batten_dataset *dataset, int64_t row, batten_array **out,
@@ -335,7 +334,7 @@ batten_status batten_dataset_take(const batten_dataset *dataset, const int64_t *
     bt_array_list arrays = {0};
     int64_t *numbers = NULL;
     batten_status status;
-    BT_TRY_OR_DONE(bt_fields_of_selection(dataset, selection, &fields, err));
+    BT_TRY_OR_DONE(bt_fields_of_selection(dataset->schema, selection, &fields, err));
     BT_TRY_OR_DONE(bt_rows_within((bt_stride){0, dataset->rows, 1}, rows, count, &numbers, err));
     status = bt_read_rows(dataset, &fields, numbers, count, &arrays, err);
 done:

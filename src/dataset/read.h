@@ -69,8 +69,7 @@ batten_status bt_read_row(const bt_opened *file, const bt_fields *fields, int64_
 batten_status bt_rows_within(bt_stride within, const int64_t *positions, size_t count,
                              int64_t **out, batten_error *err);
 /* The fields of a selection that may have nothing else. */
-batten_status bt_fields_of_selection(const batten_dataset *dataset,
-                                     const batten_selection *selection, bt_fields *out,
-                                     batten_error *err);
+batten_status bt_fields_of_selection(const batten_schema *schema, const batten_selection *selection,
+                                     bt_fields *out, batten_error *err);
 
 #endif

@@ -63,7 +63,7 @@ static batten_status get_level(bt_wire *wire, const batten_schema *schema, dicti
 static batten_status get_dictionary(bt_wire *wire, const batten_schema *schema, dictionaries *known,
                                     batten_array **out, batten_error *err) {
     size_t place = bt_get_number(wire, known->count);
-    if (place == 0) {
+    if (place == 0 || place > known->count) {
         BT_TRY(get_level(wire, schema, known, out, err));
         BT_TRY(bt_array_validate_trusting_dictionaries(*out, (bt_span){0, (*out)->length}, err));
         return bt_array_list_push(known, batten_array_retain(*out), err);
