@@ -14,7 +14,7 @@ Weights = dict[str, np.ndarray]
 
 
 def spirals(count: int = 2000) -> tuple[np.ndarray, np.ndarray]:
-    """Points on two interleaved spirals, with a constant third feature, and which one each is on."""
+    """Points on two interleaved spirals, with a constant third feature, and their labels."""
     rng = np.random.default_rng(0)
     labels = rng.integers(0, 2, (count, 1))
     radius = rng.uniform(0.1, 1, (count, 1))

@@ -277,7 +277,7 @@ def test_a_rewrite_gives_damaged_values_no_fresh_checksum(tmp_path, layout):
     damaged = bytearray(path.read_bytes())
     damaged[len(damaged) // 2] ^= 1
     path.write_bytes(damaged)
-    with batten.writer(path) as log, pytest.raises(batten.CorruptError, match="checksum|CRC"):
+    with batten.writer(path) as log, pytest.raises(batten.CorruptError, match=r"checksum|CRC"):
         log.append({"wider": 1})
     assert path.read_bytes() == damaged
 

@@ -172,7 +172,7 @@ static int rename_node(test_disk *disk, const char *path, node *target, const ch
 static int fault_for(test_disk *disk, const char *operation, bool transfers) {
     if (disk->is_dead) return EIO;
     if (disk->fault == DISK_SHORT_TRANSFER && !transfers) return 0;
-    if (disk->until_fault < 0 || disk->until_fault-- > 0) return 0;
+    if (disk->until_fault-- != 0) return 0;
     disk->failed_operation = operation;
     disk->is_dead = disk->fault == DISK_KILL;
     return disk->is_dead ? EIO : disk->fault;

@@ -1,4 +1,4 @@
-"""Jobs for other processes, which tests kill, race and follow. It imports no other Arrow library."""
+"""Jobs for other processes, which tests kill, race and follow."""
 
 import multiprocessing
 import random
