@@ -9,7 +9,7 @@ from typing import Any, NamedTuple, TypeAlias
 import numpy as np
 
 from . import _core
-from ._errors import LimitError, Unstorable
+from ._errors import TooDeep, Unstorable
 
 Array: TypeAlias = "np.ndarray[Any, np.dtype[Any]]"
 
@@ -135,7 +135,7 @@ def describe(array: Array | Description) -> Description | None:
     if isinstance(array, Description):
         return array
     if array.ndim > MAX_RANK:
-        raise LimitError(f"an array has {array.ndim} dimensions; the most is {MAX_RANK}")
+        raise TooDeep(f"an array has {array.ndim} dimensions; the most is {MAX_RANK}")
     mask = getattr(array, "mask", None) if type(array) is not np.ndarray else None
     elements = np.asarray(array)
     if elements.dtype.kind in "mM":
@@ -180,7 +180,7 @@ def describe_numbers(value: Any, role: str) -> Description:
         array = from_library(value)
         description = describe(np.asarray(value) if array is None else array)
     except Unstorable as error:
-        raise error.as_schema_error() from None
+        raise error.as_error() from None
     if description is None or description.elements.ndim == 0:
         raise TypeError(f"{role} must be an array of numbers, with at least one dimension")
     return description

@@ -143,7 +143,7 @@ def array_of(values: Iterable[Any], schema: _core.SchemaHandle | None = None) ->
         for value in values:
             builder.value(value)
     except Unstorable as error:
-        raise error.as_schema_error() from None
+        raise error.as_error() from None
     return builder.finish(schema)
 
 
@@ -151,10 +151,13 @@ def fill_of(fill: Any, dtype: int) -> _core.ArrayHandle | None:
     """`fill` as one element of a batten_dtype. Only a float may be rounded to fit."""
     if fill is None:
         return None
+    kind = _arrays.DTYPES[dtype].kind
     if isinstance(fill, datetime) and not _is_missing(fill) and fill.utcoffset() is not None:
         fill = fill.astimezone(UTC).replace(tzinfo=None)
-    elif isinstance(fill, int) and fill in (0, 1) and _arrays.DTYPES[dtype].kind in "biufc":
-        fill = bool(fill) if _arrays.DTYPES[dtype].kind == "b" else int(fill)
+    elif isinstance(fill, int | float) and kind == "c":
+        fill = complex(fill)
+    elif isinstance(fill, int) and fill in (0, 1):
+        fill = bool(fill) if kind == "b" else int(fill)
     try:
         return array_of([fill], _core.schema_of_dtype(dtype, False))
     except SchemaError as error:

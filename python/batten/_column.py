@@ -13,6 +13,7 @@ from ._arrays import Array
 from ._arrow import optional
 from ._builder import fill_of
 from ._enums import Kind
+from ._errors import Error, name_file, naming
 from ._filesystem import bridge
 from ._ragged import Ragged
 from ._scan import scanned_values
@@ -26,18 +27,20 @@ class Column:
     It keeps its dataset's files open, whether or not the dataset is closed.
     """
 
-    __slots__ = ("__weakref__", "_filesystem", "_handle")
+    __slots__ = ("__weakref__", "_filesystem", "_handle", "_path")
     _handle: _core.ColumnHandle
     _filesystem: object | None
+    _path: str  # For messages.
 
     def __init__(self) -> None:
         raise TypeError('a Column comes from a dataset or a table, as in ds["name"]')
 
     @classmethod
-    def _of(cls, handle: _core.ColumnHandle, filesystem: object | None) -> Self:
+    def _of(cls, handle: _core.ColumnHandle, filesystem: object | None, path: str) -> Self:
         column = object.__new__(cls)
         column._handle = handle
         column._filesystem = filesystem
+        column._path = path
         return column
 
     @property
@@ -53,16 +56,23 @@ class Column:
         `["field"]` and `[a:b]` give a lazy `Column`.
         """
         if type(key) is int:
-            return _core.column_value(self._handle, key)
+            return self._value(key)
         if isinstance(key, str):
-            return Column._of(_core.column_field(self._handle, key), self._filesystem)
+            return Column._of(_core.column_field(self._handle, key), self._filesystem, self._path)
         if isinstance(key, slice):
-            return Column._of(_core.column_slice(self._handle, key), self._filesystem)
+            return Column._of(_core.column_slice(self._handle, key), self._filesystem, self._path)
         if isinstance(key, tuple) and key:
             return self._within(*key)
         if is_position(key):
-            return _core.column_value(self._handle, key)
+            return self._value(key)
         return self.__getitems__(key)
+
+    def _value(self, *indices: Any) -> Any:
+        try:
+            return _core.column_value(self._handle, *indices)
+        except (Error, KeyError) as error:
+            name_file(error, self._path)
+            raise
 
     def _within(self, first: Any, *rest: Any) -> Any:
         if not rest or is_path((first, *rest)):
@@ -70,17 +80,18 @@ class Column:
         if not is_position(first):
             raise TypeError("indices into a value come after one row number, as in col[3, 0, :10]")
         if all(type(key) in (int, slice) or is_position(key) for key in rest):
-            return _core.column_value(self._handle, first, *rest)
+            return self._value(first, *rest)
         value = self[first]  # NumPy's other indices, such as an ellipsis, are left to it.
         return None if value is None else value[rest]
 
     def __getitems__(self, rows: RowNumbers) -> list[Any]:
         """The values of these rows, fetched together, as PyTorch's `DataLoader` asks for them."""
         table = _core.column_take(self._handle, rows_of(rows, len(self)))
-        return _core.table_values(table, 0, sys.maxsize, False)
+        with naming(self._path):
+            return _core.table_values(table, 0, sys.maxsize, False)
 
     def __iter__(self) -> Iterator[Any]:
-        return scanned_values(_core.column_scan(self._handle), False)
+        return scanned_values(_core.column_scan(self._handle), False, self._path)
 
     def to_numpy(self, fill: Any = None) -> Array:
         """The whole column, with the rows as its first axis; masked only if a value is null.
@@ -90,16 +101,19 @@ class Column:
         """
         table = _core.column_read(self._handle)
         _, _, kind, dtype, _ = _core.schema_facts(_core.table_schema(table))
-        if dtype != _arrays.NO_DTYPE and kind != Kind.LIST:
-            return _core.table_to_numpy(table, fill_of(fill, dtype))
-        return _objects_of(_core.table_values(table, 0, sys.maxsize, False), fill)
+        with naming(self._path):
+            if dtype != _arrays.NO_DTYPE and kind != Kind.LIST:
+                return _core.table_to_numpy(table, fill_of(fill, dtype))
+            return _objects_of(_core.table_values(table, 0, sys.maxsize, False), fill)
 
     def __array__(self, dtype: Any = None, copy: bool | None = None) -> Array:
         return _arrays.as_requested(self.to_numpy(), dtype, copy)
 
     def to_ragged(self) -> Ragged:
         """A column of lists of numbers, or of tensors of one rank."""
-        return Ragged._of(_core.ragged_from_column(_core.column_read(self._handle)))
+        table = _core.column_read(self._handle)
+        with naming(self._path):
+            return Ragged._of(_core.ragged_from_column(table))
 
     def to_arrow(self) -> Any:
         """A `pyarrow.ChunkedArray`."""
@@ -125,11 +139,11 @@ class Column:
         schema, rows = self.schema, _display.count(len(self), "row")
         return f"<batten.Column {schema.name[:60]!r}: {rows} of {_display.shorten(schema.type)}>"
 
-    def __getstate__(self) -> tuple[bytes, object]:
-        return bytes(_core.column_serialize(self._handle)), self._filesystem
+    def __getstate__(self) -> tuple[bytes, object, str]:
+        return bytes(_core.column_serialize(self._handle)), self._filesystem, self._path
 
-    def __setstate__(self, state: tuple[bytes, object]) -> None:
-        content, self._filesystem = state
+    def __setstate__(self, state: tuple[bytes, object, str]) -> None:
+        content, self._filesystem, self._path = state
         self._handle = _core.column_deserialize(content, bridge(self._filesystem))
 
 

@@ -54,7 +54,7 @@ class Dataset(Rows):
     _table_of = staticmethod(Table._of)
 
     def _column_of(self, handle: _core.ColumnHandle) -> Column:
-        return Column._of(handle, self._filesystem)
+        return Column._of(handle, self._filesystem, self._path)
 
     @property
     def files(self) -> list[str]:

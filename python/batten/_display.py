@@ -31,7 +31,7 @@ def _listed(texts: Iterable[str], total: int, most: int) -> str:
 
 def columns(names: Sequence[str]) -> str:
     listed = _listed((shorten(name, 24) for name in names), len(names), _NAMES)
-    return f"{count(len(names), 'column')} ({listed})"
+    return f"{count(len(names), 'column')}" + (f" ({listed})" if names else "")
 
 
 def preview(value: Any, levels: int = 3) -> str:

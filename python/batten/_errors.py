@@ -4,6 +4,8 @@ import errno
 import os
 import sys
 import warnings
+from collections.abc import Iterator
+from contextlib import contextmanager
 from types import FrameType
 from typing import TYPE_CHECKING
 
@@ -52,16 +54,21 @@ class Unstorable(Exception):
     """A value that no type holds. It learns its field as it unwinds, then becomes a SchemaError."""
 
     keys: tuple[object, ...] = ()
+    public: type[Error] = SchemaError
 
     def blame(self, key: object) -> None:
         self.keys = (key, *self.keys)
 
-    def as_schema_error(self, path: str | None = None) -> SchemaError:
-        field = ".".join(map(str, self.keys))
+    def as_error(self, path: str | None = None) -> Error:
+        field = ".".join(map(str, self.keys))[:500]
         places = [path] if path else []
         if self.keys:
-            places.append(f'field "{field}"')
-        return SchemaError(printable(": ".join([*places, str(self)])))
+            places.append(f"field '{field}'")
+        return self.public(printable(": ".join([*places, str(self)])))
+
+
+class TooDeep(Unstorable):
+    public = LimitError
 
 
 _CLASSES: dict[int, type[Exception]] = {
@@ -83,6 +90,22 @@ def printable(text: str) -> str:
     if text.isprintable():
         return text
     return "".join(c if c.isprintable() else repr(c)[1:-1] for c in text)
+
+
+def name_file(error: Exception, path: str) -> None:
+    """Puts `path` before a message that came from values in memory, which know of no file."""
+    if path and len(error.args) == 1 and printable(path) not in str(error.args[0]):
+        error.args = (f"{printable(path)}: {error.args[0]}",)
+
+
+@contextmanager
+def naming(path: str) -> Iterator[None]:
+    """Applies `name_file` to what is raised inside."""
+    try:
+        yield
+    except (Error, KeyError, ValueError) as error:
+        name_file(error, path)
+        raise
 
 
 def message_of(raw: bytes) -> str:

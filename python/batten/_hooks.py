@@ -8,7 +8,7 @@ from numpy import ndarray
 
 from . import _core
 from ._arrays import DTYPES, NUMPY_NUMBERS, as_bfloat16, as_masked
-from ._errors import Unstorable, error_of, failure_of
+from ._errors import TooDeep, Unstorable, error_of, failure_of
 from ._ragged import Ragged
 from ._temporal import date_of, duration_of, time_of, timestamp_of
 
@@ -16,6 +16,7 @@ __all__ = [
     "DTYPES",
     "NUMPY_NUMBERS",
     "Decimal",
+    "TooDeep",
     "Unstorable",
     "as_bfloat16",
     "as_masked",

@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import operator
 import sys
 from collections.abc import Iterator
 from typing import TYPE_CHECKING, Any, SupportsIndex, overload
@@ -9,6 +10,7 @@ from typing import TYPE_CHECKING, Any, SupportsIndex, overload
 from . import _core, _display
 from ._arrow import optional
 from ._column import Column
+from ._errors import Error, name_file, naming
 from ._scan import scanned_values
 from ._schema import Schema
 from ._selection import (
@@ -30,6 +32,7 @@ if TYPE_CHECKING:
 
 class Rows:
     __slots__ = ("__weakref__",)
+    _path = ""  # For messages.
 
     @property
     def _dataset(self) -> _core.DatasetHandle:
@@ -73,13 +76,17 @@ class Rows:
     def __getitem__(self, key: Any) -> Any:
         """A row as a dict; a `Table` of a slice, row numbers, a mask or names; a lazy `Column`."""
         if type(key) is int:
-            return _core.dataset_row(self._dataset, key)
+            try:
+                return _core.dataset_row(self._dataset, key)
+            except (Error, KeyError) as error:
+                name_file(error, self._path)
+                raise
         if isinstance(key, str):
             return self._column_of(_core.dataset_column(self._dataset, key))
         if isinstance(key, slice):
             return self._table_of(_core.dataset_slice(self._dataset, key))
         if is_position(key):
-            return _core.dataset_row(self._dataset, key)
+            return self[operator.index(key)]
         if is_path(key):
             return self[key[0]][key[1:]] if len(key) > 1 else self[key[0]]
         if isinstance(key, tuple):
@@ -91,10 +98,11 @@ class Rows:
     def __getitems__(self, rows: RowNumbers) -> list[dict[str, Any]]:
         """These rows, fetched together, as PyTorch's `DataLoader` asks for them."""
         table = _core.dataset_take(self._dataset, rows_of(rows, len(self)), EVERYTHING)
-        return _core.table_values(table, 0, sys.maxsize, True)
+        with naming(self._path):
+            return _core.table_values(table, 0, sys.maxsize, True)
 
     def __iter__(self) -> Iterator[dict[str, Any]]:
-        return scanned_values(_core.dataset_scan(self._dataset, EVERYTHING), True)
+        return scanned_values(_core.dataset_scan(self._dataset, EVERYTHING), True, self._path)
 
     def __contains__(self, name: str) -> bool:
         """Whether there is such a column."""

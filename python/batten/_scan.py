@@ -7,6 +7,7 @@ from collections.abc import Iterator
 from typing import TYPE_CHECKING, Any, NoReturn, Self
 
 from . import _core, _display
+from ._errors import naming
 from ._schema import Schema
 
 if TYPE_CHECKING:
@@ -15,14 +16,16 @@ if TYPE_CHECKING:
 _VALUES_AT_ONCE = 256
 
 
-def table_values(table: _core.TableHandle, are_rows: bool) -> Iterator[Any]:
+def table_values(table: _core.TableHandle, are_rows: bool, path: str = "") -> Iterator[Any]:
     for start in range(0, _core.table_length(table), _VALUES_AT_ONCE):
-        yield from _core.table_values(table, start, start + _VALUES_AT_ONCE, are_rows)
+        with naming(path):
+            values = _core.table_values(table, start, start + _VALUES_AT_ONCE, are_rows)
+        yield from values
 
 
-def scanned_values(scanner: _core.ScannerHandle, are_rows: bool) -> Iterator[Any]:
+def scanned_values(scanner: _core.ScannerHandle, are_rows: bool, path: str) -> Iterator[Any]:
     while (table := _core.scanner_next(scanner)) is not None:
-        yield from table_values(table, are_rows)
+        yield from table_values(table, are_rows, path)
         del table
 
 

@@ -13,7 +13,7 @@ import numpy as np
 
 from . import _arrays, _core
 from ._enums import Kind, Type, Unit
-from ._errors import LimitError, Unstorable, printable
+from ._errors import TooDeep, Unstorable, printable
 
 
 class ArrowSchema(Protocol):
@@ -131,12 +131,12 @@ def handle_of(spec: SchemaLike) -> _core.SchemaHandle:
     try:
         return _field_of(spec, 0)
     except Unstorable as error:
-        raise error.as_schema_error() from None
+        raise error.as_error() from None
 
 
 def _field_of(spec: Any, depth: int) -> _core.SchemaHandle:
     if depth > MAX_DEPTH:
-        raise LimitError(f"a schema is nested more than {MAX_DEPTH} deep, or holds itself")
+        raise TooDeep(f"a schema is nested more than {MAX_DEPTH} deep, or holds itself")
     if isinstance(spec, Schema):
         return spec._handle
     if hasattr(type(spec), "__arrow_c_schema__"):

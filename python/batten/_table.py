@@ -38,7 +38,7 @@ class Table(Rows):
         return self._indexed
 
     def _column_of(self, handle: _core.ColumnHandle) -> Column:
-        return Column._of(handle, None)
+        return Column._of(handle, None, "")
 
     def _in_memory(self) -> Table:
         return self

@@ -147,7 +147,7 @@ class Writer:
                 self._is_busy = True
                 call(handle, argument)
             except Unstorable as error:
-                raise error.as_schema_error(self._path) from error.__cause__
+                raise error.as_error(self._path) from error.__cause__
             finally:
                 self._is_busy = False
             if self._warnings:

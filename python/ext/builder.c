@@ -8,7 +8,9 @@ typedef struct {
     PyObject *borrowed; /* A list of the objects whose memory the builder refers to. */
     /* Arrays of fewer bytes are copied at once, as their owner may reuse them before the flush. */
     Py_ssize_t copy_below;
-    int takes_maps; /* Whether a dict whose keys are not strings is a map, or an error. */
+    /* A declared schema may have a place for values that inference would bring back changed: dicts
+     * whose keys are not strings, and integers beyond 64 bits. */
+    int is_declared;
     int depth;
 } builder_object;
 
@@ -38,6 +40,17 @@ static const char *utf8_of(PyObject *text, size_t *size) {
     return utf8;
 }
 
+static bool put_huge_int(builder_object *self, PyObject *value) {
+    PyObject *text = self->is_declared ? PyNumber_ToBase(value, 10) : NULL;
+    size_t size;
+    const char *digits = text ? utf8_of(text, &size) : NULL;
+    if (digits) batten_builder_decimal(self->builder, digits, size);
+    Py_XDECREF(text);
+    if (digits) return true;
+    PyErr_Clear();
+    return refuse("the integer does not fit 64 bits; store it as a Decimal or as text");
+}
+
 static bool put_int(builder_object *self, PyObject *value) {
     int overflow;
     long long number = PyLong_AsLongLongAndOverflow(value, &overflow);
@@ -48,7 +61,7 @@ static bool put_int(builder_object *self, PyObject *value) {
     unsigned long long large = PyLong_AsUnsignedLongLong(value);
     if (PyErr_Occurred()) {
         PyErr_Clear();
-        return refuse("the integer does not fit 64 bits; store it as a Decimal or as text");
+        return put_huge_int(self, value);
     }
     batten_builder_uint(self->builder, large);
     return true;
@@ -78,7 +91,7 @@ static bool has_only_text_keys(PyObject *dict) {
 }
 
 static bool put_dict(builder_object *self, PyObject *dict) {
-    bool is_map = self->takes_maps && self->depth > 1 && !has_only_text_keys(dict);
+    bool is_map = self->is_declared && self->depth > 1 && !has_only_text_keys(dict);
     if (is_map) {
         batten_builder_begin_map(self->builder);
     } else {
@@ -167,11 +180,9 @@ static bool put_compound(builder_object *self, PyObject *value) {
 
 static bool put_nested(builder_object *self, PyObject *value) {
     if (self->depth > BATTEN_MAX_DEPTH) {
-        batten_error err = {.status = BATTEN_LIMIT};
-        (void)PyOS_snprintf(err.message, sizeof err.message,
-                            "a value is nested more than %d deep, or holds itself",
-                            BATTEN_MAX_DEPTH);
-        return ext_raise(&err);
+        PyErr_Format(ext_hooks.TooDeep, "the value is nested more than %d deep, or holds itself",
+                     BATTEN_MAX_DEPTH);
+        return false;
     }
     self->depth++;
     bool ok = put_compound(self, value);
@@ -300,7 +311,7 @@ static PyObject *builder_new(PyTypeObject *type, PyObject *args, PyObject *Py_UN
     builder_object *self = (builder_object *)PyType_GenericAlloc(type, 0);
     if (!self) return NULL;
     batten_error err;
-    bool ok = PyArg_ParseTuple(args, "|pn", &self->takes_maps, &self->copy_below) &&
+    bool ok = PyArg_ParseTuple(args, "|pn", &self->is_declared, &self->copy_below) &&
               (self->borrowed = PyList_New(0)) &&
               (batten_builder_new(&self->builder, &err) == BATTEN_OK || ext_raise(&err));
     if (!ok) Py_CLEAR(self);

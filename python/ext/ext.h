@@ -23,17 +23,17 @@
 
 /* The attributes of batten._hooks, which says what each is. */
 typedef struct {
-    PyObject *error_of, *failure_of, *Unstorable;
+    PyObject *error_of, *failure_of, *Unstorable, *TooDeep;
     PyObject *ndarray, *DTYPES, *NUMPY_NUMBERS, *as_bfloat16, *as_masked, *ragged_of;
     PyObject *Decimal, *date_of, *time_of, *timestamp_of, *duration_of;
 } ext_hook_table;
 extern ext_hook_table ext_hooks;
 
-extern PyMethodDef ext_arrow_functions[], ext_buffer_functions[], ext_call_functions[], ext_column_functions[],
-    ext_dataset_functions[], ext_filesystem_functions[], ext_maintain_functions[],
-    ext_piece_functions[], ext_ragged_functions[], ext_scanner_functions[], ext_schema_functions[],
-    ext_selection_functions[], ext_tensor_functions[], ext_value_functions[],
-    ext_writer_functions[];
+extern PyMethodDef ext_arrow_functions[], ext_buffer_functions[], ext_call_functions[],
+    ext_column_functions[], ext_dataset_functions[], ext_filesystem_functions[],
+    ext_maintain_functions[], ext_piece_functions[], ext_ragged_functions[],
+    ext_scanner_functions[], ext_schema_functions[], ext_selection_functions[],
+    ext_tensor_functions[], ext_value_functions[], ext_writer_functions[];
 extern PyType_Spec ext_builder_spec, ext_memory_spec;
 extern PyTypeObject *ext_builder_type, *ext_memory_type;
 
