@@ -329,24 +329,34 @@ void batten_builder_list(batten_builder *builder, const batten_array *array) {
     batten_builder_end(builder);
 }
 
-static batten_status flatten(batten_builder *builder, const batten_tensor *tensor,
+static batten_status flatten(batten_builder *builder, const batten_tensor *tensor, const void *owner,
                              batten_array **out) {
     int64_t size;
     BT_TRY(bt_tensor_check(tensor, &size, &builder->error));
     batten_schema **element = &builder->elements[tensor->dtype];
     if (!*element) BT_TRY(bt_field_of_element(tensor->dtype, element, &builder->error));
     builder->held_bytes += (size_t)size * batten_dtype_size(tensor->dtype);
-    return bt_tensor_flatten(tensor, *element, NULL, out, &builder->error);
+    return bt_tensor_flatten(tensor, *element, owner, out, &builder->error);
 }
 
-static void add_tensor(batten_builder *builder, const batten_tensor *tensor) {
+/* The elements are borrowed unless they have an `owner`. */
+static void add_tensor(batten_builder *builder, const batten_tensor *tensor, const void *owner) {
     batten_array *elements;
-    if (has_failed(builder) || !went_well(builder, flatten(builder, tensor, &elements))) return;
+    if (has_failed(builder) || !went_well(builder, flatten(builder, tensor, owner, &elements))) return;
     bt_source *source = keep_array(builder, elements, tensor->rank);
     if (!source) return;
-    source->is_borrowed = bt_tensor_is_shareable(tensor);
+    source->is_borrowed = !owner && bt_tensor_is_shareable(tensor);
     bt_copy(source->shape, tensor->shape, (size_t)tensor->rank * sizeof *source->shape);
     add(builder, (bt_node){BT_NODE_ARRAY, .rank = (uint8_t)tensor->rank, .source = source});
+}
+
+static void add_copy(batten_builder *builder, batten_dtype dtype, batten_bytes element) {
+    bt_buffer copy;
+    if (has_failed(builder) || !went_well(builder, bt_buffer_copy(element, &copy, &builder->error))) {
+        return;
+    }
+    add_tensor(builder, &(batten_tensor){dtype, .data = copy.data}, copy.owner);
+    bt_buffer_release(&copy);
 }
 
 static void add_time_scalar(batten_builder *builder, batten_dtype dtype, int64_t ticks) {
@@ -364,7 +374,7 @@ static void add_time_scalar(batten_builder *builder, batten_dtype dtype, int64_t
 void batten_builder_scalar(batten_builder *builder, batten_dtype dtype, const void *element) {
     size_t size = batten_dtype_size(dtype);
     if (size == 0 || bt_dtype_is_complex(dtype)) {
-        add_tensor(builder, &(batten_tensor){dtype, .data = keep_text(builder, element, size)});
+        add_copy(builder, dtype, (batten_bytes){element, size});
     } else if (dtype == BATTEN_DTYPE_BOOL) {
         batten_builder_bool(builder, *(const uint8_t *)element != 0);
     } else if (bt_dtype_is_temporal(dtype)) {
@@ -381,7 +391,7 @@ void batten_builder_strided(batten_builder *builder, const batten_tensor *tensor
     if (is_plain_scalar) {
         batten_builder_scalar(builder, tensor->dtype, tensor->data);
     } else {
-        add_tensor(builder, tensor);
+        add_tensor(builder, tensor, NULL);
     }
 }
 
