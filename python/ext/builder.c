@@ -21,11 +21,21 @@ static bool refuse(const char *cause) {
     return false;
 }
 
+/* `*interned` keeps the name, so that Python's cache of methods finds it again. */
+static bool call_method(PyObject *object, PyObject **interned, const char *name,
+                        PyObject *argument) {
+    if (!*interned && !(*interned = PyUnicode_InternFromString(name))) return false;
+    PyObject *result = PyObject_CallMethodObjArgs(object, *interned, argument, NULL);
+    Py_XDECREF(result);
+    return result != NULL;
+}
+
 /* Adds `key` to the field's path in a pending Unstorable. */
 static void blame_key(PyObject *key) {
     if (!PyErr_ExceptionMatches(ext_hooks.Unstorable)) return;
     PyObject *exception = ext_take_exception();
-    Py_XDECREF(PyObject_CallMethod(exception, "blame", "(O)", key));
+    static PyObject *name;
+    (void)call_method(exception, &name, "blame", key);
     ext_restore(exception);
 }
 
@@ -127,9 +137,8 @@ static bool put_sequence(builder_object *self, PyObject *sequence) {
 }
 
 static bool put_other(builder_object *self, PyObject *value) {
-    PyObject *result = PyObject_CallMethod(&self->base, "other", "(O)", value);
-    Py_XDECREF(result);
-    return result != NULL;
+    static PyObject *name;
+    return call_method(&self->base, &name, "other", value);
 }
 
 static bool put_copy(builder_object *self, const Py_buffer *view, batten_tensor *tensor) {

@@ -141,9 +141,10 @@ def test_system_failures_are_the_usual_errors(tmp_path, monkeypatch):
         with pytest.raises(kind) as caught:
             action(path)
         assert (caught.value.errno, caught.value.filename) == (code, path)
+    batten.convert("file.arrow", "copy.arrow")
     with pytest.raises(FileExistsError) as caught:
-        batten.convert("file.arrow", "file.arrow")
-    assert caught.value.filename.endswith("file.arrow")
+        batten.convert("file.arrow", "copy.arrow")
+    assert caught.value.filename.endswith("copy.arrow")
 
 
 def test_a_path_need_not_be_utf8(tmp_path):

@@ -305,6 +305,7 @@ def test_nothing_leaks(tmp_path):
 
     def census():
         gc.collect()
+        sys._clear_type_cache()  # It keeps the names of attributes that C code asked for.
         with open("/proc/self/maps") as mappings:
             mapped = mappings.read().count(str(tmp_path))
         held = [sys.getrefcount(thing) for thing in (tensor, text, masked)]
@@ -312,13 +313,13 @@ def test_nothing_leaks(tmp_path):
 
     tracemalloc.start()
     try:
-        for _ in range(20):
+        for _ in range(5):
             exercise()
         before, start = census(), tracemalloc.take_snapshot()
-        for _ in range(100):
+        for _ in range(40):
             exercise()
         after, end = census(), tracemalloc.take_snapshot()
     finally:
         tracemalloc.stop()
     assert after == before
-    assert [each for each in end.compare_to(start, "lineno") if each.count_diff >= 90] == []
+    assert [each for each in end.compare_to(start, "lineno") if each.count_diff >= 35] == []
