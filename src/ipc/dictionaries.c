@@ -103,12 +103,13 @@ static batten_status decode_generation(const bt_ipc_lookup *lookup, size_t first
     size_t count = BT_VEC_COUNT(&lookup->reader->updates, bt_ipc_update);
     bt_array_list pieces = {0};
     batten_status status;
-    size_t next = first;
-    do {
+    for (size_t i = first; i < count && updates[i].generation == first; i++) {
         BT_TRY_OR_DONE(bt_check_interrupt(err));
-        BT_TRY_OR_DONE(decode_update(lookup, &updates[next], &pieces, err));
-    } while (++next < count && updates[next].generation == first);
-    status = bt_array_concat(pieces.items[0]->schema, pieces.items, pieces.count, out, err);
+        BT_TRY_OR_DONE(decode_update(lookup, &updates[i], &pieces, err));
+    }
+    const bt_ipc_dictionary *target =
+        &lookup->reader->layout->dictionaries[updates[first].dictionary];
+    status = bt_array_concat(target->values.fields->schema, pieces.items, pieces.count, out, err);
 done:
     bt_array_list_free(&pieces);
     return status;

@@ -16,7 +16,7 @@ batten_status bt_ipc_encoder_new(batten_format format, const batten_schema *sche
  * the end-of-stream marker belongs: right after the last batch. `*out` stays NULL if the file must
  * be rewritten first: it is big-endian, has old framing, dictionaries, or an invalid embedded
  * stream, or leaves no room for the marker before its footer. */
-batten_status bt_ipc_encoder_resume(const bt_reader *reader, const bt_encode_options *options,
+batten_status bt_ipc_encoder_resume(const bt_reader *base, const bt_encode_options *options,
                                     bt_encoder **out, uint64_t *marker_at, batten_error *err);
 
 /* A schema as one framed IPC message, and back. */

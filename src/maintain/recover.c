@@ -68,6 +68,9 @@ static batten_status find_schema(recovery *job, batten_error *err) {
     bt_release(first_look.report);
     if (status != BATTEN_OK || !files->schema) return status;
     job->exam.schema = batten_schema_retain(files->schema);
+    for (size_t i = 0; i < files->fragment_count; i++) {
+        files->fragments[i].schema = batten_schema_retain(files->schema);
+    }
     BT_TRY(bt_partition_add_columns(files, err));
     return bt_fields_select(files->schema, NULL, 0, &job->fields, err);
 }
