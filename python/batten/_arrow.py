@@ -3,6 +3,8 @@
 from __future__ import annotations
 
 import importlib
+import sys
+from collections.abc import Callable, Iterator
 from typing import Any
 
 from . import _core
@@ -53,3 +55,35 @@ def import_table(source: Any) -> _core.TableHandle:
     if hasattr(source, "__arrow_c_array__"):
         return _core.table_of_array(import_array(source))
     return _core.table_import(source.__arrow_c_stream__())
+
+
+def consume_stream(source: Any, consume: Callable[[object], None]) -> None:
+    """Calls `consume` on the capsule of an Arrow stream.
+
+    A stream reports a failure only as text. Where a Python generator may be behind it, its own
+    exception is kept and raised instead, so that Ctrl-C stays a KeyboardInterrupt.
+    """
+    pyarrow = sys.modules.get("pyarrow")
+    if pyarrow is None or type(source) is not pyarrow.RecordBatchReader:
+        consume(source.__arrow_c_stream__())
+        return
+    raised: list[BaseException] = []
+
+    def batches() -> Iterator[Any]:
+        try:
+            while True:
+                yield source.read_next_batch()
+        except (StopIteration, GeneratorExit):
+            return
+        except BaseException as error:
+            raised.append(error)
+            raise
+
+    try:
+        consume(
+            pyarrow.RecordBatchReader.from_batches(source.schema, batches()).__arrow_c_stream__()
+        )
+    except Exception:
+        if raised:
+            raise raised.pop() from None
+        raise

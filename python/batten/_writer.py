@@ -10,7 +10,7 @@ from collections.abc import Callable, Iterable, Mapping
 from typing import Any, NoReturn, Self, SupportsIndex, TypeVar
 
 from . import _core, _display
-from ._arrow import arrow_source, import_array
+from ._arrow import arrow_source, consume_stream, import_array
 from ._builder import Builder, is_structured
 from ._dataset import Path
 from ._enums import (
@@ -196,7 +196,7 @@ class Writer:
         elif (source := arrow_source(data)) is None:
             self._extend_with_records(handle, data)
         elif hasattr(source, "__arrow_c_stream__"):
-            _core.writer_extend(handle, source.__arrow_c_stream__())
+            consume_stream(source, functools.partial(_core.writer_extend, handle))
         else:
             _core.writer_append_array(handle, import_array(source))
 

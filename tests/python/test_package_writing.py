@@ -151,6 +151,9 @@ def test_a_failing_generator_commits_nothing(path, small_flushes, failure):
         log.extend(ROWS)
         with pytest.raises(failure):
             log.extend(records())
+        batches = (pa.RecordBatch.from_pylist([record]) for record in records())
+        with pytest.raises(failure):
+            log.extend(pa.RecordBatchReader.from_batches(pa.table(COLUMNS).schema, batches))
         log.append(ROWS[0])
     assert read_with_pyarrow(path).to_pylist() == [*ROWS, ROWS[0]]
 
