@@ -184,7 +184,7 @@ def from_awkward(array: Any) -> Any:
     try:
         return Exported(_array_of(ak.to_backend(ak.Array(layout), "cpu").layout, None))
     except Unstorable as error:
-        raise error.as_schema_error() from None
+        raise error.as_error() from None
 
 
 def _has_unions(form: Any) -> bool:
