@@ -134,7 +134,7 @@ const command commands[] = {
      "SOURCE TARGET",
      2,
      2,
-     READING | SELECTING | WRITING | WITH(FORMAT) | WITH(LIKE) | WITH(FORCE),
+     WITH(INT96) | SELECTING | WRITING | WITH(FORMAT) | WITH(LIKE) | WITH(FORCE),
      run_convert,
      "copy among Parquet, Arrow, folders, JSON Lines and NumPy",
      "Content tells the source's format. The target's ending tells its own: .parquet, .arrow, "

@@ -1,6 +1,7 @@
 #include "console.h"
 
 #include <errno.h>
+#include <limits.h>
 #include <locale.h>
 #include <poll.h>
 #include <signal.h>
@@ -113,7 +114,7 @@ void print_line(text *line) {
 }
 
 void flush_output(void) {
-    if (fflush(stdout) != 0 || ferror(stdout)) output_failed();
+    if (fflush(stdout) != 0) output_failed();
 }
 
 void finish(int status) {
@@ -147,7 +148,7 @@ void call_by_name(const char *path, const char *name) {
     aliases[alias_count++] = (struct alias){path, name};
 }
 
-void text_add_message(text *to, const char *message) {
+void text_add_named(text *to, const char *message) {
     for (size_t i = 0; i < alias_count; i++) {
         const char *found = strstr(message, aliases[i].path);
         if (!found) continue;
@@ -158,16 +159,25 @@ void text_add_message(text *to, const char *message) {
     text_add(to, message);
 }
 
+void text_add_message(text *to, const char *message) {
+    text named = {0};
+    text_add_named(&named, message);
+    message = string_of(&named);
+    char here[PATH_MAX];
+    size_t size = getcwd(here, sizeof here) ? strlen(here) : 0;
+    if (size > 1 && !strncmp(message, here, size) && message[size] == '/') message += size + 1;
+    text_add_escaped(to, bytes_of(message));
+    text_free(&named);
+}
+
 static __attribute__((format(printf, 1, 0))) void say(const char *format, va_list values) {
-    text raw = {0}, named = {0}, line = {0};
+    text raw = {0}, line = {0};
     text_format_list(&raw, format, values);
-    text_add_message(&named, string_of(&raw));
-    text_add_escaped(&line, bytes_of(string_of(&named)));
+    text_add_message(&line, string_of(&raw));
     hide_progress();
     (void)fflush(stdout);
     (void)fprintf(stderr, "batten: %s\n", string_of(&line));
     text_free(&raw);
-    text_free(&named);
     text_free(&line);
 }
 
@@ -199,8 +209,7 @@ void report_error(void) {
     note("%s%s", error.message, exists ? "; --force replaces it" : "");
 }
 
-void check(batten_status status) {
-    if (status == BATTEN_OK) return;
+void fail_with_error(void) {
     report_error();
     finish(EXIT_FAILURE);
 }

@@ -46,12 +46,17 @@ _Noreturn void fail(const char *format, ...) PRINTF_LIKE(1);
 extern batten_error error;
 /* Says what `error` holds, and what the user can do about it. */
 void report_error(void);
-/* Reports a failure and ends the program. */
-void check(batten_status status);
+_Noreturn void fail_with_error(void);
+
+static inline void check(batten_status status) {
+    if (status != BATTEN_OK) fail_with_error();
+}
 
 /* Has messages call the temporary file at `path` by the name of what it holds. Both are kept. */
 void call_by_name(const char *path, const char *name);
-/* Adds a message, with such paths replaced. */
+/* Adds text, with such paths replaced. */
+void text_add_named(text *to, const char *message);
+/* The same, escaped, and without the working directory before the path that starts it. */
 void text_add_message(text *to, const char *message);
 
 /* The library's progress callback; `label` is a string. The bar shows on standard error, if that

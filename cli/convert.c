@@ -25,7 +25,7 @@ typedef struct target {
 static void check_flags(const arguments *given, const target *to) {
     const char *compression = flag_text(given, FLAG_COMPRESSION);
     bool is_plain = !compression || !strcmp(compression, "auto") || !strcmp(compression, "none");
-    if (to->format == TARGET_UNKNOWN && !to->is_folder)
+    if (to->format == TARGET_UNKNOWN)
         usage_error(
             "'%s' does not tell a format: end it in .parquet, .arrow, .arrows, .jsonl, .npy, "
             ".npz or /, or give --format",
@@ -44,7 +44,8 @@ static target find_target(const arguments *given) {
     target to = {path, format_of_target(given, path)};
     to.is_folder = exists ? S_ISDIR(info.st_mode) : *path && path[strlen(path) - 1] == '/';
     to.is_piped = is_standard || (exists && !to.is_folder && !S_ISREG(info.st_mode));
-    if (to.is_folder && !has_flag(given, FLAG_FORMAT)) to.format = TARGET_UNKNOWN;
+    if (to.is_folder && !has_flag(given, FLAG_FORMAT))
+        to.format = TARGET_PARQUET;
     if (to.is_piped && to.format == TARGET_UNKNOWN) to.format = TARGET_ARROW_STREAM;
     check_flags(given, &to);
 
@@ -136,6 +137,7 @@ static int64_t write_selected(const arguments *given, const char *path, const ta
 
 static int64_t copy_dataset(const arguments *given, const char *path, const target *to) {
     batten_maintain_options options = maintain_options(given, to->is_folder ? "" : to->path, label);
+    options.format = (batten_format)to->format;
     batten_report *report;
     check(batten_convert(path, to->path, &options, &report, &error));
     for (size_t i = 0; i < report->finding_count; i++)

@@ -45,7 +45,7 @@ void print_totals(const arguments *given, const batten_dataset *dataset) {
     text_add(&line, " in ");
     text_add_count(&line, count_batches(dataset), "batch");
     if (files != 1) {
-        text_add(&line, " of ");
+        text_add(&line, ", ");
         text_add_count(&line, (int64_t)files, "file");
     }
     text_add(&line, ", ");
@@ -76,7 +76,7 @@ static void add_json_metadata(text *json, const batten_schema *schema) {
 void add_json_totals(text *json, const batten_dataset *dataset) {
     static const char *const formats[] = {"null", "\"parquet\"", "\"arrow\"", "\"arrows\""};
     text path = {0};
-    text_add_message(&path, batten_dataset_path(dataset));
+    text_add_named(&path, batten_dataset_path(dataset));
     text_add(json, "{\"path\":");
     text_add_json(json, bytes_of(string_of(&path)));
     text_format(json,

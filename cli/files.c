@@ -183,7 +183,7 @@ const char *input_path(input *from) {
         int failure = input_read(from, bytes, COPY_SIZE, &count);
         if (failure || was_interrupted()) fail_to_read(from, failure);
         is_kept = fwrite(bytes, 1, count, copy) == count;
-        show_progress("reading", from->done, from->size);
+        if (count > 0) show_progress("reading", from->done, from->size);
     }
     if (!is_kept || fclose(copy) != 0)
         fail("%s: cannot keep a copy under TMPDIR: %s", from->name, strerror(errno));
@@ -200,11 +200,21 @@ batten_dataset_options reading_options(const arguments *given) {
         .int96_unit = (batten_int96_unit)LARGER(flag_choice(given, FLAG_INT96), 0)};
 }
 
+static bool is_convertible(const char *path) {
+    input file;
+    input_open(path, &file);
+    return file.kind == INPUT_JSON || starts_with(&file, "\x93NUMPY") || has_ending(path, ".npz");
+}
+
 static batten_dataset *open_paths(const char *const *paths, size_t count,
                                   const batten_dataset_options *options) {
     batten_dataset *dataset;
-    check(count == 1 ? batten_dataset_open(paths[0], options, &dataset, &error)
-                     : batten_dataset_open_paths(paths, count, options, &dataset, &error));
+    batten_status status = count == 1
+                               ? batten_dataset_open(paths[0], options, &dataset, &error)
+                               : batten_dataset_open_paths(paths, count, options, &dataset, &error);
+    if (status == BATTEN_CORRUPT && count == 1 && is_convertible(paths[0]))
+        fail("%s; 'batten convert' makes one of it", error.message);
+    check(status);
     if (batten_dataset_is_cut(dataset))
         note("%s: the stream is cut short inside a batch, which is left out", paths[0]);
     return dataset;

@@ -11,6 +11,7 @@
 enum {
     BAR_WIDTH = 10,
     TREND_POINTS = 16,
+    ROOMY_WIDTH = 92, /* On a narrower terminal, both drawings are half as long. */
     BATCHES_AT_ONCE = 64,
     /* What is cheap: trends read at most this many values, in at most this many stored pieces. */
     MOST_TREND_VALUES = 8 << 20,
@@ -151,7 +152,7 @@ static bool can_have_trend(const batten_schema *schema, const leaf *column) {
 static void find_trends(survey *found, int64_t batches) {
     int64_t rows = batten_dataset_num_rows(found->dataset);
     if (rows == 0) return;
-    found->points = (int)SMALLER(rows, TREND_POINTS);
+    found->points = (int)SMALLER(rows, found->points);
     size_t most = (size_t)SMALLER(MOST_TREND_VALUES / rows, MOST_TREND_PIECES / LARGER(batches, 1));
     batten_field_path *paths = allocate(found->count, sizeof *paths);
     batten_selection wanted = {sizeof wanted, paths};
@@ -178,9 +179,14 @@ static bool has_values(const column_facts *facts) {
     return facts->has_trend && facts->least.json.size > 0;
 }
 
+static int drawn_length(int roomy) {
+    return output_width() < ROOMY_WIDTH ? roomy / 2 : roomy;
+}
+
 static void add_bar(text *to, double share) {
     static const char *const eighths[] = {"", "▏", "▎", "▍", "▌", "▋", "▊", "▉"};
-    int length = (int)ceil(share * BAR_WIDTH * 8);
+    int length = (int)ceil(share * drawn_length(BAR_WIDTH) * 8);
+    text_format(to, share > 0 && share < 0.01 ? " <%.0f%% " : "%3.0f%% ", share > 0 ? fmax(100 * share, 1) : 0);
     text_repeat(to, "█", length / 8);
     text_add(to, eighths[length % 8]);
 }
@@ -208,15 +214,14 @@ static void add_extreme(text *to, const extreme *kept) {
 }
 
 static void print_columns(const survey *found) {
-    sheet table = {"<<>>|>>|"};
-    sheet_heading(&table, "column,type,size,share,,min,max,trend");
+    sheet table = {"<<>|??|"};
+    sheet_heading(&table, "column,type,size,share,min,max,trend");
     for (size_t i = 0; i < found->count; i++) {
         const column_facts *facts = &found->facts[i];
         double share = found->bytes > 0 ? facts->bytes / found->bytes : 0;
         text_add(sheet_cell(&table, PLAIN), found->leaves[i].title);
         text_add_type(sheet_cell(&table, CYAN), found->leaves[i].field, false);
         text_add_size(sheet_cell(&table, PLAIN), (int64_t)fmin(facts->bytes, 9e18));
-        text_format(sheet_cell(&table, PLAIN), "%.0f%%", 100 * share);
         add_bar(sheet_cell(&table, GREEN), share);
         for (int part = 0; part < 3; part++) {
             text *cell = sheet_cell(&table, part < 2 ? PLAIN : YELLOW);
@@ -270,7 +275,7 @@ static void print_json_info(const survey *found) {
 
 int run_info(const arguments *given) {
     batten_dataset *dataset = open_operands(given);
-    survey found = {dataset};
+    survey found = {dataset, .points = has_flag(given, FLAG_JSON) ? TREND_POINTS : drawn_length(TREND_POINTS)};
     found.leaves = list_leaves(batten_dataset_schema(dataset), &found.count);
     found.facts = allocate(found.count, sizeof *found.facts);
     int64_t batches = count_batches(dataset);

@@ -12,7 +12,7 @@ static void add_json_number(text *to, const char *key, int64_t number) {
 
 static void add_json_message(text *to, const char *key, const char *message) {
     text named = {0};
-    text_add_message(&named, message ? message : "");
+    text_add_named(&named, message ? message : "");
     text_format(to, ",\"%s\":", key);
     text_add_json(to, bytes_of(string_of(&named)));
     text_free(&named);
@@ -47,14 +47,12 @@ static void print_json_report(const batten_report *report) {
 }
 
 static void print_verdict(style look, const char *word, const char *message) {
-    text line = {0}, named = {0};
+    text line = {0};
     text_add_styled(&line, look, word);
     text_add(&line, ": ");
-    text_add_message(&named, message);
-    text_add_escaped(&line, bytes_of(string_of(&named)));
+    text_add_message(&line, message);
     print_line(&line);
     text_free(&line);
-    text_free(&named);
 }
 
 static void add_totals(text *to, int64_t rows, int64_t batches, int64_t files) {
@@ -62,7 +60,7 @@ static void add_totals(text *to, int64_t rows, int64_t batches, int64_t files) {
     text_add(to, " in ");
     text_add_count(to, batches, "batch");
     if (files < 2) return;
-    text_add(to, " of ");
+    text_add(to, ", ");
     text_add_count(to, files, "file");
 }
 
@@ -91,7 +89,7 @@ int run_verify(const arguments *given) {
     batten_maintain_options options = maintain_options(given, "", "verifying");
     batten_report *report = NULL;
     batten_status status = batten_verify(path, &options, &report, &error);
-    if (status != BATTEN_CORRUPT || !report) check(status);
+    if (!report) fail_with_error();
 
     text summary = {0};
     text_format(&summary, status == BATTEN_OK ? "%s: " : "%s: what is sound is ", path);
@@ -115,7 +113,10 @@ int run_recover(const arguments *given) {
     const char *source = operand_path(given->operands[0]);
     stop_at_signals();
     batten_report *report;
-    check(batten_recover(source, target, &options, &report, &error));
+    batten_status status = batten_recover(source, target, &options, &report, &error);
+    if (status == BATTEN_INVALID && !options.sibling && strstr(error.message, "schema"))
+        fail("%s, as in --like FILE", error.message);
+    check(status);
 
     text summary = {0};
     add_totals(&summary, report->rows, report->batches, report->files);

@@ -32,17 +32,30 @@ static void add_size_cell(sheet *table, batten_value record, const char *name) {
     text_add_size(sheet_cell(table, PLAIN), batten_value_int(batten_value_field(record, name)));
 }
 
-static void print_columns(const batten_table *layout) {
-    sheet table = {"<>><>><<<"};
-    sheet_heading(&table, "column,stored,plain,codec,values,nulls,encodings,min,max");
+static void print_storage(const batten_table *layout) {
+    sheet table = {"<>><<"};
+    sheet_heading(&table, "column,stored,plain,codec,encodings");
     for (int64_t row = 0; row < batten_table_num_rows(layout); row++) {
         batten_value stored = row_at(layout, row);
         add_words(sheet_cell(&table, PLAIN), batten_value_field(stored, "column"), ".");
         add_size_cell(&table, stored, "stored_bytes");
         add_size_cell(&table, stored, "plain_bytes");
-        static const char *const names[] = {"codec", "values", "nulls", "encodings", "min", "max"};
+        add_cell(&table, stored, "codec");
+        add_cell(&table, stored, "encodings");
+    }
+    sheet_print(&table);
+}
+
+static void print_statistics(const batten_table *layout) {
+    static const char *const names[] = {"values", "nulls", "min", "max"};
+    sheet table = {"<>><<"};
+    sheet_heading(&table, "column,values,nulls,min,max");
+    for (int64_t row = 0; row < batten_table_num_rows(layout); row++) {
+        batten_value stored = row_at(layout, row);
+        add_words(sheet_cell(&table, PLAIN), batten_value_field(stored, "column"), ".");
         for (size_t i = 0; i < COUNT_OF(names); i++) add_cell(&table, stored, names[i]);
     }
+    print("\n");
     sheet_print(&table);
 }
 
@@ -83,7 +96,8 @@ static void print_batch(const batten_dataset *dataset, int64_t batch, int64_t ro
     }
     print("\n");
     print_fitted(&title, BOLD);
-    print_columns(layout);
+    print_storage(layout);
+    print_statistics(layout);
     print_pages(layout);
 }
 

@@ -55,6 +55,12 @@ static bool is_bytes(batten_type type) {
     return type >= BATTEN_TYPE_FIXED_BINARY && type <= BATTEN_TYPE_BINARY_VIEW;
 }
 
+static bool is_printable_ascii(batten_bytes bytes) {
+    for (size_t i = 0; i < bytes.size; i++)
+        if (bytes.data[i] < ' ' || bytes.data[i] > '~') return false;
+    return true;
+}
+
 /* Looks only at the start of long text. A character is at most 4 bytes, and few take no column. */
 static bool add_string(text *to, batten_value value, bool in_quotes, int width) {
     batten_bytes bytes = batten_value_bytes(value);
@@ -63,6 +69,9 @@ static bool add_string(text *to, batten_value value, bool in_quotes, int width) 
     if (is_text(type_of(value))) {
         while (size < bytes.size && (bytes.data[size] & 0xC0) == 0x80) size++;
         (in_quotes ? text_add_json : text_add_escaped)(&shown, (batten_bytes){bytes.data, size});
+    } else if (is_printable_ascii((batten_bytes){bytes.data, size})) {
+        text_add(&shown, "b"); /* Old writers stored text as bytes. */
+        text_add_json(&shown, (batten_bytes){bytes.data, size});
     } else {
         text_add(&shown, "0x");
         for (size_t i = 0; i < size; i++) text_format(&shown, "%02x", bytes.data[i]);

@@ -144,7 +144,9 @@ batten_index flag_range(const arguments *given, flag_id id, int64_t length) {
                  (long long)length);
         return (batten_index){within(start, length), within(start, length) + 1, 1};
     }
-    if (*next++ != ':' || (*next && (!take_position(&next, &stop) || *next)))
+    bool has_colon = *next == ':';
+    next += has_colon;
+    if (!has_colon || (*next && (!take_position(&next, &stop) || *next)))
         usage_error("--%s takes A:B, A:, :B or A, not '%s'", flags[id].name, typed);
     start = within(start, length);
     return (batten_index){start, LARGER(start, within(stop, length)), 1};

@@ -2,7 +2,7 @@
 
 #include <stdlib.h>
 
-enum { GAP = 2, LEAST_TEXT_WIDTH = 16 };
+enum { GAP = 2, LEAST_NAME_WIDTH = 24, LEAST_TEXT_WIDTH = 16 };
 
 text *sheet_cell(sheet *table, style look) {
     table->cells = with_one_more(table->cells, table->count, sizeof *table->cells);
@@ -18,19 +18,28 @@ void sheet_heading(sheet *table, const char *titles) {
     }
 }
 
-/* Takes a column from the widest text, or else drops the first drawing, or else the last column. */
-static void give_way(const char *alignments, int *widths) {
-    int *widest = NULL, *drawing = NULL, *last = NULL;
+static bool leave_out(const char *alignments, int *widths, char kind) {
+    bool was_shown = false;
     for (size_t i = 0; alignments[i]; i++) {
-        if (widths[i] == 0) continue;
-        last = &widths[i];
-        if (alignments[i] == '<' && (!widest || widths[i] > *widest)) widest = last;
-        if (alignments[i] == '|' && !drawing) drawing = last;
+        if (alignments[i] != kind) continue;
+        was_shown = was_shown || widths[i] > 0;
+        widths[i] = 0;
     }
-    if (widest && (*widest > LEAST_TEXT_WIDTH || widest == last)) {
+    return was_shown;
+}
+
+/* Narrows the widest text; or else leaves out what is optional; or else the last column. */
+static void give_way(const char *alignments, int *widths) {
+    int *widest = NULL, *last = widths, most_spare = 0;
+    for (size_t i = 0; alignments[i]; i++) {
+        int spare = widths[i] - (i == 0 ? LEAST_NAME_WIDTH : LEAST_TEXT_WIDTH);
+        if (widths[i] > 0) last = &widths[i];
+        if (alignments[i] == '<' && spare > most_spare) widest = last, most_spare = spare;
+    }
+    if (widest) {
         --*widest;
-    } else if (last) {
-        *(drawing ? drawing : last) = 0;
+    } else if (!leave_out(alignments, widths, '?')) {
+        *last = last == widths ? *last - 1 : 0;
     }
 }
 
@@ -57,7 +66,7 @@ void sheet_print(sheet *table) {
         if (width > 0) {
             text_clip(content, width);
             int space = width - width_of(string_of(content));
-            int before = table->alignments[i % columns] == '>' ? space : 0;
+            int before = strchr(">?", table->alignments[i % columns]) ? space : 0;
             text_repeat(&line, " ", before);
             text_add_styled(&line, table->cells[i].look, string_of(content));
             text_repeat(&line, " ", space - before + GAP);

@@ -7,8 +7,8 @@
 
 /* Starts with only `alignments` set. */
 typedef struct sheet {
-    /* For each column, '<' for text, '>' for numbers, and '|' for a drawing, which is left out
-     * rather than shortened. A column whose cells are all empty below the heading is left out. */
+    /* For each column: '<' for text, '|' for a drawing, '>' for numbers, and '?' for numbers that
+     * are the first to be left out. A column with nothing below its heading is always left out. */
     const char *alignments;
     struct sheet_cell {
         text content;

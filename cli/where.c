@@ -56,11 +56,13 @@ static char *take_word(parser *from, const char *what) {
         from->next += word.size;
         return word.data;
     }
-    for (from->next++; *from->next != quote || *++from->next == quote; from->next++) {
+    for (from->next++;; from->next++) {
         if (!*from->next) expected(from, "a closing quote");
+        bool is_quote = *from->next == quote;
+        from->next += is_quote;
+        if (is_quote && *from->next != quote) return word.data;
         text_add_bytes(&word, from->next, 1);
     }
-    return word.data;
 }
 
 static void add_value(condition *to, char *value) {

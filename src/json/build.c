@@ -119,7 +119,7 @@ static batten_status refuse(const place *at, batten_bytes text, const char *faul
     bt_vec path = {0};
     spell_place(at, &path);
     int shown = bt_excerpt_size(text);
-    bt_error_set(err, BATTEN_SCHEMA, "field \"%.*s\": `%.*s%s` %s", (int)BT_MIN(path.size, 400),
+    bt_error_set(err, BATTEN_SCHEMA, "field '%.*s': `%.*s%s` %s", (int)BT_MIN(path.size, 400),
                  path.data ? (const char *)path.data : "", shown, (const char *)text.data,
                  (size_t)shown < text.size ? "..." : "", fault);
     bt_vec_free(&path);

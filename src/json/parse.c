@@ -16,15 +16,9 @@ typedef struct screen {
 
 /* The code unit of a \uXXXX at the start of `text`, or 1 (any harmless one) if there is none. */
 static uint32_t escaped_unit(batten_bytes text) {
-    static const char hex[] = "0123456789abcdef";
-    if (text.size < 6 || text.data[0] != '\\' || text.data[1] != 'u') return 1;
-    uint32_t unit = 0;
-    for (int i = 2; i < 6; i++) {
-        const char *digit = memchr(hex, text.data[i] | 0x20, 16);
-        if (!digit) return 1;
-        unit = unit << 4 | (uint32_t)(digit - hex);
-    }
-    return unit;
+    uint32_t unit;
+    bool is_escape = text.size >= 6 && text.data[0] == '\\' && text.data[1] == 'u';
+    return is_escape && bt_parse_hex((batten_bytes){text.data + 2, 4}, &unit) ? unit : 1;
 }
 
 static void pass(screen *from, size_t size) {
@@ -47,10 +41,11 @@ static batten_status screen_escape(screen *from, bool *has_nul, batten_error *er
     return BATTEN_OK;
 }
 
-static bool colon_follows(batten_bytes text) {
+/* The first byte after the one that `text` starts with that is not a space; 0 if there is none. */
+static uint8_t next_mark(batten_bytes text) {
     size_t at = 1;
     while (at < text.size && text.data[at] <= ' ') at++;
-    return at < text.size && text.data[at] == ':';
+    return at < text.size ? text.data[at] : 0;
 }
 
 /* The splitter saw to it that the string ends within the record. */
@@ -65,7 +60,7 @@ static batten_status screen_string(screen *from, batten_error *err) {
     }
     if (!bt_utf8_is_valid(start, (size_t)(from->rest.data - start)))
         return bt_corrupt(err, "the text is not valid Unicode; save it as UTF-8");
-    if (colon_follows(from->rest)) {
+    if (next_mark(from->rest) == ':') {
         if (has_nul) return bt_fail(err, BATTEN_SCHEMA, "a key cannot hold \\u0000");
         for (int i = 0; i < BT_JSON_SERIAL_SIZE; i++)
             bt_vec_append_byte(from->copy, (uint8_t)('0' + (from->serial >> (5 * i) & 31)));
@@ -118,6 +113,11 @@ static batten_status screen_record(screen *from, batten_bytes *token, batten_err
             BT_TRY(screen_string(from, err));
         } else if (byte == '\'') {
             return bt_corrupt(err, "not JSON: text goes in double quotes, not single ones");
+        } else if (byte == '/' || byte == '#') {
+            return bt_corrupt(err, "not JSON, which has no comments: `%.*s`",
+                              bt_excerpt_size(*token), (const char *)token->data);
+        } else if (byte == ',' && (next_mark(from->rest) == '}' || next_mark(from->rest) == ']')) {
+            return bt_corrupt(err, "not JSON: a comma comes right before a closing bracket");
         } else if (is_word_byte(byte)) {
             screen_word(from);
         } else {

@@ -90,6 +90,18 @@ static bool is_filler(uint8_t byte) {
     return byte != '\0' && strchr(" \t\r\n,\x1E\x1A", byte) != NULL;
 }
 
+static void fail_between(bt_json_splitter *splitter, batten_bytes rest) {
+    uint8_t byte = rest.data[0];
+    const char *what = byte == '/' || byte == '#' ? "a comment, which JSON does not have: "
+                       : byte == '`'              ? "a Markdown fence: "
+                                                  : "";
+    if (byte == '\0') rest = bt_text("\\0");
+    bt_error_set(&splitter->fault, BATTEN_CORRUPT,
+                 "line %lld: expected a record in braces, but found %s`%.*s`",
+                 (long long)current_line(splitter), what, bt_excerpt_size(rest),
+                 (const char *)rest.data);
+}
+
 /* Takes one step outside all records. False if that needs more text. */
 static bool scan_between(bt_json_splitter *splitter, bool is_last) {
     batten_bytes rest = {splitter->text.data + splitter->scanned,
@@ -107,10 +119,7 @@ static bool scan_between(bt_json_splitter *splitter, bool is_last) {
     } else if (byte == (splitter->array_line > 0 ? ']' : '[')) {
         splitter->array_line = byte == '[' ? current_line(splitter) : 0;
     } else if (!is_filler(byte)) {
-        bt_error_set(&splitter->fault, BATTEN_CORRUPT,
-                     "line %lld: expected a record in braces, but found `%.*s`",
-                     (long long)current_line(splitter), byte ? bt_excerpt_size(rest) : 2,
-                     byte ? (const char *)rest.data : "\\0");
+        fail_between(splitter, rest);
     }
     splitter->scanned++;
     return true;

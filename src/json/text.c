@@ -44,6 +44,16 @@ uint32_t bt_utf8_next(const uint8_t **text) {
     return code;
 }
 
+bool bt_parse_hex(batten_bytes digits, uint32_t *out) {
+    *out = 0;
+    for (size_t i = 0; i < digits.size; i++) {
+        uint32_t digit = digits.data[i] - (uint32_t)'0', letter = (digits.data[i] | 0x20U) - 'a';
+        if (digit > 9 && letter > 5) return false;
+        *out = *out << 4 | (digit <= 9 ? digit : letter + 10);
+    }
+    return true;
+}
+
 int bt_excerpt_size(batten_bytes text) {
     size_t size = 0;
     while (size < BT_MIN(text.size, 40) && text.data[size] != '\n' && text.data[size] != '\r')

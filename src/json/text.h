@@ -24,6 +24,9 @@ static inline uint32_t bt_join_surrogates(uint32_t high, uint32_t low) {
     return 0x10000 + ((high - 0xD800) << 10) + (low - 0xDC00);
 }
 
+/* Reads up to 8 hexadecimal digits. */
+bool bt_parse_hex(batten_bytes digits, uint32_t *out);
+
 /* For a message: the length of the start of `text` that has at most 40 bytes and one line. */
 int bt_excerpt_size(batten_bytes text);
 

@@ -109,20 +109,15 @@ static bool take_digits(batten_bytes *text, int64_t *out) {
 
 /* What follows a backslash in repr()'s output; 0 for anything else, and for what no name holds. */
 static uint32_t take_escape(batten_bytes *text) {
-    static const char letters[] = "\\'\"nrt", meanings[] = "\\'\"\n\r\t",
-                      hex[] = "0123456789abcdef";
+    static const char letters[] = "\\'\"nrt", meanings[] = "\\'\"\n\r\t";
     const uint8_t *letter = bt_bytes_take(text, 1);
     if (!letter) return 0;
     const char *found = memchr(letters, *letter, sizeof letters - 1);
     if (found) return (uint8_t)meanings[found - letters];
     size_t count = *letter == 'x' ? 2 : *letter == 'u' ? 4 : *letter == 'U' ? 8 : 0;
     const uint8_t *digits = bt_bytes_take(text, count);
-    uint32_t code = 0;
-    for (size_t i = 0; digits && i < count; i++) {
-        if (!(found = memchr(hex, digits[i] | 0x20, 16))) return 0;
-        code = code << 4 | (uint32_t)(found - hex);
-    }
-    return code <= 0x10FFFF ? code : 0;
+    uint32_t code;
+    return digits && bt_parse_hex((batten_bytes){digits, count}, &code) && code <= 0x10FFFF ? code : 0;
 }
 
 static bool take_string(parser *from, bt_vec *text) {

@@ -9,7 +9,7 @@ static bt_npy_packer *packer_of(bt_npy_field *field) {
 }
 
 static batten_status in_field(batten_status status, const bt_npy_field *field, batten_error *err) {
-    if (status == BATTEN_SCHEMA) bt_error_prefix(err, "field \"%s\"", field->name);
+    if (status == BATTEN_SCHEMA) bt_error_prefix(err, "field '%s'", field->name);
     return status;
 }
 
@@ -27,7 +27,7 @@ static batten_status plan_record(const batten_schema *record, bt_arena *arena, b
         size_t index;
         bt_npy_packer *child;
         if (batten_schema_find(record, record->children[i]->name, &index, err) != BATTEN_OK)
-            return bt_fail(err, BATTEN_SCHEMA, "several fields are called \"%s\"",
+            return bt_fail(err, BATTEN_SCHEMA, "several fields are called '%s'",
                            record->children[i]->name);
         BT_TRY(bt_npy_packer_new(record->children[i], false, arena, &child, err));
         *link = &child->field;

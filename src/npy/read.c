@@ -48,7 +48,7 @@ static void end_reader(void *state) {
 }
 
 static batten_status in_input(batten_status status, const input *from, batten_error *err) {
-    if (status != BATTEN_OK && from->member) bt_error_prefix(err, "array \"%s\"", from->name);
+    if (status != BATTEN_OK && from->member) bt_error_prefix(err, "array '%s'", from->name);
     return status;
 }
 

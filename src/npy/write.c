@@ -62,7 +62,7 @@ static batten_value value_of(const output *array, size_t column, const batten_ta
 
 static batten_status in_array(batten_status status, const output *array, batten_error *err) {
     if (status == BATTEN_SCHEMA && !array->is_whole_row)
-        bt_error_prefix(err, "field \"%s\"", array->packer->field.name);
+        bt_error_prefix(err, "field '%s'", array->packer->field.name);
     return status;
 }
 
