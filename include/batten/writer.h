@@ -39,6 +39,10 @@ typedef struct batten_writer_options {
     /* Told, once each, of things that work here but may trouble other readers. */
     void (*warn)(void *context, const char *message);
     void *warn_context;
+    /* Whole-file writes only. The path is then a new or empty folder (else EEXIST), which gets a
+     * level of `name=value` folders for each of these columns, and files of the other columns. */
+    const char *const *partition_by;
+    size_t partition_count;
 } batten_writer_options;
 
 /* Creates or resumes the file at `path`, or the folder if one exists there or the path ends in

@@ -7,12 +7,13 @@ import os
 from collections.abc import Iterable, Iterator
 from typing import Any, BinaryIO, Self, SupportsIndex, TypeAlias
 
-from . import _core
+from . import _core, _dask
 from ._column import Column
 from ._enums import CHECKSUMS, INT96_UNITS, Checksums, TimeUnit, choose, positive
 from ._errors import printable, warn
 from ._filesystem import FileObject, bridge
 from ._piece import Piece
+from ._remote import StorageOptions, locate
 from ._rows import Rows
 from ._scan import Scan, table_values
 from ._selection import EVERYTHING, Columns, Filters, selection_of
@@ -87,6 +88,16 @@ class Dataset(Rows):
         pieces = _core.dataset_pieces(self._dataset, selection, size)
         return [Piece._of(piece, self._filesystem) for piece in pieces]
 
+    def to_dask(
+        self,
+        columns: Columns | None = None,
+        filters: Filters | None = None,
+        *,
+        target_bytes: int | None = None,
+    ) -> Any:
+        """A lazy Dask DataFrame of the `pieces`, which reads only the columns that get used."""
+        return _dask.to_dask(self, columns, filters, target_bytes)
+
     def refresh(self) -> Dataset:
         """A new, later snapshot of the same source. This one stays as it is."""
         return Dataset._of(_core.dataset_refresh(self._dataset), self._filesystem)
@@ -124,6 +135,9 @@ class Dataset(Rows):
     def _repr_html_(self) -> str | None:
         return super()._repr_html_() if self._handle else None
 
+    def __dask_tokenize__(self) -> str:
+        return _dask.token_of(*self.__getstate__())
+
     def __getstate__(self) -> tuple[bytes, object]:
         return bytes(_core.dataset_serialize(self._dataset)), self._filesystem
 
@@ -148,14 +162,16 @@ def open(
     *,
     checksums: Checksums = "auto",
     threads: int | None = None,
+    storage_options: StorageOptions | None = None,
     int96_unit: TimeUnit = "ns",
     max_footer_bytes: int | None = None,
     max_decoded_bytes: int | None = None,
 ) -> Dataset:
-    """Opens a file, a folder, a glob, a list of those, bytes, or a binary file object.
+    """Opens a file, a folder, a glob, a URL, a list of those, bytes, or a binary file object.
 
     Only metadata is read, and content decides the format. `checksums="auto"` checks the bytes that
     get decoded anyway, and skips views. `threads` defaults to every core that the process may use.
+    `storage_options` go to fsspec, for URLs.
     """
     options = (
         choose("checksums", checksums, CHECKSUMS),
@@ -165,7 +181,8 @@ def open(
         positive("max_decoded_bytes", max_decoded_bytes),
     )
     if isinstance(source, str | os.PathLike):
-        return Dataset._of(_core.dataset_open(os.fsencode(source), (*options, None)), None)
+        (path,), remote = locate([source], storage_options)
+        return Dataset._of(_core.dataset_open(path, (*options, bridge(remote))), remote)
     if (content := _content_of(source)) is not None:
         return Dataset._of(_core.dataset_open_bytes(content, (*options, None)), None)
     if hasattr(source, "read"):
@@ -175,8 +192,8 @@ def open(
     if not isinstance(source, Iterable):
         kind = type(source).__qualname__
         raise TypeError(f"a source is a path, a list of paths, bytes or a binary file, not {kind}")
-    paths = tuple(os.fsencode(path) for path in source)  # type: ignore[arg-type]
-    return Dataset._of(_core.dataset_open_paths(paths, (*options, None)), None)
+    paths, remote = locate(source, storage_options)  # type: ignore[arg-type]
+    return Dataset._of(_core.dataset_open_paths(paths, (*options, bridge(remote))), remote)
 
 
 def _content_of(source: Any) -> memoryview | bytes | None:

@@ -2,7 +2,6 @@
 
 from __future__ import annotations
 
-import os
 from collections.abc import Callable
 from dataclasses import dataclass
 from typing import Literal, TypeAlias
@@ -11,6 +10,8 @@ from . import _core, _display
 from ._dataset import Path
 from ._enums import COMPRESSIONS, FORMATS, Compression, Format, choose, positive
 from ._errors import message_of
+from ._filesystem import bridge
+from ._remote import StorageOptions, locate
 from ._schema import SchemaLike, handle_of
 
 Progress: TypeAlias = Callable[[int, int], object]
@@ -80,7 +81,8 @@ def _options_of(
     format: Format | None = None,
     overwrite: bool = False,
     schema: SchemaLike | None = None,
-    sibling: Path | None = None,
+    sibling: bytes | None = None,
+    filesystems: tuple[object, object] = (None, None),
 ) -> tuple[object, ...]:
     return (
         positive("threads", threads),
@@ -91,19 +93,26 @@ def _options_of(
         choose("format", format, FORMATS),
         overwrite,
         None if schema is None else handle_of(schema),
-        None if sibling is None else os.fsencode(sibling),
-        None,  # The source's filesystem,
-        None,  # and the target's.
+        sibling,
+        *map(bridge, filesystems),  # The source's and the target's.
     )
 
 
-def verify(path: Path, *, threads: int | None = None, progress: Progress | None = None) -> Report:
+def verify(
+    path: Path,
+    *,
+    threads: int | None = None,
+    progress: Progress | None = None,
+    storage_options: StorageOptions | None = None,
+) -> Report:
     """Checks every checksum and all structure of a file or a folder.
 
     Damage raises `CorruptError`, whose `report` has every damaged place. The remains of an
     unfinished commit are reported, and are no damage. `progress(done, total)` is told of the work.
     """
-    return _report_of(_core.verify(os.fsencode(path), _options_of(threads, progress)))
+    (place,), remote = locate([path], storage_options)
+    options = _options_of(threads, progress, filesystems=(remote, None))
+    return _report_of(_core.verify(place, options))
 
 
 def recover(
@@ -119,16 +128,28 @@ def recover(
     overwrite: bool = False,
     threads: int | None = None,
     progress: Progress | None = None,
+    storage_options: StorageOptions | None = None,
 ) -> Report:
     """Copies every whole and sound batch of `source`, which is never altered, to `target`.
 
     The report's findings say what was lost. A Parquet file with no footer needs its `schema`, or a
     `sibling`: a whole file that the same program wrote.
     """
+    sources, reading = locate([source] if sibling is None else [source, sibling], storage_options)
+    (place,), writing = locate([target], storage_options)
     options = _options_of(
-        threads, progress, compression, batch_rows, sync, format, overwrite, schema, sibling
+        threads,
+        progress,
+        compression,
+        batch_rows,
+        sync,
+        format,
+        overwrite,
+        schema,
+        None if sibling is None else sources[1],
+        (reading, writing),
     )
-    return _report_of(_core.recover(os.fsencode(source), os.fsencode(target), options))
+    return _report_of(_core.recover(sources[0], place, options))
 
 
 def compact(
@@ -141,8 +162,11 @@ def compact(
     progress: Progress | None = None,
 ) -> Report:
     """Merges a file's small batches, or a folder's small parts, crash-safely and in place."""
-    options = _options_of(threads, progress, compression, batch_rows, sync)
-    return _report_of(_core.compact(os.fsencode(path), options))
+    (place,), remote = locate([path], None)
+    options = _options_of(
+        threads, progress, compression, batch_rows, sync, filesystems=(remote, None)
+    )
+    return _report_of(_core.compact(place, options))
 
 
 def convert(
@@ -156,7 +180,19 @@ def convert(
     overwrite: bool = False,
     threads: int | None = None,
     progress: Progress | None = None,
+    storage_options: StorageOptions | None = None,
 ) -> Report:
     """Copies a snapshot of `source`, which may have a writer at work, to another layout."""
-    options = _options_of(threads, progress, compression, batch_rows, sync, format, overwrite)
-    return _report_of(_core.convert(os.fsencode(source), os.fsencode(target), options))
+    (origin,), reading = locate([source], storage_options)
+    (place,), writing = locate([target], storage_options)
+    options = _options_of(
+        threads,
+        progress,
+        compression,
+        batch_rows,
+        sync,
+        format,
+        overwrite,
+        filesystems=(reading, writing),
+    )
+    return _report_of(_core.convert(origin, place, options))

@@ -4,8 +4,10 @@ from __future__ import annotations
 
 from typing import Self
 
-from . import _core
+from . import _core, _dask
 from ._filesystem import bridge
+from ._remote import Remote
+from ._selection import Columns, selection_of
 from ._table import Table
 
 
@@ -37,15 +39,21 @@ class Piece:
         _, first, count = _core.piece_facts(self._handle)
         return range(first, first + count)
 
-    def read(self) -> Table:
-        """Reads the piece, in any process. `StaleError` if its rows were replaced."""
-        return Table._of(_core.piece_read(self._handle))
+    def read(self, columns: Columns | None = None) -> Table:
+        """Reads the piece, or some of its columns. `StaleError` if its rows were replaced."""
+        return Table._of(_core.piece_read(self._handle, selection_of(columns)))
 
     def __repr__(self) -> str:
         return f"<batten.Piece {self.path!r}: rows {self.rows.start}:{self.rows.stop}>"
 
+    def __dask_tokenize__(self) -> str:
+        return _dask.token_of(*self.__getstate__())
+
     def __getstate__(self) -> tuple[bytes, object]:
-        return bytes(_core.piece_serialize(self._handle)), self._filesystem
+        filesystem = self._filesystem
+        if isinstance(filesystem, Remote):
+            filesystem = filesystem.only_for(self.path)
+        return bytes(_core.piece_serialize(self._handle)), filesystem
 
     def __setstate__(self, state: tuple[bytes, object]) -> None:
         content, self._filesystem = state

@@ -25,6 +25,7 @@ from ._enums import (
 )
 from ._errors import LockedError, Unstorable, message_of, printable, warn
 from ._filesystem import bridge
+from ._remote import StorageOptions, locate
 from ._schema import Schema, SchemaLike, handle_of
 
 T = TypeVar("T")
@@ -240,6 +241,7 @@ def _options_of(
     encodings: Iterable[Encoding],
     threads: int | None,
     filesystem: object | None = None,
+    partition_by: str | Iterable[str] | None = None,
 ) -> _core.WriterOptions:
     names = [encodings] if isinstance(encodings, str) else encodings
     return (
@@ -252,6 +254,7 @@ def _options_of(
         positive("batch_rows", batch_rows),
         sync,
         bridge(filesystem),
+        (partition_by,) if isinstance(partition_by, str) else tuple(partition_by or ()),
     )
 
 
@@ -266,18 +269,20 @@ def writer(
     sync: bool = True,
     encodings: Iterable[Encoding] = (),
     threads: int | None = None,
+    storage_options: StorageOptions | None = None,
 ) -> Writer:
     """Creates or resumes a file or a folder for appending.
 
     The path picks the layout: `.parquet` or `.pq`, `.arrow` or `.feather`, `.arrows`, or a folder
     (it exists, or the path ends in `/`). With no `schema`, types are inferred and widen without
     loss, and a new file appears at the first commit. `sync=False` survives a killed process, but a
-    power cut may then lose the whole file.
+    power cut may then lose the whole file. An object store's URL is an `UnsupportedError`.
     """
+    (place,), remote = locate([path], storage_options)
     options = _options_of(
-        schema, metadata, format, compression, batch_rows, sync, encodings, threads
+        schema, metadata, format, compression, batch_rows, sync, encodings, threads, remote
     )
-    return Writer._open(path, options, is_whole=False)
+    return Writer._open(os.fsdecode(place), options, is_whole=False)
 
 
 def write(
@@ -292,15 +297,29 @@ def write(
     sync: bool = True,
     encodings: Iterable[Encoding] = (),
     threads: int | None = None,
+    partition_by: str | Iterable[str] | None = None,
+    storage_options: StorageOptions | None = None,
 ) -> None:
     """Writes `data`, which is anything that `Writer.extend` takes, as a whole file.
 
     The file is put in place by an atomic rename, so a failure leaves what was there before.
+    `path` may be a URL, for which `storage_options` go to fsspec. With `partition_by` it is a new
+    or empty folder, which gets a level of `name=value` folders for each of those columns.
     """
+    (place,), remote = locate([path], storage_options)
     options = _options_of(
-        schema, metadata, format, compression, batch_rows, sync, encodings, threads
+        schema,
+        metadata,
+        format,
+        compression,
+        batch_rows,
+        sync,
+        encodings,
+        threads,
+        remote,
+        partition_by,
     )
-    write_whole(path, data, options)
+    write_whole(os.fsdecode(place), data, options)
 
 
 def write_whole(path: Path, data: Any, options: _core.WriterOptions) -> None:

@@ -47,12 +47,19 @@ EXT_FUNCTION(piece_facts) {
 
 EXT_FUNCTION(piece_read) {
     const batten_piece *piece;
-    if (!PyArg_ParseTuple(args, "O&", ext_to_piece, &piece)) return NULL;
+    PyObject *chosen;
+    ext_selection what;
+    if (!PyArg_ParseTuple(args, "O&O", ext_to_piece, &piece, &chosen) ||
+        !ext_selection_init(&what, chosen)) {
+        return NULL;
+    }
     batten_table *table = NULL;
     ext_call call;
     ext_begin(&call, NULL);
-    batten_status status = batten_piece_read(piece, NULL, &table, &call.err);
-    return ext_end_with_handle(&call, status, EXT_TABLE, table);
+    batten_status status = batten_piece_read(piece, &what.selection, &table, &call.err);
+    PyObject *result = ext_end_with_handle(&call, status, EXT_TABLE, table);
+    ext_selection_free(&what);
+    return result;
 }
 
 #define SERIALIZER(noun)                                                                           \

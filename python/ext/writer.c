@@ -80,15 +80,20 @@ static batten_key_value *read_metadata(PyObject *tuple, size_t *count) {
     return pairs;
 }
 
-/* (schema, metadata, format, compression, encodings, threads, batch rows, sync, filesystem).
- * End `out->metadata` with PyMem_Free(), unless this fails. */
+static void free_options(const batten_writer_options *options) {
+    PyMem_Free((void *)options->metadata);
+    PyMem_Free((void *)options->partition_by);
+}
+
+/* (schema, metadata, format, compression, encodings, threads, batch rows, sync, filesystem,
+ * partition keys). End `out` with free_options(), unless this fails. */
 static bool read_options(PyObject *tuple, batten_writer_options *out) {
-    PyObject *metadata;
+    PyObject *metadata, *keys;
     int format, compression, sync;
     long long batch_rows;
-    if (!PyArg_ParseTuple(tuple, "O&OiiIiLpO&", ext_to_optional_schema, &out->schema, &metadata,
+    if (!PyArg_ParseTuple(tuple, "O&OiiIiLpO&O", ext_to_optional_schema, &out->schema, &metadata,
                           &format, &compression, &out->encodings, &out->threads, &batch_rows, &sync,
-                          ext_to_filesystem, &out->filesystem)) {
+                          ext_to_filesystem, &out->filesystem, &keys)) {
         return false;
     }
     out->format = (batten_format)format;
@@ -96,7 +101,9 @@ static bool read_options(PyObject *tuple, batten_writer_options *out) {
     out->batch_rows = batch_rows;
     out->no_sync = !sync;
     out->metadata = read_metadata(metadata, &out->metadata_count);
-    return out->metadata != NULL;
+    if (out->metadata) out->partition_by = ext_strings(keys, &out->partition_count);
+    if (!out->partition_by) free_options(out);
+    return out->partition_by != NULL;
 }
 
 EXT_FUNCTION(writer_open) {
@@ -119,7 +126,7 @@ EXT_FUNCTION(writer_open) {
                      : batten_writer_open(state->path, &options, &state->writer, &call.err);
         if (!ext_end(&call, status)) Py_CLEAR(capsule);
     }
-    PyMem_Free((void *)options.metadata);
+    free_options(&options);
     return capsule;
 }
 

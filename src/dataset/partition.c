@@ -2,9 +2,8 @@
 #include "array/filter.h"
 #include "base/utf8.h"
 #include "batten/builder.h"
+#include "dataset/hive.h"
 #include "dataset/read.h"
-
-#define NULL_VALUE "__HIVE_DEFAULT_PARTITION__"
 
 /* A walk over the partitions of one path. Starts as {location}; the caller frees `key` and `value`.
  */
@@ -59,7 +58,7 @@ static batten_status end_walk(key_walk *walk, batten_status status, batten_error
 }
 
 static bool is_null(const bt_vec *value) {
-    return bt_bytes_equal(bt_vec_bytes(value), bt_text(NULL_VALUE));
+    return bt_bytes_equal(bt_vec_bytes(value), bt_text(BT_HIVE_NULL));
 }
 
 /* Only the one spelling of an integer counts: as numbers, "007" and "+7" would lose something. */
@@ -88,56 +87,126 @@ static batten_type type_of(const bt_vec *value) {
 
 typedef struct key_column {
     const char *name;
-    batten_type type;
+    batten_type type; /* What the names alone suggest. */
+    /* What the files say that it was, for as long as every name fits that; else NULL. */
+    const batten_schema *recorded;
+    size_t value_count; /* Of the files that have a value other than null. */
 } key_column;
 
-static batten_status note_key(const key_walk *walk, bt_vec *columns, bt_arena *names,
-                              batten_error *err) {
-    const char *name = (const char *)walk->key.data;
-    batten_type type = type_of(&walk->value);
-    for (size_t i = 0; i < BT_VEC_COUNT(columns, key_column); i++) {
-        key_column *column = BT_VEC_ITEMS(columns, key_column) + i;
-        if (strcmp(column->name, name) != 0) continue;
-        column->type = BT_MAX(column->type, type);
-        return BATTEN_OK;
+typedef struct key_survey {
+    bt_hive_record record;
+    bt_vec columns;
+    bt_arena names;
+} key_survey;
+
+static key_column *find_column(const key_survey *survey, const char *name) {
+    for (size_t i = 0; i < BT_VEC_COUNT(&survey->columns, key_column); i++) {
+        key_column *column = BT_VEC_ITEMS(&survey->columns, key_column) + i;
+        if (strcmp(column->name, name) == 0) return column;
     }
-    key_column column = {bt_arena_text(names, bt_text(name)), type};
-    if (!column.name) return bt_no_memory(err);
-    bt_vec_append(columns, &column, sizeof column);
-    return bt_vec_check(columns, err);
+    return NULL;
 }
 
-static batten_status add_columns(batten_dataset *dataset, const key_column *keys, size_t key_count,
+static key_column *add_column(key_survey *survey, const char *name) {
+    key_column column = {bt_arena_text(&survey->names, bt_text(name)), BATTEN_TYPE_NULL};
+    if (!column.name) return NULL;
+    const batten_schema *keys = survey->record.keys;
+    size_t index = keys ? bt_find_child(keys, name, 0) : SIZE_MAX;
+    if (index != SIZE_MAX && bt_hive_can_spell(keys->children[index]))
+        column.recorded = keys->children[index];
+    bt_vec_append(&survey->columns, &column, sizeof column);
+    return find_column(survey, name);
+}
+
+static batten_status note_key(const key_walk *walk, key_survey *survey, batten_error *err) {
+    const char *name = (const char *)walk->key.data;
+    key_column *column = find_column(survey, name);
+    if (!column) column = add_column(survey, name);
+    if (!column) return bt_no_memory(err);
+    column->type = BT_MAX(column->type, type_of(&walk->value));
+    if (is_null(&walk->value)) return BATTEN_OK;
+    column->value_count++;
+    if (!column->recorded) return BATTEN_OK;
+    batten_array *value;
+    batten_status status = bt_hive_parse(bt_vec_bytes(&walk->value), column->recorded, &value, err);
+    bt_release(value);
+    if (status != BATTEN_SCHEMA) return status;
+    column->recorded = NULL;
+    return BATTEN_OK;
+}
+
+static batten_status insert_field(const batten_dataset *dataset, const key_column *key,
+                                  size_t position, batten_schema **fields, size_t *count,
+                                  batten_error *err) {
+    batten_schema plan = {.name = key->name, .type = key->type, .nullable = true}, *field;
+    if (plan.type == BATTEN_TYPE_NULL) plan.type = BATTEN_TYPE_STRING;
+    if (key->recorded) plan = *key->recorded;
+    plan.nullable |= key->value_count != dataset->fragment_count;
+    BT_TRY(bt_schema_new(&plan, &field, err));
+    size_t at = (*count)++;
+    for (; at > position; at--) fields[at] = fields[at - 1];
+    fields[at] = field;
+    return BATTEN_OK;
+}
+
+/* Recorded keys go back to their places, and the others at the end. */
+static batten_status insert_fields(const batten_dataset *dataset, const key_survey *survey,
+                                   batten_schema **fields, size_t *count, batten_error *err) {
+    const batten_schema *recorded = survey->record.keys;
+    for (size_t i = 0, absent = 0; recorded && i < recorded->child_count; i++) {
+        const char *name = recorded->children[i]->name;
+        const key_column *key = find_column(survey, name);
+        if (!key || bt_find_child(dataset->schema, name, 0) != SIZE_MAX ||
+            bt_find_child(recorded, name, 0) != i) {
+            absent++;
+            continue;
+        }
+        size_t position = BT_VEC_ITEMS(&survey->record.positions, size_t)[i] - absent;
+        BT_TRY(insert_field(dataset, key, position, fields, count, err));
+    }
+    for (size_t i = 0; i < BT_VEC_COUNT(&survey->columns, key_column); i++) {
+        const key_column *key = BT_VEC_ITEMS(&survey->columns, key_column) + i;
+        if (bt_find_child(dataset->schema, key->name, 0) == SIZE_MAX &&
+            (!recorded || bt_find_child(recorded, key->name, 0) == SIZE_MAX)) {
+            BT_TRY(insert_field(dataset, key, SIZE_MAX, fields, count, err));
+        }
+    }
+    return BATTEN_OK;
+}
+
+/* The record has served by now, and is left out of the metadata. */
+static batten_status add_columns(batten_dataset *dataset, const key_survey *survey,
                                  batten_error *err) {
     const batten_schema *stored = dataset->schema;
-    batten_schema **fields = bt_alloc_zeroed(stored->child_count + key_count, sizeof *fields);
-    if (!fields) return bt_no_memory(err);
-    size_t count = 0;
-    for (; count < stored->child_count; count++) {
-        fields[count] = batten_schema_retain(stored->children[count]);
+    size_t most = stored->child_count + BT_VEC_COUNT(&survey->columns, key_column);
+    batten_schema **fields = (batten_schema **)bt_alloc_zeroed(most, sizeof *fields), *joined;
+    batten_key_value *pairs = bt_alloc_zeroed(stored->metadata_count, sizeof *pairs);
+    batten_schema plan = *stored;
+    plan.children = fields;
+    plan.metadata = pairs;
+    plan.child_count = plan.metadata_count = 0;
+    batten_status status;
+    BT_TRY_OR_DONE(fields && pairs ? BATTEN_OK : bt_no_memory(err));
+    for (size_t i = 0; i < stored->child_count; i++)
+        fields[plan.child_count++] = bt_retain(stored->children[i]);
+    for (size_t i = 0; i < stored->metadata_count; i++) {
+        if (!bt_bytes_equal(stored->metadata[i].key, bt_text(BT_HIVE_RECORD_KEY)))
+            pairs[plan.metadata_count++] = stored->metadata[i];
     }
-    batten_status status = BATTEN_OK;
-    for (size_t i = 0; i < key_count && status == BATTEN_OK; i++) {
-        if (bt_find_child(stored, keys[i].name, 0) != SIZE_MAX) continue;
-        batten_schema plan = {.name = keys[i].name, .type = keys[i].type, .nullable = true};
-        if (plan.type == BATTEN_TYPE_NULL) plan.type = BATTEN_TYPE_STRING;
-        status = bt_schema_new(&plan, &fields[count++], err);
-    }
-    batten_schema *joined = NULL;
-    if (status == BATTEN_OK) status = bt_schema_with_children(stored, fields, count, &joined, err);
-    if (status == BATTEN_OK) {
-        batten_schema_release(stored);
-        dataset->schema = joined;
-    }
-    bt_schemas_free(fields, count);
+    BT_TRY_OR_DONE(insert_fields(dataset, survey, fields, &plan.child_count, err));
+    BT_TRY_OR_DONE(bt_schema_new(&plan, &joined, err));
+    bt_release(stored);
+    dataset->schema = joined;
+done:
+    bt_schemas_free(fields, plan.child_count);
+    bt_free(pairs);
     return status;
 }
 
 batten_status bt_partition_add_columns(batten_dataset *dataset, batten_error *err) {
-    bt_vec columns = {0};
-    bt_arena names = {0};
+    key_survey survey = {0};
     key_walk walk = {0};
-    batten_status status = BATTEN_OK;
+    batten_status status = bt_hive_record_read(dataset->schema, &survey.record, err);
     for (size_t i = 0; i < dataset->fragment_count; i++) {
         bt_fragment *fragment = &dataset->fragments[i];
         walk.location = fragment->location;
@@ -145,21 +214,22 @@ batten_status bt_partition_add_columns(batten_dataset *dataset, batten_error *er
         while (status == BATTEN_OK && next_key(&walk)) {
             const char *key = (const char *)walk.key.data;
             fragment->lacks_its_keys &= bt_find_child(fragment->schema, key, 0) == SIZE_MAX;
-            status = note_key(&walk, &columns, &names, err);
+            status = note_key(&walk, &survey, err);
         }
     }
     status = end_walk(&walk, status, err);
-    if (status == BATTEN_OK && columns.size > 0) {
-        status = add_columns(dataset, BT_VEC_ITEMS(&columns, key_column),
-                             BT_VEC_COUNT(&columns, key_column), err);
-    }
-    bt_arena_free(&names);
-    bt_vec_free(&columns);
+    if (status == BATTEN_OK && survey.columns.size > 0) status = add_columns(dataset, &survey, err);
+    bt_hive_record_free(&survey.record);
+    bt_arena_free(&survey.names);
+    bt_vec_free(&survey.columns);
     return bt_in_file(status, dataset->origins->path, err);
 }
 
 static batten_status build_value(const bt_vec *value, const batten_schema *column,
                                  batten_array **out, batten_error *err) {
+    batten_status status = bt_hive_parse(bt_vec_bytes(value), column, out, err);
+    if (status != BATTEN_SCHEMA) return status;
+    /* The column has the type that some other file stores it under. */
     batten_builder *builder = NULL;
     BT_TRY(batten_builder_new(&builder, err));
     int64_t number;
@@ -170,7 +240,7 @@ static batten_status build_value(const bt_vec *value, const batten_schema *colum
     } else {
         batten_builder_string_sized(builder, (const char *)value->data, value->size);
     }
-    batten_status status = batten_builder_finish(builder, column, out, err);
+    status = batten_builder_finish(builder, column, out, err);
     if (status != BATTEN_OK) bt_error_prefix(err, "partition '%s'", column->name);
     batten_builder_free(builder);
     return status;

@@ -1,4 +1,4 @@
-/* For io/ alone: calling an operation of a filesystem, and wording its failure. */
+/* Calling an operation of a filesystem, and wording its failure. */
 #ifndef BT_IO_OPERATION_H
 #define BT_IO_OPERATION_H
 

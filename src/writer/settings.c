@@ -3,6 +3,8 @@
 #include <stdarg.h>
 #include <stdio.h>
 
+#include "writer/partition.h"
+
 static batten_status check_options(const batten_writer_options *options, batten_error *err) {
     const char *wrong = NULL;
     if ((unsigned)options->format > BATTEN_FORMAT_ARROW_STREAM) wrong = "format";
@@ -61,6 +63,7 @@ batten_status bt_settings_init(bt_settings *settings, const char *path, bt_purpo
                               .metadata_count = options.metadata_count};
     BT_TRY(bt_schema_new(&metadata, &settings->metadata, err));
     BT_TRY(bt_filesystem_copy(options.filesystem, &settings->filesystem, err));
+    if (options.partition_count > 0) return bt_partition_settle(settings, path, &options, err);
     return find_path(settings, path, err);
 }
 
@@ -69,6 +72,7 @@ void bt_settings_free(bt_settings *settings) {
     bt_release(settings->filesystem);
     bt_release(settings->declared);
     bt_release(settings->metadata);
+    bt_release(settings->partition_by);
 }
 
 batten_status bt_settings_adopt_format(bt_settings *settings, batten_format found,

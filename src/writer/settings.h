@@ -23,8 +23,9 @@ typedef struct bt_settings {
     int64_t batch_rows;
     bool no_replace;
     bt_durability durability;
-    batten_schema *declared; /* Or NULL. */
-    batten_schema *metadata; /* A struct of no fields. */
+    batten_schema *declared;     /* Or NULL. */
+    batten_schema *metadata;     /* A struct of no fields. */
+    batten_schema *partition_by; /* A struct with a field named for each key; or NULL. */
     void (*warn)(void *context, const char *message);
     void *warn_context;
 } bt_settings;

@@ -3,9 +3,12 @@
 #include <errno.h>
 #include <inttypes.h>
 
+#include "writer/partition.h"
+
 batten_status bt_store_open(bt_settings *settings, bt_store **out, batten_error *err) {
-    batten_status status =
-        (settings->is_folder ? bt_folder_store_open : bt_file_store_open)(settings, out, err);
+    batten_status status = settings->partition_by ? bt_partition_store_open(settings, out, err)
+                           : settings->is_folder  ? bt_folder_store_open(settings, out, err)
+                                                  : bt_file_store_open(settings, out, err);
     if (status == BATTEN_OK || !*out) return status;
     (*out)->ops->tidy(*out);
     bt_release(*out);

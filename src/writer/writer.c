@@ -258,8 +258,8 @@ static batten_status commit_schema(batten_writer *writer, batten_error *err) {
 static batten_status start(batten_writer *writer, batten_error *err) {
     bt_settings *settings = &writer->settings;
     BT_TRY(bt_store_open(settings, &writer->store, err));
-    writer->batcher =
-        bt_batcher_for(settings->format, settings->batch_rows, false, take_batch, writer);
+    writer->batcher = bt_batcher_for(settings->format, settings->batch_rows,
+                                     settings->partition_by != NULL, take_batch, writer);
     if (writer->store->schema) {
         BT_TRY(bt_shape_check_resumed(settings, writer->store->schema, err));
         return follow_store_schema(writer, err);

@@ -1,0 +1,72 @@
+"""A dataset as a Dask DataFrame, with one partition for each of its pieces."""
+
+from __future__ import annotations
+
+import hashlib
+import pickle
+from collections.abc import Sequence
+from typing import TYPE_CHECKING, Any
+
+from ._arrow import import_table, optional
+from ._selection import Columns, Filters
+from ._table import Table
+
+if TYPE_CHECKING:
+    from ._dataset import Dataset
+    from ._piece import Piece
+
+
+def token_of(handle: bytes, filesystem: object) -> str:
+    """Changes with the rows that a handle stands for, and is the same in every process."""
+    try:
+        # Two stores may have objects of one name and size, with no checksums to tell them apart.
+        storage = pickle.dumps(filesystem)
+    except (TypeError, AttributeError, pickle.PicklingError):
+        storage = b"%d" % id(filesystem)
+    return hashlib.sha256(handle + storage).hexdigest()
+
+
+def _frame_of(table: Table) -> Any:
+    """Columns and dtypes depend on the schema alone, so that all partitions agree."""
+    pa = optional("pyarrow", "to_dask()")
+    arrow = table.to_arrow().replace_schema_metadata()
+    frame = Table._of(import_table(arrow)).to_pandas()
+    for at, field in enumerate(arrow.schema):
+        column = frame.iloc[:, at]
+        if field.nullable and pa.types.is_boolean(field.type):
+            frame.isetitem(at, column.astype("boolean"))
+        elif field.nullable and pa.types.is_integer(field.type) and column.dtype.kind in "iu":
+            sign = "U" if column.dtype.kind == "u" else ""
+            frame.isetitem(at, column.astype(f"{sign}Int{field.type.bit_width}"))
+    return frame
+
+
+def read_partition(piece: Piece, columns: Sequence[str] | None = None, *, is_whole: bool) -> Any:
+    """Dask passes `columns`, the ones that the computation needs."""
+    frame = _frame_of(piece.read(columns))
+    if is_whole:
+        frame.index = optional("pandas", "to_dask()").RangeIndex.from_range(piece.rows)
+    return frame
+
+
+def to_dask(
+    dataset: Dataset, columns: Columns | None, filters: Filters | None, target_bytes: int | None
+) -> Any:
+    dask = optional("dask", "to_dask()")
+    frames = optional("dask.dataframe", "to_dask()")
+    columns = columns if columns is None or isinstance(columns, str) else list(columns)
+    meta = _frame_of(dataset.take([], columns))
+    pieces = dataset.pieces(columns, filters, target_bytes=target_bytes)
+    # Dask would otherwise turn every list, dict and tensor into a string.
+    with dask.config.set({"dataframe.convert-string": False}):
+        if not pieces:
+            return frames.from_pandas(meta, npartitions=1)
+        return frames.from_map(
+            read_partition,
+            pieces,
+            meta=frames.utils.clear_known_categories(meta),  # Each piece has its own dictionary.
+            divisions=None if filters else (*(p.rows.start for p in pieces), len(dataset) - 1),
+            label="batten",
+            enforce_metadata=False,
+            is_whole=not filters,
+        )

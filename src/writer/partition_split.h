@@ -1,0 +1,28 @@
+/* Dividing rows by the values of their partition keys. */
+#ifndef BT_WRITER_PARTITION_SPLIT_H
+#define BT_WRITER_PARTITION_SPLIT_H
+
+#include "writer/settings.h"
+
+/* Which columns go into folder names, and which into files. Starts as {0}. */
+typedef struct bt_split {
+    batten_schema *keys;   /* Outermost first. */
+    batten_schema *stored; /* The other columns, and a record of the keys in its metadata. */
+    size_t *sources;       /* The column of each field of `keys`, and then of `stored`. */
+} bt_split;
+
+/* Free `*out` after a failure too. */
+batten_status bt_split_new(const bt_settings *settings, const batten_schema *schema, bt_split *out,
+                           batten_error *err);
+void bt_split_free(bt_split *split);
+
+/* Receives a copy of the stored columns of the rows that belong in `folder`, as in "a=1/b=x/". */
+typedef batten_status (*bt_group_taker)(void *context, const char *folder, const batten_array *rows,
+                                        batten_error *err);
+
+/* Each group keeps the order of its rows. BATTEN_LIMIT for more than `max_groups`. */
+batten_status bt_split_rows(const bt_split *split, const batten_array *rows, size_t max_groups,
+                            bt_group_taker take, void *context, batten_error *err);
+batten_status bt_too_many_partitions(size_t limit, batten_error *err);
+
+#endif
