@@ -26,14 +26,17 @@ WRITER_OPTIONS = (
     " encodings=(), threads=None"
 )
 WORK = "threads=None, progress=None"
-TARGET = f"format=None, compression='auto', batch_rows=None, sync=True, overwrite=False, {WORK}"
+TARGET = (
+    f"format=None, compression='auto', batch_rows=None, sync=True, overwrite=False, {WORK},"
+    " storage_options=None"
+)
 SIGNATURES = {
-    "writer": f"path, {WRITER_OPTIONS}",
-    "write": f"path, data, {WRITER_OPTIONS}",
-    "open": "source, *, checksums='auto', threads=None, int96_unit='ns', max_footer_bytes=None,"
-    " max_decoded_bytes=None",
+    "writer": f"path, {WRITER_OPTIONS}, storage_options=None",
+    "write": f"path, data, {WRITER_OPTIONS}, partition_by=None, storage_options=None",
+    "open": "source, *, checksums='auto', threads=None, storage_options=None, int96_unit='ns',"
+    " max_footer_bytes=None, max_decoded_bytes=None",
     "ragged": "arrays",
-    "verify": f"path, *, {WORK}",
+    "verify": f"path, *, {WORK}, storage_options=None",
     "recover": f"source, target, *, schema=None, sibling=None, {TARGET}",
     "compact": f"path, *, compression='auto', batch_rows=None, sync=True, {WORK}",
     "convert": f"source, target, *, {TARGET}",
@@ -45,6 +48,8 @@ SIGNATURES = {
     "Dataset.take": "self, rows, columns=None",
     "Dataset.scan": "self, columns=None, filters=None",
     "Dataset.pieces": "self, columns=None, filters=None, *, target_bytes=None",
+    "Dataset.to_dask": "self, columns=None, filters=None, *, target_bytes=None",
+    "Piece.read": "self, columns=None",
     "Dataset.follow": "self, start=0, timeout=None",
     "Column.to_numpy": "self, fill=None",
     "Ragged.from_counts": "counts, content",
@@ -55,7 +60,7 @@ SIGNATURES = {
 ROWS = "batch metadata num_batches read schema take to_arrow to_awkward to_pandas to_polars"
 MEMBERS = {
     "Writer": "append close extend schema truncate",
-    "Dataset": f"{ROWS} close files follow is_cut is_live pieces refresh scan",
+    "Dataset": f"{ROWS} close files follow is_cut is_live pieces refresh scan to_dask",
     "Table": ROWS,
     "Column": "schema to_arrow to_awkward to_numpy to_ragged",
     "Piece": "path read rows",
