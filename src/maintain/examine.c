@@ -91,7 +91,7 @@ static batten_status examine_batch(bt_examination *exam, const bt_patient *patie
         totals->batches++;
         totals->rows = sum(totals->rows, rows);
         totals->unchecksummed_batches += !has_checksum;
-        if (exam->keep) BT_TRY(visit_ranges(exam, patient, batch, exam->keep, err));
+        BT_TRY(visit_ranges(exam, patient, batch, exam->visit, err));
     } else {
         BT_TRY(report_batch(exam, patient, batch, &fault, err));
     }

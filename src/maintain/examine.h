@@ -29,7 +29,8 @@ struct bt_examination {
     bt_report *report;
     const bt_reader *sibling;
     const batten_schema *schema; /* If known, one that holds the rows of every file. */
-    bt_range_visitor keep;       /* NULL to verify. */
+    bt_range_visitor visit;
+    bool is_recovery;
     int64_t next_row; /* Within the whole source; -1 once a loss has made that unknown. */
     uint64_t progress;
 };

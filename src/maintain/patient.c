@@ -78,25 +78,42 @@ static batten_status open_broken(const bt_examination *exam, bt_patient *patient
                             : bt_report_fault(exam->report, damage_to(patient), fault, err);
     }
     bool needs_schema = status == BATTEN_INVALID;
-    bool asks_for_it = needs_schema && exam->keep && !exam->inventory->is_folder &&
+    bool asks_for_it = needs_schema && exam->is_recovery && !exam->inventory->is_folder &&
                        fault->status == BATTEN_CORRUPT;
     if (asks_for_it || !(needs_schema || bt_is_fault(status)))
         return bt_pass_on(status, &refusal, err);
     return bt_report_fault(exam->report, loss_of(exam, patient), fault, err);
 }
 
-/* The stream inside an Arrow file has checksums, which its footer lacks: so it is believed first.
- */
+/* Batten's Parquet files start with a copy of their schema. Any other passes. */
+static batten_status check_parquet_footer(const bt_examination *exam, const bt_patient *patient,
+                                          batten_error *err) {
+    if (patient->snapshot->is_live) return BATTEN_OK; /* Its footer has a checksum. */
+    bt_parquet_salvage_input input = {.file = patient->file, .options = *read_options(exam)};
+    bt_parquet_salvage_report outcome;
+    bt_reader *found = NULL;
+    batten_status status =
+        bt_parquet_salvage(&input, &bt_arrow_schema_codec, &found, &outcome, err);
+    if (status == BATTEN_OK && !batten_schema_equals(found->schema, patient->reader->schema)) {
+        status = bt_corrupt(err, "the footer's schema differs from the one at the file's start");
+    }
+    bt_release(found);
+    return status == BATTEN_INVALID ? BATTEN_OK : status;
+}
+
+/* What lies before a footer has checksums, which the footer lacks: so that is believed first. */
 static batten_status check_footer(const bt_examination *exam, bt_patient *patient,
                                   batten_error *err) {
+    if (patient->format == BATTEN_FORMAT_ARROW_STREAM) return BATTEN_OK;
     batten_error fault;
-    if (patient->format != BATTEN_FORMAT_ARROW ||
-        bt_ipc_check_footer(patient->reader, patient->snapshot->is_live, &fault) == BATTEN_OK) {
-        return BATTEN_OK;
-    }
+    batten_status status =
+        patient->format == BATTEN_FORMAT_PARQUET
+            ? check_parquet_footer(exam, patient, &fault)
+            : bt_ipc_check_footer(patient->reader, patient->snapshot->is_live, &fault);
+    if (status == BATTEN_OK) return BATTEN_OK;
     BT_TRY(bt_report_fault(exam->report, damage_to(patient), &fault, err));
     const bt_reader *listed = patient->snapshot->reader;
-    batten_status status = salvage(exam, patient, &fault);
+    status = salvage(exam, patient, &fault);
     if (status != BATTEN_OK)
         return bt_is_fault(status) ? BATTEN_OK : bt_pass_on(status, &fault, err);
     if (patient->reader->batch_count >= listed->batch_count ||

@@ -128,7 +128,10 @@ batten_status batten_recover(const char *source, const char *target,
     BT_TRY(bt_options_copy(&known, sizeof known, options, err));
     BT_TRY(bt_target_check_apart(source, target, &known, err));
     batten_dataset_options reading = bt_source_options(&known);
-    recovery job = {.exam = {.options = &known, .inventory = &job.inventory, .keep = copy_range}};
+    recovery job = {.exam = {.options = &known,
+                             .inventory = &job.inventory,
+                             .visit = copy_range,
+                             .is_recovery = true}};
     batten_status status;
     BT_TRY_OR_DONE(bt_report_new(&job.exam.report, err));
     job.notes = (bt_notes){job.exam.report, target};

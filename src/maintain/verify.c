@@ -2,7 +2,18 @@
 
 #include "batch/fault.h"
 #include "maintain/examine.h"
+#include "maintain/indexes.h"
 #include "maintain/target.h"
+
+/* The batch's values are sound, so the finding names no rows as lost. */
+static batten_status check_indexes(bt_examination *exam, const bt_patient *patient,
+                                   bt_row_range range, batten_error *err) {
+    batten_error fault;
+    if (bt_check_indexes(patient->reader, range, &fault) == BATTEN_OK) return BATTEN_OK;
+    batten_finding finding = bt_finding_in(BATTEN_FINDING_DAMAGE, patient->file->path);
+    finding.batch = range.batch;
+    return bt_report_fault(exam->report, finding, &fault, err);
+}
 
 static batten_status verdict(const bt_report *report, batten_error *err) {
     int64_t count = report->totals.damage_count;
@@ -19,7 +30,7 @@ batten_status batten_verify(const char *path, const batten_maintain_options *opt
     batten_dataset_options reading = bt_source_options(&known);
     reading.int96_unit = BATTEN_INT96_MILLISECONDS; /* Which holds every year. */
     bt_inventory inventory = {0};
-    bt_examination exam = {.options = &known, .inventory = &inventory};
+    bt_examination exam = {.options = &known, .inventory = &inventory, .visit = check_indexes};
     batten_status status;
     BT_TRY_OR_DONE(bt_report_new(&exam.report, err));
     BT_TRY_OR_DONE(bt_inventory_take(path, &reading, exam.report, &inventory, err));

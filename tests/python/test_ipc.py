@@ -132,6 +132,15 @@ def test_a_file_unifies_dictionaries_for_every_reader(tmp_path, compression):
     assert pa.ipc.open_stream(path.read_bytes()[8:]).read_all()["kind"].to_pylist() == wanted
 
 
+def test_a_stream_replaces_dictionaries_for_every_reader(tmp_path):
+    path = tmp_path / "out.arrows"
+    batten.write(path, categories(([1], ["a", "b"]), ([0], ["a", "b"]), ([0], ["c"])), batch_rows=1)
+    reader = pa.ipc.open_stream(path)
+    assert reader.read_all()["kind"].to_pylist() == ["b", "a", "c"]
+    assert (reader.stats.num_dictionary_batches, reader.stats.num_dictionary_deltas) == (2, 0)
+    assert pl.read_ipc_stream(path)["kind"].to_list() == ["b", "a", "c"]
+
+
 def test_dictionaries_that_overflow_their_indices_are_refused(tmp_path):
     table = categories(*((range(100), [f"{b} {i}" for i in range(100)]) for b in "xy"))
     with pytest.raises(batten.LimitError, match=r"kind.*int8"):
@@ -342,6 +351,18 @@ def test_refresh_notices_a_stream_that_was_overwritten_in_place(tmp_path):
     dataset = batten.open(path)
     path.write_bytes(pyarrow_writes(numbered(90, 30), ".arrows"))
     assert pa.table(dataset.refresh().read()).equals(numbered(90, 30))
+
+
+@pytest.mark.slow
+@pytest.mark.parametrize("compression", ["none", "lz4", "zstd"])
+def test_a_buffer_of_over_4_gib(tmp_path, compression):
+    values, path = np.zeros(2**32 + 100, np.uint8), tmp_path / "large.arrow"
+    values[-3:] = [1, 2, 3]
+    column = pa.LargeListArray.from_arrays([0, len(values)], values)
+    batten.write(path, pa.table({"x": column}), compression=compression, sync=False)
+    assert pa.ipc.open_file(pa.memory_map(str(path))).get_batch(0)["x"].equals(column)
+    assert np.array_equal(batten.open(path, checksums="always")[0]["x"][2**32 :], values[2**32 :])
+    path.unlink()
 
 
 MEASURE_ONE_ROW = """

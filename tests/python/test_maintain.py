@@ -4,11 +4,13 @@ import hashlib
 import io
 import itertools
 import json
+import re
 import shutil
 import threading
 import time
 
 import batten
+import duckdb
 import numpy as np
 import polars as pl
 import pyarrow as pa
@@ -16,7 +18,7 @@ import pyarrow.parquet as pq
 import pytest
 from conftest import corpus_files
 from hypothesis import given
-from support.arrow_strategies import PARQUET, assert_same, tables
+from support.arrow_strategies import COMMON, PARQUET, assert_same, tables
 
 FILES = ["log.parquet", "log.arrow", "log.arrows"]
 LAYOUTS = [*FILES, "log/"]
@@ -268,6 +270,31 @@ def test_damage_to_an_arrow_footer_is_found_and_costs_nothing(make_log):
         assert epochs_in(recover(path, overwrite=True)[1]) == list(range(5))
 
 
+def test_a_changed_name_in_a_parquet_footer_is_found_and_costs_nothing(make_log):
+    path = make_log("log.parquet")
+    data = path.read_bytes()
+    footer_at = len(data) - 8 - int.from_bytes(data[-8:-4], "little")
+    flip(path, data.index(b"epoch", footer_at))
+    assert "schema" in damage_in(path)[0].message
+    assert epochs_in(recover(path)[1]) == list(range(5))
+
+
+def test_every_bound_that_would_hide_rows_from_a_filter_is_found(tmp_path):
+    path, highest = tmp_path / "log.parquet", 0x0123456789ABCDEF
+    table = pa.table({"outer": [{"n": 1}, None, {"n": highest}]})
+    pq.write_table(table, path, write_page_index=True, compression="none")
+    sound, chunk = path.read_bytes(), pq.read_metadata(path).row_group(0).column(0)
+    pages_end = chunk.dictionary_page_offset + chunk.total_compressed_size
+    causes = set()
+    for match in re.compile(re.escape(highest.to_bytes(8, "little"))).finditer(sound, pages_end):
+        path.write_bytes(sound[: match.start()] + b"\0" + sound[match.start() + 1 :])
+        if len(batten.open(path).read(filters=[(("outer", "n"), "==", highest)])) == 0:
+            [finding] = damage_in(path)
+            causes.add(re.search("page index|statistics", finding.message)[0])
+            assert pyarrow_reads(recover(path, overwrite=True)[1]).equals(table)
+    assert causes == {"page index", "statistics"}
+
+
 def test_recovers_pyarrows_parquet_without_its_footer(tmp_path):
     data, ends = pyarrow_log("parquet")
     path, sibling = tmp_path / "crashed.parquet", tmp_path / "sibling.parquet"
@@ -516,3 +543,12 @@ def test_verify_raises_no_false_alarm(corpus, path):
         assert damage_in(path)
     elif not path.name.startswith("large_string_map"):  # It takes gigabytes to read.
         assert batten.verify(path).findings == ()
+
+
+@given(tables(COMMON))
+def test_other_writers_statistics_raise_no_false_alarm(tmp_path, table):
+    paths = [tmp_path / f"{writer}.parquet" for writer in ("pyarrow", "polars", "duckdb")]
+    pq.write_table(table, paths[0], write_page_index=True, data_page_size=64, write_batch_size=16)
+    pl.read_parquet(paths[0]).write_parquet(paths[1], data_page_size=64)
+    duckdb.read_parquet(str(paths[0])).write_parquet(str(paths[2]))
+    assert [batten.verify(path).findings for path in paths] == [(), (), ()]
