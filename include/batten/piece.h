@@ -39,6 +39,10 @@ BATTEN_API batten_status batten_piece_read(const batten_piece *piece,
                                            const batten_selection *selection, batten_table **out,
                                            batten_error *err);
 
+/* Reading through handles keeps the last few files open, so that their footers are parsed once.
+ * This lets go of them: to free the space of deleted files, or before a filesystem's context ends. */
+BATTEN_API void batten_clear_file_cache(void);
+
 BATTEN_API batten_status batten_piece_serialize(const batten_piece *piece, uint8_t **out,
                                                 size_t *size, batten_error *err);
 BATTEN_API batten_status batten_piece_deserialize(batten_bytes bytes,

@@ -2,6 +2,7 @@
  * its footer once. An entry serves only a file that was just opened at its path and found to be
  * the same. The entry's own descriptor keeps its inode number from going to another file. */
 #include "base/parallel.h"
+#include "batten/piece.h"
 #include "dataset/dataset.h"
 
 enum { CACHED_FILES = 8 };
@@ -91,4 +92,13 @@ batten_status bt_snapshot_open_shared(const bt_file *file, const bt_read_options
     if (status == BATTEN_OK && !*out) status = bt_snapshot_open(file, options, out, err);
     if (status == BATTEN_OK) remember(*out);
     return status;
+}
+
+void batten_clear_file_cache(void) {
+    bt_snapshot *evicted[CACHED_FILES];
+    bt_cache_lock();
+    memcpy(evicted, recent, sizeof recent);
+    memset(recent, 0, sizeof recent);
+    bt_cache_unlock();
+    for (size_t i = 0; i < CACHED_FILES; i++) bt_release(evicted[i]);
 }

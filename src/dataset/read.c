@@ -1,10 +1,14 @@
 /* Reading rows by their numbers. */
 #include "dataset/read.h"
 
+#include "base/interrupt.h"
+
 /* Decoding this many unwanted bytes costs less than starting on another range. */
 #define BRIDGED_GAP (8 * BT_KIB)
 /* Scattered rows are read, and thinned out, about this much at a time. */
 #define GROUP_SIZE (32 * BT_MIB)
+/* Large rows go to the threads about this much at a time. */
+#define LARGE_ROWS_SHARE (4 * BT_MIB)
 
 static batten_status read_whole_spans(const bt_opened *file, const bt_fields *fields,
                                       const bt_span *spans, size_t count, bool is_scan,
@@ -69,31 +73,52 @@ done:
     return status;
 }
 
-static batten_status read_scattered(scattered_read *job, size_t count, bt_array_list *out,
-                                    batten_error *err) {
+/* Formats join the rows of one call, which would copy large values that can stay views. */
+static batten_status read_group_by_row(void *context, size_t index, bt_array_list *out,
+                                       batten_error *err) {
+    const scattered_read *job = context;
+    const size_t *starts = BT_VEC_ITEMS(&job->group_starts, size_t) + index;
+    for (const bt_span *span = job->spans + starts[0]; span < job->spans + starts[1]; span++) {
+        for (int64_t i = 0; i < span->count; i++) {
+            batten_array *row = NULL;
+            BT_TRY(bt_check_interrupt(err));
+            BT_TRY(bt_read_row(job->file, job->fields, span->start + i, &row, err));
+            BT_TRY(bt_array_list_push(out, row, err));
+        }
+    }
+    return BATTEN_OK;
+}
+
+static void form_groups(scattered_read *job, size_t count, int64_t group_rows) {
     const bt_span *spans = job->spans;
-    uint64_t row_size;
-    int64_t batch = bt_reader_batch_of(job->file->reader, spans[count / 2].start);
-    BT_TRY(bt_fields_row_size(job->file, job->fields, batch, &row_size, err));
-    job->bridged_rows = (int64_t)(BRIDGED_GAP / row_size);
-    /* Where no gap is bridged there is nothing to thin out, and one group will do. */
-    int64_t room = 0,
-            group_rows = job->bridged_rows > 0 ? (int64_t)(GROUP_SIZE / row_size) : INT64_MAX;
+    int64_t room = 0;
     for (size_t i = 0; i < count; i++) {
         if (room <= 0) {
             bt_vec_append(&job->group_starts, &i, sizeof i);
             room = group_rows;
         } else {
-            room -=
-                BT_MIN(spans[i].start - spans[i - 1].start - spans[i - 1].count, job->bridged_rows);
+            int64_t gap = spans[i].start - spans[i - 1].start - spans[i - 1].count;
+            room -= BT_MIN(gap, job->bridged_rows);
         }
         room -= spans[i].count;
     }
     bt_vec_append(&job->group_starts, &count, sizeof count);
+}
+
+static batten_status read_scattered(scattered_read *job, size_t count, bt_array_list *out,
+                                    batten_error *err) {
+    const bt_reader *reader = job->file->reader;
+    uint64_t row_size;
+    int64_t batch = bt_reader_batch_of(reader, job->spans[count / 2].start);
+    BT_TRY(bt_fields_row_size(job->file, job->fields, batch, &row_size, err));
+    job->bridged_rows = (int64_t)(BRIDGED_GAP / row_size);
+    bool is_mapped = reader->source && reader->source->mapping.data;
+    bool goes_by_row = job->bridged_rows == 0 && is_mapped && !job->is_scan;
+    form_groups(job, count, (int64_t)((goes_by_row ? LARGE_ROWS_SHARE : GROUP_SIZE) / row_size) + 1);
     BT_TRY(bt_vec_check(&job->group_starts, err));
     return bt_collect_tasks(job->file->dataset->access.options.threads,
-                            BT_VEC_COUNT(&job->group_starts, size_t) - 1, read_group, job, out,
-                            err);
+                            BT_VEC_COUNT(&job->group_starts, size_t) - 1,
+                            goes_by_row ? read_group_by_row : read_group, job, out, err);
 }
 
 /* A run of a read's spans that lie in one fragment. */

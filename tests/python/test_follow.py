@@ -1,0 +1,172 @@
+"""refresh() and follow(), in every layout."""
+
+import os
+import shutil
+import signal
+import subprocess
+import sys
+import threading
+import time
+
+import numpy as np
+import pyarrow as pa
+import pytest
+from support.layouts import write_with_pyarrow
+
+import batten
+
+pytestmark = pytest.mark.filterwarnings("ignore")  # A folder that widens warns.
+
+
+@pytest.fixture(params=["run.parquet", "run.arrow", "run.arrows", "run/"])
+def path(request, tmp_path):
+    return f"{tmp_path}/{request.param}"
+
+
+def record(n):
+    return {"n": n, "w": np.full((2, 2), n, np.float32), "loss": float("nan")}
+
+
+def log(path, *numbers, keep=None):
+    with batten.writer(path, sync=False) as writer:
+        if keep is not None:
+            writer.truncate(keep)
+        for n in numbers:
+            writer.append(record(n))
+
+
+def next_few(follower, count):
+    return [(row, values["n"]) for row, values in (next(follower) for _ in range(count))]
+
+
+def test_a_refresh_is_a_new_snapshot(path):
+    with batten.writer(path, sync=False) as writer:
+        writer.append(record(0))
+        snapshots = [batten.open(path)]
+        for n in range(1, 40):
+            writer.append(record(n))
+            snapshots.append(snapshots[-1].refresh())
+    snapshots.append(snapshots[-1].refresh())
+    assert not snapshots[-1].is_live
+    for count, snapshot in zip([*range(1, 41), 40], snapshots, strict=True):
+        assert list(snapshot["n"]) == list(range(count))
+
+
+def test_rows_come_once_each_as_another_thread_commits_them(path):
+    log(path, 0, 1)
+    follower = batten.open(path).follow(1, timeout=20)
+    writer = threading.Thread(target=log, args=(path, *range(2, 150)))
+    writer.start()
+    assert next_few(follower, 149) == [(n, n) for n in range(1, 150)]
+    writer.join()
+
+
+def test_following_ends_at_the_timeout(path):
+    log(path, 0, 1, 2)
+    started = time.monotonic()
+    assert [row for row, _ in batten.open(path).follow(-2, timeout=0.05)] == [1, 2]
+    assert time.monotonic() - started >= 0.05
+
+
+def test_a_start_beyond_the_end_waits_for_that_row(path):
+    log(path, 0)
+    follower = batten.open(path).follow(3, timeout=0)
+    log(path, 1, 2, 3)
+    assert [row for row, _ in follower] == [3]
+
+
+@pytest.mark.parametrize("redone", [[12], [12, 13, 14], [12, 13, 14, 15, 16]])
+def test_after_a_truncate_the_numbers_step_back(path, redone):
+    with batten.writer(path, sync=False) as writer:
+        writer.append(record(0))
+        writer.extend(record(n) for n in range(1, 5))
+    follower = batten.open(path).follow(timeout=0)
+    next_few(follower, 5)
+    log(path, *redone, keep=2)
+    assert [(row, values["n"]) for row, values in follower] == list(enumerate(redone, 2))
+
+
+def test_widening_and_compaction_repeat_no_row(path):
+    log(path, 0, 1, 2)
+    follower = batten.open(path).follow(timeout=0)
+    next_few(follower, 3)
+    with batten.writer(path, sync=False) as writer:
+        writer.append({"n": 3.5, "late": "x"})
+    assert next(follower) == (3, {"n": 3.5, "w": None, "loss": None, "late": "x"})
+    batten.compact(path)
+    log(path, 4)
+    assert [(row, values["n"]) for row, values in follower] == [(4, 4)]
+
+
+def test_parts_that_are_compacted_under_a_slow_follower_still_come(tmp_path):
+    log(f"{tmp_path}/", 0, 1, 2)
+    follower = batten.open(tmp_path).follow(timeout=0)
+    assert next_few(follower, 1) == [(0, 0)]
+    batten.compact(tmp_path)
+    assert [(row, values["n"]) for row, values in follower] == [(1, 1), (2, 2)]
+
+
+def test_a_run_that_is_deleted_and_started_again_is_followed_from_its_start(path):
+    log(path, 0, 1)
+    follower = batten.open(path).follow(timeout=20)
+    next_few(follower, 2)
+    (shutil.rmtree if path.endswith("/") else os.remove)(path)
+    later = threading.Timer(0.03, log, (path, 7, 8, 9))
+    later.start()
+    assert next_few(follower, 3) == [(0, 7), (1, 8), (2, 9)]
+    later.join()
+
+
+@pytest.mark.parametrize("ending", ["parquet", "arrow", "arrows"])
+def test_a_replaced_file_steps_back_to_the_first_row_that_differs(tmp_path, ending):
+    path = write_with_pyarrow(tmp_path / f"f.{ending}", pa.table({"n": [0, 1, 2, 3]}))
+    follower = batten.open(path).follow(4, timeout=0)
+    batten.write(path, {"n": [0, 1, 9, 3]})
+    assert list(follower) == [(2, {"n": 9}), (3, {"n": 3})]
+
+
+@pytest.mark.parametrize("ending", ["parquet", "arrow", "arrows"])
+@pytest.mark.parametrize("count", [2, 3000, 4000])
+def test_a_file_overwritten_in_place_is_followed_from_its_start(tmp_path, ending, count):
+    path = write_with_pyarrow(tmp_path / f"f.{ending}", pa.table({"n": range(3000)}))
+    os.utime(path, (0, 0))
+    follower = batten.open(path).follow(3000, timeout=0)
+    write_with_pyarrow(path, pa.table({"n": range(1, count + 1)}))
+    assert list(follower) == [(row, {"n": row + 1}) for row in range(count)]
+
+
+@pytest.mark.parametrize("ending", ["parquet", "arrow", "arrows"])
+def test_resuming_another_librarys_file_repeats_no_row(tmp_path, ending):
+    path = write_with_pyarrow(tmp_path / f"f.{ending}", pa.table({"n": [0, 1]}))
+    follower = batten.open(path).follow(2, timeout=0)
+    with batten.writer(path, sync=False) as writer:
+        writer.append({"n": 2})
+    assert list(follower) == [(2, {"n": 2})]
+
+
+def test_new_files_of_another_tools_folder_are_followed(tmp_path):
+    write_with_pyarrow(tmp_path / "day=1/0.parquet", pa.table({"n": [0]}))
+    write_with_pyarrow(tmp_path / "day=3/0.parquet", pa.table({"n": [1]}))
+    follower = batten.open(tmp_path).follow(2, timeout=0)
+    write_with_pyarrow(tmp_path / "day=10/0.parquet", pa.table({"n": [2]}))
+    assert next(follower) == (2, {"n": 2, "day": 10})
+    write_with_pyarrow(tmp_path / "day=2/0.parquet", pa.table({"n": [3]}))
+    assert [(row, values["day"]) for row, values in follower] == [(1, 2), (2, 3), (3, 10)]
+
+
+def test_ctrl_c_stops_a_waiting_follower(tmp_path):
+    log(tmp_path / "run.arrow", 0)
+    script = "import batten, sys\nfor row in batten.open(sys.argv[1]).follow(): print(flush=True)"
+    with subprocess.Popen(
+        [sys.executable, "-c", script, tmp_path / "run.arrow"],
+        stdout=subprocess.PIPE,
+        stderr=subprocess.PIPE,
+        preexec_fn=lambda: signal.signal(signal.SIGINT, signal.SIG_DFL),
+    ) as process:
+        try:
+            process.stdout.readline()
+            time.sleep(0.1)
+            process.send_signal(signal.SIGINT)
+            assert b"KeyboardInterrupt" in process.communicate(timeout=20)[1]
+        finally:
+            process.kill()
