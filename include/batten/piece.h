@@ -40,7 +40,7 @@ BATTEN_API batten_status batten_piece_read(const batten_piece *piece,
                                            batten_error *err);
 
 /* Reading through handles keeps the last few files open, so that their footers are parsed once.
- * This lets go of them: to free the space of deleted files, or before a filesystem's context ends. */
+ * This lets go of them, and so of their filesystems and of the space of those that were deleted. */
 BATTEN_API void batten_clear_file_cache(void);
 
 BATTEN_API batten_status batten_piece_serialize(const batten_piece *piece, uint8_t **out,

@@ -255,7 +255,7 @@ static bt_test start_test(const bt_condition *condition, const batten_schema *ty
     batten_comparison comparison = condition->comparison;
     return (bt_test){
         .type = type,
-        .kind = bt_is_float(type->type)                 ? BT_KEY_REAL
+        .kind = bt_is_real(type)                 ? BT_KEY_REAL
                 : bt_family_of(type) == BT_FAMILY_BYTES ? BT_KEY_BYTES
                                                         : BT_KEY_INTEGER,
         .relation = forms[comparison].relation,

@@ -3,6 +3,9 @@
 #include <float.h>
 #include <math.h>
 
+#include "array/meaning.h"
+#include "batten/value.h"
+
 /* Room for any number's limbs times the powers of two and ten that can leave it in range. */
 enum { SCRATCH_LIMBS = 160, WIDE_LIMBS = 8, WIDE_BITS = 256 };
 
@@ -149,11 +152,17 @@ bt_fit bt_exact_floor_double(const bt_exact *number, double *out) {
     return is_cut || isinf(magnitude) ? BT_ROUNDED_DOWN : BT_FITS_EXACTLY;
 }
 
-double bt_exact_round(const bt_exact *number, batten_type type) {
-    cut_float cut = type == BATTEN_TYPE_FLOAT16 ? cut_to_precision(number, 11, -24)
-                    : type == BATTEN_TYPE_FLOAT32
-                        ? cut_to_precision(number, FLT_MANT_DIG, FLT_MIN_EXP - FLT_MANT_DIG)
-                        : cut_to_precision(number, DBL_MANT_DIG, DBL_MIN_EXP - DBL_MANT_DIG);
+static cut_float cut_to_type(const bt_exact *number, const batten_schema *type) {
+    switch (type->type) {
+    case BATTEN_TYPE_FLOAT64: return cut_to_precision(number, DBL_MANT_DIG, DBL_MIN_EXP - DBL_MANT_DIG);
+    case BATTEN_TYPE_FLOAT32: return cut_to_precision(number, FLT_MANT_DIG, FLT_MIN_EXP - FLT_MANT_DIG);
+    case BATTEN_TYPE_FLOAT16: return cut_to_precision(number, 11, -24);
+    default: return cut_to_precision(number, 8, FLT_MIN_EXP - 8); /* bfloat16 */
+    }
+}
+
+double bt_exact_round(const bt_exact *number, const batten_schema *type) {
+    cut_float cut = cut_to_type(number, type);
     bool rounds_up = cut.has_half && (cut.has_less || (cut.digits & 1));
     double magnitude = ldexp((double)(cut.digits + rounds_up), cut.exponent);
     return number->is_negative ? -magnitude : magnitude;
@@ -189,19 +198,8 @@ bt_scaling bt_scaling_of(const batten_schema *type) {
     }
 }
 
-static double half_to_double(uint16_t bits) {
-    int exponent = bits >> 10 & 0x1F, fraction = bits & 0x3FF;
-    double magnitude = exponent == 0     ? ldexp(fraction, -24)
-                       : exponent < 0x1F ? ldexp(fraction | 0x400, exponent - 25)
-                       : fraction == 0   ? (double)INFINITY
-                                         : (double)NAN;
-    return bits >> 15 ? -magnitude : magnitude;
-}
-
-double bt_real_at(const batten_array *array, int64_t index) {
-    batten_bytes bytes = bt_array_bytes_at(array, index);
-    if (bytes.size == 2) return half_to_double(bt_load_u16(bytes.data));
-    return bytes.size == 4 ? (double)bt_load_f32(bytes.data) : bt_load_f64(bytes.data);
+bool bt_is_real(const batten_schema *type) {
+    return bt_is_float(type->type) || bt_scalar_dtype(type) == BATTEN_DTYPE_BFLOAT16;
 }
 
 bt_wide bt_wide_at(const batten_array *array, int64_t index) {
@@ -217,8 +215,8 @@ bt_operand bt_operand_at(const batten_array *array, int64_t index) {
     if (bt_family_of(array->schema) == BT_FAMILY_BYTES) {
         return (bt_operand){.kind = BT_OPERAND_BYTES, .bytes = bt_array_bytes_at(array, index)};
     }
-    if (bt_is_float(array->schema->type)) {
-        return (bt_operand){.kind = BT_OPERAND_REAL, .real = bt_real_at(array, index)};
+    if (bt_is_real(array->schema)) {
+        return (bt_operand){.kind = BT_OPERAND_REAL, .real = batten_value_float((batten_value){array, index})};
     }
     bt_scaling scaling = bt_scaling_of(array->schema);
     bt_exact exact = bt_exact_from_wide(bt_wide_at(array, index));

@@ -36,7 +36,7 @@ bt_fit bt_exact_floor(const bt_exact *number, int64_t tens, uint32_t divisor, bt
 /* The largest double, or negative infinity, that is not above the number. */
 bt_fit bt_exact_floor_double(const bt_exact *number, double *out);
 /* The nearest value of a float type, ties to even. */
-double bt_exact_round(const bt_exact *number, batten_type type);
+double bt_exact_round(const bt_exact *number, const batten_schema *type);
 
 /* Types whose values compare with each other. */
 typedef enum bt_family {
@@ -69,8 +69,8 @@ typedef struct bt_operand {
     batten_bytes bytes; /* Lent. */
 } bt_operand;
 
-/* A value of any float type. */
-double bt_real_at(const batten_array *array, int64_t index);
+/* Any float type, and bfloat16, which is stored as an integer. */
+bool bt_is_real(const batten_schema *type);
 /* A value that is stored as an integer or a bit. */
 bt_wide bt_wide_at(const batten_array *array, int64_t index);
 

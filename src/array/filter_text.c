@@ -60,7 +60,7 @@ static bool take_number(batten_bytes *text, bt_exact *out) {
     }
 }
 
-static bool parse_number(batten_bytes text, batten_type type, bt_operand *out) {
+static bool parse_number(batten_bytes text, const batten_schema *type, bt_operand *out) {
     batten_bytes word = text;
     bool is_negative = take_sign(&word);
     if (is_word(word, "nan") || is_word(word, "inf") || is_word(word, "infinity")) {
@@ -69,7 +69,7 @@ static bool parse_number(batten_bytes text, batten_type type, bt_operand *out) {
         return true;
     }
     if (!take_number(&text, &out->exact) || text.size > 0) return false;
-    if (bt_is_float(type)) {
+    if (bt_is_real(type)) {
         out->kind = BT_OPERAND_REAL;
         out->real = bt_exact_round(&out->exact, type);
     }
@@ -167,7 +167,7 @@ bool bt_operand_parse(batten_bytes text, const batten_schema *type, bt_operand *
     case BT_FAMILY_BOOL:
         out->exact.limbs[0] = is_word(text, "true") || is_word(text, "1");
         return out->exact.limbs[0] || is_word(text, "false") || is_word(text, "0");
-    case BT_FAMILY_NUMBER: return parse_number(text, type->type, out);
+    case BT_FAMILY_NUMBER: return parse_number(text, type, out);
     case BT_FAMILY_INSTANT: return parse_moment(text, true, &out->exact);
     case BT_FAMILY_TIME_OF_DAY: return parse_moment(text, false, &out->exact);
     case BT_FAMILY_DURATION: return parse_duration(text, &out->exact);

@@ -32,27 +32,35 @@ batten_status batten_dataset_num_batches(const batten_dataset *dataset, int64_t 
     return BATTEN_OK;
 }
 
+/* A fragment and the number of its first batch. Starts as {0}. */
+typedef struct batch_walk {
+    size_t fragment;
+    int64_t first;
+} batch_walk;
+
 /* Opens the file that holds a batch, and makes `*batch` its number within that file. */
-static batten_status open_batch(const batten_dataset *dataset, int64_t *batch, bt_opened *out,
-                                batten_error *err) {
+static batten_status open_batch(const batten_dataset *dataset, batch_walk *walk, int64_t *batch,
+                                bt_opened *out, batten_error *err) {
     int64_t total = 0, given = *batch;
     if (given < 0) BT_TRY(batten_dataset_num_batches(dataset, &total, err));
-    *batch += total;
-    for (size_t i = 0; i < dataset->fragment_count && *batch >= 0; i++) {
+    int64_t wanted = given + total;
+    if (wanted < walk->first) *walk = (batch_walk){0};
+    for (; walk->fragment < dataset->fragment_count && wanted >= 0; walk->fragment++) {
         int64_t count;
-        BT_TRY(count_batches(dataset, i, &count, err));
-        if (*batch < count) return bt_fragment_open(dataset, i, out, err);
-        *batch -= count;
+        BT_TRY(count_batches(dataset, walk->fragment, &count, err));
+        *batch = wanted - walk->first;
+        if (*batch < count) return bt_fragment_open(dataset, walk->fragment, out, err);
+        walk->first += count;
     }
     return bt_fail(err, BATTEN_OUT_OF_RANGE,
                    "%s: batch %" PRId64 " is out of range: there are %" PRId64,
-                   dataset->origins->path, given, given < 0 ? total : given - *batch);
+                   dataset->origins->path, given, given < 0 ? total : walk->first);
 }
 
 static batten_status find_batch(const batten_dataset *dataset, int64_t batch, bt_span *out,
                                 batten_error *err) {
     bt_opened file;
-    BT_TRY(open_batch(dataset, &batch, &file, err));
+    BT_TRY(open_batch(dataset, &(batch_walk){0}, &batch, &file, err));
     bt_span rows = {file.reader->row_starts[batch], bt_reader_batch_rows(file.reader, batch)};
     *out = bt_span_overlap(rows, (bt_span){0, file.fragment->rows});
     out->start = file.fragment->first_row + BT_MIN(out->start, file.fragment->rows);
@@ -117,12 +125,12 @@ done:
     return status;
 }
 
-static batten_status describe_batch(const batten_dataset *dataset, int64_t batch, bool with_pages,
+static batten_status describe_batch(const batten_dataset *dataset, batch_walk *walk, int64_t batch, bool with_pages,
                                     batten_builder *records, batten_builder *paths,
                                     batten_error *err) {
     bt_opened file;
     BT_TRY(bt_check_interrupt(err));
-    BT_TRY(open_batch(dataset, &batch, &file, err));
+    BT_TRY(open_batch(dataset, walk, &batch, &file, err));
     const char *path = file.fragment->location.path;
     int64_t before = batten_builder_num_records(records);
     batten_status status = file.reader->ops->describe(file.reader, batch, with_pages, records, err);
@@ -139,6 +147,7 @@ batten_status batten_dataset_layout(const batten_dataset *dataset, const batten_
     batten_schema *path_field = NULL;
     int64_t total = 0;
     bt_stride wanted;
+    batch_walk walk = {0};
     batten_status status;
     if (!dataset->table) BT_TRY(batten_dataset_num_batches(dataset, &total, err));
     BT_TRY_OR_DONE(bt_stride_of(batches ? *batches : (batten_index){0, total, 1}, total, "batch",
@@ -147,7 +156,7 @@ batten_status batten_dataset_layout(const batten_dataset *dataset, const batten_
     BT_TRY_OR_DONE(batten_builder_new(&paths, err));
     for (int64_t i = 0; i < wanted.count; i++) {
         int64_t batch = wanted.start + i * wanted.step;
-        BT_TRY_OR_DONE(describe_batch(dataset, batch, with_pages, records, paths, err));
+        BT_TRY_OR_DONE(describe_batch(dataset, &walk, batch, with_pages, records, paths, err));
     }
     batten_schema plan = {.name = "file", .type = BATTEN_TYPE_STRING, .nullable = true};
     BT_TRY_OR_DONE(bt_schema_new(&plan, &path_field, err));

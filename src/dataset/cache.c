@@ -85,6 +85,10 @@ static batten_status reuse(bt_snapshot *entry, const bt_file *file, bt_snapshot 
 
 batten_status bt_snapshot_open_shared(const bt_file *file, const bt_read_options *options,
                                       bt_snapshot **out, batten_error *err) {
+    /* A context that cannot be retained might end before its entry does. */
+    if (file->filesystem->context && !file->filesystem->retain) {
+        return bt_snapshot_open(file, options, out, err);
+    }
     *out = NULL;
     bt_snapshot *entry = find(file, options);
     batten_status status = entry ? reuse(entry, file, out, err) : BATTEN_OK;

@@ -273,7 +273,7 @@ static batten_status add_glob(const search *state, const char *path, batten_erro
         while ((glob.names[glob.count] = strtok_r(glob.count ? NULL : rest, "/", &position))) {
             glob.count++;
         }
-        status = add_matches(state, base, glob, NULL, err);
+        if (glob.count > 0) status = add_matches(state, base, glob, NULL, err);
     }
     bt_arena_free(&arena);
     return status;

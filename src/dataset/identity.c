@@ -70,19 +70,30 @@ uint64_t bt_digest_parts(const bt_manifest *manifest, bt_span rows) {
     return digest;
 }
 
+/* The parts that this process lately hashed, each as a digest of its SHA-256 and its file's state. */
+static atomic_uint_least64_t hashed_parts[1024];
+
+static uint64_t proof_of(const bt_part *part, const batten_file_info *info) {
+    uint64_t digest = bt_hash(part->sha256, sizeof part->sha256, 0);
+    return mix(mix(digest, info->device, info->inode), info->size, (uint64_t)info->modified_ns);
+}
+
 /* Hashing a large part would cost its whole size for one row. It is taken on trust if it is no
  * newer than the manifest that listed it, and that manifest is still the folder's. */
-static batten_status needs_hashing(const bt_listing *listing, const bt_snapshot *snapshot,
+static batten_status needs_hashing(const bt_fragment *fragment, const bt_snapshot *snapshot,
                                    bool *out, batten_error *err) {
-    const bt_reader *reader = snapshot->reader;
-    *out =
-        reader->options.checksums == BATTEN_CHECKSUMS_ALWAYS ||
-        (reader->options.checksums == BATTEN_CHECKSUMS_AUTO && snapshot->info.size <= SMALL_PART);
-    if (*out) return BATTEN_OK;
+    batten_checksums checksums = snapshot->reader->options.checksums;
+    *out = checksums == BATTEN_CHECKSUMS_ALWAYS ||
+           (checksums == BATTEN_CHECKSUMS_AUTO && snapshot->info.size <= SMALL_PART);
+    uint64_t proof = proof_of(fragment->part, &snapshot->info);
+    bool is_proven = snapshot->info.inode != 0 &&
+                     atomic_load(&hashed_parts[proof % BT_COUNT_OF(hashed_parts)]) == proof;
+    if (*out || is_proven) return BATTEN_OK;
+    const bt_listing *listing = fragment->listing;
+    const batten_filesystem *filesystem = snapshot->reader->source->file->filesystem;
     batten_file_info now;
     bool exists;
-    BT_TRY(bt_path_info(reader->source->file->filesystem, listing->manifest->path, &now, &exists,
-                        err));
+    BT_TRY(bt_path_info(filesystem, listing->manifest->path, &now, &exists, err));
     bool is_trusted = now.inode == 0 ? bt_same_state(&now, &listing->info)
                                      : bt_same_file(&now, &listing->info) &&
                                            snapshot->info.modified_ns <= listing->info.modified_ns;
@@ -118,9 +129,11 @@ batten_status bt_fragment_check_part(const bt_fragment *fragment, const bt_snaps
         return bt_stale(path, "its rows or size differ from its manifest's", err);
     }
     bool must_hash = false;
-    if (part->has_sha256) BT_TRY(needs_hashing(fragment->listing, snapshot, &must_hash, err));
+    if (part->has_sha256) BT_TRY(needs_hashing(fragment, snapshot, &must_hash, err));
     if (!must_hash) return BATTEN_OK;
     batten_status status = bt_part_check(part, snapshot->reader->source->file, err);
+    uint64_t proof = proof_of(part, &snapshot->info);
+    if (status == BATTEN_OK) atomic_store(&hashed_parts[proof % BT_COUNT_OF(hashed_parts)], proof);
     if (status != BATTEN_CORRUPT) return status;
     batten_status damage = check_for_damage(snapshot, err);
     if (damage == BATTEN_CORRUPT && snapshot->reader->options.checksums == BATTEN_CHECKSUMS_NEVER) {

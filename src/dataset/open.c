@@ -182,16 +182,13 @@ static batten_status open_origin(const bt_access *access, bt_location origin,
     batten_error failure;
     batten_status status = open_file(access, origin.path, previous, out, &failure);
     if (status == BATTEN_OK) return status;
-    batten_file_info info;
-    bool exists;
-    bool is_known =
-        (status == BATTEN_IO || status == BATTEN_CORRUPT) &&
-        bt_path_info(access->filesystem, origin.path, &info, &exists, NULL) == BATTEN_OK;
-    if (is_known && exists && info.is_folder) {
-        return open_folder(access, origin.path, previous, out, err);
+    batten_file_info info = {0};
+    bool exists = true;
+    if ((status == BATTEN_IO || status == BATTEN_CORRUPT) && access->filesystem->path_info) {
+        BT_TRY(bt_path_info(access->filesystem, origin.path, &info, &exists, err));
     }
-    if (is_known && !exists && origin.keys_from != BT_NO_KEYS &&
-        bt_is_glob(origin.path + origin.keys_from)) {
+    if (exists && info.is_folder) return open_folder(access, origin.path, previous, out, err);
+    if (!exists && origin.keys_from != BT_NO_KEYS && bt_is_glob(origin.path + origin.keys_from)) {
         return open_many(BT_DATASET_FOUND, access, &origin, 1, previous, out, err);
     }
     if (err) *err = failure;
@@ -208,12 +205,25 @@ batten_status bt_dataset_open_origins(const bt_access *access, const bt_location
     return status == BATTEN_NO_MEMORY ? bt_in_file(status, origins->path, err) : status;
 }
 
+/* Applies a path's leading `.` and `..` to the working folder, which has no links and may be gone
+ * by the time that a handle is read. Returns the rest of the path. */
+static const char *leave_folder(char *folder, const char *path) {
+    for (;;) {
+        size_t dots = strspn(path, ".");
+        if (dots == 0 || dots > 2 || (path[dots] != '/' && path[dots] != '\0')) return path;
+        char *last = strrchr(folder, '/');
+        if (dots == 2 && last) last[last == folder] = '\0';
+        path += dots + strspn(path + dots, "/");
+    }
+}
+
 batten_status bt_location_of(const bt_access *access, const char *path, bt_location *out,
                              batten_error *err) {
     *out = (bt_location){0};
     char *folder = NULL;
     if (path[0] != '/' && path[0] != '\0' && access->filesystem->resolve) {
         BT_TRY(bt_path_resolve(access->filesystem, ".", &folder, err));
+        path = leave_folder(folder, path);
     }
     out->path = bt_path_join(folder ? folder : "", path);
     bt_free(folder);

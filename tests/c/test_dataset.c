@@ -25,7 +25,6 @@ static int make_disk(void **state) {
 }
 
 static int free_disk(void **state) {
-    batten_clear_file_cache();
     disk_free(*state);
     return 0;
 }

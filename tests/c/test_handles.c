@@ -17,16 +17,21 @@ static int make_disk(void **state) {
 }
 
 static int free_disk(void **state) {
-    batten_clear_file_cache();
     disk_free(*state);
     return 0;
 }
 
+static void ignore(void *context) {
+    (void)context;
+}
+
 static bt_snapshot *open_shared(test_disk *disk, const char *path) {
+    batten_filesystem retainable = *disk_filesystem(disk);
+    retainable.retain = retainable.release = ignore;
     bt_file *file;
     bt_snapshot *snapshot;
     bt_read_options options = bt_read_defaults();
-    assert_ok(bt_file_open(disk_filesystem(disk), path, BATTEN_OPEN_READ, &file, &test_error));
+    assert_ok(bt_file_open(&retainable, path, BATTEN_OPEN_READ, &file, &test_error));
     assert_ok(bt_snapshot_open_shared(file, &options, &snapshot, &test_error));
     bt_release(file);
     return snapshot;
@@ -44,6 +49,8 @@ static void test_a_footer_is_parsed_once_until_its_file_changes(void **state) {
     bt_release(second);
     bt_release(third);
     assert_int_equal(disk_open_files(*state), 1);
+    batten_clear_file_cache();
+    assert_int_equal(disk_open_files(*state), 0);
 }
 
 static void read_values(batten_status status, batten_table **table) {

@@ -209,8 +209,10 @@ def test_errors_name_the_file(tmp_path):
 
 def test_a_relative_path_is_fixed_when_it_is_opened(tmp_path, monkeypatch):
     write_with_pyarrow(tmp_path / "rows.parquet", ROWS)
-    monkeypatch.chdir(tmp_path)
-    dataset = batten.open("rows.parquet")
+    (tmp_path / "work").mkdir()
+    monkeypatch.chdir(tmp_path / "work")
+    dataset = batten.open("./../rows.parquet")
     monkeypatch.chdir("/")
-    assert os.path.samefile(dataset.files[0], tmp_path / "rows.parquet")
+    (tmp_path / "work").rmdir()
+    assert dataset.files == [os.path.realpath(tmp_path / "rows.parquet")]
     assert len(dataset.refresh()) == 100

@@ -162,6 +162,14 @@ def test_a_list_may_mix_types(tmp_path):
     assert kept(open_as("parquet", tmp_path, table), "v", "in", [-1, 0.5, 2.0, Decimal(1), 2**64 - 1]) == [1, 2, 3]
 
 
+def test_bfloat16_compares_as_the_numbers_that_it_stands_for(tmp_path):
+    bits = (np.float32([-2, -1, 0.5, 3]).view(np.uint32) >> 16).astype(np.uint16)
+    schema = pa.schema([pa.field("v", "uint16", metadata={"batten:dtype": "bfloat16"}), ("row", "int8")])
+    dataset = open_as("parquet", tmp_path, pa.table([bits, range(4)], schema), batch_rows=2)
+    assert kept(dataset, "v", "<", -1) == [0]
+    assert kept(dataset, "v", "in", [0.5, -1]) == [1, 2]
+
+
 def test_times_compare_across_units(tmp_path):
     table = pa.table(
         {
