@@ -17,7 +17,7 @@ import batten
 import numpy as np
 import pyarrow as pa
 import pyarrow.parquet as pq
-from harness import load_workloads, race, report, report_overhead, report_speedup, scratch_folder
+from harness import load_workloads, race, report_overhead, report_speedup, scratch_folder
 
 workloads = load_workloads()
 FOLDER = scratch_folder() / "tensors"
@@ -175,10 +175,10 @@ def cold() -> None:
             found = opened()()
             times[name].append(time.perf_counter() - start)
             checked({name: lambda found=found: found}, expected)
-    seconds = {name: statistics.median(taken) for name, taken in times.items()}
-    best_peer = min(taken for name, taken in seconds.items() if name != "batten")
-    job = "open, and sum 200 random clips, with a cold page cache"
-    report(job, seconds, best_peer / seconds["batten"], "none: times as fast", True)
+    figures = [f"{name} {statistics.median(taken) * 1e3:.3g} ms" for name, taken in times.items()]
+    print(
+        f"| open, and sum 200 random clips, with a cold page cache | {', '.join(figures)} | | | |"
+    )
 
 
 def calls() -> None:

@@ -10,6 +10,7 @@ from decimal import Decimal
 from typing import Any, Protocol, Self, TypeAlias
 
 import numpy as np
+from numpy.typing import NDArray
 
 from . import _arrays, _core
 from ._enums import Kind, Type, Unit
@@ -151,7 +152,7 @@ def _field_of(spec: Any, depth: int) -> _core.SchemaHandle:
         return _list_of(spec[0], depth)
     if origin is np.ndarray and len(arguments) == 2:
         return _core.schema_of_dtype(_dtype_code(*typing.get_args(arguments[1])), True)
-    if origin is not None and origin is np.typing.NDArray:  # An alias, in newer NumPy.
+    if origin is NDArray:  # An alias, in newer NumPy.
         return _core.schema_of_dtype(_dtype_code(*arguments), True)
     return _scalar_of(spec)
 

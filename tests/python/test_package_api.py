@@ -112,7 +112,7 @@ def test_numpy_alone_is_enough(tmp_path):
     script = """if True:
         import sys
         sys.modules.update(dict.fromkeys("pyarrow pandas polars awkward torch ml_dtypes".split()))
-        import batten, numpy as np
+        import batten, numpy as np, numpy.typing
         moment = np.datetime64(1, "ns")
         batten.write("a.parquet", [{"t": moment, "x": np.eye(2), "b": [1.5]}],
                      schema={"t": "M8[ns]", "x": np.typing.NDArray[np.float64], "b": ["bfloat16"]})

@@ -227,7 +227,9 @@ def test_audio_is_an_aligned_view_that_outlives_its_dataset(tmp_path, name, wrap
 @pytest.mark.parametrize("scale", SCALES)
 def test_nullable_audio_from_pyarrow_has_no_mask(tmp_path, scale):
     audio = recordings(scale)
-    lists = pa.array([list(channels) for channels in audio], pa.list_(pa.list_(pa.float32())))
+    samples = np.concatenate([channels.ravel() for channels in audio])
+    channels = pa.ListArray.from_arrays(np.array([0, 10, 20, 28, 36], np.int32) * scale, samples)
+    lists = pa.ListArray.from_arrays([0, 2, 4], channels)
     pq.write_table(pa.table({"audio": lists}), tmp_path / "a.parquet")
     column = batten.open(tmp_path / "a.parquet")["audio"]
     assert_same(column[0][0][:1000], audio[0][0][:1000])
