@@ -2,7 +2,6 @@
 #include <math.h>
 
 #include "array/filter.h"
-#include "batten/value.h"
 
 static int order_integers(const void *a, const void *b) {
     const uint64_t *left = ((const bt_key *)a)->integer.words;
@@ -42,7 +41,7 @@ static value_state load_key(bt_key_kind kind, const batten_array *values, int64_
     case BT_KEY_INTEGER: out->integer = bt_wide_at(values, index); return IS_ORDERED;
     case BT_KEY_BYTES: out->bytes = bt_array_bytes_at(values, index); return IS_ORDERED;
     default:
-        out->real = batten_value_float((batten_value){values, index});
+        out->real = bt_real_at(values, index);
         return isnan(out->real) ? IS_NAN : IS_ORDERED;
     }
 }

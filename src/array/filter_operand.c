@@ -202,6 +202,10 @@ bool bt_is_real(const batten_schema *type) {
     return bt_is_float(type->type) || bt_scalar_dtype(type) == BATTEN_DTYPE_BFLOAT16;
 }
 
+double bt_real_at(const batten_array *array, int64_t index) {
+    return batten_value_float((batten_value){array, index});
+}
+
 bt_wide bt_wide_at(const batten_array *array, int64_t index) {
     batten_type type = array->schema->type;
     if (type == BATTEN_TYPE_BOOL) {
@@ -216,7 +220,7 @@ bt_operand bt_operand_at(const batten_array *array, int64_t index) {
         return (bt_operand){.kind = BT_OPERAND_BYTES, .bytes = bt_array_bytes_at(array, index)};
     }
     if (bt_is_real(array->schema)) {
-        return (bt_operand){.kind = BT_OPERAND_REAL, .real = batten_value_float((batten_value){array, index})};
+        return (bt_operand){.kind = BT_OPERAND_REAL, .real = bt_real_at(array, index)};
     }
     bt_scaling scaling = bt_scaling_of(array->schema);
     bt_exact exact = bt_exact_from_wide(bt_wide_at(array, index));

@@ -71,6 +71,8 @@ typedef struct bt_operand {
 
 /* Any float type, and bfloat16, which is stored as an integer. */
 bool bt_is_real(const batten_schema *type);
+/* A value of such a type. */
+double bt_real_at(const batten_array *array, int64_t index);
 /* A value that is stored as an integer or a bit. */
 bt_wide bt_wide_at(const batten_array *array, int64_t index);
 
