@@ -1,9 +1,6 @@
 #include "base/buffer.h"
 
-#include <sys/mman.h>
-
-enum { ALIGNMENT = 64 };
-#define HUGE_PAGE (2 * BT_MIB)
+#include "base/block.h"
 
 typedef struct adopted {
     void (*release)(void *context);
@@ -28,29 +25,21 @@ batten_status bt_buffer_adopt(batten_bytes bytes, void (*release)(void *context)
     return BATTEN_OK;
 }
 
-static uint8_t *aligned(uint8_t *memory, size_t alignment) {
-    return memory + (bt_align_up((uintptr_t)memory, alignment) - (uintptr_t)memory);
-}
-
-/* Faulting in fresh memory costs more than decoding into it, unless the pages are huge. */
-static void ask_for_huge_pages(uint8_t *data, size_t size) {
-#ifdef MADV_HUGEPAGE
-    (void)madvise(data, size & ~(HUGE_PAGE - 1), MADV_HUGEPAGE);
-#else
-    (void)data, (void)size;
-#endif
+static void end_block(void *object) {
+    bt_block_free(*(bt_block *)object);
 }
 
 void *bt_buffer_new(size_t size, bt_buffer *out) {
     *out = (bt_buffer){0};
     if (size > PTRDIFF_MAX) return NULL;
-    size_t alignment = size >= 2 * HUGE_PAGE ? HUGE_PAGE : ALIGNMENT;
-    uint8_t *memory = bt_alloc(size + alignment + BT_BUFFER_MARGIN);
-    if (!memory) return NULL;
-    uint8_t *data = aligned(memory, alignment);
-    if (alignment == HUGE_PAGE) ask_for_huge_pages(data, size);
-    batten_bytes bytes = {data, size};
-    return bt_buffer_adopt(bytes, bt_free, memory, out, NULL) == BATTEN_OK ? data : NULL;
+    bt_block *block = bt_shared_new(sizeof *block, end_block);
+    if (!block) return NULL;
+    if (!bt_block_new(size + BT_BUFFER_MARGIN, block)) {
+        bt_release(block);
+        return NULL;
+    }
+    *out = (bt_buffer){block->data, size, block};
+    return block->data;
 }
 
 void *bt_buffer_new_zeroed(size_t size, bt_buffer *out) {

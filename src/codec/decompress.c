@@ -1,11 +1,11 @@
 #include <brotli/decode.h>
 #include <limits.h>
 #include <lz4.h>
-#include <snappy-c.h>
 
 #include "base/bytes.h"
 #include "codec/compress.h"
 #include "codec/contexts.h"
+#include "codec/snappy.h"
 
 bool bt_codec_can_expand(bt_codec codec, uint64_t packed_size, uint64_t claimed_size) {
     /* Each format's densest construct, such as zstd's 4-byte block of 128 KiB, rounded up. */
@@ -16,13 +16,6 @@ bool bt_codec_can_expand(bt_codec codec, uint64_t packed_size, uint64_t claimed_
     };
     uint64_t most;
     return !bt_multiply(packed_size, best_ratio[codec], &most) || claimed_size <= most;
-}
-
-static bool inflate_snappy(batten_bytes packed, uint8_t *out, size_t size) {
-    size_t got = size;
-    return snappy_uncompress((const char *)packed.data, packed.size, (char *)out, &got) ==
-               SNAPPY_OK &&
-           got == size;
 }
 
 static bool inflate_gzip(struct libdeflate_decompressor *context, batten_bytes packed, uint8_t *out,
@@ -106,7 +99,7 @@ static bool prepare(bt_codec_contexts *contexts, bt_codec codec) {
 static bool inflate(const bt_codec_contexts *contexts, bt_codec codec, batten_bytes packed,
                     uint8_t *out, size_t size) {
     switch (codec) {
-    case BT_CODEC_SNAPPY: return inflate_snappy(packed, out, size);
+    case BT_CODEC_SNAPPY: return bt_snappy_decode(packed, out, size, true);
     case BT_CODEC_GZIP: return inflate_gzip(contexts->gzip_decompressor, packed, out, size);
     case BT_CODEC_BROTLI: return inflate_brotli(packed, out, size);
     case BT_CODEC_ZSTD:
@@ -147,6 +140,7 @@ static bool start_zstd(batten_bytes packed, uint8_t *out, size_t size) {
 }
 
 bool bt_decompress_start(bt_codec codec, batten_bytes packed, uint8_t *out, size_t size) {
+    if (codec == BT_CODEC_SNAPPY) return bt_snappy_decode(packed, out, size, false);
     if (codec == BT_CODEC_ZSTD) return start_zstd(packed, out, size);
     return codec == BT_CODEC_LZ4_RAW && packed.size <= INT_MAX && size <= INT_MAX &&
            LZ4_decompress_safe_partial((const char *)packed.data, (char *)out, (int)packed.size,

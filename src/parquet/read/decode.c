@@ -6,9 +6,6 @@
 #include "parquet/read/kernels.h"
 #include "parquet/read/leaf.h"
 
-/* Beyond this, a second copy of one page shows in the peak of memory. */
-#define LARGE_PAGE (4 * BT_MIB)
-
 static batten_status load_data_page(const bt_pq_access *access, bt_extent extent, bt_pq_page *out,
                                     batten_error *err) {
     BT_TRY(bt_pq_page_load(access, extent, out, err));
@@ -56,7 +53,7 @@ static size_t most_slots(const bt_pq_access *access, const bt_pq_page *page) {
 static uint64_t room_for(const bt_pq_access *access, const bt_pq_stretch *stretch, size_t width) {
     uint64_t used = 0, room = 0;
     for (const bt_pq_page *page = stretch->pages; page < stretch->pages + stretch->count; page++) {
-        if (is_verbatim(access, page) && bt_pq_page_room(page) >= LARGE_PAGE) {
+        if (is_verbatim(access, page) && bt_pq_page_room(page) >= BT_PQ_LARGE_PAGE) {
             room = BT_MAX(room, used + bt_pq_page_room(page));
         }
         used += most_slots(access, page) * width;
@@ -67,11 +64,6 @@ static uint64_t room_for(const bt_pq_access *access, const bt_pq_stretch *stretc
 
 uint64_t bt_pq_stretch_room(const bt_pq_access *access, const bt_pq_stretch *stretch) {
     return room_for(access, stretch, bt_pq_decoded_width(access->column->field));
-}
-
-static bool is_text(const bt_pq_field *leaf) {
-    bool is_dictionary = leaf->schema->type == BATTEN_TYPE_DICTIONARY;
-    return bt_is_string(is_dictionary ? leaf->schema->children[0]->type : leaf->schema->type);
 }
 
 /* What a slot's entry in the room is. */
@@ -142,17 +134,17 @@ static batten_status make_room(decoding *state, const bt_pq_stretch *stretch, ba
     return bt_pq_grow(budget, &state->strings.data, 0, expected, err);
 }
 
-typedef struct index_target {
-    uint8_t *out;
-    size_t width;
-} index_target;
-
-static batten_status store_indices(void *context, const uint32_t *indices, size_t count, size_t done,
-                                   batten_error *err) {
-    (void)err;
-    index_target to = *(const index_target *)context;
-    for (size_t i = 0; i < count; i++) {
-        bt_store_integer(to.out, to.width, (int64_t)(done + i), indices[i]);
+static batten_status store_indices(bt_pq_encoded values, const bt_pq_dictionary *dictionary,
+                                   size_t width, uint8_t *out, batten_error *err) {
+    bt_pq_indices indices;
+    BT_TRY(bt_pq_indices_begin(values.bytes, dictionary, &indices, err));
+    for (size_t left = values.count; left > 0; left -= indices.count) {
+        BT_TRY(bt_pq_indices_next(&indices, left, err));
+        const uint32_t *batch = indices.batch;
+        for (int64_t i = 0, count = (int64_t)indices.count; i < count; i++) {
+            bt_store_integer(out, width, i, batch[i]);
+        }
+        out += indices.count * width;
     }
     return BATTEN_OK;
 }
@@ -163,7 +155,7 @@ static batten_status decode_values(decoding *state, int32_t encoding, bt_pq_slot
     bt_pq_encoded values = {encoding, state->parts.values, slots.present};
     uint8_t *out = (uint8_t *)bt_pq_writable(&state->room) + (size_t)slots.start * state->width;
     if (state->kind == OFFSET) {
-        BT_TRY(bt_pq_decode_strings(values, dictionary, is_text(state->leaf), (void *)out,
+        BT_TRY(bt_pq_decode_strings(values, dictionary, bt_pq_is_text(state->leaf), (void *)out,
                                     &state->strings, err));
         bt_pq_spread_offsets((void *)out, slots);
         return BATTEN_OK;
@@ -171,8 +163,7 @@ static batten_status decode_values(decoding *state, int32_t encoding, bt_pq_slot
     if (state->kind == VALUE) {
         BT_TRY(bt_pq_decode_fixed(state->leaf, values, dictionary, state->access->budget, out, err));
     } else if (values.count > 0) {
-        index_target to = {out, state->width};
-        BT_TRY(bt_pq_visit_indices(values, dictionary, store_indices, &to, err));
+        BT_TRY(store_indices(values, dictionary, state->width, out, err));
     }
     bt_pq_spread(out, state->width, slots);
     return BATTEN_OK;
@@ -187,28 +178,48 @@ static batten_status decode_levels(decoding *state, bt_pq_slots *slots, batten_e
     return BATTEN_OK;
 }
 
-/* Plain values are decompressed to where they belong, if the page fits there. */
-static batten_status open_page(decoding *state, const bt_pq_page *page, batten_error *err) {
-    size_t used = (size_t)bt_pq_last_layer(state->levels.strip)->length * state->width;
+/* Where in a room for values a page can be decompressed, or NULL. Plain values go to where they
+ * belong. A large page of indices goes to the far end, and its values follow it there. */
+static uint8_t *place_in_room(const bt_pq_access *access, const bt_pq_page *page,
+                              const bt_buffer *room, size_t used) {
     size_t needed = bt_pq_page_room(page);
-    uint8_t *room = NULL;
-    if (is_verbatim(state->access, page) && needed <= state->room.size - used) {
-        room = (uint8_t *)bt_pq_writable(&state->room) + used;
-    } else if (page->codec != BT_CODEC_NONE) {
-        BT_TRY(bt_pq_scratch(state->access->budget, &state->scratch, needed, err));
-        room = bt_pq_writable(&state->scratch);
+    uint8_t *start = bt_pq_writable(room);
+    if (needed > room->size - used) return NULL;
+    if (is_verbatim(access, page)) return start + used;
+    bool follows = needed >= BT_PQ_LARGE_PAGE && bt_pq_uses_dictionary(page->header.encoding);
+    return follows ? start + room->size - needed : NULL;
+}
+
+static batten_status inflate(const bt_pq_access *access, const bt_pq_page *page, uint8_t *place,
+                             batten_error *err) {
+    if (bt_pq_page_needs_check(access, page, false)) BT_TRY(bt_pq_page_check(page, err));
+    return bt_pq_page_inflate(page, place, err);
+}
+
+batten_status bt_pq_decode_begin(const bt_pq_access *access, const bt_pq_stretch *stretch,
+                                 const bt_buffer *room, bool *has_begun, batten_error *err) {
+    const bt_pq_page *page = stretch->pages;
+    uint8_t *place = place_in_room(access, page, room, 0);
+    *has_begun = place && bt_pq_uses_dictionary(page->header.encoding);
+    return *has_begun ? bt_pq_in_page(inflate(access, page, place, err), page, err) : BATTEN_OK;
+}
+
+static batten_status open_page(decoding *state, const bt_pq_page *page, bool is_inflated,
+                               batten_error *err) {
+    const bt_pq_access *access = state->access;
+    size_t used = (size_t)bt_pq_last_layer(state->levels.strip)->length * state->width;
+    uint8_t *place = state->kind == VALUE ? place_in_room(access, page, &state->room, used) : NULL;
+    if (!place && page->codec != BT_CODEC_NONE) {
+        BT_TRY(bt_pq_scratch(access->budget, &state->scratch, bt_pq_page_room(page), err));
+        place = bt_pq_writable(&state->scratch);
     }
-    return bt_pq_page_open(state->access, page, room, &state->parts, err);
+    if (!is_inflated) BT_TRY(inflate(access, page, place, err));
+    return bt_pq_page_split(access, page, place, &state->parts, err);
 }
 
-static void forget_if_large(const bt_pq_access *access, const bt_pq_page *page) {
-    if (page->stored.size < LARGE_PAGE) return;
-    bt_source_forget(access->reader->base.source, (bt_extent){page->offset, page->stored.size});
-}
-
-static batten_status decode_page(decoding *state, const bt_pq_page *page, batten_error *err) {
-    if (bt_pq_page_needs_check(state->access, page, false)) BT_TRY(bt_pq_page_check(page, err));
-    BT_TRY(open_page(state, page, err));
+static batten_status decode_page(decoding *state, const bt_pq_page *page, bool is_inflated,
+                                 batten_error *err) {
+    BT_TRY(open_page(state, page, is_inflated, err));
     bt_pq_slots slots;
     BT_TRY(decode_levels(state, &slots, err));
     if (state->kind == NOTHING) return BATTEN_OK;
@@ -216,7 +227,7 @@ static batten_status decode_page(decoding *state, const bt_pq_page *page, batten
     size_t entries = (size_t)slots.start + slots.count + (state->kind == OFFSET);
     if (entries > state->room.size / state->width) return bt_corrupt(err, "its levels do not add up");
     BT_TRY(decode_values(state, page->header.encoding, slots, err));
-    forget_if_large(state->access, page);
+    bt_pq_forget_if_large(state->access, page);
     return BATTEN_OK;
 }
 
@@ -279,7 +290,8 @@ static batten_status decode_stretch(decoding *state, const bt_pq_stretch *stretc
     BT_TRY(make_room(state, stretch, err));
     for (; page < stretch->pages + stretch->count; page++) {
         BT_TRY(bt_check_interrupt(err));
-        BT_TRY(bt_pq_in_page(decode_page(state, page, err), page, err));
+        bool is_inflated = page == stretch->pages && state->plan->has_begun;
+        BT_TRY(bt_pq_in_page(decode_page(state, page, is_inflated, err), page, err));
     }
     bt_buffer_release(&state->scratch);
     return make_leaf(state, err);
@@ -323,99 +335,4 @@ batten_status bt_pq_decode_layers(const bt_pq_access *access, bt_extent extent, 
     if (status == BATTEN_OK) status = bt_pq_in_page(decode_layers(&state, &page, err), &page, err);
     bt_buffer_release(&page.stored);
     return end_decoding(&state, status, out);
-}
-
-static void end_dictionary(void *object) {
-    bt_pq_dictionary *dictionary = object;
-    bt_buffer_release(&dictionary->values);
-    bt_buffer_release(&dictionary->offsets);
-    bt_release(dictionary->array);
-}
-
-static batten_status fill_string_entries(const bt_pq_access *access, bt_pq_encoded values,
-                                         bt_pq_dictionary *out, batten_error *err) {
-    const bt_pq_field *leaf = access->column->field;
-    BT_TRY(bt_pq_allocate(access->budget, values.count + 1, 4, &out->offsets, err));
-    uint32_t *offsets = bt_pq_writable(&out->offsets);
-    offsets[0] = 0;
-    bt_pq_strings strings = {.budget = access->budget};
-    batten_status status = bt_pq_decode_strings(values, NULL, is_text(leaf), offsets, &strings, err);
-    out->values = (bt_buffer){strings.data.data, strings.size, strings.data.owner};
-    BT_TRY(status);
-    uint32_t longest = 0;
-    for (size_t i = 0; i < values.count; i++) longest = BT_MAX(longest, offsets[i + 1] - offsets[i]);
-    out->longest = longest;
-    if (leaf->schema->type != BATTEN_TYPE_DICTIONARY) return BATTEN_OK;
-    batten_array plan = {leaf->schema->children[0], (int64_t)values.count, .offsets = out->offsets,
-                         .values = out->values};
-    return bt_array_new(&plan, &out->array, err);
-}
-
-/* `plain` owns the page's plain bytes. */
-static batten_status fill_entries(const bt_pq_access *access, const bt_buffer *plain,
-                                  bt_pq_dictionary *out, batten_error *err) {
-    const bt_pq_field *leaf = access->column->field;
-    bt_pq_encoded values = {BT_PQ_PLAIN, bt_buffer_bytes(plain), out->count};
-    size_t least_bits = leaf->node->physical == BT_PQ_BOOLEAN      ? 1
-                        : leaf->node->physical == BT_PQ_BYTE_ARRAY ? 32
-                                                                   : 8 * bt_pq_physical_width(leaf->node);
-    if (out->count > plain->size * 8 / least_bits) {
-        return bt_corrupt(err, "it is too short for a dictionary of %zu values", out->count);
-    }
-    size_t width = bt_pq_decoded_width(leaf);
-    if (width == 0) return fill_string_entries(access, values, out, err);
-    if (bt_pq_is_verbatim(leaf)) {
-        out->values = bt_buffer_retain(plain);
-        return BATTEN_OK;
-    }
-    BT_TRY(bt_pq_allocate(access->budget, out->count, width, &out->values, err));
-    return bt_pq_decode_fixed(leaf, values, NULL, access->budget, bt_pq_writable(&out->values), err);
-}
-
-static batten_status decode_dictionary(const bt_pq_access *access, const bt_pq_page *page,
-                                       bt_pq_dictionary *out, batten_error *err) {
-    int32_t encoding = page->header.encoding;
-    if (encoding != BT_PQ_PLAIN && encoding != BT_PQ_PLAIN_DICTIONARY) {
-        return bt_pq_unsuitable_encoding(encoding, err);
-    }
-    if (bt_pq_page_needs_check(access, page, false)) BT_TRY(bt_pq_page_check(page, err));
-    out->count = (size_t)page->header.value_count;
-    if (page->codec == BT_CODEC_NONE) return fill_entries(access, &page->stored, out, err);
-    bt_buffer plain = {0};
-    BT_TRY(bt_pq_scratch(access->budget, &plain, bt_pq_page_room(page), err));
-    plain.size = bt_pq_page_room(page);
-    batten_status status = bt_decompress(page->codec, bt_buffer_bytes(&page->stored),
-                                         bt_pq_writable(&plain), plain.size, err);
-    forget_if_large(access, page);
-    if (status == BATTEN_OK) status = fill_entries(access, &plain, out, err);
-    bt_buffer_release(&plain);
-    return status;
-}
-
-batten_status bt_pq_dictionary_get(const bt_pq_access *access, bt_pq_directory *directory,
-                                   bt_pq_dictionary **out, batten_error *err) {
-    *out = bt_pq_cache_get(&directory->dictionary);
-    if (*out || directory->dictionary_page.size == 0 ||
-        access->column->field->schema->type == BATTEN_TYPE_NULL) {
-        return BATTEN_OK;
-    }
-    bt_pq_dictionary *dictionary = NULL;
-    bt_pq_page page;
-    batten_status status;
-    BT_TRY_OR_DONE(bt_pq_page_load(access, directory->dictionary_page, &page, err));
-    if (page.header.type != BT_PQ_DICTIONARY_PAGE) goto done;
-    dictionary = bt_shared_new(sizeof *dictionary, end_dictionary);
-    BT_TRY_OR_DONE(dictionary ? BATTEN_OK : bt_no_memory(err));
-    BT_TRY_OR_DONE(bt_pq_in_page(decode_dictionary(access, &page, dictionary, err), &page, err));
-    *out = bt_retain(dictionary);
-done:
-    bt_release(dictionary);
-    bt_buffer_release(&page.stored);
-    return status;
-}
-
-void bt_pq_dictionary_keep(bt_pq_directory *directory, const bt_pq_dictionary *dictionary,
-                           bool is_wanted_next) {
-    size_t size = sizeof *dictionary + dictionary->values.size + dictionary->offsets.size;
-    bt_pq_cache_put(&directory->dictionary, dictionary, size, is_wanted_next);
 }

@@ -10,6 +10,7 @@ typedef struct bt_pq_listing {
     bt_extent extent;
     atomic_int_least64_t first_row; /* How many rows start before the page. */
     atomic_bool has_head;           /* It starts inside a row. */
+    atomic_bool is_announced;
     bt_pq_cache_slot strip, layers; /* The whole page, or its levels alone. */
 } bt_pq_listing;
 

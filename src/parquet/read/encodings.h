@@ -4,6 +4,7 @@
 
 #include "parquet/metadata.h"
 #include "parquet/read/budget.h"
+#include "parquet/read/runs.h"
 
 typedef struct bt_pq_encoded {
     int32_t encoding;
@@ -24,6 +25,11 @@ static inline bool bt_pq_uses_dictionary(int32_t encoding) {
     return encoding == BT_PQ_RLE_DICTIONARY || encoding == BT_PQ_PLAIN_DICTIONARY;
 }
 
+static inline bool bt_pq_is_text(const bt_pq_field *leaf) {
+    bool is_dictionary = leaf->schema->type == BATTEN_TYPE_DICTIONARY;
+    return bt_is_string(is_dictionary ? leaf->schema->children[0]->type : leaf->schema->type);
+}
+
 /* Where byte arrays go. Offsets wrap at 2^32, and can be restored since no value is that long. */
 typedef struct bt_pq_strings {
     bt_buffer data; /* Its size is the capacity. */
@@ -42,16 +48,25 @@ size_t bt_pq_decoded_width(const bt_pq_field *leaf);
 /* Whether its plain values are its decoded values. */
 bool bt_pq_is_verbatim(const bt_pq_field *leaf);
 
-/* For a leaf with a decoded width. */
+/* For a leaf with a decoded width. Verbatim values and dictionary indices may lie within `out`. */
 batten_status bt_pq_decode_fixed(const bt_pq_field *leaf, bt_pq_encoded values,
                                  const bt_pq_dictionary *dictionary, bt_pq_budget *budget,
                                  uint8_t *out, batten_error *err);
 
-/* Hands a dictionary page's checked indices to `use`, a batch at a time. `done` came before. */
-typedef batten_status (*bt_pq_index_visitor)(void *context, const uint32_t *indices, size_t count,
-                                             size_t done, batten_error *err);
-batten_status bt_pq_visit_indices(bt_pq_encoded values, const bt_pq_dictionary *dictionary,
-                                  bt_pq_index_visitor use, void *context, batten_error *err);
+/* A page's dictionary indices, a batch at a time. */
+typedef struct bt_pq_indices {
+    const uint32_t *batch;
+    size_t count;
+    bt_pq_runs runs;
+    size_t entry_count;
+    bt_pq_batch room;
+} bt_pq_indices;
+
+/* Fails if `dictionary` is NULL. */
+batten_status bt_pq_indices_begin(batten_bytes bytes, const bt_pq_dictionary *dictionary,
+                                  bt_pq_indices *out, batten_error *err);
+/* Sets `batch` and `count` to the next ones, at most `wanted`, all within the dictionary. */
+batten_status bt_pq_indices_next(bt_pq_indices *indices, size_t wanted, batten_error *err);
 
 /* DELTA_BINARY_PACKED, for a `width` of 4 or 8. Moves `*bytes` past the numbers. */
 batten_status bt_pq_decode_deltas(batten_bytes *bytes, size_t count, size_t width, void *out,

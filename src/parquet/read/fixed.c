@@ -2,7 +2,6 @@
 #include "base/bits.h"
 #include "parquet/read/encodings.h"
 #include "parquet/read/kernels.h"
-#include "parquet/read/runs.h"
 
 batten_status bt_pq_too_few_values(batten_error *err) {
     return bt_corrupt(err, "it holds fewer values than its levels call for");
@@ -16,40 +15,56 @@ batten_status bt_pq_unsuitable_encoding(int32_t encoding, batten_error *err) {
                       bt_pq_encoding_name(encoding));
 }
 
-batten_status bt_pq_visit_indices(bt_pq_encoded values, const bt_pq_dictionary *dictionary,
-                                  bt_pq_index_visitor use, void *context, batten_error *err) {
+batten_status bt_pq_indices_begin(batten_bytes bytes, const bt_pq_dictionary *dictionary,
+                                  bt_pq_indices *out, batten_error *err) {
     if (!dictionary) return bt_corrupt(err, "it refers to a dictionary, and the chunk has none");
-    const uint8_t *width = bt_bytes_take(&values.bytes, 1);
+    const uint8_t *width = bt_bytes_take(&bytes, 1);
     if (!width) return bt_pq_too_few_values(err);
     if (*width > 32) return bt_corrupt(err, "its dictionary indices claim %d bits", *width);
-    bt_pq_runs runs = bt_pq_runs_over(values.bytes, *width);
-    bt_pq_batch batch;
-    for (size_t done = 0; done < values.count; done += BT_PQ_BATCH) {
-        size_t count = BT_MIN(values.count - done, BT_PQ_BATCH);
-        const uint32_t *indices = bt_pq_runs_read(&runs, count, &batch);
-        if (!indices) return bt_pq_too_few_values(err);
-        uint32_t largest = bt_pq_largest(indices, count);
-        if (largest >= dictionary->count) {
-            return bt_corrupt(err, "index %u is beyond its dictionary of %zu values", largest,
-                              dictionary->count);
-        }
-        BT_TRY(use(context, indices, count, done, err));
-    }
+    out->runs = bt_pq_runs_over(bytes, *width);
+    out->entry_count = dictionary->count;
     return BATTEN_OK;
 }
 
-typedef struct gathering {
-    const uint8_t *entries;
-    size_t width;
-    uint8_t *out;
-} gathering;
+batten_status bt_pq_indices_next(bt_pq_indices *indices, size_t wanted, batten_error *err) {
+    indices->count = BT_MIN(wanted, BT_PQ_BATCH);
+    indices->batch = bt_pq_runs_read(&indices->runs, indices->count, &indices->room);
+    if (!indices->batch) return bt_pq_too_few_values(err);
+    uint32_t largest = bt_pq_largest(indices->batch, indices->count);
+    if (largest < indices->entry_count) return BATTEN_OK;
+    return bt_corrupt(err, "index %u is beyond its dictionary of %zu values", largest,
+                      indices->entry_count);
+}
 
-static batten_status gather(void *context, const uint32_t *indices, size_t count, size_t done,
-                            batten_error *err) {
-    (void)err;
-    const gathering *to = context;
-    bt_pq_gather(to->entries, to->width, indices, count, to->out + done * to->width);
+/* Moves what is left of the runs to `aside`, if it lies in the way of `size` bytes at `out`. */
+static batten_status step_aside(bt_pq_runs *runs, const uint8_t *out, size_t size, bt_buffer *aside,
+                                batten_error *err) {
+    const uint8_t *first = runs->packed && runs->left > 0 ? runs->packed : runs->next;
+    if ((uintptr_t)first >= (uintptr_t)out + size || (uintptr_t)runs->end <= (uintptr_t)out) {
+        return BATTEN_OK;
+    }
+    BT_TRY(bt_buffer_copy((batten_bytes){first, (size_t)(runs->end - first)}, aside, err));
+    if (runs->packed) runs->packed = aside->data;
+    runs->next = aside->data + (runs->next - first);
+    runs->end = aside->data + aside->size;
     return BATTEN_OK;
+}
+
+static batten_status decode_indexed(bt_pq_encoded values, const bt_pq_dictionary *dictionary,
+                                    size_t width, uint8_t *out, batten_error *err) {
+    bt_pq_indices indices;
+    BT_TRY(bt_pq_indices_begin(values.bytes, dictionary, &indices, err));
+    bt_buffer aside = {0};
+    batten_status status = BATTEN_OK;
+    for (size_t left = values.count; left > 0; left -= indices.count) {
+        BT_TRY_OR_DONE(bt_pq_indices_next(&indices, left, err));
+        BT_TRY_OR_DONE(step_aside(&indices.runs, out, indices.count * width, &aside, err));
+        bt_pq_gather(bt_buffer_bytes(&dictionary->values), width, indices.batch, indices.count, out);
+        out += indices.count * width;
+    }
+done:
+    bt_buffer_release(&aside);
+    return status;
 }
 
 static batten_status decode_booleans(bt_pq_encoded values, uint8_t *out, batten_error *err) {
@@ -152,8 +167,7 @@ batten_status bt_pq_decode_fixed(const bt_pq_field *leaf, bt_pq_encoded values,
     const bt_pq_node *node = leaf->node;
     if (values.count == 0) return BATTEN_OK;
     if (bt_pq_uses_dictionary(values.encoding)) {
-        gathering to = {dictionary ? dictionary->values.data : NULL, bt_pq_decoded_width(leaf), out};
-        return bt_pq_visit_indices(values, dictionary, gather, &to, err);
+        return decode_indexed(values, dictionary, bt_pq_decoded_width(leaf), out, err);
     }
     if (node->physical == BT_PQ_BOOLEAN) return decode_booleans(values, out, err);
     if (node->physical == BT_PQ_BYTE_ARRAY || (node->physical == BT_PQ_FIXED_LEN_BYTE_ARRAY &&

@@ -1,5 +1,7 @@
 #include "parquet/read/job.h"
 
+#include "base/parallel.h"
+
 /* A range over fewer pages than this is read page by page, which gives views and fills the cache. */
 enum { SHORTEST_RUN = 3, VIEW_COST = 1024, COST_OF_A_RANGE = 256 };
 
@@ -66,12 +68,22 @@ static bool is_likely_a_view(const bt_pq_access *access) {
            bt_pq_is_verbatim(access->column->field);
 }
 
+/* A larger page gains from reading ahead, and may be a view of which little is ever touched. */
+static void announce(const bt_pq_job *job, int64_t page) {
+    bt_pq_listing *listing = &job->directory->pages[page];
+    if (job->directory->is_from_index && listing->extent.size <= 2 * BT_MIB &&
+        !atomic_exchange(&listing->is_announced, true)) {
+        bt_pq_announce(&job->access, listing->extent);
+    }
+}
+
 static batten_status add_unit(bt_pq_job *job, bt_span pages, batten_error *err) {
     bt_pq_unit *unit = (void *)bt_vec_extend(&job->units, sizeof *unit);
     if (!unit) return bt_no_memory(err);
     *unit = (bt_pq_unit){pages, .is_run = pages.count > 1};
     if (!unit->is_run) unit->strip = bt_pq_cache_get(&job->directory->pages[pages.start].strip);
     if (unit->strip) return BATTEN_OK;
+    if (!unit->is_run && !is_whole(job) && !job->is_scan) announce(job, pages.start);
     unit->cost = !unit->is_run && is_likely_a_view(&job->access) ? VIEW_COST : cost_of(job, pages);
     job->cost += unit->cost;
     return BATTEN_OK;
@@ -174,17 +186,7 @@ static batten_status survey(bt_pq_job *job, uint64_t *room, size_t *dictionary_u
     return BATTEN_OK;
 }
 
-static batten_status divide(bt_pq_job *job, uint64_t cost, batten_error *err) {
-    job->is_divided = true;
-    BT_TRY(cut_runs(job, cost, err));
-    uint64_t size = 0;
-    size_t dictionary_users = 0;
-    BT_TRY(survey(job, &size, &dictionary_users, err));
-    job->dictionary_is_shared = dictionary_users > 1;
-    if (job->dictionary_is_shared && !job->dictionary) {
-        BT_TRY(bt_pq_dictionary_get(&job->access, job->directory, &job->dictionary, err));
-    }
-    if (size == 0) return BATTEN_OK;
+static batten_status share_out_room(bt_pq_job *job, uint64_t size, batten_error *err) {
     bt_buffer room;
     BT_TRY(bt_pq_allocate(job->access.budget, size, 1, &room, err));
     for (size_t i = 0, at = 0; i < bt_pq_job_unit_count(job); i++) {
@@ -196,8 +198,38 @@ static batten_status divide(bt_pq_job *job, uint64_t cost, batten_error *err) {
     return BATTEN_OK;
 }
 
-batten_status bt_pq_job_divide(bt_pq_job *job, uint64_t cost, batten_error *err) {
-    return bt_pq_in_chunk(divide(job, cost, err), &job->access, err);
+/* pyarrow puts a long row in one dictionary and one page, so these two can be most of the work. */
+static batten_status begin_task(void *context, size_t index, batten_error *err) {
+    bt_pq_job *job = context;
+    if (index == 0) return bt_pq_dictionary_get(&job->access, job->directory, &job->dictionary, err);
+    bt_pq_unit *unit = bt_pq_job_units(job);
+    bt_pq_stretch stretch;
+    bt_span first = {unit->pages.start, 1};
+    batten_status status = bt_pq_stretch_load(&job->access, job->directory, first, &stretch, err);
+    if (status == BATTEN_OK) {
+        status = bt_pq_decode_begin(&job->access, &stretch, &unit->room, &unit->has_begun, err);
+    }
+    bt_pq_stretch_end(&stretch);
+    return status;
+}
+
+static batten_status divide(bt_pq_job *job, uint64_t cost, int threads, batten_error *err) {
+    job->is_divided = true;
+    BT_TRY(cut_runs(job, cost, err));
+    uint64_t size = 0;
+    size_t dictionary_users = 0;
+    BT_TRY(survey(job, &size, &dictionary_users, err));
+    if (size > 0) BT_TRY(share_out_room(job, size, err));
+    job->dictionary_is_shared = dictionary_users > 1;
+    if (job->dictionary || dictionary_users == 0) return BATTEN_OK;
+    if (threads > 1 && bt_pq_job_units(job)->room.size >= BT_PQ_LARGE_PAGE) {
+        return bt_parallel_for(threads, 2, begin_task, job, err);
+    }
+    return job->dictionary_is_shared ? begin_task(job, 0, err) : BATTEN_OK;
+}
+
+batten_status bt_pq_job_divide(bt_pq_job *job, uint64_t cost, int threads, batten_error *err) {
+    return bt_pq_in_chunk(divide(job, cost, threads, err), &job->access, err);
 }
 
 /* Whether a read that goes on from here finds rows in this chunk, or might come back to it. */
@@ -227,7 +259,7 @@ static uint64_t expected_rows(const bt_pq_job *job, bt_span pages) {
 batten_status bt_pq_job_decode(bt_pq_job *job, size_t index, batten_error *err) {
     bt_pq_unit *unit = &bt_pq_job_units(job)[index];
     if (unit->strip) return BATTEN_OK;
-    bt_pq_decode_plan how = {NULL, unit->room, expected_rows(job, unit->pages), is_whole(job)};
+    bt_pq_decode_plan how = {.room = unit->room, .has_begun = unit->has_begun, .expected_rows = expected_rows(job, unit->pages), .is_kept = is_whole(job)};
     bt_pq_stretch stretch;
     batten_status status;
     BT_TRY_OR_DONE(bt_pq_stretch_load(&job->access, job->directory, unit->pages, &stretch, err));

@@ -11,6 +11,7 @@ typedef struct bt_pq_unit {
     uint64_t cost;  /* About the bytes that decoding touches; 0 if the strip was in the cache. */
     bool is_run;    /* Or part of one. */
     bt_buffer room; /* Its share of the job's, if the job is divided. */
+    bool has_begun;
     bt_pq_strip *strip;
     int64_t first_row;
 } bt_pq_unit;
@@ -49,8 +50,9 @@ void bt_pq_job_wish_pages(bt_pq_job *job, bt_pq_wishes *wishes);
 
 /* Whether dividing the job leaves its result in one piece, with no copy. */
 bool bt_pq_job_divides_freely(const bt_pq_job *job);
-/* Optional. Cuts runs into units of about `cost`, and lets threads decode them side by side. */
-batten_status bt_pq_job_divide(bt_pq_job *job, uint64_t cost, batten_error *err);
+/* Optional. Cuts runs into units of about `cost`, and lets threads decode them side by side. It
+ * uses up to `threads` itself. */
+batten_status bt_pq_job_divide(bt_pq_job *job, uint64_t cost, int threads, batten_error *err);
 
 batten_status bt_pq_job_decode(bt_pq_job *job, size_t unit, batten_error *err);
 /* Makes the portions, and lets go of the rest. */

@@ -63,6 +63,7 @@ INLINE uint32_t largest_of(const uint32_t *numbers, size_t count) {
 
 INLINE void gather_each(size_t width, const uint8_t *restrict entries,
                         const uint32_t *restrict indices, size_t count, uint8_t *restrict out) {
+#pragma GCC unroll 4
     for (size_t i = 0; i < count; i++) memcpy(out + i * width, entries + indices[i] * width, width);
 }
 
@@ -100,19 +101,22 @@ BT_TARGET_AVX2 static uint32_t largest_avx2(const uint32_t *numbers, size_t coun
     return largest_of(numbers, count);
 }
 
-/* Returns how many it did. */
-BT_TARGET_AVX2 static size_t gather_avx2(const uint8_t *entries, size_t width,
+/* A dictionary that fits a vector is gathered by permuting it. For larger ones, AVX2's gather
+ * instruction measured slower than single loads. Returns how many it did. */
+BT_TARGET_AVX2 static size_t gather_avx2(batten_bytes entries, size_t width,
                                          const uint32_t *indices, size_t count, uint8_t *out) {
+    __m256i table = _mm256_setzero_si256();
+    memcpy(&table, entries.data, entries.size);
     size_t i = 0;
     for (; width == 4 && i + 8 <= count; i += 8) {
-        __m256i picked = _mm256_loadu_si256((const void *)(indices + i));
-        _mm256_storeu_si256((void *)(out + 4 * i),
-                            _mm256_i32gather_epi32((const void *)entries, picked, 4));
+        __m256i picks = _mm256_loadu_si256((const void *)(indices + i));
+        _mm256_storeu_si256((void *)(out + 4 * i), _mm256_permutevar8x32_epi32(table, picks));
     }
     for (; width == 8 && i + 4 <= count; i += 4) {
-        __m128i picked = _mm_loadu_si128((const void *)(indices + i));
-        _mm256_storeu_si256((void *)(out + 8 * i),
-                            _mm256_i32gather_epi64((const void *)entries, picked, 8));
+        __m256i picks = _mm256_cvtepu32_epi64(_mm_loadu_si128((const void *)(indices + i)));
+        __m256i halves = _mm256_or_si256(_mm256_slli_epi64(picks, 1), _mm256_slli_epi64(picks, 33));
+        halves = _mm256_or_si256(halves, _mm256_set1_epi64x(INT64_C(1) << 32));
+        _mm256_storeu_si256((void *)(out + 8 * i), _mm256_permutevar8x32_epi32(table, halves));
     }
     return i;
 }
@@ -169,13 +173,16 @@ uint32_t bt_pq_largest(const uint32_t *numbers, size_t count) {
     return largest_of(numbers, count);
 }
 
-void bt_pq_gather(const uint8_t *entries, size_t width, const uint32_t *indices, size_t count,
+void bt_pq_gather(batten_bytes entries, size_t width, const uint32_t *indices, size_t count,
                   uint8_t *out) {
     size_t done = 0;
+    for (size_t i = 0; entries.size > 2 * BT_MIB && i < count; i++) {
+        __builtin_prefetch(entries.data + indices[i] * width); /* So that cache misses overlap. */
+    }
 #if BT_HAS_AVX2_KERNELS
-    if (bt_cpu_has_avx2()) done = gather_avx2(entries, width, indices, count, out);
+    if (entries.size <= 32 && bt_cpu_has_avx2()) done = gather_avx2(entries, width, indices, count, out);
 #endif
-    WITH_WIDTH(gather_each, width, entries, indices + done, count - done, out + done * width)
+    WITH_WIDTH(gather_each, width, entries.data, indices + done, count - done, out + done * width)
 }
 
 void bt_pq_unsplit(const uint8_t *streams, size_t width, size_t count, uint8_t *out) {

@@ -14,7 +14,7 @@ void bt_pq_unpack64(batten_bytes packed, unsigned width, size_t count, uint64_t 
 uint32_t bt_pq_largest(const uint32_t *numbers, size_t count);
 
 /* Copies the entry, of `width` bytes, at each index. The caller has checked the indices. */
-void bt_pq_gather(const uint8_t *entries, size_t width, const uint32_t *indices, size_t count,
+void bt_pq_gather(batten_bytes entries, size_t width, const uint32_t *indices, size_t count,
                   uint8_t *out);
 
 /* Undoes BYTE_STREAM_SPLIT: `width` streams of `count` bytes become `count` values. */

@@ -1,6 +1,8 @@
 #include "parquet/read/page.h"
 
 #include <inttypes.h>
+#include <sys/mman.h>
+#include <unistd.h>
 
 #include "codec/checksum.h"
 
@@ -74,6 +76,15 @@ batten_status bt_pq_fetch(const bt_pq_access *access, bt_extent extent, bt_buffe
     if (bytes.size < extent.size) return bt_source_get(access->reader->base.source, extent, out, err);
     *out = bt_buffer_slice(&bytes, 0, extent.size);
     return BATTEN_OK;
+}
+
+void bt_pq_announce(const bt_pq_access *access, bt_extent extent) {
+    const uint8_t *mapping = access->reader->base.source->mapping.data;
+    if (!mapping) return;
+    size_t lead = (uintptr_t)(mapping + extent.offset) % (size_t)sysconf(_SC_PAGESIZE);
+    if (lead > extent.offset) return;
+    (void)posix_madvise((void *)(mapping + extent.offset - lead), lead + extent.size,
+                        POSIX_MADV_WILLNEED);
 }
 
 void bt_pq_wish(bt_pq_wishes *wishes, bt_pq_access *access, bt_extent extent) {
@@ -257,14 +268,21 @@ static batten_status split(const bt_pq_access *access, const bt_pq_page *page, b
     return BATTEN_OK;
 }
 
+batten_status bt_pq_page_inflate(const bt_pq_page *page, uint8_t *room, batten_error *err) {
+    if (page->codec == BT_CODEC_NONE) return BATTEN_OK;
+    return bt_decompress(page->codec, packed_part(page), room, bt_pq_page_room(page), err);
+}
+
+batten_status bt_pq_page_split(const bt_pq_access *access, const bt_pq_page *page,
+                               const uint8_t *room, bt_pq_page_parts *out, batten_error *err) {
+    batten_bytes inflated = {room, bt_pq_page_room(page)};
+    return split(access, page, page->codec == BT_CODEC_NONE ? packed_part(page) : inflated, out, err);
+}
+
 batten_status bt_pq_page_open(const bt_pq_access *access, const bt_pq_page *page, uint8_t *room,
                               bt_pq_page_parts *out, batten_error *err) {
-    batten_bytes body = packed_part(page);
-    if (page->codec != BT_CODEC_NONE) {
-        BT_TRY(bt_decompress(page->codec, body, room, bt_pq_page_room(page), err));
-        body = (batten_bytes){room, bt_pq_page_room(page)};
-    }
-    return split(access, page, body, out, err);
+    BT_TRY(bt_pq_page_inflate(page, room, err));
+    return bt_pq_page_split(access, page, room, out, err);
 }
 
 batten_status bt_pq_page_open_levels(const bt_pq_access *access, const bt_pq_page *page,
@@ -281,4 +299,9 @@ batten_status bt_pq_page_open_levels(const bt_pq_access *access, const bt_pq_pag
     }
     BT_TRY(bt_pq_scratch(access->budget, scratch, whole, err));
     return bt_pq_page_open(access, page, bt_pq_writable(scratch), out, err);
+}
+
+void bt_pq_forget_if_large(const bt_pq_access *access, const bt_pq_page *page) {
+    if (page->stored.size < BT_PQ_LARGE_PAGE) return;
+    bt_source_forget(access->reader->base.source, (bt_extent){page->offset, page->stored.size});
 }

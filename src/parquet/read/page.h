@@ -32,6 +32,9 @@ bt_extent bt_pq_chunk_extent(const bt_pq_reader *reader, const bt_pq_chunk *chun
 batten_status bt_pq_fetch(const bt_pq_access *access, bt_extent extent, bt_buffer *out,
                           batten_error *err);
 
+/* Asks the system for just this much of a mapping. A bare fault would read megabytes around it. */
+void bt_pq_announce(const bt_pq_access *access, bt_extent extent);
+
 /* Bytes to fetch ahead, where each fetch is a system call or a request. Starts as {0}. */
 typedef struct bt_pq_wishes {
     bt_vec extents, accesses;
@@ -59,6 +62,11 @@ batten_status bt_pq_page_load(const bt_pq_access *access, bt_extent extent, bt_p
                               batten_error *err);
 batten_status bt_pq_in_page(batten_status status, const bt_pq_page *page, batten_error *err);
 
+/* Beyond this size, a second copy of one page shows in the peak of memory. */
+#define BT_PQ_LARGE_PAGE (4 * BT_MIB)
+/* Takes such a page, once decoded, out of the process's resident memory. */
+void bt_pq_forget_if_large(const bt_pq_access *access, const bt_pq_page *page);
+
 /* Whether the page has a CRC, and the options ask to check it. */
 bool bt_pq_page_needs_check(const bt_pq_access *access, const bt_pq_page *page, bool is_view);
 batten_status bt_pq_page_check(const bt_pq_page *page, batten_error *err);
@@ -75,6 +83,10 @@ typedef struct bt_pq_page_parts {
 /* Finds a page's parts, decompressing into `room` as needed. */
 batten_status bt_pq_page_open(const bt_pq_access *access, const bt_pq_page *page, uint8_t *room,
                               bt_pq_page_parts *out, batten_error *err);
+/* The same in two steps. */
+batten_status bt_pq_page_inflate(const bt_pq_page *page, uint8_t *room, batten_error *err);
+batten_status bt_pq_page_split(const bt_pq_access *access, const bt_pq_page *page,
+                               const uint8_t *room, bt_pq_page_parts *out, batten_error *err);
 /* Finds just the levels, decompressing into `scratch` no more than the codec must. */
 batten_status bt_pq_page_open_levels(const bt_pq_access *access, const bt_pq_page *page,
                                      bt_buffer *scratch, bt_pq_page_parts *out, batten_error *err);

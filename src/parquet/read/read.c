@@ -36,6 +36,7 @@ typedef struct task {
 typedef struct dividing {
     task *jobs;
     uint64_t share; /* One thread's, of the wave's cost. */
+    int threads_each;
 } dividing;
 
 static int threads_for(const reading *state, uint64_t cost) {
@@ -52,7 +53,7 @@ static batten_status divide_task(void *context, size_t index, batten_error *err)
     const dividing *state = context;
     bt_pq_job *job = state->jobs[index].job;
     uint64_t cost = state->share / (bt_pq_job_divides_freely(job) ? 16 : 2);
-    return bt_pq_job_divide(job, BT_MAX(cost, SMALLEST_PART), err);
+    return bt_pq_job_divide(job, BT_MAX(cost, SMALLEST_PART), state->threads_each, err);
 }
 
 static batten_status finish_task(void *context, size_t index, batten_error *err) {
@@ -97,8 +98,8 @@ static batten_status run_in_parallel(const reading *state, uint64_t cost, int th
             bt_vec_append(&large, &(task){job}, sizeof(task));
         }
     }
-    dividing division = {BT_VEC_ITEMS(&large, task), share};
     size_t large_count = BT_VEC_COUNT(&large, task);
+    dividing division = {BT_VEC_ITEMS(&large, task), share, threads / (int)BT_MAX(large_count, 1)};
     batten_status status;
     BT_TRY_OR_DONE(bt_vec_check(&large, err));
     BT_TRY_OR_DONE(bt_parallel_for(threads, large_count, divide_task, &division, err));
@@ -155,7 +156,7 @@ static batten_status add_array(reading *state, const bt_pq_job *jobs, bt_span *r
     if (!strips) return bt_no_memory(err);
     batten_status status;
     for (size_t i = 0; i < count; i++) {
-        bt_pq_piece piece = {.rows = *rows};
+        bt_pq_piece piece = {.rows = *rows, .is_all_kept = true};
         piece.strip = portion_at(&jobs[i], &piece.rows.start);
         BT_TRY_OR_DONE(bt_pq_join(&piece, 1, &strips[i], err));
     }

@@ -40,46 +40,49 @@ static batten_status decode_plain(bt_pq_encoded values, uint32_t *offsets, bt_pq
     return BATTEN_OK;
 }
 
-typedef struct gathering {
-    const bt_pq_dictionary *dictionary;
-    uint32_t *offsets;
-    bt_pq_strings *out;
-} gathering;
-
 /* `fixed_size` is 0, or a constant that no entry exceeds. */
-static inline void copy_entries(const gathering *state, const uint32_t *indices, size_t count,
-                                uint32_t *offsets, uint8_t *to, size_t fixed_size) {
-    const uint32_t *starts = (const void *)state->dictionary->offsets.data;
-    const uint8_t *entries = state->dictionary->values.data;
-    size_t before = state->out->size, added = 0;
-    for (size_t i = 0; i < count; i++) {
-        size_t start = starts[indices[i]], size = starts[indices[i] + 1] - start;
+static inline void copy_entries(const bt_pq_dictionary *dictionary, const bt_pq_indices *indices,
+                                uint32_t *offsets, bt_pq_strings *out, size_t fixed_size) {
+    const uint32_t *starts = (const void *)dictionary->offsets.data, *picks = indices->batch;
+    const uint8_t *entries = dictionary->values.data;
+    uint8_t *to = bt_pq_writable(&out->data);
+    size_t used = out->size;
+    for (size_t i = 0, count = indices->count; i < count; i++) {
+        size_t start = starts[picks[i]], size = starts[picks[i] + 1] - start;
         if (fixed_size > 0 || size <= SHORT) {
-            memcpy(to + added, entries + start, fixed_size > 0 ? fixed_size : SHORT);
+            memcpy(to + used, entries + start, fixed_size > 0 ? fixed_size : SHORT);
         } else {
-            memcpy(to + added, entries + start, size);
+            memcpy(to + used, entries + start, size);
         }
-        added += size;
-        offsets[i + 1] = (uint32_t)(before + added);
+        used += size;
+        offsets[i + 1] = (uint32_t)used;
     }
-    state->out->size += added;
+    out->size = used;
 }
 
-static batten_status gather(void *context, const uint32_t *indices, size_t count, size_t done,
-                            batten_error *err) {
-    const gathering *state = context;
-    const uint32_t *starts = (const void *)state->dictionary->offsets.data;
-    size_t longest = state->dictionary->longest, size = count * longest;
-    if (size > state->out->data.size - state->out->size) {
-        size = 0;
-        for (size_t i = 0; i < count; i++) size += starts[indices[i] + 1] - starts[indices[i]];
-    }
-    uint8_t *to;
-    BT_TRY(reserve(state->out, size, &to, err));
-    if (longest <= SHORT / 2) {
-        copy_entries(state, indices, count, state->offsets + done, to, SHORT / 2);
-    } else {
-        copy_entries(state, indices, count, state->offsets + done, to, 0);
+/* Adds up the entries' sizes only when the longest might not fit. */
+static batten_status reserve_entries(const bt_pq_dictionary *dictionary,
+                                     const bt_pq_indices *indices, bt_pq_strings *out,
+                                     batten_error *err) {
+    if (indices->count * dictionary->longest < out->data.size - out->size) return BATTEN_OK;
+    const uint32_t *starts = (const void *)dictionary->offsets.data, *picks = indices->batch;
+    size_t size = 0;
+    for (size_t i = 0; i < indices->count; i++) size += starts[picks[i] + 1] - starts[picks[i]];
+    return bt_pq_grow(out->budget, &out->data, out->size, out->size + size, err);
+}
+
+static batten_status decode_indexed(bt_pq_encoded values, const bt_pq_dictionary *dictionary,
+                                    uint32_t *offsets, bt_pq_strings *out, batten_error *err) {
+    bt_pq_indices indices;
+    BT_TRY(bt_pq_indices_begin(values.bytes, dictionary, &indices, err));
+    for (size_t done = 0; done < values.count; done += indices.count) {
+        BT_TRY(bt_pq_indices_next(&indices, values.count - done, err));
+        BT_TRY(reserve_entries(dictionary, &indices, out, err));
+        if (dictionary->longest <= SHORT / 2) {
+            copy_entries(dictionary, &indices, offsets + done, out, SHORT / 2);
+        } else {
+            copy_entries(dictionary, &indices, offsets + done, out, 0);
+        }
     }
     return BATTEN_OK;
 }
@@ -168,8 +171,7 @@ batten_status bt_pq_decode_strings(bt_pq_encoded values, const bt_pq_dictionary 
     switch (values.encoding) {
     case BT_PQ_PLAIN_DICTIONARY:
     case BT_PQ_RLE_DICTIONARY: /* Its entries were checked. */
-        return bt_pq_visit_indices(values, dictionary, gather, &(gathering){dictionary, offsets, out},
-                                   err);
+        return decode_indexed(values, dictionary, offsets, out, err);
     case BT_PQ_PLAIN: BT_TRY(decode_plain(values, offsets, out, err)); break;
     case BT_PQ_DELTA_LENGTH_BYTE_ARRAY: BT_TRY(decode_delta_lengths(values, offsets, out, err)); break;
     case BT_PQ_DELTA_BYTE_ARRAY: BT_TRY(decode_delta_strings(values, offsets, out, err)); break;

@@ -78,18 +78,23 @@ static int64_t total_length(const bt_pq_piece *pieces, size_t count) {
     return length;
 }
 
+static const uint8_t *validity_of(const bt_pq_strip *strip, size_t depth) {
+    bool is_leaf = depth + 1 == strip->layer_count;
+    return is_leaf ? strip->leaf->validity.data : strip->layers[depth].validity.data;
+}
+
 static batten_status join_validity(const bt_pq_piece *pieces, size_t count, size_t depth,
                                    bt_buffer *out, batten_error *err) {
     bool has_nulls = false;
-    for (size_t i = 0; i < count; i++) has_nulls |= pieces[i].strip->layers[depth].validity.size > 0;
+    for (size_t i = 0; i < count; i++) has_nulls |= validity_of(pieces[i].strip, depth) != NULL;
     if (!has_nulls) return BATTEN_OK;
     uint8_t *joined = bt_buffer_new_zeroed(bt_bitmap_size(total_length(pieces, count)), out);
     if (!joined) return bt_no_memory(err);
     int64_t at = 0;
     for (size_t i = 0; i < count; at += pieces[i++].rows.count) {
-        const bt_buffer *validity = &pieces[i].strip->layers[depth].validity;
-        if (validity->size > 0) {
-            bt_bits_copy(joined, at, validity->data, pieces[i].rows.start, pieces[i].rows.count);
+        const uint8_t *validity = validity_of(pieces[i].strip, depth);
+        if (validity) {
+            bt_bits_copy(joined, at, validity, pieces[i].rows.start, pieces[i].rows.count);
         } else {
             bt_bits_fill(joined, at, pieces[i].rows.count, true);
         }
@@ -171,9 +176,7 @@ static batten_status narrow_bytes(const batten_schema *schema, bt_pq_piece piece
     uint8_t *offsets = bt_buffer_new((size_t)(plan.length + 1) * 4, &plan.offsets);
     BT_TRY_OR_DONE(offsets ? BATTEN_OK : bt_no_memory(err));
     shift_offsets(wide->offsets.data + piece.rows.start * 8, 8, plan.length + 1, -start, offsets, 4);
-    if (schema->nullable) {
-        BT_TRY_OR_DONE(join_validity(&piece, 1, piece.strip->layer_count - 1, &plan.validity, err));
-    }
+    BT_TRY_OR_DONE(join_validity(&piece, 1, piece.strip->layer_count - 1, &plan.validity, err));
     status = bt_array_new(&plan, out, err);
 done:
     bt_array_plan_release(&plan);
@@ -212,7 +215,7 @@ static bool is_worth_sharing(const bt_pq_piece *pieces, size_t count) {
     int64_t held = 0;
     for (size_t i = 0; i < count; i++) held += pieces[i].strip->leaf->length;
     return is_aligned(pieces->strip->leaf) &&
-           (pieces->strip->is_view || total_length(pieces, count) >= held / 4);
+           (pieces->strip->is_view || pieces->is_all_kept || total_length(pieces, count) >= held / 4);
 }
 
 static const uint8_t *value_address(bt_pq_piece piece, int64_t index) {
@@ -236,9 +239,7 @@ static batten_status share_adjacent(const bt_pq_piece *pieces, size_t count, bat
     batten_array plan = {first->schema, total_length(pieces, count), .null_count = BT_COUNT_NULLS};
     plan.values = (bt_buffer){value_address(*pieces, 0),
                               (size_t)plan.length * bt_value_width(plan.schema), first->values.owner};
-    if (plan.schema->nullable) {
-        BT_TRY(join_validity(pieces, count, pieces->strip->layer_count - 1, &plan.validity, err));
-    }
+    BT_TRY(join_validity(pieces, count, pieces->strip->layer_count - 1, &plan.validity, err));
     batten_status status = bt_array_new(&plan, out, err);
     bt_buffer_release(&plan.validity);
     return status;

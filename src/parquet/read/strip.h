@@ -19,7 +19,7 @@ typedef struct bt_pq_layer {
 /* Shared; ends with bt_release(). */
 typedef struct bt_pq_strip {
     /* NULL where only the levels were decoded. Until a join, bytes that are too many for their type
-     * are a large binary, and a view may be unaligned. */
+     * are a large binary, and a view may be unaligned. After one, only it has the leaf's validity. */
     batten_array *leaf;
     bool is_view; /* The leaf's values lie in the file's mapping. */
     size_t layer_count;
@@ -52,6 +52,7 @@ typedef struct bt_pq_piece {
     const bt_pq_strip *strip;
     bt_span rows;
     bool with_head;
+    bool is_all_kept; /* So is the rest of the strip, and a copy would save no memory. */
 } bt_pq_piece;
 
 /* What lies in the strip of `rows`, which count from a point `first_row` rows before its first. */

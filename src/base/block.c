@@ -1,0 +1,109 @@
+#include "base/block.h"
+
+#include <sys/mman.h>
+
+#include "base/bytes.h"
+#include "base/memory.h"
+#include "base/parallel.h"
+
+#if __has_include(<sanitizer/asan_interface.h>)
+#include <sanitizer/asan_interface.h> /* Its macros do nothing in other builds. */
+#else
+#define ASAN_POISON_MEMORY_REGION(start, size) ((void)0)
+#define ASAN_UNPOISON_MEMORY_REGION(start, size) ((void)0)
+#endif
+
+#define HUGE_PAGE (2 * BT_MIB)
+#define SMALLEST_KEPT (128 * BT_KIB)
+#define MOST_KEPT_BYTES (256 * BT_MIB)
+enum { ALIGNMENT = 64, MOST_KEPT_BLOCKS = 128 };
+
+/* Oldest first, and guarded by bt_cache_lock(). */
+static bt_block kept[MOST_KEPT_BLOCKS];
+static size_t kept_count, kept_bytes;
+
+static bt_block take_kept(size_t index) {
+    bt_block block = kept[index];
+    memmove(&kept[index], &kept[index + 1], (--kept_count - index) * sizeof *kept);
+    kept_bytes -= block.capacity;
+    return block;
+}
+
+/* The closest fit, if it wastes at most a quarter. */
+static bool reuse(size_t size, bt_block *out) {
+    bt_cache_lock();
+    size_t best = kept_count, least = size + size / 4;
+    for (size_t i = 0; i < kept_count; i++) {
+        if (kept[i].capacity < size || kept[i].capacity > least) continue;
+        best = i;
+        least = kept[i].capacity;
+    }
+    bool is_found = best < kept_count;
+    if (is_found) *out = take_kept(best);
+    bt_cache_unlock();
+    if (is_found) ASAN_UNPOISON_MEMORY_REGION(out->data, size);
+    return is_found;
+}
+
+/* Frees the smallest kept block that covers `size`, or else as many as add up to it. */
+static void make_way(size_t size) {
+    for (size_t freed = 0; freed < size;) {
+        bt_cache_lock();
+        size_t best = 0;
+        for (size_t i = 1; i < kept_count; i++) {
+            bool is_smaller = kept[i].capacity < kept[best].capacity;
+            if (is_smaller ? kept[i].capacity >= size - freed : kept[best].capacity < size - freed) {
+                best = i;
+            }
+        }
+        bt_block block = kept_count > 0 ? take_kept(best) : (bt_block){0};
+        bt_cache_unlock();
+        if (!block.allocation) return;
+        bt_free(block.allocation);
+        freed += block.capacity;
+    }
+}
+
+static bool is_huge(size_t size) {
+    return size >= 2 * HUGE_PAGE;
+}
+
+bool bt_block_new(size_t size, bt_block *out) {
+    if (size >= SMALLEST_KEPT) {
+        if (reuse(size, out)) return true;
+        make_way(size);
+    }
+    size_t alignment = is_huge(size) ? HUGE_PAGE : ALIGNMENT;
+    uint8_t *memory = bt_alloc(size + alignment);
+    if (!memory) return false;
+    size_t skipped = bt_align_up((uintptr_t)memory, alignment) - (uintptr_t)memory;
+    *out = (bt_block){memory, memory + skipped, size};
+#ifdef MADV_HUGEPAGE
+    if (is_huge(size)) (void)madvise(out->data, size & ~(HUGE_PAGE - 1), MADV_HUGEPAGE);
+#endif
+    return true;
+}
+
+void bt_block_free(bt_block block) {
+    if (block.capacity < SMALLEST_KEPT || block.capacity > MOST_KEPT_BYTES) {
+        bt_free(block.allocation);
+        return;
+    }
+    ASAN_POISON_MEMORY_REGION(block.data, block.capacity);
+#ifdef MADV_FREE
+    if (is_huge(block.capacity)) {
+        (void)madvise(block.data, block.capacity & ~(HUGE_PAGE - 1), MADV_FREE);
+    }
+#endif
+    for (bool is_kept = false; !is_kept;) {
+        bt_cache_lock();
+        is_kept = kept_count < MOST_KEPT_BLOCKS && kept_bytes + block.capacity <= MOST_KEPT_BYTES;
+        void *oldest = is_kept ? NULL : take_kept(0).allocation;
+        if (is_kept) {
+            kept[kept_count++] = block;
+            kept_bytes += block.capacity;
+        }
+        bt_cache_unlock();
+        bt_free(oldest);
+    }
+}

@@ -1,0 +1,254 @@
+"""What pyarrow, polars and DuckDB write, Batten reads with the same types and values."""
+
+import dataclasses
+import io
+import itertools
+import multiprocessing
+from concurrent.futures import ThreadPoolExecutor
+
+import duckdb
+import numpy as np
+import polars as pl
+import pyarrow as pa
+import pyarrow.parquet as pq
+import pytest
+from hypothesis import given
+from hypothesis import strategies as st
+from support.arrow_strategies import COMMON, PARQUET, assert_same, random_array, tables
+from support.parquet_reading import assert_parts_match, written_by_pyarrow
+
+import batten
+
+CODECS = ["none", "snappy", "gzip", "brotli", "zstd", "lz4"]
+PAGE_OPTIONS = st.fixed_dictionaries(
+    {
+        "compression": st.sampled_from(CODECS),
+        "data_page_version": st.sampled_from(["1.0", "2.0"]),
+        "data_page_size": st.sampled_from([1, 200, 1 << 20]),
+        "write_batch_size": st.sampled_from([3, 50, 1024]),
+        "use_dictionary": st.booleans(),
+        "dictionary_pagesize_limit": st.sampled_from([30, 1 << 20]),
+        "row_group_size": st.sampled_from([40, 1 << 20]),
+        "write_page_index": st.booleans(),
+        "write_page_checksum": st.booleans(),
+        "store_schema": st.booleans(),
+        "store_decimal_as_integer": st.booleans(),
+    }
+)
+
+
+def assert_reads_as_pyarrow(stored, **options):
+    wanted = pq.ParquetFile(io.BytesIO(stored)).read(use_threads=False)
+    dataset = batten.open(stored, **options)
+    assert_same(dataset.to_arrow(), wanted)
+    assert_parts_match(dataset, wanted, most_rows=50)
+
+
+@given(tables(PARQUET, max_rows=120), PAGE_OPTIONS, st.booleans())
+def test_pyarrow_files(table, options, is_mapped):
+    stored = written_by_pyarrow(table, **options)
+    dataset = batten.open(stored if is_mapped else io.BytesIO(stored), checksums="always")
+    assert dataset.to_arrow().schema == pq.read_schema(io.BytesIO(stored))
+    assert_same(dataset.to_arrow(), table, check_types=False)
+    assert_parts_match(dataset, table, most_rows=50)
+
+
+@given(tables(COMMON, max_rows=100), st.sampled_from([64, None]), st.sampled_from(CODECS[1:]))
+def test_polars_files(table, page_size, codec):
+    sink = io.BytesIO()
+    pl.from_arrow(table).write_parquet(sink, compression=codec, data_page_size=page_size)
+    assert_reads_as_pyarrow(sink.getvalue())
+
+
+@given(tables(COMMON, max_rows=100), st.sampled_from(["v1", "v2"]))
+def test_duckdb_files(tmp_path, table, version):
+    path = tmp_path / "duck.parquet"
+    duckdb.from_arrow(table).query("t", f"copy t to '{path}' (parquet_version {version})")
+    assert_reads_as_pyarrow(path.read_bytes())
+
+
+NUMBERS = [pa.int32(), pa.int64(), pa.int8(), pa.uint16(), pa.uint64(), pa.timestamp("us")]
+BYTES = [pa.string(), pa.large_binary()]
+FIXED = [pa.binary(5), pa.float16(), pa.decimal128(12, 2), pa.decimal128(30, 2)]
+ENCODINGS = {
+    "PLAIN": [pa.bool_(), pa.decimal256(50, 0), *FIXED],
+    "RLE": [pa.bool_()],
+    "DELTA_BINARY_PACKED": NUMBERS,
+    "DELTA_LENGTH_BYTE_ARRAY": BYTES,
+    "DELTA_BYTE_ARRAY": BYTES + FIXED,
+    "BYTE_STREAM_SPLIT": [pa.float32(), pa.float64(), *NUMBERS, *FIXED],
+}
+
+
+@pytest.mark.parametrize("encoding", ENCODINGS)
+@pytest.mark.parametrize("version", ["1.0", "2.0"])
+def test_every_encoding(encoding, version):
+    rng = np.random.default_rng(3)
+    fields = [pa.field(str(i), type_) for i, type_ in enumerate(ENCODINGS[encoding] * 3)]
+    table = pa.table([random_array(field, 1500, rng) for field in fields], pa.schema(fields))
+    stored = written_by_pyarrow(
+        table,
+        use_dictionary=False,
+        column_encoding=encoding,
+        data_page_version=version,
+        max_rows_per_page=1100,
+    )
+    assert encoding in pq.read_metadata(io.BytesIO(stored)).row_group(0).column(0).encodings
+    assert_same(batten.open(stored).to_arrow(), table)
+
+
+RESTORED = [
+    pa.date64(),
+    pa.time32("s"),
+    pa.timestamp("s", "Asia/Tokyo"),
+    pa.string_view(),
+    pa.binary_view(),
+    pa.list_view(pa.int16()),
+    pa.large_list_view(pa.string()),
+    pa.dictionary(pa.int8(), pa.large_string(), ordered=True),
+    pa.dictionary(pa.uint16(), pa.int64()),
+    pa.map_(pa.large_string(), pa.duration("ms"), keys_sorted=True),
+]
+
+
+@pytest.mark.parametrize("store_schema", [True, False])
+def test_types_that_only_the_arrow_schema_knows(store_schema):
+    rng = np.random.default_rng(4)
+    columns = {str(t): random_array(pa.field("", t), 60, rng) for t in RESTORED}
+    columns["json"] = pa.array(["{}", None, "[1]"] * 20, pa.json_())
+    columns["uuid"] = pa.array([bytes(range(16)), None] * 30, pa.uuid())
+    columns["tensor"] = pa.FixedShapeTensorArray.from_numpy_ndarray(rng.random((60, 2, 3)))
+    assert_reads_as_pyarrow(written_by_pyarrow(pa.table(columns), store_schema=store_schema))
+
+
+@given(tables(dataclasses.replace(PARQUET, containers=("fixed_list", "struct", "list")), max_rows=40))
+def test_fixed_lists_with_nulls(table):
+    assert_same(batten.open(written_by_pyarrow(table)).to_arrow(), table)
+
+
+def test_metadata_is_kept_and_the_arrow_schema_hidden():
+    item = pa.field("element", pa.int8(), metadata={"unit": "m", "PARQUET:field_id": "7"})
+    schema = pa.schema([pa.field("a", pa.list_(item), metadata={"k": "v"})], {"run": "12"})
+    got = batten.open(written_by_pyarrow(pa.table([[[1]]], schema=schema))).to_arrow().schema
+    assert got.metadata == {b"run": b"12"}
+    assert got.field("a").metadata == {b"k": b"v"}
+    assert got.field("a").type.value_field.metadata == item.metadata
+
+
+def test_categories_keep_their_order_and_unused_ones():
+    column = pa.DictionaryArray.from_arrays([2, None, 0], ["z", "unused", "a"], ordered=True)
+    got = batten.open(written_by_pyarrow(pa.table({"c": column}))).to_arrow()["c"].chunk(0)
+    assert got.equals(column)
+
+
+def test_int96_before_1970_rounds_down_to_a_coarser_unit():
+    column = pa.array([-1, 1_999_999_999, None], pa.timestamp("ns"))
+    stored = written_by_pyarrow(pa.table({"t": column}), use_deprecated_int96_timestamps=True)
+    assert batten.open(stored).to_arrow()["t"].chunk(0).equals(column)
+    seconds = batten.open(stored, int96_unit="s").to_arrow()["t"]
+    assert seconds.cast(pa.int64()).to_pylist() == [-1, 1, None]
+
+
+def test_projection_reaches_nested_leaves_and_reads_no_others():
+    rows = [{"s": {"a": i, "b": {"c": [i], "d": "x" * 9}} if i % 3 else None} for i in range(50)]
+    stored = bytearray(written_by_pyarrow(pa.Table.from_pylist(rows)))
+    unwanted = pq.read_metadata(io.BytesIO(stored)).row_group(0).column(0)
+    start, size = unwanted.dictionary_page_offset, unwanted.total_compressed_size
+    stored[start : start + size] = b"\xff" * size
+    got = batten.open(bytes(stored)).read([("s", "b", "c")]).to_arrow().to_pylist()
+    assert got == [{"s": {"b": {"c": [i]}} if i % 3 else None} for i in range(50)]
+
+
+def large_table(rows):
+    """Columns that are divided among threads in each of the ways that there are."""
+    rng = np.random.default_rng(5)
+    offsets = np.concatenate([[0], np.cumsum(rng.poisson(3, rows))]).astype(np.int32)
+    items = rng.standard_normal(offsets[-1], np.float32)
+    numbers = rng.integers(1 << 40, size=rows)
+    return pa.table(
+        {
+            "flat": pa.array(numbers, mask=rng.random(rows) < 0.1),
+            "list": pa.ListArray.from_arrays(offsets, items),
+            "holes": pa.ListArray.from_arrays(offsets, pa.array(items, mask=items > 1)),
+            "text": pa.array(numbers).cast(pa.string()),
+            "texts": pa.ListArray.from_arrays(offsets, pa.array(items > 0).cast(pa.string())),
+            "flag": numbers % 3 == 0,
+        }
+    )
+
+
+@pytest.mark.parametrize("version", ["1.0", "2.0"])
+def test_threads_divide_a_column_by_page(version):
+    table = large_table(400_000)
+    stored = written_by_pyarrow(table, data_page_version=version, dictionary_pagesize_limit=400_000)
+    dataset = batten.open(stored, threads=7)
+    assert dataset.to_arrow().equals(table)
+    assert dataset[30_001:390_000].to_arrow().equals(table[30_001:390_000])
+    assert dataset.take(range(5, 400_000, 997)).to_arrow().equals(table[5::997])
+    for name in table.column_names:
+        assert dataset.read([name]).to_arrow().equals(table.select([name]))
+
+
+@pytest.mark.parametrize(("version", "codec"), [("1.0", "snappy"), ("2.0", "zstd")])
+def test_long_rows_with_a_huge_dictionary(version, codec):
+    values = np.random.default_rng(6).standard_normal(3_600_000, np.float32)
+    values[1_700_000:2_000_000] = 1  # So that the values overtake the indices.
+    table = pa.table({"a": pa.ListArray.from_arrays([0, 2_000_000, 3_600_000], values)})
+    stored = written_by_pyarrow(table, data_page_version=version, compression=codec)
+    for threads in (1, 3):
+        assert batten.open(stored, threads=threads).to_arrow().equals(table)
+
+
+def test_threads_share_one_dataset():
+    table = large_table(30_000)
+    dataset = batten.open(written_by_pyarrow(table, max_rows_per_page=200))
+    starts = np.random.default_rng(7).integers(29_000, size=200).tolist()
+    with ThreadPoolExecutor(4) as pool:
+        parts = pool.map(lambda start: dataset[start : start + 150].to_arrow(), starts)
+    assert all(part.equals(table.slice(at, 150)) for at, part in zip(starts, parts, strict=True))
+
+
+def test_a_forked_child_reads_with_threads():
+    table = large_table(100_000)
+    dataset = batten.open(written_by_pyarrow(table), threads=3)
+    wanted = dataset["list"].to_ragged().content.sum()
+
+    def read_again():
+        assert dataset["list"].to_ragged().content.sum() == wanted
+
+    child = multiprocessing.get_context("fork").Process(target=read_again)
+    child.start()
+    child.join(60)
+    assert child.exitcode == 0
+
+
+@pytest.mark.parametrize("has_index", [False, True])
+def test_a_row_needs_only_its_own_page(has_index):
+    numbers = np.arange(10_000) * 7919
+    table = pa.table({"n": numbers})
+    options = {"use_dictionary": False, "compression": "none", "write_page_checksum": True}
+    stored = written_by_pyarrow(table, max_rows_per_page=1000, write_page_index=has_index, **options)
+    damaged = stored.replace(numbers[4500:4502].tobytes(), bytes(16))
+    dataset = batten.open(damaged, checksums="always")
+    assert dataset.take([3999, 5000]).to_arrow().equals(table.take([3999, 5000]))
+    assert dataset[5000:].to_arrow().equals(table[5000:])
+    with pytest.raises(batten.CorruptError, match="column 'n'.*page at byte.*checksum"):
+        dataset[4000]
+
+
+def test_slices_inside_a_row_agree_with_numpy():
+    rng = np.random.default_rng(8)
+    rows = [[rng.random(n).tolist() for n in sizes] for sizes in ([700, 0, 90], [], [3, 2000])]
+    for codec, size in itertools.product(["none", "zstd"], [100, 1 << 20]):
+        stored = written_by_pyarrow(pa.table({"a": rows}), compression=codec, data_page_size=size)
+        column = batten.open(stored)["a"]
+        for (i, k), part in itertools.product([(0, 0), (0, 1), (0, 2), (2, 1)], np.s_[:5, 80:900]):
+            assert column[i, k, part].tolist() == rows[i][k][part]
+
+
+def test_decoding_beyond_the_limit_is_refused():
+    stored = written_by_pyarrow(pa.table({"a": np.zeros(1_000_000)}))
+    dataset = batten.open(stored, max_decoded_bytes=1 << 20)
+    with pytest.raises(batten.LimitError, match="column 'a'.*1048576 bytes"):
+        dataset.read()
+    assert dataset[999_999] == {"a": 0}
