@@ -27,7 +27,7 @@ static float weight_of(int64_t id, int64_t index) {
 }
 
 static batten_status append_row(logbook *log, int flags) {
-    static float weights[2 * LARGE_WIDTH];
+    float weights[2 * LARGE_WIDTH];
     int64_t id = 4 * log->next_number++ + flags, shape[] = {2, width_of(id)};
     for (int64_t i = 0; i < 2 * shape[1]; i++) weights[i] = weight_of(id, i);
     assert_true(log->in_flight.count < LOGBOOK_MAX_ROWS);

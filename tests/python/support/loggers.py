@@ -9,7 +9,7 @@ import numpy as np
 
 # Children fork from a small server, which is quick, and safe whatever threads the tests run.
 processes = multiprocessing.get_context("forkserver")
-processes.set_forkserver_preload([__name__])
+processes.set_forkserver_preload(["batten", "numpy.testing", "pytest", "pkgutil", "random"])
 
 
 def weights_of(number):
