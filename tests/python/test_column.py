@@ -1,5 +1,6 @@
 """Lazy columns, and indexing inside one value. NumPy and Python's lists are the judges."""
 
+import batten
 import numpy as np
 import pyarrow as pa
 import pyarrow.compute as pc
@@ -7,12 +8,14 @@ import pyarrow.parquet as pq
 import pytest
 from hypothesis import given, settings
 from hypothesis import strategies as st
-from support.layouts import SOURCE_KINDS, open_as
+from support.sources import SOURCE_KINDS, open_as
 
-import batten
-
-NESTS = [None if i % 4 == 0 else {"x": None if i % 3 == 0 else i, "in": {"y": str(i)}} for i in range(50)]
-HITS = [None if i == 7 else [None if j == 1 else {"p": i + j} for j in range(i % 4)] for i in range(50)]
+NESTS = [
+    None if i % 4 == 0 else {"x": None if i % 3 == 0 else i, "in": {"y": str(i)}} for i in range(50)
+]
+HITS = [
+    None if i == 7 else [None if j == 1 else {"p": i + j} for j in range(i % 4)] for i in range(50)
+]
 TABLE = pa.table({"n": range(50), "nest": NESTS, "hits": HITS})
 
 ENDS = st.none() | st.integers(-7, 7)
@@ -69,8 +72,16 @@ def test_mistakes_are_named(rows):
         rows["n"][0, 0]
 
 
-TENSORS = [np.arange(np.prod(shape)).reshape(shape) for shape in [(4, 5, 3), (3, 4), (0, 3), (2, 1, 2, 5)]]
-RAGGED = [[[[1, 2, 3], [4]], [[], [5, 6, 7, 8, 9]], [[10, 11]]], [[[1, 2]] * 3] * 4, [], None, [None, [[1], None]]]
+TENSORS = [
+    np.arange(np.prod(shape)).reshape(shape) for shape in [(4, 5, 3), (3, 4), (0, 3), (2, 1, 2, 5)]
+]
+RAGGED = [
+    [[[1, 2, 3], [4]], [[], [5, 6, 7, 8, 9]], [[10, 11]]],
+    [[[1, 2]] * 3] * 4,
+    [],
+    None,
+    [None, [[1], None]],
+]
 
 
 @pytest.fixture(scope="module", params=["parquet", "zstd", "arrow", "pyarrow"])
@@ -106,7 +117,9 @@ def assert_indexes_as_numpy(column, row, tensor, indices):
 @given(st.integers(0, len(TENSORS) - 1), st.lists(INDICES, min_size=1, max_size=4))
 def test_tensors_index_as_in_numpy(stored, row, indices):
     assert_indexes_as_numpy(stored[0], row, TENSORS[row], indices)
-    assert_indexes_as_numpy(stored[2], 0, np.arange(60).reshape(4, 5, 3).transpose(2, 0, 1), indices)
+    assert_indexes_as_numpy(
+        stored[2], 0, np.arange(60).reshape(4, 5, 3).transpose(2, 0, 1), indices
+    )
 
 
 def narrowed(value, indices):

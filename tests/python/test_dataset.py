@@ -8,6 +8,7 @@ import tempfile
 from concurrent.futures import ThreadPoolExecutor
 from pathlib import Path
 
+import batten
 import numpy as np
 import pyarrow as pa
 import pyarrow.parquet as pq
@@ -15,9 +16,7 @@ import pytest
 from hypothesis import given
 from hypothesis import strategies as st
 from support.arrow_strategies import EVERYTHING, PARQUET, assert_same, tables, values_of
-from support.layouts import SOURCE_KINDS, open_as, write_with_pyarrow
-
-import batten
+from support.sources import SOURCE_KINDS, open_as, write_with_pyarrow
 
 ROWS = pa.table(
     {

@@ -10,6 +10,7 @@ from decimal import Decimal
 from fractions import Fraction
 from pathlib import Path
 
+import batten
 import numpy as np
 import pyarrow as pa
 import pyarrow.compute as pc
@@ -18,9 +19,7 @@ import pytest
 from hypothesis import assume, given, settings
 from hypothesis import strategies as st
 from support.arrow_strategies import COMMON, assert_same, tables
-from support.layouts import SOURCE_KINDS, CountedFile, open_as, write_with_pyarrow
-
-import batten
+from support.sources import SOURCE_KINDS, CountedFile, open_as, write_with_pyarrow
 
 ORDERS = {
     "==": operator.eq,
@@ -77,7 +76,9 @@ WRITERS = {
             if field.type.num_fields == 0 and field.type != pa.bool_()
         },
     ),
-    "batten": lambda path, table: batten.write(path, table, format="parquet", batch_rows=30, sync=False),
+    "batten": lambda path, table: batten.write(
+        path, table, format="parquet", batch_rows=30, sync=False
+    ),
     "arrow": lambda path, table: batten.write(path, table, format="arrow", sync=False),
 }
 
@@ -91,7 +92,9 @@ def test_a_filtered_read_equals_pyarrows_filtering_of_the_whole_table(writer, da
         path = Path(folder) / "rows"
         WRITERS[writer](path, table)
         dataset = batten.open(path)
-        for groups in data.draw(st.lists(st.lists(group, min_size=1, max_size=2), min_size=2, max_size=4)):
+        for groups in data.draw(
+            st.lists(st.lists(group, min_size=1, max_size=2), min_size=2, max_size=4)
+        ):
             filters = [[condition for condition, _ in group] for group in groups]
             keep = np.any([np.all([kept for _, kept in group], 0) for group in groups], 0)
             wanted = table.filter(keep)
@@ -101,7 +104,21 @@ def test_a_filtered_read_equals_pyarrows_filtering_of_the_whole_table(writer, da
             assert sum(len(piece.read()) for piece in pieces) == len(wanted)
 
 
-EDGES = [0, 1, 127, 128, 255, 2**24 + 1, 2**31, 2**53, 2**53 + 1, 2**63 - 1, 2**63, 2**64 - 1, 2**64]
+EDGES = [
+    0,
+    1,
+    127,
+    128,
+    255,
+    2**24 + 1,
+    2**31,
+    2**53,
+    2**53 + 1,
+    2**63 - 1,
+    2**63,
+    2**64 - 1,
+    2**64,
+]
 WHOLES = sorted({*EDGES, *(-n for n in EDGES)})
 REALS = [*map(float, WHOLES), 0.1, -0.1, 2.5, -2.5, 5e-324, -5e-324, 1.7e308, math.inf, -math.inf]
 DECIMALS = [Decimal(text) for text in ("0.1", "-0.1", "2.50", "-2.5", "0.01", "1E+18", "127")]
@@ -117,9 +134,14 @@ def numbers(tmp_path_factory):
     with np.errstate(over="ignore"):
         arrays = [pa.array(np.array(REALS).astype(dtype)) for dtype in ("f2", "f4", "f8")]
     arrays += [pa.array(fitting(dtype)) for dtype in ("i1", "u1", "i4", "i8", "u8")]
-    arrays += [pa.array(DECIMALS + WHOLES, t) for t in (pa.decimal128(30, 2), pa.decimal256(70, 40))]
+    arrays += [
+        pa.array(DECIMALS + WHOLES, t) for t in (pa.decimal128(30, 2), pa.decimal256(70, 40))
+    ]
     folder = tmp_path_factory.mktemp("numbers")
-    paths = [write_with_pyarrow(folder / str(i), pa.table({"v": a, "row": range(len(a))}), 1) for i, a in enumerate(arrays)]
+    paths = [
+        write_with_pyarrow(folder / str(i), pa.table({"v": a, "row": range(len(a))}), 1)
+        for i, a in enumerate(arrays)
+    ]
     return [(batten.open(path), a.to_pylist()) for path, a in zip(paths, arrays, strict=True)]
 
 
@@ -154,17 +176,24 @@ def test_nulls_and_nan_are_as_in_pyarrow(tmp_path, kind):
     for comparison, operand in cases:
         theirs = pa.array(operand, pa.float64()) if isinstance(operand, list) else operand
         wanted = table.filter(pq.filters_to_expression([("v", comparison, theirs)]))
-        assert kept(dataset, "v", comparison, operand) == wanted["row"].to_pylist(), (comparison, operand)
+        assert kept(dataset, "v", comparison, operand) == wanted["row"].to_pylist(), (
+            comparison,
+            operand,
+        )
 
 
 def test_a_list_may_mix_types(tmp_path):
     table = pa.table({"v": pa.array([0, 1, 2, 2**64 - 1], pa.uint64()), "row": range(4)})
-    assert kept(open_as("parquet", tmp_path, table), "v", "in", [-1, 0.5, 2.0, Decimal(1), 2**64 - 1]) == [1, 2, 3]
+    assert kept(
+        open_as("parquet", tmp_path, table), "v", "in", [-1, 0.5, 2.0, Decimal(1), 2**64 - 1]
+    ) == [1, 2, 3]
 
 
 def test_bfloat16_compares_as_the_numbers_that_it_stands_for(tmp_path):
     bits = (np.float32([-2, -1, 0.5, 3]).view(np.uint32) >> 16).astype(np.uint16)
-    schema = pa.schema([pa.field("v", "uint16", metadata={"batten:dtype": "bfloat16"}), ("row", "int8")])
+    schema = pa.schema(
+        [pa.field("v", "uint16", metadata={"batten:dtype": "bfloat16"}), ("row", "int8")]
+    )
     dataset = open_as("parquet", tmp_path, pa.table([bits, range(4)], schema), batch_rows=2)
     assert kept(dataset, "v", "<", -1) == [0]
     assert kept(dataset, "v", "in", [0.5, -1]) == [1, 2]
@@ -183,7 +212,11 @@ def test_times_compare_across_units(tmp_path):
     )
     dataset = open_as("arrow", tmp_path, table)
     just_before = dt.datetime(1969, 12, 31, 23, 59, 59, 500_000)
-    assert kept(dataset, "second", ">=", just_before) == kept(dataset, "day", ">", just_before) == [1, 2]
+    assert (
+        kept(dataset, "second", ">=", just_before)
+        == kept(dataset, "day", ">", just_before)
+        == [1, 2]
+    )
     assert kept(dataset, "second", "==", just_before) == []
     assert kept(dataset, "second", "<=", dt.date(1970, 1, 1)) == [0, 1]
     assert kept(dataset, "zoned", "<", dt.datetime(1970, 1, 1, tzinfo=dt.UTC)) == [0]
@@ -235,7 +268,9 @@ def share_read(path, filters, wanted):
 @pytest.mark.parametrize("writer", ["pyarrow", "batten"])
 def test_a_point_lookup_in_a_sorted_file_reads_under_two_percent(tmp_path, writer):
     rng = np.random.default_rng(0)
-    table = pa.table({"id": np.arange(3_000_000) * 3, "x": rng.random(3_000_000), "y": rng.random(3_000_000)})
+    table = pa.table(
+        {"id": np.arange(3_000_000) * 3, "x": rng.random(3_000_000), "y": rng.random(3_000_000)}
+    )
     path = tmp_path / "sorted.parquet"
     if writer == "pyarrow":
         pq.write_table(table, path, write_page_index=True, use_dictionary=False)
@@ -248,14 +283,20 @@ def test_a_bloom_filter_rules_out_what_statistics_cannot(tmp_path):
     rng = np.random.default_rng(0)
     table = pa.table({"key": [rng.bytes(50).hex() for _ in range(40_000)]})
     path = tmp_path / "keys.parquet"
-    pq.write_table(table, path, row_group_size=2000, bloom_filter_options={"key": {"ndv": 2000, "fpp": 0.001}})
+    pq.write_table(
+        table, path, row_group_size=2000, bloom_filter_options={"key": {"ndv": 2000, "fpp": 0.001}}
+    )
     filters = [("key", "==", table["key"][12_345].as_py())]
-    assert [piece.rows for piece in batten.open(path).pieces(filters=filters)] == [range(12_000, 14_000)]
+    assert [piece.rows for piece in batten.open(path).pieces(filters=filters)] == [
+        range(12_000, 14_000)
+    ]
     assert share_read(path, filters, table.slice(12_345, 1)) < 0.2
 
 
 def test_statistics_of_a_narrower_file_are_judged_in_the_wider_type(tmp_path):
-    for number, values in enumerate([np.int8([1, 2]), np.float32([0.1, 7]), np.float64([0.1, 300])]):
+    for number, values in enumerate(
+        [np.int8([1, 2]), np.float32([0.1, 7]), np.float64([0.1, 300])]
+    ):
         table = pa.table({"v": values, "row": [2 * number, 2 * number + 1]})
         write_with_pyarrow(tmp_path / f"{number}.parquet", table, batch_rows=1)
     dataset = batten.open(tmp_path)

@@ -8,12 +8,11 @@ import sys
 import threading
 import time
 
+import batten
 import numpy as np
 import pyarrow as pa
 import pytest
-from support.layouts import write_with_pyarrow
-
-import batten
+from support.sources import write_with_pyarrow
 
 pytestmark = pytest.mark.filterwarnings("ignore")  # A folder that widens warns.
 

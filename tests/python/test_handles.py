@@ -7,14 +7,13 @@ import shutil
 import tempfile
 from pathlib import Path
 
+import batten
 import numpy as np
 import pyarrow as pa
 import pytest
 from hypothesis import given
 from support.arrow_strategies import assert_same, tables
-from support.layouts import SOURCE_KINDS, open_as, write_with_pyarrow
-
-import batten
+from support.sources import SOURCE_KINDS, open_as, write_with_pyarrow
 
 pytestmark = pytest.mark.filterwarnings("ignore")  # A folder that widens warns, and so does fork.
 
@@ -75,7 +74,9 @@ def test_any_table_and_schema_pickle(table):
         dataset = open_as("arrows", Path(folder), table.replace_schema_metadata({b"k": b"\0\xff"}))
     start = len(table) // 3
     assert_same(travelled(dataset[start:]).to_arrow(), table.slice(start))
-    assert pa.schema(travelled(dataset.schema)).equals(pa.schema(dataset.schema), check_metadata=True)
+    assert pa.schema(travelled(dataset.schema)).equals(
+        pa.schema(dataset.schema), check_metadata=True
+    )
 
 
 def test_a_table_and_its_columns_carry_only_their_own_rows(tmp_path):

@@ -9,13 +9,12 @@ import re
 import shutil
 import sys
 
+import batten
 import numpy as np
 import pyarrow as pa
 import pyarrow.dataset as pads
 import pytest
-from support.layouts import write_with_pyarrow
-
-import batten
+from support.sources import write_with_pyarrow
 
 
 def put(path, **columns):
@@ -93,7 +92,9 @@ def test_schemas_unify_whatever_the_order(tmp_path):
     for order in itertools.permutations(range(3)):
         dataset = batten.open([paths[i] for i in order])
         assert dataset.schema == batten.open(tmp_path).schema
-        assert list(dataset) == by_pieces(dataset).to_pylist() == [r for i in order for r in rows[i]]
+        assert (
+            list(dataset) == by_pieces(dataset).to_pylist() == [r for i in order for r in rows[i]]
+        )
     dataset = batten.open(tmp_path)
     assert list(dataset.read([("nest", "a")])["nest"]) == [{"a": 1}, {"a": None}, None, None]
     assert list(dataset.read(["n"], [("late", "not in", [True])])["n"]) == [1, 2, 2**40]
@@ -117,12 +118,19 @@ def test_an_integer_that_a_float_cannot_hold_is_an_error(tmp_path):
 
 def test_partitions_read_as_pyarrow_wrote_them(tmp_path):
     cities = ["a b", "x/y=é%", None]
-    table = pa.table({"n": range(12), "year": pa.array([9, 10, -1, None] * 3, "int32"), "city": cities * 4})
-    pads.write_dataset(table, tmp_path, format="parquet", partitioning=["year", "city"], partitioning_flavor="hive")
+    table = pa.table(
+        {"n": range(12), "year": pa.array([9, 10, -1, None] * 3, "int32"), "city": cities * 4}
+    )
+    pads.write_dataset(
+        table, tmp_path, format="parquet", partitioning=["year", "city"], partitioning_flavor="hive"
+    )
     dataset = batten.open(tmp_path)
     assert dataset.to_arrow().sort_by("n") == by_pieces(dataset).sort_by("n") == table
     assert batten.open(f"{tmp_path}/*/*/*.parquet").to_arrow().sort_by("n") == table
-    assert by_pieces(dataset, ["city"], [("year", "==", 9)])["city"].to_pylist() == [None, *cities[:2]]
+    assert by_pieces(dataset, ["city"], [("year", "==", 9)])["city"].to_pylist() == [
+        None,
+        *cities[:2],
+    ]
     assert batten.open(tmp_path / "year=9").schema.names == ["n", "city"]
 
 
@@ -235,7 +243,12 @@ def test_a_manifest_made_by_hand_decides_the_files_and_their_order(tmp_path):
     paths = [put(tmp_path / "z.arrow", n=[1, 2]), put(tmp_path / "more/a.arrow", n=[3.5])]
     put(tmp_path / "unlisted.arrow", n=[9])
     lines = [
-        {"epoch": i, "file": str(path.relative_to(tmp_path)), "rows": 2 - i, "sha256": hashlib.sha256(path.read_bytes()).hexdigest()}
+        {
+            "epoch": i,
+            "file": str(path.relative_to(tmp_path)),
+            "rows": 2 - i,
+            "sha256": hashlib.sha256(path.read_bytes()).hexdigest(),
+        }
         for i, path in enumerate(paths)
     ]
     (tmp_path / "MANIFEST.jsonl").write_text("".join(json.dumps(line) + "\n" for line in lines))

@@ -1,52 +1,54 @@
-"""The same rows in each kind of source, written by pyarrow."""
+"""The four layouts, and how other libraries read each."""
 
-import io
+import json
+from pathlib import Path
 
+import duckdb
+import polars as pl
 import pyarrow as pa
 import pyarrow.parquet as pq
 
-import batten
-
-FILE_KINDS = ("parquet", "arrow", "arrows")
-SOURCE_KINDS = (*FILE_KINDS, "folder", "bytes", "table")
+FILES = ["run.parquet", "run.arrow", "run.arrows"]
+LAYOUTS = [*FILES, "run/"]
 
 
-def write_with_pyarrow(path, table, batch_rows=None, **options):
-    path.parent.mkdir(parents=True, exist_ok=True)
-    if path.suffix not in (".arrow", ".arrows"):
-        pq.write_table(table, path, row_group_size=batch_rows, **options)
-        return path
-    new = pa.ipc.new_file if path.suffix == ".arrow" else pa.ipc.new_stream
-    with new(str(path), table.schema) as writer:
-        writer.write_table(table, batch_rows)
-    return path
+def place(folder, layout):
+    """A path as text, since a Path would drop the slash that asks for a folder."""
+    return f"{folder}/{layout}"
 
 
-def open_as(kind, folder, table, batch_rows=None):
-    """A Dataset or Table of `table`. A folder has three files, one of each format."""
-    if kind == "folder":
-        third = len(table) // 3
-        parts = table.slice(0, third), table.slice(third, third), table.slice(2 * third)
-        for number, (ending, part) in enumerate(zip(FILE_KINDS, parts, strict=True)):
-            write_with_pyarrow(folder / "parts" / f"{number}.{ending}", part, batch_rows)
-        return batten.open(folder / "parts")
-    ending = kind if kind in FILE_KINDS else "arrows"
-    path = write_with_pyarrow(folder / f"rows.{ending}", table, batch_rows)
-    dataset = batten.open(path.read_bytes() if kind == "bytes" else path)
-    return dataset.read() if kind == "table" else dataset
+def manifest_lines(folder):
+    text = Path(folder, "_MANIFEST.jsonl").read_text()
+    return [json.loads(line) for line in text.splitlines()]
 
 
-class CountedFile(io.FileIO):
-    """A file that counts the bytes read from it."""
+def part_files(folder):
+    return sorted(Path(folder).glob("part-*"))
 
-    bytes_read = 0
 
-    def read(self, size=-1):
-        content = super().read(size)
-        self.bytes_read += len(content)
-        return content
+def read_with_pyarrow(path):
+    """The file as it lies; for a folder, every part that a glob finds."""
+    path = Path(path)
+    if path.is_dir():
+        tables = [read_with_pyarrow(part) for part in part_files(path)]
+        return pa.concat_tables(tables, promote_options="permissive")
+    if path.suffix == ".parquet":
+        return pq.ParquetFile(path, page_checksum_verification=True).read()
+    with pa.OSFile(str(path)) as file:
+        table = (pa.ipc.open_stream if path.suffix == ".arrows" else pa.ipc.open_file)(
+            file
+        ).read_all()
+    table.validate(full=True)
+    return table
 
-    def readinto(self, buffer):
-        size = super().readinto(buffer)
-        self.bytes_read += size
-        return size
+
+def column_by_each_reader(path, name):
+    """The column's values as each library that reads this single file's layout sees them."""
+    found = {"pyarrow": read_with_pyarrow(path)[name].to_pylist()}
+    if path.endswith(".arrow"):
+        found["polars"] = pl.read_ipc(Path(path).read_bytes())[name].to_list()
+    if path.endswith(".parquet"):
+        found["polars"] = pl.read_parquet(path)[name].to_list()
+        rows = duckdb.execute(f'select "{name}" from read_parquet(?)', [path]).fetchall()
+        found["duckdb"] = [value for (value,) in rows]
+    return found
