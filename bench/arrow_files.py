@@ -12,11 +12,19 @@ import pyarrow as pa
 workloads = harness.load_workloads()
 folder = harness.scratch_folder()
 
+BATCH_ROWS = 250_000
+
+
+def fresh(path):
+    """Every writer makes a new file, since they differ in how they replace an old one."""
+    path.unlink(missing_ok=True)
+    return path
+
 
 def pyarrow_write(path, table, codec):
     options = pa.ipc.IpcWriteOptions(compression=None if codec == "none" else codec)
     with pa.ipc.new_file(path, table.schema, options=options) as writer:
-        writer.write_table(table, max_chunksize=250_000)
+        writer.write_table(table, max_chunksize=BATCH_ROWS)
 
 
 def pyarrow_read(path, validate=False):
@@ -29,14 +37,14 @@ def pyarrow_read(path, validate=False):
 def write_and_read(name, table, codec):
     ours, theirs, polars = (folder / f"{writer}.arrow" for writer in ("ours", "theirs", "polars"))
     frame = pl.from_arrow(table)
+    options = {"compression": codec, "batch_rows": BATCH_ROWS, "sync": False}
+    polars_codec = codec.replace("none", "uncompressed")
     writers = {
-        "batten": lambda: batten.write(ours, table, compression=codec, sync=False),
-        "pyarrow": lambda: pyarrow_write(theirs, table, codec),
-        "polars": lambda: frame.write_ipc(
-            polars, compression=codec.replace("none", "uncompressed")
-        ),
+        "batten": lambda: batten.write(fresh(ours), table, **options),
+        "pyarrow": lambda: pyarrow_write(fresh(theirs), table, codec),
+        "polars": lambda: frame.write_ipc(fresh(polars), compression=polars_codec),
     }
-    harness.report_speedup(f"write {name}, {codec}", harness.race(writers, 3), 1)
+    harness.report_speedup(f"write {name}, {codec}", harness.race(writers, 5), 1)
     assert pyarrow_read(ours).equals(table)
     assert pa.table(batten.open(theirs).read()).equals(table)
     readers = {
@@ -53,8 +61,7 @@ def write_and_read(name, table, codec):
 
 
 def one_row_of_a_long_log(commits=10_000):
-    path, row = folder / "log.arrow", commits // 2
-    path.unlink(missing_ok=True)
+    path, row = fresh(folder / "log.arrow"), commits // 2
     with batten.writer(path, sync=False) as log:
         for number in range(commits):
             log.append({"epoch": number, "weights": np.full(1024, number, np.float32)})

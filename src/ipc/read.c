@@ -10,7 +10,9 @@ enum {
     /* Rows that are a smaller share of a decoded batch are copied, so as not to keep it alive. */
     COPY_BELOW_ONE_IN = 8,
     /* The kernel maps pages around each one that is touched. */
-    MAPPED_AROUND = 2 << 20
+    MAPPED_AROUND = 2 << 20,
+    /* A scan's user may gather the views of this many steps before it touches them. */
+    STEPS_HELD = 32
 };
 
 /* The ranges that fall in one batch. */
@@ -194,14 +196,14 @@ static bt_extent span_of_visits(const reading *read, size_t count) {
     return (bt_extent){start, end - start};
 }
 
-/* A scan's views are used after the call that made them, so each step forgets the one before. */
+/* A scan's views are used after the call that made them, so each step forgets those before. */
 static void forget_last_step(const bt_ipc_reader *reader, bt_extent step) {
     bt_cache_lock();
     bt_extent last = reader->memory->scanned;
     reader->memory->scanned = step;
     bt_cache_unlock();
     if (last.size == 0) return;
-    uint64_t around = BT_MIN(last.offset, MAPPED_AROUND);
+    uint64_t around = BT_MIN(last.offset, MAPPED_AROUND + STEPS_HELD * last.size);
     bt_source_forget(reader->base.source, (bt_extent){last.offset - around, last.size + around});
 }
 
