@@ -44,7 +44,7 @@ static void decode_quickly(decoder *state) {
     uint8_t *out = state->out, *out_start = state->out_start, *out_stop = state->out_end - MARGIN;
     for (size_t tag = *in; in < in_stop && out < out_stop;) {
         size_t kind = tag & 3, entry = entries[tag], length = entry & 0xFF;
-        size_t offset = (entry & 0x700) | (bt_load_u16(in + 1) & (0xFFFF00FF0000 >> 16 * kind));
+        size_t offset = (entry & 0x700) | (bt_load_u16(in + 1) & (UINT64_C(0xFFFF00FF0000) >> 16 * kind));
         size_t is_literal = 0 - (size_t)(kind == LITERAL);
         if (__builtin_expect(length == 0 || offset > (size_t)(out - out_start), 0)) break;
         const uint8_t *from = kind == LITERAL ? in + 1 : out - offset;

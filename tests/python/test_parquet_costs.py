@@ -77,16 +77,17 @@ def test_bloom_filters_rule_out_absent_values_and_never_present_ones(tmp_path, t
 def test_a_tensor_is_a_view_and_is_checked_only_on_request(tmp_path, dtype):
     tensors = [np.arange(i, i + 2000).astype(dtype).reshape(2, -1) for i in range(0, 40_000, 2000)]
     batten.write(tmp_path / "t.parquet", [{"t": tensor} for tensor in tensors])
-    stored = np.fromfile(tmp_path / "t.parquet", np.uint8)
-    column = batten.open(memoryview(stored))["t"]
+    content = (tmp_path / "t.parquet").read_bytes()
+    column, stored = batten.open(content)["t"], np.frombuffer(content, np.uint8)
     assert np.array_equal(column[7], tensors[7])
     assert np.shares_memory(column[7], stored)
     assert np.shares_memory(column[8, 1, :10], stored)
 
-    stored[column[7].ctypes.data - stored.ctypes.data] ^= 1
-    assert batten.open(memoryview(stored))["t"][7].shape == (2, 1000)
+    damaged = bytearray(content)
+    damaged[column[7].ctypes.data - stored.ctypes.data] ^= 1
+    assert batten.open(bytes(damaged))["t"][7].shape == (2, 1000)
     with pytest.raises(batten.CorruptError, match="checksum"):
-        batten.open(memoryview(stored), checksums="always")["t"][7]
+        batten.open(bytes(damaged), checksums="always")["t"][7]
 
 
 def test_no_bitmap_without_nulls():

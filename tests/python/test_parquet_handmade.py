@@ -286,6 +286,7 @@ def with_statistics(field, values, statistics, writer, order=1):
 NEW = "parquet-mr version 1.15.0 (build x)"
 UNSIGNED = leaf("a", converted=made.UINT_32), int32s(5), 5
 WORD = TEXT, int32s(1) + b"m", "m"
+MONEY = leaf("a", REQUIRED, made.FIXED, made.DECIMAL, {2: 1, 7: 0, 8: 2}), b"\x05", Decimal(5)
 REAL = leaf("a", physical=made.FLOAT), struct.pack("<f", 0.0), 0.0
 NAN, ONE, MINUS_ZERO = (struct.pack("<f", x) for x in (np.nan, 1, -0.0))
 
@@ -300,6 +301,11 @@ NAN, ONE, MINUS_ZERO = (struct.pack("<f", x) for x in (np.nan, 1, -0.0))
         (UNSIGNED, {6: int32s(7), 5: int32s(9)}, "parquet-cpp version 1.2.0", 1, False),
         (UNSIGNED, {6: b"\x07", 5: b"\x09"}, NEW, 1, False),
         ((leaf("a"), int32s(5), 5), {2: int32s(7), 1: int32s(9)}, "parquet-mr", None, True),
+        (UNSIGNED, {6: int32s(-1), 5: int32s(9)}, NEW, 1, False),
+        (MONEY, {6: b"\xfe", 5: b"\xff"}, NEW, 1, True),
+        (MONEY, {6: b"\x07", 5: b"\xff"}, NEW, 1, False),
+        (MONEY, {6: b"\xfe", 5: b"\xff"}, "parquet-cpp version 1.5.1-SNAPSHOT", 1, False),
+        (REAL, {6: struct.pack("<f", -2), 5: struct.pack("<f", -1)}, NEW, 1, True),
         (WORD, {6: "x", 5: "z"}, NEW, 1, True),
         (WORD, {6: "x", 5: "z"}, "parquet-mr version 1.9.0", 1, False),
         (WORD, {6: "x", 5: b"z\xc3"}, NEW, 1, False),

@@ -33,8 +33,7 @@ bt_pq_quirks bt_pq_quirks_of(batten_bytes created_by) {
         .orders_only_signed_integers = is_before(created_by, "parquet-mr", 1, 10) ||
                                 is_before(created_by, "parquet-cpp", 1, 5),
         .garbles_byte_bounds = is_before(created_by, "parquet-mr", 1, 8),
-        .misorders_byte_decimals = is_early_cpp || is_before(created_by, "parquet-cpp-arrow", 4, 0) ||
-                                   is_before(created_by, "parquet-rs", 51, 0),
+        .misorders_fixed_decimals = is_early_cpp || is_before(created_by, "parquet-cpp-arrow", 4, 0),
         .miscounts_nulls = is_early_cpp || is_before(created_by, "parquet-cpp-arrow", 7, 0),
     };
 }

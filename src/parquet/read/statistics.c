@@ -30,7 +30,9 @@ static bool has_order(const bt_pq_column *column) {
 
 static bool writer_can_order(const bt_pq_quirks *quirks, const bt_pq_column *column) {
     batten_type type = column->field->schema->type;
-    if (quirks->misorders_byte_decimals && is_byte_array(column->node) && bt_is_decimal(type)) {
+    /* Decimals of varying length are misordered even by current writers. */
+    if (bt_is_decimal(type) && is_byte_array(column->node) &&
+        (quirks->misorders_fixed_decimals || column->node->physical == BT_PQ_BYTE_ARRAY)) {
         return false;
     }
     return !quirks->orders_only_signed_integers || (has_signed_order(column) && !bt_is_float(type));
@@ -82,9 +84,6 @@ static bool settle_float(uint8_t *value, size_t width, int side) {
 static bool decode_bound(const bt_pq_field *leaf, batten_bytes stored, int side, uint8_t *out) {
     const bt_pq_node *node = leaf->node;
     size_t width = bt_pq_decoded_width(leaf);
-    if (node->physical == BT_PQ_BYTE_ARRAY) {
-        return bt_pq_convert_decimal(stored, width, out, NULL) == BATTEN_OK;
-    }
     if (stored.size != BT_MAX(bt_pq_physical_width(node), 1)) return false;
     /* A narrow unsigned number stored as a negative one may have been ordered as such. */
     if (bt_is_unsigned(leaf->schema->type) && width < 4 && bt_load_i32(stored.data) < 0) return false;
@@ -93,25 +92,39 @@ static bool decode_bound(const bt_pq_field *leaf, batten_bytes stored, int side,
            (!bt_is_float(leaf->schema->type) || settle_float(out, width, side));
 }
 
-/* Where one bound is unusable, as a NaN or a cut character is, the other is not believed either. */
-static void drop_unusable(const bt_pq_field *leaf, zone *item) {
-    enum { WIDEST_NUMBER = 32 };
-    size_t width = bt_pq_decoded_width(leaf);
-    bool is_usable = true;
-    for (int side = LOWER; side <= UPPER && is_usable; side++) {
-        batten_bytes stored = item->bounds[side];
-        uint8_t decoded[WIDEST_NUMBER];
-        if (!stored.data) {
-            is_usable = false;
-        } else if (leaf->schema->type == BATTEN_TYPE_FIXED_BINARY) {
-            is_usable = stored.size == width;
-        } else if (width > 0) {
-            is_usable = decode_bound(leaf, stored, side, decoded);
-        } else if (bt_is_string(leaf->schema->type)) {
-            is_usable = bt_utf8_is_valid(stored.data, stored.size);
-        }
+/* Rewrites a number so that its bytes compare as it does. */
+static void make_comparable(batten_type type, uint8_t *number, size_t width) {
+    bool is_inverted = bt_is_float(type) && number[width - 1] & 0x80;
+    if (!is_inverted && !bt_is_unsigned(type)) number[width - 1] ^= 0x80;
+    for (size_t i = 0; is_inverted && i < width; i++) number[i] = (uint8_t)~number[i];
+    for (size_t i = 0, k = width - 1; i < k; i++, k--) {
+        uint8_t low = number[i];
+        number[i] = number[k];
+        number[k] = low;
     }
-    if (!is_usable) item->bounds[LOWER] = item->bounds[UPPER] = (batten_bytes){0};
+}
+
+/* One bad bound, such as a NaN or a cut character, discredits the other. Bounds the wrong way round
+ * come from a writer that mistook signed for unsigned, or the reverse. */
+static bool are_usable(const bt_pq_field *leaf, const zone *item) {
+    enum { WIDEST_NUMBER = 32 };
+    batten_type type = leaf->schema->type;
+    size_t width = bt_pq_decoded_width(leaf);
+    uint8_t numbers[2][WIDEST_NUMBER];
+    batten_bytes keys[] = {item->bounds[LOWER], item->bounds[UPPER]};
+    for (int side = LOWER; side <= UPPER; side++) {
+        batten_bytes stored = keys[side];
+        if (!stored.data || (type == BATTEN_TYPE_FIXED_BINARY && stored.size != width) ||
+            (bt_is_string(type) && !bt_utf8_is_valid(stored.data, stored.size))) {
+            return false;
+        }
+        if (width == 0 || type == BATTEN_TYPE_FIXED_BINARY) continue;
+        if (!decode_bound(leaf, stored, side, numbers[side])) return false;
+        make_comparable(type, numbers[side], width);
+        keys[side] = (batten_bytes){numbers[side], width};
+    }
+    int order = memcmp(keys[LOWER].data, keys[UPPER].data, BT_MIN(keys[LOWER].size, keys[UPPER].size));
+    return order < 0 || (order == 0 && keys[LOWER].size <= keys[UPPER].size);
 }
 
 static batten_status fixed_bounds(const bt_pq_layer *layer, const zone *zones, int side,
@@ -157,8 +170,9 @@ static batten_status make_bounds(const bt_pq_field *leaf, zone *zones, bt_zones 
     uint8_t *validity = bt_buffer_new_zeroed(bt_bitmap_size(out->count), &layer.validity);
     if (!validity) return bt_no_memory(err);
     for (int64_t i = 0; i < out->count; i++) {
-        drop_unusable(leaf, &zones[i]);
-        bt_bit_set(validity, i, zones[i].bounds[LOWER].data != NULL);
+        bool is_known = are_usable(leaf, &zones[i]);
+        if (!is_known) zones[i].bounds[LOWER] = zones[i].bounds[UPPER] = (batten_bytes){0};
+        bt_bit_set(validity, i, is_known);
     }
     bt_pq_budget budget = {BT_GIB};
     bool is_fixed = bt_pq_decoded_width(leaf) > 0 || leaf->schema->type == BATTEN_TYPE_NULL;
