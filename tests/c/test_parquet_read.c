@@ -138,6 +138,7 @@ static bt_vec load(const char *path, size_t most) {
 }
 
 static void add_record(batten_builder *builder, int64_t row) {
+    static const int64_t shape[] = {2, 1}, weights[] = {0, 1};
     batten_builder_begin_record(builder);
     batten_builder_int(batten_builder_key(builder, "id"), row * row);
     batten_builder_string(batten_builder_key(builder, "kind"), row % 3 ? "usual" : "ünusual");
@@ -145,8 +146,7 @@ static void add_record(batten_builder *builder, int64_t row) {
     batten_builder_begin_list(batten_builder_key(builder, "hits"));
     for (int64_t i = 0; i < row % 4; i++) batten_builder_bool(builder, i == 1);
     batten_builder_end(builder);
-    batten_builder_tensor(batten_builder_key(builder, "weights"), BATTEN_DTYPE_INT64, 2,
-                          (const int64_t[]){2, 1}, (const int64_t[]){0, 1});
+    batten_builder_tensor(batten_builder_key(builder, "weights"), BATTEN_DTYPE_INT64, 2, shape, weights);
     batten_builder_end(builder);
 }
 
