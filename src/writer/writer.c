@@ -10,6 +10,8 @@
 #include "writer/shape.h"
 #include "writer/store.h"
 
+#define LARGE_APPEND (64 * BT_MIB)
+
 struct batten_writer {
     bt_settings settings;
     bt_store *store;
@@ -178,14 +180,16 @@ static batten_status commit_unless_later(batten_writer *writer, batten_status st
 
 batten_status batten_writer_append(batten_writer *writer, batten_builder *records,
                                    batten_error *err) {
+    /* Rows that wait for more to fill their batch are copied. Large ones need not wait. */
+    bool may_wait = commits_later(writer) && batten_builder_size(records) < LARGE_APPEND;
     batten_array *rows;
-    batten_status status =
-        bt_builder_finish(records, current_schema(writer), writer->settings.declared != NULL,
-                          !commits_later(writer), &rows, err);
-    if (status != BATTEN_OK) return conclude(writer, status, err);
-    status = batten_writer_append_array(writer, rows, err);
+    batten_status status = bt_builder_finish(
+        records, current_schema(writer), writer->settings.declared != NULL, !may_wait, &rows, err);
+    if (status == BATTEN_OK) status = check_usable(writer, err);
+    if (status == BATTEN_OK) status = add_rows(writer, rows, err);
+    if (status == BATTEN_OK && !may_wait) status = bt_batcher_flush(&writer->batcher, err);
     bt_release(rows);
-    return status;
+    return commit_unless_later(writer, status, err);
 }
 
 batten_status batten_writer_append_array(batten_writer *writer, const batten_array *rows,
