@@ -81,7 +81,9 @@ def files() -> None:
         orders = pq.read_table(orders_file()).slice(0, 200_000)
         for number in range(2000):
             (folder / f"block={number + 1000}").mkdir(parents=True)
-            pq.write_table(orders.slice(100 * number, 100), folder / f"block={number + 1000}/0.parquet")
+            pq.write_table(
+                orders.slice(100 * number, 100), folder / f"block={number + 1000}/0.parquet"
+            )
     compare(
         "read 2,000 partitions of 100 orders",
         {

@@ -117,13 +117,6 @@ batten_status batten_filter_add_text(batten_filter *filter, batten_field_path fi
     return status;
 }
 
-const batten_schema *bt_value_schema(const batten_schema *schema) {
-    while (schema->type == BATTEN_TYPE_DICTIONARY || schema->type == BATTEN_TYPE_RUN_END) {
-        schema = schema->children[schema->child_count - 1];
-    }
-    return schema;
-}
-
 static batten_status refuse_type(const batten_schema *field, const batten_schema *operand,
                                  batten_error *err) {
     bt_vec text = {0};
@@ -147,7 +140,7 @@ static batten_status find_type(const batten_schema *schema, batten_field_path pa
         BT_TRY(batten_schema_find(schema, path.names[i], &child, err));
         schema = schema->children[child];
     }
-    *out = bt_value_schema(schema);
+    *out = bt_schema_decoded(schema);
     return bt_family_of(*out) == BT_FAMILY_NONE ? refuse_type(*out, NULL, err) : BATTEN_OK;
 }
 
@@ -225,7 +218,7 @@ static batten_status add_operand(bt_test *test, batten_comparison comparison,
 static batten_status add_operands(bt_test *test, const bt_condition *condition,
                                   const batten_array *operands, bt_arena *arena,
                                   batten_error *err) {
-    const batten_schema *type = bt_value_schema(operands->schema);
+    const batten_schema *type = bt_schema_decoded(operands->schema);
     bool is_text = condition->is_text && bt_family_of(type) == BT_FAMILY_BYTES;
     if (!is_text && !are_comparable(test->type, type)) return refuse_type(test->type, type, err);
     for (int64_t i = 0; i < operands->length; i++) {
@@ -255,7 +248,7 @@ static bt_test start_test(const bt_condition *condition, const batten_schema *ty
     batten_comparison comparison = condition->comparison;
     return (bt_test){
         .type = type,
-        .kind = bt_is_real(type)                 ? BT_KEY_REAL
+        .kind = bt_is_real(type)                        ? BT_KEY_REAL
                 : bt_family_of(type) == BT_FAMILY_BYTES ? BT_KEY_BYTES
                                                         : BT_KEY_INTEGER,
         .relation = forms[comparison].relation,

@@ -4,8 +4,8 @@
 #ifndef BT_ARRAY_FILTER_H
 #define BT_ARRAY_FILTER_H
 
-#include "array/array.h"
 #include "array/filter_operand.h"
+#include "array/meaning.h"
 #include "batten/filter.h"
 
 typedef struct bt_condition {
@@ -61,9 +61,6 @@ typedef struct bt_predicate {
 batten_status bt_predicate_bind(const batten_filter *filter, const batten_schema *schema,
                                 bt_predicate *out, batten_error *err);
 void bt_predicate_free(bt_predicate *predicate);
-
-/* The field that holds the values of a dictionary or run-end encoded field; else `schema`. */
-const batten_schema *bt_value_schema(const batten_schema *schema);
 
 /* Sets `keep[i]` to 1 or 0 for each row of a struct array that has the tested fields. */
 batten_status bt_predicate_match(const bt_predicate *predicate, const batten_array *rows,

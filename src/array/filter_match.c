@@ -40,9 +40,7 @@ static value_state load_key(bt_key_kind kind, const batten_array *values, int64_
     switch (kind) {
     case BT_KEY_INTEGER: out->integer = bt_wide_at(values, index); return IS_ORDERED;
     case BT_KEY_BYTES: out->bytes = bt_array_bytes_at(values, index); return IS_ORDERED;
-    default:
-        out->real = bt_real_at(values, index);
-        return isnan(out->real) ? IS_NAN : IS_ORDERED;
+    default: out->real = bt_real_at(values, index); return isnan(out->real) ? IS_NAN : IS_ORDERED;
     }
 }
 

@@ -154,8 +154,10 @@ bt_fit bt_exact_floor_double(const bt_exact *number, double *out) {
 
 static cut_float cut_to_type(const bt_exact *number, const batten_schema *type) {
     switch (type->type) {
-    case BATTEN_TYPE_FLOAT64: return cut_to_precision(number, DBL_MANT_DIG, DBL_MIN_EXP - DBL_MANT_DIG);
-    case BATTEN_TYPE_FLOAT32: return cut_to_precision(number, FLT_MANT_DIG, FLT_MIN_EXP - FLT_MANT_DIG);
+    case BATTEN_TYPE_FLOAT64:
+        return cut_to_precision(number, DBL_MANT_DIG, DBL_MIN_EXP - DBL_MANT_DIG);
+    case BATTEN_TYPE_FLOAT32:
+        return cut_to_precision(number, FLT_MANT_DIG, FLT_MIN_EXP - FLT_MANT_DIG);
     case BATTEN_TYPE_FLOAT16: return cut_to_precision(number, 11, -24);
     default: return cut_to_precision(number, 8, FLT_MIN_EXP - 8); /* bfloat16 */
     }

@@ -125,8 +125,8 @@ done:
     return status;
 }
 
-static batten_status describe_batch(const batten_dataset *dataset, batch_walk *walk, int64_t batch, bool with_pages,
-                                    batten_builder *records, batten_builder *paths,
+static batten_status describe_batch(const batten_dataset *dataset, batch_walk *walk, int64_t batch,
+                                    bool with_pages, batten_builder *records, batten_builder *paths,
                                     batten_error *err) {
     bt_opened file;
     BT_TRY(bt_check_interrupt(err));

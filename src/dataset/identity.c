@@ -9,6 +9,7 @@
 
 /* Hashing a part this small costs about as much as opening it. */
 #define SMALL_PART (64 * BT_KIB)
+#define SAMPLE_SIZE (8 * BT_KIB)
 
 bool bt_is_missing(batten_status status, const batten_error *err) {
     return status == BATTEN_IO && (err->system_errno == ENOENT || err->system_errno == ENOTDIR);
@@ -36,6 +37,26 @@ batten_status bt_digest_schema(const batten_schema *schema, uint64_t *out, batte
     return status;
 }
 
+/* For rows with no checksums. A clock ticks too slowly to tell two quick writes of a small file
+ * apart, so its first and last bytes count too; an object store's version number needs no help. */
+static batten_status digest_file_state(const bt_snapshot *snapshot, uint64_t *digest,
+                                       batten_error *err) {
+    const bt_reader *reader = snapshot->reader;
+    *digest = mix(*digest, snapshot->info.size, (uint64_t)snapshot->info.modified_ns);
+    *digest = bt_hash(reader->footer.data, reader->footer.size, *digest);
+    if (bt_file_is_remote(reader->source->file)) return BATTEN_OK;
+    uint8_t sample[SAMPLE_SIZE];
+    uint64_t size = reader->source->size;
+    for (uint64_t offset = 0; offset < size;
+         offset = BT_MAX(offset + SAMPLE_SIZE, size - BT_MIN(size, SAMPLE_SIZE))) {
+        size_t done;
+        BT_TRY(bt_file_read_some(reader->source->file, offset, sample,
+                                 BT_MIN(size - offset, SAMPLE_SIZE), &done, err));
+        *digest = bt_hash(sample, done, *digest);
+    }
+    return BATTEN_OK;
+}
+
 batten_status bt_digest_rows(const bt_snapshot *snapshot, bt_span rows, uint64_t *out,
                              batten_error *err) {
     const bt_reader *reader = snapshot->reader;
@@ -48,11 +69,7 @@ batten_status bt_digest_rows(const bt_snapshot *snapshot, bt_span rows, uint64_t
         uint64_t fingerprint = 0;
         bool has_one = false;
         BT_TRY(reader->ops->fingerprint(reader, batch, &fingerprint, &has_one, err));
-        if (!has_one) {
-            *out = mix(*out, snapshot->info.size, (uint64_t)snapshot->info.modified_ns);
-            *out = bt_hash(reader->footer.data, reader->footer.size, *out);
-            break;
-        }
+        if (!has_one) return digest_file_state(snapshot, out, err);
         *out = mix(*out, (uint64_t)reader->row_starts[batch], fingerprint);
     }
     return BATTEN_OK;
@@ -70,7 +87,8 @@ uint64_t bt_digest_parts(const bt_manifest *manifest, bt_span rows) {
     return digest;
 }
 
-/* The parts that this process lately hashed, each as a digest of its SHA-256 and its file's state. */
+/* The parts that this process lately hashed, each as a digest of its SHA-256 and its file's state.
+ */
 static atomic_uint_least64_t hashed_parts[1024];
 
 static uint64_t proof_of(const bt_part *part, const batten_file_info *info) {

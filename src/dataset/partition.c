@@ -235,7 +235,7 @@ static batten_status build_value(const bt_vec *value, const batten_schema *colum
     int64_t number;
     if (is_null(value)) {
         batten_builder_null(builder);
-    } else if (!bt_is_string(bt_value_schema(column)->type) && parse_integer(value, &number)) {
+    } else if (!bt_is_string(bt_schema_decoded(column)->type) && parse_integer(value, &number)) {
         batten_builder_int(builder, number);
     } else {
         batten_builder_string_sized(builder, (const char *)value->data, value->size);

@@ -114,7 +114,8 @@ static batten_status read_scattered(scattered_read *job, size_t count, bt_array_
     job->bridged_rows = (int64_t)(BRIDGED_GAP / row_size);
     bool is_mapped = reader->source && reader->source->mapping.data;
     bool goes_by_row = job->bridged_rows == 0 && is_mapped && !job->is_scan;
-    form_groups(job, count, (int64_t)((goes_by_row ? LARGE_ROWS_SHARE : GROUP_SIZE) / row_size) + 1);
+    form_groups(job, count,
+                (int64_t)((goes_by_row ? LARGE_ROWS_SHARE : GROUP_SIZE) / row_size) + 1);
     BT_TRY(bt_vec_check(&job->group_starts, err));
     return bt_collect_tasks(job->file->dataset->access.options.threads,
                             BT_VEC_COUNT(&job->group_starts, size_t) - 1,

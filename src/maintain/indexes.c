@@ -80,7 +80,7 @@ static batten_status check_zones(const descent *way, bool by_page, batten_error 
 
 static batten_status check_fields(descent *way, batten_error *err) {
     const batten_array *array = way->levels[way->depth];
-    if (bt_family_of(bt_value_schema(array->schema)) > BT_FAMILY_NULL) {
+    if (bt_family_of(bt_schema_decoded(array->schema)) > BT_FAMILY_NULL) {
         BT_TRY(check_zones(way, false, err));
         return check_zones(way, true, err);
     }

@@ -18,7 +18,8 @@ static int make_disk(void **state) {
     for (size_t i = 0; i < 3; i++) sample_log(disk, sources[i], 0, 4, 3);
     const batten_filesystem *files = disk_filesystem(disk);
     const char *folders[] = {"/hive", "/hive/k=9", "/hive/k=10"};
-    for (size_t i = 0; i < 3; i++) assert_int_equal(files->make_folder(files->context, folders[i]), 0);
+    for (size_t i = 0; i < 3; i++)
+        assert_int_equal(files->make_folder(files->context, folders[i]), 0);
     sample_log(disk, "/hive/k=9/0.parquet", 0, 2, 3);
     sample_log(disk, "/hive/k=10/0.arrows", 6, 2, 3);
     return 0;
@@ -32,12 +33,14 @@ static int free_disk(void **state) {
 static void test_a_selection_has_a_range_of_rows(void **state) {
     batten_filter *filter;
     assert_ok(batten_filter_new(&filter, &test_error));
-    assert_ok(batten_filter_add_text(filter, FIELD("n"), BATTEN_NOT_IN, (const char *[]){"5", "7"}, 2, &test_error));
+    assert_ok(batten_filter_add_text(filter, FIELD("n"), BATTEN_NOT_IN, (const char *[]){"5", "7"},
+                                     2, &test_error));
     for (size_t i = 0; i < SOURCE_COUNT; i++) {
         batten_dataset *dataset;
         batten_table *table;
         assert_ok(sample_open(*state, sources[i], &dataset));
-        batten_selection selection = {sizeof selection, .filter = filter, .rows = &(batten_index){4, -3, 1}};
+        batten_selection selection = {sizeof selection, .filter = filter,
+                                      .rows = &(batten_index){4, -3, 1}};
         assert_ok(batten_dataset_read(dataset, &selection, &table, &test_error));
         expect_numbers(table, 4, 6, 8);
 
@@ -45,7 +48,8 @@ static void test_a_selection_has_a_range_of_rows(void **state) {
         struct ArrowArrayStream stream;
         selection.filter = NULL;
         assert_ok(batten_dataset_scan(dataset, &selection, &scanner, &test_error));
-        assert_fails(batten_dataset_take(dataset, NULL, 0, &selection, &table, &test_error), BATTEN_INVALID, "only columns");
+        assert_fails(batten_dataset_take(dataset, NULL, 0, &selection, &table, &test_error),
+                     BATTEN_INVALID, "only columns");
         batten_dataset_release(dataset);
         assert_ok(batten_scanner_export(scanner, &stream, &test_error));
         assert_ok(batten_table_import(&stream, &table, &test_error));
@@ -103,7 +107,9 @@ static void test_bytes_are_released_once_on_failure_too(void **state) {
     int releases = 0;
     batten_dataset *dataset;
     batten_bytes text = {(const uint8_t *)"not a file at all", 17};
-    assert_int_not_equal(batten_dataset_open_bytes(text, count_release, &releases, "upload", NULL, &dataset, &test_error), BATTEN_OK);
+    assert_int_not_equal(batten_dataset_open_bytes(text, count_release, &releases, "upload", NULL,
+                                                   &dataset, &test_error),
+                         BATTEN_OK);
     assert_memory_equal(test_error.message, "upload: ", 8);
     assert_int_equal(releases, 1);
 }
@@ -161,11 +167,14 @@ static batten_status send_a_piece(job *made) {
     batten_table *table;
     batten_field_path columns[] = {FIELD("n"), FIELD("nest", "x")};
     TRY(batten_filter_new(&made->filter, &test_error));
-    TRY(batten_filter_add_text(made->filter, FIELD("text"), BATTEN_IN, (const char *[]){"row 1", "row 4"}, 2, &test_error));
+    TRY(batten_filter_add_text(made->filter, FIELD("text"), BATTEN_IN,
+                               (const char *[]){"row 1", "row 4"}, 2, &test_error));
     batten_selection selection = {sizeof selection, columns, 2, made->filter};
-    TRY(batten_dataset_pieces(made->dataset, &selection, 0, &made->pieces, &made->piece_count, &test_error));
+    TRY(batten_dataset_pieces(made->dataset, &selection, 0, &made->pieces, &made->piece_count,
+                              &test_error));
     TRY(batten_piece_serialize(made->pieces[0], &made->bytes, &made->size, &test_error));
-    TRY(batten_piece_deserialize((batten_bytes){made->bytes, made->size}, made->files, &made->piece, &test_error));
+    TRY(batten_piece_deserialize((batten_bytes){made->bytes, made->size}, made->files, &made->piece,
+                                 &test_error));
     selection = (batten_selection){sizeof selection, columns, 1};
     TRY(batten_piece_read(made->piece, &selection, &table, &test_error));
     assert_int_equal(batten_schema_num_children(batten_table_schema(table)), 1);
@@ -176,7 +185,8 @@ static batten_status send_a_piece(job *made) {
 static batten_status send_and_follow(job *made) {
     int64_t first;
     TRY(batten_dataset_serialize(made->dataset, &made->bytes, &made->size, &test_error));
-    TRY(batten_dataset_deserialize((batten_bytes){made->bytes, made->size}, made->files, &made->copy, &test_error));
+    TRY(batten_dataset_deserialize((batten_bytes){made->bytes, made->size}, made->files,
+                                   &made->copy, &test_error));
     TRY(batten_dataset_follow(made->copy, 12, &made->follower, &test_error));
     TRY(batten_follower_next(made->follower, NULL, 0, &first, &made->value, &test_error));
     assert_null(made->value);

@@ -21,22 +21,39 @@ static int64_t whole(const char *text, batten_type type, int64_t tens) {
 }
 
 static void check_rounding(const char *text) {
-    bt_operand wide, narrow;
-    assert_true(parse(text, BATTEN_TYPE_FLOAT64, &wide) && parse(text, BATTEN_TYPE_FLOAT32, &narrow));
+    bt_operand wide = {0}, narrow = {0};
+    assert_true(parse(text, BATTEN_TYPE_FLOAT64, &wide) &&
+                parse(text, BATTEN_TYPE_FLOAT32, &narrow));
     if (wide.real != strtod(text, NULL)) fail_msg("%s became %.17g", text, wide.real);
     float wanted = strtof(text, NULL);
-    if (!isinf(wanted) && narrow.real != (double)wanted) fail_msg("%s became %.9g", text, narrow.real);
+    if (!isinf(wanted) && narrow.real != (double)wanted)
+        fail_msg("%s became %.9g", text, narrow.real);
 }
 
 static void test_numbers_round_to_a_float_fields_width(void **state) {
     (void)state;
-    const char *edges[] = {"0", "-0.0", ".5", "5.", "9007199254740993", "9007199254740993.0000001", "16777217", "4.9e-324", "2.4e-324", "2.5e-324", "1.7976931348623158e308", "1.8e308", "1e-99999999999", "1E+99999999999", "-inf"};
+    const char *edges[] = {"0",
+                           "-0.0",
+                           ".5",
+                           "5.",
+                           "9007199254740993",
+                           "9007199254740993.0000001",
+                           "16777217",
+                           "4.9e-324",
+                           "2.4e-324",
+                           "2.5e-324",
+                           "1.7976931348623158e308",
+                           "1.8e308",
+                           "1e-99999999999",
+                           "1E+99999999999",
+                           "-inf"};
     for (size_t i = 0; i < BT_COUNT_OF(edges); i++) check_rounding(edges[i]);
     uint64_t seed = 1;
     for (int i = 0; i < 5000; i++) {
         char text[80];
         unsigned long long digits = test_random(&seed) >> (test_random(&seed) % 64);
-        int range = i % 2 ? 50 : 345, exponent = (int)(test_random(&seed) % (2 * (unsigned)range)) - range;
+        int range = i % 2 ? 50 : 345,
+            exponent = (int)(test_random(&seed) % (2 * (unsigned)range)) - range;
         (void)snprintf(text, sizeof text, "%s%llu.%de%d", i % 3 ? "" : "-", digits, i, exponent);
         check_rounding(text);
     }
@@ -64,7 +81,8 @@ static void test_dates_are_those_of_the_calendar(void **state) {
         struct tm date;
         assert_non_null(gmtime_r(&second, &date));
         char text[80];
-        (void)snprintf(text, sizeof text, "%04d-%02d-%02dT%02d:%02d:%02dZ", date.tm_year + 1900, date.tm_mon + 1, date.tm_mday, date.tm_hour, date.tm_min, date.tm_sec);
+        (void)snprintf(text, sizeof text, "%04d-%02d-%02dT%02d:%02d:%02dZ", date.tm_year + 1900,
+                       date.tm_mon + 1, date.tm_mday, date.tm_hour, date.tm_min, date.tm_sec);
         assert_int_equal(whole(text, BATTEN_TYPE_TIMESTAMP, 0), second);
     }
 }
@@ -74,7 +92,18 @@ static void test_what_is_no_value_is_refused(void **state) {
     const struct {
         const char *text;
         batten_type type;
-    } cases[] = {{"", BATTEN_TYPE_INT8}, {".", BATTEN_TYPE_FLOAT32}, {"1e", BATTEN_TYPE_INT8}, {"1.2.3", BATTEN_TYPE_INT8}, {"0x10", BATTEN_TYPE_INT8}, {"yes", BATTEN_TYPE_BOOL}, {"2023-02-29", BATTEN_TYPE_DATE32}, {"2023-13-01", BATTEN_TYPE_DATE32}, {"2023-01-01T", BATTEN_TYPE_TIMESTAMP}, {"24:00", BATTEN_TYPE_TIME32}, {"00:00:00.1234567891", BATTEN_TYPE_TIME64}, {"5", BATTEN_TYPE_DURATION}};
+    } cases[] = {{"", BATTEN_TYPE_INT8},
+                 {".", BATTEN_TYPE_FLOAT32},
+                 {"1e", BATTEN_TYPE_INT8},
+                 {"1.2.3", BATTEN_TYPE_INT8},
+                 {"0x10", BATTEN_TYPE_INT8},
+                 {"yes", BATTEN_TYPE_BOOL},
+                 {"2023-02-29", BATTEN_TYPE_DATE32},
+                 {"2023-13-01", BATTEN_TYPE_DATE32},
+                 {"2023-01-01T", BATTEN_TYPE_TIMESTAMP},
+                 {"24:00", BATTEN_TYPE_TIME32},
+                 {"00:00:00.1234567891", BATTEN_TYPE_TIME64},
+                 {"5", BATTEN_TYPE_DURATION}};
     for (size_t i = 0; i < BT_COUNT_OF(cases); i++) {
         bt_operand operand;
         if (parse(cases[i].text, cases[i].type, &operand)) fail_msg("took '%s'", cases[i].text);

@@ -1,4 +1,5 @@
-/* Serialized handles: the cache behind them, and bytes that are wrong in spite of their checksum. */
+/* Serialized handles: the cache behind them, and bytes that are wrong in spite of their checksum.
+ */
 #include <stdlib.h>
 
 #include "codec/checksum.h"
@@ -95,7 +96,8 @@ static bt_vec unseal(uint8_t *bytes, size_t size) {
     bt_vec plain = {0};
     bt_vec_append(&plain, bytes, HEADER_SIZE);
     if (bytes[AT_IS_COMPRESSED]) {
-        assert_ok(bt_decompress(BT_CODEC_ZSTD, body, bt_vec_extend(&plain, plain_size), plain_size, &test_error));
+        assert_ok(bt_decompress(BT_CODEC_ZSTD, body, bt_vec_extend(&plain, plain_size), plain_size,
+                                &test_error));
     } else {
         bt_vec_append(&plain, body.data, body.size);
     }
@@ -121,13 +123,17 @@ static batten_status use_altered(const bt_vec *plain, size_t size, size_t positi
 static void try_each_alteration(uint8_t *bytes, size_t size, const batten_filesystem *files) {
     bt_vec plain = unseal(bytes, size);
     assert_ok(use_altered(&plain, plain.size, 0, plain.data[0], files));
-    assert_fails(use_altered(&plain, plain.size, AT_VERSION, 2, files), BATTEN_UNSUPPORTED, "later Batten");
+    assert_fails(use_altered(&plain, plain.size, AT_VERSION, 2, files), BATTEN_UNSUPPORTED,
+                 "later Batten");
     uint64_t seed = size;
     for (size_t at = HEADER_SIZE; at < plain.size; at++) {
-        assert_fails(use_altered(&plain, at, 0, plain.data[0], files), BATTEN_CORRUPT, "serialized handle");
-        uint8_t was = plain.data[at], others[] = {0, 0xFF, (uint8_t)(was + 1), (uint8_t)(was - 1), (uint8_t)test_random(&seed)};
+        assert_fails(use_altered(&plain, at, 0, plain.data[0], files), BATTEN_CORRUPT,
+                     "serialized handle");
+        uint8_t was = plain.data[at], others[] = {0, 0xFF, (uint8_t)(was + 1), (uint8_t)(was - 1),
+                                                  (uint8_t)test_random(&seed)};
         for (size_t i = 0; i < sizeof others; i++) {
-            assert_int_not_equal(use_altered(&plain, plain.size, at, others[i], files), BATTEN_NO_MEMORY);
+            assert_int_not_equal(use_altered(&plain, plain.size, at, others[i], files),
+                                 BATTEN_NO_MEMORY);
         }
     }
     bt_vec_free(&plain);
@@ -149,9 +155,11 @@ static void alter_handles_of(const batten_dataset *dataset, const batten_filesys
 
     batten_filter *filter;
     batten_piece **pieces;
-    batten_field_path paths[] = {{(const char *[]){"nest", "x"}, 2}, {(const char *[]){"grid", "shape"}, 2}};
+    batten_field_path paths[] = {{(const char *[]){"nest", "x"}, 2},
+                                 {(const char *[]){"grid", "shape"}, 2}};
     assert_ok(batten_filter_new(&filter, &test_error));
-    assert_ok(batten_filter_add_text(filter, paths[0], BATTEN_GREATER, (const char *[]){"0.3"}, 1, &test_error));
+    assert_ok(batten_filter_add_text(filter, paths[0], BATTEN_GREATER, (const char *[]){"0.3"}, 1,
+                                     &test_error));
     batten_selection selection = {sizeof selection, paths, 2, filter};
     assert_ok(batten_dataset_pieces(dataset, &selection, 0, &pieces, &count, &test_error));
     assert_int_equal(count, 1);
@@ -169,7 +177,8 @@ static void test_well_sealed_nonsense_is_refused_or_harmless(void **state) {
     for (size_t i = 0; i < 2; i++) {
         assert_ok(sample_open(*state, sources[i], &dataset));
         alter_handles_of(dataset, disk_filesystem(*state));
-        if (!table) assert_ok(batten_dataset_slice(dataset, (batten_index){2, 4, 1}, &table, &test_error));
+        if (!table)
+            assert_ok(batten_dataset_slice(dataset, (batten_index){2, 4, 1}, &table, &test_error));
         batten_dataset_release(dataset);
     }
     assert_ok(batten_dataset_from_table(table, &dataset, &test_error));
@@ -178,7 +187,8 @@ static void test_well_sealed_nonsense_is_refused_or_harmless(void **state) {
     size_t size;
     assert_ok(batten_table_serialize(table, &bytes, &size, &test_error));
     batten_piece *piece;
-    assert_fails(batten_piece_deserialize((batten_bytes){bytes, size}, NULL, &piece, &test_error), BATTEN_INVALID, "another kind");
+    assert_fails(batten_piece_deserialize((batten_bytes){bytes, size}, NULL, &piece, &test_error),
+                 BATTEN_INVALID, "another kind");
     try_each_alteration(bytes, size, NULL);
     assert_ok(batten_schema_serialize(batten_table_schema(table), &bytes, &size, &test_error));
     try_each_alteration(bytes, size, NULL);

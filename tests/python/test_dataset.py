@@ -100,7 +100,7 @@ def test_no_columns_still_have_rows(rows):
 
 @pytest.mark.parametrize("column", ["nope", ("n", "x"), ("nest", "y", "nope"), ("a", "b")])
 def test_a_missing_column_is_named(rows, column):
-    with pytest.raises(KeyError, match="nope|'x'|'a'"):
+    with pytest.raises(KeyError, match=r"nope|'x'|'a'"):
         rows.read(["nest", column])
 
 
@@ -199,7 +199,7 @@ def test_content_decides_the_format(tmp_path):
 
 
 def test_errors_name_the_file(tmp_path):
-    with pytest.raises(FileNotFoundError, match="absent.parquet"):
+    with pytest.raises(FileNotFoundError, match=r"absent\.parquet"):
         batten.open(tmp_path / "absent.parquet")
     (tmp_path / "notes[1].parquet").write_text("a,b\n1,2\n")
     with pytest.raises(batten.Error, match=r"notes\[1\].parquet"):

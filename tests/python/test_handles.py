@@ -154,12 +154,17 @@ def test_content_identifies_a_file_that_has_checksums(tmp_path, ending):
 
 
 @pytest.mark.parametrize("ending", ["parquet", "arrow", "arrows"])
-def test_size_and_time_stand_in_for_missing_checksums(tmp_path, ending):
-    path = write_with_pyarrow(tmp_path / f"f.{ending}", pa.table({"n": [0, 1, 2, 3]}))
+@pytest.mark.parametrize(("count", "time"), [(4, 1), (10_000, 2)])
+def test_the_files_state_stands_in_for_missing_checksums(tmp_path, ending, count, time):
+    numbers = list(range(count))
+    path = write_with_pyarrow(tmp_path / f"f.{ending}", pa.table({"n": numbers}))
     os.utime(path, (1, 1))
     handles = handles_of(path)
-    assert numbers_in(pickle.loads(handles[2])) == [0, 1, 2, 3]
-    write_with_pyarrow(path, pa.table({"n": [0, 2, 1, 3]}))
+    assert numbers_in(pickle.loads(handles[2])) == numbers
+    numbers.insert(count // 2, numbers.pop(count // 2 - 1))
+    write_with_pyarrow(path, pa.table({"n": numbers}))
+    os.utime(path, (time, time))
+
     assert_stale(handles, path)
 
 
