@@ -9,13 +9,12 @@ codec, and syncs nothing. pyarrow reads Batten's file back, and must find the sa
 import sys
 from pathlib import Path
 
+import batten
 import duckdb
 import harness
 import polars as pl
 import pyarrow as pa
 import pyarrow.parquet as pq
-
-import batten
 
 SIZE_GOAL = 1.1
 

@@ -89,6 +89,40 @@ static void row_groups_stop_before_a_million(void **unused) {
     batten_array_release(rows);
 }
 
+static void ordinals_stop_where_their_type_does(void **unused) {
+    (void)unused;
+    batten_array *rows = records(1, false);
+    bt_encoder *first = encoder_for(rows, (bt_encode_options){0}), *resumed;
+    bt_vec bytes = {0}, footer = {0};
+    bt_sink sink = bt_sink_to_vec(&bytes), footer_sink = bt_sink_to_vec(&footer);
+    assert_ok(first->ops->write_header(first, &sink, &test_error));
+    assert_ok(first->ops->write_batch(first, &rows, 1, &sink, &test_error));
+    first->entries.size--; /* Give the row group ordinal 0, as another writer would. */
+    bt_vec_append(&first->entries, "\x44\0\0", 3);
+    assert_ok(bt_encoder_write_footer(first, &footer_sink, &test_error));
+
+    bt_file *file;
+    bt_reader *reader;
+    assert_ok(bt_file_from_memory(&(bt_buffer){bytes.data, bytes.size}, "a", &file, &test_error));
+    bt_reader_input input = {file, {footer.data, footer.size - 8}, bytes.size, bt_read_defaults()};
+    assert_ok(bt_reader_open(BATTEN_FORMAT_PARQUET, &input, &reader, &test_error));
+    assert_ok(bt_parquet_encoder_resume(reader, &first->options, &resumed, &test_error));
+    resumed->batch_count = INT16_MAX;
+    static const uint8_t endings[2][5] = {{0x44, 0xFE, 0xFF, 0x03, 0}, {0x16, 0x02, 0}};
+    for (size_t i = 0, size = 5; i < 2; i++, size = 3) {
+        bt_sink nowhere = {watch, &(watcher){0}};
+        assert_ok(resumed->ops->write_batch(resumed, &rows, 1, &nowhere, &test_error));
+        assert_memory_equal(resumed->entries.data + resumed->entries.size - size, endings[i], size);
+    }
+    bt_release(resumed);
+    bt_release(reader);
+    bt_release(file);
+    bt_release(first);
+    bt_vec_free(&bytes);
+    bt_vec_free(&footer);
+    batten_array_release(rows);
+}
+
 static void a_failing_sink_stops_every_thread_and_leaves_no_trace(void **unused) {
     (void)unused;
     batten_array *rows = records(50000, false);
@@ -109,8 +143,8 @@ static void a_failing_sink_stops_every_thread_and_leaves_no_trace(void **unused)
 
 static void check_filler(const bt_encoder *encoder, uint64_t gap) {
     uint8_t filler[BT_MAX_FILLER_SIZE];
-    bt_thrift in = bt_thrift_over(
-        (batten_bytes){filler, encoder->ops->footer_filler(encoder, gap, filler)});
+    bt_thrift in =
+        bt_thrift_over((batten_bytes){filler, encoder->ops->footer_filler(encoder, gap, filler)});
     uint64_t covered = 0;
     while (bt_thrift_left(&in) > 0) {
         assert_int_equal(covered, 0);
@@ -175,7 +209,8 @@ static void any_allocation_may_fail(void **unused) {
     (void)unused;
     batten_array *rows = records(100, true);
     static const bt_encode_options choices[] = {
-        {.threads = 1}, {BATTEN_COMPRESSION_SNAPPY, .encodings = 3, .threads = 1, .is_whole = true}};
+        {.threads = 1},
+        {BATTEN_COMPRESSION_SNAPPY, .encodings = 3, .threads = 1, .is_whole = true}};
     for (size_t i = 0; i < BT_COUNT_OF(choices); i++) {
         bt_vec wanted = {0};
         assert_int_equal(write_file(rows, &choices[i], &wanted), BATTEN_OK);
@@ -184,8 +219,9 @@ static void any_allocation_may_fail(void **unused) {
             bt_fail_allocation_after(count);
             batten_status status = write_file(rows, &choices[i], &got);
             failed = bt_fail_allocation_after(-1);
-            assert_true(status == BATTEN_OK ? bt_bytes_equal(bt_vec_bytes(&got), bt_vec_bytes(&wanted))
-                                            : status == BATTEN_NO_MEMORY && failed);
+            assert_true(status == BATTEN_OK
+                            ? bt_bytes_equal(bt_vec_bytes(&got), bt_vec_bytes(&wanted))
+                            : status == BATTEN_NO_MEMORY && failed);
             bt_vec_free(&got);
         }
         bt_vec_free(&wanted);
@@ -251,6 +287,7 @@ int main(void) {
     const struct CMUnitTest tests[] = {
         cmocka_unit_test(a_small_commit_is_one_call_with_its_tensor_uncopied),
         cmocka_unit_test(row_groups_stop_before_a_million),
+        cmocka_unit_test(ordinals_stop_where_their_type_does),
         cmocka_unit_test(a_failing_sink_stops_every_thread_and_leaves_no_trace),
         cmocka_unit_test(the_filler_covers_any_gap_exactly),
         cmocka_unit_test(bounds_are_the_same_on_every_processor),

@@ -63,8 +63,8 @@ static outcome add_page(inference *state, growing_chunk *chunk) {
     bt_pq_page_fit fit = fit_of(state, chunk->end, chunk->column);
     if (!fit.fits) return misfit(state, chunk->end);
     bool has_indices = bt_pq_found_page_has_indices(page);
-    bool codecs_differ =
-        fit.codec != chunk->codec && fit.codec != BT_PQ_ANY_CODEC && chunk->codec != BT_PQ_ANY_CODEC;
+    bool codecs_differ = fit.codec != chunk->codec && fit.codec != BT_PQ_ANY_CODEC &&
+                         chunk->codec != BT_PQ_ANY_CODEC;
     if (codecs_differ || (has_indices && fit.entries_used > chunk->entry_count) ||
         (fit.continues_row && !chunk->has_data)) {
         return FAILS;

@@ -6,6 +6,7 @@
 #include "parquet/reader.h"
 #include "parquet/salvage/infer.h"
 #include "parquet/signpost.h"
+#include "parquet/write/column.h"
 #include "parquet/write/footer.h"
 #include "parquet/write/schema.h"
 #include "parquet/write/thrift_writer.h"
@@ -30,16 +31,6 @@ static uint64_t position_of(const salvager *state) {
 
 /* ---- The new footer ---- */
 
-static size_t depth_of(const bt_pq_node *node) {
-    return node->parent ? depth_of(node->parent) + 1 : 0;
-}
-
-static void put_path(const bt_pq_node *node, bt_vec *out) {
-    if (!node->parent) return;
-    put_path(node->parent, out);
-    bt_thrift_put_bytes(out, bt_text(node->name));
-}
-
 /* Returns the chunk's plain size. */
 static int64_t put_chunk(const bt_pq_found_chunk *chunk, const bt_pq_node *column, bt_vec *out) {
     const bt_pq_found_page *first = chunk->pages, *last = first + chunk->page_count - 1;
@@ -58,8 +49,8 @@ static int64_t put_chunk(const bt_pq_found_chunk *chunk, const bt_pq_node *colum
     for (; encodings != 0; encodings &= encodings - 1) {
         bt_thrift_put_zigzag(out, __builtin_ctz(encodings));
     }
-    bt_thrift_put_list(&to, 3, BT_THRIFT_BINARY, depth_of(column));
-    put_path(column, out);
+    bt_thrift_put_field(&to, 3, BT_THRIFT_LIST);
+    bt_pqw_put_path(column, out);
     bt_thrift_put_i32(&to, 4, chunk->codec);
     bt_thrift_put_i64(&to, 5, level_count);
     bt_thrift_put_i64(&to, 6, plain_size);

@@ -14,11 +14,6 @@ enum {
 #define HEAVIEST_INDEXED (512 * BT_MIB)
 #define SAMPLE_SIZE (32 * BT_KIB)
 
-static bool holds_c_arrays(const bt_pqw_column *column) {
-    return column->max_repetition > 0 && column->conversion == BT_PQW_SAME_BYTES &&
-           column->type->type != BATTEN_TYPE_FIXED_BINARY;
-}
-
 void bt_pqw_chunk_survey(bt_pqw_chunk *chunk, bt_pqw_rows rows, batten_compression compression) {
     const bt_pqw_column *column = chunk->column;
     uint64_t row_count = 0;
@@ -31,7 +26,7 @@ void bt_pqw_chunk_survey(bt_pqw_chunk *chunk, bt_pqw_rows rows, batten_compressi
     }
     bool may_be_plain =
         compression == BATTEN_COMPRESSION_AUTO || compression == BATTEN_COMPRESSION_NONE;
-    chunk->is_mappable = may_be_plain && holds_c_arrays(column) &&
+    chunk->is_mappable = may_be_plain && column->max_repetition > 0 && bt_pqw_is_c_array(column) &&
                          (column->is_tensor_data || chunk->value_count / LONG_LIST >= row_count);
 }
 

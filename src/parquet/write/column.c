@@ -101,11 +101,17 @@ static void spell_name(const bt_pq_node *node, bt_vec *out) {
     bt_vec_append(out, node->name, strlen(node->name));
 }
 
-static size_t put_path(const bt_pq_node *node, bt_vec *out) {
-    if (!node->parent) return 0;
-    size_t above = put_path(node->parent, out);
+static void put_names(const bt_pq_node *node, size_t names_after, bt_vec *out) {
+    if (!node->parent) {
+        bt_thrift_put_list_head(out, BT_THRIFT_BINARY, names_after);
+        return;
+    }
+    put_names(node->parent, names_after + 1, out);
     bt_thrift_put_bytes(out, bt_text(node->name));
-    return above + 1;
+}
+
+void bt_pqw_put_path(const bt_pq_node *leaf, bt_vec *out) {
+    put_names(leaf, 0, out);
 }
 
 static batten_status plan_names(planner *plan, const bt_pq_node *leaf, bt_pqw_column *column,
@@ -114,7 +120,7 @@ static batten_status plan_names(planner *plan, const bt_pq_node *leaf, bt_pqw_co
     spell_name(leaf, &plan->scratch);
     column->name = bt_arena_text(plan->arena, bt_vec_bytes(&plan->scratch));
     plan->scratch.size = 0;
-    column->stored_path_length = put_path(leaf, &plan->scratch);
+    bt_pqw_put_path(leaf, &plan->scratch);
     const char *path = bt_arena_text(plan->arena, bt_vec_bytes(&plan->scratch));
     column->stored_path = (batten_bytes){(const uint8_t *)path, plan->scratch.size};
     return column->name && path ? bt_vec_check(&plan->scratch, err) : bt_no_memory(err);

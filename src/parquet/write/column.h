@@ -34,10 +34,9 @@ typedef enum bt_pqw_order {
 } bt_pqw_order;
 
 typedef struct bt_pqw_column {
-    const char *name;          /* For messages. */
-    batten_bytes stored_path;  /* The elements of path_in_schema, in Thrift. */
-    size_t stored_path_length; /* How many they are. */
-    const bt_pqw_step *steps;  /* The root's is first, and the leaf's last. */
+    const char *name;         /* For messages. */
+    batten_bytes stored_path; /* From bt_pqw_put_path(). */
+    const bt_pqw_step *steps; /* The root's is first, and the leaf's last. */
     size_t leaf_depth;
     uint8_t max_definition, max_repetition;
 
@@ -57,6 +56,15 @@ typedef struct bt_pqw_column {
  * lives in `arena` and borrows from `schema` alone. BATTEN_UNSUPPORTED if the two do not match. */
 batten_status bt_pqw_plan_columns(const batten_schema *schema, const bt_pq_metadata *file,
                                   bt_arena *arena, bt_pqw_column **out, batten_error *err);
+
+/* Whether plain values are numbers that a reader could use where they lie. */
+static inline bool bt_pqw_is_c_array(const bt_pqw_column *column) {
+    return column->conversion == BT_PQW_SAME_BYTES &&
+           column->type->type != BATTEN_TYPE_FIXED_BINARY;
+}
+
+/* Appends the Thrift list that is the leaf's path_in_schema. */
+void bt_pqw_put_path(const bt_pq_node *leaf, bt_vec *out);
 
 /* Passes `status` on, with the column's name before a failure's message. */
 batten_status bt_pqw_in_column(batten_status status, const bt_pqw_column *column,

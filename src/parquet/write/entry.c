@@ -190,7 +190,7 @@ static void put_metadata(bt_thrift_writer *to, const bt_pqw_row_group *group,
     bt_thrift_writer metadata = bt_thrift_begin_field(to, META_DATA_FIELD);
     bt_thrift_put_i32(&metadata, 1, (int32_t)column->physical);
     put_encodings(&metadata, chunk);
-    bt_thrift_put_list(&metadata, 3, BT_THRIFT_BINARY, column->stored_path_length);
+    bt_thrift_put_field(&metadata, 3, BT_THRIFT_LIST);
     bt_vec_append(to->out, column->stored_path.data, column->stored_path.size);
     bt_thrift_put_i32(&metadata, 4, (int32_t)chunk->codec);
     bt_thrift_put_i64(&metadata, 5, sum->levels);

@@ -43,11 +43,8 @@ batten_status bt_pqw_output_flush(bt_pqw_output *output, batten_error *err) {
 /* Wherever a page's values are a C array, a reader can use them where they lie. */
 static size_t alignment_of(const bt_pqw_chunk *chunk) {
     if (chunk->is_mappable) return MAPPED_ALIGNMENT;
-    const bt_pqw_column *column = chunk->column;
-    bool is_c_array = chunk->codec == BT_PQ_UNCOMPRESSED && chunk->encoding == BT_PQ_PLAIN &&
-                      column->conversion == BT_PQW_SAME_BYTES &&
-                      column->type->type != BATTEN_TYPE_FIXED_BINARY;
-    return is_c_array ? column->width : 1;
+    bool is_plain = chunk->codec == BT_PQ_UNCOMPRESSED && chunk->encoding == BT_PQ_PLAIN;
+    return is_plain && bt_pqw_is_c_array(chunk->column) ? chunk->column->width : 1;
 }
 
 /* Readers find each page right after the one before, so the padding goes inside the header, as a

@@ -51,11 +51,15 @@ void bt_thrift_put_binary(bt_thrift_writer *to, int32_t id, batten_bytes bytes) 
     bt_thrift_put_bytes(to->out, bytes);
 }
 
-void bt_thrift_put_list(bt_thrift_writer *to, int32_t id, bt_thrift_type element, size_t count) {
+void bt_thrift_put_list_head(bt_vec *out, bt_thrift_type element, size_t count) {
     enum { LONG_LIST = 15 };
+    bt_vec_append_byte(out, (uint8_t)(BT_MIN(count, (size_t)LONG_LIST) << 4 | element));
+    if (count >= LONG_LIST) bt_thrift_put_varint(out, count);
+}
+
+void bt_thrift_put_list(bt_thrift_writer *to, int32_t id, bt_thrift_type element, size_t count) {
     bt_thrift_put_field(to, id, BT_THRIFT_LIST);
-    bt_vec_append_byte(to->out, (uint8_t)(BT_MIN(count, (size_t)LONG_LIST) << 4 | element));
-    if (count >= LONG_LIST) bt_thrift_put_varint(to->out, count);
+    bt_thrift_put_list_head(to->out, element, count);
 }
 
 void bt_thrift_put_empty_struct(bt_thrift_writer *to, int32_t id) {

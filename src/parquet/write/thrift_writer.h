@@ -17,8 +17,9 @@ enum { BT_THRIFT_MAX_VARINT_SIZE = 10, BT_THRIFT_LONGEST_STEP = 15 };
 size_t bt_thrift_store_varint(uint8_t *to, uint64_t value);
 void bt_thrift_put_varint(bt_vec *out, uint64_t value);
 void bt_thrift_put_zigzag(bt_vec *out, int64_t value);
-/* A binary as an element of a list. */
+/* Values with no field header. */
 void bt_thrift_put_bytes(bt_vec *out, batten_bytes bytes);
+void bt_thrift_put_list_head(bt_vec *out, bt_thrift_type element, size_t count);
 
 /* The header alone: the value is the caller's to append. */
 void bt_thrift_put_field(bt_thrift_writer *to, int32_t id, bt_thrift_type type);
