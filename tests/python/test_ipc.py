@@ -3,6 +3,8 @@
 import io
 import itertools
 import pickle
+import random
+import re
 import struct
 import subprocess
 import sys
@@ -224,6 +226,24 @@ def test_no_flipped_bit_in_a_batch_changes_a_value_or_hides_a_row(tmp_path, endi
         except batten.Error as error:
             assert "batch 1 at byte" in str(error)
     assert set(passed) <= {12, 13, 14, 15}, "only the identifier may change unnoticed"
+
+
+@pytest.mark.filterwarnings("ignore:.*(cut|ends inside)")
+@given(tables(max_rows=20), CODECS, st.integers(0, 2**32))
+def test_damage_to_any_type_gives_an_error_or_a_valid_table(table, compression, seed):
+    stored, rng = pyarrow_writes(table, ".arrows", compression=compression), random.Random(seed)
+    start = len(table.schema.serialize())
+    for _ in range(40):
+        damaged = bytearray(stored)
+        damaged[rng.randrange(start, len(stored))] = rng.choice(
+            [0, 1, 0x7F, 0xFF, rng.randrange(256)]
+        )
+        try:
+            batten_reads(bytes(damaged)).validate(full=True)
+        except batten.Error:
+            continue
+        except pa.ArrowInvalid as error:  # Values outside their type's range read as they are.
+            assert re.search("precision|whole number of days|acceptable range", str(error))
 
 
 def test_auto_checks_compressed_buffers_and_only_the_projected_ones(tmp_path):

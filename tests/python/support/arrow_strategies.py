@@ -277,7 +277,7 @@ def _run_end_array(type_, length, rng):
 
 
 def _dictionary_array(type_, length, validity, rng):
-    values = random_array(pa.field("", type_.value_type, False), int(rng.integers(1, 6)), rng)
+    values = random_array(_field(type_.value_type, False), int(rng.integers(1, 6)), rng)
     indices = rng.integers(len(values), size=length).astype(type_.index_type.to_pandas_dtype())
     return pa.DictionaryArray.from_buffers(type_, length, [validity, pa.py_buffer(indices)], values)
 
