@@ -84,7 +84,10 @@ def test_a_killed_logger_leaves_every_acknowledged_row(tmp_path, layout, kills, 
                 assert found == ids, reader
         else:
             found = read_with_pyarrow(path)["id"].to_pylist()
-            assert found in allowed or (rewrites and set(found) >= set(ids))
+            assert set(found) >= set(ids)
+            if not rewrites:  # A glob also sees the part of a commit that died before its line.
+                assert found[: len(ids)] == ids
+                assert len(part_files(path)) <= len(manifest_lines(path)) + 1
         kills_with_rows += 1
         if kills_with_rows == kills:
             break
