@@ -37,34 +37,32 @@ PAGE_OPTIONS = st.fixed_dictionaries(
 )
 
 
-def assert_reads_as_pyarrow(stored, **options):
-    wanted = pq.ParquetFile(io.BytesIO(stored)).read(use_threads=False)
-    dataset = batten.open(stored, **options)
-    assert_same(dataset.to_arrow(), wanted)
-    assert_parts_match(dataset, wanted, most_rows=50)
+def assert_reads_back(stored, table, is_mapped=True):
+    """The values are the table's, and the types are those that pyarrow reads."""
+    dataset = batten.open(stored if is_mapped else io.BytesIO(stored), checksums="always")
+    got = dataset.to_arrow()
+    assert got.schema == pq.read_schema(io.BytesIO(stored))
+    assert_same(got, table, check_types=False)
+    assert_parts_match(dataset, table, most_rows=50)
 
 
 @given(tables(PARQUET, max_rows=120), PAGE_OPTIONS, st.booleans())
 def test_pyarrow_files(table, options, is_mapped):
-    stored = written_by_pyarrow(table, **options)
-    dataset = batten.open(stored if is_mapped else io.BytesIO(stored), checksums="always")
-    assert dataset.to_arrow().schema == pq.read_schema(io.BytesIO(stored))
-    assert_same(dataset.to_arrow(), table, check_types=False)
-    assert_parts_match(dataset, table, most_rows=50)
+    assert_reads_back(written_by_pyarrow(table, **options), table, is_mapped)
 
 
 @given(tables(COMMON, max_rows=100), st.sampled_from([64, None]), st.sampled_from(CODECS[1:]))
 def test_polars_files(table, page_size, codec):
     sink = io.BytesIO()
     pl.from_arrow(table).write_parquet(sink, compression=codec, data_page_size=page_size)
-    assert_reads_as_pyarrow(sink.getvalue())
+    assert_reads_back(sink.getvalue(), table)
 
 
 @given(tables(COMMON, max_rows=100), st.sampled_from(["v1", "v2"]))
 def test_duckdb_files(tmp_path, table, version):
     path = tmp_path / "duck.parquet"
     duckdb.from_arrow(table).query("t", f"copy t to '{path}' (parquet_version {version})")
-    assert_reads_as_pyarrow(path.read_bytes())
+    assert_reads_back(path.read_bytes(), table)
 
 
 NUMBERS = [pa.int32(), pa.int64(), pa.int8(), pa.uint16(), pa.uint64(), pa.timestamp("us")]
@@ -118,7 +116,8 @@ def test_types_that_only_the_arrow_schema_knows(store_schema):
     columns["json"] = pa.array(["{}", None, "[1]"] * 20, pa.json_())
     columns["uuid"] = pa.array([bytes(range(16)), None] * 30, pa.uuid())
     columns["tensor"] = pa.FixedShapeTensorArray.from_numpy_ndarray(rng.random((60, 2, 3)))
-    assert_reads_as_pyarrow(written_by_pyarrow(pa.table(columns), store_schema=store_schema))
+    stored = written_by_pyarrow(pa.table(columns), store_schema=store_schema)
+    assert_reads_back(stored, pq.read_table(io.BytesIO(stored)))
 
 
 @given(tables(dataclasses.replace(PARQUET, containers=("fixed_list", "struct", "list")), max_rows=40))
