@@ -7,13 +7,12 @@ import sys
 from collections.abc import Callable
 from pathlib import Path
 
+import batten
 import duckdb
 import polars as pl
 import pyarrow as pa
 import pyarrow.parquet as pq
 from harness import load_workloads, race, report_speedup, scratch_folder
-
-import batten
 
 GOALS = {"audio": 2.5, "events": 2, "orders": 1.2, "wide": 3}
 
@@ -39,7 +38,9 @@ def readers(path: Path, columns: list[str] | None) -> dict[str, Callable[[], obj
         "batten": lambda: batten.open(path).read(columns).to_arrow(),
         "pyarrow": lambda: pq.ParquetFile(path, memory_map=True).read(columns),
         "polars": lambda: pl.read_parquet(path, columns=columns),
-        "duckdb": lambda: connection.read_parquet(str(path)).select(*columns or "*").to_arrow_table(),
+        "duckdb": lambda: (
+            connection.read_parquet(str(path)).select(*columns or "*").to_arrow_table()
+        ),
     }
 
 

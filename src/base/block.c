@@ -52,7 +52,8 @@ static void make_way(size_t size) {
         size_t best = 0;
         for (size_t i = 1; i < kept_count; i++) {
             bool is_smaller = kept[i].capacity < kept[best].capacity;
-            if (is_smaller ? kept[i].capacity >= size - freed : kept[best].capacity < size - freed) {
+            if (is_smaller ? kept[i].capacity >= size - freed
+                           : kept[best].capacity < size - freed) {
                 best = i;
             }
         }

@@ -21,14 +21,17 @@ typedef struct decoder {
 
 /* For each tag, the length and above it the offset's high bits; 0 if the quick loop leaves it. */
 #define ENTRY(tag)                                                                                 \
-    ((tag) % 4 == COPY_1   ? 4 + (tag) / 4 % 8 + (tag) / 32 * 256                                  \
-     : (tag) % 4 == COPY_2 ? (tag) / 4 + 1                                                         \
-                           : ((tag) % 4 == LITERAL && (tag) / 4 < LONGEST_TAGGED_LITERAL) * ((tag) / 4 + 1))
+    ((tag) % 4 == COPY_1 ? 4 + (tag) / 4 % 8 + (tag) / 32 * 256                                    \
+     : (tag) % 4 == COPY_2                                                                         \
+         ? (tag) / 4 + 1                                                                           \
+         : ((tag) % 4 == LITERAL && (tag) / 4 < LONGEST_TAGGED_LITERAL) * ((tag) / 4 + 1))
 #define ENTRIES_4(tag) ENTRY(tag), ENTRY((tag) + 1), ENTRY((tag) + 2), ENTRY((tag) + 3)
-#define ENTRIES_16(tag) ENTRIES_4(tag), ENTRIES_4((tag) + 4), ENTRIES_4((tag) + 8), ENTRIES_4((tag) + 12)
+#define ENTRIES_16(tag)                                                                            \
+    ENTRIES_4(tag), ENTRIES_4((tag) + 4), ENTRIES_4((tag) + 8), ENTRIES_4((tag) + 12)
 #define ENTRIES_64(tag)                                                                            \
     ENTRIES_16(tag), ENTRIES_16((tag) + 16), ENTRIES_16((tag) + 32), ENTRIES_16((tag) + 48)
-static const uint16_t entries[256] = {ENTRIES_64(0), ENTRIES_64(64), ENTRIES_64(128), ENTRIES_64(192)};
+static const uint16_t entries[256] = {ENTRIES_64(0), ENTRIES_64(64), ENTRIES_64(128),
+                                      ENTRIES_64(192)};
 
 /* A copy that overlaps its own output repeats a pattern. It may write 16 bytes too many. */
 static inline void repeat_pattern(uint8_t *out, size_t offset, size_t length) {
@@ -44,7 +47,8 @@ static void decode_quickly(decoder *state) {
     uint8_t *out = state->out, *out_start = state->out_start, *out_stop = state->out_end - MARGIN;
     for (size_t tag = *in; in < in_stop && out < out_stop;) {
         size_t kind = tag & 3, entry = entries[tag], length = entry & 0xFF;
-        size_t offset = (entry & 0x700) | (bt_load_u16(in + 1) & (UINT64_C(0xFFFF00FF0000) >> 16 * kind));
+        size_t offset =
+            (entry & 0x700) | (bt_load_u16(in + 1) & (UINT64_C(0xFFFF00FF0000) >> 16 * kind));
         size_t is_literal = 0 - (size_t)(kind == LITERAL);
         if (__builtin_expect(length == 0 || offset > (size_t)(out - out_start), 0)) break;
         const uint8_t *from = kind == LITERAL ? in + 1 : out - offset;

@@ -109,7 +109,7 @@ typedef struct bt_pq_chunk {
     uint32_t encodings; /* One bit for each. */
     int64_t value_count;
     int64_t plain_size;
-    int64_t string_bytes; /* Of its byte arrays, decoded; 0 if unknown. */
+    int64_t string_bytes;      /* Of its byte arrays, decoded; 0 if unknown. */
     bt_extent pages;           /* As claimed, from the dictionary page on. */
     uint64_t data_page_offset; /* Some writers give the dictionary page's here. */
     bt_extent offset_index, column_index;

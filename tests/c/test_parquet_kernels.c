@@ -1,5 +1,5 @@
-/* Each kernel, in its vector form and its portable one, against the plainest loop that does its job.
- * Inputs are allocated at their exact size, so that ASan sees any read beyond them. */
+/* Each kernel, in its vector form and its portable one, against the plainest loop that does its
+ * job. Inputs are allocated at their exact size, so that ASan sees any read beyond them. */
 #include <snappy-c.h>
 #include <stdlib.h>
 
@@ -91,10 +91,12 @@ static void utf8_checks_match_decoding(void **state) {
     static const uint8_t tails[][2] = {{'a', 'a'}, {0x80, 'a'}, {0xBF, 0xBF}, {0xC3, 0xA9}};
     for (size_t pair = 0; pair < 0x10000; pair++) {
         for (size_t k = 0; k < BT_COUNT_OF(tails); k++) {
-            uint8_t text[76], group[] = {(uint8_t)(pair >> 8), (uint8_t)pair, tails[k][0], tails[k][1]};
+            uint8_t text[76],
+                group[] = {(uint8_t)(pair >> 8), (uint8_t)pair, tails[k][0], tails[k][1]};
             size_t size = 32 + below(41), at = below(size);
             memcpy((uint8_t *)memset(text, 'x', sizeof text) + at, group, sizeof group);
-            if (bt_utf8_is_valid(text, size) != is_utf8(text, size)) fail_msg("%04zx at %zu", pair, at);
+            if (bt_utf8_is_valid(text, size) != is_utf8(text, size))
+                fail_msg("%04zx at %zu", pair, at);
             if (group[0] >= 0x80) assert_int_equal(bt_utf8_ascii_prefix(text, size), at);
         }
     }
@@ -120,7 +122,7 @@ static void encode_levels(const uint8_t *levels, unsigned width, bt_vec *out) {
             bt_bit_set(packed, (int64_t)bit, levels[i + bit / width] >> bit % width & 1);
         }
     }
-    out->data = realloc(out->data, out->size);
+    out->data = bt_realloc(out->data, out->size);
 }
 
 /* For nullable lists of nullable lists of nullable numbers: definitions 2 and 4 open a list. */
@@ -158,9 +160,12 @@ static void levels_match_a_walk_one_by_one(void **state) {
                              {.type = BATTEN_TYPE_INT32, .nullable = true}};
     bt_pq_field fields[4] = {0};
     for (uint8_t depth = 0; depth < 3; depth++) {
-        fields[depth + 1] = (bt_pq_field){&types[depth], .parent = &fields[depth],
-                                          .child_count = depth < 2, .list_depth = depth,
-                                          .slot_level = (uint8_t)(2 * depth), .valid_level = (uint8_t)(2 * depth + 1)};
+        fields[depth + 1] = (bt_pq_field){&types[depth],
+                                          .parent = &fields[depth],
+                                          .child_count = depth < 2,
+                                          .list_depth = depth,
+                                          .slot_level = (uint8_t)(2 * depth),
+                                          .valid_level = (uint8_t)(2 * depth + 1)};
     }
     for (size_t round = 0; round < 30; round++) {
         uint8_t repetitions[LEVEL_COUNT], definitions[LEVEL_COUNT];
@@ -188,7 +193,8 @@ static uint8_t *compressible_bytes(size_t size) {
     uint8_t *bytes = random_bytes(size);
     for (size_t i = 1; i < size; i += below(below(8) ? 6 : 300)) {
         size_t offset = 1 + below(BT_MIN(i, (size_t)1 << i % 14));
-        for (size_t left = below(90); left > 0 && i < size; left--, i++) bytes[i] = bytes[i - offset];
+        for (size_t left = below(90); left > 0 && i < size; left--, i++)
+            bytes[i] = bytes[i - offset];
     }
     return bytes;
 }
@@ -201,7 +207,7 @@ static void snappy_matches_its_library(void **state) {
         uint8_t *packed = malloc(bt_compress_bound(BT_CODEC_SNAPPY, size));
         assert_ok(bt_compress(BT_CODEC_SNAPPY, 0, (batten_bytes){plain, size}, packed, &packed_size,
                               &test_error));
-        batten_bytes stored = {packed = realloc(packed, packed_size), packed_size};
+        batten_bytes stored = {packed = bt_realloc(packed, packed_size), packed_size};
         assert_ok(bt_decompress(BT_CODEC_SNAPPY, stored, out, size, &test_error));
         assert_memory_equal(out, plain, size);
         size_t start = 1 + below(size - 1);
@@ -213,7 +219,8 @@ static void snappy_matches_its_library(void **state) {
         bool is_valid =
             snappy_uncompress((char *)packed, packed_size, (char *)plain, &got) == SNAPPY_OK;
         is_valid &= got == size;
-        assert_int_equal(bt_decompress(BT_CODEC_SNAPPY, stored, out, size, NULL) == BATTEN_OK, is_valid);
+        assert_int_equal(bt_decompress(BT_CODEC_SNAPPY, stored, out, size, NULL) == BATTEN_OK,
+                         is_valid);
         if (is_valid) assert_memory_equal(out, plain, size);
         free(packed);
         free(out);

@@ -45,7 +45,8 @@ static batten_status ask_about_column(const bt_reader *reader, size_t column) {
         if (zones.count > 0) {
             check_valid(zones.lower);
             check_valid(zones.upper);
-            status = reader->ops->may_contain(reader, 0, path, zones.lower, &(bool){0}, &test_error);
+            status =
+                reader->ops->may_contain(reader, 0, path, zones.lower, &(bool){0}, &test_error);
         }
         bt_zones_release(&zones);
         BT_TRY(status);
@@ -112,7 +113,8 @@ static void damage_at_random(batten_bytes bytes, long rounds) {
         memcpy(copy, bytes.data, bytes.size);
         for (long i = 0; i <= round % 3; i++) {
             uint64_t place = test_random(&seed) % bytes.size, choice = test_random(&seed);
-            copy[place] = (uint8_t)(choice % 2 ? telling[choice / 2 % sizeof telling] : copy[place] ^ 1 << choice / 2 % 8);
+            copy[place] = (uint8_t)(choice % 2 ? telling[choice / 2 % sizeof telling]
+                                               : copy[place] ^ 1 << choice / 2 % 8);
         }
         batten_status status = use_file((batten_bytes){copy, bytes.size});
         if (status != BATTEN_OK && status != BATTEN_UNSUPPORTED && status != BATTEN_LIMIT) {
@@ -131,7 +133,7 @@ static long examples(void) {
 static bt_vec load(const char *path, size_t most) {
     bt_vec content = {0};
     FILE *file = fopen(path, "rb");
-    assert_non_null(file);
+    if (!file) abort();
     content.size = fread(bt_vec_extend(&content, most), 1, most, file) % most;
     assert_int_equal(fclose(file), 0);
     return content;
@@ -146,7 +148,8 @@ static void add_record(batten_builder *builder, int64_t row) {
     batten_builder_begin_list(batten_builder_key(builder, "hits"));
     for (int64_t i = 0; i < row % 4; i++) batten_builder_bool(builder, i == 1);
     batten_builder_end(builder);
-    batten_builder_tensor(batten_builder_key(builder, "weights"), BATTEN_DTYPE_INT64, 2, shape, weights);
+    batten_builder_tensor(batten_builder_key(builder, "weights"), BATTEN_DTYPE_INT64, 2, shape,
+                          weights);
     batten_builder_end(builder);
 }
 
@@ -173,7 +176,8 @@ static bt_vec own_file(batten_compression compression, uint32_t encodings, int64
 static void damage_to_our_own_files_is_survived(void **state) {
     (void)state;
     for (uint32_t kind = 0; kind < 4; kind++) {
-        batten_compression compression = kind % 2 ? BATTEN_COMPRESSION_SNAPPY : BATTEN_COMPRESSION_NONE;
+        batten_compression compression =
+            kind % 2 ? BATTEN_COMPRESSION_SNAPPY : BATTEN_COMPRESSION_NONE;
         uint32_t encodings = kind / 2 * (BATTEN_ENCODING_DELTA | BATTEN_ENCODING_BYTE_STREAM_SPLIT);
         bt_vec content = own_file(compression, encodings, 200);
         assert_ok(use_file(bt_vec_bytes(&content)));
@@ -210,7 +214,8 @@ static void any_allocation_may_fail(void **state) {
             bt_fail_allocation_after(count);
             batten_status status = use_file(bt_vec_bytes(&content));
             has_failed = bt_fail_allocation_after(-1);
-            assert_int_equal(status, has_failed && status != BATTEN_OK ? BATTEN_NO_MEMORY : BATTEN_OK);
+            assert_int_equal(status,
+                             has_failed && status != BATTEN_OK ? BATTEN_NO_MEMORY : BATTEN_OK);
         }
         checks_arrays = true;
         bt_vec_free(&content);

@@ -3,6 +3,7 @@
 import csv
 import io
 
+import batten
 import duckdb
 import numpy as np
 import pyarrow as pa
@@ -11,8 +12,6 @@ import pytest
 from conftest import corpus_files
 from support.arrow_strategies import assert_same
 from support.parquet_reading import assert_parts_match
-
-import batten
 
 SPECIAL = ("corrupt-checksum", "incorrect_map_schema", "large_string_map", "int96_from_spark")
 ORDINARY = [
@@ -42,7 +41,9 @@ def test_reads_as_pyarrow_does(corpus, path):
 def test_deltas_match_their_published_values(corpus, path):
     stored = path.with_name(path.name.replace("_expect.csv", ".parquet"))
     columns = batten.open(stored).to_arrow().to_pydict().values()
-    got = [["" if value is None else str(value) for value in row] for row in zip(*columns, strict=True)]
+    got = [
+        ["" if value is None else str(value) for value in row] for row in zip(*columns, strict=True)
+    ]
     assert got == list(csv.reader(io.StringIO(path.read_text())))[1:]
 
 
@@ -78,7 +79,7 @@ def test_map_with_optional_keys_reads_as_duckdb_does(corpus):
 
 def test_int96_beyond_nanoseconds_is_refused_and_fits_a_coarser_unit(corpus):
     path = corpus / "parquet/int96_from_spark.parquet"
-    with pytest.raises(batten.LimitError, match="year .*int96_unit"):
+    with pytest.raises(batten.LimitError, match=r"year .*int96_unit"):
         batten.open(path).read()
     got = batten.open(path, int96_unit="us").to_arrow().column(0)
     assert got.type == pa.timestamp("us")

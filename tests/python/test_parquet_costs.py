@@ -4,14 +4,13 @@ import io
 import subprocess
 import sys
 
+import batten
 import duckdb
 import numpy as np
 import pyarrow as pa
 import pyarrow.parquet as pq
 import pytest
 from support.parquet_reading import written_by_pyarrow
-
-import batten
 
 
 class CountingFile(io.BytesIO):

@@ -6,6 +6,7 @@ import itertools
 import struct
 from decimal import Decimal
 
+import batten
 import numpy as np
 import pyarrow as pa
 import pyarrow.parquet as pq
@@ -26,8 +27,6 @@ from support.handmade_parquet import (
     int32s,
     leaf,
 )
-
-import batten
 
 
 def rows_of(stored):
@@ -52,7 +51,10 @@ OLD_SHAPES = {
         group("a", OPTIONAL, KEY_VALUE, converted=made.MAP_KEY_VALUE),
         [(1, 1), (2, 2)],
     ),
-    "keys alone": (group("a", OPTIONAL, group("kv", REPEATED, leaf("k")), converted=made.MAP), [1, 2]),
+    "keys alone": (
+        group("a", OPTIONAL, group("kv", REPEATED, leaf("k")), converted=made.MAP),
+        [1, 2],
+    ),
 }
 
 
@@ -153,12 +155,16 @@ def alp_vector(values, exponent, factor):
 
 def alp_page(values, log_size, exponent, factor):
     size = 1 << log_size
-    vectors = [alp_vector(values[i : i + size], exponent, factor) for i in range(0, len(values), size)]
+    vectors = [
+        alp_vector(values[i : i + size], exponent, factor) for i in range(0, len(values), size)
+    ]
     offsets = itertools.accumulate(map(len, vectors[:-1]), initial=4 * len(vectors))
     return struct.pack("<BBBi", 0, 0, log_size, len(values)) + int32s(*offsets) + b"".join(vectors)
 
 
-@pytest.mark.parametrize(("dtype", "physical"), [(np.float32, made.FLOAT), (np.float64, made.DOUBLE)])
+@pytest.mark.parametrize(
+    ("dtype", "physical"), [(np.float32, made.FLOAT), (np.float64, made.DOUBLE)]
+)
 @pytest.mark.parametrize(("log_size", "exponent", "factor"), [(3, 2, 0), (10, 9, 7), (9, 0, 0)])
 def test_alp_gives_back_every_bit(dtype, physical, log_size, exponent, factor):
     values = np.random.default_rng(9).normal(0, 500, 1203).round(2).astype(dtype)
@@ -231,7 +237,10 @@ DAMAGED = {
     "index 1 is beyond": build(
         [leaf("a")],
         1,
-        [dictionary_page(int32s(5), 1), data_page(b"\x01\x02\x01", 1, encoding=made.RLE_DICTIONARY)],
+        [
+            dictionary_page(int32s(5), 1),
+            data_page(b"\x01\x02\x01", 1, encoding=made.RLE_DICTIONARY),
+        ],
     ),
     "too short for a dictionary": build(
         [TEXT],
@@ -239,7 +248,9 @@ DAMAGED = {
         [dictionary_page(b"", 2**31 - 1), data_page(b"\0\x02", 1, encoding=made.RLE_DICTIONARY)],
     ),
     "does not suit": one_page(leaf("a"), 1, int32s(1), 1, encoding=made.ALP),
-    "beyond the data's end": build([leaf("a")], 1, Chunk([data_page(int32s(1), 1)], {9: I64(2**62)})),
+    "beyond the data's end": build(
+        [leaf("a")], 1, Chunk([data_page(int32s(1), 1)], {9: I64(2**62)})
+    ),
 }
 
 

@@ -6,6 +6,7 @@ import itertools
 import multiprocessing
 from concurrent.futures import ThreadPoolExecutor
 
+import batten
 import duckdb
 import numpy as np
 import polars as pl
@@ -16,8 +17,6 @@ from hypothesis import given
 from hypothesis import strategies as st
 from support.arrow_strategies import COMMON, PARQUET, assert_same, random_array, tables
 from support.parquet_reading import assert_parts_match, written_by_pyarrow
-
-import batten
 
 CODECS = ["none", "snappy", "gzip", "brotli", "zstd", "lz4"]
 PAGE_OPTIONS = st.fixed_dictionaries(
@@ -120,7 +119,9 @@ def test_types_that_only_the_arrow_schema_knows(store_schema):
     assert_reads_back(stored, pq.read_table(io.BytesIO(stored)))
 
 
-@given(tables(dataclasses.replace(PARQUET, containers=("fixed_list", "struct", "list")), max_rows=40))
+@given(
+    tables(dataclasses.replace(PARQUET, containers=("fixed_list", "struct", "list")), max_rows=40)
+)
 def test_fixed_lists_with_nulls(table):
     assert_same(batten.open(written_by_pyarrow(table)).to_arrow(), table)
 
@@ -226,12 +227,14 @@ def test_a_row_needs_only_its_own_page(has_index):
     numbers = np.arange(10_000) * 7919
     table = pa.table({"n": numbers})
     options = {"use_dictionary": False, "compression": "none", "write_page_checksum": True}
-    stored = written_by_pyarrow(table, max_rows_per_page=1000, write_page_index=has_index, **options)
+    stored = written_by_pyarrow(
+        table, max_rows_per_page=1000, write_page_index=has_index, **options
+    )
     damaged = stored.replace(numbers[4500:4502].tobytes(), bytes(16))
     dataset = batten.open(damaged, checksums="always")
     assert dataset.take([3999, 5000]).to_arrow().equals(table.take([3999, 5000]))
     assert dataset[5000:].to_arrow().equals(table[5000:])
-    with pytest.raises(batten.CorruptError, match="column 'n'.*page at byte.*checksum"):
+    with pytest.raises(batten.CorruptError, match=r"column 'n'.*page at byte.*checksum"):
         dataset[4000]
 
 
@@ -248,6 +251,6 @@ def test_slices_inside_a_row_agree_with_numpy():
 def test_decoding_beyond_the_limit_is_refused():
     stored = written_by_pyarrow(pa.table({"a": np.zeros(1_000_000)}))
     dataset = batten.open(stored, max_decoded_bytes=1 << 20)
-    with pytest.raises(batten.LimitError, match="column 'a'.*1048576 bytes"):
+    with pytest.raises(batten.LimitError, match=r"column 'a'.*1048576 bytes"):
         dataset.read()
     assert dataset[999_999] == {"a": 0}

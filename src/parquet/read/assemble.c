@@ -22,7 +22,8 @@ size_t bt_pq_list_columns(const bt_pq_field *field, const bt_projection *project
     }
     for (size_t i = 0; i < picked; i++) {
         bt_pick pick = pick_at(projection, i);
-        count += bt_pq_list_columns(&field->children[pick.child], pick.within, out ? out + count : NULL);
+        count +=
+            bt_pq_list_columns(&field->children[pick.child], pick.within, out ? out + count : NULL);
     }
     return count;
 }
@@ -34,7 +35,8 @@ typedef struct assembly {
     batten_error *err;
 } assembly;
 
-static batten_status in_strip(batten_status status, const assembly *state, const bt_pq_strip *strip) {
+static batten_status in_strip(batten_status status, const assembly *state,
+                              const bt_pq_strip *strip) {
     size_t column = bt_pq_last_layer(strip)->field->node->first_column;
     return bt_pq_in_column(status, &state->metadata->columns[column], state->err);
 }
@@ -52,7 +54,8 @@ static bool same_validity(const bt_pq_layer *a, const bt_pq_layer *b) {
 }
 
 /* Each column repeats the lists and nulls above it. Those of the first are used. */
-static batten_status check_agreement(const assembly *state, const bt_pq_strip *first, size_t depth) {
+static batten_status check_agreement(const assembly *state, const bt_pq_strip *first,
+                                     size_t depth) {
     const bt_pq_strip *other = *state->next;
     for (size_t i = 0; i < depth; i++) {
         const bt_pq_layer *a = &first->layers[i], *b = &other->layers[i];
@@ -95,8 +98,9 @@ static batten_status pad_elements(const assembly *state, const batten_schema *sc
         int64_t count = bt_pq_offset_at(layer, i + 1) - bt_pq_offset_at(layer, i);
         if (count == size) continue;
         if (count > 0 || !layer->validity.data || bt_bit(layer->validity.data, i)) {
-            return bt_corrupt(state->err, "a list has %" PRId64 " elements, where its type has %" PRId64,
-                              count, size);
+            return bt_corrupt(state->err,
+                              "a list has %" PRId64 " elements, where its type has %" PRId64, count,
+                              size);
         }
         missing++;
     }
@@ -132,7 +136,8 @@ static batten_status make_parent(const assembly *state, const batten_schema *sch
     } else {
         plan.offsets = layer->offsets;
     }
-    if (bt_layout_of(schema) == BT_LAYOUT_LIST_VIEW) return as_list_view(plan, layer, out, state->err);
+    if (bt_layout_of(schema) == BT_LAYOUT_LIST_VIEW)
+        return as_list_view(plan, layer, out, state->err);
     return bt_array_new(&plan, out, state->err);
 }
 
@@ -155,8 +160,9 @@ static batten_status assemble(assembly *state, const bt_pq_field *field,
     for (size_t i = 0; i < count; i++) {
         if (i > 0 && first) BT_TRY_OR_DONE(check_agreement(state, first, depth));
         bt_pick pick = pick_at(projection, i);
-        BT_TRY_OR_DONE(assemble(state, &field->children[pick.child], pick.within, schema->children[i],
-                                &(*state->next)->layers[depth], depth + 1, &children[i]));
+        BT_TRY_OR_DONE(assemble(state, &field->children[pick.child], pick.within,
+                                schema->children[i], &(*state->next)->layers[depth], depth + 1,
+                                &children[i]));
     }
     status = make_parent(state, schema, layer, children, out);
     if (first) status = in_strip(status, state, first);

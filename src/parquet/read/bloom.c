@@ -37,7 +37,8 @@ static bool hash_value(const bt_pq_node *node, const batten_array *values, int64
         if (bt_is_decimal(type)) return false;
         break;
     default:
-        if (type != BATTEN_TYPE_FIXED_BINARY || node->logical.kind != BT_PQ_LOGICAL_NONE) return false;
+        if (type != BATTEN_TYPE_FIXED_BINARY || node->logical.kind != BT_PQ_LOGICAL_NONE)
+            return false;
     }
     *out = bt_xxh64(plain.data, plain.size);
     return true;
@@ -118,7 +119,8 @@ batten_status bt_pq_may_contain(const bt_reader *base, int64_t batch, bt_field_p
     const bt_pq_field *leaf = bt_pq_field_at(reader, field);
     if (!leaf || !leaf->node->is_leaf || leaf->child_count > 0) return BATTEN_OK;
     bt_pq_chunk chunk;
-    BT_TRY(bt_pq_chunk_parse(&reader->metadata, (size_t)batch, leaf->node->first_column, &chunk, err));
+    BT_TRY(
+        bt_pq_chunk_parse(&reader->metadata, (size_t)batch, leaf->node->first_column, &chunk, err));
     if (chunk.bloom_filter.offset == 0) return BATTEN_OK;
 
     size_t count = (size_t)values->length;

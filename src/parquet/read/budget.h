@@ -1,4 +1,5 @@
-/* Memory for decoded values. A few stored bytes can stand for gigabytes, so each call has a limit. */
+/* Memory for decoded values. A few stored bytes can stand for gigabytes, so each call has a limit.
+ */
 #ifndef BT_PARQUET_READ_BUDGET_H
 #define BT_PARQUET_READ_BUDGET_H
 

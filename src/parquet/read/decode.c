@@ -10,14 +10,16 @@ static batten_status load_data_page(const bt_pq_access *access, bt_extent extent
                                     batten_error *err) {
     BT_TRY(bt_pq_page_load(access, extent, out, err));
     if (bt_pq_is_data_page(&out->header)) return BATTEN_OK;
-    return bt_corrupt(err, "its index lists byte %" PRIu64 ", where no data page is", extent.offset);
+    return bt_corrupt(err, "its index lists byte %" PRIu64 ", where no data page is",
+                      extent.offset);
 }
 
 batten_status bt_pq_stretch_load(const bt_pq_access *access, const bt_pq_directory *directory,
                                  bt_span pages, bt_pq_stretch *out, batten_error *err) {
     out->count = 0;
     out->uses_dictionary = false;
-    out->pages = pages.count > 1 ? bt_alloc_zeroed((size_t)pages.count, sizeof *out->pages) : &out->only;
+    out->pages =
+        pages.count > 1 ? bt_alloc_zeroed((size_t)pages.count, sizeof *out->pages) : &out->only;
     if (!out->pages) return bt_no_memory(err);
     for (int64_t i = 0; i < pages.count; i++) {
         bt_pq_page *page = &out->pages[out->count++];
@@ -116,7 +118,8 @@ static uint64_t expected_bytes(const bt_pq_stretch *stretch, const bt_pq_diction
         }
     }
     if (!dictionary || dictionary->count == 0) return BT_MIN(plain, BT_GIB);
-    uint64_t each = BT_MIN(dictionary->longest, dictionary->values.size * 5 / 4 / dictionary->count + 1);
+    uint64_t each =
+        BT_MIN(dictionary->longest, dictionary->values.size * 5 / 4 / dictionary->count + 1);
     return BT_MIN(plain + BT_MIN(indices, BT_GIB) * each, BT_GIB);
 }
 
@@ -126,7 +129,8 @@ static batten_status make_room(decoding *state, const bt_pq_stretch *stretch, ba
         state->room = bt_buffer_retain(&state->plan->room);
     } else if (state->kind != NOTHING) {
         uint64_t size = room_for(state->access, stretch, state->width);
-        BT_TRY(bt_pq_allocate(budget, size + (state->kind == OFFSET ? 4 : 0), 1, &state->room, err));
+        BT_TRY(
+            bt_pq_allocate(budget, size + (state->kind == OFFSET ? 4 : 0), 1, &state->room, err));
     }
     if (state->kind != OFFSET) return BATTEN_OK;
     bt_store_u32(bt_pq_writable(&state->room), 0);
@@ -161,7 +165,8 @@ static batten_status decode_values(decoding *state, int32_t encoding, bt_pq_slot
         return BATTEN_OK;
     }
     if (state->kind == VALUE) {
-        BT_TRY(bt_pq_decode_fixed(state->leaf, values, dictionary, state->access->budget, out, err));
+        BT_TRY(
+            bt_pq_decode_fixed(state->leaf, values, dictionary, state->access->budget, out, err));
     } else if (values.count > 0) {
         BT_TRY(store_indices(values, dictionary, state->width, out, err));
     }
@@ -225,7 +230,8 @@ static batten_status decode_page(decoding *state, const bt_pq_page *page, bool i
     if (state->kind == NOTHING) return BATTEN_OK;
     /* The levels were counted for the room, and another program may have changed them since. */
     size_t entries = (size_t)slots.start + slots.count + (state->kind == OFFSET);
-    if (entries > state->room.size / state->width) return bt_corrupt(err, "its levels do not add up");
+    if (entries > state->room.size / state->width)
+        return bt_corrupt(err, "its levels do not add up");
     BT_TRY(decode_values(state, page->header.encoding, slots, err));
     bt_pq_forget_if_large(state->access, page);
     return BATTEN_OK;
@@ -239,7 +245,8 @@ static batten_status make_leaf(decoding *state, batten_error *err) {
     bt_buffer entries = {state->room.data, (size_t)layer->length * state->width, state->room.owner};
     switch (state->kind) {
     case OFFSET:
-        return bt_pq_leaf_of_strings(layer, &entries, &state->strings, dictionary, &strip->leaf, err);
+        return bt_pq_leaf_of_strings(layer, &entries, &state->strings, dictionary, &strip->leaf,
+                                     err);
     case INDEX: return bt_pq_leaf_of_indices(layer, &entries, dictionary->array, &strip->leaf, err);
     default: return bt_pq_leaf_of_fixed(layer, &entries, &strip->leaf, err);
     }

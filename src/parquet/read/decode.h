@@ -23,20 +23,21 @@ uint64_t bt_pq_stretch_room(const bt_pq_access *access, const bt_pq_stretch *str
 
 typedef struct bt_pq_decode_plan {
     const bt_pq_dictionary *dictionary;
-    bt_buffer room;         /* Lent, of bt_pq_stretch_room() bytes; or empty, to have it allocated. */
-    bool has_begun;         /* By bt_pq_decode_begin(). */
+    bt_buffer room; /* Lent, of bt_pq_stretch_room() bytes; or empty, to have it allocated. */
+    bool has_begun; /* By bt_pq_decode_begin(). */
     uint64_t expected_rows; /* A guess. */
     bool is_kept;           /* All of the strip will be used, so an unaligned view saves nothing. */
 } bt_pq_decode_plan;
 
-/* Optional, and needs no dictionary. Decompresses the first page if it is a large one of indices. */
+/* Optional, and needs no dictionary. Decompresses the first page if it is a large one of indices.
+ */
 batten_status bt_pq_decode_begin(const bt_pq_access *access, const bt_pq_stretch *stretch,
                                  const bt_buffer *room, bool *has_begun, batten_error *err);
 batten_status bt_pq_decode(const bt_pq_access *access, const bt_pq_stretch *stretch,
                            const bt_pq_decode_plan *plan, bt_pq_strip **out, batten_error *err);
 
 /* Decodes one page's levels, and not its values. */
-batten_status bt_pq_decode_layers(const bt_pq_access *access, bt_extent page, bt_pq_strip **out,
+batten_status bt_pq_decode_layers(const bt_pq_access *access, bt_extent extent, bt_pq_strip **out,
                                   batten_error *err);
 
 /* Takes the chunk's dictionary from the cache, or decodes it. It stays NULL if there is none. */

@@ -1,10 +1,10 @@
 /* What the footer and the page headers say about a row group, as records. */
 #include "batten/builder.h"
 #include "batten/value.h"
-#include "json/number_text.h"
-#include "json/time_text.h"
 #include "parquet/read/page.h"
 #include "parquet/read/statistics.h"
+#include "json/number_text.h"
+#include "json/time_text.h"
 
 static void spell_number(const batten_array *bound, bt_vec *text) {
     char digits[BATTEN_DECIMAL_TEXT_SIZE];
@@ -61,8 +61,8 @@ static batten_status add_bound(const batten_array *bound, batten_builder *out, b
 static batten_status add_statistics(const bt_pq_access *access, batten_builder *out,
                                     batten_error *err) {
     bt_zones zone;
-    BT_TRY(bt_pq_chunk_zone(access->reader, access->row_group, access->column, &access->chunk, &zone,
-                            err));
+    BT_TRY(bt_pq_chunk_zone(access->reader, access->row_group, access->column, &access->chunk,
+                            &zone, err));
     int64_t nulls = bt_load_i64(zone.null_counts.data);
     batten_builder_key(out, "nulls");
     if (nulls < 0) {
@@ -84,7 +84,8 @@ static void add_page(uint64_t offset, const bt_pq_page_header *header, batten_bu
     batten_builder_int(batten_builder_key(out, "stored_bytes"), header->stored_size);
     batten_builder_int(batten_builder_key(out, "plain_bytes"), header->plain_size);
     batten_builder_int(batten_builder_key(out, "values"), header->value_count);
-    batten_builder_string(batten_builder_key(out, "encoding"), bt_pq_encoding_name(header->encoding));
+    batten_builder_string(batten_builder_key(out, "encoding"),
+                          bt_pq_encoding_name(header->encoding));
     batten_builder_bool(batten_builder_key(out, "has_checksum"), header->has_crc);
     batten_builder_end(out);
 }

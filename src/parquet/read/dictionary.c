@@ -15,11 +15,13 @@ static batten_status fill_string_entries(const bt_pq_access *access, bt_pq_encod
     uint32_t *offsets = bt_pq_writable(&out->offsets);
     offsets[0] = 0;
     bt_pq_strings strings = {.budget = access->budget};
-    batten_status status = bt_pq_decode_strings(values, NULL, bt_pq_is_text(leaf), offsets, &strings, err);
+    batten_status status =
+        bt_pq_decode_strings(values, NULL, bt_pq_is_text(leaf), offsets, &strings, err);
     out->values = (bt_buffer){strings.data.data, strings.size, strings.data.owner};
     BT_TRY(status);
     uint32_t longest = 0;
-    for (size_t i = 0; i < values.count; i++) longest = BT_MAX(longest, offsets[i + 1] - offsets[i]);
+    for (size_t i = 0; i < values.count; i++)
+        longest = BT_MAX(longest, offsets[i + 1] - offsets[i]);
     out->longest = longest;
     if (leaf->schema->type != BATTEN_TYPE_DICTIONARY) return BATTEN_OK;
     batten_array plan = {leaf->schema->children[0], (int64_t)values.count, .offsets = out->offsets,
@@ -32,9 +34,10 @@ static batten_status fill_entries(const bt_pq_access *access, const bt_buffer *p
                                   bt_pq_dictionary *out, batten_error *err) {
     const bt_pq_field *leaf = access->column->field;
     bt_pq_encoded values = {BT_PQ_PLAIN, bt_buffer_bytes(plain), out->count};
-    size_t least_bits = leaf->node->physical == BT_PQ_BOOLEAN      ? 1
-                        : leaf->node->physical == BT_PQ_BYTE_ARRAY ? 32
-                                                                   : 8 * bt_pq_physical_width(leaf->node);
+    size_t least_bits = leaf->node->physical == BT_PQ_BOOLEAN ? 1
+                        : leaf->node->physical == BT_PQ_BYTE_ARRAY
+                            ? 32
+                            : 8 * bt_pq_physical_width(leaf->node);
     if (out->count > plain->size * 8 / least_bits) {
         return bt_corrupt(err, "it is too short for a dictionary of %zu values", out->count);
     }
@@ -45,7 +48,8 @@ static batten_status fill_entries(const bt_pq_access *access, const bt_buffer *p
         return BATTEN_OK;
     }
     BT_TRY(bt_pq_allocate(access->budget, out->count, width, &out->values, err));
-    return bt_pq_decode_fixed(leaf, values, NULL, access->budget, bt_pq_writable(&out->values), err);
+    return bt_pq_decode_fixed(leaf, values, NULL, access->budget, bt_pq_writable(&out->values),
+                              err);
 }
 
 static batten_status decode_dictionary(const bt_pq_access *access, const bt_pq_page *page,

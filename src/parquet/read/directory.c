@@ -52,8 +52,8 @@ static batten_status hop(const bt_pq_access *access, bt_vec *locations, bt_exten
     int64_t wanted = is_flat ? access->row_count : access->chunk.value_count, seen = 0;
     for (uint64_t offset = access->chunk.pages.offset; seen < wanted;) {
         if (locations->size > 0) BT_TRY(bt_check_interrupt(err));
-        if (seen >= access->chunk.value_count && offset - access->chunk.pages.offset >=
-                                                     access->chunk.pages.size) {
+        if (seen >= access->chunk.value_count &&
+            offset - access->chunk.pages.offset >= access->chunk.pages.size) {
             return wrong_row_count(access, seen, err);
         }
         bt_pq_page_header header;
@@ -133,7 +133,8 @@ batten_status bt_pq_directory_from_index(const bt_pq_access *access, bt_pq_direc
                                          batten_error *err) {
     *out = NULL;
     bt_extent index = access->chunk.offset_index;
-    if (index.offset == 0 || !bt_fits(index.offset, index.size, access->reader->base.source->size)) {
+    if (index.offset == 0 ||
+        !bt_fits(index.offset, index.size, access->reader->base.source->size)) {
         return BATTEN_OK;
     }
     bt_buffer bytes;
@@ -175,8 +176,8 @@ static batten_status count_rows(const bt_pq_access *access, bt_pq_directory *dir
         int64_t first_row = directory->pages[page].first_row;
         int64_t next_row = first_row + bt_pq_strip_rows(layers);
         bool has_head = bt_pq_strip_has_head(layers);
-        batten_status status = bt_pq_directory_check(
-            access, directory, (bt_span){(int64_t)page, 1}, first_row, layers, err);
+        batten_status status = bt_pq_directory_check(access, directory, (bt_span){(int64_t)page, 1},
+                                                     first_row, layers, err);
         bt_release(layers);
         BT_TRY(status);
         directory->pages[page].has_head = has_head;

@@ -42,7 +42,8 @@ static batten_status decode_values(void *context, size_t index, batten_error *er
     bt_pq_stretch stretch;
     batten_status status = load(state, page, &stretch, err);
     bt_pq_decode_plan plan = {stretch.uses_dictionary ? state->dictionary : NULL};
-    if (status == BATTEN_OK) status = bt_pq_decode(&state->access, &stretch, &plan, &page->strip, err);
+    if (status == BATTEN_OK)
+        status = bt_pq_decode(&state->access, &stretch, &plan, &page->strip, err);
     bt_pq_stretch_end(&stretch);
     BT_TRY(status);
     if (bt_pq_last_layer(page->strip)->length != bt_pq_last_layer(page->layers)->length) {
@@ -68,10 +69,12 @@ static batten_status read_layers(search *state, int64_t row, bt_pq_strip **out, 
         row_page *page = &state->pages[state->page_count];
         page->listing = &state->directory->pages[(size_t)pages.start + state->page_count];
         page->strip = bt_pq_cache_get(&page->listing->strip);
-        page->layers = page->strip ? bt_retain(page->strip) : bt_pq_cache_get(&page->listing->layers);
+        page->layers =
+            page->strip ? bt_retain(page->strip) : bt_pq_cache_get(&page->listing->layers);
         missing += !page->layers;
     }
-    BT_TRY(bt_parallel_for(threads_for(state, missing), state->page_count, decode_layers, state, err));
+    BT_TRY(
+        bt_parallel_for(threads_for(state, missing), state->page_count, decode_layers, state, err));
     int64_t first_row = state->pages->listing->first_row;
     for (size_t i = 0; i < state->page_count; i++) {
         row_page *page = &state->pages[i];
@@ -116,11 +119,13 @@ static size_t choose_pages(search *state, bt_span values) {
     return (size_t)(page - state->first_wanted);
 }
 
-static batten_status read_values(search *state, size_t count, batten_array **out, batten_error *err) {
+static batten_status read_values(search *state, size_t count, batten_array **out,
+                                 batten_error *err) {
     size_t missing = 0;
     for (const row_page *page = state->first_wanted; page < state->first_wanted + count; page++) {
         missing += !page->strip;
-        if (page->strip || state->dictionary || state->directory->dictionary_page.size == 0) continue;
+        if (page->strip || state->dictionary || state->directory->dictionary_page.size == 0)
+            continue;
         bt_pq_stretch stretch;
         batten_status status = load(state, page, &stretch, err);
         bt_pq_stretch_end(&stretch);

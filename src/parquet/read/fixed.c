@@ -59,7 +59,8 @@ static batten_status decode_indexed(bt_pq_encoded values, const bt_pq_dictionary
     for (size_t left = values.count; left > 0; left -= indices.count) {
         BT_TRY_OR_DONE(bt_pq_indices_next(&indices, left, err));
         BT_TRY_OR_DONE(step_aside(&indices.runs, out, indices.count * width, &aside, err));
-        bt_pq_gather(bt_buffer_bytes(&dictionary->values), width, indices.batch, indices.count, out);
+        bt_pq_gather(bt_buffer_bytes(&dictionary->values), width, indices.batch, indices.count,
+                     out);
         out += indices.count * width;
     }
 done:

@@ -2,7 +2,8 @@
 
 #include "base/parallel.h"
 
-/* A range over fewer pages than this is read page by page, which gives views and fills the cache. */
+/* A range over fewer pages than this is read page by page, which gives views and fills the cache.
+ */
 enum { SHORTEST_RUN = 3, VIEW_COST = 1024, COST_OF_A_RANGE = 256 };
 
 static bt_span rows_of(const bt_row_range *range) {
@@ -176,7 +177,8 @@ static batten_status survey(bt_pq_job *job, uint64_t *room, size_t *dictionary_u
             bt_pq_stretch_load(&job->access, job->directory, unit->pages, &stretch, err);
         if (status == BATTEN_OK && unit->is_run && has_fixed_width(job)) {
             size_t width = bt_pq_decoded_width(job->access.column->field);
-            unit->room.size = (bt_pq_stretch_room(&job->access, &stretch) + width - 1) / width * width;
+            unit->room.size =
+                (bt_pq_stretch_room(&job->access, &stretch) + width - 1) / width * width;
             if (!bt_add(*room, unit->room.size, room)) *room = UINT64_MAX;
         }
         *dictionary_users += stretch.uses_dictionary;
@@ -201,7 +203,8 @@ static batten_status share_out_room(bt_pq_job *job, uint64_t size, batten_error 
 /* pyarrow puts a long row in one dictionary and one page, so these two can be most of the work. */
 static batten_status begin_task(void *context, size_t index, batten_error *err) {
     bt_pq_job *job = context;
-    if (index == 0) return bt_pq_dictionary_get(&job->access, job->directory, &job->dictionary, err);
+    if (index == 0)
+        return bt_pq_dictionary_get(&job->access, job->directory, &job->dictionary, err);
     bt_pq_unit *unit = bt_pq_job_units(job);
     bt_pq_stretch stretch;
     bt_span first = {unit->pages.start, 1};
@@ -252,20 +255,25 @@ static uint64_t expected_rows(const bt_pq_job *job, bt_span pages) {
         return (uint64_t)(directory->pages[end_of(pages)].first_row -
                           directory->pages[pages.start].first_row);
     }
-    double rows = (double)job->access.row_count * (double)pages.count / (double)directory->page_count;
+    double rows =
+        (double)job->access.row_count * (double)pages.count / (double)directory->page_count;
     return (uint64_t)BT_MIN(rows * 1.125, (double)INT32_MAX);
 }
 
 batten_status bt_pq_job_decode(bt_pq_job *job, size_t index, batten_error *err) {
     bt_pq_unit *unit = &bt_pq_job_units(job)[index];
     if (unit->strip) return BATTEN_OK;
-    bt_pq_decode_plan how = {.room = unit->room, .has_begun = unit->has_begun, .expected_rows = expected_rows(job, unit->pages), .is_kept = is_whole(job)};
+    bt_pq_decode_plan how = {.room = unit->room,
+                             .has_begun = unit->has_begun,
+                             .expected_rows = expected_rows(job, unit->pages),
+                             .is_kept = is_whole(job)};
     bt_pq_stretch stretch;
     batten_status status;
     BT_TRY_OR_DONE(bt_pq_stretch_load(&job->access, job->directory, unit->pages, &stretch, err));
     if (stretch.uses_dictionary) {
         if (!job->dictionary && !job->dictionary_is_shared) {
-            BT_TRY_OR_DONE(bt_pq_dictionary_get(&job->access, job->directory, &job->dictionary, err));
+            BT_TRY_OR_DONE(
+                bt_pq_dictionary_get(&job->access, job->directory, &job->dictionary, err));
         }
         how.dictionary = job->dictionary;
     }
@@ -377,7 +385,8 @@ static batten_status add_portions(bt_pq_job *job, const bt_row_range *ranges, si
 static batten_status add_portions_by_part(bt_pq_job *job, batten_error *err) {
     bt_row_range rest = *job->ranges;
     for (size_t i = 1; i < bt_pq_job_unit_count(job); i++) {
-        bt_row_range part = {rest.batch, rest.start, bt_pq_job_units(job)[i].first_row - rest.start};
+        bt_row_range part = {rest.batch, rest.start,
+                             bt_pq_job_units(job)[i].first_row - rest.start};
         if (part.count <= 0 || part.count >= rest.count) continue;
         BT_TRY(add_portions(job, &part, 1, err));
         rest.start += part.count;

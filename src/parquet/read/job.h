@@ -54,7 +54,7 @@ bool bt_pq_job_divides_freely(const bt_pq_job *job);
  * uses up to `threads` itself. */
 batten_status bt_pq_job_divide(bt_pq_job *job, uint64_t cost, int threads, batten_error *err);
 
-batten_status bt_pq_job_decode(bt_pq_job *job, size_t unit, batten_error *err);
+batten_status bt_pq_job_decode(bt_pq_job *job, size_t index, batten_error *err);
 /* Makes the portions, and lets go of the rest. */
 batten_status bt_pq_job_finish(bt_pq_job *job, batten_error *err);
 

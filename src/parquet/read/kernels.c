@@ -84,14 +84,16 @@ enum { WIDEST_SHUFFLED = 25 };
 BT_TARGET_AVX2 static void unpack32_avx2(const uint8_t *packed, unsigned width, size_t groups,
                                          uint32_t *out) {
     int w = (int)width, lead = 4 * w % 8;
-    __m256i bits = _mm256_setr_epi32(0, w, 2 * w, 3 * w, lead, lead + w, lead + 2 * w, lead + 3 * w);
+    __m256i bits =
+        _mm256_setr_epi32(0, w, 2 * w, 3 * w, lead, lead + w, lead + 2 * w, lead + 3 * w);
     __m256i shifts = _mm256_and_si256(bits, _mm256_set1_epi32(7));
     __m256i first_bytes =
         _mm256_mullo_epi32(_mm256_srli_epi32(bits, 3), _mm256_set1_epi32(0x01010101));
     __m256i shuffle = _mm256_add_epi32(first_bytes, _mm256_set1_epi32(0x03020100));
     __m256i mask = _mm256_set1_epi32((1 << w) - 1);
     for (; groups > 0; groups--, packed += width, out += 8) {
-        __m256i bytes = _mm256_loadu2_m128i((const void *)(packed + width / 2), (const void *)packed);
+        __m256i bytes =
+            _mm256_loadu2_m128i((const void *)(packed + width / 2), (const void *)packed);
         __m256i numbers = _mm256_srlv_epi32(_mm256_shuffle_epi8(bytes, shuffle), shifts);
         _mm256_storeu_si256((void *)out, _mm256_and_si256(numbers, mask));
     }
@@ -180,7 +182,8 @@ void bt_pq_gather(batten_bytes entries, size_t width, const uint32_t *indices, s
         __builtin_prefetch(entries.data + indices[i] * width); /* So that cache misses overlap. */
     }
 #if BT_HAS_AVX2_KERNELS
-    if (entries.size <= 32 && bt_cpu_has_avx2()) done = gather_avx2(entries, width, indices, count, out);
+    if (entries.size <= 32 && bt_cpu_has_avx2())
+        done = gather_avx2(entries, width, indices, count, out);
 #endif
     WITH_WIDTH(gather_each, width, entries.data, indices + done, count - done, out + done * width)
 }
@@ -222,9 +225,9 @@ INLINE void spread_each(size_t width, uint8_t *values, bt_pq_slots slots) {
         from -= is_valid;
         if (width <= 8) { /* With no branch to mispredict. */
             uint64_t value = 0;
-            memcpy(&value, values + from * width, width);
+            memcpy(&value, values + from * width, BT_MIN(width, sizeof value));
             value &= 0 - (uint64_t)is_valid;
-            memcpy(values + slot * width, &value, width);
+            memcpy(values + slot * width, &value, BT_MIN(width, sizeof value));
         } else if (is_valid) {
             memcpy(values + slot * width, values + from * width, width);
         } else {

@@ -75,7 +75,8 @@ static void store_view(uint8_t *view, const uint8_t *text, uint32_t size, size_t
     }
     uint64_t first = bt_load_u64(text), last = bt_load_u32(text + 8);
     bt_store_u64(view + 4, size >= 8 ? first : first & ((UINT64_C(1) << 8 * size) - 1));
-    bt_store_u32(view + 12, size > 8 ? (uint32_t)(last & ((UINT64_C(1) << 8 * (size - 8)) - 1)) : 0);
+    bt_store_u32(view + 12,
+                 size > 8 ? (uint32_t)(last & ((UINT64_C(1) << 8 * (size - 8)) - 1)) : 0);
 }
 
 /* The blocks are stretches of the one buffer, each within a view's reach. */
@@ -91,7 +92,8 @@ static batten_status as_views(batten_array plan, const uint32_t *offsets,
             bt_vec_append(&blocks, &block, sizeof block);
             block = (bt_buffer){block.data + block.size, 0, block.owner};
         }
-        store_view(view, block.data + block.size, size, BT_VEC_COUNT(&blocks, bt_buffer), block.size);
+        store_view(view, block.data + block.size, size, BT_VEC_COUNT(&blocks, bt_buffer),
+                   block.size);
         block.size += size;
     }
     bt_vec_append(&blocks, &block, sizeof block);

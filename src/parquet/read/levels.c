@@ -122,7 +122,8 @@ typedef struct level_bytes {
     _Alignas(32) uint8_t room[32 + BATCH + 64];
 } level_bytes;
 
-INLINE void widen_groups(const primitives *use, const bt_pq_runs *runs, size_t count, uint8_t *out) {
+INLINE void widen_groups(const primitives *use, const bt_pq_runs *runs, size_t count,
+                         uint8_t *out) {
     const uint8_t *from = runs->packed, *end = out + count;
     unsigned width = runs->width;
     for (out -= runs->phase; out < end && runs->end - from >= 32; out += 32) {
@@ -369,7 +370,8 @@ static bt_pq_runs level_runs(batten_bytes bytes, uint8_t most, size_t count) {
 batten_status bt_pq_levels_decode(bt_pq_level_decoder *decoder, bt_pq_levels levels,
                                   size_t *present, batten_error *err) {
     const bt_pq_field *leaf = bt_pq_last_layer(decoder->strip)->field;
-    page_state page = {decoder, leaf, level_runs(levels.repetitions, leaf->list_depth, levels.count),
+    page_state page = {decoder, leaf,
+                       level_runs(levels.repetitions, leaf->list_depth, levels.count),
                        level_runs(levels.definitions, leaf->valid_level, levels.count)};
     /* Batches start small, since a few odd levels often stand between two long runs. */
     size_t batch_size = 64;
@@ -378,7 +380,8 @@ batten_status bt_pq_levels_decode(bt_pq_level_decoder *decoder, bt_pq_levels lev
             return malformed(err);
         }
         taken = BT_MIN(left, BT_MIN(page.repetitions.left, page.definitions.left));
-        if (!page.repetitions.packed && !page.definitions.packed && taken >= BT_MIN(left, LONG_RUN)) {
+        if (!page.repetitions.packed && !page.definitions.packed &&
+            taken >= BT_MIN(left, LONG_RUN)) {
             BT_TRY(add_run(&page, taken, err));
             batch_size = 64;
         } else {
@@ -428,7 +431,8 @@ bool bt_pq_levels_count_slots(const bt_pq_field *leaf, bt_pq_levels levels, size
         taken = BT_MIN(taken, BT_PQ_BATCH);
         bt_pq_batch room;
         const uint32_t *definitions = bt_pq_runs_read(&runs, taken, &room);
-        for (size_t i = 0; definitions && i < taken; i++) *out += definitions[i] >= leaf->slot_level;
+        for (size_t i = 0; definitions && i < taken; i++)
+            *out += definitions[i] >= leaf->slot_level;
     }
     return true;
 }

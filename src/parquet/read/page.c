@@ -73,7 +73,8 @@ bool bt_pq_holds(const bt_pq_access *access, bt_extent extent) {
 batten_status bt_pq_fetch(const bt_pq_access *access, bt_extent extent, bt_buffer *out,
                           batten_error *err) {
     bt_buffer bytes = at_hand(access, extent.offset);
-    if (bytes.size < extent.size) return bt_source_get(access->reader->base.source, extent, out, err);
+    if (bytes.size < extent.size)
+        return bt_source_get(access->reader->base.source, extent, out, err);
     *out = bt_buffer_slice(&bytes, 0, extent.size);
     return BATTEN_OK;
 }
@@ -162,7 +163,8 @@ static size_t level_size(const bt_pq_page *page) {
 }
 
 static batten_bytes packed_part(const bt_pq_page *page) {
-    return (batten_bytes){page->stored.data + level_size(page), page->stored.size - level_size(page)};
+    return (batten_bytes){page->stored.data + level_size(page),
+                          page->stored.size - level_size(page)};
 }
 
 size_t bt_pq_page_room(const bt_pq_page *page) {
@@ -276,7 +278,8 @@ batten_status bt_pq_page_inflate(const bt_pq_page *page, uint8_t *room, batten_e
 batten_status bt_pq_page_split(const bt_pq_access *access, const bt_pq_page *page,
                                const uint8_t *room, bt_pq_page_parts *out, batten_error *err) {
     batten_bytes inflated = {room, bt_pq_page_room(page)};
-    return split(access, page, page->codec == BT_CODEC_NONE ? packed_part(page) : inflated, out, err);
+    return split(access, page, page->codec == BT_CODEC_NONE ? packed_part(page) : inflated, out,
+                 err);
 }
 
 batten_status bt_pq_page_open(const bt_pq_access *access, const bt_pq_page *page, uint8_t *room,

@@ -77,7 +77,8 @@ size_t bt_pq_page_room(const bt_pq_page *page);
 typedef struct bt_pq_page_parts {
     bt_pq_levels levels;
     batten_bytes values;
-    bt_vec respelled; /* Holds levels that were stored in the old BIT_PACKED. The caller frees it. */
+    bt_vec
+        respelled; /* Holds levels that were stored in the old BIT_PACKED. The caller frees it. */
 } bt_pq_page_parts;
 
 /* Finds a page's parts, decompressing into `room` as needed. */

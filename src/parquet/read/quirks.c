@@ -31,9 +31,10 @@ bt_pq_quirks bt_pq_quirks_of(batten_bytes created_by) {
     return (bt_pq_quirks){
         .compresses_every_page = is_early_cpp,
         .orders_only_signed_integers = is_before(created_by, "parquet-mr", 1, 10) ||
-                                is_before(created_by, "parquet-cpp", 1, 5),
+                                       is_before(created_by, "parquet-cpp", 1, 5),
         .garbles_byte_bounds = is_before(created_by, "parquet-mr", 1, 8),
-        .misorders_fixed_decimals = is_early_cpp || is_before(created_by, "parquet-cpp-arrow", 4, 0),
+        .misorders_fixed_decimals =
+            is_early_cpp || is_before(created_by, "parquet-cpp-arrow", 4, 0),
         .miscounts_nulls = is_early_cpp || is_before(created_by, "parquet-cpp-arrow", 7, 0),
     };
 }

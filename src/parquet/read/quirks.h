@@ -5,11 +5,11 @@
 #include "batten/base.h"
 
 typedef struct bt_pq_quirks {
-    bool compresses_every_page;   /* Even V2 pages that say otherwise. */
+    bool compresses_every_page;       /* Even V2 pages that say otherwise. */
     bool orders_only_signed_integers; /* Other bounds are wrong, or upset by a NaN. */
-    bool garbles_byte_bounds;     /* Even where both bounds are the same. */
-    bool misorders_fixed_decimals; /* Those stored as fixed byte arrays. */
-    bool miscounts_nulls;         /* In nested or dictionary fields. */
+    bool garbles_byte_bounds;         /* Even where both bounds are the same. */
+    bool misorders_fixed_decimals;    /* Those stored as fixed byte arrays. */
+    bool miscounts_nulls;             /* In nested or dictionary fields. */
 } bt_pq_quirks;
 
 bt_pq_quirks bt_pq_quirks_of(batten_bytes created_by);

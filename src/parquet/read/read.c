@@ -86,7 +86,7 @@ static void list_tasks(const reading *state, bt_vec *tasks) {
             bt_vec_append(tasks, &(task){job, i, bt_pq_job_units(job)[i].cost}, sizeof(task));
         }
     }
-    if (!tasks->failed) qsort(tasks->data, BT_VEC_COUNT(tasks, task), sizeof(task), by_cost);
+    if (tasks->data) qsort(tasks->data, BT_VEC_COUNT(tasks, task), sizeof(task), by_cost);
 }
 
 static batten_status run_in_parallel(const reading *state, uint64_t cost, int threads,
@@ -105,7 +105,8 @@ static batten_status run_in_parallel(const reading *state, uint64_t cost, int th
     BT_TRY_OR_DONE(bt_parallel_for(threads, large_count, divide_task, &division, err));
     list_tasks(state, &tasks);
     BT_TRY_OR_DONE(bt_vec_check(&tasks, err));
-    BT_TRY_OR_DONE(bt_parallel_for(threads, BT_VEC_COUNT(&tasks, task), decode_task, tasks.data, err));
+    BT_TRY_OR_DONE(
+        bt_parallel_for(threads, BT_VEC_COUNT(&tasks, task), decode_task, tasks.data, err));
     status = bt_parallel_for(threads, large_count, finish_task, large.data, err);
 done:
     bt_vec_free(&tasks);
@@ -126,7 +127,8 @@ static batten_status run_jobs(const reading *state, batten_error *err) {
     uint64_t cost = 0;
     for (size_t i = 0; i < state->job_count; i++) cost += bt_pq_job_planning_cost(&state->jobs[i]);
     BT_TRY(fetch_ahead(state, bt_pq_job_wish_directory, err));
-    BT_TRY(bt_parallel_for(threads_for(state, cost), state->job_count, plan_task, state->jobs, err));
+    BT_TRY(
+        bt_parallel_for(threads_for(state, cost), state->job_count, plan_task, state->jobs, err));
     BT_TRY(fetch_ahead(state, bt_pq_job_wish_pages, err));
     cost = 0;
     for (size_t i = 0; i < state->job_count; i++) cost += state->jobs[i].cost;
@@ -237,12 +239,14 @@ done:
     return status;
 }
 
-batten_status bt_pq_read(const bt_reader *reader, const bt_read_request *request, bt_array_list *out,
-                         batten_error *err) {
-    reading state = {(const bt_pq_reader *)reader, request, .budget.limit = reader->options.max_decoded_bytes};
+batten_status bt_pq_read(const bt_reader *base, const bt_read_request *request,
+                         bt_array_list *out, batten_error *err) {
+    reading state = {(const bt_pq_reader *)base, request,
+                     .budget.limit = base->options.max_decoded_bytes};
     const bt_pq_field *root = &state.reader->metadata.fields;
     size_t count = state.column_count = bt_pq_list_columns(root, request->projection, NULL);
-    if (count == 0) return add_arrays(&state, NULL, request->ranges, request->range_count, out, err);
+    if (count == 0)
+        return add_arrays(&state, NULL, request->ranges, request->range_count, out, err);
 
     size_t most_jobs = count * BT_MIN(request->range_count, BT_MAX(WAVE_JOBS / count, 1));
     state.jobs = bt_alloc(most_jobs * sizeof *state.jobs + count * sizeof *state.columns);
@@ -252,7 +256,8 @@ batten_status bt_pq_read(const bt_reader *reader, const bt_read_request *request
     uint64_t began = bt_pq_cache_time();
     batten_status status = BATTEN_OK;
     const bt_row_range *next = request->ranges, *end = next + request->range_count;
-    while (next < end && status == BATTEN_OK) status = read_wave(&state, &next, most_jobs, out, err);
+    while (next < end && status == BATTEN_OK)
+        status = read_wave(&state, &next, most_jobs, out, err);
     bt_pq_cache_evict(began);
     bt_free(state.jobs);
     return status;

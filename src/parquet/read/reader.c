@@ -29,8 +29,8 @@ static double decoded_size(const bt_pq_field *leaf, const bt_pq_chunk *chunk) {
     if (bt_layout_of(schema) == BT_LAYOUT_FIXED || schema->type == BATTEN_TYPE_NULL) return size;
     if (schema->type == BATTEN_TYPE_DICTIONARY) return size + (double)chunk->plain_size;
     if (chunk->string_bytes > 0) return size + (double)chunk->string_bytes;
-    uint32_t compact = 1U << BT_PQ_RLE_DICTIONARY | 1U << BT_PQ_PLAIN_DICTIONARY |
-                       1U << BT_PQ_DELTA_BYTE_ARRAY;
+    uint32_t compact =
+        1U << BT_PQ_RLE_DICTIONARY | 1U << BT_PQ_PLAIN_DICTIONARY | 1U << BT_PQ_DELTA_BYTE_ARRAY;
     double least = chunk->encodings & compact ? values * TYPICAL_STRING : 0;
     return size + BT_MAX((double)chunk->plain_size, least);
 }
@@ -62,9 +62,11 @@ static batten_status fingerprint(const bt_reader *reader, int64_t batch, uint64_
                                  bool *has_one, batten_error *err) {
     const bt_pq_metadata *metadata = bt_pq_metadata_of(reader);
     bt_pq_chunk first = {0};
-    if (metadata->column_count > 0) BT_TRY(bt_pq_chunk_parse(metadata, (size_t)batch, 0, &first, err));
+    if (metadata->column_count > 0)
+        BT_TRY(bt_pq_chunk_parse(metadata, (size_t)batch, 0, &first, err));
     *has_one = first.digest.size > 0 || metadata->column_count == 0;
-    *out = bt_hash(first.digest.data, first.digest.size, (uint64_t)bt_reader_batch_rows(reader, batch));
+    *out = bt_hash(first.digest.data, first.digest.size,
+                   (uint64_t)bt_reader_batch_rows(reader, batch));
     return BATTEN_OK;
 }
 

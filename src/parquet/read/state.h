@@ -25,16 +25,16 @@ typedef struct bt_pq_reader {
 /* The field that `path` leads to through structs, or NULL. */
 const bt_pq_field *bt_pq_field_at(const bt_pq_reader *reader, bt_field_path path);
 
-batten_status bt_pq_read(const bt_reader *reader, const bt_read_request *request,
+batten_status bt_pq_read(const bt_reader *base, const bt_read_request *request,
                          bt_array_list *out, batten_error *err);
-batten_status bt_pq_read_elements(const bt_reader *reader, int64_t batch, int64_t row,
+batten_status bt_pq_read_elements(const bt_reader *base, int64_t batch, int64_t row,
                                   bt_field_path list, const int64_t *outer, size_t outer_count,
                                   bt_span elements, batten_array **out, batten_error *err);
-batten_status bt_pq_zones(const bt_reader *reader, int64_t batch, bt_field_path field, bool by_page,
+batten_status bt_pq_zones(const bt_reader *base, int64_t batch, bt_field_path field, bool by_page,
                           bt_zones *out, batten_error *err);
-batten_status bt_pq_may_contain(const bt_reader *reader, int64_t batch, bt_field_path field,
+batten_status bt_pq_may_contain(const bt_reader *base, int64_t batch, bt_field_path field,
                                 const batten_array *values, bool *out, batten_error *err);
-batten_status bt_pq_describe(const bt_reader *reader, int64_t batch, bool with_pages,
+batten_status bt_pq_describe(const bt_reader *base, int64_t batch, bool with_pages,
                              batten_builder *out, batten_error *err);
 
 #endif

@@ -25,7 +25,8 @@ static bool has_signed_order(const bt_pq_column *column) {
 
 static bool has_order(const bt_pq_column *column) {
     bt_pq_logical_kind kind = column->node->logical.kind;
-    return kind != BT_PQ_LOGICAL_OTHER && kind != BT_PQ_LOGICAL_INTERVAL && kind != BT_PQ_LOGICAL_NULL;
+    return kind != BT_PQ_LOGICAL_OTHER && kind != BT_PQ_LOGICAL_INTERVAL &&
+           kind != BT_PQ_LOGICAL_NULL;
 }
 
 static bool writer_can_order(const bt_pq_quirks *quirks, const bt_pq_column *column) {
@@ -86,7 +87,8 @@ static bool decode_bound(const bt_pq_field *leaf, batten_bytes stored, int side,
     size_t width = bt_pq_decoded_width(leaf);
     if (stored.size != BT_MAX(bt_pq_physical_width(node), 1)) return false;
     /* A narrow unsigned number stored as a negative one may have been ordered as such. */
-    if (bt_is_unsigned(leaf->schema->type) && width < 4 && bt_load_i32(stored.data) < 0) return false;
+    if (bt_is_unsigned(leaf->schema->type) && width < 4 && bt_load_i32(stored.data) < 0)
+        return false;
     bt_pq_encoded value = {BT_PQ_PLAIN, stored, 1};
     return bt_pq_decode_fixed(leaf, value, NULL, NULL, out, NULL) == BATTEN_OK &&
            (!bt_is_float(leaf->schema->type) || settle_float(out, width, side));
@@ -123,7 +125,8 @@ static bool are_usable(const bt_pq_field *leaf, const zone *item) {
         make_comparable(type, numbers[side], width);
         keys[side] = (batten_bytes){numbers[side], width};
     }
-    int order = memcmp(keys[LOWER].data, keys[UPPER].data, BT_MIN(keys[LOWER].size, keys[UPPER].size));
+    int order =
+        memcmp(keys[LOWER].data, keys[UPPER].data, BT_MIN(keys[LOWER].size, keys[UPPER].size));
     return order < 0 || (order == 0 && keys[LOWER].size <= keys[UPPER].size);
 }
 
@@ -134,7 +137,8 @@ static batten_status fixed_bounds(const bt_pq_layer *layer, const zone *zones, i
     BT_TRY(bt_pq_allocate(budget, (uint64_t)layer->length, width, &values, err));
     uint8_t *value = memset(bt_pq_writable(&values), 0, values.size);
     for (int64_t i = 0; i < layer->length; i++, value += width) {
-        if (zones[i].bounds[side].data) decode_bound(layer->field, zones[i].bounds[side], side, value);
+        if (zones[i].bounds[side].data)
+            decode_bound(layer->field, zones[i].bounds[side], side, value);
     }
     batten_status status = bt_pq_leaf_of_fixed(layer, &values, out, err);
     bt_buffer_release(&values);
@@ -302,7 +306,8 @@ batten_status bt_pq_zones(const bt_reader *base, int64_t batch, bt_field_path fi
     if (!leaf || !leaf->node->is_leaf || leaf->child_count > 0) return BATTEN_OK;
     bt_pq_budget budget = {base->options.max_decoded_bytes};
     bt_pq_access access;
-    BT_TRY(bt_pq_access_begin(reader, (size_t)batch, leaf->node->first_column, &budget, &access, err));
+    BT_TRY(
+        bt_pq_access_begin(reader, (size_t)batch, leaf->node->first_column, &budget, &access, err));
     batten_status status =
         by_page ? page_zones(&access, out, err)
                 : bt_pq_chunk_zone(reader, (size_t)batch, access.column, &access.chunk, out, err);

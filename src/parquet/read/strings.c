@@ -173,11 +173,14 @@ batten_status bt_pq_decode_strings(bt_pq_encoded values, const bt_pq_dictionary 
     case BT_PQ_RLE_DICTIONARY: /* Its entries were checked. */
         return decode_indexed(values, dictionary, offsets, out, err);
     case BT_PQ_PLAIN: BT_TRY(decode_plain(values, offsets, out, err)); break;
-    case BT_PQ_DELTA_LENGTH_BYTE_ARRAY: BT_TRY(decode_delta_lengths(values, offsets, out, err)); break;
+    case BT_PQ_DELTA_LENGTH_BYTE_ARRAY:
+        BT_TRY(decode_delta_lengths(values, offsets, out, err));
+        break;
     case BT_PQ_DELTA_BYTE_ARRAY: BT_TRY(decode_delta_strings(values, offsets, out, err)); break;
     default: return bt_pq_unsuitable_encoding(values.encoding, err);
     }
-    if (is_text && !is_all_text(out->data.data + before, out->size - before, offsets, values.count)) {
+    if (is_text &&
+        !is_all_text(out->data.data + before, out->size - before, offsets, values.count)) {
         return bt_corrupt(err, "a string is not valid UTF-8");
     }
     return BATTEN_OK;

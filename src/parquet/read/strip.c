@@ -135,7 +135,8 @@ static batten_status join_offsets(bt_pq_piece *pieces, size_t count, size_t dept
         const bt_pq_layer *layer = &pieces[i].strip->layers[depth];
         bt_span slots = pieces[i].rows, elements = elements_of(pieces[i], layer);
         shift_offsets(layer->offsets.data + (size_t)slots.start * layer->offset_width,
-                      layer->offset_width, slots.count, elements_before - elements.start, to, width);
+                      layer->offset_width, slots.count, elements_before - elements.start, to,
+                      width);
         to += (size_t)slots.count * width;
         elements_before += elements.count;
         pieces[i].rows = elements;
@@ -175,7 +176,8 @@ static batten_status narrow_bytes(const batten_schema *schema, bt_pq_piece piece
     batten_status status;
     uint8_t *offsets = bt_buffer_new((size_t)(plan.length + 1) * 4, &plan.offsets);
     BT_TRY_OR_DONE(offsets ? BATTEN_OK : bt_no_memory(err));
-    shift_offsets(wide->offsets.data + piece.rows.start * 8, 8, plan.length + 1, -start, offsets, 4);
+    shift_offsets(wide->offsets.data + piece.rows.start * 8, 8, plan.length + 1, -start, offsets,
+                  4);
     BT_TRY_OR_DONE(join_validity(&piece, 1, piece.strip->layer_count - 1, &plan.validity, err));
     status = bt_array_new(&plan, out, err);
 done:
@@ -214,8 +216,8 @@ static bool is_aligned(const batten_array *leaf) {
 static bool is_worth_sharing(const bt_pq_piece *pieces, size_t count) {
     int64_t held = 0;
     for (size_t i = 0; i < count; i++) held += pieces[i].strip->leaf->length;
-    return is_aligned(pieces->strip->leaf) &&
-           (pieces->strip->is_view || pieces->is_all_kept || total_length(pieces, count) >= held / 4);
+    return is_aligned(pieces->strip->leaf) && (pieces->strip->is_view || pieces->is_all_kept ||
+                                               total_length(pieces, count) >= held / 4);
 }
 
 static const uint8_t *value_address(bt_pq_piece piece, int64_t index) {
@@ -237,8 +239,9 @@ static batten_status share_adjacent(const bt_pq_piece *pieces, size_t count, bat
                                     batten_error *err) {
     const batten_array *first = pieces->strip->leaf;
     batten_array plan = {first->schema, total_length(pieces, count), .null_count = BT_COUNT_NULLS};
-    plan.values = (bt_buffer){value_address(*pieces, 0),
-                              (size_t)plan.length * bt_value_width(plan.schema), first->values.owner};
+    plan.values =
+        (bt_buffer){value_address(*pieces, 0), (size_t)plan.length * bt_value_width(plan.schema),
+                    first->values.owner};
     BT_TRY(join_validity(pieces, count, pieces->strip->layer_count - 1, &plan.validity, err));
     batten_status status = bt_array_new(&plan, out, err);
     bt_buffer_release(&plan.validity);
@@ -251,7 +254,8 @@ batten_status bt_pq_join_leaves(const bt_pq_piece *pieces, size_t count, batten_
     const batten_array *first = pieces->strip->leaf;
     bool is_fixed = bt_layout_of(schema) == BT_LAYOUT_FIXED;
     if (count == 1 && first->schema != schema) return narrow_bytes(schema, *pieces, out, err);
-    if (!is_worth_sharing(pieces, count) || (count > 1 && !(is_fixed && are_adjacent(pieces, count)))) {
+    if (!is_worth_sharing(pieces, count) ||
+        (count > 1 && !(is_fixed && are_adjacent(pieces, count)))) {
         return gather_leaves(schema, pieces, count, out, err);
     }
     if (is_fixed) return share_adjacent(pieces, count, out, err);
@@ -269,8 +273,8 @@ static bool has_own_offsets(const bt_pq_strip *strip) {
 static bool is_finished(bt_pq_piece piece) {
     const bt_pq_strip *strip = piece.strip;
     return piece.rows.count == bt_pq_strip_rows(strip) && !bt_pq_strip_has_head(strip) &&
-           has_own_offsets(strip) && strip->leaf->schema == bt_pq_last_layer(strip)->field->schema &&
-           is_aligned(strip->leaf);
+           has_own_offsets(strip) &&
+           strip->leaf->schema == bt_pq_last_layer(strip)->field->schema && is_aligned(strip->leaf);
 }
 
 static batten_status join(const bt_pq_piece *given, size_t count, bool with_leaf, bt_pq_strip **out,

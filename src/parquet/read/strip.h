@@ -19,7 +19,8 @@ typedef struct bt_pq_layer {
 /* Shared; ends with bt_release(). */
 typedef struct bt_pq_strip {
     /* NULL where only the levels were decoded. Until a join, bytes that are too many for their type
-     * are a large binary, and a view may be unaligned. After one, only it has the leaf's validity. */
+     * are a large binary, and a view may be unaligned. After one, only it has the leaf's validity.
+     */
     batten_array *leaf;
     bool is_view; /* The leaf's values lie in the file's mapping. */
     size_t layer_count;

@@ -5,7 +5,6 @@ import io
 import numpy as np
 import pyarrow as pa
 import pyarrow.parquet as pq
-
 from support.arrow_strategies import assert_same
 
 
