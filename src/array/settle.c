@@ -136,7 +136,7 @@ static batten_status build(bt_settler *settler, bt_column *column, survey seen,
     case BT_CLASS_MAP: return bt_settle_maps(settler, column, out);
     case BT_CLASS_RECORD: return bt_settle_records(settler, column, out);
     case BT_CLASS_TENSOR: return bt_settle_tensors(settler, column, out);
-    case BT_CLASS_COMPLEX:
+    case BT_CLASS_COMPLEX: return bt_settle_complex(settler, column, out);
     case BT_CLASS_INTERVAL:
     case BT_CLASS_UNION:
         return bt_node_mismatch(column->field, seen.first, column->path, settler->err);

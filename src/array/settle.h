@@ -55,6 +55,7 @@ typedef struct bt_column {
 batten_status bt_settle_scalars(bt_settler *settler, bt_column *column, batten_array **out);
 batten_status bt_settle_records(bt_settler *settler, bt_column *column, batten_array **out);
 batten_status bt_settle_lists(bt_settler *settler, bt_column *column, batten_array **out);
+batten_status bt_settle_complex(bt_settler *settler, bt_column *column, batten_array **out);
 batten_status bt_settle_maps(bt_settler *settler, bt_column *column, batten_array **out);
 batten_status bt_settle_tensors(bt_settler *settler, bt_column *column, batten_array **out);
 

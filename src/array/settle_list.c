@@ -101,6 +101,33 @@ done:
     return status;
 }
 
+/* Complex numbers come as arrays. A declared field takes real ones too, as lists of two parts. */
+batten_status bt_settle_complex(bt_settler *settler, bt_column *column, batten_array **out) {
+    enum { NODES_OF_A_PAIR = 3 };
+    size_t count = bt_nodes_count(column->nodes);
+    bt_node *pair = bt_arena_alloc(&settler->scratch, count, NODES_OF_A_PAIR * sizeof *pair);
+    if (!pair) return bt_no_memory(settler->err);
+    batten_status status;
+    bt_nodes pairs = {0};
+    for (size_t i = 0; i < count; i++, pair += NODES_OF_A_PAIR) {
+        const bt_node *node = bt_nodes_at(column->nodes, i);
+        if (!bt_node_is_null(node) && (node->kind != BT_NODE_NUMBER || !settler->is_declared)) {
+            BT_TRY_OR_DONE(bt_node_mismatch(column->field, node, column->path, settler->err));
+        }
+        pair[0] = (bt_node){BT_NODE_LIST, .count = 1, .inner_nodes = 2, .length = 2};
+        pair[1] = *node;
+        pair[2] = (bt_node){BT_NODE_NUMBER, .count = 1};
+        bt_nodes_push(&pairs, bt_node_is_null(node) ? node : pair);
+    }
+    BT_TRY_OR_DONE(bt_vec_check(&pairs.pointers, settler->err));
+    column->nodes = &pairs;
+    status = bt_settle_lists(settler, column, out);
+    column->nodes = NULL;
+done:
+    bt_vec_free(&pairs.pointers);
+    return status;
+}
+
 /* Adds a record's or a map's entries, or a list of pairs; false for any other node. */
 static bool add_entries(bt_settler *settler, const bt_node *node, bt_nodes sides[2]) {
     if (bt_node_is_null(node)) return true;
