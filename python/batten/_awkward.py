@@ -143,12 +143,10 @@ class _LayoutMaker:
         positions = positions.astype(np.int64)
         if len(contents) < 2:
             return self._chosen(positions, contents[0] if contents else self._contents.EmptyArray())
-        # Merging would turn the integers of a union with floats into floats.
         return self._contents.UnionArray.simplified(
             self._index.Index8(tags),
             self._index.Index64(positions),
-            contents,
-            mergecastable="equiv",
+            contents
         )
 
     def _tensors(self, level: Level, shown: Array | None) -> Any:
@@ -165,7 +163,7 @@ class _LayoutMaker:
         for tag, rank in enumerate(np.unique(ranks[ranks >= 0])):
             group = [tensor for tensor in tensors if tensor is not None and tensor.ndim == rank]
             tags[ranks == rank], positions[ranks == rank] = tag, np.arange(len(group))
-            rows = ragged(group if rank else [np.ma.stack(group)])  # type: ignore[no-untyped-call]
+            rows = ragged(group if rank else [np.ma.stack(group)])
             lists = self.layout(Level(rows._handle), None)
             contents.append(lists if rank else lists.content)
         either = self._either(tags, positions, contents)

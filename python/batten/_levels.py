@@ -22,8 +22,9 @@ class Level:
         self.schema = _core.array_schema(array)
         self.name, self.type, self.kind, self.dtype, _ = _core.schema_facts(self.schema)
         # As in Arrow's C Data interface. A dictionary has the format of its indices.
-        self.format, validity, self._offsets, self._values, self.children = _core.array_level(array)
-        bits = np.frombuffer(validity, np.uint8)
+        self.format, validity, offsets, values, self.children = _core.array_level(array)
+        self._offsets, self._values = memoryview(offsets), memoryview(values)
+        bits = np.frombuffer(memoryview(validity), np.uint8)
         self.valid: Array | None = None
         if bits.size:
             self.valid = np.unpackbits(bits, count=self.length, bitorder="little").view(np.bool_)

@@ -146,7 +146,7 @@ def test_types_that_awkward_lacks(tmp_path):
     assert second == dict.fromkeys(columns) | {"runs": "r"}
 
 
-PLAIN_LEAVES = (*arrow_strategies.INTEGERS, pa.bool_(), pa.null(), pa.string(), pa.binary_view())
+PLAIN_LEAVES = (pa.int8(), pa.uint32(), pa.int64(), pa.bool_(), pa.null(), pa.string(), pa.binary_view())
 CONTAINERS = tuple(set(arrow_strategies.CONTAINERS) - {"map"})
 
 

@@ -256,6 +256,13 @@ def test_no_value_changes_however_records_arrive(tmp_path_factory, suffix, recor
     assert without_nulls(read_with_pyarrow(path.with_stem("whole")).to_pylist()) == without_nulls(records)
 
 
+# A dictionary of nulls may be declared "not null", which no other spelling allows.
+NOT_NULL = tuple(leaf for leaf in arrow_strategies.ALL_LEAVES if leaf != pa.null())
+TABLES = arrow_strategies.tables(
+    arrow_strategies.Profile(NOT_NULL, tuple(arrow_strategies.CONTAINERS)), max_rows=30
+)
+
+
 def respelled(field, choose):
     """A nullable field for the same values, in other spellings at every depth."""
     type_ = field.type
@@ -288,7 +295,7 @@ def respelled(field, choose):
     return pa.field(field.name, type_)
 
 
-@given(table=arrow_strategies.tables(max_rows=30), random=st.randoms(use_true_random=False))
+@given(table=TABLES, random=st.randoms(use_true_random=False))
 def test_any_type_converts_to_its_other_spellings(tmp_path_factory, table, random):
     folder = tmp_path_factory.mktemp("spellings")
     schema = pa.schema([respelled(field, random.choice) for field in table.schema])
@@ -302,7 +309,7 @@ def test_any_type_converts_to_its_other_spellings(tmp_path_factory, table, rando
     assert list(map(values_of, back.columns)) == list(map(values_of, table.columns))
 
 
-@given(table=arrow_strategies.tables(max_rows=30), random=st.randoms(use_true_random=False))
+@given(table=TABLES, random=st.randoms(use_true_random=False))
 def test_any_two_spellings_unify(tmp_path_factory, table, random):
     folder = tmp_path_factory.mktemp("unified")
     schema = pa.schema([respelled(field, random.choice) for field in table.schema])
