@@ -9,7 +9,7 @@ from typing import Literal, TypeAlias
 from . import _core, _display
 from ._dataset import Path
 from ._enums import COMPRESSIONS, FORMATS, Compression, Format, choose, positive
-from ._errors import message_of
+from ._errors import UnsupportedError, message_of
 from ._filesystem import bridge
 from ._remote import StorageOptions, locate
 from ._schema import SchemaLike, handle_of
@@ -163,9 +163,10 @@ def compact(
 ) -> Report:
     """Merges a file's small batches, or a folder's small parts, crash-safely and in place."""
     (place,), remote = locate([path], None)
-    options = _options_of(
-        threads, progress, compression, batch_rows, sync, filesystems=(remote, None)
-    )
+    if remote is not None:
+        cause = "an object store takes only whole files: convert it to another URL"
+        raise UnsupportedError(f"{message_of(place)}: {cause}")
+    options = _options_of(threads, progress, compression, batch_rows, sync)
     return _report_of(_core.compact(place, options))
 
 

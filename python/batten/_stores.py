@@ -292,7 +292,7 @@ class HttpStore(VersionedStore):
             size = _size_in(answer.headers.get("Content-Range"), 0)
             if answer.status != 206 or size is None:
                 raise _ranges_ignored()
-            await answer.content.read(1)  # Lets the connection serve again.
+            await self._body(answer.content, (0, 1))  # Lets the connection serve again.
             return Info(size, _version_of(answer.headers))
 
     async def _fetch(self, wanted: Range, opened: Info) -> bytes:
