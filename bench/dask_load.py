@@ -4,6 +4,8 @@ pyarrow writes the files, with its defaults. Each job lists the folder, sends on
 of work, and waits until every table is in a worker's memory.
 """
 
+import gc
+import statistics
 import time
 from collections.abc import Callable
 from pathlib import Path
@@ -14,9 +16,10 @@ import harness
 import pyarrow as pa
 import pyarrow.dataset as pads
 import pyarrow.parquet as pq
-from dask.distributed import Client, LocalCluster, wait
+from dask.distributed import Client, Future, LocalCluster, wait
 
 FILES = 200
+ROUNDS = 9
 
 
 def write_files(events: pa.Table, folder: Path) -> None:
@@ -28,11 +31,31 @@ def write_files(events: pa.Table, folder: Path) -> None:
             pq.write_table(events.slice(number * rows, rows), path)
 
 
-def drain(client: Client) -> None:
-    """Lets the cluster forget one job, so that the next does not pay for that."""
-    while client.cluster.scheduler.tasks:
-        time.sleep(0.01)
-    client.run(lambda: None)
+def read_fragment(fragment: pads.Fragment) -> pa.Table:
+    return fragment.to_table()
+
+
+def load(client: Client, read: Callable[[Any], Any], units: list[Any]) -> list[Future]:
+    tables = client.map(read, units, pure=False)
+    wait(tables)
+    return tables
+
+
+def race(client: Client, jobs: dict[str, Callable[[], object]]) -> dict[str, float]:
+    """As harness.race(), but no job pays for the cluster's forgetting the one before it."""
+    names = list(jobs)
+    times: dict[str, list[float]] = {name: [] for name in names}
+    for turn in range(ROUNDS):
+        for name in names[turn % len(names) :] + names[: turn % len(names)]:
+            while client.cluster.scheduler.tasks:
+                time.sleep(0.01)
+            client.run(gc.collect)
+            gc.collect()
+            start = time.perf_counter()
+            result = jobs[name]()
+            times[name].append(time.perf_counter() - start)
+            del result
+    return {name: statistics.median(taken) for name, taken in times.items()}
 
 
 def main() -> None:
@@ -49,28 +72,19 @@ def main() -> None:
         ) as cluster,
         Client(cluster) as client,
     ):
-
-        def load(read: Callable[[Any], Any], units: list[Any]) -> list[Any]:
-            tables = client.map(read, units, pure=False)
-            wait(tables)
-            return tables
-
         jobs = {
-            "batten": lambda: load(batten.Piece.read, batten.open(folder).pieces()),
-            "pyarrow": lambda: load(read_fragment, list(pads.dataset(folder).get_fragments())),
+            "batten": lambda: load(client, batten.Piece.read, batten.open(folder).pieces()),
+            "pyarrow": lambda: load(client, read_fragment, [*pads.dataset(folder).get_fragments()]),
         }
         for name, job in jobs.items():
             loaded = pa.concat_tables(map(pa.table, client.gather(job())))
             assert loaded.cast(events.schema).equals(events), name
-        seconds = harness.race(jobs, rounds=9, between=lambda: drain(client))
-        # What Dask itself takes for so many tasks, which no reader can save.
-        floor = harness.race({"": lambda: load(abs, list(range(FILES)))}, between=lambda: drain(client))
+        seconds = race(client, {**jobs, "idle": lambda: load(client, abs, [*range(FILES)])})
+    idle = seconds.pop("idle")
     harness.report_speedup(f"load {FILES} files of events() on 2 workers", seconds, 1.5)
-    print(f"\n{FILES} tasks that do nothing take {floor[''] * 1e3:.0f} ms.")
-
-
-def read_fragment(fragment: pads.Fragment) -> pa.Table:
-    return fragment.to_table()
+    print(
+        f"| {FILES} tasks that do nothing, which no reader can save | {idle * 1e3:.4g} ms | | | |"
+    )
 
 
 if __name__ == "__main__":

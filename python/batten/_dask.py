@@ -41,12 +41,11 @@ def _frame_of(table: Table) -> Any:
     return frame
 
 
-def read_partition(piece: Piece, columns: Sequence[str] | None = None, *, is_whole: bool) -> Any:
+def read_partition(piece: Piece, *, columns: Sequence[str], is_whole: bool) -> Any:
     """Dask passes `columns`, the ones that the computation needs."""
-    frame = _frame_of(piece.read(columns))
-    if is_whole:
-        frame.index = optional("pandas", "to_dask()").RangeIndex.from_range(piece.rows)
-    return frame
+    pandas, table = optional("pandas", "to_dask()"), piece.read(columns)
+    index = pandas.RangeIndex.from_range(piece.rows if is_whole else range(len(table)))
+    return _frame_of(table).set_axis(index) if columns else pandas.DataFrame(index=index)
 
 
 def to_dask(

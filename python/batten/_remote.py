@@ -11,6 +11,7 @@ from dataclasses import dataclass
 from typing import Any, Concatenate, ParamSpec, TypeAlias, TypeVar
 
 from . import _urls
+from ._arrow import optional
 from ._errors import StaleError, failure_of
 from ._filesystem import CREATE, READ, Info
 from ._stores import Range, Store, Upload, changed, store_of, system_error
@@ -195,6 +196,7 @@ def locate(
         raise TypeError(f"storage_options is a dict, not {type(options).__qualname__}")
     if len(local) == len(paths):
         return tuple(local), None
+    optional("fsspec", "a URL")
     mounts: dict[str, Mount] = {}
     shown = tuple(os.fsencode(_add_mount(mounts, path)) for path in paths)
     kept = {key: value for key, value in (options or {}).items() if key not in _IGNORED_OPTIONS}

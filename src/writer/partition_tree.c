@@ -155,10 +155,11 @@ static batten_status sync_folders(const bt_tree *tree, batten_error *err) {
 }
 
 /* A folder never replaces one that has entries, so nothing can be lost. */
-static batten_status move(const bt_tree *tree, const char *from, const char *to,
-                          batten_error *err) {
+static batten_status move(bt_tree *tree, const char *from, const char *to, batten_error *err) {
+    BT_TRY(remember(tree, &tree->exposed, to, err));
     int code;
     BT_OPERATE(code, tree->settings->filesystem, rename, from, to, true);
+    if (code != 0) tree->exposed.size -= sizeof to;
     return bt_operation_status(tree->settings->filesystem, code, to, "put it in place", err);
 }
 
@@ -167,11 +168,7 @@ static batten_status move_entry(void *context, const char *name, bool is_folder,
     (void)is_folder;
     bt_tree *tree = context;
     char *from = bt_path_join(tree->root, name), *to = bt_path_join(tree->settings->path, name);
-    batten_status status = from && to ? remember(tree, &tree->exposed, to, err) : bt_no_memory(err);
-    if (status == BATTEN_OK) {
-        status = move(tree, from, to, err);
-        if (status != BATTEN_OK) tree->exposed.size -= sizeof to;
-    }
+    batten_status status = from && to ? move(tree, from, to, err) : bt_no_memory(err);
     bt_free(from);
     bt_free(to);
     return status;

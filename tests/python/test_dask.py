@@ -183,6 +183,7 @@ def test_only_the_columns_in_use_are_read(path):
 def test_columns_and_filters(path, table, least):
     frame = batten.open(path).to_dask(["name", "id"], [("id", ">=", least)], target_bytes=10_000)
     expected = table.select(["name", "id"])[least:].to_pandas().astype({"id": "Int64"})
+    assert len(frame) == ROWS - least
     assert_eq(frame, expected, check_index=False, sort_results=False)
 
 

@@ -155,7 +155,9 @@ def test_folders_globs_and_lists(place, tmp_path_factory):
     assert [row for piece in place.open("set").pieces() for row in piece.read()] == rows
     local = tmp_path_factory.mktemp("local") / "a.parquet"
     pq.write_table(pa.table({"n": [1]}), local)
-    both = batten.open([f"{place.url}/set/k=z/part-11.parquet", local], storage_options=place.options)
+    both = batten.open(
+        [f"{place.url}/set/k=z/part-11.parquet", local], storage_options=place.options
+    )
     assert list(pickle.loads(pickle.dumps(both))["n"]) == [11, 1]
     assert [pickle.loads(pickle.dumps(piece)).read()[0]["n"] for piece in both.pieces()] == [11, 1]
 
@@ -204,7 +206,9 @@ def test_a_changed_object_is_stale(place, change):
     if change == "removed":
         place.remove("a.parquet")
     else:
-        after = parquet_of(numbers(1, 10 if change == "shorter" else 100_000), row_group_size=50_000)
+        after = parquet_of(
+            numbers(1, 10 if change == "shorter" else 100_000), row_group_size=50_000
+        )
         assert (len(after) == len(before)) == (change == "same size")
         place.put("a.parquet", after)
     for read in (dataset.read, lambda: dataset[60_000], pickle.loads(travelled).read):
@@ -397,12 +401,18 @@ def test_storage_options_travel_but_never_show(s3):
     assert len(pickle.dumps(piece)) < 1024
     assert pickle.loads(pickle.dumps(piece)).read().to_arrow().equals(numbers(0))
     shown = f"{dataset!r}{dataset._repr_html_()}{piece!r}{dataset['a']!r}"
-    wrong = [{"secret": "wrong-secret"}, {"endpoint_url": "no url: wrong-secret"}, {"typo": "wrong-secret"}]
+    wrong = [
+        {"secret": "wrong-secret"},
+        {"endpoint_url": "no url: wrong-secret"},
+        {"typo": "wrong-secret"},
+    ]
     for change in wrong:
         with pytest.raises(OSError, match=r"a\.parquet") as caught:
             batten.open(f"{s3.url}/a.parquet", storage_options={**s3.options, **change})
         shown += everything_shown(caught.value)
-    assert not any(word in shown for word in ("wrong-secret", s3.options["key"], s3.options["secret"]))
+    assert not any(
+        word in shown for word in ("wrong-secret", s3.options["key"], s3.options["secret"])
+    )
 
 
 def test_credentials_in_a_url_are_used_but_never_show(http, server):
@@ -413,7 +423,10 @@ def test_credentials_in_a_url_are_used_but_never_show(http, server):
     server.requests.clear()
     assert piece.read().to_arrow().equals(numbers(0))
     for path, headers in server.requests:
-        assert (path, headers["Authorization"]) == ("/a.parquet?signature=hunter3", "Basic c29tZW9uZTpodW50ZXIy")
+        assert (path, headers["Authorization"]) == (
+            "/a.parquet?signature=hunter3",
+            "Basic c29tZW9uZTpodW50ZXIy",
+        )
     shown = f"{dataset!r}{dataset.files}{piece!r}{piece.path}{dataset['a']!r}"
     server.fault = "forbidden"
     calls = [batten.open, batten.writer, batten.verify, lambda url: batten.write(url, {"n": [1]})]
@@ -426,7 +439,11 @@ def test_credentials_in_a_url_are_used_but_never_show(http, server):
 
 @given(secret=st.from_regex(r"[A-Z]{4}[A-Za-z0-9/+=%:@!]{0,12}", fullmatch=True))
 def test_no_spelling_of_a_secret_shows(secret):
-    for url in (f"nostore://key:{secret}@host/a", f"nostore://host/a?token={secret}", f"zip://a::nostore://key:{secret}@host/a"):
+    for url in (
+        f"nostore://key:{secret}@host/a",
+        f"nostore://host/a?token={secret}",
+        f"zip://a::nostore://key:{secret}@host/a",
+    ):
         with pytest.raises(OSError, match="nostore") as caught:
             batten.open(url)
         assert secret[:4] not in everything_shown(caught.value)
@@ -436,7 +453,9 @@ def test_no_spelling_of_a_secret_shows(secret):
 def test_urls_that_differ_only_in_their_query(http):
     for number in range(40):
         http.put(f"{number}.parquet", parquet_of(pa.table({"n": [number]})))
-    dataset = batten.open([f"{http.url}/download?file={n}.parquet&sig={'x' * 99}" for n in range(40)])
+    dataset = batten.open(
+        [f"{http.url}/download?file={n}.parquet&sig={'x' * 99}" for n in range(40)]
+    )
     assert list(dataset["n"]) == list(range(40))
     pickles = [pickle.dumps(piece) for piece in dataset.pieces()]
     assert max(map(len, pickles)) < 1024

@@ -57,10 +57,18 @@ def s3_server(folder):
     if not WEED.is_file():
         notice = "there is no S3 server: run scripts/install-s3-server"
         (pytest.fail if os.environ.get("CI") == "true" else pytest.skip)(notice)
-    names = [f"{part}.port{kind}" for part in ("s3", "master", "volume", "filer") for kind in ("", ".grpc")]
+    names = [
+        f"{part}.port{kind}"
+        for part in ("s3", "master", "volume", "filer")
+        for kind in ("", ".grpc")
+    ]
     ports = dict(zip(names, free_ports(len(names)), strict=True))
     key, secret = "test-access-key", "test-secret-key"
-    user = {"name": "test", "credentials": [{"accessKey": key, "secretKey": secret}], "actions": ["Admin"]}
+    user = {
+        "name": "test",
+        "credentials": [{"accessKey": key, "secretKey": secret}],
+        "actions": ["Admin"],
+    }
     (folder / "users.json").write_text(json.dumps({"identities": [user]}))
     flags = {
         **ports,
