@@ -11,7 +11,7 @@ from urllib.parse import quote, unquote
 # One letter would be a drive. What leads to "::" is a wrapper in one of fsspec's chains.
 _START = re.compile(r"(?P<wrappers>(?:[A-Za-z][\w+.-]+::)*)(?P<scheme>[A-Za-z][\w+.-]+)://")
 # Secret keys often hold a '/' that nobody escaped.
-_USER = re.compile(r"[^/?]*@|[^/:?\[]*:(?!\d*(?:[/?#]|$))[^@]*@")
+_USER = re.compile(r"[^/?]*@|[^/:?\[]*:(?!\d*(?:[/?#]|$))[^@]*@(?:[^/?]*@)?")
 _CHAIN = re.compile(r"::(?=(?:[A-Za-z][\w+.-]+::)*[A-Za-z][\w+.-]+://)")
 # Outside HTTP a '?' is a wildcard, unless a parameter follows it.
 _QUERY = re.compile(r"\?(?=\w[\w-]+=)")

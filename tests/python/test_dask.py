@@ -174,7 +174,7 @@ def test_only_the_columns_in_use_are_read(path):
         file.write(b"\xff" * 64)
     frame = batten.open(path).to_dask()
     assert frame[frame["id"] < 10]["flag"].sum().compute() == 5
-    assert len(frame) == ROWS
+    assert frame[[]].compute().shape == (ROWS, 0)
     with pytest.raises(batten.CorruptError, match="name"):
         frame["name"].compute()
 

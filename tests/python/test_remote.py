@@ -7,6 +7,7 @@ import io
 import multiprocessing
 import operator
 import pickle
+import re
 import threading
 import traceback
 import uuid
@@ -27,7 +28,7 @@ from support.servers import BUCKET, HttpServer, s3_server
 
 
 def numbers(seed, rows=100_000, columns="a"):
-    """Large enough that opening it does not read it all, and of a size that the seed leaves alone."""
+    """Too large for opening to read it all, and of one size whatever the seed."""
     rng = np.random.default_rng(seed)
     return pa.table({name: rng.random(rows) for name in columns})
 
@@ -437,8 +438,10 @@ def test_credentials_in_a_url_are_used_but_never_show(http, server):
     assert "hunter" not in shown and "someone" not in shown
 
 
-@given(secret=st.from_regex(r"[A-Z]{4}[A-Za-z0-9/+=%:@!]{0,12}", fullmatch=True))
-def test_no_spelling_of_a_secret_shows(secret):
+@given(st.text("a1/+=%:!", max_size=6), st.text("a1+=%:@!", max_size=6))
+def test_no_spelling_of_a_secret_shows(middle, ending):
+    """But for an '@' and then a '/', which spell a host and a path."""
+    secret = f"OPEN{middle}{ending}SESAME"
     for url in (
         f"nostore://key:{secret}@host/a",
         f"nostore://host/a?token={secret}",
@@ -446,7 +449,7 @@ def test_no_spelling_of_a_secret_shows(secret):
     ):
         with pytest.raises(OSError, match="nostore") as caught:
             batten.open(url)
-        assert secret[:4] not in everything_shown(caught.value)
+        assert not re.search("OPEN|SESAME", everything_shown(caught.value))
         assert caught.value.filename in ("nostore://host/a", "zip://a")
 
 

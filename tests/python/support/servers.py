@@ -20,6 +20,7 @@ import s3fs
 WEED = Path(__file__).resolve().parents[3] / "build" / "s3-server" / "bin" / "weed"
 HOST = "127.0.0.1"
 BUCKET = "bucket"
+PARTS = ("s3", "master", "volume", "filer")
 # With these, an AWS client looks for nothing beyond the options that it is given.
 SEALED = {
     "AWS_EC2_METADATA_DISABLED": "true",
@@ -57,11 +58,7 @@ def s3_server(folder):
     if not WEED.is_file():
         notice = "there is no S3 server: run scripts/install-s3-server"
         (pytest.fail if os.environ.get("CI") == "true" else pytest.skip)(notice)
-    names = [
-        f"{part}.port{kind}"
-        for part in ("s3", "master", "volume", "filer")
-        for kind in ("", ".grpc")
-    ]
+    names = [f"{part}.port{kind}" for part in PARTS for kind in ("", ".grpc")]
     ports = dict(zip(names, free_ports(len(names)), strict=True))
     key, secret = "test-access-key", "test-secret-key"
     user = {
@@ -96,6 +93,8 @@ def s3_server(folder):
         for name, value in {**SEALED, "AWS_ENDPOINT_URL": options["endpoint_url"]}.items():
             patch.setenv(name, value)
         environment = {**SEALED, "HOME": str(folder), "TMPDIR": str(folder)}
+        # A new master waits for absent volume servers before it adds a second volume.
+        environment["WEED_MASTER_VOLUME_GROWTH_COPY_1"] = "1"
         server = subprocess.Popen(command, cwd=folder, env=environment, stdout=log, stderr=log)
         try:
             _wait_until_writable(server, ports["s3.port"], options, folder / "log")
@@ -103,6 +102,9 @@ def s3_server(folder):
         finally:
             server.kill()
             server.wait()
+            for part in PARTS:  # No flag moves these.
+                grpc = f"seaweedfs-{part}-grpc-{ports[f'{part}.port.grpc']}.sock"
+                Path("/tmp", grpc).unlink(missing_ok=True)
 
 
 class _Handler(http.server.SimpleHTTPRequestHandler):
