@@ -77,6 +77,8 @@ int run_append(const arguments *given) {
     batten_status status = commit_all(&source, writer, from.kind);
     int64_t after = batten_writer_num_rows(writer);
     if (status != BATTEN_OK) report_error();
+    /* Only after a failed sync does a writer refuse more work. */
+    bool is_in_doubt = status == BATTEN_IO && batten_writer_begin(writer, NULL) != BATTEN_OK;
     if (close_writer() != BATTEN_OK) {
         report_error();
         status = error.status;
@@ -85,6 +87,9 @@ int run_append(const arguments *given) {
         report_appended(&source, path, after);
     } else {
         report_committed(&source, path, before, after);
+        if (is_in_doubt)
+            note("yet the commit that failed may be there: see 'batten info %s' before you retry",
+                 path);
     }
     feed_end(&source);
     batten_schema_release(model);

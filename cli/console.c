@@ -15,6 +15,8 @@ enum { PIPE_WIDTH = 1000, PROGRESS_DELAY_MS = 400, PROGRESS_STEP_MS = 100, BAR_W
 
 batten_error error;
 
+int status_if_unread;
+
 static bool is_terminal, is_colored;
 static const char *output_name = "standard output";
 static volatile sig_atomic_t stop_signal;
@@ -93,13 +95,14 @@ int output_width(void) {
 }
 
 static _Noreturn void output_failed(void) {
-    if (errno == EPIPE || was_interrupted()) exit(EXIT_SUCCESS);
+    if (errno == EPIPE || was_interrupted()) exit(status_if_unread);
     fail("%s: %s", output_name, strerror(errno));
 }
 
 void print_bytes(const void *bytes, size_t size) {
     if (is_terminal) hide_progress();
-    if (fwrite(bytes, 1, size, stdout) < size || was_interrupted()) output_failed();
+    if (was_interrupted()) exit(EXIT_FAILURE);
+    if (size > 0 && fwrite(bytes, 1, size, stdout) != size) output_failed();
 }
 
 void print(const char *string) {
@@ -206,7 +209,8 @@ void fail(const char *format, ...) {
 void report_error(void) {
     if (error.status == BATTEN_INTERRUPTED) return;
     bool exists = error.status == BATTEN_IO && error.system_errno == EEXIST;
-    note("%s%s", error.message, exists ? "; --force replaces it" : "");
+    bool needs_unit = strstr(error.message, "an INT96 timestamp") != NULL;
+    note("%s%s", error.message, exists ? "; --force replaces it" : needs_unit ? " (--int96)" : "");
 }
 
 void fail_with_error(void) {

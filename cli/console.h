@@ -17,6 +17,9 @@ bool was_interrupted(void);
 
 /* Output. A reader that has gone ends the program quietly; any other failure is reported. */
 
+/* The exit status of that quiet end. */
+extern int status_if_unread;
+
 bool output_is_terminal(void);
 /* Says that the output now goes to a file of this name. */
 void name_output(const char *name);

@@ -44,8 +44,7 @@ static target find_target(const arguments *given) {
     target to = {path, format_of_target(given, path)};
     to.is_folder = exists ? S_ISDIR(info.st_mode) : *path && path[strlen(path) - 1] == '/';
     to.is_piped = is_standard || (exists && !to.is_folder && !S_ISREG(info.st_mode));
-    if (to.is_folder && !has_flag(given, FLAG_FORMAT))
-        to.format = TARGET_PARQUET;
+    if (to.is_folder && !has_flag(given, FLAG_FORMAT)) to.format = TARGET_PARQUET;
     if (to.is_piped && to.format == TARGET_UNKNOWN) to.format = TARGET_ARROW_STREAM;
     check_flags(given, &to);
 

@@ -50,7 +50,9 @@ void print_totals(const arguments *given, const batten_dataset *dataset) {
     }
     text_add(&line, ", ");
     text_add_size(&line, count_bytes(dataset));
-    if (files == 1 && is_closed(dataset)) text_add(&line, ", closed");
+    /* A stream looks the same whether or not it has a writer. */
+    bool can_tell = files == 1 && batten_dataset_format(dataset) != BATTEN_FORMAT_ARROW_STREAM;
+    if (can_tell && is_closed(dataset)) text_add(&line, ", closed");
     print_fitted(&line, PLAIN);
 
     if (is_closed(dataset)) return;

@@ -140,6 +140,18 @@ static int read_text(feed *source, uint8_t *bytes) {
     return 0;
 }
 
+/* For records that fit the schema once it is widened, where the rows already stored do not. */
+static batten_status fail_in_lines(const feed *source) {
+    long long first = source->line + 1, last = batten_json_reader_line(source->json);
+    text place = {0};
+    text_format(&place, "%s: ", source->from->name);
+    text_format(&place, first < last ? "lines %lld to " : "line ", first);
+    text_format(&place, "%lld", last);
+    batten_status status = fail_in(place.data, error.status, error.message);
+    text_free(&place);
+    return status;
+}
+
 static batten_status append_records(feed *source, batten_writer *writer) {
     for (;;) {
         const batten_schema *schema =
@@ -147,7 +159,8 @@ static batten_status append_records(feed *source, batten_writer *writer) {
         batten_array *rows;
         batten_status status = batten_json_reader_next(source->json, schema, &rows, &error);
         if (!rows) return status;
-        if ((status = append(source, writer, rows)) != BATTEN_OK) return status;
+        status = append(source, writer, rows);
+        if (status != BATTEN_OK) return status == BATTEN_SCHEMA ? fail_in_lines(source) : status;
         source->line = batten_json_reader_line(source->json);
     }
 }

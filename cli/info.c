@@ -186,7 +186,8 @@ static int drawn_length(int roomy) {
 static void add_bar(text *to, double share) {
     static const char *const eighths[] = {"", "▏", "▎", "▍", "▌", "▋", "▊", "▉"};
     int length = (int)ceil(share * drawn_length(BAR_WIDTH) * 8);
-    text_format(to, share > 0 && share < 0.01 ? " <%.0f%% " : "%3.0f%% ", share > 0 ? fmax(100 * share, 1) : 0);
+    text_format(to, share > 0 && share < 0.01 ? " <%.0f%% " : "%3.0f%% ",
+                share > 0 ? fmax(100 * share, 1) : 0);
     text_repeat(to, "█", length / 8);
     text_add(to, eighths[length % 8]);
 }
@@ -275,7 +276,8 @@ static void print_json_info(const survey *found) {
 
 int run_info(const arguments *given) {
     batten_dataset *dataset = open_operands(given);
-    survey found = {dataset, .points = has_flag(given, FLAG_JSON) ? TREND_POINTS : drawn_length(TREND_POINTS)};
+    survey found = {dataset, .points = has_flag(given, FLAG_JSON) ? TREND_POINTS
+                                                                  : drawn_length(TREND_POINTS)};
     found.leaves = list_leaves(batten_dataset_schema(dataset), &found.count);
     found.facts = allocate(found.count, sizeof *found.facts);
     int64_t batches = count_batches(dataset);

@@ -90,6 +90,7 @@ int run_verify(const arguments *given) {
     batten_report *report = NULL;
     batten_status status = batten_verify(path, &options, &report, &error);
     if (!report) fail_with_error();
+    if (status != BATTEN_OK) status_if_unread = EXIT_FAILURE;
 
     text summary = {0};
     text_format(&summary, status == BATTEN_OK ? "%s: " : "%s: what is sound is ", path);

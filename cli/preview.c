@@ -12,6 +12,7 @@ typedef struct node {
     const batten_tensor *tensor;
     int32_t axis;
     int64_t place;
+    bool is_trial; /* It is wanted only if it fits whole, so no room is kept for an ellipsis. */
 } node;
 
 /* Each returns whether all of it fitted `width`. Otherwise it may have added more than that. */
@@ -119,9 +120,13 @@ static int64_t length_of(node parent) {
     return (int64_t)batten_schema_num_children(batten_array_schema(parent.value.array));
 }
 
+static node inner(node parent, batten_value value) {
+    return (node){value, .is_trial = parent.is_trial};
+}
+
 static node tensor_part(node part) {
     if (part.axis < part.tensor->rank) return part;
-    return (node){batten_value_item(part.value, part.place)};
+    return inner(part, batten_value_item(part.value, part.place));
 }
 
 static bool add_member(text *to, node parent, int64_t index, int width) {
@@ -138,17 +143,17 @@ static bool add_member(text *to, node parent, int64_t index, int width) {
         member = batten_value_field_at(parent.value, (size_t)index);
     } else {
         member = batten_value_item(parent.value, index);
-        if (type_of(parent.value) != BATTEN_TYPE_MAP) return add_node(to, (node){member}, width);
-        if (!add_node(to, (node){batten_value_field_at(member, 0)}, width)) return false;
+        if (type_of(parent.value) != BATTEN_TYPE_MAP)
+            return add_node(to, inner(parent, member), width);
+        if (!add_node(to, inner(parent, batten_value_field_at(member, 0)), width)) return false;
         member = batten_value_field_at(member, 1);
     }
     text_add(to, ": ");
-    return add_node(to, (node){member}, width - width_of(to->data));
+    return add_node(to, inner(parent, member), width - width_of(to->data));
 }
 
-/* Shows the members that fit, and then how many are left out. A tensor's shape says that already.
- */
-static bool add_sequence(text *to, node parent, const char *brackets, int width) {
+/* Shows the members that fit, and then how many are left out, unless a shape says that. */
+static bool add_members(text *to, node parent, const char *brackets, int width) {
     int64_t length = length_of(parent), shown = 0;
     text member = {0}, rest = {0};
     size_t start = to->size;
@@ -157,7 +162,7 @@ static bool add_sequence(text *to, node parent, const char *brackets, int width)
     for (; shown < length && is_whole; shown++) {
         text_cut(&rest, 0);
         text_cut(&member, 0);
-        if (shown < length - 1) text_add(&rest, ", …");
+        if (shown < length - 1 && !parent.is_trial) text_add(&rest, ", …");
         if (rest.size && !parent.tensor)
             text_format(&rest, "+%lld", (long long)(length - shown - 1));
         int room =
@@ -174,7 +179,16 @@ static bool add_sequence(text *to, node parent, const char *brackets, int width)
     return is_whole && width >= 2;
 }
 
-static bool add_tensor(text *to, batten_value value, const batten_tensor *tensor, int width) {
+static bool add_sequence(text *to, node parent, const char *brackets, int width) {
+    size_t start = to->size;
+    node trial = parent;
+    trial.is_trial = true;
+    if (add_members(to, trial, brackets, width)) return true;
+    text_cut(to, start);
+    return !parent.is_trial && add_members(to, parent, brackets, width);
+}
+
+static bool add_tensor(text *to, node shown, const batten_tensor *tensor, int width) {
     size_t start = to->size;
     bool is_empty = false;
     for (int32_t axis = 0; axis < tensor->rank; axis++) {
@@ -187,8 +201,10 @@ static bool add_tensor(text *to, batten_value value, const batten_tensor *tensor
         text_add(to, "[]");
         return width >= 2;
     }
-    if (type_of(value) == BATTEN_TYPE_STRUCT) value = batten_value_field(value, "data");
-    return add_node(to, tensor_part((node){value, tensor}), width);
+    if (type_of(shown.value) == BATTEN_TYPE_STRUCT)
+        shown.value = batten_value_field(shown.value, "data");
+    shown.tensor = tensor;
+    return add_node(to, tensor_part(shown), width);
 }
 
 static bool add_node(text *to, node shown, int width) {
@@ -197,7 +213,7 @@ static bool add_node(text *to, node shown, int width) {
     batten_tensor tensor;
     if (batten_value_kind(shown.value) == BATTEN_KIND_TENSOR &&
         batten_value_tensor(shown.value, &tensor, NULL) == BATTEN_OK) {
-        bool fits = add_tensor(to, shown.value, &tensor, width);
+        bool fits = add_tensor(to, shown, &tensor, width);
         batten_owner_release(tensor.owner);
         return fits;
     }

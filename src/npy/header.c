@@ -117,7 +117,8 @@ static uint32_t take_escape(batten_bytes *text) {
     size_t count = *letter == 'x' ? 2 : *letter == 'u' ? 4 : *letter == 'U' ? 8 : 0;
     const uint8_t *digits = bt_bytes_take(text, count);
     uint32_t code;
-    return digits && bt_parse_hex((batten_bytes){digits, count}, &code) && code <= 0x10FFFF ? code : 0;
+    return digits && bt_parse_hex((batten_bytes){digits, count}, &code) && code <= 0x10FFFF ? code
+                                                                                            : 0;
 }
 
 static bool take_string(parser *from, bt_vec *text) {

@@ -2,13 +2,15 @@
 #include "support/check.h"
 
 #include <errno.h>
+#include <locale.h>
 
 #include "base/vec.h"
 #include "batten/json.h"
 
-static const char sample[] = "\xEF\xBB\xBF[{\"a\": \"NaN\", \"s\": \"\\\\\\\"}\\ud83d\\ude00\"},\r\n"
-                             " {\"a\": 1.5,\r\n \"s\": \"\xF0\x9F\x98\x80\"}]\r\n"
-                             "{\"a\": 2, \"s\": [\"\"]}\n";
+static const char sample[] =
+    "\xEF\xBB\xBF[{\"a\": \"NaN\", \"s\": \"\\\\\\\"}\\ud83d\\ude00\"},\r\n"
+    " {\"a\": 1.5,\r\n \"s\": \"\xF0\x9F\x98\x80\"}]\r\n"
+    "{\"a\": 2, \"s\": [\"\"]}\n";
 
 static int keep(void *text, const void *bytes, size_t size) {
     bt_vec_append(text, bytes, size);
@@ -57,8 +59,8 @@ static void pieces_may_end_anywhere(void **state) {
 
 static void wide_characters_may_be_cut(void **state) {
     (void)state;
-    static const uint16_t wide[] = {0xFEFF, '{', '"', 0xD83D, 0xDE00, '"', ':', '1', '}', '\r', '\n',
-                                    '{',    '"', 0xD83D, '"', ':',    '2', '}'};
+    static const uint16_t wide[] = {0xFEFF, '{',  '"', 0xD83D, 0xDE00, '"', ':', '1', '}',
+                                    '\r',   '\n', '{', '"',    0xD83D, '"', ':', '2', '}'};
     for (size_t step = 1; step < 8; step++) {
         bt_vec out = {0};
         assert_fails(reprint((batten_bytes){(const uint8_t *)wide, sizeof wide}, step, true, &out),
@@ -92,7 +94,8 @@ static void altered_text_is_refused_or_stable(void **state) {
     uint64_t seed = 8;
     int accepted = 0;
     for (int round = 0; round < 4000; round++) {
-        char text[] = "{\"a\": [1, -0, 2e3], \"b\": {\"c\": \"\\u00e9\\ud83d\\ude00\", \"d\": NaN}}";
+        char text[] =
+            "{\"a\": [1, -0, 2e3], \"b\": {\"c\": \"\\u00e9\\ud83d\\ude00\", \"d\": NaN}}";
         for (uint64_t edits = test_random(&seed) % 3; edits < 3; edits++) {
             size_t at = test_random(&seed) % (sizeof text - 1);
             text[at] = alphabet[test_random(&seed) % (sizeof alphabet - 1)];
@@ -111,6 +114,16 @@ static void altered_text_is_refused_or_stable(void **state) {
         bt_vec_free(&second);
     }
     assert_true(accepted > 100);
+}
+
+static void the_locale_plays_no_part(void **state) {
+    (void)state;
+    if (!setlocale(LC_ALL, "de_DE.UTF-8")) skip(); /* It writes one and a half as 1,5. */
+    const char *text = "{\"a\":[1.5,2.5e-07,1e+20]}\n";
+    bt_vec out = {0};
+    assert_ok(reprint(bt_text(text), 100, true, &out));
+    assert_text(&out, text);
+    assert_non_null(setlocale(LC_ALL, "C"));
 }
 
 static int refuse(void *context, const void *bytes, size_t size) {
@@ -138,6 +151,7 @@ int main(void) {
         cmocka_unit_test(wide_characters_may_be_cut),
         cmocka_unit_test(every_allocation_may_fail),
         cmocka_unit_test(altered_text_is_refused_or_stable),
+        cmocka_unit_test(the_locale_plays_no_part),
         cmocka_unit_test(an_outputs_failure_is_passed_on),
     };
     return cmocka_run_group_tests(tests, NULL, NULL);

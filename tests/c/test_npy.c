@@ -3,7 +3,7 @@
 #include "support/check.h"
 
 #include <errno.h>
-#include <stdio.h>
+#include <fcntl.h>
 #include <stdlib.h>
 #include <unistd.h>
 
@@ -76,7 +76,8 @@ static void every_allocation_may_fail(void **state) {
         for (int64_t count = 0; has_failed; count++) {
             bool is_same = false;
             (void)bt_fail_allocation_after(count);
-            batten_status status = batten_npy_write(paths[i], dataset, NULL, &unsynced, &test_error);
+            batten_status status =
+                batten_npy_write(paths[i], dataset, NULL, &unsynced, &test_error);
             if (status == BATTEN_OK) status = read_back(paths[i], &is_same);
             has_failed = bt_fail_allocation_after(-1);
             assert_true(status == BATTEN_OK ? is_same : has_failed && status == BATTEN_NO_MEMORY);
@@ -90,24 +91,23 @@ static void altered_bytes_give_rows_or_a_message(void **state) {
     for (size_t i = 0; i < BT_COUNT_OF(paths); i++) {
         assert_ok(batten_npy_write(paths[i], dataset, NULL, &unsynced, &test_error));
         uint8_t bytes[2048];
-        FILE *file = fopen(paths[i], "r+b");
-        assert_non_null(file);
-        ssize_t size = pread(fileno(file), bytes, sizeof bytes, 0);
+        int file = open(paths[i], O_RDWR);
+        ssize_t size = pread(file, bytes, sizeof bytes, 0);
         int refused = 0;
         for (int round = 0; round < 3000; round++) {
             off_t at = (off_t)(test_random(&seed) % (uint64_t)size);
             uint8_t other = round % 2 ? (uint8_t)test_random(&seed)
                                       : bytes[test_random(&seed) % (uint64_t)size];
-            assert_int_equal(pwrite(fileno(file), &other, 1, at), 1);
+            assert_int_equal(pwrite(file, &other, 1, at), 1);
             bool is_same;
             if (read_back(paths[i], &is_same) != BATTEN_OK) {
                 assert_non_null(strstr(test_error.message, paths[i]));
                 refused++;
             }
-            assert_int_equal(pwrite(fileno(file), bytes + at, 1, at), 1);
+            assert_int_equal(pwrite(file, bytes + at, 1, at), 1);
         }
         assert_true(refused > 1000);
-        assert_int_equal(fclose(file), 0);
+        assert_int_equal(close(file), 0);
     }
 }
 

@@ -9,10 +9,9 @@ from pathlib import Path
 
 import pyarrow as pa
 import pytest
+from conftest import ROOT
 from support import cli
 from support.cli import in_own_folder  # noqa: F401
-
-from conftest import ROOT
 
 READING = "--int96 --threads"
 SELECTING = "--columns --rows --where"
@@ -110,7 +109,9 @@ def test_zsh_completes_on_a_terminal():
     env = os.environ | {"ZDOTDIR": ".", "TERM": "xterm", "EDITOR": "", "VISUAL": ""}
     with cli.terminal() as (screen, theirs):
         streams = dict.fromkeys(["stdin", "stdout", "stderr"], theirs)
-        with subprocess.Popen([installed("zsh"), "-di"], env=env, start_new_session=True, **streams):
+        with subprocess.Popen(
+            [installed("zsh"), "-di"], env=env, start_new_session=True, **streams
+        ):
             os.close(theirs)
             os.write(screen.fileno(), typed)
             cli.read_screen(screen)
@@ -186,6 +187,9 @@ def test_closed_pipe_is_a_quiet_end_and_a_full_disk_is_not():
             process.stdout.close()
             assert (process.wait(), process.stderr.read()) == (0, b"")
     for command in ("cat", "schema"):
-        with open("/dev/full", "wb") as full, cli.started(command, "t.arrow", stdout=full) as process:
+        with (
+            open("/dev/full", "wb") as full,
+            cli.started(command, "t.arrow", stdout=full) as process,
+        ):
             assert process.wait() == 1
             assert b"standard output: No space left" in process.stderr.read()

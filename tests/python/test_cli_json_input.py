@@ -37,7 +37,9 @@ SAVED = {
     "indented records": "\n".join(json.dumps(row, indent=2) for row in ROWS).encode(),
     "commas after lines": CLEAN.replace("\n", ",\n").encode(),
     "record separators": ("\x1e" + CLEAN.replace("\n", "\n\x1e")).encode(),
-    **{f"UTF-{n}{end}": CLEAN.encode(f"utf-{n}{end}") for n in (16, 32) for end in ("", "le", "be")},
+    **{
+        f"UTF-{n}{end}": CLEAN.encode(f"utf-{n}{end}") for n in (16, 32) for end in ("", "le", "be")
+    },
     "UTF-16be with a mark": ("\ufeff" + CLEAN).encode("utf-16be"),
 }
 
@@ -91,7 +93,9 @@ def test_saved_another_way(way):
 def test_bad_line_is_named_and_all_before_it_is_committed(line, cause):
     stored('{"a": 0}')
     line = line if isinstance(line, bytes) else line.encode()
-    said = cli.failure("append", "t.arrow", stdin=b'{"a":1}\r\n\n{"a":2}\n%s\n{"a":4}\n{"a":5}' % line)
+    said = cli.failure(
+        "append", "t.arrow", stdin=b'{"a":1}\r\n\n{"a":2}\n%s\n{"a":4}\n{"a":5}' % line
+    )
     assert "standard input: line 4: " in said
     assert cause in said
     assert "first 2 records (through line 3) as rows 1 to 2, and nothing after that" in said

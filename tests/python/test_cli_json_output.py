@@ -6,15 +6,15 @@ import datetime as dt
 import math
 from decimal import Decimal
 
+import batten
 import numpy as np
 import pyarrow as pa
 import pytest
+from conftest import corpus_files
 from hypothesis import given
 from support import cli
 from support.arrow_strategies import CONTAINERS, EVERYTHING, assert_same, tables, values_of
 from support.cli import in_own_folder  # noqa: F401
-
-from conftest import corpus_files
 
 
 def spelled(array):
@@ -31,7 +31,14 @@ def finite_floats(dtype):
     rng = np.random.default_rng(8)
     anywhere = rng.integers(0, 2**info.bits - 1, 20000, bits)
     short = (rng.integers(1, 999, 5000) * 10.0 ** rng.integers(-7, 2, 5000)).astype(dtype)
-    parts = [np.arange(2**16).astype(bits), powers - 1, powers, powers + 1, anywhere, short.view(bits)]
+    parts = [
+        np.arange(2**16).astype(bits),
+        powers - 1,
+        powers,
+        powers + 1,
+        anywhere,
+        short.view(bits),
+    ]
     values = np.unique(np.concatenate(parts)).view(dtype)
     return values[np.isfinite(values)]
 
@@ -87,7 +94,11 @@ def test_long_text_and_bytes_are_whole():
 
 
 def test_tensors_are_nested_lists_and_keep_empty_shapes():
-    arrays = [np.float32([[0.1, 2, 3], [4, 5, np.nan]]), np.zeros((0, 3), "f4"), np.ones((1, 1, 1), "f4")]
+    arrays = [
+        np.float32([[0.1, 2, 3], [4, 5, np.nan]]),
+        np.zeros((0, 3), "f4"),
+        np.ones((1, 1, 1), "f4"),
+    ]
     assert spelled(cli.tensor_column(arrays, pa.float32())) == [
         '[[0.1,2.0,3.0],[4.0,5.0,"NaN"]]',
         '{"data":[],"shape":[0,3]}',
@@ -98,8 +109,37 @@ def test_tensors_are_nested_lists_and_keep_empty_shapes():
     assert_same(cli.read_with_pyarrow("t.arrow"), pa.concat_tables([before, before]))
 
 
+@pytest.mark.parametrize(
+    ("array", "text"),
+    [
+        (np.complex64([[0.1 + 2j], [3]]), "[[[0.1,2.0]],[[3.0,0.0]]]"),
+        (np.array([[1, 2]], "M8[s]"), '[["1970-01-01T00:00:01","1970-01-01T00:00:02"]]'),
+    ],
+)
+def test_tensors_of_other_dtypes_go_both_ways(array, text):
+    with batten.writer("t.arrow", sync=False) as log:
+        log.append({"x": array})
+    before = cli.read_with_pyarrow("t.arrow")
+    assert cli.output("cat", "t.arrow") == f'{{"x":{text}}}\n'
+    cli.run("append", "t.arrow", stdin=f'{{"x": {text}}}')
+    assert_same(cli.read_with_pyarrow("t.arrow"), pa.concat_tables([before, before]))
+
+
+def test_every_bfloat16_reads_back():
+    bits = np.arange(2**16, dtype="u2")
+    bits = bits[bits & 0x7F80 != 0x7F80]
+    schema = pa.schema([pa.field("x", pa.uint16(), metadata={"batten:dtype": "bfloat16"})])
+    cli.write_with_pyarrow("t.arrow", pa.table([bits], schema=schema))
+    printed = cli.output("cat", "t.arrow")
+    assert printed.splitlines()[0x3DCD] == '{"x":0.1}'
+    cli.run("append", "t.arrow", stdin=printed)
+    assert cli.read_with_pyarrow("t.arrow")["x"].to_pylist() == bits.tolist() * 2
+
+
 def test_permuted_tensor_is_spelled_as_pyarrow_reads_it():
-    column = pa.FixedShapeTensorArray.from_numpy_ndarray(np.arange(12).reshape(2, 3, 2).swapaxes(1, 2))
+    column = pa.FixedShapeTensorArray.from_numpy_ndarray(
+        np.arange(12).reshape(2, 3, 2).swapaxes(1, 2)
+    )
     assert list(map(cli.strict_json, spelled(column))) == column.to_numpy_ndarray().tolist()
 
 
@@ -121,7 +161,9 @@ def parsed_time(value, type_):
         assert value.endswith("Z") == bool(getattr(type_, "tz", None))
         return int(np.datetime64(value.rstrip("Z"), unit).astype(np.int64))
     *larger, seconds = value.strip("-PTS").split(":")
-    total = nanoseconds(seconds) + sum(int(n) * k * 10**9 for n, k in zip(larger, (3600, 60), strict=False))
+    total = nanoseconds(seconds) + sum(
+        int(n) * k * 10**9 for n, k in zip(larger, (3600, 60), strict=False)
+    )
     count = total // {"s": 10**9, "ms": 10**6, "us": 10**3, "ns": 1}[unit]
     return -count if value.startswith("-") else count
 

@@ -58,7 +58,13 @@ def test_first_axis_is_the_rows(order, dtype):
 
 @pytest.mark.filterwarnings("ignore:Stored array in format 3.0")
 def test_fields_are_columns():
-    fields = [("id", "u1"), ("né", ">U3"), ("日'\\", "S2"), ("at", [("xy", "f8", 2)]), ("t", "M8[ms]")]
+    fields = [
+        ("id", "u1"),
+        ("né", ">U3"),
+        ("日'\\", "S2"),
+        ("at", [("xy", "f8", 2)]),
+        ("t", "M8[ms]"),
+    ]
     rows = [(1, "é😀", b"\xff", ([0.5, 2],), 1500), (2, "", b"", ([3, 4],), "NaT")]
     np.save("t.npy", np.array(rows, np.dtype(fields, align=True)))
     moment = dt.datetime(1970, 1, 1, 0, 0, 1, 500000)
@@ -79,14 +85,14 @@ def test_coarse_times_become_exact_finer_ones(dtype, exact):
     assert imported("t.npy")["t"].chunk(0) == pa.array(array.astype(exact))
 
 
-SCALARS = st.sampled_from(
-    [order + code for order in "<>"
-     for code in "? i1 u2 i4 u8 f2 f4 f8 c8 c16 U3 S2 M8[us] m8[ns]".split()]
-).map(np.dtype)  # fmt: skip
+CODES = ["?", "i1", "u2", "i4", "u8", "f2", "f4", "f8", "c8", "c16", "U3", "S2", "M8[us]", "m8[ns]"]
+SCALARS = st.sampled_from([np.dtype(order + code) for order in "<>" for code in CODES])
 DTYPES = SCALARS | st.recursive(
     SCALARS,
     lambda inner: st.lists(
-        st.tuples(inner, hnp.array_shapes(min_dims=0, max_dims=2, max_side=2)), min_size=2, max_size=3
+        st.tuples(inner, hnp.array_shapes(min_dims=0, max_dims=2, max_side=2)),
+        min_size=2,
+        max_size=3,
     ).map(lambda fields: np.dtype([(f"f{i}", *field) for i, field in enumerate(fields)])),
     max_leaves=4,
 )

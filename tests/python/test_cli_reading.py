@@ -101,7 +101,9 @@ def test_info(path):
     assert list(columns)[4:] == [("a.b",), ("a", "b"), ("a", "c.d"), ("w",)]
     assert columns["w",]["type"] == "tensor<float32>"
     assert (columns["loss",]["min"], columns["loss",]["max"]) == (1 / 29, 1.0)
-    assert columns["id",]["trend"] == [np.mean([i for i in range(30) if i * 16 // 30 == k]) for k in range(16)]
+    assert columns["id",]["trend"] == [
+        np.mean([i for i in range(30) if i * 16 // 30 == k]) for k in range(16)
+    ]
     assert "trend" not in columns["split",]
 
 
@@ -116,11 +118,17 @@ def test_info_and_meta_agree_with_pyarrow_on_bytes():
     (meta,) = cli.records("meta", "t.parquet", "--json", "--pages", "--batches", "2:")
     assert [(batch["batch"], batch["rows"]) for batch in meta["layout"]] == [(2, 8), (3, 6)]
     for ours, chunk in zip(meta["layout"][0]["columns"], theirs[2], strict=True):
-        assert (ours["stored_bytes"], ours["values"]) == (chunk.total_compressed_size, chunk.num_values)
+        assert (ours["stored_bytes"], ours["values"]) == (
+            chunk.total_compressed_size,
+            chunk.num_values,
+        )
         assert {name.upper() for name in ours["encodings"]} == set(chunk.encodings)
         assert ours["pages"][0]["offset"] == chunk.dictionary_page_offset
 
-    lines = [line.split() for line in cli.output("meta", "t.parquet", "--pages", "--batches=2").splitlines()]
+    lines = [
+        line.split()
+        for line in cli.output("meta", "t.parquet", "--pages", "--batches=2").splitlines()
+    ]
     assert ["batch", "2:", "8", "rows"] in lines
     storage, statistics, first_page = (line for line in lines if line[:1] == ["id"])
     assert (storage[5], statistics) == ("zstd", ["id", "8", "0", "16", "23"])

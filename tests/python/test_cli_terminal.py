@@ -1,5 +1,7 @@
 """What a terminal shows, through a pseudo-terminal."""
 
+# ruff: noqa: RUF001
+
 import os
 import re
 import time
@@ -28,7 +30,9 @@ RUN = pa.table(
 
 
 def test_table_is_aligned_and_arrays_are_shortened():
-    assert cli.on_terminal("cat", cli.write_with_pyarrow("t.arrow", RUN), width=90).splitlines() == [
+    assert cli.on_terminal(
+        "cat", cli.write_with_pyarrow("t.arrow", RUN), width=90
+    ).splitlines() == [
         "   epoch     loss  note    clip                            net.fc",
         "   int64  float64  string  list<int64>                     tensor<float64>",
         "   ─────  ───────  ──────  ──────────────────────────────  ──────────────────────────────",
@@ -44,6 +48,13 @@ def test_columns_that_do_not_fit_are_named_and_numbers_stay_whole():
     assert footer == "3 more columns (see --columns): c2, c3, c4"
 
 
+def test_a_value_that_just_fits_is_whole():
+    cli.write_with_pyarrow(
+        "t.arrow", pa.table({"x": [[[1000, 2], [3000, 4], [5]]], "y": [[b"a", b"\0"]]})
+    )
+    assert cli.on_terminal("cat", "t.arrow").endswith('[[1000, 2], [3000, 4], [5]]  [b"a", 0x00]\n')
+
+
 def test_heading_comes_again_when_later_rows_need_more_room():
     cli.write_with_pyarrow("t.arrow", pa.table({"n": [1] * 1500 + [10**12]}))
     shown = cli.on_terminal("cat", "t.arrow")
@@ -51,7 +62,9 @@ def test_heading_comes_again_when_later_rows_need_more_room():
     assert shown.endswith("\n1500  1000000000000\n")
 
 
-@given(tables(EVERYTHING, max_rows=5), st.integers(20, 150), st.sampled_from(["cat", "info", "meta"]))
+@given(
+    tables(EVERYTHING, max_rows=5), st.integers(20, 150), st.sampled_from(["cat", "info", "meta"])
+)
 def test_every_line_fits(table, width, command):
     shown = cli.on_terminal(command, cli.write_with_pyarrow("t.arrows", table), width=width)
     assert max(map(cli.columns_taken, shown.splitlines())) <= width

@@ -1,9 +1,10 @@
 """append, convert, verify, recover and compact. pyarrow reads what they write."""
 
 import os
+import re
 import signal
 import subprocess
-import sys
+import time
 from pathlib import Path
 
 import numpy as np
@@ -81,6 +82,15 @@ def test_append_of_a_whole_file_is_one_commit():
     assert numbers_in("floats.arrow") == [0.5]
 
 
+def test_stored_rows_that_cannot_widen_refuse_the_commit():
+    cli.run("append", "t.arrow", stdin=f'{{"n": {2**53 + 1}}}')
+    Path("in.jsonl").write_text('{"n": 1}\n{"n": 1.5}\n')
+    said = cli.failure("append", "t.arrow", "in.jsonl")
+    assert "in.jsonl: lines 1 to 2: " in said
+    assert "nothing was committed" in said
+    assert numbers_in("t.arrow") == [2**53 + 1]
+
+
 def test_no_records():
     cli.run("append", "t.arrow", stdin="\n")
     assert "no records" in cli.failure("convert", "-", "t.arrow", stdin="[]")
@@ -112,7 +122,9 @@ def test_convert(source, target, way):
 @pytest.mark.parametrize("format_", ["parquet", "arrow", "arrows"])
 def test_convert_between_pipes(format_):
     rows = cli.json_lines(TABLE.to_pylist())
-    Path(f"t.{format_}").write_bytes(cli.run("convert", "-", "-", "--format", format_, stdin=rows).stdout)
+    Path(f"t.{format_}").write_bytes(
+        cli.run("convert", "-", "-", "--format", format_, stdin=rows).stdout
+    )
     assert cli.read_with_pyarrow(f"t.{format_}").to_pylist() == TABLE.to_pylist()
     piped = cli.run("convert", f"t.{format_}", "/dev/stdout").stdout
     assert pa.ipc.open_stream(piped).read_all().to_pylist() == TABLE.to_pylist()
@@ -163,7 +175,9 @@ def test_verify_and_recover():
     assert done.stdout.startswith(b"damage: ")
     assert b"batten recover" in done.stderr
     (report,) = cli.records("verify", "t.arrow", "--json", status=1)
-    assert [(f["kind"], f["batch"], f["first_row"]) for f in report["findings"]] == [("damage", 1, 1)]
+    assert [(f["kind"], f["batch"], f["first_row"]) for f in report["findings"]] == [
+        ("damage", 1, 1)
+    ]
 
     lost, kept = cli.output("recover", "t.arrow", "new.parquet").splitlines()
     assert lost.startswith("lost: ")
@@ -195,15 +209,17 @@ def test_compact(target):
     assert numbers_in(target) == [0, 1, 2]
 
 
-def peak_megabytes(*words):
-    """The command's peak resident memory, mapped pages included. A child's peak starts from its
-    parent's size, so a small process stands between."""
-    script = (
-        "import resource, subprocess, sys;"
-        "subprocess.run(sys.argv[1:], stdout=subprocess.DEVNULL, check=True);"
-        "print(resource.getrusage(resource.RUSAGE_CHILDREN).ru_maxrss * 1024 / 1e6)"
-    )
-    return float(subprocess.check_output([sys.executable, "-Sc", script, "batten", *words]))
+def assert_bounded_memory(*words):
+    """Samples the command's resident memory, apart from mapped files, every few milliseconds."""
+    peak = 0
+    with cli.started(*words, stdout=subprocess.DEVNULL) as process:
+        while process.poll() is None:
+            found = re.search(r"RssAnon:\s*(\d+)", Path(f"/proc/{process.pid}/status").read_text())
+            peak = max(peak, int(found[1]) * 1024 if found else 0)
+            time.sleep(0.002)
+        assert process.returncode == 0, process.stderr.read()
+    print(*words, f"{peak / 1e6:.0f} MB")
+    assert 0 < peak < 300e6
 
 
 @pytest.mark.slow
@@ -215,10 +231,15 @@ def test_a_gigabyte_takes_under_300_megabytes(source):
     part = pa.table({"x": rng.random(count), "samples": samples.cast(pa.list_(pa.int64()))})
     cli.write_with_pyarrow(source, pa.concat_tables([part] * 8))
     assert os.path.getsize(source) > 1e9
-    for words in (["head"], ["cat"], *(["convert", t] for t in ("t.parquet", "t.arrow", "t.npz"))):
-        peak = peak_megabytes(words[0], source, *words[1:])
-        print(source, *words, f"{peak:.0f} MB")
-        assert peak < 300
-        for target in words[1:]:
-            os.remove(target)
+    assert_bounded_memory("head", source)
+    assert_bounded_memory("cat", source)
+    for target in ("t.parquet", "t.arrow"):
+        assert_bounded_memory("convert", source, target, "--no-sync")
+        os.remove(target)
+    # A gigabyte of each of the other formats, there and back.
+    other, rows = ("t.npz", "0:") if source == "big.parquet" else ("t.jsonl", ":3100000")
+    assert_bounded_memory("convert", source, other, "--rows", rows, "--no-sync")
+    assert os.path.getsize(other) > 1e9
+    assert_bounded_memory("convert", other, source, "--force", "--no-sync")
+    os.remove(other)
     os.remove(source)
