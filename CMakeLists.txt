@@ -42,7 +42,5 @@ if(BATTEN_TESTS)
   enable_testing()
   add_custom_target(c_tests) # All that ctest runs.
   add_subdirectory(tests/c)
-  if(EXISTS ${PROJECT_SOURCE_DIR}/examples/CMakeLists.txt)
-    add_subdirectory(examples)
-  endif()
+  add_subdirectory(examples)
 endif()
