@@ -310,6 +310,21 @@ def test_recovers_pyarrows_parquet_without_its_footer(tmp_path):
         assert findings(report, "damage")[-1].offset == ends[2]
 
 
+@pytest.mark.parametrize("writer", ["batten", "pyarrow"])
+def test_recovers_parquet_that_was_resumed_after_its_page_indexes(tmp_path, writer):
+    path = tmp_path / "log.parquet"
+    first = pa.table({"epoch": [0, 1], "weights": [weights(0), weights(1)]})
+    if writer == "batten":
+        batten.write(path, first, batch_rows=1)
+    else:
+        pq.write_table(first, path, row_group_size=1, write_page_index=True)
+    with batten.writer(path, sync=False) as log:
+        for epoch in (2, 3):
+            log.append({"epoch": epoch, "weights": weights(epoch)})
+    path.write_bytes(path.read_bytes()[:-3])
+    assert epochs_in(recover(path, schema=first.schema)[1]) == [0, 1, 2, 3]
+
+
 @pytest.mark.parametrize("format", ["parquet", "arrow"])
 def test_a_missing_part_and_a_swapped_one(make_log, format):
     path = make_log("log/", format=format)

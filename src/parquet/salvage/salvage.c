@@ -133,9 +133,25 @@ static bool take_page(salvager *state) {
     return true;
 }
 
+/* A file that was written whole and then resumed has its page indexes between two row groups.
+ * Both kinds of index start with a list, as no page header does. */
+static bool take_page_after_indexes(salvager *state) {
+    batten_bytes before = state->rest;
+    while (state->rest.size > 0 && state->rest.data[0] == (1 << 4 | BT_THRIFT_LIST)) {
+        bt_thrift in = bt_thrift_over(state->rest);
+        size_t size = bt_thrift_raw(&in, BT_THRIFT_STRUCT).size;
+        if (in.failed) break;
+        bt_bytes_take(&state->rest, size);
+    }
+    if (take_page(state)) return true;
+    state->rest = before;
+    return false;
+}
+
 static batten_status collect_pages(salvager *state, batten_error *err) {
     state->pages.size = 0;
-    while (take_page(state) || skip_chunk_entry(state)) BT_TRY(bt_check_interrupt(err));
+    while (take_page_after_indexes(state) || skip_chunk_entry(state))
+        BT_TRY(bt_check_interrupt(err));
     return bt_vec_check(&state->pages, err);
 }
 
