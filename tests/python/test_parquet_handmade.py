@@ -341,3 +341,18 @@ def test_categories_without_a_dictionary_page():
     column = batten.open(build([TEXT], 3, [data_page(words, 3)], extra={5: pairs})).to_arrow()["a"]
     assert column.chunk(0).indices.to_pylist() == [0, 1, 0]
     assert column.chunk(0).dictionary.to_pylist() == ["x", "y"]
+
+
+def test_over_two_billion_list_elements_come_in_chunks():
+    def long_page(first_repetition):
+        repetitions = made.runs([first_repetition]) + made.varint((2**30 - 1) << 1) + b"\x01"
+        definitions = made.varint(2**30 << 1) + b"\x01"
+        body = b"".join(int32s(len(stream)) + stream for stream in (repetitions, definitions))
+        return made.page(body, {1: 2**30, 2: made.PLAIN, 3: made.RLE, 4: made.RLE}), 2**30
+
+    # Elements of the null type take no memory.
+    field = group("a", REQUIRED, leaf("x", REPEATED, extra={10: {11: {}}}), converted=made.LIST)
+    column = batten.open(build([field], 3, [long_page(0)] * 3)).to_arrow()["a"]
+    assert [chunk.offsets.to_pylist() for chunk in column.chunks] == [[0, 2**30]] * 3
+    with pytest.raises(batten.LimitError, match=r"column 'a'.*one row holds over 2\^31"):
+        batten.open(build([field], 1, [long_page(0), long_page(1)])).read()

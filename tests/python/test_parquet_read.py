@@ -254,3 +254,11 @@ def test_decoding_beyond_the_limit_is_refused():
     with pytest.raises(batten.LimitError, match=r"column 'a'.*1048576 bytes"):
         dataset.read()
     assert dataset[999_999] == {"a": 0}
+
+
+def test_a_summary_file_points_to_its_folder(tmp_path):
+    table, collected = pa.table({"a": [1]}), []
+    pq.write_to_dataset(table, tmp_path, metadata_collector=collected)
+    pq.write_metadata(table.schema, tmp_path / "_metadata", metadata_collector=collected)
+    with pytest.raises(batten.UnsupportedError, match="summary of other files"):
+        batten.open(tmp_path / "_metadata").read()

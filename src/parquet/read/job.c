@@ -278,6 +278,11 @@ batten_status bt_pq_job_decode(bt_pq_job *job, size_t index, batten_error *err) 
         how.dictionary = job->dictionary;
     }
     status = bt_pq_decode(&job->access, &stretch, &how, &unit->strip, err);
+    /* Unmapping is quicker here, side by side, than all at once when the file is closed. */
+    bt_extent stored = extent_of(job, unit->pages);
+    if (unit->is_run && stored.size >= 256 * BT_KIB) {
+        bt_source_forget(job->access.reader->base.source, stored);
+    }
     if (how.dictionary && job->is_divided && !job->dictionary_is_shared) let_go_of_dictionary(job);
 done:
     bt_pq_stretch_end(&stretch);
