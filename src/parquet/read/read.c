@@ -239,8 +239,8 @@ done:
     return status;
 }
 
-batten_status bt_pq_read(const bt_reader *base, const bt_read_request *request,
-                         bt_array_list *out, batten_error *err) {
+batten_status bt_pq_read(const bt_reader *base, const bt_read_request *request, bt_array_list *out,
+                         batten_error *err) {
     reading state = {(const bt_pq_reader *)base, request,
                      .budget.limit = base->options.max_decoded_bytes};
     const bt_pq_field *root = &state.reader->metadata.fields;

@@ -25,8 +25,8 @@ typedef struct bt_pq_reader {
 /* The field that `path` leads to through structs, or NULL. */
 const bt_pq_field *bt_pq_field_at(const bt_pq_reader *reader, bt_field_path path);
 
-batten_status bt_pq_read(const bt_reader *base, const bt_read_request *request,
-                         bt_array_list *out, batten_error *err);
+batten_status bt_pq_read(const bt_reader *base, const bt_read_request *request, bt_array_list *out,
+                         batten_error *err);
 batten_status bt_pq_read_elements(const bt_reader *base, int64_t batch, int64_t row,
                                   bt_field_path list, const int64_t *outer, size_t outer_count,
                                   bt_span elements, batten_array **out, batten_error *err);
