@@ -90,59 +90,79 @@ static batten_status compare_values(const batten_dataset *earlier, const batten_
 
 typedef enum likeness { DIFFERENT, SAME_PLACE, SAME_CONTENT } likeness;
 
-static likeness compare_batch(const bt_reader *before, const bt_reader *now, int64_t batch) {
-    if (batch >= now->batch_count || before->row_starts[batch + 1] != now->row_starts[batch + 1]) {
-        return DIFFERENT;
-    }
-    uint64_t prints[2];
-    bool has[2];
-    if (before->ops->fingerprint(before, batch, &prints[0], &has[0], NULL) != BATTEN_OK ||
-        now->ops->fingerprint(now, batch, &prints[1], &has[1], NULL) != BATTEN_OK) {
-        return DIFFERENT;
-    }
-    if (has[0] || has[1])
-        return has[0] == has[1] && prints[0] == prints[1] ? SAME_CONTENT : DIFFERENT;
-    bt_extent places[2];
-    return before->ops->extent(before, batch, &places[0], NULL) == BATTEN_OK &&
-                   now->ops->extent(now, batch, &places[1], NULL) == BATTEN_OK &&
-                   places[0].offset == places[1].offset && places[0].size == places[1].size
-               ? SAME_PLACE
-               : DIFFERENT;
+typedef struct batch_facts {
+    uint64_t fingerprint;
+    bool has_fingerprint;
+    bt_extent place; /* Only where there is no fingerprint. */
+} batch_facts;
+
+static batten_status facts_of(const bt_reader *reader, int64_t batch, batch_facts *out,
+                              batten_error *err) {
+    *out = (batch_facts){0};
+    BT_TRY(reader->ops->fingerprint(reader, batch, &out->fingerprint, &out->has_fingerprint, err));
+    return out->has_fingerprint ? BATTEN_OK : reader->ops->extent(reader, batch, &out->place, err);
 }
 
-/* The leading rows whose batches are at least this alike. */
-static int64_t alike_rows(const bt_reader *before, const bt_reader *now, likeness least) {
-    if (before->format != now->format || !bt_schema_same_type(before->schema, now->schema))
-        return 0;
-    int64_t batch = 0;
-    while (batch < before->batch_count && compare_batch(before, now, batch) >= least) batch++;
-    return before->row_starts[batch];
+static batten_status compare_batch(const bt_reader *before, const bt_reader *now, int64_t batch,
+                                   likeness *out, batten_error *err) {
+    *out = DIFFERENT;
+    if (batch >= now->batch_count || before->row_starts[batch + 1] != now->row_starts[batch + 1]) {
+        return BATTEN_OK;
+    }
+    batch_facts was, is;
+    batten_status status = facts_of(before, batch, &was, err);
+    if (status == BATTEN_CORRUPT || status == BATTEN_STALE) return BATTEN_OK; /* Overwritten. */
+    BT_TRY(status);
+    BT_TRY(facts_of(now, batch, &is, err));
+    if (was.has_fingerprint && is.has_fingerprint) {
+        if (was.fingerprint == is.fingerprint) *out = SAME_CONTENT;
+    } else if (was.has_fingerprint == is.has_fingerprint && was.place.offset == is.place.offset &&
+               was.place.size == is.place.size) {
+        *out = SAME_PLACE;
+    }
+    return BATTEN_OK;
+}
+
+/* Counts the leading rows whose batches are at least this alike. */
+static batten_status alike_rows(const bt_reader *before, const bt_reader *now, likeness least,
+                                int64_t *out, batten_error *err) {
+    *out = 0;
+    if (before->format != now->format || !bt_schema_same_type(before->schema, now->schema)) {
+        return BATTEN_OK;
+    }
+    for (int64_t batch = 0; batch < before->batch_count; batch++) {
+        likeness found;
+        BT_TRY(compare_batch(before, now, batch, &found, err));
+        if (found < least) break;
+        *out = before->row_starts[batch + 1];
+    }
+    return BATTEN_OK;
 }
 
 /* The earlier bytes of a file that was changed in place cannot be read. It was appended to if its
  * batches lie where they lay, and it grew or has a writer; else another program overwrote it. */
-static int64_t intact_in_place(const bt_snapshot *before, const bt_snapshot *now) {
+static batten_status intact_in_place(const bt_snapshot *before, const bt_snapshot *now,
+                                     int64_t *out, batten_error *err) {
     const bt_reader *reader = before->reader;
-    if (now->tail.continues) return bt_reader_rows(reader);
-    if (now->reader->source->size < reader->source->size && now->info.size < before->info.size)
-        return 0;
     bool has_grown =
         now->is_live || before->is_live || now->reader->batch_count > reader->batch_count;
-    if (has_grown && reader->format == BATTEN_FORMAT_ARROW_STREAM &&
-        now->reader->schema == reader->schema) {
-        return bt_reader_rows(reader);
+    /* The reader of a stream that only grew takes its schema over from the earlier one. */
+    bool is_continued =
+        now->tail.continues || (has_grown && reader->format == BATTEN_FORMAT_ARROW_STREAM &&
+                                now->reader->schema == reader->schema);
+    *out = is_continued ? bt_reader_rows(reader) : 0;
+    if (is_continued ||
+        (now->reader->source->size < reader->source->size && now->info.size < before->info.size)) {
+        return BATTEN_OK;
     }
-    return alike_rows(reader, now->reader, has_grown ? SAME_PLACE : SAME_CONTENT);
+    return alike_rows(reader, now->reader, has_grown ? SAME_PLACE : SAME_CONTENT, out, err);
 }
 
 static batten_status intact_in_file(const batten_dataset *earlier, const batten_dataset *later,
                                     int64_t *out, batten_error *err) {
     const bt_snapshot *before = earlier->fragments->snapshot, *now = later->fragments->snapshot;
-    if (bt_same_file(&before->info, &now->info)) {
-        *out = intact_in_place(before, now);
-        return BATTEN_OK;
-    }
-    *out = alike_rows(before->reader, now->reader, SAME_CONTENT);
+    if (bt_same_file(&before->info, &now->info)) return intact_in_place(before, now, out, err);
+    BT_TRY(alike_rows(before->reader, now->reader, SAME_CONTENT, out, err));
     return compare_values(earlier, later, out, err);
 }
 
@@ -168,7 +188,13 @@ static batten_status continues(const bt_fragment *before, const batten_dataset *
 batten_status bt_intact_rows(const batten_dataset *earlier, const batten_dataset *later,
                              int64_t *out, batten_error *err) {
     *out = 0;
-    if (earlier->is_pinned && later->is_pinned) return intact_in_file(earlier, later, out, err);
+    if (earlier->is_pinned && later->is_pinned) {
+        return bt_in_dataset(intact_in_file(earlier, later, out, err), later, err);
+    }
+    if (earlier->failure && earlier->failure->status != BATTEN_STALE) {
+        if (err) *err = *earlier->failure;
+        return earlier->failure->status;
+    }
     size_t count = earlier->failure ? 0 : BT_MIN(earlier->fragment_count, later->fragment_count);
     for (size_t i = 0; i < count && later->fragments[i].first_row == *out; i++) {
         bool is_same;
