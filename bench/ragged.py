@@ -1,9 +1,8 @@
 """Making and padding ragged arrays, beside a plain copy of the same bytes."""
 
+import batten
 import numpy as np
 from harness import load_workloads, race, report_overhead
-
-import batten
 
 
 def padded_with_numpy(clips):

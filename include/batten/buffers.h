@@ -26,8 +26,9 @@ BATTEN_API batten_status batten_array_trim(const batten_array *array, batten_arr
                                            batten_error *err);
 
 /* Makes one level of an array, and checks it (BATTEN_CORRUPT). `children` are as many as `schema`
- * has, and are converted exactly to its types; `blocks` may be NULL. Aligned buffers are shared, and must not change
- * until `release(context)` is called, from any thread; that happens on failure too. */
+ * has, and are converted exactly to its types; `blocks` may be NULL. Aligned buffers are shared,
+ * and must not change until `release(context)` is called, from any thread; that happens on failure
+ * too. */
 BATTEN_API batten_status batten_array_from_buffers(const batten_schema *schema,
                                                    const batten_buffers *buffers,
                                                    const batten_bytes *blocks,

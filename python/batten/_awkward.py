@@ -144,9 +144,7 @@ class _LayoutMaker:
         if len(contents) < 2:
             return self._chosen(positions, contents[0] if contents else self._contents.EmptyArray())
         return self._contents.UnionArray.simplified(
-            self._index.Index8(tags),
-            self._index.Index64(positions),
-            contents
+            self._index.Index8(tags), self._index.Index64(positions), contents
         )
 
     def _tensors(self, level: Level, shown: Array | None) -> Any:

@@ -127,8 +127,9 @@ static void count_column(batten_builder *builder, bt_node *columns, const bt_nod
     int64_t rows = is_list ? bt_node_length(node) : node->count;
     if (columns->length++ == 0) columns->count = rows;
     if (rows != columns->count) {
-        refuse(builder, BATTEN_SCHEMA, "has %" PRId64 " rows, but the columns before it have %" PRId64,
-               rows, columns->count);
+        refuse(builder, BATTEN_SCHEMA,
+               "has %" PRId64 " rows, but the columns before it have %" PRId64, rows,
+               columns->count);
     }
 }
 
@@ -317,7 +318,8 @@ void batten_builder_values(batten_builder *builder, const batten_array *array, i
                            int64_t count) {
     if (has_failed(builder)) return;
     batten_array *slice;
-    if (!went_well(builder, batten_array_slice(array, start, count, &slice, &builder->error))) return;
+    if (!went_well(builder, batten_array_slice(array, start, count, &slice, &builder->error)))
+        return;
     builder->held_bytes += bt_array_size(slice);
     const bt_source *source = keep_array(builder, slice, 0);
     add_values(builder, (bt_node){BT_NODE_ARRAY, .count = count, .source = source});
@@ -329,8 +331,8 @@ void batten_builder_list(batten_builder *builder, const batten_array *array) {
     batten_builder_end(builder);
 }
 
-static batten_status flatten(batten_builder *builder, const batten_tensor *tensor, const void *owner,
-                             batten_array **out) {
+static batten_status flatten(batten_builder *builder, const batten_tensor *tensor,
+                             const void *owner, batten_array **out) {
     int64_t size;
     BT_TRY(bt_tensor_check(tensor, &size, &builder->error));
     batten_schema **element = &builder->elements[tensor->dtype];
@@ -342,7 +344,8 @@ static batten_status flatten(batten_builder *builder, const batten_tensor *tenso
 /* The elements are borrowed unless they have an `owner`. */
 static void add_tensor(batten_builder *builder, const batten_tensor *tensor, const void *owner) {
     batten_array *elements;
-    if (has_failed(builder) || !went_well(builder, flatten(builder, tensor, owner, &elements))) return;
+    if (has_failed(builder) || !went_well(builder, flatten(builder, tensor, owner, &elements)))
+        return;
     bt_source *source = keep_array(builder, elements, tensor->rank);
     if (!source) return;
     source->is_borrowed = !owner && bt_tensor_is_shareable(tensor);
@@ -352,7 +355,8 @@ static void add_tensor(batten_builder *builder, const batten_tensor *tensor, con
 
 static void add_copy(batten_builder *builder, batten_dtype dtype, batten_bytes element) {
     bt_buffer copy;
-    if (has_failed(builder) || !went_well(builder, bt_buffer_copy(element, &copy, &builder->error))) {
+    if (has_failed(builder) ||
+        !went_well(builder, bt_buffer_copy(element, &copy, &builder->error))) {
         return;
     }
     add_tensor(builder, &(batten_tensor){dtype, .data = copy.data}, copy.owner);

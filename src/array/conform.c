@@ -118,12 +118,6 @@ static batten_status conform_struct(const batten_array *array, const batten_sche
     return status;
 }
 
-static bool has_same_cases(const batten_schema *a, const batten_schema *b) {
-    return a->type == b->type &&
-           bt_bytes_equal((batten_bytes){(const uint8_t *)a->type_codes, a->child_count},
-                          (batten_bytes){(const uint8_t *)b->type_codes, b->child_count});
-}
-
 static batten_status collect_fixed_lists(const batten_array *array, int32_t size,
                                          const bt_site *site, bt_vec *runs) {
     for (int64_t i = 0; i < array->length; i++) {
@@ -141,7 +135,8 @@ static batten_status collect_fixed_lists(const batten_array *array, int32_t size
     return BATTEN_OK;
 }
 
-/* Gives `plan` the offsets of the array's lists laid end to end, and notes where their items are. */
+/* Gives `plan` the offsets of the array's lists laid end to end, and notes where their items are.
+ */
 static batten_status collect_lists(const batten_array *array, const bt_site *site,
                                    batten_array *plan, bt_vec *runs) {
     size_t width = bt_offset_width(plan->schema);
@@ -217,7 +212,7 @@ static batten_status conform_plain(const batten_array *array, const batten_schem
     if (bt_is_integer(schema->type) && wanted == BT_CLASS_DECIMAL) given = wanted;
     bool is_compatible = given == wanted &&
                          (wanted != BT_CLASS_INTERVAL || schema->type == target->type) &&
-                         (wanted != BT_CLASS_UNION || has_same_cases(schema, target));
+                         (wanted != BT_CLASS_UNION || bt_has_same_cases(schema, target));
     if (!is_compatible) return bt_mismatch(target, bt_label(schema).text, site->path, site->err);
     switch (wanted) {
     case BT_CLASS_BOOL:

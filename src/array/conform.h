@@ -1,4 +1,5 @@
-/* What the parts of bt_array_conform() share. Every array here is trimmed, as by bt_array_trim(). */
+/* What the parts of bt_array_conform() share. Every array here is trimmed, as by bt_array_trim().
+ */
 #ifndef BT_ARRAY_CONFORM_H
 #define BT_ARRAY_CONFORM_H
 

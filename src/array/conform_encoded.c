@@ -45,7 +45,8 @@ static batten_status check_count(batten_type integer, int64_t largest, const bt_
     return bt_at_path(BATTEN_LIMIT, site->path, site->err);
 }
 
-/* Sets the indices: those of `array` if there is no `mapping`, else its next entry for each value. */
+/* Sets the indices: those of `array` if there is no `mapping`, else its next entry for each value.
+ */
 static batten_status set_indices(const batten_array *array, const int64_t *mapping,
                                  const bt_site *site, batten_array *plan) {
     size_t width = bt_value_width(plan->schema);
@@ -66,7 +67,8 @@ static batten_status between_dictionaries(const batten_array *array, const batte
     batten_array plan = bt_plan_like(array, target), *values = NULL;
     bt_site apart = *site;
     apart.holder = NULL;
-    batten_status status = conform_entries(array->children[0], target->children[0], &apart, &values);
+    batten_status status =
+        conform_entries(array->children[0], target->children[0], &apart, &values);
     if (status == BATTEN_OK) status = set_indices(array, NULL, site, &plan);
     plan.children = &values;
     status = bt_plan_finish(status, &plan, out, site->err);

@@ -52,10 +52,9 @@ static batten_status value_misfit(const batten_array *array, int64_t index,
                      ? bt_number_load(bt_scalar_dtype(schema), bt_array_bytes_at(array, index).data)
                      : (bt_number){.integer = bt_array_integer_at(array, index)};
     }
-    return bt_misfit(site->err, site->path, "the %s value %s does not fit %s exactly",
-                     bt_label(schema).text,
-                     bt_is_decimal(schema->type) ? text : bt_number_spell(number).text,
-                     bt_label(target).text);
+    return bt_misfit(
+        site->err, site->path, "the %s value %s does not fit %s exactly", bt_label(schema).text,
+        bt_is_decimal(schema->type) ? text : bt_number_spell(number).text, bt_label(target).text);
 }
 
 static bool has_same_bits(const batten_schema *a, const batten_schema *b) {
@@ -89,7 +88,8 @@ static batten_status to_fixed_size(const batten_array *array, const bt_site *sit
                                    batten_array *plan) {
     size_t width = bt_value_width(plan->schema), size;
     uint8_t *values = NULL;
-    if (bt_multiply(array->length, width, &size)) values = bt_buffer_new_zeroed(size, &plan->values);
+    if (bt_multiply(array->length, width, &size))
+        values = bt_buffer_new_zeroed(size, &plan->values);
     if (!values) return bt_no_memory(site->err);
     for (int64_t i = 0; i < array->length; i++, values += width) {
         batten_bytes bytes = bytes_or_none(array, i);

@@ -31,7 +31,7 @@ static batten_status add_lists(tensors *self, const batten_array *array, int64_t
                                const bt_site *site) {
     int32_t depth;
     bt_list_leaf(array->schema, &depth);
-    int64_t shape[BATTEN_MAX_RANK], size;
+    int64_t shape[BATTEN_MAX_RANK] = {0}, size;
     batten_value first = {array, index};
     for (int32_t i = 0; i < BT_MIN(depth, BATTEN_MAX_RANK); i++) {
         shape[i] = batten_value_length(first);
@@ -92,7 +92,8 @@ static batten_status take_apart(tensors *self, const batten_array *array, const 
         if (bt_array_is_null(array, i) || !bt_site_reaches(site, i)) {
             bt_shapes_add_nulls(&self->shapes, 1);
         } else {
-            BT_TRY(has_tensors ? add_tensor(self, array, i, site) : add_lists(self, array, i, site));
+            BT_TRY(has_tensors ? add_tensor(self, array, i, site)
+                               : add_lists(self, array, i, site));
         }
     }
     const batten_schema *element = has_tensors ? bt_tensor_element(array->schema) : array->schema;

@@ -193,7 +193,8 @@ static batten_status permute_mask(const bt_tensor_type *type, const batten_tenso
 static bool holds_nulls(bt_run run) {
     const batten_array *array = run.array;
     return array && array->validity.data &&
-           bt_bits_run(array->validity.data, array->offset + run.start, run.count, true) < run.count;
+           bt_bits_run(array->validity.data, array->offset + run.start, run.count, true) <
+               run.count;
 }
 
 static batten_status take_runs(const bt_run *runs, size_t count, bt_dense *dense,

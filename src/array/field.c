@@ -75,7 +75,8 @@ static batten_status new_marked(batten_schema plan, const char *key, const char 
 static batten_status complex_element(batten_dtype dtype, batten_schema **out, batten_error *err) {
     bool is_narrow = dtype == BATTEN_DTYPE_COMPLEX64;
     batten_schema *part;
-    BT_TRY(bt_field_of_element(is_narrow ? BATTEN_DTYPE_FLOAT32 : BATTEN_DTYPE_FLOAT64, &part, err));
+    BT_TRY(
+        bt_field_of_element(is_narrow ? BATTEN_DTYPE_FLOAT32 : BATTEN_DTYPE_FLOAT64, &part, err));
     batten_schema plan = {.name = BT_ITEM_NAME,
                           .type = BATTEN_TYPE_FIXED_LIST,
                           .fixed_size = 2,
@@ -161,8 +162,7 @@ batten_status bt_field_with_children(const batten_schema *model, batten_schema *
     batten_schema plan = *model;
     plan.children = children;
     plan.child_count = count;
-    bool needs_mark =
-        !is_root && bt_class_of(model) == BT_CLASS_RECORD && bt_tensor_form_of(&plan);
+    bool needs_mark = !is_root && bt_class_of(model) == BT_CLASS_RECORD && bt_tensor_form_of(&plan);
     batten_key_value mark = pair(BT_KIND_KEY, BT_KIND_RECORD);
     plan.metadata = &mark;
     plan.metadata_count = needs_mark;

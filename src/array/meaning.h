@@ -55,6 +55,13 @@ static inline bool bt_is_encoded(const batten_schema *schema) {
     return schema->type == BATTEN_TYPE_DICTIONARY || schema->type == BATTEN_TYPE_RUN_END;
 }
 
+/* Whether two unions have one mode and the same type codes. */
+static inline bool bt_has_same_cases(const batten_schema *a, const batten_schema *b) {
+    return a->type == b->type &&
+           bt_bytes_equal((batten_bytes){(const uint8_t *)a->type_codes, a->child_count},
+                          (batten_bytes){(const uint8_t *)b->type_codes, b->child_count});
+}
+
 static inline bool bt_dtype_is_complex(batten_dtype dtype) {
     return dtype == BATTEN_DTYPE_COMPLEX64 || dtype == BATTEN_DTYPE_COMPLEX128;
 }

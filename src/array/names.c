@@ -82,7 +82,8 @@ batten_status bt_match_fields(const batten_schema *wanted, const batten_schema *
     size_t *matches = bt_alloc_zeroed(wanted->child_count, sizeof *matches);
     if (!matches) return bt_no_memory(err);
     size_t shared = BT_MIN(wanted->child_count, given->child_count), same = 0;
-    while (same < shared && strcmp(wanted->children[same]->name, given->children[same]->name) == 0) {
+    while (same < shared &&
+           strcmp(wanted->children[same]->name, given->children[same]->name) == 0) {
         same++;
     }
     for (size_t i = 0; i < wanted->child_count; i++) matches[i] = i < same ? i : BT_NO_NAME;

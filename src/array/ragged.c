@@ -13,7 +13,8 @@ int32_t batten_ragged_depth(const batten_array *ragged) {
 
 static batten_status check_ragged(const batten_array *array, batten_error *err) {
     if (batten_ragged_depth(array) > 0) return BATTEN_OK;
-    return bt_fail(err, BATTEN_SCHEMA, "an array of %s is not ragged", bt_label(array->schema).text);
+    return bt_fail(err, BATTEN_SCHEMA, "an array of %s is not ragged",
+                   bt_label(array->schema).text);
 }
 
 /* The same rows as lists that lie end to end. */
@@ -25,7 +26,8 @@ static batten_status with_offsets(const batten_array *ragged, batten_array **out
         return BATTEN_OK;
     }
     batten_schema *schema;
-    BT_TRY(bt_field_of_list(bt_schema_decoded(ragged->schema)->children[0], "", true, &schema, err));
+    BT_TRY(
+        bt_field_of_list(bt_schema_decoded(ragged->schema)->children[0], "", true, &schema, err));
     batten_status status = ragged->length > 0
                                ? bt_field_conform(ragged, schema, BT_EXACT, NULL, out, err)
                                : bt_array_of_nulls(schema, 0, out, err);

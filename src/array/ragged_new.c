@@ -161,13 +161,13 @@ static batten_status check_offsets(const batten_array *offsets, int64_t limit, b
         int64_t offset = bt_array_integer_at(offsets, i);
         if (offset < 0 || offset > limit) {
             return bt_fail(err, BATTEN_INVALID,
-                           "offsets[%" PRId64 "] is %" PRId64 ", outside the content of %" PRId64, i,
-                           offset, limit);
+                           "offsets[%" PRId64 "] is %" PRId64 ", outside the content of %" PRId64,
+                           i, offset, limit);
         }
         if (offset < previous) {
             return bt_fail(err, BATTEN_INVALID,
-                           "offsets[%" PRId64 "] is %" PRId64 ", below the %" PRId64 " before it", i,
-                           offset, previous);
+                           "offsets[%" PRId64 "] is %" PRId64 ", below the %" PRId64 " before it",
+                           i, offset, previous);
         }
         previous = offset;
     }

@@ -31,9 +31,10 @@ void bt_nodes_push_items(bt_settler *settler, bt_nodes *nodes, const bt_node *li
 
 batten_status bt_node_mismatch(const batten_schema *held, const bt_node *node, const bt_path *path,
                                batten_error *err) {
-    static const char *const names[] = {
-        "a null",   "a null", "a bool",   "a number", "a decimal", "a date", "a time",   "",
-        "a duration", "a string", "bytes", "",       "a list",    "a map",  "a record", "a record"};
+    static const char *const names[] = {"a null",     "a null",   "a bool",   "a number",
+                                        "a decimal",  "a date",   "a time",   "",
+                                        "a duration", "a string", "bytes",    "",
+                                        "a list",     "a map",    "a record", "a record"};
     _Static_assert(BT_COUNT_OF(names) == BT_NODE_COLUMNS + 1, "one name for each kind");
     char text[64];
     if (node->kind == BT_NODE_ARRAY) {
@@ -202,7 +203,8 @@ static batten_status settle_nodes(bt_settler *settler, const batten_schema *fiel
                         .path = path,
                         .field = bt_schema_decoded(field),
                         .plan = {.length = nodes->length},
-                        .nullable = seen.has_nulls || (field->nullable && !bt_is_placeholder(field))};
+                        .nullable =
+                            seen.has_nulls || (field->nullable && !bt_is_placeholder(field))};
     if (!seen.first) return only_nulls(settler, &column, field, out);
     batten_array *built = NULL;
     batten_status status = build(settler, &column, seen, is_built_directly(field) ? out : &built);
@@ -329,9 +331,8 @@ static batten_status finish(batten_builder *builder, bt_settler settler,
     }
     settler.field_of_key =
         bt_arena_alloc(&settler.scratch, bt_names_count(&builder->keys), sizeof(size_t));
-    status = settler.field_of_key
-                 ? bt_settle(&settler, schema ? schema : unknown, &rows, NULL, out)
-                 : bt_no_memory(err);
+    status = settler.field_of_key ? bt_settle(&settler, schema ? schema : unknown, &rows, NULL, out)
+                                  : bt_no_memory(err);
 done:
     batten_schema_release(unknown);
     bt_vec_free(&rows.pointers);

@@ -25,7 +25,8 @@ static batten_status list_model(const batten_schema *field, batten_schema **out,
     return status;
 }
 
-/* Nested lists hold a tensor if they are as deep, and if they show its shape: (0, 3) is just `[]`. */
+/* Nested lists hold a tensor if they are as deep, and if they show its shape: (0, 3) is just `[]`.
+ */
 static bool holds_tensor(const batten_schema *list, const bt_node *node, bool is_declared) {
     int32_t depth;
     if (bt_class_of(bt_list_leaf(list, &depth)) == BT_CLASS_TENSOR) return false;
@@ -43,7 +44,8 @@ static batten_status add_list(bt_settler *settler, const bt_column *column,
         if (is_fixed) bt_nodes_push_copy(settler, items, fillers);
         return BATTEN_OK;
     }
-    if (!is_list_node(node) || (node->rank > 1 && !holds_tensor(model, node, settler->is_declared))) {
+    if (!is_list_node(node) ||
+        (node->rank > 1 && !holds_tensor(model, node, settler->is_declared))) {
         if (column->field->type != BATTEN_TYPE_NULL) {
             return bt_node_mismatch(column->field, node, column->path, settler->err);
         }
@@ -138,7 +140,8 @@ static bool add_entries(bt_settler *settler, const bt_node *node, bt_nodes sides
             bt_nodes_push(&sides[side++ % 2], item);
         } else if (node->kind == BT_NODE_RECORD) {
             batten_bytes key = bt_name_at(&settler->builder->keys, item->key);
-            bt_nodes_push_copy(settler, &sides[0], (bt_node){BT_NODE_STRING, .count = 1, .text = key});
+            bt_nodes_push_copy(settler, &sides[0],
+                               (bt_node){BT_NODE_STRING, .count = 1, .text = key});
             bt_nodes_push(&sides[1], item);
         } else {
             const bt_node *key = item + 1, *end = bt_node_next(item);
@@ -181,7 +184,8 @@ static batten_status settle_sides(bt_settler *settler, const bt_column *column,
 
 static batten_status map_model(const bt_settler *settler, const batten_schema *field,
                                batten_array *const sides[2], batten_schema **out) {
-    batten_schema *fields[2] = {(batten_schema *)sides[0]->schema, (batten_schema *)sides[1]->schema};
+    batten_schema *fields[2] = {(batten_schema *)sides[0]->schema,
+                                (batten_schema *)sides[1]->schema};
     batten_schema *entries, plan = {.name = field->name, .type = BATTEN_TYPE_MAP};
     if (field->type == BATTEN_TYPE_MAP) {
         plan = *field;
@@ -247,10 +251,11 @@ static int32_t guess_shape(const bt_node *node, int64_t shape[BATTEN_MAX_RANK]) 
 static bool add_elements(bt_settler *settler, const bt_node *node, int32_t rank,
                          const int64_t *shape, bt_nodes *elements) {
     if (node->kind == BT_NODE_ARRAY) {
-        if (node->rank != rank || memcmp(bt_node_shape(node), shape, node->rank * sizeof *shape)) {
+        if (node->rank != rank || memcmp(bt_node_shape(node), shape, node->rank * sizeof *shape) != 0) {
             return false;
         }
-        bt_node flat = {BT_NODE_ARRAY, .count = node->source->array->length, .source = node->source};
+        bt_node flat = {BT_NODE_ARRAY, .count = node->source->array->length,
+                        .source = node->source};
         bt_nodes_push_copy(settler, elements, flat);
         return true;
     }
@@ -333,7 +338,8 @@ batten_status bt_settle_tensors(bt_settler *settler, bt_column *column, batten_a
     bt_nodes nodes = {0};
     batten_array *elements = NULL;
     for (size_t i = 0; i < bt_nodes_count(column->nodes); i++) {
-        BT_TRY_OR_DONE(add_tensors(settler, column, bt_nodes_at(column->nodes, i), &shapes, &nodes));
+        BT_TRY_OR_DONE(
+            add_tensors(settler, column, bt_nodes_at(column->nodes, i), &shapes, &nodes));
     }
     BT_TRY_OR_DONE(bt_settle(settler, element, &nodes, &(bt_path){column->path, NULL}, &elements));
     status = assemble(column, &shapes, elements, out, settler->err);

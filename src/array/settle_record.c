@@ -91,6 +91,8 @@ static void deal_fillers(dealer *self, int64_t row, int64_t count) {
 
 static batten_status deal(dealer *self) {
     const bt_column *column = self->column;
+    size_t known_size = self->model->child_count * sizeof(field_nodes);
+    if (!bt_vec_reserve(&self->fields, known_size)) return bt_no_memory(self->settler->err);
     BT_TRY(add_known_fields(self));
     int64_t row = 0;
     for (size_t i = 0; i < bt_nodes_count(column->nodes); i++) {

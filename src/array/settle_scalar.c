@@ -143,8 +143,8 @@ static batten_status does_not_fit(const target *self, const bt_node *node, const
     bt_type_label type = bt_label(self->field);
     switch (node->kind) {
     case BT_NODE_NUMBER:
-        return bt_misfit(err, path, "%s does not fit %s exactly", bt_number_spell(node->number).text,
-                         type.text);
+        return bt_misfit(err, path, "%s does not fit %s exactly",
+                         bt_number_spell(node->number).text, type.text);
     case BT_NODE_DECIMAL:
         return bt_misfit(err, path, "%.100s does not fit %s exactly", (const char *)node->text.data,
                          type.text);
@@ -178,7 +178,8 @@ static batten_status fill_fixed(const target *self, bt_column *column, bt_roundi
 
 static batten_status use_large_offsets(target *self, batten_error *err) {
     batten_schema plan = *self->field, *large;
-    plan.type = self->class == BT_CLASS_STRING ? BATTEN_TYPE_LARGE_STRING : BATTEN_TYPE_LARGE_BINARY;
+    plan.type =
+        self->class == BT_CLASS_STRING ? BATTEN_TYPE_LARGE_STRING : BATTEN_TYPE_LARGE_BINARY;
     BT_TRY(bt_schema_new(&plan, &large, err));
     set_field(self, large);
     return BATTEN_OK;

@@ -35,7 +35,7 @@ void bt_shapes_add(bt_shapes *shapes, int64_t count, int32_t rank, const int64_t
     if (count == 0) return;
     group rows = {count, rank, BT_VEC_COUNT(&shapes->axes, int64_t)};
     bt_vec_append(&shapes->groups, &rows, sizeof rows);
-    bt_vec_append(&shapes->axes, shape, (size_t)BT_MAX(rank, 0) * sizeof *shape);
+    if (rank > 0) bt_vec_append(&shapes->axes, shape, (size_t)rank * sizeof *shape);
     shapes->rows += count;
 }
 
@@ -115,7 +115,8 @@ static batten_status new_level(const bt_shapes *shapes, int32_t level, const bat
             bt_store_integer(offsets, width, ++at, end += lists.length);
         }
     }
-    return bt_plan_finish(level == 0 ? set_validity(shapes, &plan, err) : BATTEN_OK, &plan, out, err);
+    return bt_plan_finish(level == 0 ? set_validity(shapes, &plan, err) : BATTEN_OK, &plan, out,
+                          err);
 }
 
 static batten_status new_large_level(const bt_shapes *shapes, int32_t level,

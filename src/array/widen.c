@@ -137,8 +137,8 @@ static batten_status widen_shared_fields(const batten_schema *current, newcomer 
             status = bt_field_restate(field, field->name, true, &fields[i], err);
         } else {
             is_used[match] = true;
-            status =
-                widen(field, child_of(other, match), &(bt_path){path, field->name}, &fields[i], err);
+            status = widen(field, child_of(other, match), &(bt_path){path, field->name}, &fields[i],
+                           err);
         }
     }
     bt_free(matches);
@@ -167,11 +167,7 @@ done:
 
 static batten_status widen_union(const batten_schema *current, newcomer other, const bt_path *path,
                                  batten_schema **out, batten_error *err) {
-    const batten_schema *given = other.schema;
-    if (given->type != current->type || given->child_count != current->child_count ||
-        (given->child_count && memcmp(given->type_codes, current->type_codes, given->child_count))) {
-        return mismatch(current, other, path, err);
-    }
+    if (!bt_has_same_cases(current, other.schema))         return mismatch(current, other, path, err);
     other.is_named_by_position = true;
     return widen_fields(current, other, path, out, err);
 }
@@ -246,8 +242,8 @@ static batten_status widen_type(const batten_schema *current, newcomer other, co
     }
     switch (held) {
     case BT_CLASS_COMPLEX:
-        return keep(bt_scalar_dtype(other.schema) > bt_scalar_dtype(current) ? other.schema : current,
-                    out);
+        return keep(
+            bt_scalar_dtype(other.schema) > bt_scalar_dtype(current) ? other.schema : current, out);
     case BT_CLASS_LIST:
     case BT_CLASS_MAP: return widen_list(current, other, path, out, err);
     case BT_CLASS_RECORD: return widen_fields(current, other, path, out, err);

@@ -224,9 +224,9 @@ static void constructors_make_what_inference_does(void **state) {
     batten_schema_release(record);
     for (size_t i = 0; i < BT_COUNT_OF(fields); i++) batten_schema_release(fields[i]);
     assert_fails(batten_schema_of_type(BATTEN_TYPE_LIST, &record, &test_error), BATTEN_INVALID, "");
-    assert_fails(batten_schema_of_time(BATTEN_TYPE_TIME32, BATTEN_NANOSECONDS, NULL, &record,
-                                       &test_error),
-                 BATTEN_INVALID, "");
+    assert_fails(
+        batten_schema_of_time(BATTEN_TYPE_TIME32, BATTEN_NANOSECONDS, NULL, &record, &test_error),
+        BATTEN_INVALID, "");
 }
 
 static batten_status build_a_bit_of_everything(void *unused) {

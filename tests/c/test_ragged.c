@@ -72,7 +72,8 @@ static void cuts_that_do_not_fit_are_refused(void **state) {
 
 static void parts_cover_just_the_rows(void **state) {
     (void)state;
-    batten_array *inner = array_of("[1],[2,3],null,[4],[5]", NULL), *cuts = array_of("1,3,3,4", NULL);
+    batten_array *inner = array_of("[1],[2,3],null,[4],[5]", NULL),
+                 *cuts = array_of("1,3,3,4", NULL);
     batten_array *ragged, *content;
     batten_tensor tensor;
     assert_ok(batten_ragged_from_offsets(cuts, inner, &ragged, &test_error));

@@ -1,4 +1,6 @@
 /* Widening schemas, and conforming arrays to them. */
+#include <math.h>
+
 #include "array/scalar.h"
 #include "array/validate.h"
 #include "array/widen.h"
@@ -24,7 +26,8 @@ static batten_schema *list(batten_type type, int32_t size, batten_schema *item) 
 }
 
 static batten_schema *dictionary(batten_type index, batten_type values) {
-    return field((batten_schema){.type = BATTEN_TYPE_DICTIONARY, .index_type = index}, plain(values));
+    return field((batten_schema){.type = BATTEN_TYPE_DICTIONARY, .index_type = index},
+                 plain(values));
 }
 
 static batten_schema *run_ends(batten_type values) {
@@ -66,12 +69,12 @@ static void every_16_bit_float_survives_a_double(void **state) {
         uint8_t element[2], back[2];
         bt_store_u16(element, (uint16_t)bits);
         double brain = bt_number_load(BATTEN_DTYPE_BFLOAT16, element).real;
-        if (brain == brain) assert_true(brain == (double)bt_load_f32(&(uint32_t){bits << 16}));
+        if (!isnan(brain)) assert_true(brain == (double)bt_load_f32(&(uint32_t){bits << 16}));
         for (int i = 0; i < 2; i++) {
             batten_dtype dtype = i ? BATTEN_DTYPE_FLOAT16 : BATTEN_DTYPE_BFLOAT16;
             bt_number number = bt_number_load(dtype, element);
             assert_true(bt_number_store(number, dtype, BT_EXACT, back));
-            if (number.real == number.real) assert_memory_equal(element, back, 2);
+            if (!isnan(number.real)) assert_memory_equal(element, back, 2);
         }
     }
 }
@@ -104,7 +107,8 @@ static void check_spellings(const char *values, const char *rest, batten_schema 
             assert_ok(bt_array_validate(conformed, (bt_span){0, conformed->length}, &test_error));
             assert_values(conformed, rest);
             batten_array_release(conformed);
-            if (to != from) fail_each_allocation(widen_and_conform, &(conversion){array, types[to]});
+            if (to != from)
+                fail_each_allocation(widen_and_conform, &(conversion){array, types[to]});
         }
         batten_array_release(array);
         batten_array_release(whole);

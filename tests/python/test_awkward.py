@@ -6,6 +6,7 @@ from datetime import time, timedelta
 from decimal import Decimal
 
 import awkward as ak
+import batten
 import numpy as np
 import pyarrow as pa
 import pytest
@@ -14,10 +15,14 @@ from hypothesis import given
 from support import arrow_strategies
 from support.plain import SUFFIXES, log, read_with_pyarrow, write_with_pyarrow
 
-import batten
-
 EVENTS = [
-    {"id": 1, "hits": [{"x": 1.5, "tag": "a"}, None], "grid": [[1], []], "raw": b"\xff", "on": True},
+    {
+        "id": 1,
+        "hits": [{"x": 1.5, "tag": "a"}, None],
+        "grid": [[1], []],
+        "raw": b"\xff",
+        "on": True,
+    },
     {"id": None, "hits": [], "grid": None, "raw": None, "on": False},
     {"id": 3, "hits": [{"x": None, "tag": "né"}], "grid": [[2, None]], "raw": b"", "on": None},
 ]
@@ -28,8 +33,9 @@ def path(request, tmp_path):
     return tmp_path / f"events{request.param}"
 
 
-def opened(tmp_path, columns):
-    return batten.open(write_with_pyarrow(tmp_path / "t.arrows", pa.table(columns)))
+def opened(tmp_path, table):
+    batten.write(tmp_path / "t.arrow", table, sync=False)
+    return batten.open(tmp_path / "t.arrow")
 
 
 @pytest.mark.parametrize("rows", [slice(None), slice(1, None), [2, 0, 2], slice(0)], ids=str)
@@ -93,7 +99,9 @@ def test_every_layout_of_awkward_is_taken(path):
         {
             "regular": np.arange(12).reshape(2, 3, 2)[:, ::-1],
             "pair": ak.Array([(1, "a"), (2, "b")]),
-            "category": ak.contents.IndexedArray(ak.index.Index64([1, 1]), ak.to_layout(["a", "b"])),
+            "category": ak.contents.IndexedArray(
+                ak.index.Index64([1, 1]), ak.to_layout(["a", "b"])
+            ),
             "masked": ak.mask(ak.Array([[1], [2]]), [False, True]),
             "nothing": ak.Array([None, None]),
             "empty": ak.Array([[], []]),
@@ -133,7 +141,7 @@ def test_types_that_awkward_lacks(tmp_path):
         "words": pa.array(["w", None]).dictionary_encode(),
         "interval": pa.array([(1, 2, 3), None], pa.month_day_nano_interval()),
     }
-    first, second = opened(tmp_path, columns).to_awkward().to_list()
+    first, second = opened(tmp_path, pa.table(columns)).to_awkward().to_list()
     assert first == {
         "decimal": "1.50",
         "time": timedelta(seconds=1),
@@ -146,11 +154,21 @@ def test_types_that_awkward_lacks(tmp_path):
     assert second == dict.fromkeys(columns) | {"runs": "r"}
 
 
-PLAIN_LEAVES = (pa.int8(), pa.uint32(), pa.int64(), pa.bool_(), pa.null(), pa.string(), pa.binary_view())
+PLAIN_LEAVES = (
+    pa.int8(),
+    pa.uint32(),
+    pa.int64(),
+    pa.bool_(),
+    pa.null(),
+    pa.string(),
+    pa.binary_view(),
+)
 CONTAINERS = tuple(set(arrow_strategies.CONTAINERS) - {"map"})
 
 
-@given(arrow_strategies.tables(arrow_strategies.Profile(PLAIN_LEAVES, tuple(sorted(CONTAINERS))), 20))
+@given(
+    arrow_strategies.tables(arrow_strategies.Profile(PLAIN_LEAVES, tuple(sorted(CONTAINERS))), 20)
+)
 def test_any_nesting_equals_pyarrows_values(tmp_path_factory, table):
     array = opened(tmp_path_factory.mktemp("nesting"), table).to_awkward()
     assert ak.validity_error(array) == ""

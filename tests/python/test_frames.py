@@ -1,5 +1,6 @@
 """pandas and polars, both ways."""
 
+import batten
 import numpy as np
 import pandas as pd
 import polars as pl
@@ -7,11 +8,15 @@ import pyarrow as pa
 import pytest
 from support.plain import SUFFIXES, assert_same_array, log, plain, read_with_pyarrow
 
-import batten
-
 WEIGHTS = np.arange(6, dtype="f4").reshape(2, 3)
 RUN = [
-    {"step": 2**62 + 1, "w": WEIGHTS, "net": {"fc": WEIGHTS.T, "n": 1}, "z": 1j, "ids": [2**62 + 1]},
+    {
+        "step": 2**62 + 1,
+        "w": WEIGHTS,
+        "net": {"fc": WEIGHTS.T, "n": 1},
+        "z": 1j,
+        "ids": [2**62 + 1],
+    },
     {"ids": [None]},
 ]
 

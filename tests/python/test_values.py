@@ -5,6 +5,7 @@ from datetime import UTC, date, datetime, time, timedelta, timezone
 from decimal import Decimal
 from zoneinfo import ZoneInfo
 
+import batten
 import numpy as np
 import pyarrow as pa
 import pytest
@@ -19,8 +20,6 @@ from support.plain import (
     read_with_pyarrow,
     write_with_pyarrow,
 )
-
-import batten
 
 NUMBERS = ["?", "i1", "i2", "i4", "i8", "u1", "u2", "u4", "u8", "f2", "f4", "f8"]
 DTYPES = [*NUMBERS, "c8", "c16", "M8[D]", "M8[ms]", "M8[ns]", "m8[s]", "m8[us]"]
@@ -129,7 +128,9 @@ def test_any_array_comes_back_bit_for_bit(tmp_path_factory, suffix, data, dtype,
     elements = st.integers(-(2**31), 2**31 - 1) if dtype[0] in "Mm" else None
     records = []
     for _ in range(3):
-        array = data.draw(npst.arrays(dtype if elements is None else "i8", shapes, elements=elements))
+        array = data.draw(
+            npst.arrays(dtype if elements is None else "i8", shapes, elements=elements)
+        )
         array = array.view(dtype).transpose(data.draw(st.permutations(range(array.ndim))))
         array = array[:: data.draw(st.sampled_from([1, -1, 2]))]
         records.append({"t": array, "v": array.reshape(-1)[::-1]})

@@ -4,6 +4,7 @@ import itertools
 from datetime import UTC, date, datetime, timedelta, timezone
 from decimal import Decimal
 
+import batten
 import numpy as np
 import pyarrow as pa
 import pytest
@@ -12,8 +13,6 @@ from hypothesis import strategies as st
 from support import arrow_strategies
 from support.arrow_strategies import values_of
 from support.plain import SUFFIXES, log, plain, read_with_pyarrow, write_with_pyarrow
-
-import batten
 
 
 @pytest.fixture(params=SUFFIXES)
@@ -53,7 +52,11 @@ WIDENINGS = [
     (Decimal("1.5"), Decimal("-0.125"), "decimal128(38, 3)"),
     (Decimal("1.5"), 2, "decimal128(38, 1)"),
     (Decimal("1.5"), Decimal("1E+40"), "decimal256(76, 1)"),
-    (datetime(2020, 1, 1, tzinfo=UTC), datetime(2020, 7, 1, tzinfo=timezone(timedelta(hours=2))), None),
+    (
+        datetime(2020, 1, 1, tzinfo=UTC),
+        datetime(2020, 7, 1, tzinfo=timezone(timedelta(hours=2))),
+        None,
+    ),
 ]
 
 
@@ -103,7 +106,10 @@ def test_what_fits_does_not_rewrite_the_file(path):
         writer.extend(pa.table({"v": pa.array([[1.0]], pa.list_(pa.float32()))}))
         assert (path.stat().st_ino, writer.schema) == (inode, schema)
     tensors = read_with_pyarrow(path)["t"].to_pylist()
-    assert tensors[3:5] == [{"data": [1, 1, 1], "shape": [3]}, {"data": [1, 2, 3, 0.5], "shape": [2, 2]}]
+    assert tensors[3:5] == [
+        {"data": [1, 1, 1], "shape": [3]},
+        {"data": [1, 2, 3, 0.5], "shape": [2, 2]},
+    ]
 
 
 REFUSALS = [
@@ -171,7 +177,12 @@ def test_another_librarys_file_keeps_its_spellings(tmp_path):
         ]
     )
     path = write_with_pyarrow(tmp_path / "a.arrow", pa.Table.from_batches([], schema))
-    record = {"strict": 1, "view": "more than twelve bytes", "lists": [2], "fixed": np.ones(2, "f4")}
+    record = {
+        "strict": 1,
+        "view": "more than twelve bytes",
+        "lists": [2],
+        "fixed": np.ones(2, "f4"),
+    }
     record |= {"runs": "r", "map": [("k", 1)], "day": date(2020, 1, 1)}
     log(path, record | {"uuid": bytes(16)})
     assert read_with_pyarrow(path).schema == schema
@@ -245,7 +256,9 @@ def without_nulls(value):
 
 
 @pytest.mark.parametrize("suffix", SUFFIXES)
-@given(records=_fields(SHAPES).flatmap(lambda f: st.lists(_records_like(f), min_size=1, max_size=5)))
+@given(
+    records=_fields(SHAPES).flatmap(lambda f: st.lists(_records_like(f), min_size=1, max_size=5))
+)
 def test_no_value_changes_however_records_arrive(tmp_path_factory, suffix, records):
     records = [record | {"row": row} for row, record in enumerate(records)]
     path = tmp_path_factory.mktemp("records") / f"a{suffix}"
@@ -253,7 +266,9 @@ def test_no_value_changes_however_records_arrive(tmp_path_factory, suffix, recor
     assert without_nulls(plain(list(one_by_one))) == without_nulls(records)
     assert without_nulls(read_with_pyarrow(path).to_pylist()) == without_nulls(records)
     batten.write(path.with_stem("whole"), records, sync=False)
-    assert without_nulls(read_with_pyarrow(path.with_stem("whole")).to_pylist()) == without_nulls(records)
+    assert without_nulls(read_with_pyarrow(path.with_stem("whole")).to_pylist()) == without_nulls(
+        records
+    )
 
 
 # A dictionary of nulls may be declared "not null", which no other spelling allows.

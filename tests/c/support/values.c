@@ -117,7 +117,8 @@ static void spell_record(batten_value value, bt_vec *text) {
     const batten_schema *schema = batten_array_schema(value.array);
     bt_vec_printf(text, "{");
     for (size_t i = 0; i < batten_schema_num_children(schema); i++) {
-        bt_vec_printf(text, "%s%s:", i ? "," : "", batten_schema_name(batten_schema_child(schema, i)));
+        bt_vec_printf(text, "%s%s:", i ? "," : "",
+                      batten_schema_name(batten_schema_child(schema, i)));
         spell(batten_value_field_at(value, i), text);
     }
     bt_vec_printf(text, "}");

@@ -21,7 +21,8 @@ void check_tensor(batten_tensor *tensor, const char *wanted, const char *file, i
 void check_type(const batten_schema *schema, const char *wanted, const char *file, int line);
 #define assert_type(schema, wanted) check_type((schema), (wanted), __FILE__, __LINE__)
 
-/* Runs `work` with each of its allocations failing in turn, which it must report, and then whole. */
+/* Runs `work` with each of its allocations failing in turn, which it must report, and then whole.
+ */
 void fail_each_allocation(batten_status (*work)(void *context), void *context);
 
 #endif

@@ -1,10 +1,9 @@
 """Values in a form that compares exactly, and pyarrow's reading of any single-file layout."""
 
+import batten
 import numpy as np
 import pyarrow as pa
 import pyarrow.parquet as pq
-
-import batten
 
 SUFFIXES = (".parquet", ".arrow", ".arrows")
 
