@@ -251,7 +251,8 @@ static int32_t guess_shape(const bt_node *node, int64_t shape[BATTEN_MAX_RANK]) 
 static bool add_elements(bt_settler *settler, const bt_node *node, int32_t rank,
                          const int64_t *shape, bt_nodes *elements) {
     if (node->kind == BT_NODE_ARRAY) {
-        if (node->rank != rank || memcmp(bt_node_shape(node), shape, node->rank * sizeof *shape) != 0) {
+        if (node->rank != rank ||
+            memcmp(bt_node_shape(node), shape, node->rank * sizeof *shape) != 0) {
             return false;
         }
         bt_node flat = {BT_NODE_ARRAY, .count = node->source->array->length,

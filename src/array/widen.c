@@ -167,7 +167,7 @@ done:
 
 static batten_status widen_union(const batten_schema *current, newcomer other, const bt_path *path,
                                  batten_schema **out, batten_error *err) {
-    if (!bt_has_same_cases(current, other.schema))         return mismatch(current, other, path, err);
+    if (!bt_has_same_cases(current, other.schema)) return mismatch(current, other, path, err);
     other.is_named_by_position = true;
     return widen_fields(current, other, path, out, err);
 }
