@@ -271,9 +271,10 @@ def test_folders_with_manifests_may_be_partitions(tmp_path):
 @pytest.mark.skipif(sys.platform != "linux", reason="reads /proc")
 @pytest.mark.parametrize("count", [400, pytest.param(100_000, marks=pytest.mark.slow)])
 def test_descriptors_and_mappings_stay_bounded(tmp_path, count):
-    content = put(tmp_path / "0.arrow", n=[1, 2]).read_bytes()
-    for number in range(1, count):
-        (tmp_path / f"{number}.arrow").write_bytes(content)
+    for first in range(0, count, 200):
+        model = put(tmp_path / f"{first}.arrow", n=[1, 2])
+        for number in range(first + 1, first + 200):
+            os.link(model, tmp_path / f"{number}.arrow")
     descriptors = len(os.listdir("/proc/self/fd"))
     dataset = batten.open(tmp_path)
     table = dataset.read()
