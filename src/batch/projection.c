@@ -1,5 +1,7 @@
 #include "batch/projection.h"
 
+#include "array/field.h"
+
 batten_status bt_project_schema(const batten_schema *schema, const bt_projection *projection,
                                 batten_schema **out, batten_error *err) {
     *out = projection ? NULL : bt_retain(schema);
@@ -12,7 +14,7 @@ batten_status bt_project_schema(const batten_schema *schema, const bt_projection
         BT_TRY_OR_DONE(
             bt_project_schema(schema->children[pick.child], pick.within, &children[i], err));
     }
-    status = bt_schema_with_children(schema, children, projection->count, out, err);
+    status = bt_field_with_children(schema, children, projection->count, !*schema->name, out, err);
 done:
     bt_schemas_free(children, projection->count);
     return status;

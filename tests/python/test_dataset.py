@@ -215,3 +215,14 @@ def test_a_relative_path_is_fixed_when_it_is_opened(tmp_path, monkeypatch):
     (tmp_path / "work").rmdir()
     assert dataset.files == [os.path.realpath(tmp_path / "rows.parquet")]
     assert len(dataset.refresh()) == 100
+
+
+@pytest.mark.parametrize("ending", ["parquet", "arrow"])
+def test_a_record_projected_to_data_and_shape_stays_a_record(tmp_path, ending):
+    path = tmp_path / f"rows.{ending}"
+    batten.write(path, [{"r": {"data": [1.5], "shape": [7, 7], "x": 1}}])
+    record = batten.open(path).read([("r", "data"), ("r", "shape")])[0]["r"]
+    assert {key: value.tolist() for key, value in record.items()} == {
+        "data": [1.5],
+        "shape": [7, 7],
+    }
