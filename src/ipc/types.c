@@ -77,6 +77,9 @@ static batten_status find_type(int64_t tag, int64_t variant, batten_type *out, b
         *out = (batten_type)type;
         return BATTEN_OK;
     }
+    if (tag == BT_TAG_INT && variant % SIGNED == 128) { /* An extension of polars. */
+        return bt_fail(err, BATTEN_UNSUPPORTED, "128-bit integers are not part of Arrow");
+    }
     if (tag > BT_TAG_LARGE_LIST_VIEW) {
         return bt_fail(err, BATTEN_UNSUPPORTED, "Arrow type number %" PRId64 " is unknown", tag);
     }

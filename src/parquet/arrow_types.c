@@ -3,6 +3,7 @@
 #include <stdio.h>
 #include <stdlib.h>
 
+#include "array/meaning.h"
 #include "codec/base64.h"
 #include "parquet/metadata.h"
 
@@ -60,13 +61,19 @@ static batten_schema leaf_type(const bt_pq_node *leaf, batten_time_unit int96_un
     return plan;
 }
 
-/* Brings back what Parquet's types cannot say. The stored values never change their meaning. */
+/* Brings back what Parquet's types cannot say. The values never change their meaning. */
 static void restore_leaf(const batten_schema *origin, batten_schema *plan) {
     bool is_respelled = (plan->type == BATTEN_TYPE_STRING && bt_is_string(origin->type)) ||
                         (plan->type == BATTEN_TYPE_BINARY && bt_is_binary(origin->type) &&
                          origin->type != BATTEN_TYPE_FIXED_BINARY) ||
                         (bt_is_decimal(plan->type) && bt_is_decimal(origin->type) &&
                          plan->precision == origin->precision && plan->scale == origin->scale);
+    /* A NumPy array keeps its dtype, though pyarrow leaves seconds as the stored milliseconds. */
+    if (plan->type == BATTEN_TYPE_TIMESTAMP && origin->type == plan->type &&
+        plan->unit == BATTEN_MILLISECONDS && origin->unit == BATTEN_SECONDS &&
+        bt_schema_lookup(origin, BT_DTYPE_KEY)) {
+        plan->unit = BATTEN_SECONDS;
+    }
     if (is_respelled) {
         plan->type = origin->type;
     } else if (plan->type == BATTEN_TYPE_INT64 && origin->type == BATTEN_TYPE_DURATION) {

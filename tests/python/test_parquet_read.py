@@ -262,3 +262,40 @@ def test_a_summary_file_points_to_its_folder(tmp_path):
     pq.write_metadata(table.schema, tmp_path / "_metadata", metadata_collector=collected)
     with pytest.raises(batten.UnsupportedError, match="summary of other files"):
         batten.open(tmp_path / "_metadata").read()
+
+
+@pytest.mark.parametrize(
+    "value",
+    [
+        "[i, i]::int[2]",
+        "list_resize([i], 300, 0)::int[300]",
+        "[[i, 1], case when i % 2 = 0 then [2, i] end]::int[2][2]",
+        "{'s': [{'x': i}, null]::struct(x int)[2]}",
+    ],
+)
+def test_duckdb_null_arrays(tmp_path, value):
+    path = str(tmp_path / "a.parquet")
+    made = duckdb.sql(f"select case when i % 5 > 1 then {value} end x from range(90) t(i)")
+    made.to_parquet(path)
+    dataset = batten.open(path)
+    assert dataset.to_arrow().to_pylist() == pa.table(made).to_pylist()
+    assert_parts_match(dataset, pa.table(made))
+
+
+def test_a_stored_schema_with_a_type_that_arrow_lacks_is_left_aside():
+    sink = io.BytesIO()
+    pl.DataFrame({"big": pl.Series([1], dtype=pl.Int128), "n": [7]}).write_parquet(sink)
+    got = batten.open(sink.getvalue()).to_arrow()
+    assert got.schema.types == [pa.binary(16), pa.int64()]
+    assert got["n"].to_pylist() == [7]
+
+
+def test_numpy_seconds_keep_their_unit(tmp_path):
+    times, path = np.array([-5, 0, 1_700_000_000], "datetime64[s]"), tmp_path / "t.parquet"
+    for _ in range(2):
+        with batten.writer(path) as log:
+            log.append({"t": times})
+    for row in batten.open(path):
+        assert row["t"].dtype == times.dtype
+        assert np.array_equal(row["t"], times)
+    assert pq.read_table(path)["t"].to_pylist() == [times.tolist()] * 2

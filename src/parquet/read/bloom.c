@@ -121,7 +121,7 @@ batten_status bt_pq_may_contain(const bt_reader *base, int64_t batch, bt_field_p
     bt_pq_chunk chunk;
     BT_TRY(
         bt_pq_chunk_parse(&reader->metadata, (size_t)batch, leaf->node->first_column, &chunk, err));
-    if (chunk.bloom_filter.offset == 0) return BATTEN_OK;
+    if (chunk.bloom_filter.offset == 0 || bt_pq_is_rescaled(leaf)) return BATTEN_OK;
 
     size_t count = (size_t)values->length;
     uint64_t *hashes = bt_alloc_zeroed(count, sizeof *hashes);

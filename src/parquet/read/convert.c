@@ -12,7 +12,8 @@ bool bt_pq_is_verbatim(const bt_pq_field *leaf) {
     size_t width = bt_pq_physical_width(leaf->node);
     bool is_big_endian =
         leaf->node->physical == BT_PQ_FIXED_LEN_BYTE_ARRAY && bt_is_decimal(leaf->schema->type);
-    return width > 0 && width == bt_pq_decoded_width(leaf) && !is_big_endian;
+    return width > 0 && width == bt_pq_decoded_width(leaf) && !is_big_endian &&
+           !bt_pq_is_rescaled(leaf);
 }
 
 static batten_status does_not_fit(const bt_pq_field *leaf, batten_error *err) {
@@ -125,9 +126,21 @@ static batten_status convert_int96(const uint8_t *plain, size_t count, batten_ti
     return BATTEN_OK;
 }
 
+static batten_status to_seconds(const uint8_t *plain, size_t count, uint8_t *out,
+                                batten_error *err) {
+    for (size_t i = 0; i < count; i++) {
+        int64_t milliseconds = bt_load_i64(plain + 8 * i);
+        if (milliseconds % 1000 != 0)
+            return bt_corrupt(err, "a timestamp in seconds has a fraction");
+        bt_store_i64(out + 8 * i, milliseconds / 1000);
+    }
+    return BATTEN_OK;
+}
+
 batten_status bt_pq_convert(const bt_pq_field *leaf, const uint8_t *plain, size_t count,
                             uint8_t *out, batten_error *err) {
     size_t size = bt_pq_physical_width(leaf->node), width = bt_pq_decoded_width(leaf);
+    if (bt_pq_is_rescaled(leaf)) return to_seconds(plain, count, out, err);
     if (leaf->node->physical == BT_PQ_INT96) {
         return convert_int96(plain, count, leaf->schema->unit, out, err);
     }

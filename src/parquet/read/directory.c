@@ -45,12 +45,21 @@ static batten_status wrong_row_count(const bt_pq_access *access, int64_t found, 
                       access->row_count);
 }
 
+/* The system maps the neighbours of each header that is touched, so a pass over a large chunk would
+ * leave much of it resident. `*kept_from` is where the part that still may be starts. */
+static void forget_passed(const bt_pq_access *access, uint64_t *kept_from, uint64_t offset) {
+    if (offset - *kept_from < 32 * BT_MIB) return;
+    bt_source_forget(access->reader->base.source, (bt_extent){*kept_from, offset - *kept_from});
+    *kept_from = offset;
+}
+
 /* Goes by the number of values, since old writers understate a chunk's size. */
 static batten_status hop(const bt_pq_access *access, bt_vec *locations, bt_extent *dictionary_page,
                          batten_error *err) {
     bool is_flat = access->column->field->list_depth == 0;
     int64_t wanted = is_flat ? access->row_count : access->chunk.value_count, seen = 0;
-    for (uint64_t offset = access->chunk.pages.offset; seen < wanted;) {
+    for (uint64_t offset = access->chunk.pages.offset, kept_from = offset; seen < wanted;) {
+        forget_passed(access, &kept_from, offset);
         if (locations->size > 0) BT_TRY(bt_check_interrupt(err));
         if (seen >= access->chunk.value_count &&
             offset - access->chunk.pages.offset >= access->chunk.pages.size) {
@@ -167,9 +176,11 @@ bt_pq_directory *bt_pq_directory_kept(const bt_pq_access *access) {
 /* Counts the rows of further pages, until `row` is known to start in one of them. */
 static batten_status count_rows(const bt_pq_access *access, bt_pq_directory *directory, int64_t row,
                                 batten_error *err) {
+    uint64_t kept_from = directory->pages[directory->counted].extent.offset;
     size_t page;
     while ((page = directory->counted) < directory->page_count &&
            directory->pages[page].first_row <= row) {
+        forget_passed(access, &kept_from, directory->pages[page].extent.offset);
         bt_pq_strip *layers;
         BT_TRY(bt_check_interrupt(err));
         BT_TRY(bt_pq_decode_layers(access, directory->pages[page].extent, &layers, err));

@@ -45,6 +45,12 @@ batten_status bt_pq_decode_strings(bt_pq_encoded values, const bt_pq_dictionary 
 
 /* The bytes of one decoded value, where a boolean takes one; 0 for byte arrays and nulls. */
 size_t bt_pq_decoded_width(const bt_pq_field *leaf);
+/* Whether it is read in seconds, and stored in milliseconds. */
+static inline bool bt_pq_is_rescaled(const bt_pq_field *leaf) {
+    return leaf->node->logical.kind == BT_PQ_LOGICAL_TIMESTAMP &&
+           leaf->node->logical.unit != leaf->schema->unit;
+}
+
 /* Whether its plain values are its decoded values. */
 bool bt_pq_is_verbatim(const bt_pq_field *leaf);
 

@@ -4,7 +4,9 @@
  * - A field has a slot where the repetition is at most its list depth, and the definition at least
  *   its slot level.
  * - Its validity is the mask of `definition >= valid_level`, picked out at those slots.
- * - A list's offset is the number of its elements' slots before its own. */
+ * - A list's offset is the number of its elements' slots before its own.
+ * - A level that continues a list agrees with the one before on whether the list has elements. If
+ *   it has none, the level means nothing: DuckDB writes such for a null array of fixed size. */
 #include "parquet/read/levels.h"
 
 #include "base/cpu.h"
@@ -61,8 +63,11 @@ static batten_status reserve_offsets(const bt_pq_level_decoder *decoder, bt_pq_l
                       (room_for(decoder, layer, more) + 1) * width, err);
 }
 
-static bool was_in_list(const bt_pq_level_decoder *decoder, const bt_pq_field *list) {
-    return !decoder->has_begun || decoder->last_definition > list->valid_level;
+/* Whether the level before `definition` had an element in the list. Before a strip's first level
+ * that is not known, and taken to be the same. */
+static bool was_in_list(const bt_pq_level_decoder *decoder, const bt_pq_field *list,
+                        uint32_t definition) {
+    return (decoder->has_begun ? decoder->last_definition : definition) > list->valid_level;
 }
 
 static batten_status add_run_to_layer(const bt_pq_level_decoder *decoder, bt_pq_layer *layer,
@@ -95,8 +100,8 @@ static batten_status add_run(page_state *page, size_t count, batten_error *err) 
         const bt_pq_field *field = layer->field;
         if (repetition <= field->list_depth && definition >= field->slot_level) {
             BT_TRY(add_run_to_layer(decoder, layer, definition, count, err));
-        } else if (layer->offset_width > 0 && repetition == field->list_depth + 1U &&
-                   (definition <= field->valid_level || !was_in_list(decoder, field))) {
+        } else if (layer->offset_width > 0 && repetition > field->list_depth &&
+                   (definition > field->valid_level) != was_in_list(decoder, field, definition)) {
             return misplaced(err);
         }
     }
@@ -237,13 +242,13 @@ INLINE void store_offsets(size_t width, const batch *levels, const uint64_t *ele
 INLINE batten_status add_offsets(const primitives *use, const bt_pq_level_decoder *decoder,
                                  batch *levels, bt_pq_layer *layer, batten_error *err) {
     const bt_pq_field *list = layer->field;
-    uint64_t elements[WORDS], stray = 0, carry = was_in_list(decoder, list);
+    uint64_t elements[WORDS], stray = 0, carry = was_in_list(decoder, list, levels->definitions[0]);
     for (size_t i = 0; i < levels->words; i++) {
         const uint8_t *repetitions = levels->repetitions + 64 * i;
         uint64_t inside = use->at_least(levels->definitions + 64 * i, layer[1].field->slot_level);
         uint64_t deeper = use->at_least(repetitions, (uint8_t)(list->list_depth + 2));
         uint64_t continues = use->at_least(repetitions, (uint8_t)(list->list_depth + 1));
-        stray |= continues & ~(inside & (inside << 1 | carry));
+        stray |= continues & (inside ^ (inside << 1 | carry));
         carry = inside >> 63;
         elements[i] = inside & ~deeper;
     }
