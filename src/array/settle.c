@@ -69,29 +69,6 @@ done:
     return status;
 }
 
-/* What the nodes of a column are, at a glance. */
-typedef struct survey {
-    const bt_node *first; /* That is not null. */
-    bool has_nulls, has_fillers, has_tensors, has_arrays;
-} survey;
-
-static bool is_from_array(const bt_node *node) {
-    return node->kind == BT_NODE_ARRAY && node->rank == 0;
-}
-
-static survey survey_nodes(const bt_nodes *nodes) {
-    survey seen = {0};
-    for (size_t i = 0; i < bt_nodes_count(nodes); i++) {
-        const bt_node *node = bt_nodes_at(nodes, i);
-        if (!seen.first && !bt_node_is_null(node)) seen.first = node;
-        seen.has_nulls |= node->kind == BT_NODE_NULL && node->count > 0;
-        seen.has_fillers |= node->kind == BT_NODE_FILLER;
-        seen.has_tensors |= node->kind == BT_NODE_ARRAY && node->rank > 1;
-        seen.has_arrays |= is_from_array(node);
-    }
-    return seen;
-}
-
 static batten_status set_validity(bt_column *column, batten_error *err) {
     batten_array *plan = &column->plan;
     uint8_t *bits = bt_buffer_new(bt_bitmap_size(plan->length), &plan->validity);
@@ -109,15 +86,15 @@ static batten_status set_validity(bt_column *column, batten_error *err) {
     return BATTEN_OK;
 }
 
-static bt_class class_to_build(const bt_settler *settler, const bt_column *column, survey seen) {
+static bt_class class_to_build(const bt_settler *settler, const bt_column *column) {
     const batten_schema *field = column->field;
     bt_class class = bt_class_at(field, column->path);
     if (settler->is_declared) return class;
     bool was_empty = class == BT_CLASS_LIST && bt_is_placeholder(field->children[0]);
     if (class != BT_CLASS_NULL && !was_empty) return class;
-    if (seen.has_tensors) return BT_CLASS_TENSOR;
-    if (was_empty) return seen.first->kind == BT_NODE_MAP ? BT_CLASS_MAP : class;
-    switch (seen.first->kind) {
+    if (column->nodes->has_tensors) return BT_CLASS_TENSOR;
+    if (was_empty) return column->nodes->first->kind == BT_NODE_MAP ? BT_CLASS_MAP : class;
+    switch (column->nodes->first->kind) {
     case BT_NODE_ARRAY:
     case BT_NODE_LIST: return BT_CLASS_LIST;
     case BT_NODE_MAP: return BT_CLASS_MAP;
@@ -127,20 +104,18 @@ static bt_class class_to_build(const bt_settler *settler, const bt_column *colum
     }
 }
 
-static batten_status build(bt_settler *settler, bt_column *column, survey seen,
-                           batten_array **out) {
-    if (column->nullable && (seen.has_nulls || seen.has_fillers)) {
+static batten_status build(bt_settler *settler, bt_column *column, batten_array **out) {
+    if (column->nullable && (column->nodes->has_nulls || column->nodes->has_fillers)) {
         BT_TRY(set_validity(column, settler->err));
     }
-    switch (class_to_build(settler, column, seen)) {
+    switch (class_to_build(settler, column)) {
     case BT_CLASS_LIST: return bt_settle_lists(settler, column, out);
     case BT_CLASS_MAP: return bt_settle_maps(settler, column, out);
     case BT_CLASS_RECORD: return bt_settle_records(settler, column, out);
     case BT_CLASS_TENSOR: return bt_settle_tensors(settler, column, out);
     case BT_CLASS_COMPLEX: return bt_settle_complex(settler, column, out);
     case BT_CLASS_INTERVAL:
-    case BT_CLASS_UNION:
-        return bt_node_mismatch(column->field, seen.first, column->path, settler->err);
+    case BT_CLASS_UNION: return bt_node_mismatch(column->field, column->nodes->first, column->path, settler->err);
     default: return bt_settle_scalars(settler, column, out);
     }
 }
@@ -195,8 +170,7 @@ static bool is_built_directly(const batten_schema *field) {
 
 static batten_status settle_nodes(bt_settler *settler, const batten_schema *field,
                                   const bt_nodes *nodes, const bt_path *path, batten_array **out) {
-    survey seen = survey_nodes(nodes);
-    if (seen.has_nulls && !field->nullable && settler->is_declared) {
+    if (nodes->has_nulls && !field->nullable && settler->is_declared) {
         return bt_misfit(settler->err, path, "cannot be null or missing");
     }
     bt_column column = {.nodes = nodes,
@@ -204,10 +178,10 @@ static batten_status settle_nodes(bt_settler *settler, const batten_schema *fiel
                         .field = bt_schema_decoded(field),
                         .plan = {.length = nodes->length},
                         .nullable =
-                            seen.has_nulls || (field->nullable && !bt_is_placeholder(field))};
-    if (!seen.first) return only_nulls(settler, &column, field, out);
+                            nodes->has_nulls || (field->nullable && !bt_is_placeholder(field))};
+    if (!nodes->first) return only_nulls(settler, &column, field, out);
     batten_array *built = NULL;
-    batten_status status = build(settler, &column, seen, is_built_directly(field) ? out : &built);
+    batten_status status = build(settler, &column, is_built_directly(field) ? out : &built);
     if (built) status = respell(settler, field, built, path, out);
     batten_array_release(built);
     bt_array_plan_release(&column.plan);
@@ -228,7 +202,7 @@ static batten_status settle_others(bt_settler *settler, mixture *parts, const bt
                                    const bt_path *path) {
     for (size_t i = 0; i < bt_nodes_count(nodes); i++) {
         const bt_node *node = bt_nodes_at(nodes, i);
-        if (is_from_array(node)) {
+        if (bt_node_is_from_array(node)) {
             BT_TRY(widen_for(settler, &parts->field, node->source->array, path));
         } else {
             bt_nodes_push(&parts->others, node);
@@ -264,7 +238,7 @@ static batten_status settle_mixture(bt_settler *settler, mixture *parts, const b
     int64_t used = 0;
     for (size_t i = 0; i < bt_nodes_count(nodes); i++) {
         const bt_node *node = bt_nodes_at(nodes, i);
-        if (is_from_array(node)) {
+        if (bt_node_is_from_array(node)) {
             BT_TRY(add_array(settler, parts, node->source, path));
         } else {
             bt_runs_push(&parts->runs, (bt_run){parts->built, used, node->count});
@@ -284,7 +258,7 @@ batten_status bt_settle(bt_settler *settler, const batten_schema *field, const b
     *out = NULL;
     BT_TRY(bt_vec_check(&nodes->pointers, settler->err));
     BT_TRY(bt_check_interrupt(settler->err));
-    if (!survey_nodes(nodes).has_arrays) return settle_nodes(settler, field, nodes, path, out);
+    if (!nodes->has_arrays) return settle_nodes(settler, field, nodes, path, out);
     mixture parts = {.field = batten_schema_retain(field)};
     batten_status status = settle_mixture(settler, &parts, nodes, path, out);
     batten_schema_release(parts.field);
@@ -296,7 +270,7 @@ batten_status bt_settle(bt_settler *settler, const batten_schema *field, const b
 }
 
 static bool is_records(const bt_node *node) {
-    if (!is_from_array(node)) return node->kind >= BT_NODE_RECORD;
+    if (!bt_node_is_from_array(node)) return node->kind >= BT_NODE_RECORD;
     const batten_array *array = node->source->array;
     return array->schema->type == BATTEN_TYPE_STRUCT && array->null_count == 0;
 }

@@ -18,6 +18,9 @@ typedef struct bt_settler {
 typedef struct bt_nodes {
     bt_vec pointers;
     int64_t length; /* The values that they stand for. */
+    /* These are noted as nodes come, since each later walk over them misses the cache. */
+    const bt_node *first; /* That is not null. */
+    bool has_nulls, has_fillers, has_tensors, has_arrays;
 } bt_nodes;
 
 static inline size_t bt_nodes_count(const bt_nodes *nodes) {
@@ -32,6 +35,11 @@ static inline const bt_node *bt_nodes_at(const bt_nodes *nodes, size_t index) {
 static inline void bt_nodes_push(bt_nodes *nodes, const bt_node *node) {
     bt_vec_append(&nodes->pointers, &node, sizeof node);
     if (!bt_add(nodes->length, node->count, &nodes->length)) nodes->pointers.failed = true;
+    if (!nodes->first && !bt_node_is_null(node)) nodes->first = node;
+    nodes->has_nulls |= node->kind == BT_NODE_NULL && node->count > 0;
+    nodes->has_fillers |= node->kind == BT_NODE_FILLER;
+    nodes->has_tensors |= node->rank > 1;
+    nodes->has_arrays |= bt_node_is_from_array(node);
 }
 /* For a node that is not on the tape. */
 void bt_nodes_push_copy(bt_settler *settler, bt_nodes *nodes, bt_node node);

@@ -81,6 +81,11 @@ static inline bool bt_node_is_null(const bt_node *node) {
     return node->kind <= BT_NODE_FILLER;
 }
 
+/* Whether its values are those of its source's array, rather than tensors made of them. */
+static inline bool bt_node_is_from_array(const bt_node *node) {
+    return node->kind == BT_NODE_ARRAY && node->rank == 0;
+}
+
 /* The length of each list that a node of a list, or of tensors, stands for. */
 static inline int64_t bt_node_length(const bt_node *node) {
     return node->kind == BT_NODE_ARRAY ? bt_node_shape(node)[0] : node->length;
