@@ -30,13 +30,13 @@ def library_of(value: object) -> str:
     return ""
 
 
-def arrow_source(value: Any) -> Any | None:
+def arrow_source(value: Any, are_rows: bool = False) -> Any | None:
     """An object with `__arrow_c_stream__` or `__arrow_c_array__` that holds `value`, or None."""
     library = library_of(value)
     if library == "awkward":
-        from ._awkward import from_awkward
+        from ._awkward import as_rows, from_awkward
 
-        return from_awkward(value)
+        return from_awkward(as_rows(value) if are_rows else value)
     if not hasattr(value, "__arrow_c_stream__") and not hasattr(value, "__arrow_c_array__"):
         return None
     if library in ("pandas", "polars"):

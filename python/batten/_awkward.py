@@ -17,6 +17,8 @@ from ._ragged import ragged
 
 # From Arrow's letters for integers to NumPy's.
 _INTEGER_CODES = str.maketrans("cCsSlL", "bBhHqQ")
+# As in Awkward's own files, an array that is not of records is one column of this name.
+_ONLY_COLUMN = ""
 _TIME_UNITS = {"s": "s", "m": "ms", "u": "us", "n": "ns"}
 _INTERVALS = {
     "tiM": [("months", "i4")],
@@ -30,6 +32,8 @@ def to_awkward(source: Any, are_rows: bool = False) -> Any:
     ak = optional("awkward", "to_awkward()")
     level = Level(combined(source))
     maker = _LayoutMaker(ak)
+    if are_rows and _core.schema_names(level.schema) == [_ONLY_COLUMN]:
+        level, are_rows = Level(level.children[0]), False
     return ak.Array(maker.records(level, None) if are_rows else maker.layout(level, None))
 
 
@@ -166,6 +170,16 @@ class _LayoutMaker:
             contents.append(lists if rank else lists.content)
         either = self._either(tags, positions, contents)
         return self._chosen(np.where(ranks < 0, -1, np.arange(len(ranks))), either)
+
+
+def as_rows(array: Any) -> Any:
+    """The same values as an Awkward array of records that are not null."""
+    ak = optional("awkward", "taking an Awkward array")
+    layout = ak.to_layout(array, allow_record=False)
+    items = layout.content if layout.is_indexed or layout.is_option else layout
+    if items.is_record and not (layout.is_option and ak.any(ak.is_none(array))):
+        return array
+    return ak.Array(ak.contents.RecordArray([layout], [_ONLY_COLUMN]))
 
 
 def from_awkward(array: Any) -> Any:

@@ -194,7 +194,7 @@ class Writer:
             builder = Builder(self._is_declared)
             builder.columns(data)
             _core.writer_append(handle, builder)
-        elif (source := arrow_source(data)) is None:
+        elif (source := arrow_source(data, are_rows=True)) is None:
             self._extend_with_records(handle, data)
         elif hasattr(source, "__arrow_c_stream__"):
             consume_stream(source, functools.partial(_core.writer_extend, handle))

@@ -115,7 +115,8 @@ static batten_status build(bt_settler *settler, bt_column *column, batten_array 
     case BT_CLASS_TENSOR: return bt_settle_tensors(settler, column, out);
     case BT_CLASS_COMPLEX: return bt_settle_complex(settler, column, out);
     case BT_CLASS_INTERVAL:
-    case BT_CLASS_UNION: return bt_node_mismatch(column->field, column->nodes->first, column->path, settler->err);
+    case BT_CLASS_UNION:
+        return bt_node_mismatch(column->field, column->nodes->first, column->path, settler->err);
     default: return bt_settle_scalars(settler, column, out);
     }
 }

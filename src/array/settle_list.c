@@ -103,30 +103,56 @@ done:
     return status;
 }
 
-/* Complex numbers come as arrays. A declared field takes real ones too, as lists of two parts. */
+/* The column's complex field, widened if one of its real numbers needs that. */
+static batten_status complex_field(const bt_settler *settler, const bt_column *column,
+                                   batten_schema **out) {
+    bool is_exact = true;
+    for (size_t i = 0; i < bt_nodes_count(column->nodes); i++) {
+        const bt_node *node = bt_nodes_at(column->nodes, i);
+        if (bt_node_is_null(node)) continue;
+        if (node->kind != BT_NODE_NUMBER) {
+            return bt_node_mismatch(column->field, node, column->path, settler->err);
+        }
+        uint8_t part[sizeof(float)];
+        is_exact &= bt_number_store(node->number, BATTEN_DTYPE_FLOAT32, BT_EXACT, part);
+    }
+    const batten_schema *field = column->field;
+    if (settler->is_declared) {
+        *out = batten_schema_retain(field);
+        return BATTEN_OK;
+    }
+    batten_schema *wider = NULL;
+    if (!is_exact && bt_scalar_dtype(field) == BATTEN_DTYPE_COMPLEX64) {
+        BT_TRY(bt_field_of_element(BATTEN_DTYPE_COMPLEX128, &wider, settler->err));
+    }
+    batten_status status =
+        bt_field_restate(wider ? wider : field, field->name, column->nullable, out, settler->err);
+    batten_schema_release(wider);
+    return status;
+}
+
+/* Complex numbers come as arrays, so these are real ones. Each becomes a list of two parts. */
 batten_status bt_settle_complex(bt_settler *settler, bt_column *column, batten_array **out) {
     enum { NODES_OF_A_PAIR = 3 };
     size_t count = bt_nodes_count(column->nodes);
     bt_node *pair = bt_arena_alloc(&settler->scratch, count, NODES_OF_A_PAIR * sizeof *pair);
     if (!pair) return bt_no_memory(settler->err);
-    batten_status status;
+    batten_schema *field;
+    BT_TRY(complex_field(settler, column, &field));
     bt_nodes pairs = {0};
     for (size_t i = 0; i < count; i++, pair += NODES_OF_A_PAIR) {
         const bt_node *node = bt_nodes_at(column->nodes, i);
-        if (!bt_node_is_null(node) && (node->kind != BT_NODE_NUMBER || !settler->is_declared)) {
-            BT_TRY_OR_DONE(bt_node_mismatch(column->field, node, column->path, settler->err));
-        }
         pair[0] = (bt_node){BT_NODE_LIST, .count = 1, .inner_nodes = 2, .length = 2};
-        pair[1] = *node;
+        pair[1] = (bt_node){BT_NODE_NUMBER, .count = 1, .number = node->number};
         pair[2] = (bt_node){BT_NODE_NUMBER, .count = 1};
         bt_nodes_push(&pairs, bt_node_is_null(node) ? node : pair);
     }
-    BT_TRY_OR_DONE(bt_vec_check(&pairs.pointers, settler->err));
-    column->nodes = &pairs;
-    status = bt_settle_lists(settler, column, out);
-    column->nodes = NULL;
-done:
+    bt_column lists = {&pairs, column->path, field, column->plan, column->nullable};
+    batten_status status = bt_vec_check(&pairs.pointers, settler->err);
+    if (status == BATTEN_OK) status = bt_settle_lists(settler, &lists, out);
+    column->plan = lists.plan;
     bt_vec_free(&pairs.pointers);
+    batten_schema_release(field);
     return status;
 }
 

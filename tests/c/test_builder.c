@@ -115,6 +115,12 @@ static void scalars_keep_their_width(void **state) {
     batten_builder_null(*state);
     batten_builder_scalar(*state, BATTEN_DTYPE_COMPLEX128, (double[]){3, 4});
     expect(*state, "complex128", "1-2i,null,3+4i");
+    batten_builder_scalar(*state, BATTEN_DTYPE_COMPLEX64, (float[]){1, -2});
+    add_values(*state, "2,null");
+    expect(*state, "complex64", "1-2i,2+0i,null");
+    batten_builder_scalar(*state, BATTEN_DTYPE_COMPLEX64, (float[]){1, -2});
+    add_values(*state, "0.1");
+    expect(*state, "complex128", "1-2i,0.1+0i");
     batten_builder_duration(*state, 2, BATTEN_SECONDS);
     batten_builder_duration(*state, 3, BATTEN_MILLISECONDS);
     batten_builder_duration(*state, 4000, BATTEN_MICROSECONDS);

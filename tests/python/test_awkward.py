@@ -124,6 +124,16 @@ def test_unions_go_to_arrow_files(tmp_path):
     assert batten.open(tmp_path / "u.arrow").to_awkward().to_list() == array.to_list()
 
 
+@pytest.mark.parametrize("values", [[[1.5, 2], [3]], [[{"a": 1}], []], [{"a": 1}, None]], ids=str)
+def test_an_array_that_is_not_of_records_is_a_nameless_column(tmp_path, values):
+    batten.write(tmp_path / "ours.parquet", ak.Array(values))
+    assert read_with_pyarrow(tmp_path / "ours.parquet").to_pydict() == {"": values}
+    assert ak.from_parquet(tmp_path / "ours.parquet").to_list() == values
+    assert batten.open(tmp_path / "ours.parquet").to_awkward().to_list() == values
+    ak.to_parquet(ak.Array(values[:1] * 2), tmp_path / "theirs.parquet")
+    assert batten.open(tmp_path / "theirs.parquet").to_awkward().to_list() == values[:1] * 2
+
+
 def test_an_array_may_be_a_value_or_a_column(path):
     lists = ak.Array([[1, 2], []])
     assert log(path, {"x": lists})[0]["x"].tolist() == [[1, 2], []]
@@ -191,7 +201,9 @@ def test_files_pass_between_the_libraries(tmp_path):
 
 @pytest.mark.parametrize("sample", corpus_files("awkward/*.parquet"))
 def test_awkwards_samples(corpus, sample):
-    assert batten.open(sample).to_awkward().to_list() == read_with_pyarrow(sample).to_pylist()
+    wanted = read_with_pyarrow(sample)
+    wanted = wanted[0] if wanted.column_names == [""] else wanted
+    assert batten.open(sample).to_awkward().to_list() == wanted.to_pylist()
 
 
 def test_pyarrow_is_not_needed(tmp_path):

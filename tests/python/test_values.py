@@ -156,6 +156,11 @@ def test_complex_scalars_may_be_missing(path):
     assert read_with_pyarrow(path)["z"].to_pylist() == [[1, 2], None]
 
 
+def test_a_complex_field_takes_real_numbers(path):
+    rows = log(path, {"z": np.complex64(1j)}, {"z": 2}, {"z": 0.1})
+    assert list(rows["z"]) == [1j, 2, 0.1]
+
+
 def test_a_declared_complex_field_takes_real_numbers(path):
     rows = log(path, {"z": 2, "v": [0.1, 1j]}, {}, schema={"z": complex, "v": list[np.complex64]})
     assert list(rows["z"]) == [2 + 0j, None]
@@ -176,6 +181,12 @@ def test_a_record_of_data_and_shape_is_no_tensor(path):
     rows = log(path, own | {"x": {"data": [0]}}, own | {"x": own})
     assert plain(rows[1]) == own | {"x": own}
     assert plain(log(path.with_stem("rows"), own, own | {"data": [0.5]})[0]) == own
+
+
+def test_choosing_the_fields_data_and_shape_makes_no_tensor(path):
+    rows = log(path, {"r": {"data": [1, 2], "shape": [2], "x": 1}})
+    chosen = rows.read([("r", "data"), ("r", "shape")])
+    assert plain(chosen[0]) == {"r": {"data": [1, 2], "shape": [2]}}
 
 
 def test_a_tensor_whose_mark_was_dropped_is_still_one():

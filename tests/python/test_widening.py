@@ -123,7 +123,7 @@ REFUSALS = [
     (np.ones(1, "?"), np.ones(1, "u1")),
     ("1", 1),
     ("a", b"a"),
-    (1.5, 1j),
+    (1j, 2**53 + 1),
     (Decimal("1.5"), 1.5),
     (Decimal("9" * 38), Decimal("0.5")),
     (1, [1]),
@@ -140,8 +140,8 @@ REFUSALS = [
     (datetime(2020, 1, 1, tzinfo=UTC), datetime(2020, 1, 1)),
     (datetime(1, 1, 1), np.datetime64(1, "ns")),
 ]
-# These would fit if they came together, but a stored list never becomes a tensor.
-LATE_REFUSALS = [(np.ones(1), np.ones((1, 1))), ([[1.0]], np.ones((0, 3)))]
+# These would fit if they came together, but what is stored never changes its kind.
+LATE_REFUSALS = [(1.5, 1j), (np.ones(1), np.ones((1, 1))), ([[1.0]], np.ones((0, 3)))]
 
 
 @pytest.mark.parametrize(("first", "second"), REFUSALS + LATE_REFUSALS, ids=repr)
