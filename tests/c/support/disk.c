@@ -9,16 +9,22 @@
 
 enum { SECTOR = 512, MAX_NAMES = 128, MAX_PATH = 64 };
 
-/* Zero beyond `size`. */
+/* Never changes once it is filled, so files and their images share it. */
+typedef struct sector {
+    struct sector *older; /* Among those that its disk made. */
+    uint8_t bytes[SECTOR];
+} sector;
+
+/* Zero beyond `size`, and where a sector is NULL. */
 typedef struct content {
-    uint8_t *bytes;
-    size_t size, capacity;
+    const sector **sectors;
+    size_t count, size;
 } content;
 
 typedef struct change {
     enum { WRITE, EXTEND, WRITE_AND_EXTEND, TRUNCATE } kind;
     size_t offset; /* Of the sector, or else the new size. */
-    uint8_t sector[SECTOR];
+    const sector *written;
 } change;
 
 typedef struct node {
@@ -50,6 +56,7 @@ typedef struct handle {
 struct test_disk {
     batten_filesystem table;
     node *newest;
+    sector *newest_sector;
     names seen, durable, unsynced;
     void (*watch)(void *context);
     void *watch_context;
@@ -65,33 +72,56 @@ static void *must(void *memory) {
 }
 
 static void reserve(content *file, size_t size) {
-    size = bt_align_up(size, SECTOR);
-    if (size <= file->capacity) return;
-    file->bytes = must(realloc(file->bytes, size));
-    memset(file->bytes + file->capacity, 0, size - file->capacity);
-    file->capacity = size;
+    size_t count = size / SECTOR + 1;
+    if (count <= file->count) return;
+    file->sectors = must(realloc((void *)file->sectors, count * sizeof *file->sectors));
+    memset((void *)(file->sectors + file->count), 0, (count - file->count) * sizeof *file->sectors);
+    file->count = count;
 }
 
-static void resize(content *file, size_t size) {
-    reserve(file, size);
-    if (size < file->capacity) memset(file->bytes + size, 0, file->capacity - size);
+static void read_content(const content *file, size_t offset, uint8_t *into, size_t size) {
+    for (size_t done = 0, step; done < size; done += step) {
+        size_t index = (offset + done) / SECTOR, within = (offset + done) % SECTOR;
+        step = BT_MIN(size - done, SECTOR - within);
+        if (index < file->count && file->sectors[index]) {
+            memcpy(into + done, file->sectors[index]->bytes + within, step);
+        } else {
+            memset(into + done, 0, step);
+        }
+    }
+}
+
+/* Replaces the sector that holds `offset` with a copy, and lends that to be changed. */
+static uint8_t *renew_sector(test_disk *disk, content *file, size_t offset) {
+    sector *copy = must(malloc(sizeof *copy));
+    read_content(file, offset - offset % SECTOR, copy->bytes, SECTOR);
+    copy->older = disk->newest_sector;
+    reserve(file, offset);
+    file->sectors[offset / SECTOR] = disk->newest_sector = copy;
+    return copy->bytes;
+}
+
+static void resize(test_disk *disk, content *file, size_t size) {
+    memset(renew_sector(disk, file, size) + size % SECTOR, 0, SECTOR - size % SECTOR);
+    file->count = size / SECTOR + 1;
     file->size = size;
 }
 
 static content copy_of(const content *file) {
-    content copy = {must(malloc(file->capacity + 1)), file->size, file->capacity};
-    bt_copy(copy.bytes, file->bytes, file->capacity);
+    content copy = {.size = file->size};
+    reserve(&copy, file->count * SECTOR);
+    bt_copy((void *)copy.sectors, (const void *)file->sectors, file->count * sizeof *file->sectors);
     return copy;
 }
 
-static void apply_change(content *file, const change *step) {
+static void apply_change(test_disk *disk, content *file, const change *step) {
     if (step->kind == TRUNCATE) {
-        resize(file, step->offset);
+        resize(disk, file, step->offset);
         return;
     }
     size_t end = step->kind == EXTEND ? step->offset : step->offset + SECTOR;
     reserve(file, end);
-    if (step->kind != EXTEND) memcpy(file->bytes + step->offset, step->sector, SECTOR);
+    if (step->kind != EXTEND) file->sectors[step->offset / SECTOR] = step->written;
     if (step->kind != WRITE) file->size = BT_MAX(file->size, end);
 }
 
@@ -100,10 +130,9 @@ static void record(node *file, int kind, size_t offset) {
         file->change_capacity = 2 * file->change_count + 16;
         file->changes = must(realloc(file->changes, file->change_capacity * sizeof(change)));
     }
-    change *step = &file->changes[file->change_count++];
-    *step = (change){kind, offset};
-    if (kind == WRITE || kind == WRITE_AND_EXTEND)
-        memcpy(step->sector, file->seen.bytes + offset, SECTOR);
+    bool writes = kind == WRITE || kind == WRITE_AND_EXTEND;
+    file->changes[file->change_count++] =
+        (change){kind, offset, writes ? file->seen.sectors[offset / SECTOR] : NULL};
     file->version++;
 }
 
@@ -228,27 +257,26 @@ static int on_read(void *context, void *file, uint64_t offset, void *into, size_
     const content *seen = &((handle *)file)->file->seen;
     *done = offset < seen->size ? BT_MIN(size, seen->size - offset) : 0;
     if (fault == DISK_SHORT_TRANSFER) *done -= *done / 2;
-    if (*done > 0) memcpy(into, seen->bytes + offset, *done);
+    read_content(seen, offset, into, *done);
     return 0;
 }
 
-static void write_bytes(node *file, size_t offset, batten_bytes bytes, bool ties_size) {
-    size_t end = offset + bytes.size, old_size = file->seen.size;
-    if (bytes.size == 0) return;
-    reserve(&file->seen, end);
-    if (offset < file->protected_size) { /* Invariant 1. */
-        assert_memory_equal(file->seen.bytes + offset, bytes.data,
-                            BT_MIN(end, file->protected_size) - offset);
-    }
-    memcpy(file->seen.bytes + offset, bytes.data, bytes.size);
-    file->seen.size = BT_MAX(old_size, end);
-    for (size_t sector = offset - offset % SECTOR; sector < end; sector += SECTOR) {
-        bool is_last = sector + SECTOR >= end;
-        record(file, ties_size && is_last ? WRITE_AND_EXTEND : WRITE, sector);
-        bool ends_page = (sector + SECTOR) % 4096 == 0;
-        size_t reached = BT_MIN(sector + SECTOR, end);
-        if (!ties_size && (is_last || ends_page) && reached > old_size)
-            record(file, EXTEND, reached);
+static void write_bytes(test_disk *disk, node *file, size_t offset, batten_bytes bytes,
+                        bool ties_size) {
+    while (bytes.size > 0) {
+        size_t within = offset % SECTOR, step = BT_MIN(bytes.size, SECTOR - within),
+               end = offset + step;
+        uint8_t *to = renew_sector(disk, &file->seen, offset) + within;
+        const uint8_t *from = bt_bytes_take(&bytes, step);
+        if (offset < file->protected_size) { /* Invariant 1. */
+            assert_memory_equal(to, from, BT_MIN(end, file->protected_size) - offset);
+        }
+        memcpy(to, from, step);
+        bool extends = (bytes.size == 0 || end % 4096 == 0) && end > file->seen.size;
+        record(file, extends && ties_size ? WRITE_AND_EXTEND : WRITE, offset - within);
+        if (extends && !ties_size) record(file, EXTEND, end);
+        if (extends) file->seen.size = end;
+        offset = end;
     }
 }
 
@@ -260,7 +288,7 @@ static int on_write(void *context, void *file, uint64_t offset, const batten_byt
     if (fault > 0) return fault;
     *done = fault == DISK_SHORT_TRANSFER ? size - size / 2 : size;
     for (size_t at = 0; at < *done; at += parts++->size) {
-        write_bytes(((handle *)file)->file, offset + at,
+        write_bytes(context, ((handle *)file)->file, offset + at,
                     (batten_bytes){parts->data, BT_MIN(parts->size, *done - at)}, false);
     }
     return changed(context);
@@ -269,7 +297,7 @@ static int on_write(void *context, void *file, uint64_t offset, const batten_byt
 static int on_write_block(void *context, void *file, uint64_t offset, const void *block) {
     const test_disk *disk = context;
     MAY_FAIL(context);
-    write_bytes(((handle *)file)->file, offset, (batten_bytes){block, 4096},
+    write_bytes(context, ((handle *)file)->file, offset, (batten_bytes){block, 4096},
                 !disk->size_outruns_data);
     return changed(disk);
 }
@@ -278,7 +306,7 @@ static int on_truncate(void *context, void *file, uint64_t size) {
     MAY_FAIL(context);
     node *target = ((handle *)file)->file;
     assert_true(size >= target->protected_size); /* Invariant 1. */
-    resize(&target->seen, size);
+    resize(context, &target->seen, size);
     record(target, TRUNCATE, size);
     return changed(context);
 }
@@ -289,7 +317,7 @@ static int on_sync(void *context, void *file) {
     node *target = ((handle *)file)->file;
     size_t kept = 0;
     for (size_t i = 0; i < target->change_count; i++) {
-        if (!fault) apply_change(&target->durable, &target->changes[i]);
+        if (!fault) apply_change(context, &target->durable, &target->changes[i]);
         if (fault && target->changes[i].kind != WRITE) target->changes[kept++] = target->changes[i];
     }
     target->change_count = kept;
@@ -393,10 +421,15 @@ void disk_free(test_disk *disk) {
     while (disk->newest) {
         node *file = disk->newest;
         disk->newest = file->older;
-        free(file->seen.bytes);
-        free(file->durable.bytes);
+        free((void *)file->seen.sectors);
+        free((void *)file->durable.sectors);
         free(file->changes);
         free(file);
+    }
+    while (disk->newest_sector) {
+        sector *older = disk->newest_sector->older;
+        free(disk->newest_sector);
+        disk->newest_sector = older;
     }
     free(disk);
 }
@@ -429,9 +462,10 @@ test_disk *disk_after_power_cut(const test_disk *disk, uint64_t *random) {
         copy->seen = copy_of(&file->durable);
         odds = pick_odds(random);
         for (size_t i = 0; i < file->change_count; i++) {
-            if (test_random(random) % 100 < odds) apply_change(&copy->seen, &file->changes[i]);
+            if (test_random(random) % 100 < odds)
+                apply_change(after, &copy->seen, &file->changes[i]);
         }
-        resize(&copy->seen, copy->seen.size);
+        resize(after, &copy->seen, copy->seen.size);
         copy->durable = copy_of(&copy->seen);
         push(&after->seen, item);
         push(&after->durable, item);
@@ -482,7 +516,10 @@ void disk_each_file(const test_disk *disk,
     for (const naming *item = disk->seen.items; item < disk->seen.items + disk->seen.count;
          item++) {
         const node *file = item->target;
-        if (!file->is_folder)
-            visit(context, item->path, (batten_bytes){file->seen.bytes, file->seen.size});
+        if (file->is_folder) continue;
+        uint8_t *bytes = must(malloc(file->seen.size + 1));
+        read_content(&file->seen, 0, bytes, file->seen.size);
+        visit(context, item->path, (batten_bytes){bytes, file->seen.size});
+        free(bytes);
     }
 }

@@ -21,7 +21,7 @@ test_disk *disk_new(bool size_outruns_data);
 void disk_free(test_disk *disk);
 const batten_filesystem *disk_filesystem(test_disk *disk);
 
-/* A new disk with what a power cut now could leave. */
+/* A new disk with what a power cut now could leave. Free it before `disk`. */
 test_disk *disk_after_power_cut(const test_disk *disk, uint64_t *random);
 
 /* Calls `watch` after each operation that changes the disk. */

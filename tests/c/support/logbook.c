@@ -16,7 +16,7 @@ const test_layout logbook_layouts[LOGBOOK_LAYOUTS] = {
 };
 
 /* An id is a serial number times four, plus these. */
-enum { IS_LARGE = 1, HAS_NEW_FIELD = 2, LARGE_WIDTH = 12000 };
+enum { IS_LARGE = 1, HAS_NEW_FIELD = 2, LARGE_WIDTH = 9000 };
 
 static int64_t width_of(int64_t id) {
     return id & IS_LARGE ? LARGE_WIDTH : id * 37 % 300;
