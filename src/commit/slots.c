@@ -139,12 +139,12 @@ static batten_status grow(bt_slots *slots, const bt_totals *committed, uint64_t 
     status = move_footer(slots, committed, err);
 done:
     if (status != BATTEN_OK && !slots->durability->is_broken) {
-        /* Nothing has switched, so the old tail is whole: go back to it. */
+        /* Nothing has switched, so the old tail is whole: go back to it. Until the next barrier a
+         * power cut may leave either size, and both lead to the same footer. */
         slots->descriptor = before;
         slots->allocated_end = 0;
         slots->durability->is_broken =
             bt_file_truncate(slots->file, before.file_size, NULL) != BATTEN_OK;
-        (void)bt_barrier(slots->durability, slots->file, NULL);
     }
     return status;
 }

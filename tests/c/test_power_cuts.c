@@ -83,6 +83,7 @@ static void cut_power(void *context) {
     for (int i = 0; i < (self->is_second_crash ? 1 : IMAGES_PER_OPERATION); i++) {
         test_disk *image = disk_after_power_cut(self->log.disk, &self->random);
         const log_rows *found = logbook_check(&self->log, image);
+        if (!self->is_second_crash) logbook_check_embedded_stream(&self->log, image);
         image_count++;
         bool suits_others = !self->is_second_crash && !self->size_outruns_data;
         if (one_in(self, SAVE_ONE_IN) && suits_others && getenv("BATTEN_IMAGES"))
@@ -158,6 +159,42 @@ static void every_image_holds_the_invariants(void **state) {
         live(*(const test_layout *)*state, seed);
 }
 
+static bool is_live(const logbook *log, test_disk *disk) {
+    batten_dataset_options options = {.struct_size = sizeof options,
+                                      .filesystem = disk_filesystem(disk)};
+    batten_dataset *dataset;
+    assert_ok(batten_dataset_open(log->layout.path, &options, &dataset, &test_error));
+    bool result = batten_dataset_is_live(dataset);
+    batten_dataset_release(dataset);
+    return result;
+}
+
+static void check_stays_closed(const logbook *log, uint64_t *random) {
+    for (int i = 0; i < 20; i++) {
+        test_disk *image = disk_after_power_cut(log->disk, random);
+        logbook_check(log, image);
+        assert_false(is_live(log, image));
+        disk_free(image);
+    }
+}
+
+static void resume_and_close_are_durable_themselves(void **state) {
+    (void)state;
+    uint64_t random = 1;
+    for (const test_layout *layout = logbook_layouts; *bt_path_name(layout->path); layout++) {
+        logbook log = {disk_new(false), *layout, .no_sync = true};
+        assert_ok(logbook_take(&log, STEP_EXTEND));
+        assert_ok(logbook_take(&log, STEP_CLOSE));
+        log.no_sync = false;
+        assert_ok(logbook_take(&log, STEP_ABANDON));
+        check_stays_closed(&log, &random);
+        assert_ok(logbook_take(&log, STEP_APPEND));
+        assert_ok(logbook_take(&log, STEP_CLOSE));
+        check_stays_closed(&log, &random);
+        disk_free(log.disk);
+    }
+}
+
 static int name_failed_seed(void **state) {
     (void)state;
     if (seed_at_hand)
@@ -168,7 +205,8 @@ static int name_failed_seed(void **state) {
 int main(void) {
     static const char *const names[] = {"parquet", "arrow", "arrows", "parquet_folder",
                                         "arrow_folder"};
-    struct CMUnitTest tests[LOGBOOK_LAYOUTS];
+    struct CMUnitTest tests[LOGBOOK_LAYOUTS + 1] = {
+        [LOGBOOK_LAYOUTS] = cmocka_unit_test(resume_and_close_are_durable_themselves)};
     for (size_t i = 0; i < LOGBOOK_LAYOUTS; i++) {
         tests[i] = (struct CMUnitTest){names[i], every_image_holds_the_invariants, NULL,
                                        name_failed_seed, (void *)&logbook_layouts[i]};

@@ -108,9 +108,8 @@ static void resize(test_disk *disk, content *file, size_t size) {
 }
 
 static content copy_of(const content *file) {
-    content copy = {.size = file->size};
-    reserve(&copy, file->count * SECTOR);
-    bt_copy((void *)copy.sectors, (const void *)file->sectors, file->count * sizeof *file->sectors);
+    content copy = {must(calloc(file->count + 1, sizeof *file->sectors)), file->count, file->size};
+    for (size_t i = 0; i < file->count; i++) copy.sectors[i] = file->sectors[i];
     return copy;
 }
 

@@ -86,6 +86,7 @@ static batten_status take(logbook *log, log_step step) {
         .format = log->layout.format,
         .batch_rows = 1,
         .threads = 1,
+        .no_sync = log->no_sync,
         .filesystem = disk_filesystem(log->disk),
     };
     if (!log->writer)
@@ -135,43 +136,62 @@ static void check_values(batten_value row, int64_t id) {
     batten_owner_release(weights.owner);
 }
 
-static void read_rows(const logbook *log, test_disk *disk, log_rows *found) {
-    batten_dataset_options options = {
-        .struct_size = sizeof options,
-        .checksums = BATTEN_CHECKSUMS_ALWAYS,
-        .threads = 1,
-        .filesystem = disk_filesystem(disk),
-    };
-    found->count = 0;
-    batten_dataset *dataset;
-    batten_status status = batten_dataset_open(log->layout.path, &options, &dataset, &test_error);
-    if (status == BATTEN_IO && test_error.system_errno == ENOENT) return;
-    assert_ok(status);
-    batten_table *table;
-    assert_ok(batten_dataset_read(dataset, NULL, &table, &test_error));
-    assert_true(batten_table_num_rows(table) <= LOGBOOK_MAX_ROWS);
-    for (; found->count < batten_table_num_rows(table); found->count++) {
-        int64_t index;
-        const batten_array *chunk = batten_table_locate(table, found->count, &index);
-        batten_value row = batten_array_at(chunk, index);
-        found->ids[found->count] = batten_value_int(batten_value_field(row, "id"));
-        check_values(row, found->ids[found->count]);
-    }
-    batten_table_release(table);
-    batten_dataset_release(dataset);
-}
-
 static bool are_same(const log_rows *a, const log_rows *b) {
     return a->count == b->count && memcmp(a->ids, b->ids, (size_t)a->count * sizeof *a->ids) == 0;
 }
 
-const log_rows *logbook_check(const logbook *log, test_disk *disk) {
-    log_rows found;
-    read_rows(log, disk, &found);
+/* Releases the dataset, which is NULL for a log that does not exist. */
+static const log_rows *check_rows(const logbook *log, batten_dataset *dataset) {
+    log_rows found = {0};
+    batten_table *table = NULL;
+    if (dataset) {
+        assert_false(batten_dataset_is_cut(dataset));
+        assert_ok(batten_dataset_read(dataset, NULL, &table, &test_error));
+        assert_true(batten_table_num_rows(table) <= LOGBOOK_MAX_ROWS);
+    }
+    for (; table && found.count < batten_table_num_rows(table); found.count++) {
+        int64_t index;
+        const batten_array *chunk = batten_table_locate(table, found.count, &index);
+        batten_value row = batten_array_at(chunk, index);
+        found.ids[found.count] = batten_value_int(batten_value_field(row, "id"));
+        check_values(row, found.ids[found.count]);
+    }
+    batten_table_release(table);
+    batten_dataset_release(dataset);
     if (are_same(&found, &log->acknowledged)) return &log->acknowledged;
     if (are_same(&found, &log->in_flight)) return &log->in_flight;
     fail_msg("invariant 3: %s has %d rows; %d were acknowledged, and %d in flight",
              log->layout.path, (int)found.count, (int)log->acknowledged.count,
              (int)log->in_flight.count);
     return NULL;
+}
+
+static const batten_dataset_options strict = {
+    .struct_size = sizeof strict, .checksums = BATTEN_CHECKSUMS_ALWAYS, .threads = 1};
+
+const log_rows *logbook_check(const logbook *log, test_disk *disk) {
+    batten_dataset_options options = strict;
+    options.filesystem = disk_filesystem(disk);
+    batten_dataset *dataset;
+    batten_status status = batten_dataset_open(log->layout.path, &options, &dataset, &test_error);
+    if (status != BATTEN_IO || test_error.system_errno != ENOENT) assert_ok(status);
+    return check_rows(log, dataset);
+}
+
+static void keep_bytes(void *context) {
+    (void)context;
+}
+
+static void check_if_arrow_file(void *log, const char *path, batten_bytes content) {
+    if (strcmp(path, "/run.arrow") != 0) return;
+    batten_bytes stream = {content.data + 8, content.size - 8};
+    batten_dataset *dataset;
+    assert_ok(batten_dataset_open_bytes(stream, keep_bytes, NULL, "its stream", &strict, &dataset,
+                                        &test_error));
+    check_rows(log, dataset);
+}
+
+void logbook_check_embedded_stream(const logbook *log, const test_disk *disk) {
+    if (strcmp(log->layout.path, "/run.arrow") == 0)
+        disk_each_file(disk, check_if_arrow_file, (void *)log);
 }

@@ -41,6 +41,7 @@ typedef struct logbook {
     log_rows acknowledged;
     log_rows in_flight; /* What the step at hand would leave. */
     int64_t next_number;
+    bool no_sync;
 } logbook;
 
 /* Opens the writer if need be, and takes the step. On success the model follows. */
@@ -51,5 +52,7 @@ void logbook_settle(logbook *log);
 
 /* Asserts invariants 2 and 3 of `disk`, the log's own or an image of it, and returns its rows. */
 const log_rows *logbook_check(const logbook *log, test_disk *disk);
+/* The same for a reader that ignores the footer of an Arrow file. */
+void logbook_check_embedded_stream(const logbook *log, const test_disk *disk);
 
 #endif
