@@ -4,6 +4,7 @@
 #define BT_ARRAY_FILTER_OPERAND_H
 
 #include "array/array.h"
+#include "array/time_text.h"
 
 /* A 256-bit integer in two's complement, least significant word first. */
 typedef struct bt_wide {
@@ -51,8 +52,6 @@ typedef enum bt_family {
 } bt_family;
 
 bt_family bt_family_of(const batten_schema *type);
-
-enum { BT_SECONDS_PER_DAY = 86400 };
 
 /* A type stores value * 10^tens / divisor as an integer. Times count in seconds. */
 typedef struct bt_scaling {

@@ -79,4 +79,10 @@ static inline const uint8_t *bt_bytes_take(batten_bytes *cursor, uint64_t count)
     return taken;
 }
 
+/* Moves past the next byte if it is one of `choices`. */
+static inline bool bt_take_one_of(batten_bytes *text, const char *choices) {
+    if (text->size == 0 || text->data[0] == '\0' || !strchr(choices, text->data[0])) return false;
+    return bt_bytes_take(text, 1) != NULL;
+}
+
 #endif

@@ -4,10 +4,10 @@
 #include <stdio.h>
 
 #include "array/scalar.h"
+#include "array/time_text.h"
 #include "codec/base64.h"
 #include "json/number_text.h"
 #include "json/text.h"
-#include "json/time_text.h"
 
 /* Where a value is bound for. */
 typedef struct place {

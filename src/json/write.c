@@ -2,12 +2,12 @@
 #include "batten/json.h"
 
 #include "array/meaning.h"
+#include "array/time_text.h"
 #include "base/interrupt.h"
 #include "base/utf8.h"
 #include "codec/base64.h"
 #include "json/number_text.h"
 #include "json/text.h"
-#include "json/time_text.h"
 
 /* A multiple of 3, so that pieces of base64 join with no padding between them. */
 enum { PIECE_SIZE = 3 << 15 };

@@ -1,8 +1,8 @@
 #include "npy/values.h"
 
 #include "array/array.h"
+#include "array/time_text.h"
 #include "json/text.h"
-#include "json/time_text.h"
 
 bt_npy_view bt_npy_view_of(const bt_npy_field *field, const uint8_t *data, bool is_fortran) {
     bt_npy_view view = {.field = field, .data = data, .rank = field->rank};

@@ -67,6 +67,8 @@ static void test_other_numbers_are_exact(void **state) {
     assert_int_equal(whole("TRUE", BATTEN_TYPE_BOOL, 0), 1);
     assert_int_equal(whole("1.5min", BATTEN_TYPE_DURATION, 0), 90);
     assert_int_equal(whole("-7ns", BATTEN_TYPE_DURATION, 9), -7);
+    assert_int_equal(whole("-PT90.500S", BATTEN_TYPE_DURATION, 3), -90500);
+    assert_int_equal(whole("+10000-01-01", BATTEN_TYPE_DATE32, 0), 253402300800);
     assert_int_equal(whole("12:30:00.25", BATTEN_TYPE_TIME32, 3), 45000250);
     assert_int_equal(whole("1969-12-31 23:59:59.75", BATTEN_TYPE_TIMESTAMP, 3), -250);
     assert_int_equal(whole("1970-01-01T01:30+01:30", BATTEN_TYPE_TIMESTAMP, 0), 0);

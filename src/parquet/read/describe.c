@@ -1,10 +1,10 @@
 /* What the footer and the page headers say about a row group, as records. */
+#include "array/time_text.h"
 #include "batten/builder.h"
 #include "batten/value.h"
 #include "parquet/read/page.h"
 #include "parquet/read/statistics.h"
 #include "json/number_text.h"
-#include "json/time_text.h"
 
 static void spell_number(const batten_array *bound, bt_vec *text) {
     char digits[BATTEN_DECIMAL_TEXT_SIZE];

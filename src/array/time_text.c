@@ -1,11 +1,6 @@
-#include "json/time_text.h"
-
-#include "json/number_text.h"
-
-__extension__ typedef __int128 int128;
+#include "array/time_text.h"
 
 enum {
-    SECONDS_PER_DAY = 86400,
     DAYS_PER_ERA = 146097, /* The calendar repeats every 400 years. */
     EPOCH_FROM_MARCH =
         719468 /* Days from 0000-03-01. Years that start in March end on leap days. */
@@ -38,11 +33,12 @@ int64_t bt_days_from_date(int64_t year, int month, int day) {
 }
 
 static void put_padded(bt_vec *out, const char *prefix, uint64_t value, size_t width) {
-    char digits[BT_NUMBER_TEXT_SIZE];
-    size_t count = bt_spell_unsigned(value, digits);
+    char digits[sizeof "18446744073709551615"], *end = digits + sizeof digits, *first = end;
+    for (; value > 0 || (size_t)(end - first) < width; value /= 10) {
+        *--first = (char)('0' + value % 10);
+    }
     if (*prefix) bt_vec_append_byte(out, (uint8_t)*prefix);
-    for (size_t i = count; i < width; i++) bt_vec_append_byte(out, '0');
-    bt_vec_append(out, digits, count);
+    bt_vec_append(out, first, (size_t)(end - first));
 }
 
 static void put_date(bt_vec *out, int64_t days) {
@@ -96,7 +92,7 @@ void bt_spell_temporal(const batten_schema *field, int64_t value, bt_vec *out) {
         bt_vec_append_byte(out, 'S');
         break;
     default: {
-        int64_t per_day = units_per_second[unit] * SECONDS_PER_DAY;
+        int64_t per_day = units_per_second[unit] * BT_SECONDS_PER_DAY;
         uint64_t clock = (uint64_t)floor_remainder(value, per_day);
         put_date(out, floor_divide(value, per_day));
         if (field->type == BATTEN_TYPE_TIMESTAMP || clock > 0) put_clock(out, "T", clock, unit);
@@ -105,17 +101,11 @@ void bt_spell_temporal(const batten_schema *field, int64_t value, bt_vec *out) {
     }
 }
 
-/* Moves past the next byte if it is one of `choices`. */
-static bool take(batten_bytes *text, const char *choices) {
-    if (text->size == 0 || text->data[0] == '\0' || !strchr(choices, text->data[0])) return false;
-    return bt_bytes_take(text, 1) != NULL;
-}
-
 static bool at_digit(const batten_bytes *text) {
     return text->size > 0 && text->data[0] >= '0' && text->data[0] <= '9';
 }
 
-static bool take_number(batten_bytes *text, int min_digits, int max_digits, int128 *out) {
+static bool take_number(batten_bytes *text, int min_digits, int max_digits, bt_int128 *out) {
     int count = 0;
     for (*out = 0; count < max_digits && at_digit(text); count++)
         *out = *out * 10 + (*bt_bytes_take(text, 1) - '0');
@@ -124,8 +114,8 @@ static bool take_number(batten_bytes *text, int min_digits, int max_digits, int1
 
 /* The functions below add what they read to `*nanos`. */
 
-static bool take_fraction(batten_bytes *text, int128 *nanos) {
-    if (!take(text, ".,")) return true;
+static bool take_fraction(batten_bytes *text, bt_int128 *nanos) {
+    if (!bt_take_one_of(text, ".,")) return true;
     if (!at_digit(text)) return false;
     for (int64_t worth = NANOS_PER_SECOND / 10; at_digit(text); worth /= 10) {
         int digit = *bt_bytes_take(text, 1) - '0';
@@ -135,54 +125,57 @@ static bool take_fraction(batten_bytes *text, int128 *nanos) {
     return true;
 }
 
-static bool take_date(batten_bytes *text, int128 *nanos) {
-    bool is_negative = take(text, "-");
-    bool is_signed = is_negative || take(text, "+");
-    int128 year, month, day;
-    if (!take_number(text, 4, is_signed ? 12 : 4, &year) || !take(text, "-") ||
-        !take_number(text, 2, 2, &month) || !take(text, "-") || !take_number(text, 2, 2, &day) ||
-        month < 1 || month > 12 || day < 1)
+static bool take_date(batten_bytes *text, bt_int128 *nanos) {
+    bool is_negative = bt_take_one_of(text, "-");
+    bool is_signed = is_negative || bt_take_one_of(text, "+");
+    bt_int128 year, month, day;
+    if (!take_number(text, 4, is_signed ? 12 : 4, &year) || !bt_take_one_of(text, "-") ||
+        !take_number(text, 2, 2, &month) || !bt_take_one_of(text, "-") ||
+        !take_number(text, 2, 2, &day) || month < 1 || month > 12 || day < 1)
         return false;
     if (is_negative) year = -year;
     int64_t days = bt_days_from_date((int64_t)year, (int)month, (int)day);
-    *nanos += (int128)days * SECONDS_PER_DAY * NANOS_PER_SECOND;
+    *nanos += (bt_int128)days * BT_SECONDS_PER_DAY * NANOS_PER_SECOND;
     return days < bt_days_from_date((int64_t)year + (month == 12), (int)month % 12 + 1, 1);
 }
 
-static bool take_clock(batten_bytes *text, int128 *nanos) {
-    int128 hours, minutes, seconds = 0;
-    if (!take_number(text, 2, 2, &hours) || !take(text, ":") || !take_number(text, 2, 2, &minutes))
+static bool take_clock(batten_bytes *text, bt_int128 *nanos) {
+    bt_int128 hours, minutes, seconds = 0;
+    if (!take_number(text, 2, 2, &hours) || !bt_take_one_of(text, ":") ||
+        !take_number(text, 2, 2, &minutes))
         return false;
-    if (take(text, ":") && !(take_number(text, 2, 2, &seconds) && take_fraction(text, nanos)))
+    if (bt_take_one_of(text, ":") &&
+        !(take_number(text, 2, 2, &seconds) && take_fraction(text, nanos)))
         return false;
     *nanos += (hours * 3600 + minutes * 60 + seconds) * NANOS_PER_SECOND;
     return hours < 24 && minutes < 60 && seconds < 60;
 }
 
-static bool take_zone(batten_bytes *text, int128 *nanos) {
-    if (take(text, "Zz")) return true;
-    bool is_behind = take(text, "-");
-    int128 hours, minutes = 0;
-    if (!(is_behind || take(text, "+")) || !take_number(text, 2, 2, &hours)) return false;
-    if ((take(text, ":") || text->size > 0) && !take_number(text, 2, 2, &minutes)) return false;
+static bool take_zone(batten_bytes *text, bt_int128 *nanos) {
+    if (bt_take_one_of(text, "Zz")) return true;
+    bool is_behind = bt_take_one_of(text, "-");
+    bt_int128 hours, minutes = 0;
+    if (!(is_behind || bt_take_one_of(text, "+")) || !take_number(text, 2, 2, &hours)) return false;
+    if ((bt_take_one_of(text, ":") || text->size > 0) && !take_number(text, 2, 2, &minutes))
+        return false;
     *nanos += (is_behind ? 1 : -1) * (hours * 3600 + minutes * 60) * NANOS_PER_SECOND;
     return hours < 24 && minutes < 60;
 }
 
 /* Days, hours, minutes and seconds. Months and years have no fixed length. */
-static bool take_duration(batten_bytes *text, int128 *nanos) {
+static bool take_duration(batten_bytes *text, bt_int128 *nanos) {
     static const struct {
         const char *letter;
         int seconds;
-    } parts[] = {{"D", SECONDS_PER_DAY}, {"H", 3600}, {"M", 60}, {"S", 1}};
-    bool is_negative = take(text, "-"), has_part = false;
-    if (!take(text, "P")) return false;
+    } parts[] = {{"D", BT_SECONDS_PER_DAY}, {"H", 3600}, {"M", 60}, {"S", 1}};
+    bool is_negative = bt_take_one_of(text, "-"), has_part = false;
+    if (!bt_take_one_of(text, "P")) return false;
     for (size_t i = 0; i < BT_COUNT_OF(parts); i++) {
-        if (i == 1 && !take(text, "T")) break;
+        if (i == 1 && !bt_take_one_of(text, "T")) break;
         batten_bytes rest = *text;
-        int128 count, fraction = 0;
+        bt_int128 count, fraction = 0;
         if (!take_number(&rest, 1, 20, &count) || !take_fraction(&rest, &fraction) ||
-            !take(&rest, parts[i].letter))
+            !bt_take_one_of(&rest, parts[i].letter))
             continue;
         *nanos += (count * NANOS_PER_SECOND + fraction) * parts[i].seconds;
         *text = rest;
@@ -192,33 +185,41 @@ static bool take_duration(batten_bytes *text, int128 *nanos) {
     return has_part;
 }
 
-static const char *parse_nanos(const batten_schema *field, batten_bytes text, int128 *nanos) {
-    if (field->type == BATTEN_TYPE_DURATION)
-        return take_duration(&text, nanos) && !text.size ? NULL : "is not a duration like PT90.5S";
-    if (field->type == BATTEN_TYPE_TIME32 || field->type == BATTEN_TYPE_TIME64)
-        return take_clock(&text, nanos) && !text.size ? NULL : "is not a time like 23:59:30.5";
+static bool is_time_of_day(batten_type type) {
+    return type == BATTEN_TYPE_TIME32 || type == BATTEN_TYPE_TIME64;
+}
 
-    const char *malformed = field->type == BATTEN_TYPE_TIMESTAMP
-                                ? "is not a timestamp like 2024-12-31T23:59:30.5"
-                                : "is not a date like 2024-12-31";
-    if (!take_date(&text, nanos) || (take(&text, "Tt ") && !take_clock(&text, nanos)))
-        return malformed;
-    bool names_zone = text.size > 0;
-    if (names_zone && (!take_zone(&text, nanos) || text.size > 0)) return malformed;
-    if (names_zone == has_zone(field)) return NULL;
-    return names_zone ? "has a time zone, and the field has none"
-                      : "needs a time zone, such as Z or +02:00, because the field has one";
+bool bt_parse_moment(batten_type type, batten_bytes text, bt_moment *out) {
+    *out = (bt_moment){0};
+    bt_int128 *nanos = &out->nanoseconds;
+    if (type == BATTEN_TYPE_DURATION) return take_duration(&text, nanos) && text.size == 0;
+    if (is_time_of_day(type)) return take_clock(&text, nanos) && text.size == 0;
+    if (!take_date(&text, nanos)) return false;
+    if (bt_take_one_of(&text, "Tt ") && !take_clock(&text, nanos)) return false;
+    out->names_zone = text.size > 0;
+    return !out->names_zone || (take_zone(&text, nanos) && text.size == 0);
+}
+
+static const char *malformed(batten_type type) {
+    if (type == BATTEN_TYPE_DURATION) return "is not a duration like PT90.5S";
+    if (type == BATTEN_TYPE_TIMESTAMP) return "is not a timestamp like 2024-12-31T23:59:30.5";
+    return is_time_of_day(type) ? "is not a time like 23:59:30.5" : "is not a date like 2024-12-31";
 }
 
 const char *bt_parse_temporal(const batten_schema *field, batten_bytes text, int64_t *out) {
-    int128 nanos = 0;
-    const char *fault = parse_nanos(field, text, &nanos);
-    if (fault) return fault;
+    bt_moment moment;
+    if (!bt_parse_moment(field->type, text, &moment)) return malformed(field->type);
+    if (moment.names_zone != has_zone(field)) {
+        return moment.names_zone
+                   ? "has a time zone, and the field has none"
+                   : "needs a time zone, such as Z or +02:00, because the field has one";
+    }
+    bt_int128 nanos = moment.nanoseconds;
     bool in_days = field->type == BATTEN_TYPE_DATE32;
-    int64_t step = in_days ? SECONDS_PER_DAY * NANOS_PER_SECOND
+    int64_t step = in_days ? BT_SECONDS_PER_DAY * NANOS_PER_SECOND
                            : NANOS_PER_SECOND / units_per_second[unit_of(field)];
     if (nanos % step != 0) return "is finer than the field's unit";
-    int128 count = nanos / step, limit = in_days ? INT32_MAX : INT64_MAX;
+    bt_int128 count = nanos / step, limit = in_days ? INT32_MAX : INT64_MAX;
     if (count > limit || count < -limit - 1) return "is beyond the field's range";
     *out = (int64_t)count;
     return NULL;
