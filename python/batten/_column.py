@@ -81,6 +81,9 @@ class Column:
             raise TypeError("indices into a value come after one row number, as in col[3, 0, :10]")
         if all(type(key) in (int, slice) or is_position(key) for key in rest):
             return self._value(first, *rest)
+        names = [key for key in rest if isinstance(key, str)]
+        if names:  # A field is the same whichever list levels come before it.
+            return self[tuple(names)][(first, *(key for key in rest if not isinstance(key, str)))]
         value = self[first]  # NumPy's other indices, such as an ellipsis, are left to it.
         return None if value is None else value[rest]
 

@@ -52,6 +52,17 @@ def test_a_field_of_lists_of_structs_gives_lists(rows):
     assert rows["hits"]["p"][3, -1] == 5
 
 
+def test_names_may_stand_among_indices(tmp_path):
+    events = [{"jets": [{"pt": [1.5, 2.5]}, {"pt": [3.5]}], "run": 7}, None]
+    column = open_as("arrow", tmp_path, pa.table({"event": events}))["event"]
+    assert column[0, "run"] == 7
+    assert column[0, "jets", 1, "pt", 0] == 3.5
+    assert column[0, "jets", :, "pt", -1].tolist() == [2.5, 3.5]
+    assert column[1, "jets", 0] is None
+    with pytest.raises(KeyError, match="no field is named 'eta'"):
+        column[0, "jets", 0, "eta"]
+
+
 def test_slices_compose(rows):
     keys = [slice(3, None), slice(None, None, -1), slice(5, 40, 4), slice(9, 2), slice(-2, 0, -7)]
     for first in keys:
