@@ -52,8 +52,10 @@ static bool is_text(batten_type type) {
     return type >= BATTEN_TYPE_STRING && type <= BATTEN_TYPE_STRING_VIEW;
 }
 
-static bool is_bytes(batten_type type) {
-    return type >= BATTEN_TYPE_FIXED_BINARY && type <= BATTEN_TYPE_BINARY_VIEW;
+static bool is_text_or_bytes(batten_value value) {
+    batten_type type = type_of(value);
+    if (batten_value_kind(value) == BATTEN_KIND_UUID) return false;
+    return is_text(type) || (type >= BATTEN_TYPE_FIXED_BINARY && type <= BATTEN_TYPE_BINARY_VIEW);
 }
 
 static bool is_printable_ascii(batten_bytes bytes) {
@@ -221,7 +223,7 @@ static bool add_node(text *to, node shown, int width) {
         return add_sequence(to, shown, "{}", width);
     if (type >= BATTEN_TYPE_LIST && type <= BATTEN_TYPE_FIXED_LIST)
         return add_sequence(to, shown, "[]", width);
-    if (is_text(type) || is_bytes(type)) return add_string(to, shown.value, true, LARGER(width, 1));
+    if (is_text_or_bytes(shown.value)) return add_string(to, shown.value, true, LARGER(width, 1));
     size_t start = to->size;
     add_brief(to, shown.value);
     return width_of(to->data + start) <= width;
@@ -230,7 +232,7 @@ static bool add_node(text *to, node shown, int width) {
 void preview(text *to, batten_value value, int width) {
     text_cut(to, 0);
     batten_type type = type_of(value);
-    if (is_text(type) || is_bytes(type)) {
+    if (is_text_or_bytes(value)) {
         (void)add_string(to, value, false, width);
     } else if (type >= BATTEN_TYPE_LIST) {
         (void)add_node(to, (node){value}, width);

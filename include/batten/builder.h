@@ -59,6 +59,8 @@ BATTEN_API void batten_builder_decimal(batten_builder *builder, const char *text
 BATTEN_API void batten_builder_string(batten_builder *builder, const char *text);
 BATTEN_API void batten_builder_string_sized(batten_builder *builder, const char *text, size_t size);
 BATTEN_API void batten_builder_bytes(batten_builder *builder, const void *bytes, size_t size);
+/* In the order in which its text spells them. */
+BATTEN_API void batten_builder_uuid(batten_builder *builder, const uint8_t bytes[16]);
 
 /* Days since 1970. */
 BATTEN_API void batten_builder_date(batten_builder *builder, int32_t days);

@@ -47,8 +47,8 @@ BATTEN_API batten_status batten_filter_add(batten_filter *filter, batten_field_p
 
 /* As batten_filter_add(), with operands that are read as the field's type once that is known:
  * `true`, `-1.5e3`, `nan`, `2024-02-29`, `2024-02-29T12:30:00.25+01:00` (UTC without an offset),
- * `12:30:00`, a duration such as `90s`, `15ms`, `7ns` or `PT90S`, or text as it is. A number is
- * rounded to a float field's width, and is otherwise exact. A NULL text is a null. */
+ * `12:30:00`, a duration such as `90s`, `15ms`, `7ns` or `PT90S`, a UUID, or text as it is. A
+ * number is rounded to a float field's width, and is otherwise exact. A NULL text is a null. */
 BATTEN_API batten_status batten_filter_add_text(batten_filter *filter, batten_field_path field,
                                                 batten_comparison comparison,
                                                 const char *const *operands, size_t count,

@@ -16,7 +16,8 @@ typedef enum batten_kind {
     BATTEN_KIND_LIST,   /* Any other list. */
     BATTEN_KIND_MAP,
     BATTEN_KIND_RECORD,
-    BATTEN_KIND_UNION /* Each value has the kind of the child that holds it. */
+    BATTEN_KIND_UNION, /* Each value has the kind of the child that holds it. */
+    BATTEN_KIND_UUID   /* arrow.uuid, whose 16 bytes batten_value_bytes() lends. */
 } batten_kind;
 
 /* The rows of a file are records whatever its columns are called: do not ask this of its schema. */
@@ -49,6 +50,7 @@ BATTEN_API batten_status batten_schema_of_time(batten_type type, batten_time_uni
                                                batten_error *err);
 BATTEN_API batten_status batten_schema_of_decimal(int32_t precision, int32_t scale,
                                                   batten_schema **out, batten_error *err);
+BATTEN_API batten_status batten_schema_of_uuid(batten_schema **out, batten_error *err);
 BATTEN_API batten_status batten_schema_of_list(const batten_schema *item, bool items_may_be_null,
                                                batten_schema **out, batten_error *err);
 /* Of any rank and shape. */

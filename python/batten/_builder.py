@@ -8,6 +8,7 @@ from collections.abc import Iterable, Mapping, Sequence
 from datetime import UTC, date, datetime, time, timedelta
 from decimal import Decimal
 from typing import Any
+from uuid import UUID
 
 import numpy as np
 
@@ -32,6 +33,8 @@ class Builder(_core.Builder):
             if not value.is_finite():
                 raise Unstorable(f"a decimal cannot be {value}")
             self.decimal(str(value))
+        elif isinstance(value, UUID):
+            self.uuid(value.bytes)
         elif isinstance(value, np.ndarray | np.generic):
             self._array(np.asanyarray(value))
         elif isinstance(value, complex):

@@ -43,6 +43,7 @@ class Kind(IntEnum):
     RAGGED = 6
     LIST = 7
     RECORD = 9
+    UUID = 11
 
 
 class Unit(IntEnum):

@@ -39,7 +39,7 @@ def to_pandas(table: Any) -> Any:
     pa = optional("pyarrow", "to_pandas()")
     arrow, own = table.to_arrow(), {}
     for at, schema in enumerate(_children_of(table.schema._handle)):
-        if _holds(schema, (Kind.TENSOR, Kind.BFLOAT16, Kind.COMPLEX)):
+        if _holds(schema, (Kind.TENSOR, Kind.BFLOAT16, Kind.COMPLEX, Kind.UUID)):
             own[at] = _cells_of(import_table(arrow.select([at])), schema)
         elif pa.types.is_integer(arrow.field(at).type) and arrow.column(at).null_count:
             own[at] = _nullable_integers(arrow.column(at))

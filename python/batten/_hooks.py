@@ -3,6 +3,7 @@
 import os
 import threading
 from decimal import Decimal
+from uuid import UUID
 
 from numpy import ndarray
 
@@ -28,9 +29,15 @@ __all__ = [
     "ragged_of",
     "time_of",
     "timestamp_of",
+    "uuid_of",
 ]
 
 ragged_of = Ragged._of
+
+
+def uuid_of(content: bytes) -> UUID:
+    return UUID(bytes=content)
+
 
 _core.set_main_thread(threading.main_thread().ident or 0)
 os.register_at_fork(after_in_child=lambda: _core.set_main_thread(threading.get_ident()))

@@ -8,6 +8,7 @@ from collections.abc import Iterator, Mapping
 from datetime import date, datetime, time, timedelta
 from decimal import Decimal
 from typing import Any, Protocol, Self, TypeAlias
+from uuid import UUID
 
 import numpy as np
 from numpy.typing import NDArray
@@ -192,6 +193,8 @@ def _scalar_of(spec: Any) -> _core.SchemaHandle:
     for python_type, stored in _TIME_TYPES:
         if spec is python_type:
             return _core.schema_of_time(stored, Unit.us)
+    if spec is UUID:
+        return _core.schema_of_uuid()
     if spec is Decimal:
         return _core.schema_of_decimal(38, 18)
     if (dtype := _numpy_dtype(spec)) is not None and dtype.kind in "SUT":

@@ -241,6 +241,15 @@ static PyObject *builder_end(builder_object *self, PyObject *Py_UNUSED(nothing))
     Py_RETURN_NONE;
 }
 
+static PyObject *builder_uuid(builder_object *self, PyObject *args) {
+    const uint8_t *bytes;
+    Py_ssize_t size;
+    if (!PyArg_ParseTuple(args, "y#", &bytes, &size)) return NULL;
+    if (size != 16) return none_if(refuse("a UUID has 16 bytes"));
+    batten_builder_uuid(self->builder, bytes);
+    Py_RETURN_NONE;
+}
+
 static PyObject *builder_decimal(builder_object *self, PyObject *text) {
     size_t size;
     const char *digits = utf8_of(text, &size);
@@ -347,6 +356,7 @@ static PyMethodDef builder_methods[] = {
     METHOD(begin_columns, METH_NOARGS),
     METHOD(end, METH_NOARGS),
     METHOD(decimal, METH_O),
+    METHOD(uuid, METH_VARARGS),
     METHOD(temporal, METH_VARARGS),
     METHOD(tensor, METH_O),
     METHOD(items, METH_O),

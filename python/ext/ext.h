@@ -25,7 +25,7 @@
 typedef struct {
     PyObject *error_of, *failure_of, *Unstorable, *TooDeep;
     PyObject *ndarray, *DTYPES, *NUMPY_NUMBERS, *as_bfloat16, *as_masked, *ragged_of;
-    PyObject *Decimal, *date_of, *time_of, *timestamp_of, *duration_of;
+    PyObject *Decimal, *uuid_of, *date_of, *time_of, *timestamp_of, *duration_of;
 } ext_hook_table;
 extern ext_hook_table ext_hooks;
 

@@ -114,6 +114,14 @@ EXT_FUNCTION(schema_of_time) {
     return ext_result(status, &err, EXT_SCHEMA, schema);
 }
 
+EXT_FUNCTION(schema_of_uuid) {
+    if (!PyArg_ParseTuple(args, "")) return NULL;
+    batten_schema *schema = NULL;
+    batten_error err;
+    batten_status status = batten_schema_of_uuid(&schema, &err);
+    return ext_result(status, &err, EXT_SCHEMA, schema);
+}
+
 EXT_FUNCTION(schema_of_decimal) {
     int precision, scale;
     if (!PyArg_ParseTuple(args, "ii", &precision, &scale)) return NULL;
@@ -152,11 +160,9 @@ EXT_FUNCTION(schema_of_record) {
 }
 
 PyMethodDef ext_schema_functions[] = {
-    EXT_ENTRY(schema_facts),      EXT_ENTRY(schema_names),
-    EXT_ENTRY(schema_find),       EXT_ENTRY(schema_child),
-    EXT_ENTRY(schema_metadata),   EXT_ENTRY(schema_equals),
-    EXT_ENTRY(schema_text),       EXT_ENTRY(schema_of_type),
-    EXT_ENTRY(schema_of_dtype),   EXT_ENTRY(schema_of_time),
-    EXT_ENTRY(schema_of_decimal), EXT_ENTRY(schema_of_list),
-    EXT_ENTRY(schema_of_record),  {0},
+    EXT_ENTRY(schema_facts),   EXT_ENTRY(schema_names),      EXT_ENTRY(schema_find),
+    EXT_ENTRY(schema_child),   EXT_ENTRY(schema_metadata),   EXT_ENTRY(schema_equals),
+    EXT_ENTRY(schema_text),    EXT_ENTRY(schema_of_type),    EXT_ENTRY(schema_of_dtype),
+    EXT_ENTRY(schema_of_time), EXT_ENTRY(schema_of_decimal), EXT_ENTRY(schema_of_uuid),
+    EXT_ENTRY(schema_of_list), EXT_ENTRY(schema_of_record),  {0},
 };

@@ -115,6 +115,11 @@ static PyObject *decimal_of(batten_value value) {
     return PyObject_CallFunction(ext_hooks.Decimal, "s", text);
 }
 
+static PyObject *uuid_of(batten_value value) {
+    batten_bytes bytes = batten_value_bytes(value);
+    return PyObject_CallFunction(ext_hooks.uuid_of, "y#", bytes.data, (Py_ssize_t)bytes.size);
+}
+
 static PyObject *interval_of(batten_value value) {
     batten_interval interval = batten_value_interval(value);
     return Py_BuildValue("iiL", interval.months, interval.days, (long long)interval.nanoseconds);
@@ -171,6 +176,7 @@ static PyObject *object_of(batten_value value) {
     case BATTEN_KIND_SCALAR: return scalar_of(value);
     case BATTEN_KIND_BFLOAT16: return PyFloat_FromDouble(batten_value_float(value));
     case BATTEN_KIND_COMPLEX: return complex_of(value);
+    case BATTEN_KIND_UUID: return uuid_of(value);
     case BATTEN_KIND_VECTOR:
     case BATTEN_KIND_TENSOR: return ndarray_of(value);
     case BATTEN_KIND_RAGGED: return ragged_of(value);

@@ -3,6 +3,7 @@
 
 #include "array/elements.h"
 #include "array/tape.h"
+#include "array/uuid.h"
 #include "base/utf8.h"
 
 /* A tape that one large commit grew is not kept for ever. */
@@ -260,6 +261,10 @@ void batten_builder_string(batten_builder *builder, const char *text) {
 
 void batten_builder_bytes(batten_builder *builder, const void *bytes, size_t size) {
     add_text(builder, BT_NODE_BYTES, bytes, size);
+}
+
+void batten_builder_uuid(batten_builder *builder, const uint8_t bytes[BT_UUID_SIZE]) {
+    add_text(builder, BT_NODE_UUID, bytes, BT_UUID_SIZE);
 }
 
 void batten_builder_decimal(batten_builder *builder, const char *text, size_t size) {

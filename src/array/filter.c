@@ -1,6 +1,8 @@
 /* Building filters, and binding them to a schema. */
 #include "array/filter.h"
 
+#include "array/field.h"
+
 #include <math.h>
 #include <stdlib.h>
 
@@ -230,7 +232,7 @@ static batten_status add_operands(bt_test *test, const bt_condition *condition,
             !bt_operand_parse(text, test->type, &operand)) {
             return bt_fail(err, BATTEN_SCHEMA, "'%.*s' is not a value of type %s",
                            (int)BT_MIN(text.size, 200), text.size ? (const char *)text.data : "",
-                           bt_types[test->type->type].name);
+                           bt_label(test->type).text);
         }
         BT_TRY(add_operand(test, condition->comparison, &operand, arena, err));
     }

@@ -5,6 +5,7 @@
 
 #include "array/array.h"
 #include "array/time_text.h"
+#include "array/uuid.h"
 
 /* A 256-bit integer in two's complement, least significant word first. */
 typedef struct bt_wide {
@@ -65,7 +66,8 @@ typedef struct bt_operand {
     enum { BT_OPERAND_NULL, BT_OPERAND_EXACT, BT_OPERAND_REAL, BT_OPERAND_BYTES } kind;
     bt_exact exact;
     double real;
-    batten_bytes bytes; /* Lent. */
+    batten_bytes bytes; /* Lent, or in `uuid`. */
+    uint8_t uuid[BT_UUID_SIZE];
 } bt_operand;
 
 /* Any float type, and bfloat16, which is stored as an integer. */

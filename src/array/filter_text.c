@@ -100,6 +100,10 @@ bool bt_operand_parse(batten_bytes text, const batten_schema *type, bt_operand *
     case BT_FAMILY_TIME_OF_DAY: return parse_moment(text, type->type, &out->exact);
     case BT_FAMILY_DURATION:
         return parse_duration(text, &out->exact) || parse_moment(text, type->type, &out->exact);
-    default: *out = (bt_operand){.kind = BT_OPERAND_BYTES, .bytes = text}; return true;
+    default:
+        *out = (bt_operand){.kind = BT_OPERAND_BYTES, .bytes = text};
+        if (!bt_is_uuid(type)) return true;
+        out->bytes = (batten_bytes){out->uuid, BT_UUID_SIZE};
+        return bt_parse_uuid(text, out->uuid);
     }
 }

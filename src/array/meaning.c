@@ -1,5 +1,7 @@
 #include "array/meaning.h"
 
+#include "array/uuid.h"
+
 static const struct {
     const char *name;
     uint8_t size;
@@ -179,6 +181,8 @@ batten_kind batten_schema_kind(const batten_schema *schema) {
     case BT_CLASS_RECORD: return BATTEN_KIND_RECORD;
     case BT_CLASS_TENSOR: return BATTEN_KIND_TENSOR;
     case BT_CLASS_UNION: return BATTEN_KIND_UNION;
+    case BT_CLASS_BINARY:
+        return bt_is_uuid(bt_schema_decoded(schema)) ? BATTEN_KIND_UUID : BATTEN_KIND_SCALAR;
     default: return BATTEN_KIND_SCALAR;
     }
 }

@@ -31,10 +31,10 @@ void bt_nodes_push_items(bt_settler *settler, bt_nodes *nodes, const bt_node *li
 
 batten_status bt_node_mismatch(const batten_schema *held, const bt_node *node, const bt_path *path,
                                batten_error *err) {
-    static const char *const names[] = {"a null",     "a null",   "a bool",   "a number",
-                                        "a decimal",  "a date",   "a time",   "",
-                                        "a duration", "a string", "bytes",    "",
-                                        "a list",     "a map",    "a record", "a record"};
+    static const char *const names[] = {"a null",   "a null",  "a bool", "a number",   "a decimal",
+                                        "a date",   "a time",  "",       "a duration", "a string",
+                                        "bytes",    "a UUID",  "",       "a list",     "a map",
+                                        "a record", "a record"};
     _Static_assert(BT_COUNT_OF(names) == BT_NODE_COLUMNS + 1, "one name for each kind");
     char text[64];
     if (node->kind == BT_NODE_ARRAY) {

@@ -2,6 +2,7 @@
 #include <inttypes.h>
 
 #include "array/settle.h"
+#include "array/uuid.h"
 
 enum { LARGEST_SCALAR = 32 };
 
@@ -15,7 +16,8 @@ static bt_class class_of_node(const bt_node *node) {
     case BT_NODE_TIMESTAMP: return node->zone ? BT_CLASS_ZONED_TIMESTAMP : BT_CLASS_TIMESTAMP;
     case BT_NODE_DURATION: return BT_CLASS_DURATION;
     case BT_NODE_STRING: return BT_CLASS_STRING;
-    case BT_NODE_BYTES: return BT_CLASS_BINARY;
+    case BT_NODE_BYTES:
+    case BT_NODE_UUID: return BT_CLASS_BINARY;
     default: return BT_CLASS_RECORD;
     }
 }
@@ -37,6 +39,7 @@ static bool accepts(const target *self, const bt_node *node) {
     if (self->class == BT_CLASS_DECIMAL && node->kind == BT_NODE_NUMBER) {
         return node->number.form != BT_FLOATING;
     }
+    if (node->kind == BT_NODE_UUID) return bt_is_uuid(self->field);
     return self->class == class_of_node(node);
 }
 
@@ -90,6 +93,7 @@ static batten_status field_of_node(const bt_node *node, batten_schema **out, bat
         if (node->dtype) return bt_field_of_element(node->dtype, out, err);
         plan.type = weak[node->number.form];
         break;
+    case BT_NODE_UUID: return batten_schema_of_uuid(out, err);
     case BT_NODE_DECIMAL: plan_decimal(node, &plan); break;
     case BT_NODE_BOOL: plan.type = BATTEN_TYPE_BOOL; break;
     case BT_NODE_DATE: plan.type = BATTEN_TYPE_DATE32; break;

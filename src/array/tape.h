@@ -19,6 +19,7 @@ typedef enum bt_node_kind {
     BT_NODE_DURATION,
     BT_NODE_STRING,
     BT_NODE_BYTES,
+    BT_NODE_UUID,
     BT_NODE_ARRAY, /* Values of an array, or tensors made of them. */
     BT_NODE_LIST,  /* This and the rest are followed on the tape by what they hold. */
     BT_NODE_MAP,

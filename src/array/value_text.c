@@ -3,6 +3,7 @@
 #include <stdio.h>
 
 #include "array/field.h"
+#include "array/uuid.h"
 #include "base/utf8.h"
 
 static void append_text(bt_vec *text, const char *words) {
@@ -62,7 +63,7 @@ static void spell(const batten_schema *schema, bt_vec *text) {
     case BT_CLASS_RECORD: spell_children("struct", schema, true, text); break;
     case BT_CLASS_UNION: spell_children("union", schema, false, text); break;
     case BT_CLASS_TENSOR: spell_tensor(schema, text); break;
-    default: bt_schema_spell(schema, text);
+    default: bt_is_uuid(schema) ? append_text(text, "uuid") : bt_schema_spell(schema, text);
     }
 }
 

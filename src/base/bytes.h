@@ -79,6 +79,13 @@ static inline const uint8_t *bt_bytes_take(batten_bytes *cursor, uint64_t count)
     return taken;
 }
 
+/* -1 for what is not a hexadecimal digit. */
+static inline int bt_hex_value(uint8_t digit) {
+    if (digit >= '0' && digit <= '9') return digit - '0';
+    int letter = digit | 0x20;
+    return letter >= 'a' && letter <= 'f' ? letter - 'a' + 10 : -1;
+}
+
 /* Moves past the next byte if it is one of `choices`. */
 static inline bool bt_take_one_of(batten_bytes *text, const char *choices) {
     if (text->size == 0 || text->data[0] == '\0' || !strchr(choices, text->data[0])) return false;

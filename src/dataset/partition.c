@@ -12,18 +12,16 @@ typedef struct key_walk {
     bt_vec key, value; /* Each has a NUL after it. */
 } key_walk;
 
-static int hex_digit(char c) {
-    const char *digits = "0123456789abcdef", *found = strchr(digits, c >= 'A' ? c | 0x20 : c);
-    return found && *found ? (int)(found - digits) : -1;
-}
-
 /* Undoes percent escapes, unless that would leave something other than text. */
 static void unescape(const char *text, size_t size, bt_vec *out) {
     out->size = 0;
     for (size_t i = 0; i < size; i++) {
-        bool is_escape = text[i] == '%' && i + 2 < size && hex_digit(text[i + 1]) >= 0 &&
-                         hex_digit(text[i + 2]) >= 0;
-        int byte = is_escape ? hex_digit(text[i + 1]) * 16 + hex_digit(text[i + 2]) : text[i];
+        bool is_escape = text[i] == '%' && i + 2 < size &&
+                         bt_hex_value((uint8_t)text[i + 1]) >= 0 &&
+                         bt_hex_value((uint8_t)text[i + 2]) >= 0;
+        int byte =
+            is_escape ? bt_hex_value((uint8_t)text[i + 1]) * 16 + bt_hex_value((uint8_t)text[i + 2])
+                      : text[i];
         bt_vec_append_byte(out, (uint8_t)byte);
         i += is_escape ? 2 : 0;
     }

@@ -5,6 +5,7 @@
 
 #include "array/scalar.h"
 #include "array/time_text.h"
+#include "array/uuid.h"
 #include "codec/base64.h"
 #include "json/number_text.h"
 #include "json/text.h"
@@ -184,10 +185,19 @@ static batten_status build_bytes(batten_builder *builder, batten_bytes text, con
     return status;
 }
 
+static batten_status build_uuid(batten_builder *builder, batten_bytes text, const place *at,
+                                batten_error *err) {
+    uint8_t uuid[BT_UUID_SIZE];
+    if (!bt_parse_uuid(text, uuid)) return refuse(at, text, "is not a UUID", err);
+    batten_builder_uuid(builder, uuid);
+    return BATTEN_OK;
+}
+
 static batten_status build_string(batten_builder *builder, batten_bytes text, const place *at,
                                   batten_error *err) {
     double number;
     if (bt_is_temporal(type_at(at))) return build_temporal(builder, text, at, err);
+    if (kind_at(at) == BATTEN_KIND_UUID) return build_uuid(builder, text, at, err);
     if (bt_is_binary(type_at(at))) return build_bytes(builder, text, at, err);
     if (bt_is_decimal(type_at(at))) {
         batten_builder_decimal(builder, (const char *)text.data, text.size);

@@ -3,6 +3,7 @@
 
 #include "array/meaning.h"
 #include "array/time_text.h"
+#include "array/uuid.h"
 #include "base/interrupt.h"
 #include "base/utf8.h"
 #include "codec/base64.h"
@@ -85,6 +86,10 @@ static void put_other_scalar(printer *out, batten_value value) {
     if (bt_is_temporal(field->type)) {
         put(out, "\"");
         bt_spell_temporal(field, bt_array_integer_at(value.array, value.index), &out->text);
+        put(out, "\"");
+    } else if (bt_is_uuid(field)) {
+        put(out, "\"");
+        bt_spell_uuid(batten_value_bytes(value).data, &out->text);
         put(out, "\"");
     } else if (bt_is_decimal(field->type)) {
         char text[BATTEN_DECIMAL_TEXT_SIZE];
@@ -201,7 +206,7 @@ static batten_status put_value(printer *out, batten_value value) {
     case BATTEN_TYPE_FIXED_LIST: return put_tensor_or_stored(out, value);
     default:
         if (bt_is_list(type) || type == BATTEN_TYPE_MAP) return put_list(out, value);
-        if (bt_is_string(type) || bt_is_binary(type))
+        if (bt_is_string(type) || (bt_is_binary(type) && !bt_is_uuid(value.array->schema)))
             return put_quoted(out, batten_value_bytes(value), bt_is_string(type));
         (bt_is_integer(type) ? put_integer : put_other_scalar)(out, value);
     }

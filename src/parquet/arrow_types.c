@@ -4,6 +4,7 @@
 #include <stdlib.h>
 
 #include "array/meaning.h"
+#include "array/uuid.h"
 #include "codec/base64.h"
 #include "parquet/metadata.h"
 
@@ -97,7 +98,7 @@ static const char *implied_extension(const bt_pq_node *node, const batten_schema
     if (node->logical.kind == BT_PQ_LOGICAL_JSON && bt_is_string(plan->type)) return "arrow.json";
     bool is_uuid =
         node->logical.kind == BT_PQ_LOGICAL_UUID && plan->type == BATTEN_TYPE_FIXED_BINARY;
-    return is_uuid ? "arrow.uuid" : NULL;
+    return is_uuid ? BT_UUID_EXTENSION : NULL;
 }
 
 static batten_status make_schema(const bt_pq_node *node, batten_schema plan,

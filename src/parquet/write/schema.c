@@ -4,6 +4,7 @@
 #include <stdlib.h>
 
 #include "array/meaning.h"
+#include "array/uuid.h"
 #include "base/utf8.h"
 #include "codec/base64.h"
 #include "parquet/spec.h"
@@ -147,12 +148,10 @@ static bool describe_leaf(const batten_schema *type, element *out) {
     case BATTEN_TYPE_BINARY:
     case BATTEN_TYPE_LARGE_BINARY:
     case BATTEN_TYPE_BINARY_VIEW: out->physical = BT_PQ_BYTE_ARRAY; return true;
-    case BATTEN_TYPE_FIXED_BINARY: {
-        bool is_uuid =
-            type->fixed_size == 16 && bt_is_marked(type, BT_EXTENSION_NAME_KEY, "arrow.uuid");
-        describe_as_fixed(type->fixed_size, is_uuid ? BT_PQ_LOGICAL_UUID : BT_PQ_LOGICAL_NONE, out);
+    case BATTEN_TYPE_FIXED_BINARY:
+        describe_as_fixed(type->fixed_size,
+                          bt_is_uuid(type) ? BT_PQ_LOGICAL_UUID : BT_PQ_LOGICAL_NONE, out);
         return type->fixed_size > 0;
-    }
     default: return false;
     }
 }

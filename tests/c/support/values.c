@@ -129,6 +129,7 @@ static void spell(batten_value value, bt_vec *text) {
     double parts[2];
     switch (batten_value_kind(value)) {
     case BATTEN_KIND_NULL: bt_vec_printf(text, "null"); break;
+    case BATTEN_KIND_UUID:
     case BATTEN_KIND_SCALAR: spell_scalar(value, text); break;
     case BATTEN_KIND_BFLOAT16: bt_vec_printf(text, "%g", batten_value_float(value)); break;
     case BATTEN_KIND_RECORD: spell_record(value, text); break;
