@@ -8,10 +8,13 @@
 #include <unistd.h>
 
 #include "base/interrupt.h"
+#include "batch/fault.h"
 #include "commit/snapshot.h"
 #include "commit/staging.h"
 
 enum { NAME_SIZE = 64, FIRST_PAUSE = 50, LONGEST_PAUSE = 2000, LOCK_PATIENCE_SECONDS = 600 };
+/* How many names a search for data files looks at. */
+enum { MAX_SEARCHED = 20000 };
 
 #define PART_PREFIX "part-"
 #define DIGITS "0123456789"
@@ -186,45 +189,86 @@ done:
     return status;
 }
 
-static batten_status refuse_data_file(void *context, const char *name, bool is_folder,
-                                      batten_error *err) {
-    const bt_folder *folder = context;
-    bool is_data =
-        is_folder ? strchr(name, '=') != NULL : bt_format_from_path(name) != BATTEN_FORMAT_AUTO;
-    if (name[0] == '_' || name[0] == '.' || (!is_data && strcmp(name, BT_PLAIN_MANIFEST_NAME) != 0))
-        return BATTEN_OK;
-    return bt_fail(err, BATTEN_UNSUPPORTED,
-                   "%s: it holds '%s' but no " BT_MANIFEST_NAME
-                   ", and a new manifest would hide those rows; "
-                   "`batten convert` copies them to a folder that can be appended to",
-                   folder->path, name);
+static bool starts_like_data(const batten_filesystem *filesystem, const char *path) {
+    bt_file *file;
+    uint8_t start[BT_MARKER_SIZE];
+    size_t size = 0;
+    if (bt_file_open(filesystem, path, BATTEN_OPEN_READ, &file, NULL) == BATTEN_OK)
+        (void)bt_file_read_some(file, 0, start, sizeof start, &size, NULL);
+    bt_release(file);
+    batten_format format;
+    return bt_format_detect((batten_bytes){start, size}, &format, NULL) == BATTEN_OK;
 }
 
-static batten_status create_manifest(bt_folder *folder, batten_error *err) {
+/* A search of one folder for what `open` would read. */
+typedef struct search {
+    const bt_folder *root;
+    const char *path;
+    int *names_left; /* Which also ends a loop of links. */
+} search;
+
+static batten_status refuse_data(void *context, const char *name, bool is_folder,
+                                 batten_error *err) {
+    const search *state = context;
+    const bt_folder *root = state->root;
+    if (name[0] == '.' || (name[0] == '_' && !(is_folder && strchr(name, '=')))) return BATTEN_OK;
+    char *path = bt_path_join(state->path, name);
+    if (!path) return bt_no_memory(err);
+    bool may_look_inside = *state->names_left > 0;
+    *state->names_left -= may_look_inside;
+    bool is_data = is_folder ? strchr(name, '=') != NULL
+                             : bt_format_from_path(name) != BATTEN_FORMAT_AUTO ||
+                                   strcmp(name, BT_PLAIN_MANIFEST_NAME) == 0 ||
+                                   (may_look_inside && starts_like_data(root->filesystem, path));
+    batten_status status = BATTEN_OK;
+    if (is_data) {
+        status = bt_fail(err, BATTEN_UNSUPPORTED,
+                         "%s: it holds '%s' but no " BT_MANIFEST_NAME
+                         ", and a new manifest would hide those rows; "
+                         "`batten convert` copies them to a folder that can be appended to",
+                         root->path, path + strlen(root->path) + 1);
+    } else if (is_folder && may_look_inside) {
+        search inner = {root, path, state->names_left};
+        status = bt_folder_list(root->filesystem, path, refuse_data, &inner, err);
+        if (status == BATTEN_IO) status = BATTEN_OK; /* Such as lost+found, which is root's. */
+    }
+    bt_free(path);
+    return status;
+}
+
+static batten_status create_manifest(bt_folder *folder, bool may_create, batten_error *err) {
     const char *path = folder->manifest->path;
     batten_file_info info;
     bool exists;
     BT_TRY(bt_path_info(folder->filesystem, path, &info, &exists, err));
     if (exists) return BATTEN_OK;
+    if (!may_create) {
+        return bt_fail(err, BATTEN_UNSUPPORTED,
+                       "%s: it has no " BT_MANIFEST_NAME "; `batten convert` copies its rows to a "
+                       "folder that has one",
+                       folder->path);
+    }
     batten_error failure;
     bt_file *file = NULL;
+    search top = {folder, folder->path, &(int){MAX_SEARCHED}};
     batten_status status =
-        bt_folder_list(folder->filesystem, folder->path, refuse_data_file, folder, &failure);
+        bt_folder_list(folder->filesystem, folder->path, refuse_data, &top, &failure);
     if (status == BATTEN_OK)
         status = bt_file_open(folder->filesystem, path, BATTEN_OPEN_CREATE, &file, &failure);
     bt_release(file);
     if (status == BATTEN_OK) return BATTEN_OK;
     /* Another writer may have started the folder meanwhile. */
     BT_TRY(bt_path_info(folder->filesystem, path, &info, &exists, err));
-    if (!exists && err) *err = failure;
-    return exists ? BATTEN_OK : status;
+    return exists ? BATTEN_OK : bt_pass_on(status, &failure, err);
 }
 
 typedef struct sweep {
     const bt_folder *folder;
-    const char **listed;           /* The manifest's parts, sorted by name. */
-    bt_vec unlisted;               /* Names, each with its NUL. */
-    bool has_next, has_one_beyond; /* Own parts with the next commit's number, and the one after. */
+    const char **listed; /* The manifest's parts, sorted by name. */
+    bt_vec unlisted;     /* Names, each with its NUL. */
+    size_t found;        /* How many of the manifest's parts are there. */
+    /* The least and the greatest commit of own parts beyond the manifest's end; else -1. */
+    int64_t first_beyond, last_beyond;
 } sweep;
 
 static int by_name(const void *a, const void *b) {
@@ -239,20 +283,24 @@ static batten_status sweep_entry(void *context, const char *name, bool is_folder
     bool is_temporary =
         name[0] == '_' && size > ending && strcmp(name + size - ending, BT_TEMPORARY_ENDING) == 0;
     int64_t first, commit = 0;
-    if (is_folder || (!is_temporary && !parse_part_name(name, &first, &commit)) ||
-        bsearch((const void *)&name, (const void *)state->listed, folder->manifest->part_count,
+    if (bsearch((const void *)&name, (const void *)state->listed, folder->manifest->part_count,
                 sizeof name, by_name)) {
+        state->found++;
         return BATTEN_OK;
     }
+    if (is_folder || (!is_temporary && !parse_part_name(name, &first, &commit))) return BATTEN_OK;
     char *path = bt_path_join(folder->path, name);
     if (!path) return bt_no_memory(err);
     int64_t next = folder->manifest->next_commit;
     if (is_temporary) {
         (void)bt_temporary_sweep(folder->filesystem, path, NULL); /* Its writer may be alive. */
-    } else if (commit <= next + 1 && is_own_file(folder, path)) {
+    } else if (is_own_file(folder, path)) {
         if (commit <= next) bt_vec_append(&state->unlisted, name, size + 1);
-        state->has_next |= commit == next;
-        state->has_one_beyond |= commit == next + 1;
+        if (commit >= next) {
+            state->first_beyond =
+                state->first_beyond < 0 ? commit : BT_MIN(state->first_beyond, commit);
+            state->last_beyond = BT_MAX(state->last_beyond, commit);
+        }
     }
     bt_free(path);
     return BATTEN_OK;
@@ -262,14 +310,17 @@ static batten_status sweep_entry(void *context, const char *name, bool is_folder
  */
 static batten_status sweep_folder(const bt_folder *folder, batten_error *err) {
     const bt_manifest *manifest = folder->manifest;
-    sweep state = {folder, bt_alloc_zeroed(manifest->part_count, sizeof(char *))};
+    sweep state = {folder, bt_alloc_zeroed(manifest->part_count, sizeof(char *)),
+                   .first_beyond = -1, .last_beyond = -1};
     if (!state.listed) return bt_no_memory(err);
     for (size_t i = 0; i < manifest->part_count; i++) state.listed[i] = manifest->parts[i].file;
     qsort((void *)state.listed, manifest->part_count, sizeof(char *), by_name);
     batten_status status;
     BT_TRY_OR_DONE(bt_folder_list(folder->filesystem, folder->path, sweep_entry, &state, err));
     BT_TRY_OR_DONE(bt_vec_check(&state.unlisted, err));
-    if (state.has_next && state.has_one_beyond) { /* A crash leaves one part at the most. */
+    /* A crash leaves one commit's part at the most, and what that was to replace is still there. */
+    if (state.first_beyond != state.last_beyond ||
+        (state.last_beyond >= 0 && state.found < manifest->part_count)) {
         BT_TRY_OR_DONE(bt_corrupt(err,
                                   "%s: it lacks the lines of commits %" PRId64
                                   " and later, whose parts "
@@ -286,12 +337,12 @@ done:
     return status;
 }
 
-batten_status bt_folder_resume(bt_folder *folder, batten_error *err) {
+batten_status bt_folder_resume(bt_folder *folder, bool may_create, batten_error *err) {
     char *path = bt_path_join(folder->path, BT_MANIFEST_NAME);
     batten_status status = path ? bt_manifest_new(path, &folder->manifest, err) : bt_no_memory(err);
     bt_free(path);
     BT_TRY(status);
-    BT_TRY(create_manifest(folder, err));
+    BT_TRY(create_manifest(folder, may_create, err));
     BT_TRY(bt_name_barrier(folder->durability, folder->filesystem, folder->manifest->path, err));
     BT_TRY(bt_folder_lock(folder, err));
     status = sweep_folder(folder, err);

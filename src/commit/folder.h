@@ -16,7 +16,7 @@ typedef struct bt_folder {
 
 /* Creates or resumes the folder that the first three members name, and clears away what crashes
  * left in it. One that holds data files but no manifest of Batten's is refused. */
-batten_status bt_folder_resume(bt_folder *folder, batten_error *err);
+batten_status bt_folder_resume(bt_folder *folder, bool may_create, batten_error *err);
 void bt_folder_free(bt_folder *folder);
 
 /* A new locked temporary in the folder. */

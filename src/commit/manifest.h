@@ -58,6 +58,10 @@ batten_status bt_manifest_advance(bt_manifest *manifest, const bt_file *file, ba
 /* Reads all of `file`, and fails with BATTEN_CORRUPT unless it has the part's size and SHA-256. */
 batten_status bt_part_check(const bt_part *part, const bt_file *file, batten_error *err);
 
+/* For a part that is missing: BATTEN_STALE if it was dropped since `manifest` was read. */
+batten_status bt_part_check_listed(const batten_filesystem *filesystem, const bt_manifest *manifest,
+                                   const bt_part *part, batten_error *err);
+
 /* The part that holds `row`, which is in range. */
 size_t bt_manifest_part_of(const bt_manifest *manifest, int64_t row);
 

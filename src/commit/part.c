@@ -36,3 +36,16 @@ batten_status bt_part_check(const bt_part *part, const bt_file *file, batten_err
     if (memcmp(digest, part->sha256, sizeof digest) == 0) return BATTEN_OK;
     return bt_corrupt(err, "%s: its SHA-256 is not the one in the manifest", file->path);
 }
+
+batten_status bt_part_check_listed(const batten_filesystem *filesystem, const bt_manifest *manifest,
+                                   const bt_part *part, batten_error *err) {
+    bt_manifest *now;
+    BT_TRY(bt_manifest_refresh(filesystem, manifest, &now, err));
+    bool is_listed = false;
+    for (size_t i = 0; i < now->part_count && !is_listed; i++)
+        is_listed = strcmp(now->parts[i].file, part->file) == 0;
+    bt_release(now);
+    if (is_listed) return BATTEN_OK;
+    return bt_fail(err, BATTEN_STALE, "%s: a writer merged or dropped '%s' meanwhile; try again",
+                   manifest->path, part->file);
+}

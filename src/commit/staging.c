@@ -4,6 +4,7 @@
 #include <inttypes.h>
 
 #include "base/vec.h"
+#include "batch/fault.h"
 #include "codec/checksum.h"
 
 /* Each retry means that another process replaced the file just then. */
@@ -25,17 +26,12 @@ static batten_status open_and_lock(const batten_filesystem *filesystem, const ch
     BT_TRY_OR_DONE(bt_file_lock(file, err));
     BT_TRY_OR_DONE(bt_file_info(file, &held, err));
     BT_TRY_OR_DONE(bt_path_info(filesystem, path, &named, &exists, err));
-    if (exists && held.device == named.device && held.inode == named.inode) *out = bt_retain(file);
+    if (exists && bt_same_file(&held, &named)) *out = bt_retain(file);
 done:
     if (status != BATTEN_OK && status != BATTEN_LOCKED && mode == BATTEN_OPEN_CREATE) {
         (void)bt_path_remove(filesystem, path, NULL);
     }
     bt_release(file);
-    return status;
-}
-
-static batten_status pass_on(batten_status status, const batten_error *failure, batten_error *err) {
-    if (status != BATTEN_OK && err) *err = *failure;
     return status;
 }
 
@@ -49,7 +45,7 @@ batten_status bt_open_locked(const batten_filesystem *filesystem, const char *pa
         batten_error failure;
         batten_status status = open_and_lock(filesystem, path, BATTEN_OPEN_UPDATE, out, &failure);
         if (failed_with(status, &failure, ENOENT)) return BATTEN_OK;
-        if (status != BATTEN_OK || *out) return pass_on(status, &failure, err);
+        if (status != BATTEN_OK || *out) return bt_pass_on(status, &failure, err);
     }
     return keeps_changing(path, err);
 }
@@ -84,7 +80,7 @@ batten_status bt_temporary_create(const batten_filesystem *filesystem, const cha
         batten_status status = open_and_lock(filesystem, path, BATTEN_OPEN_CREATE, out, &failure);
         if (failed_with(status, &failure, EEXIST))
             status = bt_temporary_sweep(filesystem, path, &failure);
-        if (status != BATTEN_OK || *out) return pass_on(status, &failure, err);
+        if (status != BATTEN_OK || *out) return bt_pass_on(status, &failure, err);
     }
     return keeps_changing(path, err);
 }

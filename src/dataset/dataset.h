@@ -175,8 +175,6 @@ batten_status bt_fragment_check_part(const bt_fragment *fragment, const bt_snaps
 #define bt_stale(path, reason, err)                                                                \
     bt_fail((err), BATTEN_STALE, "%s: %s; open it again to read what is there now", (path),        \
             (reason))
-bool bt_is_missing(batten_status status, const batten_error *err);
-bool bt_same_file(const batten_file_info *a, const batten_file_info *b);
 /* The same file, of the same size and time. */
 bool bt_same_state(const batten_file_info *a, const batten_file_info *b);
 

@@ -11,14 +11,6 @@
 #define SMALL_PART (64 * BT_KIB)
 #define SAMPLE_SIZE (8 * BT_KIB)
 
-bool bt_is_missing(batten_status status, const batten_error *err) {
-    return status == BATTEN_IO && (err->system_errno == ENOENT || err->system_errno == ENOTDIR);
-}
-
-bool bt_same_file(const batten_file_info *a, const batten_file_info *b) {
-    return a->device == b->device && a->inode == b->inode;
-}
-
 bool bt_same_state(const batten_file_info *a, const batten_file_info *b) {
     return bt_same_file(a, b) && a->size == b->size && a->modified_ns == b->modified_ns;
 }

@@ -1,5 +1,8 @@
 #include "format/format.h"
 
+#include <inttypes.h>
+
+#include "ipc/inspect.h"
 #include "ipc/ipc.h"
 #include "parquet/encoder.h"
 #include "parquet/reader.h"
@@ -40,6 +43,22 @@ batten_status bt_encoder_resume(const bt_reader *reader, const bt_encode_options
         return bt_ipc_encoder_resume(reader, options, out, batches_end, err);
     *batches_end = reader->source->size;
     return bt_parquet_encoder_resume(reader, options, out, err);
+}
+
+batten_status bt_check_nothing_follows(const bt_reader *reader, batten_error *err) {
+    if (reader->format != BATTEN_FORMAT_ARROW_STREAM) return BATTEN_OK;
+    bt_ipc_ending ending;
+    BT_TRY(bt_ipc_stream_ending(reader, &ending, err));
+    if (!ending.is_followed) return BATTEN_OK;
+    return bt_fail(err, BATTEN_UNSUPPORTED,
+                   "another stream starts at byte %" PRIu64
+                   ", and would be lost; split the file there",
+                   ending.rest.offset);
+}
+
+batten_status bt_check_rewritable(const bt_reader *reader, batten_error *err) {
+    return reader->format == BATTEN_FORMAT_PARQUET ? bt_parquet_check_rewritable(reader, err)
+                                                   : BATTEN_OK;
 }
 
 batten_status bt_encoder_write_footer(const bt_encoder *encoder, bt_sink *sink, batten_error *err) {

@@ -45,6 +45,11 @@ batten_status bt_encoder_new(batten_format format, const batten_schema *schema,
 batten_status bt_encoder_resume(const bt_reader *reader, const bt_encode_options *options,
                                 bt_encoder **out, uint64_t *batches_end, batten_error *err);
 
+/* BATTEN_UNSUPPORTED if another stream follows the reader's, since any change would destroy it. */
+batten_status bt_check_nothing_follows(const bt_reader *reader, batten_error *err);
+/* BATTEN_UNSUPPORTED if a column would lose its type by being read and written again. */
+batten_status bt_check_rewritable(const bt_reader *reader, batten_error *err);
+
 /* Writes the exact footer and the trailer, if the format has them. */
 batten_status bt_encoder_write_footer(const bt_encoder *encoder, bt_sink *sink, batten_error *err);
 /* Ends a file after its last batch: what a whole file held back, the marker, and the footer. */

@@ -3,6 +3,8 @@
 #ifndef BT_IO_FILE_H
 #define BT_IO_FILE_H
 
+#include <errno.h>
+
 #include "base/buffer.h"
 #include "batten/filesystem.h"
 
@@ -62,6 +64,15 @@ batten_status bt_file_lock(bt_file *file, batten_error *err);
 batten_status bt_file_copy_permissions(bt_file *file, const bt_file *model, batten_error *err);
 /* Renames the file on disk and in `file->path`. */
 batten_status bt_file_rename(bt_file *file, const char *to, bool replace, batten_error *err);
+
+static inline bool bt_same_file(const batten_file_info *a, const batten_file_info *b) {
+    return a->device == b->device && a->inode == b->inode;
+}
+
+/* Whether an operation failed because its path names nothing. */
+static inline bool bt_is_missing(batten_status status, const batten_error *err) {
+    return status == BATTEN_IO && (err->system_errno == ENOENT || err->system_errno == ENOTDIR);
+}
 
 /* With `exists` given, a missing path is no failure. */
 batten_status bt_path_info(const batten_filesystem *filesystem, const char *path,

@@ -99,11 +99,23 @@ static batten_status find_ending(const bt_ipc_reader *reader, bt_ipc_walker *wal
     return BATTEN_OK;
 }
 
+static batten_status find_next_stream(bt_ipc_walker *walker, bt_ipc_ending *ending,
+                                      batten_error *err) {
+    ending->is_followed = false;
+    if (!ending->has_marker || ending->rest.size == 0) return BATTEN_OK;
+    bt_ipc_step step;
+    batten_status status = bt_ipc_look(walker, ending->rest.offset, &step, err);
+    ending->is_followed = status == BATTEN_OK && step.sight == BT_IPC_WHOLE_MESSAGE &&
+                          step.message.kind == BT_IPC_SCHEMA;
+    return bt_is_fault(status) ? BATTEN_OK : status;
+}
+
 batten_status bt_ipc_stream_ending(const bt_reader *reader, bt_ipc_ending *out, batten_error *err) {
     bt_ipc_walker walker;
     batten_status status =
         bt_ipc_walker_begin(&walker, reader->source->file, &reader->options, err);
     if (status == BATTEN_OK) status = find_ending((const bt_ipc_reader *)reader, &walker, out, err);
+    if (status == BATTEN_OK) status = find_next_stream(&walker, out, err);
     bt_ipc_walker_end(&walker);
     return status;
 }

@@ -16,7 +16,8 @@ batten_status bt_ipc_check_footer(const bt_reader *reader, bool is_live, batten_
 typedef struct bt_ipc_ending {
     bool is_battens; /* Batten wrote the last whole message, and so a marker after it. */
     bool has_marker;
-    bt_extent rest; /* What follows the marker, or else that message. */
+    bt_extent rest;   /* What follows the marker, or else that message. */
+    bool is_followed; /* The rest begins with a schema: it is another stream. */
 } bt_ipc_ending;
 
 /* How a stream ends. If a writer has gone on since it was opened, it counts as having a marker. */

@@ -90,8 +90,26 @@ static int64_t commit_of(const char *name) {
                : -1;
 }
 
+static batten_status lacks_a_part(const stock *taking, bool *out, batten_error *err) {
+    const batten_filesystem *filesystem = taking->inventory->files->access.filesystem;
+    const bt_manifest *manifest = taking->inventory->manifest;
+    bool exists = true;
+    for (size_t i = 0; i < manifest->part_count && exists; i++) {
+        char *path = bt_path_join(taking->folder, manifest->parts[i].file);
+        batten_file_info info;
+        batten_status status =
+            path ? bt_path_info(filesystem, path, &info, &exists, err) : bt_no_memory(err);
+        bt_free(path);
+        BT_TRY(status);
+        if (!exists) BT_TRY(bt_part_check_listed(filesystem, manifest, &manifest->parts[i], err));
+    }
+    *out = !exists;
+    return BATTEN_OK;
+}
+
 /* Each commit first removes what an unfinished one left, and the folder was listed before its
- * manifest was read. So two parts beyond the manifest show that it has lost its end. */
+ * manifest was read. So two parts beyond the manifest show that it has lost its end. So does one,
+ * if a part that it may have replaced is gone. */
 static batten_status check_manifest_end(stock *taking, batten_error *err) {
     bt_inventory *inventory = taking->inventory;
     const entry *entries = BT_VEC_ITEMS(&taking->entries, entry);
@@ -102,11 +120,13 @@ static batten_status check_manifest_end(stock *taking, batten_error *err) {
     }
     batten_finding finding = bt_finding_in(BATTEN_FINDING_DAMAGE, inventory->manifest->path);
     finding.offset = (int64_t)inventory->manifest->size;
-    if (beyond > 1 && strcmp(taking->manifest_name, BT_MANIFEST_NAME) == 0) {
+    bool has_lost_end = beyond > 0 && strcmp(taking->manifest_name, BT_MANIFEST_NAME) == 0;
+    if (has_lost_end && beyond == 1) BT_TRY(lacks_a_part(taking, &has_lost_end, err));
+    if (has_lost_end) {
         inventory->is_manifest_whole = false;
         return bt_report_add(taking->report, finding, err,
-                             "it ends at byte %" PRId64 ", before the commits of %zu parts",
-                             finding.offset, beyond);
+                             "it ends at byte %" PRId64 ", before the commits of %zu part%s",
+                             finding.offset, beyond, beyond == 1 ? "" : "s");
     }
     if (!inventory->manifest->is_torn) return BATTEN_OK;
     finding.kind = BATTEN_FINDING_UNCOMMITTED;
@@ -201,23 +221,6 @@ done:
     bt_vec_free(&taking.entries);
     bt_release(access.filesystem);
     return status;
-}
-
-batten_status bt_inventory_check_listed(const bt_inventory *inventory, const bt_fragment *fragment,
-                                        batten_error *err) {
-    if (!inventory->is_manifest_whole) return BATTEN_OK;
-    bt_manifest *now;
-    BT_TRY(
-        bt_manifest_refresh(inventory->files->access.filesystem, inventory->manifest, &now, err));
-    bool is_listed = now == inventory->manifest;
-    for (size_t i = 0; i < now->part_count && !is_listed; i++) {
-        is_listed = strcmp(now->parts[i].file, fragment->part->file) == 0;
-    }
-    bt_release(now);
-    if (is_listed) return BATTEN_OK;
-    return bt_fail(err, BATTEN_STALE,
-                   "%s: a writer merged or dropped this part meanwhile; try again",
-                   fragment->location.path);
 }
 
 void bt_inventory_free(bt_inventory *inventory) {

@@ -18,9 +18,6 @@ typedef struct bt_inventory {
  * inventory with bt_inventory_free(). */
 batten_status bt_inventory_take(const char *path, const batten_dataset_options *options,
                                 bt_report *report, bt_inventory *out, batten_error *err);
-/* BATTEN_STALE if a missing part was dropped from its manifest since the inventory was taken. */
-batten_status bt_inventory_check_listed(const bt_inventory *inventory, const bt_fragment *fragment,
-                                        batten_error *err);
 void bt_inventory_free(bt_inventory *inventory);
 
 #endif

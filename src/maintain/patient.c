@@ -183,7 +183,10 @@ batten_status bt_patient_open(const bt_examination *exam, const bt_fragment *fra
     batten_status status = bt_file_open(access->filesystem, fragment->location.path,
                                         BATTEN_OPEN_READ, &out->file, &fault);
     if (fragment->part && bt_is_missing(status, &fault)) {
-        BT_TRY(bt_inventory_check_listed(exam->inventory, fragment, err));
+        if (exam->inventory->is_manifest_whole) {
+            BT_TRY(bt_part_check_listed(access->filesystem, exam->inventory->manifest,
+                                        fragment->part, err));
+        }
         return bt_report_add(exam->report, loss_of(exam, out), err,
                              "this part, of %" PRId64 " rows, is missing", fragment->part->rows);
     }
@@ -224,6 +227,11 @@ static batten_status check_stream_end(const bt_examination *exam, const bt_patie
             rest.offset);
     }
     if (rest.size == 0) return BATTEN_OK;
+    if (ending.is_followed) {
+        return bt_report_add(exam->report, finding_at(BATTEN_FINDING_NOTE, patient, rest), err,
+                             "another stream starts at byte %" PRIu64 ", and its rows are not read",
+                             rest.offset);
+    }
     return bt_report_add(exam->report, finding_at(BATTEN_FINDING_UNCOMMITTED, patient, rest), err,
                          "the %" PRIu64 " bytes from byte %" PRIu64 " on are a torn tail, which %s",
                          rest.size, rest.offset,

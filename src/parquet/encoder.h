@@ -18,4 +18,7 @@ batten_status bt_parquet_encoder_new(const batten_schema *schema, const bt_encod
 batten_status bt_parquet_encoder_resume(const bt_reader *reader, const bt_encode_options *options,
                                         bt_encoder **out, batten_error *err);
 
+/* BATTEN_UNSUPPORTED if the file has an annotation that its Arrow schema does not carry. */
+batten_status bt_parquet_check_rewritable(const bt_reader *reader, batten_error *err);
+
 #endif

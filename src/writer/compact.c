@@ -3,7 +3,7 @@
 #include "writer/store.h"
 
 batten_status bt_compact(const char *path, const batten_writer_options *options,
-                         bt_compaction *compaction, batten_error *err) {
+                         const bt_compaction *compaction, batten_error *err) {
     bt_settings settings = {0};
     bt_store *store = NULL;
     batten_status status = bt_settings_init(&settings, path, BT_COMPACT, options, err);

@@ -8,8 +8,6 @@ typedef struct bt_compaction {
     /* Optional. Told the rows merged so far. */
     void (*progress)(void *context, int64_t done, int64_t total);
     void *context;
-    /* Results: a file's batches, or a folder's parts. */
-    int64_t count_before, count_after;
 } bt_compaction;
 
 static inline void bt_compaction_report(const bt_compaction *compaction, int64_t done,
@@ -20,6 +18,6 @@ static inline void bt_compaction_report(const bt_compaction *compaction, int64_t
 /* Compacts the file or the Batten folder at `path`, which must exist, crash-safely and in bounded
  * memory. It takes the writer's lock. `options` give compression, batch rows and the filesystem. */
 batten_status bt_compact(const char *path, const batten_writer_options *options,
-                         bt_compaction *compaction, batten_error *err);
+                         const bt_compaction *compaction, batten_error *err);
 
 #endif

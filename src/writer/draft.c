@@ -87,7 +87,9 @@ batten_status bt_draft_copy(bt_draft *draft, const bt_file *source, int64_t rows
     bt_batcher own = bt_batcher_for(draft->settings->format, 0, false, bt_draft_write, draft);
     copying state = {draft, batcher ? batcher : &own, batcher == NULL};
     rows = BT_MIN(rows, bt_reader_rows(snapshot->reader));
-    batten_status status = bt_reader_visit(snapshot->reader, rows, copy_rows, &state, err);
+    batten_status status = bt_check_rewritable(snapshot->reader, err);
+    if (status == BATTEN_OK)
+        status = bt_reader_visit(snapshot->reader, rows, copy_rows, &state, err);
     bt_batcher_clear(&own);
     bt_release(snapshot);
     return status;

@@ -2,6 +2,7 @@
  * commit, a wider schema, truncation, compaction, a whole file) is a draft renamed into place. */
 #include <inttypes.h>
 
+#include "array/widen.h"
 #include "commit/appender.h"
 #include "commit/staging.h"
 #include "parquet/encoder.h"
@@ -17,11 +18,45 @@ typedef struct file_store {
     char *temporary_path;
     bt_file *temporary; /* Locked; while there is no file, it holds the name. */
     bt_draft draft;
+    batten_file_info as_left; /* The file after this writer's latest change, if that is known. */
+    bool is_known;
+    bool is_changing; /* From a commit's first write until it ends. */
     bool has_warned;
 } file_store;
 
 static bool is_object_store(const file_store *store) {
     return !store->base.settings->filesystem->rename;
+}
+
+/* The lock binds only Batten. Others may move, remove or overwrite the file, and then a commit
+ * would be lost, or destroy what they wrote. */
+static batten_status check_undisturbed(const file_store *store, const batten_file_info *now,
+                                       batten_error *err) {
+    if (!bt_same_file(now, &store->as_left))
+        return bt_fail(err, BATTEN_STALE, "it was moved, removed or replaced under its writer");
+    if (store->is_changing || now->size == store->as_left.size) return BATTEN_OK;
+    return bt_fail(err, BATTEN_STALE, "another program changed it under its writer");
+}
+
+static batten_status check_path(const file_store *store, batten_error *err) {
+    if (!store->is_known) return BATTEN_OK;
+    const bt_settings *settings = store->base.settings;
+    batten_file_info now;
+    bool exists;
+    BT_TRY(bt_path_info(settings->filesystem, settings->path, &now, &exists, err));
+    return check_undisturbed(store, &now, err);
+}
+
+static batten_status begin_change(file_store *store, batten_error *err) {
+    if (!store->is_changing) BT_TRY(check_path(store, err));
+    store->is_changing = true;
+    return BATTEN_OK;
+}
+
+static void end_change(file_store *store) {
+    store->is_changing = false;
+    store->is_known = store->file && store->base.settings->purpose != BT_WRITE_WHOLE &&
+                      bt_file_info(store->file, &store->as_left, NULL) == BATTEN_OK;
 }
 
 static void remove_temporary(file_store *store) {
@@ -68,6 +103,7 @@ static batten_status rows_so_far(file_store *store, bt_file **out, batten_error 
 static batten_status redraft(file_store *store, const batten_schema *schema, int64_t keep,
                              bt_batcher *batcher, batten_error *err) {
     bt_file *source;
+    BT_TRY(begin_change(store, err));
     BT_TRY(rows_so_far(store, &source, err));
     batten_status status = store->temporary ? BATTEN_OK : create_temporary(store, err);
     if (status == BATTEN_OK)
@@ -98,6 +134,7 @@ static batten_status look_at_file(file_store *store, batten_error *err) {
         bt_store_set_state(&store->base, reader->schema, bt_reader_rows(reader));
     store->batch_count = reader->batch_count;
     batten_status status = bt_settings_adopt_format(settings, reader->format, err);
+    if (status == BATTEN_OK) status = bt_check_nothing_follows(reader, err);
     if (status == BATTEN_OK && settings->purpose == BT_APPEND)
         status = resume(store, snapshot, err);
     if (status == BATTEN_OK && settings->purpose == BT_COMPACT && reader->is_cut) {
@@ -108,14 +145,35 @@ static batten_status look_at_file(file_store *store, batten_error *err) {
     return status;
 }
 
+/* The appender has the schema that the file is read with, which need not be the one that it was
+ * written with: Parquet keeps seconds as milliseconds, for one. */
+static batten_status append_in_place(file_store *store, batten_array *const *chunks, size_t count,
+                                     batten_error *err) {
+    const batten_schema *stored = bt_appender_encoder(store->appender)->schema;
+    if (bt_schema_same_type(chunks[0]->schema, stored))
+        return bt_appender_write(store->appender, chunks, count, err);
+    bt_array_list converted = {0};
+    batten_status status;
+    for (size_t i = 0; i < count; i++) {
+        batten_array *chunk;
+        BT_TRY_OR_DONE(bt_array_conform(chunks[i], stored, BT_EXACT, &chunk, err));
+        BT_TRY_OR_DONE(bt_array_list_push(&converted, chunk, err));
+    }
+    status = bt_appender_write(store->appender, converted.items, count, err);
+done:
+    bt_array_list_free(&converted);
+    return status;
+}
+
 static batten_status write_batch(bt_store *base, const batten_schema *schema,
                                  batten_array *const *chunks, size_t count, batten_error *err) {
     file_store *store = (file_store *)base;
     const bt_encoder *encoder = store->draft.encoder;
     if (!encoder && base->schema && bt_schema_same_type(schema, base->schema)) {
         if (count == 0) return BATTEN_OK;
+        BT_TRY(begin_change(store, err));
         if (!store->appender) BT_TRY(look_at_file(store, err));
-        if (store->appender) return bt_appender_write(store->appender, chunks, count, err);
+        if (store->appender) return append_in_place(store, chunks, count, err);
     }
     if (!encoder || !bt_schema_same_type(schema, encoder->schema))
         BT_TRY(redraft(store, schema, INT64_MAX, NULL, err));
@@ -130,6 +188,7 @@ static batten_status install_draft(file_store *store, batten_error *err) {
         BT_TRY(bt_file_close(store->temporary, err));
     } else {
         BT_TRY(bt_barrier(&settings->durability, store->temporary, err));
+        BT_TRY(check_path(store, err));
         BT_TRY(bt_file_rename(store->temporary, settings->path, store->file != NULL, err));
     }
     const bt_encoder *encoder = store->draft.encoder;
@@ -155,6 +214,7 @@ static batten_status commit(bt_store *base, batten_error *err) {
         base->rows = bt_appender_encoder(store->appender)->row_count;
         store->batch_count = bt_appender_encoder(store->appender)->batch_count;
     }
+    if (store->is_changing) end_change(store);
     if (base->settings->format == BATTEN_FORMAT_PARQUET &&
         store->batch_count > BT_PARQUET_PORTABLE_ROW_GROUPS && !store->has_warned) {
         store->has_warned = true;
@@ -168,6 +228,7 @@ static batten_status commit(bt_store *base, batten_error *err) {
 static void rollback(bt_store *base) {
     file_store *store = (file_store *)base;
     if (store->appender) bt_appender_rollback(store->appender);
+    if (store->is_changing) end_change(store);
     bool holds_the_name = store->temporary && !store->file && !is_object_store(store);
     if (holds_the_name && bt_file_truncate(store->temporary, 0, NULL) == BATTEN_OK) {
         bt_draft_end(&store->draft);
@@ -197,9 +258,8 @@ static batten_status write_merged(void *context, batten_array *const *chunks, si
     return BATTEN_OK;
 }
 
-static batten_status compact(bt_store *base, bt_compaction *compaction, batten_error *err) {
+static batten_status compact(bt_store *base, const bt_compaction *compaction, batten_error *err) {
     file_store *store = (file_store *)base;
-    compaction->count_before = store->batch_count;
     merging state = {store, compaction};
     bt_batcher batcher = bt_batcher_for(base->settings->format, base->settings->batch_rows, true,
                                         write_merged, &state);
@@ -207,12 +267,16 @@ static batten_status compact(bt_store *base, bt_compaction *compaction, batten_e
     if (status == BATTEN_OK) status = bt_batcher_flush(&batcher, err);
     bt_batcher_clear(&batcher);
     if (status == BATTEN_OK) status = commit(base, err);
-    compaction->count_after = store->batch_count;
     return status;
 }
 
 static batten_status close_file(bt_store *base, batten_error *err) {
     file_store *store = (file_store *)base;
+    if (store->is_known) { /* A file that was only moved is still worth closing. */
+        batten_file_info now;
+        BT_TRY(bt_file_info(store->file, &now, err));
+        BT_TRY(check_undisturbed(store, &now, err));
+    }
     if (store->appender) BT_TRY(bt_appender_close(store->appender, err));
     return store->file ? bt_file_close(store->file, err) : BATTEN_OK;
 }
@@ -277,5 +341,7 @@ batten_status bt_file_store_open(bt_settings *settings, bt_store **out, batten_e
     *out = (bt_store *)store;
     if (!store) return bt_no_memory(err);
     store->base = (bt_store){&ops, settings};
-    return open_file(store, err);
+    BT_TRY(open_file(store, err));
+    end_change(store);
+    return BATTEN_OK;
 }

@@ -1,7 +1,9 @@
 /* A folder. Each commit is a draft that becomes a part; the lock is held only to publish it. */
 #include "array/widen.h"
+#include "batch/fault.h"
 #include "commit/folder.h"
 #include "writer/draft.h"
+#include "writer/restatements.h"
 #include "writer/store.h"
 
 /* Compaction fills parts up to this size. */
@@ -59,9 +61,13 @@ static batten_status open_part(const folder_store *store, const bt_part *part, b
                                batten_error *err) {
     char *path = bt_path_join(store->folder.path, part->file);
     if (!path) return bt_no_memory(err);
-    batten_status status = bt_file_open(store->folder.filesystem, path, BATTEN_OPEN_READ, out, err);
+    const bt_folder *folder = &store->folder;
+    batten_error failure;
+    batten_status status = bt_file_open(folder->filesystem, path, BATTEN_OPEN_READ, out, &failure);
     bt_free(path);
-    return status;
+    if (bt_is_missing(status, &failure))
+        BT_TRY(bt_part_check_listed(folder->filesystem, folder->manifest, part, err));
+    return bt_pass_on(status, &failure, err);
 }
 
 /* Adds a part's first rows to the draft, making sure that it is the part that was listed. */
@@ -138,8 +144,12 @@ static batten_status join_schemas(const folder_store *store, batten_schema **out
         *out = bt_retain(current ? current : drafted);
         return BATTEN_OK;
     }
-    BT_TRY(bt_schema_widen(current, drafted, out, err));
-    return check_all_fit(store, *out, err);
+    batten_schema *wider;
+    BT_TRY(bt_schema_widen(current, drafted, &wider, err));
+    batten_status status = check_all_fit(store, wider, err);
+    if (status == BATTEN_OK) status = bt_restatements_revise(current, wider, out, err);
+    bt_release(wider);
+    return status;
 }
 
 static batten_status seal_draft(folder_store *store, bt_part *part, batten_error *err) {
@@ -181,19 +191,33 @@ static batten_status publish(folder_store *store, bt_manifest_change change, bat
     return BATTEN_OK;
 }
 
+/* BATTEN_FORMAT_AUTO if there are none, or they are not Batten's. */
+static batten_format format_of_parts(const bt_manifest *manifest) {
+    if (manifest->part_count == 0 || !manifest->schema) return BATTEN_FORMAT_AUTO;
+    return bt_format_from_path(manifest->parts[manifest->part_count - 1].file);
+}
+
+static batten_status commit_locked(folder_store *store, const bt_part *part, batten_error *err) {
+    bt_settings *settings = store->base.settings;
+    const bt_manifest *manifest = store->folder.manifest;
+    size_t count = manifest->part_count;
+    if (settings->purpose == BT_WRITE_WHOLE && manifest->schema) {
+        bt_manifest_change change = {.drop = count, .added = part, .is_replacement = true};
+        return settings->no_replace ? bt_store_exists(err) : publish(store, change, err);
+    }
+    /* Since this writer opened it, another may have given the folder a different format. */
+    batten_format format = format_of_parts(manifest);
+    if (format != BATTEN_FORMAT_AUTO) BT_TRY(bt_settings_adopt_format(settings, format, err));
+    return publish(store, (bt_manifest_change){.keep = count, .added = part}, err);
+}
+
 static batten_status commit(bt_store *base, batten_error *err) {
     folder_store *store = (folder_store *)base;
     if (!store->draft.encoder) return BATTEN_OK;
     bt_part part;
     BT_TRY(seal_draft(store, &part, err));
     BT_TRY(bt_folder_lock(&store->folder, err));
-    size_t count = store->folder.manifest->part_count;
-    bt_manifest_change change = {.keep = count, .added = &part};
-    if (base->settings->purpose == BT_WRITE_WHOLE && store->folder.manifest->schema) {
-        change = (bt_manifest_change){.drop = count, .added = &part, .is_replacement = true};
-    }
-    bool is_refused = change.is_replacement && base->settings->no_replace;
-    batten_status status = is_refused ? bt_store_exists(err) : publish(store, change, err);
+    batten_status status = commit_locked(store, &part, err);
     bt_folder_unlock(&store->folder);
     return status;
 }
@@ -278,14 +302,13 @@ static batten_status has_schema(const folder_store *store, const bt_part *part,
 
 /* Merging goes on outside the lock, so that writers keep committing. Each merged part is a commit.
  */
-static batten_status compact(bt_store *base, bt_compaction *compaction, batten_error *err) {
+static batten_status compact(bt_store *base, const bt_compaction *compaction, batten_error *err) {
     folder_store *store = (folder_store *)base;
     const bt_settings *settings = base->settings;
     bool reencodes =
         settings->encoding.compression != BATTEN_COMPRESSION_AUTO || settings->batch_rows > 0;
     bt_manifest *plan;
     BT_TRY(bt_manifest_copy(store->folder.manifest, &plan, err));
-    compaction->count_before = (int64_t)plan->part_count;
     batten_status status = BATTEN_OK;
     for (size_t first = 0, end; first < plan->part_count; first = end) {
         uint64_t bytes = (uint64_t)plan->parts[first].bytes;
@@ -301,7 +324,6 @@ static batten_status compact(bt_store *base, bt_compaction *compaction, batten_e
     }
     bt_compaction_report(compaction, plan->rows, plan->rows);
 done:
-    compaction->count_after = (int64_t)store->folder.manifest->part_count;
     bt_release(plan);
     return status;
 }
@@ -314,11 +336,11 @@ static batten_status close_folder(bt_store *base, batten_error *err) {
 static batten_status open_folder(folder_store *store, batten_error *err) {
     bt_settings *settings = store->base.settings;
     store->folder = (bt_folder){settings->filesystem, settings->path, &settings->durability};
-    BT_TRY(bt_folder_resume(&store->folder, err));
+    BT_TRY(bt_folder_resume(&store->folder, settings->purpose != BT_COMPACT, err));
     const bt_manifest *manifest = store->folder.manifest;
     if (manifest->part_count == 0) return bt_settings_settle_format(settings, err);
-    batten_format format = bt_format_from_path(manifest->parts[manifest->part_count - 1].file);
-    if (!manifest->schema || format == BATTEN_FORMAT_AUTO) {
+    batten_format format = format_of_parts(manifest);
+    if (format == BATTEN_FORMAT_AUTO) {
         return bt_fail(err, BATTEN_UNSUPPORTED,
                        "its manifest is not Batten's; `batten convert` copies its rows to "
                        "a folder that can be appended to");

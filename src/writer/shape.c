@@ -1,5 +1,6 @@
 #include "writer/shape.h"
 
+#include "array/meaning.h"
 #include "array/widen.h"
 
 batten_status bt_shape_for_storage(const bt_settings *settings, const batten_schema *schema,
@@ -39,8 +40,8 @@ batten_status bt_shape_for_new_file(const bt_settings *settings, const batten_sc
 
 /* Whether two types differ only in spelling and nullability, such as a list and a large list. */
 static bool means_the_same(const batten_schema *a, const batten_schema *b) {
-    while (a->type == BATTEN_TYPE_DICTIONARY) a = a->children[0];
-    while (b->type == BATTEN_TYPE_DICTIONARY) b = b->children[0];
+    a = bt_schema_decoded(a);
+    b = bt_schema_decoded(b);
     if (bt_schema_same_type(a, b) || (bt_is_string(a->type) && bt_is_string(b->type))) return true;
     if (a->fixed_size != b->fixed_size || a->child_count != b->child_count) return false;
     if (bt_is_binary(a->type) && bt_is_binary(b->type)) return true;
@@ -90,9 +91,48 @@ static batten_status check_declared(const batten_schema *declared, const batten_
     return BATTEN_OK;
 }
 
+/* The schema that a file written with the declared one is read with. */
+static batten_status declared_as_read(const bt_settings *settings, batten_schema **out,
+                                      batten_error *err) {
+    bt_encode_options options = {.is_whole = true};
+    bt_encoder *encoder = NULL;
+    bt_vec written = {0};
+    bt_sink sink = bt_sink_to_vec(&written);
+    bt_buffer bytes = {0};
+    bt_file *file = NULL;
+    bt_snapshot *snapshot = NULL;
+    batten_status status;
+    BT_TRY_OR_DONE(bt_encoder_new(settings->format, settings->declared, &options, &encoder, err));
+    BT_TRY_OR_DONE(encoder->ops->write_header(encoder, &sink, err));
+    BT_TRY_OR_DONE(bt_encoder_write_ending(encoder, &sink, err));
+    BT_TRY_OR_DONE(bt_vec_to_buffer(&written, &bytes, err));
+    BT_TRY_OR_DONE(bt_file_from_memory(&bytes, settings->path, &file, err));
+    BT_TRY_OR_DONE(bt_snapshot_open(file, &settings->reading, &snapshot, err));
+    *out = bt_retain(snapshot->reader->schema);
+done:
+    bt_release(snapshot);
+    bt_release(file);
+    bt_buffer_release(&bytes);
+    bt_vec_free(&written);
+    bt_release(encoder);
+    return status;
+}
+
+/* Parquet has no seconds and no date64, so a file may differ from the schema that made it. */
+static batten_status check_declared_or_as_read(const bt_settings *settings,
+                                               const batten_schema *stored, batten_error *err) {
+    batten_status status = check_declared(settings->declared, stored, err);
+    if (status != BATTEN_SCHEMA || settings->format != BATTEN_FORMAT_PARQUET) return status;
+    batten_schema *as_read = NULL;
+    BT_TRY(declared_as_read(settings, &as_read, err));
+    status = check_declared(as_read, stored, err);
+    bt_release(as_read);
+    return status;
+}
+
 batten_status bt_shape_check_resumed(const bt_settings *settings, const batten_schema *stored,
                                      batten_error *err) {
-    if (settings->declared) BT_TRY(check_declared(settings->declared, stored, err));
+    if (settings->declared) BT_TRY(check_declared_or_as_read(settings, stored, err));
     for (size_t i = 0; i < settings->metadata->metadata_count; i++) {
         batten_key_value pair = settings->metadata->metadata[i];
         const batten_bytes *value = bt_schema_lookup(stored, (const char *)pair.key.data);

@@ -17,7 +17,7 @@ typedef struct bt_store_ops {
     void (*rollback)(bt_store *store);
     /* These three come between commits. */
     batten_status (*truncate)(bt_store *store, int64_t keep, batten_error *err);
-    batten_status (*compact)(bt_store *store, bt_compaction *compaction, batten_error *err);
+    batten_status (*compact)(bt_store *store, const bt_compaction *compaction, batten_error *err);
     batten_status (*close)(bt_store *store, batten_error *err);
     /* Removes the store's temporary, which is all that it leaves beside the committed state. */
     void (*tidy)(bt_store *store);

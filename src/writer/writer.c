@@ -7,6 +7,7 @@
 #include "base/interrupt.h"
 #include "batten/builder.h"
 #include "writer/batcher.h"
+#include "writer/restatements.h"
 #include "writer/shape.h"
 #include "writer/store.h"
 
@@ -123,17 +124,19 @@ static batten_status make_way_for(batten_writer *writer, const batten_schema *in
     const batten_schema *current = current_schema(writer);
     if (current && (writer->settings.declared || incoming == current))
         return set_pending(writer, current, err);
-    batten_schema *wider = NULL, *shaped = NULL;
+    batten_schema *wider = NULL, *revised = NULL, *shaped = NULL;
     batten_status status;
     if (current) {
         BT_TRY_OR_DONE(bt_schema_widen_for(current, rows, &wider, err));
-        BT_TRY_OR_DONE(bt_shape_for_storage(&writer->settings, wider, &shaped, err));
+        BT_TRY_OR_DONE(bt_restatements_revise(current, wider, &revised, err));
+        BT_TRY_OR_DONE(bt_shape_for_storage(&writer->settings, revised, &shaped, err));
     } else {
         BT_TRY_OR_DONE(bt_shape_for_new_file(&writer->settings, incoming, &shaped, err));
     }
     status = set_pending(writer, shaped, err);
 done:
     bt_release(shaped);
+    bt_release(revised);
     bt_release(wider);
     return status;
 }
