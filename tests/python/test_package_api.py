@@ -288,7 +288,7 @@ def test_reprs_stay_short(tmp_path):
     assert "closed" in repr(ds)
 
 
-@pytest.mark.parametrize("page", ["python.md", "ragged.md"])
+@pytest.mark.parametrize("page", ["python.md", "ragged.md", "training-log.md", "../README.md"])
 def test_the_manuals_examples_run(page, tmp_path, monkeypatch):
     monkeypatch.chdir(tmp_path)
     examples = re.findall(r"```python\n(.*?)```", (ROOT / "docs" / page).read_text(), re.DOTALL)
