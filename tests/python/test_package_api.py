@@ -295,7 +295,7 @@ def test_the_manuals_examples_run(page, tmp_path, monkeypatch):
     scope = {}
     for example in examples:
         exec(example, scope)
-    if page == "python.md":
-        assert len(scope["run"]) == 10
-    else:
+    if page == "ragged.md":
         assert scope["batch"].shape == (2, 2, 50_000)
+    else:
+        assert len(scope["run"]) == (10 if page == "python.md" else 100)
