@@ -90,9 +90,13 @@ batten_status bt_folder_make(const batten_filesystem *filesystem, const char *pa
         BT_TRY_OR_DONE(bt_folder_make(&table, parent, sync, err));
         BT_OPERATE(code, &table, make_folder, path);
     }
-    if (code == EEXIST) code = 0;
-    BT_TRY_OR_DONE(bt_operation_status(&table, code, path, "make the folder", err));
-    if (sync) status = bt_folder_sync(&table, parent, err);
+    bool existed = code == EEXIST;
+    BT_TRY_OR_DONE(bt_operation_status(&table, existed ? 0 : code, path, "make the folder", err));
+    if (!sync) goto done;
+    BT_OPERATE(code, &table, sync_folder, parent);
+    /* A user may be given a folder inside one that they cannot read, such as /home. */
+    if (!existed || code != EACCES)
+        status = bt_operation_status(&table, code, parent, "sync the folder", err);
 done:
     bt_free(parent);
     return status;

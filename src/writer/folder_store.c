@@ -146,7 +146,11 @@ static batten_status join_schemas(const folder_store *store, batten_schema **out
     }
     batten_schema *wider;
     BT_TRY(bt_schema_widen(current, drafted, &wider, err));
-    batten_status status = check_all_fit(store, wider, err);
+    batten_status status =
+        store->base.settings->declared && wider != current
+            ? bt_fail(err, BATTEN_SCHEMA,
+                      "another writer gave it a schema other than the declared one")
+            : check_all_fit(store, wider, err);
     if (status == BATTEN_OK) status = bt_restatements_revise(current, wider, out, err);
     bt_release(wider);
     return status;
@@ -205,7 +209,13 @@ static batten_status commit_locked(folder_store *store, const bt_part *part, bat
         bt_manifest_change change = {.drop = count, .added = part, .is_replacement = true};
         return settings->no_replace ? bt_store_exists(err) : publish(store, change, err);
     }
-    /* Since this writer opened it, another may have given the folder a different format. */
+    /* Since this writer opened it, another may have given the folder a schema, which is all that an
+     * empty part is for, or a different format. */
+    if (part->rows == 0 && manifest->schema) {
+        rollback(&store->base);
+        bt_store_set_state(&store->base, manifest->schema, manifest->rows);
+        return BATTEN_OK;
+    }
     batten_format format = format_of_parts(manifest);
     if (format != BATTEN_FORMAT_AUTO) BT_TRY(bt_settings_adopt_format(settings, format, err));
     return publish(store, (bt_manifest_change){.keep = count, .added = part}, err);

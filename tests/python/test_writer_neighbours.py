@@ -2,6 +2,9 @@
 
 import json
 import os
+import subprocess
+import sys
+import tempfile
 from pathlib import Path
 
 import batten
@@ -193,3 +196,32 @@ def test_parts_dropped_under_a_compaction_make_it_stale(tmp_path):
     with batten.writer(tmp_path) as log, pytest.raises(batten.StaleError, match="try again"):
         batten.compact(tmp_path, progress=lambda done, total: log.truncate(1))
     assert ids_in(batten.open(tmp_path)) == [0]
+
+
+def test_a_declared_schema_never_widens_a_folder(tmp_path):
+    with (
+        batten.writer(tmp_path, schema={"id": int}) as first,
+        batten.writer(tmp_path, schema={"id": float}) as second,
+    ):
+        first.append({"id": 1})
+        with pytest.raises(batten.SchemaError, match="declared"):
+            second.append({"id": 0.5})
+    assert read_with_pyarrow(tmp_path).equals(pa.table({"id": [1]}))
+
+
+def test_a_folder_inside_an_unreadable_one_takes_a_log():
+    program = """
+import os, sys, batten
+if os.geteuid() == 0:  # Who can read anything.
+    os.seteuid(65534)
+with batten.writer(sys.argv[1]) as log:
+    log.append({"id": 1})
+"""
+    with tempfile.TemporaryDirectory() as parent:  # Others cannot reach pytest's folders.
+        path = Path(parent, "run")
+        path.mkdir()
+        path.chmod(0o777)
+        path.parent.chmod(0o311)
+        subprocess.run([sys.executable, "-c", program, path], check=True, timeout=60)
+        path.parent.chmod(0o700)
+        assert read_with_pyarrow(path)["id"].to_pylist() == [1]
