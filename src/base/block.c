@@ -79,6 +79,8 @@ bool bt_block_new(size_t size, bt_block *out) {
     if (!memory) return false;
     size_t skipped = bt_align_up((uintptr_t)memory, alignment) - (uintptr_t)memory;
     *out = (bt_block){memory, memory + skipped, size};
+    ASAN_POISON_MEMORY_REGION(memory, skipped);
+    ASAN_POISON_MEMORY_REGION(out->data + size, alignment - skipped);
 #ifdef MADV_HUGEPAGE
     if (is_huge(size)) (void)madvise(out->data, size & ~(HUGE_PAGE - 1), MADV_HUGEPAGE);
 #endif

@@ -1,5 +1,6 @@
 #include "batch/reader.h"
 
+#include <inttypes.h>
 #include <stdatomic.h>
 #include <unistd.h>
 
@@ -44,6 +45,18 @@ int64_t bt_reader_batch_of(const bt_reader *reader, int64_t row) {
     return (int64_t)bt_last_at_most(reader->row_starts, (size_t)reader->batch_count, row);
 }
 
+batten_status bt_reader_check_row_count(const bt_reader *reader, batten_error *err) {
+    enum { MAX_ROWS_PER_BYTE = 65536 };
+    uint64_t rows = (uint64_t)bt_reader_rows(reader);
+    if (rows <= UINT32_MAX || !reader->source || rows / MAX_ROWS_PER_BYTE <= reader->source->size) {
+        return BATTEN_OK;
+    }
+    return bt_fail(err, BATTEN_LIMIT,
+                   "%s: it claims %" PRIu64 " rows in %" PRIu64
+                   " bytes, which is too many to go through; rows can still be read by number",
+                   reader->source->file->path, rows, reader->source->size);
+}
+
 static batten_status visit_range(const bt_reader *reader, bt_row_range range, bool ends_batch,
                                  bt_rows_visitor visit, void *context, batten_error *err) {
     BT_TRY(bt_check_interrupt(err));
@@ -61,6 +74,7 @@ static batten_status visit_range(const bt_reader *reader, bt_row_range range, bo
 
 batten_status bt_reader_visit(const bt_reader *reader, int64_t rows, bt_rows_visitor visit,
                               void *context, batten_error *err) {
+    BT_TRY(bt_reader_check_row_count(reader, err));
     for (int64_t batch = 0; batch < reader->batch_count && reader->row_starts[batch] < rows;
          batch++) {
         int64_t held = bt_reader_batch_rows(reader, batch);

@@ -130,6 +130,10 @@ static inline int64_t bt_reader_batch_rows(const bt_reader *reader, int64_t batc
 /* The batch that holds `row`, which is in range. */
 int64_t bt_reader_batch_of(const bt_reader *reader, int64_t row);
 
+/* Nulls and runs let a few bytes claim more rows than could ever be gone through. Whatever takes
+ * time for each row of a file asks this first, and passes on its BATTEN_LIMIT. */
+batten_status bt_reader_check_row_count(const bt_reader *reader, batten_error *err);
+
 /* Hands each array of the first `rows` rows to `visit`, in order and in bounded memory.
  * `ends_batch` marks the last array of each batch. */
 typedef batten_status (*bt_rows_visitor)(void *context, const batten_array *rows, bool ends_batch,

@@ -7,6 +7,7 @@
 #include "dataset/query.h"
 
 #define USEFUL_SIZE (64 * BT_MIB)
+enum { MAX_PIECES = 1 << 22 };
 
 typedef enum piece_kind { OF_FILE, OF_FOLDER, OF_MEMORY } piece_kind;
 
@@ -107,6 +108,18 @@ static bool may_join(const batten_dataset *dataset, bt_slab piece, bt_slab next,
             bt_fragment_of(dataset, piece.rows.start) == bt_fragment_of(dataset, next.rows.start));
 }
 
+/* Sizes come from footers, so this looks ahead to the end of the batch before any piece is made. */
+static batten_status check_count(const bt_cursor *cursor, uint64_t target, const bt_vec *pieces,
+                                 batten_error *err) {
+    uint64_t count = BT_VEC_COUNT(pieces, batten_piece *);
+    if (cursor->next_span < BT_VEC_COUNT(&cursor->spans, bt_span)) {
+        bt_span rest = BT_VEC_ITEMS(&cursor->spans, bt_span)[cursor->next_span];
+        count += (uint64_t)(rest.count / (int64_t)BT_MAX(target / cursor->row_size, 1));
+    }
+    if (count < MAX_PIECES) return BATTEN_OK;
+    return bt_fail(err, BATTEN_LIMIT, "that would make over %d pieces; ask for larger ones", MAX_PIECES);
+}
+
 static batten_status cut(const bt_query *query, const bt_buffer *filter, uint64_t target,
                          bt_vec *pieces, batten_error *err) {
     bt_cursor cursor = bt_cursor_over(query, query->rows);
@@ -114,6 +127,7 @@ static batten_status cut(const bt_query *query, const bt_buffer *filter, uint64_
     batten_status status;
     BT_TRY_OR_DONE(bt_cursor_next(&cursor, target, &piece, err));
     while (piece.rows.count > 0) {
+        BT_TRY_OR_DONE(check_count(&cursor, target, pieces, err));
         BT_TRY_OR_DONE(bt_cursor_next(&cursor, target, &next, err));
         if (next.rows.count > 0 && may_join(query->dataset, piece, next, target)) {
             piece.rows.count = next.rows.start + next.rows.count - piece.rows.start;

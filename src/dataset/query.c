@@ -90,6 +90,7 @@ static batten_status measure_rows(bt_cursor *cursor, int64_t batch, batten_error
 /* Moves past the next batch of the open file, and lists its rows that may pass. */
 static batten_status look_at_batch(bt_cursor *cursor, batten_error *err) {
     const bt_opened *file = &cursor->file;
+    BT_TRY(bt_reader_check_row_count(file->reader, err));
     int64_t base = file->fragment->first_row;
     int64_t batch = bt_reader_batch_of(file->reader, cursor->next_row - base);
     bt_span rows = {base + file->reader->row_starts[batch],

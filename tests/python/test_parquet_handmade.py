@@ -134,34 +134,6 @@ def test_a_slice_of_a_long_row_decodes_only_its_pages():
         column[0, 3:5]
 
 
-def alp_vector(values, exponent, factor):
-    real, integer = values.dtype.type, np.dtype(f"<i{values.itemsize}")
-    with np.errstate(all="ignore"):
-        scaled = np.rint(values.astype(np.float64) * 10.0 ** (exponent - factor)).astype(integer)
-        decoded = scaled.astype(real) * real(f"1e{factor}") * real(f"1e-{exponent}")
-    odd = np.flatnonzero(decoded.view(integer) != values.view(integer))
-    scaled[odd] = 0
-    frame = int(scaled.min())
-    bits = (int(scaled.max()) - frame).bit_length()
-    return (
-        struct.pack("<BBH", exponent, factor, len(odd))
-        + np.array(frame, integer).tobytes()
-        + bytes([bits])
-        + made.packed([int(number) - frame for number in scaled], bits)
-        + odd.astype("<u2").tobytes()
-        + values[odd].tobytes()
-    )
-
-
-def alp_page(values, log_size, exponent, factor):
-    size = 1 << log_size
-    vectors = [
-        alp_vector(values[i : i + size], exponent, factor) for i in range(0, len(values), size)
-    ]
-    offsets = itertools.accumulate(map(len, vectors[:-1]), initial=4 * len(vectors))
-    return struct.pack("<BBBi", 0, 0, log_size, len(values)) + int32s(*offsets) + b"".join(vectors)
-
-
 @pytest.mark.parametrize(
     ("dtype", "physical"), [(np.float32, made.FLOAT), (np.float64, made.DOUBLE)]
 )
@@ -170,7 +142,7 @@ def test_alp_gives_back_every_bit(dtype, physical, log_size, exponent, factor):
     values = np.random.default_rng(9).normal(0, 500, 1203).round(2).astype(dtype)
     values[8:16] = 1.5
     values[[0, 700, 701, 1100, 1101, 1202]] = [np.nan, -0.0, np.inf, 4e18, -4e18, 1 / 3]
-    pages = [data_page(alp_page(values, log_size, exponent, factor), 1203, encoding=made.ALP)]
+    pages = [data_page(made.alp_page(values, log_size, exponent, factor), 1203, encoding=made.ALP)]
     got = batten.open(build([leaf("a", physical=physical)], 1203, pages))["a"].to_numpy()
     assert got.tobytes() == values.tobytes()
 

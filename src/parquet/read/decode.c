@@ -3,6 +3,7 @@
 #include <inttypes.h>
 
 #include "base/interrupt.h"
+#include "parquet/read/claims.h"
 #include "parquet/read/kernels.h"
 #include "parquet/read/leaf.h"
 
@@ -26,7 +27,7 @@ batten_status bt_pq_stretch_load(const bt_pq_access *access, const bt_pq_directo
         BT_TRY(load_data_page(access, directory->pages[pages.start + i].extent, page, err));
         out->uses_dictionary |= bt_pq_uses_dictionary(page->header.encoding);
     }
-    return BATTEN_OK;
+    return bt_pq_check_claims(access, out->pages, out->count, err);
 }
 
 void bt_pq_stretch_end(bt_pq_stretch *stretch) {

@@ -113,7 +113,7 @@ static void describe(const batten_dataset *dataset) {
                                        &fuzz_error))) {
         batten_table_release(table);
     }
-    if (succeeds(batten_dataset_pieces(dataset, NULL, 0, &pieces, &count, &fuzz_error))) {
+    if (succeeds(batten_dataset_pieces(dataset, NULL, UINT64_C(1) << 44, &pieces, &count, &fuzz_error))) {
         for (size_t i = 0; i < count; i++) batten_piece_release(pieces[i]);
         batten_free((void *)pieces);
     }
@@ -140,7 +140,7 @@ static void resume(const char *path, const batten_filesystem *filesystem) {
         (void)succeeds(bt_encoder_resume(snapshot->reader, &(bt_encode_options){.threads = 1},
                                          &encoder, &end, &fuzz_error));
         REQUIRE(!encoder || end <= snapshot->info.size);
-        bt_encoder_free(encoder);
+        bt_release(encoder);
         bt_release(snapshot);
     }
     bt_release(file);

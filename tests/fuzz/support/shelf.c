@@ -17,6 +17,7 @@ typedef struct entry {
 } entry;
 
 static entry entries[MAX_FILES];
+static bt_arena stock;
 static const char *confines;
 
 static entry *find(const char *path) {
@@ -46,17 +47,15 @@ static void stock_file(const char *folder, const char *name) {
     batten_file_info info = {0};
     REQUIRE(path && !bt_file_open(NULL, path, BATTEN_OPEN_READ, &file, NULL));
     REQUIRE(!bt_file_info(file, &info, NULL));
-    uint8_t *content = bt_alloc(info.size);
+    uint8_t *content = bt_arena_alloc(&stock, info.size, 1);
     REQUIRE(content && !bt_file_read(file, 0, content, info.size, NULL));
-    shelf_put(bt_strdup(name), (batten_bytes){content, info.size});
+    shelf_put(bt_arena_text(&stock, bt_text(name)), (batten_bytes){content, info.size});
     bt_release(file);
     bt_free(path);
 }
 
 void shelf_stock(void) {
-    static bool is_stocked;
-    if (is_stocked) return;
-    is_stocked = true;
+    if (stock.newest) return;
     const char *folder = getenv("BATTEN_FUZZ_FILES"); /* NOLINT(concurrency-mt-unsafe) */
     struct dirent **names = NULL;
     int count = folder ? scandir(folder, &names, NULL, alphasort) : 0;

@@ -3,9 +3,12 @@
 A Thrift struct is a dict from field ids to values. An int is an i32, unless it is an I64.
 """
 
+import itertools
 import struct
 import zlib
 from dataclasses import dataclass, field
+
+import numpy as np
 
 BOOLEAN, INT32, INT64, INT96, FLOAT, DOUBLE, BYTE_ARRAY, FIXED = range(8)
 REQUIRED, OPTIONAL, REPEATED = range(3)
@@ -69,6 +72,32 @@ def runs(numbers):
 
 def int32s(*numbers):
     return struct.pack(f"<{len(numbers)}i", *numbers)
+
+
+def alp_vector(values, exponent, factor):
+    real, integer = values.dtype.type, np.dtype(f"<i{values.itemsize}")
+    with np.errstate(all="ignore"):
+        scaled = np.rint(values.astype(np.float64) * 10.0 ** (exponent - factor)).astype(integer)
+        decoded = scaled.astype(real) * real(f"1e{factor}") * real(f"1e-{exponent}")
+    odd = np.flatnonzero(decoded.view(integer) != values.view(integer))
+    scaled[odd] = 0
+    frame = int(scaled.min())
+    bits = (int(scaled.max()) - frame).bit_length()
+    return (
+        struct.pack("<BBH", exponent, factor, len(odd))
+        + np.array(frame, integer).tobytes()
+        + bytes([bits])
+        + packed([int(number) - frame for number in scaled], bits)
+        + odd.astype("<u2").tobytes()
+        + values[odd].tobytes()
+    )
+
+
+def alp_page(values, log_size, exponent, factor):
+    size = 1 << log_size
+    vectors = [alp_vector(values[i : i + size], exponent, factor) for i in range(0, len(values), size)]
+    offsets = itertools.accumulate(map(len, vectors[:-1]), initial=4 * len(vectors))
+    return struct.pack("<BBBi", 0, 0, log_size, len(values)) + int32s(*offsets) + b"".join(vectors)
 
 
 def page(body, details, kind=0):
