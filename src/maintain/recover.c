@@ -81,6 +81,7 @@ static batten_status copy_range(bt_examination *exam, const bt_patient *patient,
     const batten_dataset *files = job->inventory.files;
     bt_opened file = {files, patient->fragment, .reader = patient->reader,
                       .is_alike = bt_schema_same_type(patient->reader->schema, files->schema)};
+    BT_TRY(bt_reader_check_row_count(patient->reader, err));
     bt_array_list arrays = {0};
     batten_status status = bt_fields_read(&file, &job->fields, &range, 1, true, &arrays, err);
     status = bt_in_file(status, patient->file->path, err);
