@@ -27,5 +27,9 @@ batten_status bt_array_of_nulls(const batten_schema *schema, int64_t length, bat
  * that hold just those rows (dictionaries aside). Values are shared wherever the layout allows. */
 batten_status bt_array_trim(const batten_array *array, bt_span rows, batten_array **out,
                             batten_error *err);
+/* The same, but a list view or a dense union that is kept whole stays as it is. Its rows may share
+ * values, which laid end to end could take any amount of memory. */
+batten_status bt_array_trim_keeping_shared(const batten_array *array, bt_span rows, batten_array **out,
+                            batten_error *err);
 
 #endif

@@ -44,6 +44,12 @@ static batten_status trim_buffers(const batten_array *array, bt_span rows, batte
     }
     plan->values = bt_buffer_slice(&array->values, start, size);
     if (bt_offset_width(array->schema) == 0) return BATTEN_OK;
+    if (layout == BT_LAYOUT_LIST_VIEW || layout == BT_LAYOUT_DENSE_UNION) {
+        width = bt_offset_width(array->schema);
+        plan->offsets = bt_buffer_slice(&array->offsets, (size_t)stored.start * width,
+                                        (size_t)stored.count * width);
+        return BATTEN_OK;
+    }
     return trim_offsets(array, rows, &plan->offsets, err);
 }
 
@@ -58,18 +64,43 @@ static bool fills_its_blocks(const batten_array *array, bt_span rows) {
     return used >= held;
 }
 
-batten_status bt_array_trim(const batten_array *array, bt_span rows, batten_array **out,
-                            batten_error *err) {
+/* The view of a null may hold anything, and other libraries follow it. */
+static batten_status clear_null_views(batten_array *plan, batten_error *err) {
+    bt_buffer views;
+    BT_TRY(bt_buffer_copy(bt_buffer_bytes(&plan->values), &views, err));
+    bt_buffer_release(&plan->values);
+    plan->values = views;
+    for (int64_t i = 0; i < plan->length; i++) {
+        if (bt_array_is_null(plan, i)) memset((uint8_t *)views.data + i * BT_VIEW_SIZE, 0, BT_VIEW_SIZE);
+    }
+    return BATTEN_OK;
+}
+
+/* Arrow wants a dense union's offsets into each child never to fall. */
+static bool is_in_order(const batten_array *array) {
+    if (array->schema->type != BATTEN_TYPE_DENSE_UNION) return true;
+    int64_t reached[UINT8_MAX + 1] = {0};
+    for (int64_t i = 0; i < array->length; i++) {
+        int64_t *last = &reached[array->values.data[array->offset + i]];
+        if (bt_array_offset_at(array, i) < *last) return false;
+        *last = bt_array_offset_at(array, i);
+    }
+    return true;
+}
+
+static batten_status trim(const batten_array *array, bt_span rows, bool keeps_sharing,
+                          batten_array **out, batten_error *err) {
     *out = NULL;
     const batten_schema *schema = array->schema;
     bt_layout layout = bt_layout_of(schema);
-    if (layout == BT_LAYOUT_LIST_VIEW || layout == BT_LAYOUT_DENSE_UNION ||
+    bool may_share = layout == BT_LAYOUT_LIST_VIEW || layout == BT_LAYOUT_DENSE_UNION;
+    if ((may_share && !(keeps_sharing && rows.count == array->length && is_in_order(array))) ||
         layout == BT_LAYOUT_RUN_END ||
-        (layout == BT_LAYOUT_VIEWS && (array->validity.data || !fills_its_blocks(array, rows)))) {
+        (layout == BT_LAYOUT_VIEWS && !fills_its_blocks(array, rows))) {
         return bt_array_gather(schema, &(bt_run){array, rows.start, rows.count}, 1, out, err);
     }
     batten_array *few[4] = {0}; /* Trimming one row is on the path of every random read. */
-    size_t count = bt_has_ordered_children(schema) ? schema->child_count : 0;
+    size_t count = may_share || bt_has_ordered_children(schema) ? schema->child_count : 0;
     batten_array **children =
         count <= BT_COUNT_OF(few) ? few : bt_alloc_zeroed(count, sizeof *children);
     if (!children) return bt_no_memory(err);
@@ -82,13 +113,27 @@ batten_status bt_array_trim(const batten_array *array, bt_span rows, batten_arra
         .children = count > 0 ? children : array->children,
     };
     batten_status status = trim_buffers(array, rows, &plan, err);
+    if (status == BATTEN_OK && layout == BT_LAYOUT_VIEWS && plan.validity.data) {
+        status = clear_null_views(&plan, err);
+    }
     for (size_t i = 0; i < count && status == BATTEN_OK; i++) {
-        status =
-            bt_array_trim(array->children[i], bt_array_child_rows(array, rows), &children[i], err);
+        const batten_array *child = array->children[i];
+        bt_span within = may_share ? (bt_span){0, child->length} : bt_array_child_rows(array, rows);
+        status = trim(child, within, keeps_sharing, &children[i], err);
     }
     if (status == BATTEN_OK) status = bt_array_new(&plan, out, err);
     for (size_t i = 0; i < count; i++) bt_release(children[i]);
     if (children != few) bt_free((void *)children);
     bt_array_plan_release(&plan);
     return status;
+}
+
+batten_status bt_array_trim(const batten_array *array, bt_span rows, batten_array **out,
+                            batten_error *err) {
+    return trim(array, rows, false, out, err);
+}
+
+batten_status bt_array_trim_keeping_shared(const batten_array *array, bt_span rows, batten_array **out,
+                            batten_error *err) {
+    return trim(array, rows, true, out, err);
 }

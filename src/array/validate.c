@@ -105,6 +105,38 @@ static bool is_valid_view(const batten_array *array, const uint8_t *view) {
            memcmp(view + 4, array->blocks[block].data + start, 4) == 0;
 }
 
+static bool has_text_blocks(const batten_array *array) {
+    for (size_t i = 0; i < array->block_count; i++) {
+        if (!bt_utf8_is_valid(array->blocks[i].data, array->blocks[i].size)) return false;
+    }
+    return true;
+}
+
+/* Views may repeat one long string. Where they cover more bytes than the blocks have, those are
+ * checked once, and then only that no view starts or ends inside a character. */
+static batten_status check_text_views(const batten_array *array, bt_span rows, batten_error *err) {
+    uint64_t held = 0, used = 0;
+    for (size_t i = 0; i < array->block_count; i++) held += array->blocks[i].size;
+    for (int64_t i = rows.start; i < rows.start + rows.count && held > 0 && used <= held; i++) {
+        size_t size = bt_array_bytes_at(array, i).size;
+        if (size > BT_VIEW_INLINE_MAX) used += size;
+    }
+    bool is_valid = used > held && has_text_blocks(array);
+    for (int64_t i = rows.start; i < rows.start + rows.count && is_valid; i++) {
+        batten_bytes text = bt_array_bytes_at(array, i);
+        if (text.size <= BT_VIEW_INLINE_MAX) {
+            is_valid = bt_utf8_is_valid(text.data, text.size);
+            continue;
+        }
+        const uint8_t *view = array->values.data + (array->offset + i) * BT_VIEW_SIZE;
+        const bt_buffer *block = &array->blocks[bt_load_u32(view + 8)];
+        const uint8_t *end = text.data + text.size;
+        is_valid = !bt_utf8_is_continuation(*text.data) &&
+                   (end == block->data + block->size || !bt_utf8_is_continuation(*end));
+    }
+    return is_valid ? BATTEN_OK : check_each_text(array, rows, err);
+}
+
 /* For the layouts whose entries each point somewhere. */
 static bool is_valid_entry(const batten_array *array, int64_t index) {
     const batten_schema *schema = array->schema;
@@ -163,7 +195,7 @@ static batten_status check_level(const batten_array *array, bt_span rows, batten
         return is_text ? check_text(array, rows, err) : BATTEN_OK;
     case BT_LAYOUT_VIEWS:
         BT_TRY(check_entries(array, rows, err));
-        return is_text ? check_each_text(array, rows, err) : BATTEN_OK;
+        return is_text ? check_text_views(array, rows, err) : BATTEN_OK;
     case BT_LAYOUT_LIST:
         if (array->schema->type == BATTEN_TYPE_MAP &&
             (array->children[0]->null_count > 0 ||

@@ -166,7 +166,7 @@ batten_status bt_ipc_decode_dictionary(bt_ipc_body *body, size_t index, batten_a
     BT_TRY_OR_DONE(
         assemble_field(&assembly, columns->fields, NULL, columns->fields->schema, &values, err));
     BT_TRY_OR_DONE(bt_array_validate_trusting_dictionaries(values, all, err));
-    status = bt_array_trim(values, all, out, err);
+    status = bt_array_trim_keeping_shared(values, all, out, err);
 done:
     bt_ipc_selection_free(&selection);
     batten_array_release(values);

@@ -103,7 +103,7 @@ static batten_status decode_rows(bt_ipc_body *body, batten_array **out, batten_e
     bt_span all = {0, body->message->length};
     BT_TRY(bt_ipc_decode_batch(body, NULL, body->layout->schema, &batch, err));
     batten_status status = bt_ipc_check_rows(batch, all, body->call->options.threads, err);
-    if (status == BATTEN_OK) status = bt_array_trim(batch, all, out, err);
+    if (status == BATTEN_OK) status = bt_array_trim_keeping_shared(batch, all, out, err);
     batten_array_release(batch);
     return status;
 }

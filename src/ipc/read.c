@@ -156,7 +156,7 @@ static batten_status take_rows(const reading *read, const decoded_batch *batch, 
             BT_TRY(bt_ipc_check_rows(batch->array, span, read->call.options.threads, err));
         }
         batten_array *rows;
-        BT_TRY(bt_array_trim(batch->array, span, &rows, err));
+        BT_TRY(bt_array_trim_keeping_shared(batch->array, span, &rows, err));
         BT_TRY(bt_array_list_push(&wanted->results, rows, err));
     }
     return BATTEN_OK;

@@ -214,3 +214,50 @@ def test_endless_rows_are_not_filtered(tmp_path):
 def test_a_footer_cannot_ask_for_endless_pieces(tmp_path):
     content = build([leaf("a")], MOST, Chunk([data_page(int32s(1), 1)], {5: I64(2**60)}))
     assert_outcomes(tmp_path, {"values": content}, {"batten.open(path).pieces()": "LimitError"})
+
+
+def repeated_text(text, count, spans=None):
+    """Views of `text`, the first of which is a null that leads nowhere."""
+    spans = spans or [(0, len(text))] * count
+    views = [struct.pack("<i4sii", size, text[at : at + 4], 0, at) for at, size in spans]
+    validity = b"\xfe" + b"\xff" * (count // 8)
+    buffers = [validity, b"\x7f" * 16 + b"".join(views), text]
+    return pa.Array.from_buffers(pa.string_view(), count + 1, [*map(pa.py_buffer, buffers)])
+
+
+def repeated_lists(values, count):
+    return pa.ListViewArray.from_arrays([0] * count, [len(values)] * count, values)
+
+
+def repeated_choice(values, count):
+    whole = pa.ListArray.from_arrays([0, len(values)], values)
+    zeros = np.zeros(count, np.int32)
+    return pa.UnionArray.from_dense(pa.array(zeros, pa.int8()), pa.array(zeros), [whole])
+
+
+def test_values_that_rows_share_are_not_copied_for_each(tmp_path):
+    numbers = pa.array(range(1000))
+    columns = {
+        "text": repeated_text("né".encode() * 2**20, 100_000),
+        "lists": repeated_lists(repeated_lists(repeated_lists(numbers, 1000), 1000), 1000),
+        "unions": repeated_choice(repeated_choice(numbers, 1000), 1000),
+    }
+    files = {name: stream_of(pa.table({"a": column})) for name, column in columns.items()}
+    assert_outcomes(tmp_path, files, {"batten.open(path).to_arrow()": "ok"})
+
+
+def test_shared_values_read_as_pyarrow_reads_them():
+    inner = repeated_text("né".encode() * 9, 4, [(0, 27), (3, 13), (1, 26), (0, 27)])
+    table = pa.table({"a": inner, "b": repeated_lists(inner, 5), "c": repeated_choice(inner, 5)})
+    dataset = batten.open(stream_of(table))
+    got = dataset.to_arrow()
+    got.validate(full=True)
+    assert got["a"].chunk(0).buffers()[1].to_pybytes()[:16] == bytes(16)
+    assert got.to_pylist() == list(dataset) == dataset.to_awkward().to_list() == table.to_pylist()
+
+
+@pytest.mark.parametrize("span", [(2, 13), (0, 14)])
+def test_a_shared_string_is_not_cut_inside_a_character(span):
+    column = repeated_text("né".encode() * 9, 3, [(0, 27), (0, 27), span])
+    with pytest.raises(batten.CorruptError, match="string 3 is not UTF-8"):
+        batten.open(stream_of(pa.table({"a": column}))).read()
