@@ -29,7 +29,7 @@ batten_status bt_array_trim(const batten_array *array, bt_span rows, batten_arra
                             batten_error *err);
 /* The same, but a list view or a dense union that is kept whole stays as it is. Its rows may share
  * values, which laid end to end could take any amount of memory. */
-batten_status bt_array_trim_keeping_shared(const batten_array *array, bt_span rows, batten_array **out,
-                            batten_error *err);
+batten_status bt_array_trim_keeping_shared(const batten_array *array, bt_span rows,
+                                           batten_array **out, batten_error *err);
 
 #endif

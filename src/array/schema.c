@@ -4,7 +4,7 @@
 
 #include "base/utf8.h"
 
-enum { MAX_TYPE_CODES = 128 };
+enum { MAX_TYPE_CODES = 128, MAX_CHILDREN = 1 << 20 };
 
 static bool has_valid_type_codes(const batten_schema *plan) {
     bool is_taken[MAX_TYPE_CODES] = {0};
@@ -78,6 +78,9 @@ static batten_status check_plan(const batten_schema *plan, batten_error *err) {
     if (plan->depth > BATTEN_MAX_DEPTH) {
         return bt_fail(err, BATTEN_LIMIT, "field '%s': nested deeper than the limit of %d",
                        plan->name, BATTEN_MAX_DEPTH);
+    }
+    if (plan->child_count > MAX_CHILDREN) {
+        return bt_fail(err, BATTEN_LIMIT, "a record has over %d fields", MAX_CHILDREN);
     }
     if ((unsigned)plan->type > BATTEN_TYPE_DICTIONARY) {
         return bt_corrupt(err, "field '%s': unknown type %d", plan->name, plan->type);

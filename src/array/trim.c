@@ -71,7 +71,8 @@ static batten_status clear_null_views(batten_array *plan, batten_error *err) {
     bt_buffer_release(&plan->values);
     plan->values = views;
     for (int64_t i = 0; i < plan->length; i++) {
-        if (bt_array_is_null(plan, i)) memset((uint8_t *)views.data + i * BT_VIEW_SIZE, 0, BT_VIEW_SIZE);
+        if (bt_array_is_null(plan, i))
+            memset((uint8_t *)views.data + i * BT_VIEW_SIZE, 0, BT_VIEW_SIZE);
     }
     return BATTEN_OK;
 }
@@ -133,7 +134,7 @@ batten_status bt_array_trim(const batten_array *array, bt_span rows, batten_arra
     return trim(array, rows, false, out, err);
 }
 
-batten_status bt_array_trim_keeping_shared(const batten_array *array, bt_span rows, batten_array **out,
-                            batten_error *err) {
+batten_status bt_array_trim_keeping_shared(const batten_array *array, bt_span rows,
+                                           batten_array **out, batten_error *err) {
     return trim(array, rows, true, out, err);
 }

@@ -117,7 +117,8 @@ static batten_status check_count(const bt_cursor *cursor, uint64_t target, const
         count += (uint64_t)(rest.count / (int64_t)BT_MAX(target / cursor->row_size, 1));
     }
     if (count < MAX_PIECES) return BATTEN_OK;
-    return bt_fail(err, BATTEN_LIMIT, "that would make over %d pieces; ask for larger ones", MAX_PIECES);
+    return bt_fail(err, BATTEN_LIMIT, "that would make over %d pieces; ask for larger ones",
+                   MAX_PIECES);
 }
 
 static batten_status cut(const bt_query *query, const bt_buffer *filter, uint64_t target,

@@ -2,6 +2,7 @@
 
 /* Levels are kept in bytes. */
 enum { MAX_DEPTH = UINT8_MAX };
+enum { MAX_ELEMENTS = 1 << 22 };
 
 static batten_time_unit parse_unit(bt_thrift *in, bt_thrift_type type, bt_pq_logical *logical) {
     batten_time_unit unit = BATTEN_SECONDS;
@@ -225,6 +226,9 @@ batten_status bt_pq_schema_tree_parse(bt_thrift *in, bt_thrift_type type, bt_pq_
     /* The least that an element takes is a field header, an empty name and a stop. */
     if (count == 0 || count > bt_thrift_left(in) / 3) {
         return bt_corrupt(err, "the footer's schema is malformed");
+    }
+    if (count > MAX_ELEMENTS) {
+        return bt_fail(err, BATTEN_LIMIT, "the schema has over %d elements", MAX_ELEMENTS);
     }
     metadata->columns = bt_arena_alloc(&metadata->arena, count, sizeof *metadata->columns);
     if (!metadata->columns) return bt_no_memory(err);

@@ -14,7 +14,8 @@ static void use_dataset(batten_bytes bytes, const batten_filesystem *filesystem)
     if (!succeeds(batten_dataset_deserialize(bytes, filesystem, &dataset, &fuzz_error))) return;
     exercise_dataset(dataset);
     if (succeeds(batten_dataset_serialize(dataset, &again, &size, &fuzz_error))) batten_free(again);
-    if (succeeds(batten_dataset_refresh(dataset, &later, &fuzz_error))) batten_dataset_release(later);
+    if (succeeds(batten_dataset_refresh(dataset, &later, &fuzz_error)))
+        batten_dataset_release(later);
     batten_dataset_release(dataset);
 }
 
@@ -39,7 +40,8 @@ static void use_handle(batten_bytes bytes, const batten_filesystem *filesystem) 
         }
         break;
     case BT_HANDLE_SCHEMA:
-        if (succeeds(batten_schema_deserialize(bytes, &schema, &fuzz_error))) exercise_schema(schema);
+        if (succeeds(batten_schema_deserialize(bytes, &schema, &fuzz_error)))
+            exercise_schema(schema);
         break;
     default:
         if (succeeds(batten_table_deserialize(bytes, NULL, NULL, &table, &fuzz_error))) {

@@ -20,7 +20,8 @@ static void read_file(batten_bytes content) {
 static void store(zip_t *archive, const char *name, batten_bytes content) {
     zip_source_t *source = zip_source_buffer(archive, content.data, content.size, 0);
     zip_int64_t index = zip_file_add(archive, name, source, 0);
-    REQUIRE(index >= 0 && zip_set_file_compression(archive, (zip_uint64_t)index, ZIP_CM_STORE, 0) == 0);
+    REQUIRE(index >= 0 &&
+            zip_set_file_compression(archive, (zip_uint64_t)index, ZIP_CM_STORE, 0) == 0);
     REQUIRE(zip_file_set_dostime(archive, (zip_uint64_t)index, 0, 0, 0) == 0);
 }
 

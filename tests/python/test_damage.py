@@ -5,6 +5,7 @@ import struct
 from collections import Counter
 from pathlib import Path
 
+import batten
 import numpy as np
 import pyarrow as pa
 import pytest
@@ -13,8 +14,6 @@ from support import parquet_layout
 from support.capped import outcomes
 from support.handmade_parquet import I64, Chunk, build, data_page, int32s, leaf
 from support.layouts import LAYOUTS, part_files, place
-
-import batten
 
 
 @pytest.mark.parametrize("copies", [12, pytest.param(400, marks=pytest.mark.slow)])
@@ -154,12 +153,18 @@ CLAIMS = {
     "indices": build(
         [leaf("a")],
         MOST,
-        [made.dictionary_page(int32s(5), 1), data_page(INDICES, MOST, encoding=made.RLE_DICTIONARY)],
+        [
+            made.dictionary_page(int32s(5), 1),
+            data_page(INDICES, MOST, encoding=made.RLE_DICTIONARY),
+        ],
     ),
     "dictionary": build(
         [leaf("a", physical=made.BYTE_ARRAY)],
         1,
-        [made.dictionary_page(int32s(0), MOST), data_page(INDICES, 1, encoding=made.RLE_DICTIONARY)],
+        [
+            made.dictionary_page(int32s(0), MOST),
+            data_page(INDICES, 1, encoding=made.RLE_DICTIONARY),
+        ],
     ),
     "wide values": build(
         [leaf("a", physical=made.FIXED, extra={2: MOST})], 9, [data_page(bytes(9), 9)]
@@ -261,3 +266,11 @@ def test_a_shared_string_is_not_cut_inside_a_character(span):
     column = repeated_text("né".encode() * 9, 3, [(0, 27), (0, 27), span])
     with pytest.raises(batten.CorruptError, match="string 3 is not UTF-8"):
         batten.open(stream_of(pa.table({"a": column}))).read()
+
+
+@pytest.mark.parametrize(("count", "words"), [(2**20 + 1, "1048576 fields"), (2**22, "elements")])
+def test_too_many_columns_are_refused(count, words):
+    elements = made.thrift({4: "", 5: count}) + made.thrift({1: made.INT32, 4: ""}) * count
+    footer = b"\x29\xfc" + made.varint(count + 1) + elements + b"\x29\x0c\0"
+    with pytest.raises(batten.LimitError, match=words):
+        batten.open(b"PAR1" + footer + int32s(len(footer)) + b"PAR1")

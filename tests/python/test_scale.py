@@ -11,13 +11,12 @@ import warnings
 from concurrent.futures import ProcessPoolExecutor
 from pathlib import Path
 
+import batten
 import numpy as np
 import pyarrow as pa
 import pyarrow.parquet as pq
 import pytest
 from support.layouts import FILES, read_with_pyarrow
-
-import batten
 
 pytestmark = pytest.mark.slow
 

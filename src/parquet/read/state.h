@@ -3,9 +3,9 @@
  * A read goes down these files:
  *   read.c       one job for each column chunk, spread over threads
  *   job.c        which pages a job needs (directory.c), and which are known already (cache.c)
- *   decode.c     pages (page.c, claims.c) to a strip: levels.c, then fixed.c or strings.c, then leaf.c
- *   strip.c      the wanted rows of those strips, end to end
- *   assemble.c   the columns' strips as one Arrow array */
+ *   decode.c     pages (page.c, claims.c) to a strip: levels.c, then fixed.c or strings.c, then
+ * leaf.c strip.c      the wanted rows of those strips, end to end assemble.c   the columns' strips
+ * as one Arrow array */
 #ifndef BT_PARQUET_READ_STATE_H
 #define BT_PARQUET_READ_STATE_H
 

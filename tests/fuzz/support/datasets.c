@@ -36,8 +36,8 @@ void exercise_column(const batten_column *column) {
     expect_rows(batten_column_read(column, &table, &fuzz_error), &table, rows);
     for (size_t i = 0; i < 2 && batten_column_schema(column)->child_count > 0; i++) {
         batten_array *value;
-        if (succeeds(batten_column_value(column, rows / 2, indices + i, 2 - (size_t)rows % 2, &value,
-                                         &fuzz_error))) {
+        if (succeeds(batten_column_value(column, rows / 2, indices + i, 2 - (size_t)rows % 2,
+                                         &value, &fuzz_error))) {
             exercise_array(value);
         }
     }
@@ -109,11 +109,12 @@ static void describe(const batten_dataset *dataset) {
     batten_piece **pieces;
     size_t count;
     exercise_schema(batten_schema_retain(batten_dataset_schema(dataset)));
-    if (succeeds(batten_dataset_layout(dataset, &(batten_index){0, 1, 1}, true, &table,
-                                       &fuzz_error))) {
+    if (succeeds(
+            batten_dataset_layout(dataset, &(batten_index){0, 1, 1}, true, &table, &fuzz_error))) {
         batten_table_release(table);
     }
-    if (succeeds(batten_dataset_pieces(dataset, NULL, UINT64_C(1) << 44, &pieces, &count, &fuzz_error))) {
+    if (succeeds(batten_dataset_pieces(dataset, NULL, UINT64_C(1) << 44, &pieces, &count,
+                                       &fuzz_error))) {
         for (size_t i = 0; i < count; i++) batten_piece_release(pieces[i]);
         batten_free((void *)pieces);
     }

@@ -18,7 +18,15 @@ import sys
 import warnings
 from pathlib import Path
 
-EXTREMES = [b"\0", b"\xff", b"\x7f", b"\x80", b"\xff\xff\xff\x7f", b"\xfe\xff\xff\xff\x0f", b"\xff" * 8]
+EXTREMES = [
+    b"\0",
+    b"\xff",
+    b"\x7f",
+    b"\x80",
+    b"\xff\xff\xff\x7f",
+    b"\xfe\xff\xff\xff\x0f",
+    b"\xff" * 8,
+]
 
 
 def outcomes(*arguments):

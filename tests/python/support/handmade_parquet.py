@@ -95,7 +95,9 @@ def alp_vector(values, exponent, factor):
 
 def alp_page(values, log_size, exponent, factor):
     size = 1 << log_size
-    vectors = [alp_vector(values[i : i + size], exponent, factor) for i in range(0, len(values), size)]
+    vectors = [
+        alp_vector(values[i : i + size], exponent, factor) for i in range(0, len(values), size)
+    ]
     offsets = itertools.accumulate(map(len, vectors[:-1]), initial=4 * len(vectors))
     return struct.pack("<BBBi", 0, 0, log_size, len(values)) + int32s(*offsets) + b"".join(vectors)
 
