@@ -49,6 +49,6 @@ if(BATTEN_TESTS)
   add_subdirectory(tests/c)
   add_subdirectory(examples)
 endif()
-if(BATTEN_FUZZ)
-  add_subdirectory(tests/fuzz)
+if(BATTEN_FUZZ OR BATTEN_TESTS) # The linter needs to know how they are compiled.
+  add_subdirectory(tests/fuzz EXCLUDE_FROM_ALL)
 endif()

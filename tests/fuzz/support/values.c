@@ -1,5 +1,4 @@
 /* Reading every value, so that the sanitizers see any that lies outside its buffer. */
-#include <sanitizer/asan_interface.h>
 #include <stdio.h>
 #include <stdlib.h>
 
@@ -14,10 +13,15 @@ enum { MAX_VALUES = 2000, MAX_VALUES_TO_CONVERT = 300, MAX_BATCHES = 16, BYTES_P
 batten_error fuzz_error;
 bool fuzz_may_lack_memory;
 
-const char *__asan_default_options(void) { /* NOLINT(*-reserved-identifier,cert-dcl*) */
+/* NOLINTBEGIN(*-reserved-identifier,cert-dcl*): AddressSanitizer's interface. */
+void *__asan_region_is_poisoned(void *start, size_t size);
+const char *__asan_default_options(void);
+
+const char *__asan_default_options(void) {
     return "allocator_may_return_null=1:max_allocation_size_mb=64:quarantine_size_mb=16:"
            "malloc_context_size=8";
 }
+/* NOLINTEND(*-reserved-identifier,cert-dcl*) */
 
 void fuzz_finding(const char *what, const char *file, int line) {
     (void)fprintf(stderr, "ERROR: %s:%d: %s\nThe last message: %s\n", file, line, what,
