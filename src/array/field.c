@@ -23,10 +23,7 @@ static batten_status new_with_pairs_of(const batten_schema *model, bool (*is_dro
         if (!is_dropped(kept->key)) bt_vec_append(&pairs, kept, sizeof *kept);
     }
     bt_vec_append(&pairs, plan.metadata, plan.metadata_count * sizeof *plan.metadata);
-    plan.metadata = BT_VEC_ITEMS(&pairs, batten_key_value);
-    plan.metadata_count = BT_VEC_COUNT(&pairs, batten_key_value);
-    batten_status status = bt_vec_check(&pairs, err);
-    if (status == BATTEN_OK) status = bt_schema_new(&plan, out, err);
+    batten_status status = bt_schema_new_with_pairs(plan, &pairs, out, err);
     bt_vec_free(&pairs);
     return status;
 }

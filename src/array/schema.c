@@ -140,6 +140,15 @@ batten_status bt_schema_new(const batten_schema *plan, batten_schema **out, batt
     return BATTEN_OK;
 }
 
+batten_status bt_schema_new_with_pairs(batten_schema plan, const bt_vec *pairs, batten_schema **out,
+                                       batten_error *err) {
+    *out = NULL;
+    BT_TRY(bt_vec_check(pairs, err));
+    plan.metadata = BT_VEC_ITEMS(pairs, batten_key_value);
+    plan.metadata_count = BT_VEC_COUNT(pairs, batten_key_value);
+    return bt_schema_new(&plan, out, err);
+}
+
 batten_status bt_schema_with_children(const batten_schema *model, batten_schema *const *children,
                                       size_t count, batten_schema **out, batten_error *err) {
     batten_schema plan = *model;

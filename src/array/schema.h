@@ -32,6 +32,9 @@ struct batten_schema {
 /* Copies the plan's text and retains its children. NULL text counts as "". A plan that Arrow does
  * not allow, or a name that is not UTF-8, is BATTEN_CORRUPT. */
 batten_status bt_schema_new(const batten_schema *plan, batten_schema **out, batten_error *err);
+/* The same with `pairs`, a vector of batten_key_value that may have failed, as its metadata. */
+batten_status bt_schema_new_with_pairs(batten_schema plan, const bt_vec *pairs, batten_schema **out,
+                                       batten_error *err);
 /* `model` with other children. */
 batten_status bt_schema_with_children(const batten_schema *model, batten_schema *const *children,
                                       size_t count, batten_schema **out, batten_error *err);

@@ -112,9 +112,7 @@ static batten_status import_field(const struct ArrowSchema *source, int depth, b
         BT_TRY_OR_DONE(import_field(child, depth + 1, &children[i], err));
     }
     plan.children = children;
-    plan.metadata = BT_VEC_ITEMS(&pairs, batten_key_value);
-    plan.metadata_count = BT_VEC_COUNT(&pairs, batten_key_value);
-    status = bt_schema_new(&plan, out, err);
+    status = bt_schema_new_with_pairs(plan, &pairs, out, err);
 done:
     bt_vec_free(&pairs);
     bt_schemas_free(children, plan.child_count);

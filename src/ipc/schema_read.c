@@ -55,9 +55,7 @@ static batten_status finish(schema_reader *reader, bt_flat_table table, size_t s
                             batten_schema plan, batten_schema **out, batten_error *err) {
     bt_vec pairs = {0};
     batten_status status = read_pairs(table, slot, &reader->allowance, &pairs, err);
-    plan.metadata = BT_VEC_ITEMS(&pairs, batten_key_value);
-    plan.metadata_count = BT_VEC_COUNT(&pairs, batten_key_value);
-    if (status == BATTEN_OK) status = bt_schema_new(&plan, out, err);
+    if (status == BATTEN_OK) status = bt_schema_new_with_pairs(plan, &pairs, out, err);
     bt_vec_free(&pairs);
     return status;
 }

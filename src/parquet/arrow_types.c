@@ -123,10 +123,7 @@ static batten_status make_schema(const bt_pq_node *node, batten_schema plan,
         add_pair(&pairs, BT_EXTENSION_NAME_KEY, implied_extension(node, &plan));
         add_pair(&pairs, BT_EXTENSION_METADATA_KEY, "");
     }
-    plan.metadata = BT_VEC_ITEMS(&pairs, batten_key_value);
-    plan.metadata_count = BT_VEC_COUNT(&pairs, batten_key_value);
-    batten_status status = bt_vec_check(&pairs, err);
-    if (status == BATTEN_OK) status = bt_schema_new(&plan, out, err);
+    batten_status status = bt_schema_new_with_pairs(plan, &pairs, out, err);
     bt_vec_free(&pairs);
     return status;
 }
@@ -389,12 +386,9 @@ batten_status bt_pq_metadata_link(bt_pq_metadata *metadata, const bt_schema_code
     BT_TRY_OR_DONE(decode_origin(metadata, codec, &origin, err));
     BT_TRY_OR_DONE(link_members(&state, &metadata->fields, false, origin, &members));
     BT_TRY_OR_DONE(collect_user_metadata(metadata, origin, &pairs, err));
-    batten_schema plan = {.type = BATTEN_TYPE_STRUCT,
-                          .child_count = metadata->root.child_count,
-                          .children = members,
-                          .metadata_count = BT_VEC_COUNT(&pairs, batten_key_value),
-                          .metadata = BT_VEC_ITEMS(&pairs, batten_key_value)};
-    status = bt_schema_new(&plan, &metadata->schema, err);
+    batten_schema plan = {
+        .type = BATTEN_TYPE_STRUCT, .child_count = metadata->root.child_count, .children = members};
+    status = bt_schema_new_with_pairs(plan, &pairs, &metadata->schema, err);
     metadata->fields.schema = metadata->schema;
 done:
     bt_vec_free(&pairs);
