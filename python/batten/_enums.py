@@ -22,15 +22,24 @@ class Status(IntEnum):
 
 class Type(IntEnum):
     NULL = 0
+    DECIMAL256 = 16
     DATE32 = 17
     TIME64 = 20
     TIMESTAMP = 21
     DURATION = 22
+    INTERVAL_MONTHS = 23
+    INTERVAL_DAY_TIME = 24
+    INTERVAL_MONTH_DAY_NANO = 25
     BINARY = 27
     LARGE_BINARY = 28
     STRING = 30
     LARGE_STRING = 31
+    LIST_VIEW = 35
+    LARGE_LIST_VIEW = 36
     STRUCT = 39
+    SPARSE_UNION = 40
+    DENSE_UNION = 41
+    RUN_END = 42
     DICTIONARY = 43
 
 

@@ -2,8 +2,11 @@
 
 from __future__ import annotations
 
+import json
 import sys
-from collections.abc import Mapping
+from collections.abc import Iterator
+from datetime import date
+from decimal import Decimal
 from typing import Any
 
 import numpy as np
@@ -11,17 +14,30 @@ import numpy as np
 from . import _arrays, _core
 from ._arrow import import_table, library_of, optional
 from ._builder import array_of
-from ._enums import Kind
-from ._errors import SchemaError
+from ._enums import Kind, Type
+from ._errors import SchemaError, UnsupportedError, printable
 from ._levels import Exported, Level, combined, lists_of, records_of
-from ._ragged import Ragged
+
+# What pyarrow calls an index that has no name.
+_UNNAMED_INDEX = "__index_level_0__"
+# Object columns of just one of these go through pyarrow, which is faster. It would bend any mixture
+# to one type, such as a datetime to a date.
+_PLAIN_CELLS = frozenset({str, bytes, bool, date, Decimal})
+_NOT_IN_POLARS = frozenset(
+    {Type.DECIMAL256, Type.INTERVAL_MONTHS, Type.INTERVAL_DAY_TIME, Type.INTERVAL_MONTH_DAY_NANO}
+    | {Type.LIST_VIEW, Type.LARGE_LIST_VIEW, Type.SPARSE_UNION, Type.DENSE_UNION, Type.RUN_END}
+)
 
 
 def _holds(schema: _core.SchemaHandle, kinds: tuple[Kind, ...]) -> bool:
     """Whether a field is of one of these kinds, or has one at any depth."""
-    if _core.schema_facts(schema)[2] in kinds:
-        return True
-    return any(_holds(child, kinds) for child in _children_of(schema))
+    return any(_core.schema_facts(field)[2] in kinds for field in _fields_in(schema))
+
+
+def _fields_in(schema: _core.SchemaHandle) -> Iterator[_core.SchemaHandle]:
+    yield schema
+    for child in _children_of(schema):
+        yield from _fields_in(child)
 
 
 def _children_of(schema: _core.SchemaHandle) -> list[_core.SchemaHandle]:
@@ -37,22 +53,70 @@ def to_pandas(table: Any) -> Any:
     """pyarrow converts the columns that it understands. The cells of others are Batten's values."""
     optional("pandas", "to_pandas()")
     pa = optional("pyarrow", "to_pandas()")
-    arrow, own = table.to_arrow(), {}
-    for at, schema in enumerate(_children_of(table.schema._handle)):
+    arrow, own = _without_outdated_notes(table.to_arrow()), {}
+    schemas = _children_of(table.schema._handle)
+    for at, schema in enumerate(schemas):
         if _holds(schema, (Kind.TENSOR, Kind.BFLOAT16, Kind.COMPLEX, Kind.UUID)):
             own[at] = _cells_of(import_table(arrow.select([at])), schema)
         elif pa.types.is_integer(arrow.field(at).type) and arrow.column(at).null_count:
             own[at] = _nullable_integers(arrow.column(at))
+    try:
+        return _frame_of(arrow, own)
+    except (ValueError, NotImplementedError):
+        for at, schema in enumerate(schemas):
+            if at not in own and not _pyarrow_converts(arrow.column(at)):
+                own[at] = _cells_of(import_table(arrow.select([at])), schema)
+    return _frame_of(arrow, own)
+
+
+def _frame_of(arrow: Any, own: dict[int, Any]) -> Any:
+    """`own` has the values of some columns, by their place."""
     indices = (arrow.schema.pandas_metadata or {}).get("index_columns", [])
     places = [at for at, name in enumerate(arrow.column_names) if name not in indices]
+    nulls = sys.modules["pyarrow"].nulls(len(arrow))
     for at in own.keys() & places:
-        arrow = arrow.set_column(at, arrow.column_names[at], pa.nulls(len(arrow)))
+        arrow = arrow.set_column(at, arrow.column_names[at], nulls)
     # By default, integers beside a null would be rounded to floats.
     frame = arrow.to_pandas(integer_object_nulls=True)
     for place, at in enumerate(places):
         if at in own:
             frame.isetitem(place, own[at])
     return frame
+
+
+def _pyarrow_converts(column: Any) -> bool:
+    try:
+        column.to_pandas()
+    except (ValueError, NotImplementedError):
+        return False
+    return True
+
+
+def _without_outdated_notes(arrow: Any) -> Any:
+    """pandas notes its dtypes in a file, and pyarrow would cast a widened column back to them."""
+    notes = arrow.schema.pandas_metadata
+    if not notes:
+        return arrow
+    types = {field.name: field.type for field in arrow.schema}
+    for note in notes.get("columns", []):
+        held = types.pop(note.get("field_name", note["name"]), None)
+        if held is not None and _pinned_type(note["numpy_type"]) not in (None, held):
+            note["numpy_type"] = "object"
+    if types:  # Later columns, whose names need not be of the labels' dtype.
+        notes["column_indexes"] = []
+    return arrow.replace_schema_metadata({"pandas": json.dumps(notes)})
+
+
+def _pinned_type(dtype_name: str) -> Any:
+    """The Arrow type to which a nullable or Arrow-backed dtype of pandas casts, or None."""
+    try:
+        dtype = sys.modules["pandas"].api.types.pandas_dtype(dtype_name)
+    except (TypeError, NotImplementedError):
+        return None
+    if hasattr(dtype, "pyarrow_dtype"):
+        return dtype.pyarrow_dtype
+    is_number = hasattr(dtype, "numpy_dtype") and dtype.kind in "iuf"
+    return sys.modules["pyarrow"].from_numpy_dtype(dtype.numpy_dtype) if is_number else None
 
 
 def _nullable_integers(column: Any) -> Any:
@@ -73,13 +137,25 @@ def _cells_of(rows: _core.TableHandle, schema: _core.SchemaHandle) -> Any:
 def to_polars(table: Any) -> Any:
     """Tensors become nested lists, and bfloat16 becomes float32."""
     polars = optional("polars", "to_polars()")
+    schemas = _children_of(table.schema._handle)
+    for name, schema in zip(table.schema.names, schemas, strict=True):
+        _check_polars_holds(name, schema)
     frame = polars.DataFrame(table)
-    for at, schema in enumerate(_children_of(table.schema._handle)):
+    for at, schema in enumerate(schemas):
         if _holds(schema, (Kind.TENSOR, Kind.BFLOAT16)):
             name = frame.columns[at]
             column = polars.Series(Exported(_plain(Level(combined(table[name])))))
             frame.replace_column(at, column.alias(name))
     return frame
+
+
+def _check_polars_holds(name: str, schema: _core.SchemaHandle) -> None:
+    """polars would panic."""
+    for field in _fields_in(schema):
+        if (stored := _core.schema_facts(field)[1]) in _NOT_IN_POLARS:
+            raise UnsupportedError(
+                f"field '{printable(name)}': polars has no {Type(stored).name.lower()} type"
+            )
 
 
 def _plain(level: Level) -> _core.ArrayHandle:
@@ -116,7 +192,9 @@ def from_frame(data: Any) -> Any:
     for at in own:
         data.isetitem(at, np.full(len(data), None))
     try:
-        table = pa.Table.from_pandas(data)
+        # By default a range is only noted in the metadata, and an append would lose it.
+        is_named = any(name is not None for name in data.index.names)
+        table = pa.Table.from_pandas(data, preserve_index=True if is_named else None)
     except (pa.ArrowInvalid, pa.ArrowTypeError, pa.ArrowNotImplementedError) as error:
         raise SchemaError(": ".join(map(str, reversed(error.args)))) from error
     for at, array in own.items():
@@ -125,12 +203,21 @@ def from_frame(data: Any) -> Any:
     return table
 
 
+def with_index_as_in(names: list[str], data: Any) -> Any:
+    """A pandas frame's unnamed row numbers are stored only where such a column already is."""
+    if not hasattr(data, "columns") or data.index.names != [None] or data.index.dtype.kind != "i":
+        return data
+    if _UNNAMED_INDEX in names:
+        return data.set_axis(sys.modules["pandas"].Index(data.index.to_numpy()))
+    return data.reset_index(drop=True)
+
+
 def _needs_builder(column: Any) -> bool:
     """Whether a pandas column holds what pyarrow would refuse, or store in another way."""
     if not isinstance(column.dtype, np.dtype) or column.dtype.kind != "O":
         return bool(column.dtype.kind == "c")
-    first = next((cell for cell in column if not _is_missing(cell)), None)
-    return isinstance(first, Mapping | list | tuple | Ragged) or getattr(first, "ndim", 0) > 0
+    cells = set(map(type, column.dropna().to_numpy()))
+    return len(cells) > 1 or not cells <= _PLAIN_CELLS
 
 
 def _is_missing(cell: Any) -> bool:

@@ -10,7 +10,7 @@ from collections.abc import Callable, Iterable, Mapping
 from typing import Any, NoReturn, Self, SupportsIndex, TypeVar
 
 from . import _core, _display
-from ._arrow import arrow_source, consume_stream, import_array
+from ._arrow import arrow_source, consume_stream, import_array, library_of
 from ._builder import Builder, is_structured
 from ._dataset import Path
 from ._enums import (
@@ -25,6 +25,7 @@ from ._enums import (
 )
 from ._errors import LockedError, Unstorable, message_of, printable, warn
 from ._filesystem import bridge
+from ._frames import with_index_as_in
 from ._remote import StorageOptions, locate
 from ._schema import Schema, SchemaLike, handle_of
 
@@ -190,6 +191,8 @@ class Writer:
         return record
 
     def _extend(self, handle: _core.WriterHandle, data: Any) -> None:
+        if library_of(data) == "pandas" and (schema := self.schema) is not None:
+            data = with_index_as_in(schema.names, data)
         if isinstance(data, Mapping) or is_structured(data):
             builder = Builder(self._is_declared)
             builder.columns(data)

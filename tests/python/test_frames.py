@@ -1,5 +1,7 @@
 """pandas and polars, both ways."""
 
+from datetime import UTC, date, datetime, time
+
 import batten
 import numpy as np
 import pandas as pd
@@ -101,3 +103,90 @@ def test_python_objects_in_polars_are_stored_as_values(path):
     batten.write(path, pl.DataFrame([objects, pl.Series("n", [1, 2])]))
     assert_same_array(batten.open(path)[0]["w"], WEIGHTS)
     assert read_with_pyarrow(path)["n"].equals(pa.chunked_array([[1, 2]]))
+
+
+@pytest.mark.parametrize(
+    "values",
+    [
+        pa.array([["a"], None], pa.large_list(pa.string_view())),  # As polars writes them.
+        pa.array([{"name": b"a"}], pa.struct({"name": pa.binary_view()})),
+        pa.DictionaryArray.from_arrays([0, 1], ["a", None]),
+        pa.UnionArray.from_sparse(pa.array([0, 1], "int8"), [pa.array([1, 2]), pa.array("ab")]),
+    ],
+    ids=lambda values: str(values.type),
+)
+def test_pandas_gets_columns_that_pyarrow_cannot_convert(tmp_path, values):
+    batten.write(tmp_path / "odd.arrow", pa.table({"odd": values, "n": range(len(values))}))
+    frame = batten.open(tmp_path / "odd.arrow").to_pandas()
+    assert frame["odd"].astype(object).replace({np.nan: None}).tolist() == values.to_pylist()
+    assert frame["n"].dtype == np.int64
+
+
+@pytest.mark.parametrize(
+    ("dtype", "later"), [("Int8", 300), ("Int8", 0.5), ("Float32", 0.1), ("float[pyarrow]", 0.1)]
+)
+def test_a_widened_column_is_not_cast_back_to_its_pandas_dtype(path, dtype, later):
+    first = pd.DataFrame({"a": pd.array([1], dtype), "kept": pd.array([1], "UInt8")})
+    batten.write(path, first)
+    frame = log(path, {"a": later, "kept": 2}).to_pandas()
+    assert frame["a"].tolist() == [1, later]
+    assert frame["kept"].dtype == "UInt8"
+
+
+def test_a_later_name_may_join_numbered_columns(path):
+    batten.write(path, pd.DataFrame({0: [1]}))
+    assert list(log(path, {"0": 2, "b": 3}).to_pandas().columns) == ["0", "b"]
+
+
+@pytest.mark.parametrize(
+    "cells",
+    [
+        [date(2020, 1, 1), datetime(2020, 1, 1, 5)],
+        [datetime(2020, 1, 1), datetime(2020, 1, 1, tzinfo=UTC)],
+        [datetime(2020, 1, 1), 5],
+        [time(1, tzinfo=UTC)],
+        ["a", b"b"],
+        [0.5, True],
+    ],
+    ids=str,
+)
+def test_objects_from_pandas_are_not_bent_to_one_type(path, cells):
+    with pytest.raises(batten.SchemaError, match="field 'a'"):
+        batten.write(path, pd.DataFrame({"a": cells}, dtype=object))
+
+
+def test_objects_from_pandas_are_stored_as_in_records(path):
+    columns = {"big": [2**63, None], "day": [None, date(2020, 1, 1)], "number": [1, 0.5]}
+    batten.write(path, pd.DataFrame(columns, dtype=object))
+    assert read_with_pyarrow(path).to_pydict() == columns
+
+
+def test_a_named_index_is_stored_even_if_it_is_a_range(path):
+    frame = pd.DataFrame({"loss": [4.0, 3.0, 2.0]}, index=pd.RangeIndex(5, 8, name="epoch"))
+    with batten.writer(path, sync=False) as writer:
+        writer.extend(frame[:2])
+        writer.extend(frame[2:])
+    assert read_with_pyarrow(path)["epoch"].to_pylist() == [5, 6, 7]
+    pd.testing.assert_frame_equal(batten.open(path).to_pandas(), frame)
+
+
+@pytest.mark.parametrize("is_range_first", [True, False])
+def test_the_first_frame_decides_whether_row_numbers_are_stored(path, is_range_first):
+    frames = [pd.DataFrame({"a": [1, 2]}), pd.DataFrame({"a": [1, 2]}, index=[7, 3])]
+    with batten.writer(path, sync=False) as writer:
+        for frame in frames if is_range_first else reversed(frames):
+            writer.extend(frame)
+    labels = {} if is_range_first else {"__index_level_0__": [7, 3, 0, 1]}
+    assert read_with_pyarrow(path).to_pydict() == {"a": [1, 2, 1, 2], **labels}
+
+
+def test_row_numbers_do_not_break_a_declared_schema(path):
+    batten.write(path, pd.DataFrame({"a": [1, 2]}, index=[7, 3]), schema={"a": float})
+    assert read_with_pyarrow(path).to_pydict() == {"a": [1.0, 2.0]}
+
+
+def test_a_type_that_polars_lacks_is_named(tmp_path):
+    wide = pa.array([[1]], pa.list_(pa.decimal256(50, 0)))
+    batten.write(tmp_path / "wide.arrow", pa.table({"sums": wide}))
+    with pytest.raises(batten.UnsupportedError, match="'sums': polars has no decimal256"):
+        batten.open(tmp_path / "wide.arrow").to_polars()
