@@ -129,7 +129,7 @@ batten_status bt_dense_put(bt_dense *dense, int64_t at, bt_run run, batten_error
     if (!run.array) return put_nulls(dense, at, run.count, err);
     bt_buffer view;
     if (find_view(run, dense->dtype, &view)) {
-        bt_copy(element_at(dense, at), view.data, view.size);
+        if (view.data) memcpy(element_at(dense, at), view.data, view.size);
         bt_buffer_release(&view);
     } else if (run.array->schema->type == BATTEN_TYPE_BOOL) {
         unpack_bools(run, element_at(dense, at));
