@@ -1,3 +1,4 @@
+#include "array/widen.h"
 #include "base/interrupt.h"
 #include "maintain/target.h"
 
@@ -38,6 +39,36 @@ static batten_status describe_source(const batten_dataset *source, const char *p
                          "the stream ends inside a batch, which is left out");
 }
 
+static batten_status write_target(const batten_dataset *source, const batten_schema *schema,
+                                  const batten_maintain_options *options, bt_notes *notes,
+                                  batten_error *err) {
+    batten_writer *writer;
+    BT_TRY(bt_target_open(options, schema, batten_dataset_format(source), notes, &writer, err));
+    batten_status status = copy_rows(source, writer, options, err);
+    if (status == BATTEN_OK) return batten_writer_close(writer, err);
+    batten_writer_abandon(writer);
+    return status;
+}
+
+/* An Arrow file has one dictionary for a column, whose indices may be too narrow for the categories
+ * of all the source's batches. That shows only on the way. */
+static batten_status write_target_or_decode(const batten_dataset *source,
+                                            const batten_maintain_options *options, bt_notes *notes,
+                                            batten_error *err) {
+    const batten_schema *schema = batten_dataset_schema(source);
+    batten_status status = write_target(source, schema, options, notes, err);
+    if (status != BATTEN_LIMIT || !bt_schema_contains(schema, BATTEN_TYPE_DICTIONARY))
+        return status;
+    BT_TRY(bt_report_add(
+        notes->report, bt_finding_in(BATTEN_FINDING_NOTE, notes->path), err,
+        "its categories are stored as plain values, since they are too many for their indices"));
+    batten_schema *decoded;
+    BT_TRY(bt_schema_without_dictionaries(schema, &decoded, err));
+    status = write_target(source, decoded, options, notes, err);
+    bt_release(decoded);
+    return status;
+}
+
 batten_status batten_convert(const char *source, const char *target,
                              const batten_maintain_options *options, batten_report **report,
                              batten_error *err) {
@@ -48,21 +79,15 @@ batten_status batten_convert(const char *source, const char *target,
     batten_dataset_options reading = bt_source_options(&known);
     bt_notes notes = {.path = target};
     batten_dataset *dataset = NULL;
-    batten_writer *writer = NULL;
     batten_status status;
     BT_TRY_OR_DONE(bt_report_new(&notes.report, err));
     BT_TRY_OR_DONE(batten_dataset_open(source, &reading, &dataset, err));
-    BT_TRY_OR_DONE(bt_target_open(&known, batten_dataset_schema(dataset),
-                                  batten_dataset_format(dataset), &notes, &writer, err));
-    BT_TRY_OR_DONE(copy_rows(dataset, writer, &known, err));
     BT_TRY_OR_DONE(describe_source(dataset, source, notes.report, err));
-    status = batten_writer_close(writer, err);
-    writer = NULL;
-    if (status == BATTEN_OK && report) {
+    BT_TRY_OR_DONE(write_target_or_decode(dataset, &known, &notes, err));
+    if (report) {
         status = bt_target_count(target, known.target_filesystem, &notes.report->totals, err);
     }
 done:
-    batten_writer_abandon(writer);
     batten_dataset_release(dataset);
     bt_report_finish(notes.report, status == BATTEN_OK, report);
     return status;

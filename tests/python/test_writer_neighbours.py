@@ -225,3 +225,18 @@ with batten.writer(sys.argv[1]) as log:
         subprocess.run([sys.executable, "-c", program, path], check=True, timeout=60)
         path.parent.chmod(0o700)
         assert read_with_pyarrow(path)["id"].to_pylist() == [1]
+
+
+@pytest.mark.parametrize("count", [10, 100])
+def test_categories_of_many_commits_convert_to_one_arrow_file(tmp_path, count):
+    source, target = tmp_path / "run.parquet", tmp_path / "run.arrow"
+    names = [f"name {number}" for number in range(2 * count)]
+    with batten.writer(source) as log:
+        log.extend(pd.DataFrame({"name": pd.Categorical(names[:count])}))
+        log.extend(pd.DataFrame({"name": pd.Categorical(names[count:])}))
+    report = batten.convert(source, target)
+    table = read_with_pyarrow(target)
+    assert table.to_pandas()["name"].tolist() == names
+    fits_int8 = len(names) < 128
+    assert pa.types.is_dictionary(table["name"].type) == fits_int8
+    assert [finding.kind for finding in report.findings] == ([] if fits_int8 else ["note"])
