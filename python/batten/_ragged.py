@@ -5,6 +5,7 @@ from __future__ import annotations
 import copyreg
 import operator
 import pickle
+import sys
 from collections.abc import Iterable, Iterator
 from typing import Any, Self, SupportsIndex
 
@@ -12,6 +13,7 @@ import numpy as np
 
 from . import _arrays, _core, _display
 from ._arrays import Array
+from ._arrow import arrow_source, import_table
 from ._builder import array_of, fill_of
 from ._enums import Kind, Type
 from ._errors import SchemaError
@@ -194,9 +196,14 @@ _ROWS_AT_ONCE = 1 << 15
 
 
 def ragged(arrays: Iterable[Any]) -> Ragged:
-    """Copies arrays of one rank, or nested lists of numbers, into a `Ragged`: a row for each."""
+    """Copies arrays of one rank, or nested lists of numbers, into a `Ragged`: a row for each.
+
+    An Awkward or Arrow array of such lists is taken whole, and shared where its layout allows.
+    """
     if isinstance(arrays, Ragged):
         return arrays
+    if (source := arrow_source(arrays)) is not None:
+        return _from_column(import_table(source))
     rows = list(arrays)
     if any(row is None or isinstance(row, list | tuple | Ragged) for row in rows):
         return _from_lists(rows)
@@ -211,6 +218,13 @@ def ragged(arrays: Iterable[Any]) -> Ragged:
         for start in range(0, len(rows) or 1, _ROWS_AT_ONCE)
     ]
     return Ragged._of(parts[0] if len(parts) == 1 else _core.ragged_concatenate(*parts))
+
+
+def _from_column(column: _core.TableHandle) -> Ragged:
+    try:
+        return Ragged._of(_core.ragged_from_column(column))
+    except SchemaError:  # It may merely hold no number yet.
+        return _from_lists(_core.table_values(column, 0, sys.maxsize, False))
 
 
 def _from_lists(rows: list[Any]) -> Ragged:

@@ -2,8 +2,10 @@
 
 import sys
 
+import awkward as ak
 import batten
 import numpy as np
+import polars as pl
 import pyarrow as pa
 import pytest
 from batten import Ragged
@@ -88,3 +90,20 @@ def test_padded():
     assert batten.ragged([[1j], []]).padded(2)[0].tolist() == [[1j], [2]]
     with pytest.raises(ValueError, match="int8"):
         made.padded(128)
+
+
+@pytest.mark.parametrize(
+    "make", [ak.Array, pa.array, pl.Series, lambda rows: pa.chunked_array([rows[:1], rows[1:]])]
+)
+@pytest.mark.parametrize("rows", [[[1.5], [], [2.5, 3.5]], [[[1], [2, 3]], [[4]], None], [[], []]])
+def test_ragged_takes_other_libraries_lists(make, rows):
+    assert batten.ragged(make(rows)).tolist() == rows
+
+
+def test_ragged_shares_an_awkward_array_and_refuses_text():
+    content = np.arange(5, dtype=np.int16)
+    rows = batten.ragged(ak.unflatten(content, [2, 3]))
+    assert rows.counts.tolist() == [2, 3]
+    assert np.shares_memory(rows.content, content)
+    with pytest.raises(batten.SchemaError, match="lists of numbers, not string"):
+        batten.ragged(pa.array([["a"]]))
