@@ -10,7 +10,7 @@
 /* The most between two chances to grow, and to be interrupted. */
 #define MAX_WRITE (32 * BT_MIB)
 /* The disk can work on one piece of a commit while the next is being copied. */
-#define SYNC_PIECE (256 * BT_KIB)
+#define SYNC_PIECE (512 * BT_KIB)
 
 enum { MAX_PARTS = 64, MARKER_LENGTH_AT = 4 };
 
@@ -66,7 +66,7 @@ static batten_status put(bt_sink *sink, const batten_bytes *parts, size_t count,
         /* The block that the next piece shares is left for later. */
         uint64_t from = at - at % BT_BLOCK_SIZE;
         at += size;
-        if (size == SYNC_PIECE && at < end)
+        if (size == SYNC_PIECE && end - at >= SYNC_PIECE / 2)
             bt_file_start_sync(appender->file, from, at - at % BT_BLOCK_SIZE - from);
     }
     return BATTEN_OK;
