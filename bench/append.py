@@ -17,6 +17,7 @@ from harness import load_workloads, race, report, report_overhead, report_speedu
 
 workloads = load_workloads()
 FILES = ("parquet", "arrow", "arrows")
+BARE = "write+fdatasync"
 Append = Callable[[dict], None]
 
 
@@ -32,8 +33,10 @@ def mean_seconds(appenders: dict[str, Append], size: int, commits: int) -> dict[
     """The mean, not the median, so that every Grow counts. Contenders take turns of ten commits."""
     records = [workloads.epoch(number, size) for number in range(10)]
     totals = dict.fromkeys(appenders, 0.0)
+    turns = list(appenders.items())
     for _ in range(commits // len(records)):
-        for name, append in appenders.items():
+        turns.append(turns.pop(0))
+        for name, append in turns:
             start = time.perf_counter()
             for record in records:
                 append(record)
@@ -41,7 +44,7 @@ def mean_seconds(appenders: dict[str, Append], size: int, commits: int) -> dict[
     return {name: total / commits for name, total in totals.items()}
 
 
-def single_files(size: int, commits: int, goal: float) -> None:
+def time_single_files(size: int, commits: int) -> dict[str, float]:
     folder = fresh_folder()
     with ExitStack() as stack:
         bare = stack.enter_context(open(folder / "bare", "wb", buffering=0))
@@ -50,14 +53,22 @@ def single_files(size: int, commits: int, goal: float) -> None:
             os.writev(bare.fileno(), list(record["weights"].values()))
             os.fdatasync(bare.fileno())
 
-        appenders = {"write+fdatasync": write_and_sync}
+        appenders = {BARE: write_and_sync}
         for name in FILES:
             appenders[name] = stack.enter_context(batten.writer(folder / f"run.{name}")).append
         seconds = mean_seconds(appenders, size, commits)
+    assert all(len(batten.open(folder / f"run.{name}")) == commits for name in FILES)
+    return seconds
+
+
+def single_files(size: int, commits: int, goal: float) -> None:
+    """Disks vary from one second to the next, so this reports the middle one of seven runs."""
+    runs = [time_single_files(size, commits) for _ in range(7)]
     for name in FILES:
-        assert len(batten.open(folder / f"run.{name}")) == commits
-        pair = {"batten": seconds[name], "write+fdatasync": seconds["write+fdatasync"]}
-        report_overhead(f"append {size >> 10} KiB to .{name}", pair, "write+fdatasync", goal)
+        runs.sort(key=lambda seconds: seconds[name] / seconds[BARE])
+        ratios = [seconds[name] / seconds[BARE] for seconds in runs]
+        job = f"append {size >> 10} KiB to .{name} (runs from {ratios[0]:.2f} to {ratios[-1]:.2f})"
+        report_overhead(job, {"batten": runs[3][name], BARE: runs[3][BARE]}, BARE, goal)
 
 
 def by_hand(folder: Path) -> Append:

@@ -3,6 +3,7 @@
 #include <stdalign.h>
 
 #define MIN_GROWTH (64 * BT_KIB)
+#define SMALL_COMMIT (32 * BT_KIB)
 #define MAX_GROWTH (64 * BT_MIB)
 /* Two of these and the free space must stay within reach of the trailer's 31-bit length. */
 #define MAX_SLOT_SIZE (384 * BT_MIB)
@@ -149,19 +150,31 @@ done:
     return status;
 }
 
-/* Keeps Close's room allocated, so that a full disk cannot stop it. Going some way ahead saves
- * calls, and the filesystem's work at each commit. */
-static batten_status allocate(bt_slots *slots, uint64_t from, uint64_t data_end,
+/* The first write to a block makes its sync update the filesystem's own records too, which for a
+ * small commit costs as much again. Zeros written ahead pay that once for many commits. */
+static batten_status write_zeros(const bt_slots *slots, uint64_t from, uint64_t end,
+                                 batten_error *err) {
+    static const uint8_t zeros[SMALL_COMMIT];
+    for (; from < end; from += sizeof zeros) {
+        BT_TRY(bt_file_write(slots->file, from, zeros, BT_MIN(end - from, sizeof zeros), err));
+    }
+    return BATTEN_OK;
+}
+
+/* Keeps Close's room allocated, so that a full disk cannot stop it, and goes some way ahead. */
+static batten_status allocate(bt_slots *slots, uint64_t commit_start, uint64_t data_end,
                               batten_error *err) {
     uint64_t needed = data_end + slots->descriptor.slot_size;
     if (needed <= slots->allocated_end) return BATTEN_OK;
-    from = BT_MAX(from, slots->allocated_end);
-    uint64_t ahead = BT_MIN(needed + BT_MIN(needed / 4 + MIN_GROWTH, MAX_GROWTH),
-                            bt_slot_start(&slots->descriptor, 0));
+    bool is_small = slots->durability->syncs && data_end - commit_start < SMALL_COMMIT;
+    uint64_t from = BT_MAX(commit_start, slots->allocated_end);
+    uint64_t ahead = needed + BT_MIN(needed / 4 + MIN_GROWTH, is_small ? BT_MIB : MAX_GROWTH);
+    ahead = BT_MIN(ahead, bt_slot_start(&slots->descriptor, 0));
     if (bt_file_allocate(slots->file, from, ahead - from, NULL) != BATTEN_OK) {
         ahead = needed;
         BT_TRY(bt_file_allocate(slots->file, from, needed - from, err));
     }
+    if (is_small) BT_TRY(write_zeros(slots, BT_MAX(from, data_end), ahead, err));
     slots->allocated_end = ahead;
     return BATTEN_OK;
 }
