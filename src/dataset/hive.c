@@ -32,7 +32,7 @@ static void append_text(bt_vec *out, const char *text) {
 
 /* With no more digits than it takes to read back. */
 static void spell_real(double real, const batten_schema *type, bt_vec *out) {
-    char text[32] = "nan";
+    char text[40] = "nan";
     for (int digits = type->type == BATTEN_TYPE_FLOAT64 ? 15 : 6; digits <= 17 && !isnan(real);
          digits++) {
         (void)snprintf(text, sizeof text, "%.*g", digits, real);
