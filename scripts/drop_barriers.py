@@ -1,7 +1,7 @@
 """Shows that the power-cut tests notice the loss of any one barrier.
 
 In a copy of the source, it turns each barrier of the commit protocols into nothing in turn,
-rebuilds, and expects the tests to fail.
+rebuilds, and expects the tests to fail. An argument such as "slots.c" limits it to those files.
 """
 
 import os
@@ -13,7 +13,7 @@ from pathlib import Path
 
 ROOT = Path(__file__).resolve().parents[1]
 COPY = ROOT / "build" / "barriers"
-TESTS = ["test_power_cuts", "test_faults"]
+TESTS = ["test_partitions", "test_power_cuts", "test_faults"]
 # The argument through which a call learns whether to sync.
 BARRIER = re.compile(r"\bbt_(?:barrier|name_barrier|switch)\(([\w&>.-]+),")
 NO_SYNC = "&(bt_durability){0}"
@@ -40,7 +40,7 @@ def main() -> None:
         sys.exit("The tests fail with every barrier in place.")
 
     unnoticed = 0
-    for path in sorted((COPY / "src").rglob("*.c")):
+    for path in sorted((COPY / "src").rglob(sys.argv[1] if sys.argv[1:] else "*.c")):
         text = path.read_text()
         for call in BARRIER.finditer(text) if path.name != "barrier.c" else ():
             path.write_text(text[: call.start(1)] + NO_SYNC + text[call.end(1) :])

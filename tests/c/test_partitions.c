@@ -173,6 +173,41 @@ static void any_operation_may_fail(void **state) {
     }
 }
 
+static char steps[32];
+
+static int note_step(char step) {
+    size_t count = strlen(steps);
+    if (count + 1 < sizeof steps) steps[count] = step;
+    return 0;
+}
+
+static int noting_sync(void *context, void *file) {
+    (void)context, (void)file;
+    return note_step('f');
+}
+
+static int noting_sync_folder(void *context, const char *path) {
+    (void)context;
+    return note_step(strcmp(path, scratch) == 0 ? 'p' : 'd');
+}
+
+static int noting_rename(void *context, const char *from, const char *to, bool replace) {
+    note_step('R');
+    return batten_local_filesystem()->rename(context, from, to, replace);
+}
+
+static void everything_is_durable_before_the_folder_appears(void **state) {
+    (void)state;
+    clear_scratch();
+    batten_filesystem noting = *batten_local_filesystem();
+    noting.sync = noting_sync;
+    noting.sync_folder = noting_sync_folder;
+    noting.rename = noting_rename;
+    assert_ok(write_rows(&noting));
+    /* Three files, their six folders, the rename, and the parent that has the new name. */
+    assert_non_null(strstr(steps, "fffddddddRp"));
+}
+
 static const char *folded(const char *path) {
     static char lower[PATH_MAX];
     (void)snprintf(lower, sizeof lower, "%s", path);
@@ -210,6 +245,7 @@ int main(void) {
     const struct CMUnitTest tests[] = {
         cmocka_unit_test(any_allocation_may_fail),
         cmocka_unit_test(any_operation_may_fail),
+        cmocka_unit_test(everything_is_durable_before_the_folder_appears),
         cmocka_unit_test(values_that_a_disk_confuses_are_refused),
         cmocka_unit_test(partitions_are_not_appended_to),
     };
