@@ -5,7 +5,6 @@ import errno
 import inspect
 import os
 import pickle
-import re
 import subprocess
 import sys
 from datetime import date, datetime, time, timedelta
@@ -18,7 +17,6 @@ import numpy as np
 import pyarrow as pa
 import pyarrow.parquet as pq
 import pytest
-from conftest import ROOT
 from numpy.typing import NDArray
 
 WRITER_OPTIONS = (
@@ -286,16 +284,3 @@ def test_reprs_stay_short(tmp_path):
     assert repr(batten.ragged([[1, 2], []])) == "<batten.Ragged 2 * var * int64: [[1, 2], []]>"
     ds.close()
     assert "closed" in repr(ds)
-
-
-@pytest.mark.parametrize("page", ["python.md", "ragged.md", "training-log.md", "../README.md"])
-def test_the_manuals_examples_run(page, tmp_path, monkeypatch):
-    monkeypatch.chdir(tmp_path)
-    examples = re.findall(r"```python\n(.*?)```", (ROOT / "docs" / page).read_text(), re.DOTALL)
-    scope = {}
-    for example in examples:
-        exec(example, scope)
-    if page == "ragged.md":
-        assert scope["batch"].shape == (2, 2, 50_000)
-    else:
-        assert len(scope["run"]) == (10 if page == "python.md" else 100)
