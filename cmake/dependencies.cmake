@@ -1,27 +1,46 @@
-# Finds the system libraries, and names the package to install for any that is missing.
+# Finds the system libraries, and names the packages to install for those that are missing.
 
-function(batten_find_library target header library package)
-  find_path(${library}_INCLUDE_DIR ${header})
-  find_library(${library}_LIBRARY ${library})
-  if(NOT ${library}_INCLUDE_DIR OR NOT ${library}_LIBRARY)
-    message(FATAL_ERROR "Batten needs the ${library} library. On Debian or Ubuntu, run:\n"
-                        "  apt-get install ${package}")
-  endif()
-  target_include_directories(${target} SYSTEM INTERFACE ${${library}_INCLUDE_DIR})
-  target_link_libraries(${target} INTERFACE ${${library}_LIBRARY})
+function(batten_missing what packages)
+  message(FATAL_ERROR "Batten needs ${what}. On Debian or Ubuntu, run:\n"
+                      "  apt-get install ${packages}")
 endfunction()
+
+# Links `target` to libraries, each given as header:library:package.
+function(batten_find_libraries target)
+  foreach(entry ${ARGN})
+    string(REPLACE ":" ";" entry ${entry})
+    list(POP_FRONT entry header library package)
+    find_path(${library}_INCLUDE_DIR ${header})
+    find_library(${library}_LIBRARY ${library})
+    if(${library}_INCLUDE_DIR AND ${library}_LIBRARY)
+      target_include_directories(${target} SYSTEM INTERFACE ${${library}_INCLUDE_DIR})
+      target_link_libraries(${target} INTERFACE ${${library}_LIBRARY})
+    else()
+      list(APPEND missing ${library})
+      list(APPEND packages ${package})
+    endif()
+  endforeach()
+  if(missing)
+    list(REMOVE_DUPLICATES packages)
+    list(JOIN missing ", " missing)
+    list(JOIN packages " " packages)
+    batten_missing("these libraries, with their headers: ${missing}" "${packages}")
+  endif()
+endfunction()
+
+set(batten_system_libraries
+    zstd.h:zstd:libzstd-dev
+    lz4frame.h:lz4:liblz4-dev
+    snappy-c.h:snappy:libsnappy-dev
+    brotli/decode.h:brotlidec:libbrotli-dev
+    brotli/encode.h:brotlienc:libbrotli-dev
+    libdeflate.h:deflate:libdeflate-dev
+    xxhash.h:xxhash:libxxhash-dev
+    openssl/evp.h:crypto:libssl-dev
+    json-c/json.h:json-c:libjson-c-dev
+    zip.h:zip:libzip-dev)
 
 find_package(Threads REQUIRED)
 add_library(batten_dependencies INTERFACE)
 target_link_libraries(batten_dependencies INTERFACE Threads::Threads m)
-
-batten_find_library(batten_dependencies zstd.h zstd libzstd-dev)
-batten_find_library(batten_dependencies lz4frame.h lz4 liblz4-dev)
-batten_find_library(batten_dependencies snappy-c.h snappy libsnappy-dev)
-batten_find_library(batten_dependencies brotli/decode.h brotlidec libbrotli-dev)
-batten_find_library(batten_dependencies brotli/encode.h brotlienc libbrotli-dev)
-batten_find_library(batten_dependencies libdeflate.h deflate libdeflate-dev)
-batten_find_library(batten_dependencies xxhash.h xxhash libxxhash-dev)
-batten_find_library(batten_dependencies openssl/evp.h crypto libssl-dev)
-batten_find_library(batten_dependencies json-c/json.h json-c libjson-c-dev)
-batten_find_library(batten_dependencies zip.h zip libzip-dev)
+batten_find_libraries(batten_dependencies ${batten_system_libraries})

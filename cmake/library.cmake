@@ -19,7 +19,7 @@ endif()
 add_library(batten SHARED $<TARGET_OBJECTS:batten_objects>)
 set_target_properties(batten PROPERTIES VERSION ${PROJECT_VERSION}
                                         SOVERSION ${PROJECT_VERSION_MAJOR})
-target_include_directories(batten PUBLIC include)
+target_include_directories(batten PUBLIC $<BUILD_INTERFACE:${PROJECT_SOURCE_DIR}/include>)
 target_link_libraries(batten PRIVATE batten_dependencies)
 if(NOT APPLE)
   # The pool's threads run this library's code for as long as the process lives.
@@ -39,8 +39,9 @@ add_custom_command(
   COMMAND_EXPAND_LISTS)
 add_library(batten_static STATIC ${prelinked})
 set_target_properties(batten_static PROPERTIES OUTPUT_NAME batten LINKER_LANGUAGE C)
-target_include_directories(batten_static PUBLIC include)
-target_link_libraries(batten_static PUBLIC batten_dependencies)
+target_include_directories(batten_static PUBLIC $<BUILD_INTERFACE:${PROJECT_SOURCE_DIR}/include>)
+target_link_libraries(batten_static PUBLIC $<BUILD_INTERFACE:batten_dependencies>)
 
-install(TARGETS batten batten_static)
-install(DIRECTORY include/batten TYPE INCLUDE)
+# The names that the installed package gives, for projects that take Batten by add_subdirectory().
+add_library(batten::batten ALIAS batten)
+add_library(batten::batten_static ALIAS batten_static)

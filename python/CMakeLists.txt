@@ -1,4 +1,7 @@
-find_package(Python 3.11 REQUIRED COMPONENTS Interpreter Development.Module)
+find_package(Python 3.11 COMPONENTS Interpreter Development.Module)
+if(NOT Python_FOUND)
+  batten_missing("Python 3.11 or later, with its headers" python3-dev)
+endif()
 
 file(GLOB extension_sources CONFIGURE_DEPENDS ${CMAKE_CURRENT_SOURCE_DIR}/ext/*.c)
 Python_add_library(batten_python MODULE ${extension_sources})

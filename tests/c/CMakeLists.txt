@@ -1,7 +1,7 @@
 # Each test_*.c is one cmocka program. The files in support/ serve them all.
 
 add_library(cmocka_dependency INTERFACE)
-batten_find_library(cmocka_dependency cmocka.h cmocka libcmocka-dev)
+batten_find_libraries(cmocka_dependency cmocka.h:cmocka:libcmocka-dev)
 
 file(GLOB support_sources CONFIGURE_DEPENDS support/*.c)
 add_library(test_support STATIC ${support_sources})
