@@ -15,13 +15,15 @@ if(NOT CMAKE_BUILD_TYPE)
 endif()
 set(CMAKE_C_STANDARD 11)
 set(CMAKE_C_EXTENSIONS OFF)
+set(CMAKE_CXX_EXTENSIONS OFF)
 set(CMAKE_C_VISIBILITY_PRESET hidden)
 set(CMAKE_POSITION_INDEPENDENT_CODE ON)
 set(CMAKE_EXPORT_COMPILE_COMMANDS ON)
 
 add_compile_definitions(_GNU_SOURCE)
-add_compile_options(-Wall -Wextra -Wshadow -Wconversion -Wstrict-prototypes -Wmissing-prototypes
-                    -Wvla -Wno-missing-field-initializers -ffp-contract=off)
+add_compile_options(-Wall -Wextra -Wshadow -Wconversion -Wvla -Wno-missing-field-initializers
+                    -ffp-contract=off
+                    "$<$<COMPILE_LANGUAGE:C>:-Wstrict-prototypes;-Wmissing-prototypes>")
 if(BATTEN_WERROR)
   add_compile_options(-Werror)
 endif()
@@ -49,8 +51,9 @@ endif()
 if(BATTEN_TESTS)
   enable_testing()
   add_custom_target(c_tests) # All that ctest runs.
-  add_subdirectory(tests/c)
+  enable_language(CXX)
   add_subdirectory(examples)
+  add_subdirectory(tests/c)
 endif()
 if(BATTEN_FUZZ OR BATTEN_TESTS) # The linter needs to know how they are compiled.
   add_subdirectory(tests/fuzz EXCLUDE_FROM_ALL)

@@ -1,8 +1,15 @@
-add_executable(training_log training_log.c)
-target_link_libraries(training_log PRIVATE batten)
-add_dependencies(c_tests training_log)
+# The examples, against an installed Batten:  cmake -S examples -B build/examples
 
-add_test(NAME example_training_log
-         COMMAND ${CMAKE_COMMAND}
-                 "-DPROGRAM=${CMAKE_CROSSCOMPILING_EMULATOR};$<TARGET_FILE:training_log>" -P
-                 ${CMAKE_CURRENT_SOURCE_DIR}/check_training_log.cmake)
+cmake_minimum_required(VERSION 3.25)
+project(batten_examples LANGUAGES C CXX)
+
+if(NOT TARGET batten::batten)
+  find_package(batten 0.1 REQUIRED)
+endif()
+
+add_executable(training_log training_log.c)
+target_link_libraries(training_log PRIVATE batten::batten)
+
+add_executable(ragged_totals ragged_totals.cpp)
+target_compile_features(ragged_totals PRIVATE cxx_std_17)
+target_link_libraries(ragged_totals PRIVATE batten::batten_static)

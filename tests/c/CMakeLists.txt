@@ -23,3 +23,9 @@ foreach(library batten batten_static)
            COMMAND ${CMAKE_COMMAND} -DNM=${CMAKE_NM} -DLIBRARY=$<TARGET_FILE:${library}>
                    -P ${CMAKE_CURRENT_SOURCE_DIR}/check_exports.cmake)
 endforeach()
+
+add_dependencies(c_tests training_log)
+add_test(NAME example_training_log
+         COMMAND ${CMAKE_COMMAND}
+                 "-DPROGRAM=${CMAKE_CROSSCOMPILING_EMULATOR};$<TARGET_FILE:training_log>" -P
+                 ${CMAKE_CURRENT_SOURCE_DIR}/check_training_log.cmake)
