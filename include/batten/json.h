@@ -1,4 +1,4 @@
-/* JSON Lines, both ways. docs/cli.md gives the spelling of every type.
+/* JSON Lines, both ways. docs/json-lines.md gives the spelling of every type.
  *
  * What is written is strict JSON that loses no value: integers keep all 64 bits, and a float has
  * the fewest digits that read back as itself at its own width. The locale plays no part. */
