@@ -177,6 +177,10 @@ static batten_status parse_own_keys(const bt_manifest *manifest, json_object *li
     return parse_schema(line, schema, err);
 }
 
+static bool is_own(const bt_manifest *manifest) {
+    return strcmp(bt_path_name(manifest->path), BT_PLAIN_MANIFEST_NAME) != 0;
+}
+
 static batten_status apply_line(bt_manifest *manifest, json_object *line, batten_error *err) {
     bt_part part;
     BT_TRY(parse_part(line, &part, err));
@@ -184,8 +188,7 @@ static batten_status apply_line(bt_manifest *manifest, json_object *line, batten
     if (part.file) change.added = &part;
     batten_schema *schema = NULL;
     batten_status status = BATTEN_OK;
-    bool is_own = strcmp(bt_path_name(manifest->path), BT_PLAIN_MANIFEST_NAME) != 0;
-    if (is_own) status = parse_own_keys(manifest, line, &change, &schema, err);
+    if (is_own(manifest)) status = parse_own_keys(manifest, line, &change, &schema, err);
     if (status == BATTEN_OK && !change.added && change.drop == 0)
         status = bt_corrupt(err, "it lacks \"file\"");
     change.schema = schema;
@@ -203,23 +206,33 @@ static bool has_broken_seal(batten_bytes text) {
            memcmp(text.data + sealed, seal, SEAL_SIZE) != 0;
 }
 
-/* `*is_whole` is false if the text is no JSON object at all. */
+typedef enum line_shape {
+    LINE_WHOLE, /* One JSON object, or blank. */
+    LINE_CUT,   /* It may be the start of one. */
+    LINE_MALFORMED
+} line_shape;
+
 static batten_status read_line(bt_manifest *manifest, json_tokener *tokener, batten_bytes text,
-                               bool *is_whole, batten_error *err) {
-    *is_whole = true;
+                               line_shape *shape, batten_error *err) {
+    *shape = LINE_WHOLE;
     if (bt_bytes_start_with(text, bt_text("\xEF\xBB\xBF"))) bt_bytes_take(&text, 3);
     while (text.size > 0 && text.data[text.size - 1] && strchr(" \t\r\n", text.data[text.size - 1]))
         text.size--;
     if (text.size == 0) return BATTEN_OK;
     json_tokener_reset(tokener);
     json_object *line = json_tokener_parse_ex(tokener, (const char *)text.data, (int)text.size);
-    *is_whole = json_object_is_type(line, json_type_object) &&
-                json_tokener_get_parse_end(tokener) == text.size;
     batten_status status;
-    if (!*is_whole) {
+    if (!json_object_is_type(line, json_type_object)) {
+        /* A power cut may leave stale bytes in Batten's line. In another, they are a typing error.
+         */
+        bool may_be_cut =
+            is_own(manifest) ? !line : json_tokener_get_error(tokener) == json_tokener_continue;
+        *shape = may_be_cut ? LINE_CUT : LINE_MALFORMED;
         status = bt_corrupt(err, "not a JSON object");
-    } else if (strcmp(bt_path_name(manifest->path), BT_PLAIN_MANIFEST_NAME) != 0 &&
-               has_broken_seal(text)) {
+    } else if (json_tokener_get_parse_end(tokener) != text.size) {
+        *shape = LINE_MALFORMED;
+        status = bt_corrupt(err, "more follows its JSON object before a line feed");
+    } else if (is_own(manifest) && has_broken_seal(text)) {
         status = bt_corrupt(err, "it fails its checksum");
     } else {
         status = apply_line(manifest, line, err);
@@ -238,11 +251,11 @@ static batten_status read_lines(bt_manifest *manifest, batten_bytes rest, batten
         const uint8_t *newline = memchr(rest.data, '\n', rest.size);
         batten_bytes text = {rest.data, newline ? (size_t)(newline - rest.data) + 1 : rest.size};
         bt_bytes_take(&rest, text.size);
-        bool is_whole;
-        status = read_line(manifest, tokener, text, &is_whole, err);
+        line_shape shape;
+        status = read_line(manifest, tokener, text, &shape, err);
         /* A crash leaves a line's start, or a line with unwritten sectors, which read as zeros. */
-        manifest->is_torn =
-            !is_whole && rest.size == 0 && (!newline || memchr(text.data, 0, text.size));
+        manifest->is_torn = shape != LINE_WHOLE && rest.size == 0 &&
+                            ((shape == LINE_CUT && !newline) || memchr(text.data, 0, text.size));
         if (manifest->is_torn) status = BATTEN_OK;
         if (status != BATTEN_OK) bt_error_prefix(err, "line %" PRId64, manifest->line_count + 1);
         if (status != BATTEN_OK || manifest->is_torn) break;

@@ -72,6 +72,14 @@ def test_a_torn_line_and_its_part_are_cleared_away(folder, torn):
     assert read_with_pyarrow(folder)["id"].to_pylist() == [0, 1, 2, 3]
 
 
+def test_lines_that_lost_their_line_feeds_are_not_one_torn_line(folder):
+    manifest = folder / "_MANIFEST.jsonl"
+    manifest.write_bytes(manifest.read_bytes().replace(b"\n", b"\r"))
+    for action in (batten.open, batten.writer):
+        with pytest.raises(batten.CorruptError, match="line 1: more follows"):
+            action(folder)
+
+
 def test_a_last_line_without_its_newline_still_counts(folder):
     manifest = folder / "_MANIFEST.jsonl"
     manifest.write_bytes(manifest.read_bytes().rstrip())

@@ -258,6 +258,30 @@ def test_a_manifest_made_by_hand_decides_the_files_and_their_order(tmp_path):
         numbers(tmp_path)
 
 
+@pytest.mark.parametrize(
+    "text",
+    ["A\rB\r", "A B", "[A, B]", "A\nB,", 'A\n{file: "b.arrow", rows: 1}', 'A\n{"file" "b.arrow"}'],
+)
+def test_a_mistyped_last_line_is_not_taken_for_a_torn_one(tmp_path, text):
+    for name in "ab":
+        put(tmp_path / f"{name}.arrow", n=[1])
+        text = text.replace(name.upper(), json.dumps({"file": f"{name}.arrow", "rows": 1}))
+    (tmp_path / "MANIFEST.jsonl").write_text(text)
+    with pytest.raises(batten.CorruptError, match=r"MANIFEST\.jsonl: line \d: .*JSON object"):
+        batten.open(tmp_path)
+
+
+def test_every_start_of_another_programs_line_is_torn(tmp_path):
+    put(tmp_path / "a.arrow", n=[1])
+    last = {"file": "é.arrow", "rows": 10, "more": [-1.5e-9, True, None, float("nan"), {}]}
+    for is_escaped in (False, True):
+        line = json.dumps(last, ensure_ascii=is_escaped).encode()
+        for size in range(len(line)):
+            content = b'{"file": "a.arrow", "rows": 1}\n' + line[:size]
+            (tmp_path / "MANIFEST.jsonl").write_bytes(content)
+            assert numbers(tmp_path) == [1], content
+
+
 def test_folders_with_manifests_may_be_partitions(tmp_path):
     for seed in (1, 2):
         log(tmp_path / f"seed={seed}", [10 * seed, 10 * seed + 1])
