@@ -12,7 +12,9 @@ static void report_committed(const feed *source, const char *path, int64_t befor
         text_add(&message, "nothing was committed");
     } else {
         text_add(&message, "committed the input's first ");
-        text_add_count(&message, source->rows, source->json ? "record" : "row");
+        const char *noun = source->json ? "record" : "row";
+        if (source->rows == 1) text_add(&message, noun);
+        if (source->rows > 1) text_add_count(&message, source->rows, noun);
         if (source->json) text_format(&message, " (through line %lld)", (long long)source->line);
         /* In a folder, other writers' rows may lie between them. */
         if (after - before == source->rows && source->rows == 1)

@@ -28,7 +28,8 @@ typedef struct parser {
     size_t count;
 } parser;
 
-static const char word_ends[] = " \t\n()[],=!<>&|";
+#define SPACES " \t\r\n"
+static const char word_ends[] = SPACES "()[],;=!<>&|";
 
 static _Noreturn void expected(const parser *from, const char *what) {
     if (!*from->next) usage_error("--where '%s': expected %s at the end", from->test, what);
@@ -37,7 +38,7 @@ static _Noreturn void expected(const parser *from, const char *what) {
 
 /* Moves past a symbol, or a whole word in either case. */
 static bool take(parser *from, const char *token) {
-    from->next += strspn(from->next, " \t\n");
+    from->next += strspn(from->next, SPACES);
     size_t size = strlen(token);
     if (strncasecmp(from->next, token, size) != 0) return false;
     if (token[0] >= 'a' && token[0] <= 'z' && strcspn(from->next, word_ends) != size) return false;
@@ -45,14 +46,23 @@ static bool take(parser *from, const char *token) {
     return true;
 }
 
+/* Text that was pasted from a document would pass for a value, and match nothing. */
+static void refuse_typography(const parser *from, const char *word) {
+    static const char *const quotes[] = {"‘", "’", "“", "”", "„", "«"};
+    for (size_t i = 0; i < COUNT_OF(quotes); i++)
+        if (strncmp(word, quotes[i], strlen(quotes[i])) == 0) expected(from, "a straight quote");
+    if (strstr(word, "\u00A0")) expected(from, "a plain space, not a no-break one,");
+}
+
 /* Inside quotes, the quote itself is written twice. */
 static char *take_word(parser *from, const char *what) {
-    from->next += strspn(from->next, " \t\n");
+    from->next += strspn(from->next, SPACES);
     text word = {.data = allocate(1, 1)};
     char quote = *from->next;
     if (quote != '"' && quote != '\'' && quote != '`') {
         text_add_bytes(&word, from->next, strcspn(from->next, word_ends));
         if (word.size == 0) expected(from, what);
+        refuse_typography(from, word.data);
         from->next += word.size;
         return word.data;
     }
@@ -87,6 +97,10 @@ static void parse_condition(parser *from, condition *out) {
                    {"<>", BATTEN_NOT_EQUAL},     {"<=", BATTEN_LESS_EQUAL},
                    {">=", BATTEN_GREATER_EQUAL}, {"=", BATTEN_EQUAL},
                    {"<", BATTEN_LESS},           {">", BATTEN_GREATER}};
+    if (take(from, "("))
+        usage_error(
+            "--where '%s': parentheses do not group; give several --where, which must all pass",
+            from->test);
     out->name = take_word(from, "a column's name");
     for (size_t i = 0; i < COUNT_OF(symbols); i++) {
         if (!take(from, symbols[i].symbol)) continue;

@@ -53,6 +53,7 @@ def path(request):
         ("cat -w 'id < 2 or id > 27' -w 'id = 1 or id == 29 or id = 5'", [1, 29]),
         ("cat -w 'a.c.d in (-3, -4)'", [3, 4]),
         ("head -2 -w \"split = 'it''s val'\"", [1, 4]),
+        ("head -2 -w 'split = train\r\n'", [0, 3]),
         ("tail -3 -w \"split not in [train, 'null']\"", [22, 25, 28]),
     ],
 )
