@@ -135,6 +135,7 @@ batten_status batten_recover(const char *source, const char *target,
                              .is_recovery = true}};
     batten_status status;
     BT_TRY_OR_DONE(bt_report_new(&job.exam.report, err));
+    job.exam.report->is_of_recovery = true;
     job.notes = (bt_notes){job.exam.report, target};
     BT_TRY_OR_DONE(bt_inventory_take(source, &reading, job.exam.report, &job.inventory, err));
     if (known.sibling) BT_TRY_OR_DONE(open_sibling(&job, known.sibling, err));

@@ -19,6 +19,8 @@ batten_status bt_report_new(bt_report **out, batten_error *err) {
 static batten_status add(bt_report *report, batten_finding finding, batten_error words,
                          batten_error *err) {
     (void)bt_in_file(words.status, finding.path, &words);
+    char *advice = report->is_of_recovery ? strstr(words.message, "; `batten recover` can") : NULL;
+    if (advice) *advice = '\0';
     finding.path = bt_arena_text(&report->text, bt_text(finding.path));
     finding.message = bt_arena_text(&report->text, bt_text(words.message));
     if (!finding.path || !finding.message) return bt_no_memory(err);

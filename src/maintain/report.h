@@ -10,7 +10,8 @@ typedef struct bt_report {
     batten_report totals;
     bt_vec findings;
     bt_arena text;
-    batten_error worst; /* The first damage; or, while there is none, the first other fault. */
+    batten_error worst;  /* The first damage; or, while there is none, the first other fault. */
+    bool is_of_recovery; /* Its findings then do not advise one. */
 } bt_report;
 
 batten_status bt_report_new(bt_report **out, batten_error *err);

@@ -1,5 +1,7 @@
 #include "maintain/target.h"
 
+#include <strings.h>
+
 #include "batch/fault.h"
 #include "format/format.h"
 
@@ -83,6 +85,16 @@ done:
     return status;
 }
 
+static bool names_another_format(const char *path) {
+    static const char *const endings[] = {".csv", ".tsv", ".json", ".jsonl", ".ndjson", ".npy",
+                                          ".npz", ".h5",  ".hdf5", ".orc",   ".avro"};
+    const char *ending = strrchr(bt_path_name(path), '.');
+    for (size_t i = 0; ending && i < BT_COUNT_OF(endings); i++) {
+        if (strcasecmp(ending, endings[i]) == 0) return true;
+    }
+    return false;
+}
+
 batten_status bt_target_open(const batten_maintain_options *options, const batten_schema *schema,
                              batten_format fallback, bt_notes *notes, batten_writer **out,
                              batten_error *err) {
@@ -94,6 +106,12 @@ batten_status bt_target_open(const batten_maintain_options *options, const batte
     writing.format = options->format;
     if (writing.format == BATTEN_FORMAT_AUTO) writing.format = bt_format_from_path(path);
     if (writing.format == BATTEN_FORMAT_AUTO) {
+        if (names_another_format(path)) {
+            return bt_fail(
+                err, BATTEN_INVALID,
+                "%s: the name is of another format, but the target would be Parquet or Arrow",
+                path);
+        }
         bool is_folder = bt_path_name(path)[0] == '\0'; /* Whose parts are never streams. */
         writing.format =
             is_folder && fallback == BATTEN_FORMAT_ARROW_STREAM ? BATTEN_FORMAT_ARROW : fallback;

@@ -417,8 +417,11 @@ def test_nothing_to_recover_leaves_no_target(make_log, layout):
     sound = path.read_bytes()
     for data in (b"", b"a,b\n1,2\n", sound[:20], sound[: find(path, 0)[1]]):
         path.write_bytes(data)
-        with pytest.raises(batten.CorruptError, match=f"{layout}.*no row can be recovered"):
+        with pytest.raises(
+            batten.CorruptError, match=f"{layout}.*no row can be recovered"
+        ) as caught:
             recover(path)
+        assert "batten recover" not in str(caught.value)
         assert list(path.parent.iterdir()) == [path]
 
 
@@ -503,6 +506,17 @@ def test_convert_takes_format_compression_and_batch_rows(make_log, tmp_path):
     assert (stored.num_row_groups, stored.row_group(0).column(1).compression) == (3, "GZIP")
     batten.convert(source, target, overwrite=True)
     assert pa.ipc.open_file(target).read_all().num_rows == 5
+
+
+@pytest.mark.parametrize("action", [batten.convert, batten.recover])
+@pytest.mark.parametrize("name", ["out.jsonl", "out.CSV", "out.npy"])
+def test_a_target_named_as_another_format_needs_format(make_log, tmp_path, action, name):
+    source, target = make_log("log.parquet"), tmp_path / name
+    with pytest.raises(ValueError, match=f"{name}: the name is of another format"):
+        action(source, target)
+    assert not target.exists()
+    action(source, target, format="parquet")
+    assert pq.read_metadata(target).num_rows == 5
 
 
 @given(tables(PARQUET, max_rows=60))
