@@ -65,6 +65,8 @@ class Column:
             return self._within(*key)
         if is_position(key):
             return self._value(key)
+        if isinstance(key, tuple) or key is Ellipsis:  # These mean everything in NumPy and h5py.
+            raise TypeError("to_numpy() reads a whole column")
         return self.__getitems__(key)
 
     def _value(self, *indices: Any) -> Any:

@@ -45,7 +45,7 @@ def local_path(path: str | os.PathLike[str]) -> str | None:
     """What a path or a `file://` URL names; None for any other URL."""
     text = os.fsdecode(path)
     if not is_url(text):
-        return text
+        return os.path.expanduser(text) if text.startswith("~/") else text
     found = re.match(r"(?:file|local)://(?:localhost(?=/))?", text, re.IGNORECASE)
     if not found:
         return None

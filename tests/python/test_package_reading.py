@@ -196,6 +196,9 @@ def test_indices_within_a_value(tmp_path):
         ds["cube"][0, 2]
     with pytest.raises(TypeError):
         ds["cube"][:, 0]
+    for everything in [(), ...]:
+        with pytest.raises(TypeError, match="to_numpy"):
+            ds["cube"][everything]
 
 
 def recordings(scale):

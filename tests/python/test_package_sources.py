@@ -224,3 +224,13 @@ def test_the_report_travels_with_its_error(path):
         batten.verify(path)
     report = pickle.loads(pickle.dumps(caught.value)).report
     assert report == caught.value.report and report.findings[0].kind == "damage"
+
+
+def test_a_tilde_is_the_home_folder(tmp_path, monkeypatch):
+    monkeypatch.chdir(tmp_path)
+    monkeypatch.setenv("HOME", str(tmp_path / "home"))
+    with batten.writer("~/run/") as log:
+        log.append({"n": 1})
+    batten.convert("~/run", "~copy.parquet")
+    assert {path.name for path in tmp_path.iterdir()} == {"home", "~copy.parquet"}
+    assert list(batten.open(["~/run/*.parquet", "~copy.parquet"])) == [{"n": 1}] * 2
