@@ -71,7 +71,7 @@ static int64_t write_whole(feed *source, const char *path, batten_writer_options
 static int64_t write_arrow_or_parquet(const arguments *given, feed *source, const target *to) {
     batten_writer_options options = writing_options(given, to->is_folder ? "" : to->path);
     options.format = (batten_format)to->format;
-    options.no_replace = !has_flag(given, FLAG_FORCE);
+    options.no_overwrite = !has_flag(given, FLAG_FORCE);
     if (to->is_piped) options.filesystem = output_filesystem();
     return write_whole(source, to->is_piped ? "standard output" : to->path, &options);
 }
@@ -108,7 +108,7 @@ static void write_numpy(const arguments *given, const batten_dataset *dataset,
                                   .as_archive = to->format == TARGET_NPZ,
                                   .deflate = compression && strcmp(compression, "gzip") == 0,
                                   .no_sync = to->is_piped || has_flag(given, FLAG_NO_SYNC),
-                                  .no_replace = !has_flag(given, FLAG_FORCE)};
+                                  .no_overwrite = !has_flag(given, FLAG_FORCE)};
     const char *path = to->is_piped ? temporary_path("standard output") : to->path;
     check(batten_npy_write(path, dataset, &chosen->wanted, &options, &error));
     if (to->is_piped) print_file(path);

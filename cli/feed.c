@@ -56,7 +56,7 @@ void feed_open(const arguments *given, input *from, const char *label, feed *out
     *out = (feed){.from = from, .label = label};
     if (from->kind == INPUT_JSON) {
         out->schema = model_schema(given);
-        batten_json_options options = {sizeof options, from->name,
+        batten_json_options options = {sizeof options, .name = from->name,
                                        .exact_schema = out->schema != NULL};
         check(batten_json_reader_new(&options, &out->json, &error));
     } else if (from->kind == INPUT_STREAM) {

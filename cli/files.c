@@ -284,7 +284,7 @@ batten_maintain_options maintain_options(const arguments *given, const char *tar
                                      .batch_rows = writing.batch_rows,
                                      .no_sync = writing.no_sync,
                                      .format = writing.format,
-                                     .replace = has_flag(given, FLAG_FORCE)};
+                                     .overwrite = has_flag(given, FLAG_FORCE)};
 }
 
 batten_schema *model_schema(const arguments *given) {

@@ -30,7 +30,7 @@ bool is_standard_stream(const char *operand);
 
 /* Opens a path, or standard input for "-", and reads no more than it needs to tell the kind. */
 void input_open(const char *operand, input *out);
-/* A batten_stream_reader, whose context is the input. */
+/* A batten_stream_input, whose context is the input. */
 int input_read(void *context, void *into, size_t size, size_t *done);
 /* Whether input_read() would return within this time. */
 bool input_is_ready(const input *from, int milliseconds);

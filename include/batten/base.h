@@ -10,6 +10,9 @@
  * Options.    An options struct starts with its own size, so that it can grow. Zero means the
  *             default in every other member, and so does a NULL struct:
  *                 batten_writer_options options = {.struct_size = sizeof options};
+ *             A library that lacks a member which the program set answers BATTEN_UNSUPPORTED.
+ * Versions.   Later versions add functions, members of options and values of enums, and change
+ *             none. Be ready for a status, a type or a kind that this header does not list.
  */
 #ifndef BATTEN_BASE_H
 #define BATTEN_BASE_H

@@ -85,7 +85,8 @@ typedef struct batten_filesystem {
     int (*sync_folder)(void *context, const char *path);
 } batten_filesystem;
 
-/* The operating system's files, which is what a NULL filesystem means everywhere. */
+/* The operating system's files, which is what a NULL filesystem means everywhere. If you copy it to
+ * replace some operations, set the copy's `struct_size`: a later library's table is larger. */
 BATTEN_API const batten_filesystem *batten_local_filesystem(void);
 
 #endif

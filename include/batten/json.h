@@ -27,10 +27,10 @@ typedef struct batten_json_reader batten_json_reader;
 
 typedef struct batten_json_options {
     size_t struct_size;
-    const char *name; /* Stands for the input in messages. */
     /* The rows get exactly the schema that batten_json_reader_next() is given: nothing widens, and
      * floats round to the declared width. */
     bool exact_schema;
+    const char *name; /* Stands for the input in messages. */
 } batten_json_options;
 
 BATTEN_API batten_status batten_json_reader_new(const batten_json_options *options,

@@ -56,7 +56,7 @@ typedef struct batten_maintain_options {
 
     /* For recover and convert. */
     batten_format format; /* By default the target's ending decides, or else the source's format. */
-    bool replace;         /* Otherwise a target that exists is BATTEN_IO, with EEXIST. */
+    bool overwrite;       /* Otherwise a target that exists is BATTEN_IO, with EEXIST. */
     const batten_filesystem *target_filesystem;
 
     /* For recover. A Parquet file without its footer needs one of these: its schema, or the path of

@@ -16,14 +16,14 @@ typedef struct batten_npy_options {
     void (*progress)(void *context, uint64_t done, uint64_t total);
     void *progress_context;
 
-    /* For reading a .npy file: its column's name. By default the file's, without the ending. */
-    const char *column_name;
-
     /* For writing. */
     bool as_archive; /* An .npz file, whatever the path's ending. */
     bool deflate;    /* Compress an archive, as numpy.savez_compressed() does. */
     bool no_sync;
-    bool no_replace; /* Fail with EEXIST rather than replace a file. */
+    bool no_overwrite; /* Fail with EEXIST rather than replace a file. */
+
+    /* For reading a .npy file: its column's name. By default the file's, without the ending. */
+    const char *column_name;
 } batten_npy_options;
 
 /* Opens a .npy or .npz file, told apart by content, as a stream of rows. The caller ends `*out`

@@ -48,8 +48,8 @@ BATTEN_API batten_status batten_ragged_content(const batten_array *ragged, batte
 BATTEN_API batten_status batten_ragged_take(const batten_array *ragged, const int64_t *rows,
                                             size_t count, batten_array **out, batten_error *err);
 /* The rows of all parts, of which there is at least one. Dtypes that differ widen without loss. */
-BATTEN_API batten_status batten_ragged_concat(batten_array *const *parts, size_t count,
-                                              batten_array **out, batten_error *err);
+BATTEN_API batten_status batten_ragged_concatenate(batten_array *const *parts, size_t count,
+                                                   batten_array **out, batten_error *err);
 
 /* Copies the rows into a tensor of the same dtype, each axis as long as its longest list. `fill` is
  * one element, or NULL for zero; it pads the rest, and stands in for null lists. Null elements are

@@ -6,12 +6,12 @@
 #include "batten/base.h"
 
 /* Returns 0 or an errno value, and sets `*done` to the bytes read: 0 only at the end. */
-typedef int (*batten_stream_reader)(void *context, void *into, size_t size, size_t *done);
+typedef int (*batten_stream_input)(void *context, void *into, size_t size, size_t *done);
 
 /* Reads the schema now, and each batch when `*out` is asked for it, never a byte further. Checksums
  * are checked. An end inside a message is BATTEN_CORRUPT. `context` must outlive `*out`, which the
  * caller ends through its `release` member. */
-BATTEN_API batten_status batten_stream_open(batten_stream_reader read, void *context,
+BATTEN_API batten_status batten_stream_open(batten_stream_input read, void *context,
                                             struct ArrowArrayStream *out, batten_error *err);
 
 #endif

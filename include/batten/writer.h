@@ -34,7 +34,7 @@ typedef struct batten_writer_options {
     /* Skips every sync. A killed process loses nothing; a power cut may lose the whole file. */
     bool no_sync;
     /* Whole-file writes only: fail with EEXIST rather than replace a file. */
-    bool no_replace;
+    bool no_overwrite;
     const batten_filesystem *filesystem;
     /* Told, once each, of things that work here but may trouble other readers. */
     void (*warn)(void *context, const char *message);

@@ -45,6 +45,7 @@ class Column:
 
     @property
     def schema(self) -> Schema:
+        """The field's name and type."""
         return Schema._of(_core.column_schema(self._handle))
 
     def __len__(self) -> int:

@@ -74,7 +74,7 @@ class Dataset(Rows):
 
     def scan(self, columns: Columns | None = None, filters: Filters | None = None) -> Scan:
         """As `read`, but as an iterator of `Table`s in bounded memory, and an Arrow stream."""
-        return Scan(self._dataset, selection_of(columns, filters), self._filesystem is not None)
+        return Scan._of(self._dataset, selection_of(columns, filters), self._filesystem is not None)
 
     def pieces(
         self,

@@ -44,12 +44,9 @@ class Type(IntEnum):
 
 
 class Kind(IntEnum):
-    SCALAR = 1
     BFLOAT16 = 2
     COMPLEX = 3
-    VECTOR = 4
     TENSOR = 5
-    RAGGED = 6
     LIST = 7
     RECORD = 9
     UUID = 11

@@ -18,12 +18,12 @@ if TYPE_CHECKING:
 class Error(Exception):
     """The base of Batten's own errors. Failures of the system are the usual `OSError`s."""
 
+    report: "Report | None" = None
+    """Every damaged place, if `verify` raised this."""
+
 
 class CorruptError(Error):
     """Stored bytes break their format."""
-
-    report: "Report | None" = None
-    """Every damaged place, if `verify` raised this."""
 
 
 class UnsupportedError(Error):
@@ -47,7 +47,7 @@ class LimitError(Error):
 
 
 class OutOfMemoryError(LimitError, MemoryError):
-    """The library could not allocate what a call needs."""
+    """The library could not allocate what a call needs. Pickles name this class by its place."""
 
 
 class Unstorable(Exception):

@@ -2,7 +2,7 @@
 
 from __future__ import annotations
 
-from collections.abc import Callable
+from collections.abc import Callable, Iterable
 from dataclasses import dataclass
 from typing import Literal, TypeAlias
 
@@ -18,9 +18,17 @@ Progress: TypeAlias = Callable[[int, int], object]
 FindingKind: TypeAlias = Literal["damage", "uncommitted", "note"]
 
 _KINDS: tuple[FindingKind, ...] = ("damage", "uncommitted", "note")
+# In the order in which the extension gives their numbers.
+_PLACES = ("batch", "first_row", "rows", "offset", "size")
+_COUNTS = (
+    *("files", "batches", "rows"),
+    *("source_files", "source_batches", "source_rows"),
+    *("unchecksummed_batches", "damage_count"),
+)
 
 
-@dataclass(frozen=True)
+# Fields are given by name, so that more can come. A new one needs a default, for old pickles.
+@dataclass(frozen=True, kw_only=True)
 class Finding:
     """One thing that maintenance noticed. A number is None if it is unknown or does not apply."""
 
@@ -38,7 +46,7 @@ class Finding:
         return self.message
 
 
-@dataclass(frozen=True, repr=False)
+@dataclass(frozen=True, kw_only=True, repr=False)
 class Report:
     """What `verify` found sound, or what the other calls left in their target, and the source's."""
 
@@ -59,13 +67,15 @@ class Report:
         return f"<batten.Report {rows} in {files}; {findings}, {self.damage_count} of damage>"
 
 
+def _finding_of(kind: int, path: str, text: bytes, numbers: Iterable[int]) -> Finding:
+    known = {name: None if n < 0 else n for name, n in zip(_PLACES, numbers, strict=True)}
+    return Finding(kind=_KINDS[kind], path=path, message=message_of(text), **known)
+
+
 def _report_of(outcome: _core.Outcome) -> Report:
     counts, found, error = outcome
-    findings = tuple(
-        Finding(_KINDS[kind], path, message_of(text), *(None if n < 0 else n for n in numbers))
-        for kind, path, text, numbers in found
-    )
-    report = Report(*counts, findings)
+    findings = tuple(_finding_of(*finding) for finding in found)
+    report = Report(findings=findings, **dict(zip(_COUNTS, counts, strict=True)))
     if error is not None:
         error.report = report
         raise error

@@ -90,6 +90,7 @@ class Ragged:
 
     @property
     def dtype(self) -> np.dtype[Any]:
+        """That of the innermost numbers."""
         return _arrays.dtype_of(self._dtype_code)
 
     @property

@@ -47,6 +47,7 @@ class Rows:
 
     @property
     def schema(self) -> Schema:
+        """The columns and their types."""
         return Schema._of(_core.dataset_schema(self._dataset))
 
     @property

@@ -35,18 +35,28 @@ class Scan:
     __slots__ = ("_calls_python", "_lock", "_restart", "_scanner", "_schema")
     _scanner: _core.ScannerHandle | None
     _restart: tuple[_core.DatasetHandle, _core.Selection] | None
+    _schema: Schema
+    _calls_python: bool
+    _lock: threading.Lock
 
-    def __init__(
-        self, dataset: _core.DatasetHandle, selection: _core.Selection, calls_python: bool
-    ) -> None:
-        self._scanner = _core.dataset_scan(dataset, selection)
-        self._schema = Schema._of(_core.scanner_schema(self._scanner))
-        self._restart = dataset, selection
-        self._calls_python = calls_python
-        self._lock = threading.Lock()
+    def __init__(self) -> None:
+        raise TypeError("a Scan comes from Dataset.scan()")
+
+    @classmethod
+    def _of(
+        cls, dataset: _core.DatasetHandle, selection: _core.Selection, calls_python: bool
+    ) -> Self:
+        scan = object.__new__(cls)
+        scan._scanner = _core.dataset_scan(dataset, selection)
+        scan._schema = Schema._of(_core.scanner_schema(scan._scanner))
+        scan._restart = dataset, selection
+        scan._calls_python = calls_python
+        scan._lock = threading.Lock()
+        return scan
 
     @property
     def schema(self) -> Schema:
+        """That of each `Table`."""
         return self._schema
 
     def __iter__(self) -> Self:

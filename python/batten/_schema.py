@@ -58,6 +58,7 @@ class Schema:
 
     @property
     def nullable(self) -> bool:
+        """Whether the field may hold nulls."""
         return _core.schema_facts(self._handle)[4]
 
     @property

@@ -10,16 +10,16 @@ static void report_progress(void *callback, uint64_t done, uint64_t total) {
     PyGILState_Release(gil);
 }
 
-/* (threads, progress, compression, batch rows, sync, format, replace, schema, sibling, the source's
- * filesystem, the target's) */
+/* (threads, progress, compression, batch rows, sync, format, overwrite, schema, sibling, the
+ * source's filesystem, the target's) */
 static int to_options(PyObject *tuple, void *out) {
     batten_maintain_options *options = out;
     *options = (batten_maintain_options){.struct_size = sizeof *options};
     PyObject *progress, *sibling;
-    int compression, sync, format, replace;
+    int compression, sync, format, overwrite;
     long long batch_rows;
     if (!PyArg_ParseTuple(tuple, "iOiLpipO&OO&O&", &options->threads, &progress, &compression,
-                          &batch_rows, &sync, &format, &replace, ext_to_optional_schema,
+                          &batch_rows, &sync, &format, &overwrite, ext_to_optional_schema,
                           &options->schema, &sibling, ext_to_filesystem, &options->filesystem,
                           ext_to_filesystem, &options->target_filesystem)) {
         return 0;
@@ -30,7 +30,7 @@ static int to_options(PyObject *tuple, void *out) {
     options->batch_rows = batch_rows;
     options->no_sync = !sync;
     options->format = (batten_format)format;
-    options->replace = replace;
+    options->overwrite = overwrite;
     return sibling == Py_None || PyArg_Parse(sibling, "y", &options->sibling);
 }
 

@@ -66,7 +66,7 @@ EXT_FUNCTION(ragged_concatenate) {
     batten_array *ragged = NULL;
     ext_call call;
     ext_begin(&call, NULL);
-    batten_status status = batten_ragged_concat(parts, count, &ragged, &call.err);
+    batten_status status = batten_ragged_concatenate(parts, count, &ragged, &call.err);
     PyObject *result = ext_end_with_handle(&call, status, EXT_ARRAY, ragged);
     PyMem_Free(parts);
     return result;

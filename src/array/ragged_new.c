@@ -305,8 +305,8 @@ done:
     return status;
 }
 
-batten_status batten_ragged_concat(batten_array *const *parts, size_t count, batten_array **out,
-                                   batten_error *err) {
+batten_status batten_ragged_concatenate(batten_array *const *parts, size_t count,
+                                        batten_array **out, batten_error *err) {
     *out = NULL;
     if (count == 0) return bt_fail(err, BATTEN_INVALID, "there is nothing to concatenate");
     for (size_t i = 0; i < count; i++) {

@@ -4,6 +4,8 @@
 #include <stdio.h>
 #include <string.h>
 
+enum { LARGEST_OPTIONS = 4096 };
+
 const char *batten_version(void) {
     return BATTEN_VERSION;
 }
@@ -49,7 +51,9 @@ batten_status bt_options_copy(void *known, size_t known_size, const void *given,
     memset(known, 0, known_size);
     if (!given) return BATTEN_OK;
     size_t given_size = *(const size_t *)given;
-    if (given_size < sizeof given_size) {
+    /* Besides 0, the usual mistakes are a pointer's size and a member left uninitialized. */
+    if (given_size <= sizeof(void *) || given_size % sizeof(void *) != 0 ||
+        given_size > LARGEST_OPTIONS) {
         return bt_fail(err, BATTEN_INVALID, "set `struct_size` to the size of the struct");
     }
     for (size_t i = known_size; i < given_size; i++) {

@@ -12,7 +12,7 @@
 enum { FIRST_READ = 64 << 10 };
 
 typedef struct pipe_reader {
-    batten_stream_reader read;
+    batten_stream_input read;
     void *context;
     uint64_t position;
     bool has_ended;
@@ -167,7 +167,7 @@ static batten_status receive_schema(pipe_reader *pipe, batten_error *err) {
     return pipe->dictionaries ? BATTEN_OK : bt_no_memory(err);
 }
 
-batten_status batten_stream_open(batten_stream_reader read, void *context,
+batten_status batten_stream_open(batten_stream_input read, void *context,
                                  struct ArrowArrayStream *out, batten_error *err) {
     *out = (struct ArrowArrayStream){0};
     pipe_reader *pipe = bt_alloc_zeroed(1, sizeof *pipe);

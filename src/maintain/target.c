@@ -75,7 +75,7 @@ batten_status bt_target_check_apart(const char *source, const char *target,
     batten_status status;
     BT_TRY_OR_DONE(resolve(options->filesystem, source, &from, err));
     BT_TRY_OR_DONE(resolve(options->filesystem, target, &to, err));
-    if (lies_within(to, from) || (options->replace && lies_within(from, to))) {
+    if (lies_within(to, from) || (options->overwrite && lies_within(from, to))) {
         status = bt_fail(err, BATTEN_INVALID, "%s: the target must lie apart from the source, %s",
                          target, source);
     }
@@ -101,7 +101,7 @@ batten_status bt_target_open(const batten_maintain_options *options, const batte
     const char *path = notes->path;
     batten_writer_options writing = bt_target_options(options, notes);
     writing.schema = schema;
-    writing.no_replace = !options->replace;
+    writing.no_overwrite = !options->overwrite;
     writing.filesystem = options->target_filesystem;
     writing.format = options->format;
     if (writing.format == BATTEN_FORMAT_AUTO) writing.format = bt_format_from_path(path);

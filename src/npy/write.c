@@ -243,7 +243,7 @@ static batten_status fill_and_rename(npy_writer *writer, bt_file *file, const bt
     BT_TRY(writer->options.as_archive ? write_archive(writer, file, err)
                                       : write_plain(writer->outputs, file, err));
     if (!writer->options.no_sync) BT_TRY(bt_file_sync(file, err));
-    return bt_file_rename(file, path, !writer->options.no_replace, err);
+    return bt_file_rename(file, path, !writer->options.no_overwrite, err);
 }
 
 static batten_status write_file(npy_writer *writer, const char *given_path, batten_error *err) {

@@ -313,7 +313,7 @@ static batten_status open_file(file_store *store, batten_error *err) {
     if (!store->temporary_path) return bt_no_memory(err);
     if (!is_object_store(store)) BT_TRY(take_lock(store, err));
     if (settings->purpose == BT_WRITE_WHOLE) {
-        if (settings->no_replace) BT_TRY(refuse_if_present(settings, err));
+        if (settings->no_overwrite) BT_TRY(refuse_if_present(settings, err));
         return bt_settings_settle_format(settings, err);
     }
     batten_file_info info = {0};

@@ -207,7 +207,7 @@ static batten_status commit_locked(folder_store *store, const bt_part *part, bat
     size_t count = manifest->part_count;
     if (settings->purpose == BT_WRITE_WHOLE && manifest->schema) {
         bt_manifest_change change = {.drop = count, .added = part, .is_replacement = true};
-        return settings->no_replace ? bt_store_exists(err) : publish(store, change, err);
+        return settings->no_overwrite ? bt_store_exists(err) : publish(store, change, err);
     }
     /* Since this writer opened it, another may have given the folder a schema, which is all that an
      * empty part is for, or a different format. */
@@ -359,7 +359,7 @@ static batten_status open_folder(folder_store *store, batten_error *err) {
         bt_store_set_state(&store->base, manifest->schema, manifest->rows);
         return bt_settings_adopt_format(settings, format, err);
     }
-    if (settings->no_replace) return bt_store_exists(err);
+    if (settings->no_overwrite) return bt_store_exists(err);
     if (settings->format == BATTEN_FORMAT_AUTO) settings->format = format;
     return bt_settings_settle_format(settings, err);
 }

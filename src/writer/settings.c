@@ -49,7 +49,7 @@ batten_status bt_settings_init(bt_settings *settings, const char *path, bt_purpo
         .encoding = {options.compression, options.encodings, options.threads},
         .reading = bt_read_defaults(),
         .batch_rows = options.batch_rows,
-        .no_replace = options.no_replace,
+        .no_overwrite = options.no_overwrite,
         .durability = {.syncs = !options.no_sync},
         .declared = bt_retain(options.schema),
         .warn = options.warn,

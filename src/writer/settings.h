@@ -21,7 +21,7 @@ typedef struct bt_settings {
     bt_encode_options encoding;
     bt_read_options reading; /* For rows that are rewritten. */
     int64_t batch_rows;
-    bool no_replace;
+    bool no_overwrite;
     bt_durability durability;
     batten_schema *declared;     /* Or NULL. */
     batten_schema *metadata;     /* A struct of no fields. */

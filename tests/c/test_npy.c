@@ -113,7 +113,7 @@ static void altered_bytes_give_rows_or_a_message(void **state) {
 
 static void a_file_is_replaced_only_if_that_is_allowed(void **state) {
     (void)state;
-    batten_npy_options careful = {sizeof careful, .no_replace = true};
+    batten_npy_options careful = {sizeof careful, .no_overwrite = true};
     assert_ok(batten_npy_write(paths[0], dataset, NULL, NULL, &test_error));
     assert_fails(batten_npy_write(paths[0], dataset, NULL, &careful, &test_error), BATTEN_IO,
                  paths[0]);

@@ -93,7 +93,7 @@ static void parts_cover_just_the_rows(void **state) {
 static void rows_are_taken_and_joined(void **state) {
     (void)state;
     batten_array *parts[] = {array_of("[1],[2,3]", NULL), array_of("[0.5]", NULL)}, *both, *taken;
-    assert_ok(batten_ragged_concat(parts, 2, &both, &test_error));
+    assert_ok(batten_ragged_concatenate(parts, 2, &both, &test_error));
     assert_ok(batten_ragged_take(both, (int64_t[]){-1, 1, 1}, 3, &taken, &test_error));
     assert_values(taken, "[0.5],[2,3],[2,3]");
     batten_array_release(taken);
@@ -163,7 +163,7 @@ static batten_status use_a_column(void *column) {
     BT_TRY_OR_DONE(batten_table_to_tensor(column, NULL, &dense, &test_error));
     BT_TRY_OR_DONE(batten_ragged_from_column(column, &parts[0], &test_error));
     BT_TRY_OR_DONE(batten_ragged_from_tensors(matrices, 3, &parts[1], &test_error));
-    BT_TRY_OR_DONE(batten_ragged_concat(parts, 2, &both, &test_error));
+    BT_TRY_OR_DONE(batten_ragged_concatenate(parts, 2, &both, &test_error));
     BT_TRY_OR_DONE(batten_ragged_counts(both, &counts, &test_error));
     status = batten_ragged_padded(both, NULL, &batch, &lengths, &test_error);
 done:
