@@ -17,7 +17,11 @@ foreach(source ${test_sources})
   add_dependencies(c_tests ${name})
 endforeach()
 
-add_dependencies(c_tests batten batten_static)
+# Compiling it is the test.
+add_library(pinned_interface OBJECT pinned_interface.c)
+target_include_directories(pinned_interface PRIVATE ${PROJECT_SOURCE_DIR}/include)
+
+add_dependencies(c_tests batten batten_static pinned_interface)
 foreach(library batten batten_static)
   add_test(NAME ${library}_exports
            COMMAND ${CMAKE_COMMAND} -DNM=${CMAKE_NM} -DLIBRARY=$<TARGET_FILE:${library}>

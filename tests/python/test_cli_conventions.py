@@ -12,26 +12,7 @@ import pytest
 from conftest import ROOT
 from support import cli
 from support.cli import in_own_folder  # noqa: F401
-
-READING = "--int96 --threads"
-SELECTING = "--columns --rows --where"
-WRITING = "--compression --batch-rows --no-sync --threads"
-# Scripts depend on these. Add to them, and never take one away.
-FLAGS = {
-    "info": f"--json {READING}",
-    "schema": "--json --stored --int96",
-    "meta": "--json --batches --pages --int96",
-    "cat": f"--json --table {SELECTING} {READING}",
-    "head": f"--json --table --count {SELECTING} {READING}",
-    "tail": f"--json --table --count --follow {SELECTING} {READING}",
-    "append": f"--format --like --int96 {WRITING}",
-    "convert": f"--format --like --force --int96 {SELECTING} {WRITING}",
-    "verify": "--json --threads",
-    "recover": f"--json --format --like --force {WRITING}",
-    "compact": f"--json {WRITING}",
-    "completion": "",
-    "help": "--man",
-}
+from test_pinned_cli import FLAGS
 
 
 def flags_of(command):
@@ -49,10 +30,9 @@ def test_version_and_overview():
 
 
 @pytest.mark.parametrize("command", FLAGS)
-def test_help_has_the_flags_and_examples_that_parse(command):
+def test_help_has_examples_that_parse(command):
     shown = cli.output(command, "--help")
     assert shown == cli.output("help", command)
-    assert set(re.findall(r"^  (?:-\w,|   ) (--[\w-]+)", shown, re.M)) == flags_of(command)
     examples = re.findall(r"batten ([^|)\n]*)", shown.split("\nExamples\n")[1])
     assert examples
     for example in examples:

@@ -1,8 +1,7 @@
-"""The names, arguments, errors and texts of the package."""
+"""The errors, schemas and texts of the package."""
 
 import ast
 import errno
-import inspect
 import os
 import pickle
 import subprocess
@@ -19,54 +18,6 @@ import pyarrow.parquet as pq
 import pytest
 from numpy.typing import NDArray
 
-WRITER_OPTIONS = (
-    "*, schema=None, metadata=None, format=None, compression='auto', batch_rows=None, sync=True,"
-    " encodings=(), threads=None"
-)
-WORK = "threads=None, progress=None"
-TARGET = (
-    f"format=None, compression='auto', batch_rows=None, sync=True, overwrite=False, {WORK},"
-    " storage_options=None"
-)
-SIGNATURES = {
-    "writer": f"path, {WRITER_OPTIONS}, storage_options=None",
-    "write": f"path, data, {WRITER_OPTIONS}, partition_by=None, storage_options=None",
-    "open": "source, *, checksums='auto', threads=None, storage_options=None, int96_unit='ns',"
-    " max_footer_bytes=None, max_decoded_bytes=None",
-    "ragged": "arrays",
-    "verify": f"path, *, {WORK}, storage_options=None",
-    "recover": f"source, target, *, schema=None, sibling=None, {TARGET}",
-    "compact": f"path, *, compression='auto', batch_rows=None, sync=True, {WORK}",
-    "convert": f"source, target, *, {TARGET}",
-    "Writer.append": "self, record",
-    "Writer.extend": "self, data",
-    "Writer.truncate": "self, keep",
-    "Dataset.batch": "self, k",
-    "Dataset.read": "self, columns=None, filters=None",
-    "Dataset.take": "self, rows, columns=None",
-    "Dataset.scan": "self, columns=None, filters=None",
-    "Dataset.pieces": "self, columns=None, filters=None, *, target_bytes=None",
-    "Dataset.to_dask": "self, columns=None, filters=None, *, target_bytes=None",
-    "Piece.read": "self, columns=None",
-    "Dataset.follow": "self, start=0, timeout=None",
-    "Column.to_numpy": "self, fill=None",
-    "Ragged.from_counts": "counts, content",
-    "Ragged.from_offsets": "offsets, content",
-    "Ragged.padded": "self, fill=None",
-    "Ragged.to_numpy": "self, fill=None",
-}
-ROWS = "batch metadata num_batches read schema take to_arrow to_awkward to_pandas to_polars"
-MEMBERS = {
-    "Writer": "append close extend schema truncate",
-    "Dataset": f"{ROWS} close files follow is_cut is_live pieces refresh scan to_dask",
-    "Table": ROWS,
-    "Column": "schema to_arrow to_awkward to_numpy to_ragged",
-    "Piece": "path read rows",
-    "Scan": "schema",
-    "Schema": "metadata name names nullable type",
-    "Ragged": "concatenate content counts depth dtype from_counts from_offsets offsets padded"
-    " to_awkward to_numpy tolist",
-}
 ERRORS = [
     "CorruptError",
     "UnsupportedError",
@@ -77,33 +28,10 @@ ERRORS = [
 ]
 
 
-def public(thing):
-    return {name for name in dir(thing) if not name.startswith("_")}
-
-
-def test_exports_exactly_these_names():
-    functions = {name for name in SIGNATURES if "." not in name}
-    expected = {*functions, *MEMBERS, *ERRORS, "Error", "Finding", "Report"}
-    assert public(batten) == set(batten.__all__) == expected
-    for name, members in MEMBERS.items():
-        assert public(getattr(batten, name)) == set(members.split()), name
-
-
-@pytest.mark.parametrize("name", SIGNATURES)
-def test_signature(name):
-    function = batten
-    for part in name.split("."):
-        function = getattr(function, part)
-    parameters = inspect.signature(function).parameters.values()
-    bare = inspect.Signature([each.replace(annotation=each.empty) for each in parameters])
-    assert str(bare) == f"({SIGNATURES[name]})"
-    assert function.__doc__
-
-
 def test_stub_lists_what_the_extension_has():
     stub = ast.parse(Path(batten.__file__).with_name("_core.pyi").read_text())
     declared = {node.name for node in stub.body if isinstance(node, ast.FunctionDef | ast.ClassDef)}
-    assert declared == public(batten._core) - {"VERSION"}
+    assert declared == {name for name in dir(batten._core) if name[0] != "_"} - {"VERSION"}
 
 
 def test_numpy_alone_is_enough(tmp_path):
