@@ -17,6 +17,7 @@ _CHAIN = re.compile(r"::(?=(?:[A-Za-z][\w+.-]+::)*[A-Za-z][\w+.-]+://)")
 _QUERY = re.compile(r"\?(?=\w[\w-]+=)")
 _WILDCARD = re.compile(r"[*?\[]")
 _SECRETS_IN_TEXT = re.compile(r"(?<=://)[^/\s'\"]*@|\?[\w%-]+=[^\s'\"]*")
+_ARCHIVES = ("zip", "tar", "libarchive")
 _HIDDEN = "***"
 _SHORTEST_SECRET = 4
 
@@ -61,6 +62,9 @@ def split(url: str) -> tuple[str, Mount]:
     rest, tail = url[start.end() :], ""
     if chain := _CHAIN.search(rest):
         rest, tail = rest[: chain.start()], rest[chain.start() :]
+    elif start["scheme"] in _ARCHIVES and "::" in rest:  # A handle needs the whole path.
+        rest, _, archive = rest.partition("::")
+        tail = "::file://" + os.path.abspath(os.path.expanduser(archive))
     user = found.group() if (found := _USER.match(rest)) else ""
     rest = rest[len(user) :]
     is_http = start["scheme"].lower() in ("http", "https")

@@ -389,6 +389,15 @@ def test_chained_urls(http):
     assert list(pickle.loads(pickle.dumps(dataset))["n"]) == [1, 2]
 
 
+def test_a_chain_may_end_in_a_plain_path(tmp_path, monkeypatch):
+    monkeypatch.chdir(tmp_path)
+    with zipfile.ZipFile("all.zip", "w") as packed:
+        packed.writestr("a.parquet", parquet_of(pa.table({"n": [1, 2]})))
+    sent = pickle.dumps(batten.open("zip://*.parquet::all.zip"))
+    monkeypatch.chdir(tmp_path.parent)
+    assert list(pickle.loads(sent)["n"]) == [1, 2]
+
+
 def test_a_cache_serves_for_a_server_with_no_ranges(http, server):
     http.put("a.parquet", parquet_of(numbers(0)))
     server.fault = "no ranges"
