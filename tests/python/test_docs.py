@@ -11,7 +11,7 @@ import re
 
 import batten
 import pytest
-from support import examples, manual
+from support import cli, examples, manual
 from support.manual import PAGES, ROOT
 
 DOCS = ROOT / "docs"
@@ -164,6 +164,16 @@ def test_python_reference_has_every_name(name):
     page = "maintenance.md" if name in ("Report", "Finding") else "python.md"
     code = " ".join(re.findall(r"`[^`]*`", manual.prose_of(DOCS / page)))
     assert {name, *public_words(getattr(batten, name))} <= set(re.findall(r"\w+", code))
+
+
+def test_cli_reference_has_every_json_member(empty_folder):
+    members = set()
+    cli.run("append", "t.parquet", "--no-sync", stdin='{"n": 1, "list": [1]}')
+    for line in ("info", "schema", "meta --pages", "verify", "compact --no-sync"):
+        text = cli.output(*line.split(), "t.parquet", "--json")
+        cli.strict_json(text, object_hook=members.update)
+    prose = manual.prose_of(DOCS / "cli.md") + manual.prose_of(DOCS / "maintenance.md")
+    assert {"trend", "has_checksum"} <= members <= set(re.findall(r"`(\w+)`", prose))
 
 
 def test_c_guide_has_every_header():
