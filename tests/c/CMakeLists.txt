@@ -16,6 +16,7 @@ foreach(source ${test_sources})
   add_test(NAME ${name} COMMAND ${name})
   add_dependencies(c_tests ${name})
 endforeach()
+target_compile_definitions(test_golden PRIVATE GOLDEN_FOLDER="${PROJECT_SOURCE_DIR}/tests/golden")
 
 # Compiling it is the test.
 add_library(pinned_interface OBJECT pinned_interface.c)
