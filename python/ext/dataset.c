@@ -146,12 +146,9 @@ EXT_FUNCTION(dataset_batch) {
 
 EXT_FUNCTION(dataset_read) {
     const batten_dataset *dataset;
-    PyObject *chosen;
     ext_selection what;
-    if (!PyArg_ParseTuple(args, "O&O", ext_to_dataset, &dataset, &chosen) ||
-        !ext_selection_init(&what, chosen)) {
+    if (!PyArg_ParseTuple(args, "O&O&", ext_to_dataset, &dataset, ext_to_selection, &what))
         return NULL;
-    }
     batten_table *table = NULL;
     ext_call call;
     ext_begin(&call, NULL);
@@ -164,12 +161,10 @@ EXT_FUNCTION(dataset_read) {
 EXT_FUNCTION(dataset_take) {
     const batten_dataset *dataset;
     ext_rows rows;
-    PyObject *chosen;
     ext_selection what;
-    if (!PyArg_ParseTuple(args, "O&O&O", ext_to_dataset, &dataset, ext_to_rows, &rows, &chosen) ||
-        !ext_selection_init(&what, chosen)) {
+    if (!PyArg_ParseTuple(args, "O&O&O&", ext_to_dataset, &dataset, ext_to_rows, &rows,
+                          ext_to_selection, &what))
         return NULL;
-    }
     batten_table *table = NULL;
     ext_call call;
     ext_begin(&call, NULL);
@@ -182,12 +177,9 @@ EXT_FUNCTION(dataset_take) {
 
 EXT_FUNCTION(dataset_scan) {
     const batten_dataset *dataset;
-    PyObject *chosen;
     ext_selection what;
-    if (!PyArg_ParseTuple(args, "O&O", ext_to_dataset, &dataset, &chosen) ||
-        !ext_selection_init(&what, chosen)) {
+    if (!PyArg_ParseTuple(args, "O&O&", ext_to_dataset, &dataset, ext_to_selection, &what))
         return NULL;
-    }
     batten_scanner *scanner = NULL;
     ext_call call;
     ext_begin(&call, NULL);

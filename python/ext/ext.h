@@ -10,11 +10,6 @@
 #include <Python.h>
 
 #include "batten/batten.h"
-#include "batten/column.h"
-#include "batten/dataset.h"
-#include "batten/filter.h"
-#include "batten/maintain.h"
-#include "batten/piece.h"
 
 #define EXT_FUNCTION(name) static PyObject *name(PyObject *Py_UNUSED(module), PyObject *args)
 #define EXT_ENTRY(name) {#name, name, METH_VARARGS, NULL}
@@ -168,9 +163,9 @@ typedef struct {
     batten_field_path *paths;
 } ext_selection;
 
-/* From a tuple of the columns (None, or a tuple of tuples of names) and the filter (or None), which
- * must outlive `out`. End it with ext_selection_free(), unless this fails. */
-bool ext_selection_init(ext_selection *out, PyObject *columns_and_filter);
+/* A converter for "O&", from a tuple of the columns (None, or a tuple of tuples of names) and the
+ * filter (or None). End the ext_selection with ext_selection_free(), unless the parsing fails. */
+int ext_to_selection(PyObject *columns_and_filter, void *address);
 void ext_selection_free(ext_selection *selection);
 
 /* arrow.c */

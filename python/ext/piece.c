@@ -17,13 +17,11 @@ static PyObject *wrap_pieces(batten_piece **pieces, size_t count, bool is_wanted
 
 EXT_FUNCTION(dataset_pieces) {
     const batten_dataset *dataset;
-    PyObject *chosen;
     long long target_bytes;
     ext_selection what;
-    if (!PyArg_ParseTuple(args, "O&OL", ext_to_dataset, &dataset, &chosen, &target_bytes) ||
-        !ext_selection_init(&what, chosen)) {
+    if (!PyArg_ParseTuple(args, "O&O&L", ext_to_dataset, &dataset, ext_to_selection, &what,
+                          &target_bytes))
         return NULL;
-    }
     batten_piece **pieces = NULL;
     size_t count = 0;
     ext_call call;
@@ -47,12 +45,8 @@ EXT_FUNCTION(piece_facts) {
 
 EXT_FUNCTION(piece_read) {
     const batten_piece *piece;
-    PyObject *chosen;
     ext_selection what;
-    if (!PyArg_ParseTuple(args, "O&O", ext_to_piece, &piece, &chosen) ||
-        !ext_selection_init(&what, chosen)) {
-        return NULL;
-    }
+    if (!PyArg_ParseTuple(args, "O&O&", ext_to_piece, &piece, ext_to_selection, &what)) return NULL;
     batten_table *table = NULL;
     ext_call call;
     ext_begin(&call, NULL);

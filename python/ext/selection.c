@@ -53,15 +53,18 @@ static bool read_columns(ext_selection *out, PyObject *columns) {
     return true;
 }
 
-bool ext_selection_init(ext_selection *out, PyObject *columns_and_filter) {
-    *out = (ext_selection){.selection.struct_size = sizeof out->selection};
-    PyObject *columns, *filter;
-    if (!PyArg_ParseTuple(columns_and_filter, "OO", &columns, &filter)) return false;
-    if (filter != Py_None && !(out->selection.filter = ext_unwrap(EXT_FILTER, filter)))
-        return false;
-    if (columns == Py_None || read_columns(out, columns)) return true;
+int ext_to_selection(PyObject *columns_and_filter, void *address) {
+    ext_selection *out = address;
+    if (columns_and_filter) { /* It is NULL once a later argument has failed. */
+        *out = (ext_selection){.selection.struct_size = sizeof out->selection};
+        PyObject *columns, *filter;
+        if (!PyArg_ParseTuple(columns_and_filter, "OO", &columns, &filter)) return 0;
+        if (filter != Py_None && !(out->selection.filter = ext_unwrap(EXT_FILTER, filter)))
+            return 0;
+        if (columns == Py_None || read_columns(out, columns)) return Py_CLEANUP_SUPPORTED;
+    }
     ext_selection_free(out);
-    return false;
+    return 0;
 }
 
 void ext_selection_free(ext_selection *selection) {

@@ -2,7 +2,8 @@
 #include "array/gather.h"
 #include "array/validate.h"
 
-size_t bt_array_buffers(const batten_array *array, const bt_buffer *out[3]) {
+/* Lists the buffers that the layout uses in Arrow's order, blocks aside, and returns how many. */
+static size_t list_buffers(const batten_array *array, const bt_buffer *out[3]) {
     const batten_schema *schema = array->schema;
     bt_layout layout = bt_layout_of(schema);
     size_t count = 0;
@@ -64,7 +65,7 @@ static batten_status import_level(const batten_schema *schema, const struct Arro
                                   const void *owner, batten_array **out, batten_error *err) {
     batten_array plan = {.schema = schema};
     const bt_buffer *buffers[3];
-    size_t buffer_count = bt_array_buffers(&plan, buffers);
+    size_t buffer_count = list_buffers(&plan, buffers);
     if (!has_shape_of(source, schema, buffer_count)) {
         return bt_fail(err, BATTEN_INVALID, "field '%s': the Arrow array does not fit its type",
                        schema->name);
@@ -158,7 +159,7 @@ static batten_status export_level(const batten_array *array, struct ArrowArray *
     int64_t *block_sizes = (int64_t *)(buffers + 4 + array->block_count);
 
     const bt_buffer *own[3];
-    size_t used = bt_array_buffers(array, own);
+    size_t used = list_buffers(array, own);
     for (size_t i = 0; i < used; i++) {
         buffers[i] = own[i] == &array->validity ? own[i]->data : never_null(own[i]);
     }

@@ -3,6 +3,7 @@
 #include <stdio.h>
 
 #include "array/scalar.h"
+#include "base/limbs.h"
 
 enum { MAX_LIMBS = 8, GROUP_DIGITS = 9, GROUP = 1000000000, MAX_EXPONENT = 100000000 };
 
@@ -54,25 +55,13 @@ bool bt_decimal_parse(batten_bytes text, bt_decimal *out) {
     return true;
 }
 
-static void negate(uint32_t *limbs, size_t count) {
-    uint64_t carry = 1;
-    for (size_t i = 0; i < count; i++, carry >>= 32) {
-        carry += (uint32_t)~limbs[i];
-        limbs[i] = (uint32_t)carry;
-    }
-}
-
 /* Sets the digits from a magnitude, which it uses up. */
 static void take_digits(uint32_t *limbs, size_t count, bt_decimal *out) {
     char *end = out->digits + sizeof out->digits, *first = end;
     for (;;) {
         while (count > 0 && limbs[count - 1] == 0) count--;
         if (count == 0) break;
-        uint64_t rest = 0;
-        for (size_t i = count; i-- > 0; rest %= GROUP) {
-            rest = rest << 32 | limbs[i];
-            limbs[i] = (uint32_t)(rest / GROUP);
-        }
+        uint32_t rest = bt_limbs_divide(limbs, count, GROUP);
         for (int i = 0; i < GROUP_DIGITS; i++, rest /= 10) *--first = (char)('0' + rest % 10);
     }
     while (first < end && *first == '0') first++;
@@ -86,7 +75,7 @@ void bt_decimal_load(const batten_schema *schema, const uint8_t *element, bt_dec
     memcpy(limbs, element, width);
     out->is_negative = element[width - 1] >> 7;
     out->scale = schema->scale;
-    if (out->is_negative) negate(limbs, width / 4);
+    if (out->is_negative) bt_limbs_complement(limbs, width / 4, true);
     take_digits(limbs, width / 4, out);
 }
 
@@ -106,15 +95,12 @@ bool bt_decimal_store(const bt_decimal *decimal, const batten_schema *schema, ui
     uint32_t limbs[MAX_LIMBS] = {0};
     size_t limb_count = bt_value_width(schema) / 4;
     for (int64_t i = 0; i < count; i++) {
-        uint64_t carry = i < decimal->count ? (uint64_t)(decimal->digits[i] - '0') : 0;
-        for (size_t k = 0; k < limb_count; k++, carry >>= 32) {
-            carry += (uint64_t)limbs[k] * 10;
-            limbs[k] = (uint32_t)carry;
-        }
+        uint32_t digit = i < decimal->count ? (uint32_t)(decimal->digits[i] - '0') : 0;
+        uint32_t carry = bt_limbs_grow(limbs, limb_count, 10, digit);
         /* A stored schema may claim more digits than its width holds. */
         if (carry || limbs[limb_count - 1] >> 31) return false;
     }
-    if (decimal->is_negative) negate(limbs, limb_count);
+    if (decimal->is_negative) bt_limbs_complement(limbs, limb_count, true);
     memcpy(element, limbs, limb_count * 4);
     return true;
 }

@@ -12,7 +12,8 @@ bool bt_fail_allocation_after(int64_t count) {
     return atomic_exchange(&allocations_until_failure, count) < 0;
 }
 
-bool bt_allocation_must_fail(void) {
+/* Whether this is the allocation that a test wants to fail. */
+static bool must_fail(void) {
     return atomic_load_explicit(&allocations_until_failure, memory_order_relaxed) >= 0 &&
            atomic_fetch_sub(&allocations_until_failure, 1) == 0;
 }
@@ -24,11 +25,11 @@ void *bt_alloc(size_t size) {
 void *bt_alloc_zeroed(size_t count, size_t size) {
     size_t total;
     if (!bt_multiply(count, size, &total) || total > PTRDIFF_MAX) return NULL;
-    return bt_allocation_must_fail() ? NULL : calloc(1, BT_MAX(total, 1));
+    return must_fail() ? NULL : calloc(1, BT_MAX(total, 1));
 }
 
 void *bt_realloc(void *memory, size_t size) {
-    if (size > PTRDIFF_MAX || bt_allocation_must_fail()) return NULL;
+    if (size > PTRDIFF_MAX || must_fail()) return NULL;
     return realloc(memory, BT_MAX(size, 1));
 }
 

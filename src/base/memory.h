@@ -32,7 +32,5 @@ void bt_arena_free(bt_arena *arena);
 /* For tests: lets `count` allocations succeed and fails the next one; negative turns that off.
  * Returns whether the failure set by the previous call has happened. */
 bool bt_fail_allocation_after(int64_t count);
-/* For allocators beside these: whether this is the allocation that a test wants to fail. */
-bool bt_allocation_must_fail(void);
 
 #endif

@@ -191,11 +191,6 @@ batten_status bt_snapshot_of_table(const batten_table *table, bt_snapshot **out,
 
 /* open.c */
 
-/* Opens what is at the origins now. `previous` may be NULL; what it knows is not read again, and
- * `*out` may be itself, retained. */
-batten_status bt_dataset_open_origins(const bt_access *access, const bt_location *origins,
-                                      size_t count, bool is_list, const batten_dataset *previous,
-                                      batten_dataset **out, batten_error *err);
 /* The absolute form of a path or glob, with no link followed. End it with bt_free(). */
 batten_status bt_location_of(const bt_access *access, const char *path, bt_location *out,
                              batten_error *err);

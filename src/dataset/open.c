@@ -195,9 +195,11 @@ static batten_status open_origin(const bt_access *access, bt_location origin,
     return status;
 }
 
-batten_status bt_dataset_open_origins(const bt_access *access, const bt_location *origins,
-                                      size_t count, bool is_list, const batten_dataset *previous,
-                                      batten_dataset **out, batten_error *err) {
+/* Opens what is at the origins now. `previous` may be NULL; what it knows is not read again, and
+ * `*out` may be itself, retained. */
+static batten_status open_origins(const bt_access *access, const bt_location *origins, size_t count,
+                                  bool is_list, const batten_dataset *previous,
+                                  batten_dataset **out, batten_error *err) {
     *out = NULL;
     batten_status status =
         is_list ? open_many(BT_DATASET_PATHS, access, origins, count, previous, out, err)
@@ -240,7 +242,7 @@ batten_status batten_dataset_open(const char *path, const batten_dataset_options
     bt_location origin;
     batten_status status = bt_location_of(&access, path, &origin, err);
     if (status == BATTEN_OK) {
-        status = bt_dataset_open_origins(&access, &origin, 1, false, NULL, out, err);
+        status = open_origins(&access, &origin, 1, false, NULL, out, err);
     }
     bt_free((char *)origin.path);
     bt_release(access.filesystem);
@@ -260,7 +262,7 @@ batten_status batten_dataset_open_paths(const char *const *paths, size_t count,
         status = bt_location_of(&access, paths[i], &origins[i], err);
     }
     if (status == BATTEN_OK) {
-        status = bt_dataset_open_origins(&access, origins, count, true, NULL, out, err);
+        status = open_origins(&access, origins, count, true, NULL, out, err);
     }
     for (size_t i = 0; origins && i < count; i++) bt_free((char *)origins[i].path);
     bt_free(origins);
@@ -274,8 +276,8 @@ batten_status batten_dataset_refresh(const batten_dataset *dataset, batten_datas
         *out = bt_retain(dataset);
         return BATTEN_OK;
     }
-    return bt_dataset_open_origins(&dataset->access, dataset->origins, dataset->origin_count,
-                                   dataset->kind == BT_DATASET_PATHS, dataset, out, err);
+    return open_origins(&dataset->access, dataset->origins, dataset->origin_count,
+                        dataset->kind == BT_DATASET_PATHS, dataset, out, err);
 }
 
 batten_status bt_buffer_from_caller(batten_bytes bytes, void (*release)(void *), void *context,

@@ -9,7 +9,8 @@ static uint32_t with_check(uint32_t facts) {
     return facts | (CHECK_SEED ^ facts ^ facts >> 8 ^ facts >> 16) << 24;
 }
 
-uint32_t bt_ipc_hint_pack(bt_ipc_hint hint) {
+/* 0 where there are too many rows for one. */
+static uint32_t pack_hint(bt_ipc_hint hint) {
     if (hint.rows >= COMPRESSED_BIT) return 0;
     return with_check((uint32_t)hint.rows | (hint.is_compressed ? COMPRESSED_BIT : 0));
 }
@@ -24,7 +25,7 @@ bt_ipc_block bt_ipc_block_of(const bt_ipc_message *message, uint64_t offset, siz
     return (bt_ipc_block){
         .offset = (int64_t)offset,
         .header_size = (int32_t)header_size,
-        .hint = message->kind == BT_IPC_RECORD_BATCH ? bt_ipc_hint_pack(hint) : 0,
+        .hint = message->kind == BT_IPC_RECORD_BATCH ? pack_hint(hint) : 0,
         .body_size = (int64_t)message->body_size,
     };
 }

@@ -39,8 +39,6 @@ typedef struct bt_ipc_hint {
     bool is_compressed;
 } bt_ipc_hint;
 
-/* 0 where there are too many rows for one. */
-uint32_t bt_ipc_hint_pack(bt_ipc_hint hint);
 /* False if `packed` holds none. */
 bool bt_ipc_hint_unpack(uint32_t packed, bt_ipc_hint *out);
 

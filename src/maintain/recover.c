@@ -126,8 +126,7 @@ batten_status batten_recover(const char *source, const char *target,
                              batten_error *err) {
     if (report) *report = NULL;
     batten_maintain_options known;
-    BT_TRY(bt_options_copy(&known, sizeof known, options, err));
-    BT_TRY(bt_target_check_apart(source, target, &known, err));
+    BT_TRY(bt_target_settle(source, target, options, &known, err));
     batten_dataset_options reading = bt_source_options(&known);
     recovery job = {.exam = {.options = &known,
                              .inventory = &job.inventory,

@@ -65,8 +65,10 @@ static batten_status resolve(const batten_filesystem *filesystem, const char *pa
     return status;
 }
 
-batten_status bt_target_check_apart(const char *source, const char *target,
-                                    const batten_maintain_options *options, batten_error *err) {
+batten_status bt_target_settle(const char *source, const char *target,
+                               const batten_maintain_options *given,
+                               batten_maintain_options *options, batten_error *err) {
+    BT_TRY(bt_options_copy(options, sizeof *options, given, err));
     if (options->filesystem != options->target_filesystem &&
         !(is_local(options->filesystem) && is_local(options->target_filesystem))) {
         return BATTEN_OK;

@@ -1,6 +1,7 @@
 /* Values whose Arrow form differs from their plain one. None is ever wrapped to fit. */
 #include <inttypes.h>
 
+#include "array/scalar.h"
 #include "parquet/read/encodings.h"
 
 size_t bt_pq_decoded_width(const bt_pq_field *leaf) {
@@ -86,17 +87,16 @@ static batten_status convert_big_endian(const uint8_t *plain, size_t size, size_
 }
 
 enum { JULIAN_DAY_OF_1970 = 2440588 };
-#define NANOSECONDS_A_DAY INT64_C(86400000000000)
 
 /* An INT96 is the nanoseconds within a day, and then a Julian day. */
 static __int128 nanoseconds_of(const uint8_t *plain) {
     int64_t days = (int64_t)bt_load_i32(plain + 8) - JULIAN_DAY_OF_1970;
-    __int128 count = (__int128)days * NANOSECONDS_A_DAY + bt_load_i64(plain);
+    __int128 count = (__int128)days * BT_NANOSECONDS_IN_DAY + bt_load_i64(plain);
     /* Spark shifts its microseconds to Julian ones in 64 bits. Its last few thousand years wrap
      * around, to just before the earliest time that it can hold. */
     __int128 earliest = (__int128)INT64_MIN * 1000;
-    bool has_wrapped =
-        count < earliest && count >= earliest - (__int128)JULIAN_DAY_OF_1970 * NANOSECONDS_A_DAY;
+    bool has_wrapped = count < earliest &&
+                       count >= earliest - (__int128)JULIAN_DAY_OF_1970 * BT_NANOSECONDS_IN_DAY;
     return has_wrapped ? count - 2 * earliest : count;
 }
 
@@ -115,7 +115,7 @@ static batten_status convert_int96(const uint8_t *plain, size_t count, batten_ti
         __int128 nanoseconds = nanoseconds_of(plain + 12 * i);
         __int128 value = in_ticks(nanoseconds, ticks[unit]);
         if (value != (int64_t)value) {
-            int64_t days = (int64_t)(nanoseconds / NANOSECONDS_A_DAY);
+            int64_t days = (int64_t)(nanoseconds / BT_NANOSECONDS_IN_DAY);
             return bt_fail(err, BATTEN_LIMIT,
                            "an INT96 timestamp near the year %" PRId64
                            " is beyond what %s can count; choose a coarser `int96_unit`",

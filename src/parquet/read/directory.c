@@ -138,8 +138,9 @@ static bool parse_index(const bt_pq_access *access, batten_bytes bytes, bt_vec *
     return true;
 }
 
-batten_status bt_pq_directory_from_index(const bt_pq_access *access, bt_pq_directory **out,
-                                         batten_error *err) {
+/* `*out` stays NULL if there is no offset index that makes sense. */
+static batten_status build_from_index(const bt_pq_access *access, bt_pq_directory **out,
+                                      batten_error *err) {
     *out = NULL;
     bt_extent index = access->chunk.offset_index;
     if (index.offset == 0 ||
@@ -199,7 +200,7 @@ static batten_status count_rows(const bt_pq_access *access, bt_pq_directory *dir
 }
 
 static batten_status build(const bt_pq_access *access, bt_pq_directory **out, batten_error *err) {
-    BT_TRY(bt_pq_directory_from_index(access, out, err));
+    BT_TRY(build_from_index(access, out, err));
     if (*out) return BATTEN_OK;
     BT_TRY(bt_pq_directory_hop(access, out, err));
     /* The whole chunk is at hand now, and later each page would be a request. */

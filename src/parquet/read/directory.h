@@ -28,9 +28,6 @@ typedef struct bt_pq_directory {
 /* Builds one from the page headers. */
 batten_status bt_pq_directory_hop(const bt_pq_access *access, bt_pq_directory **out,
                                   batten_error *err);
-/* Builds one from the offset index. `*out` stays NULL if there is none that makes sense. */
-batten_status bt_pq_directory_from_index(const bt_pq_access *access, bt_pq_directory **out,
-                                         batten_error *err);
 
 /* Lends the one that the reader keeps, or NULL. */
 bt_pq_directory *bt_pq_directory_kept(const bt_pq_access *access);

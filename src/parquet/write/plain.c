@@ -2,8 +2,9 @@
 
 #include <inttypes.h>
 
+#include "array/scalar.h"
+
 enum { JULIAN_DAY_OF_1970 = 2440588, SHORT_TEXT = 32 };
-#define NANOSECONDS_A_DAY INT64_C(86400000000000)
 
 /* ---- Bytes ---- */
 
@@ -101,7 +102,7 @@ static batten_status convert_integers(const bt_pqw_column *column, const bt_run 
 
 static batten_status convert_to_int96(const bt_pqw_column *column, const bt_run *run, uint8_t *to,
                                       batten_error *err) {
-    int64_t units_a_day = NANOSECONDS_A_DAY / column->multiplier;
+    int64_t units_a_day = BT_NANOSECONDS_IN_DAY / column->multiplier;
     for (int64_t i = 0; i < run->count; i++, to += column->width) {
         int64_t value = bt_array_integer_at(run->array, run->start + i);
         int64_t within_day = value % units_a_day;
