@@ -129,10 +129,28 @@ DEFINE_COMPARE(u64, uint64_t, uint64_t, integer.words[0])
 DEFINE_COMPARE(f32, float, double, real)
 DEFINE_COMPARE(f64, double, double, real)
 
+/* Most values differ from the key in their size or their first byte, which needs no call. */
+static void equate_bytes(const bt_test *test, const batten_array *array, uint8_t *restrict keep) {
+    batten_bytes key = test->keys->bytes;
+    size_t width = bt_offset_width(array->schema);
+    const uint8_t *offsets = array->offsets.data + (size_t)array->offset * width;
+    for (int64_t i = 0; i < array->length; i++) {
+        int64_t start = bt_load_signed(offsets, width, i);
+        bool is_equal = (size_t)(bt_load_signed(offsets, width, i + 1) - start) == key.size;
+        if (is_equal && key.size > 0) {
+            const uint8_t *value = array->values.data + start;
+            is_equal = *value == *key.data && memcmp(value, key.data, key.size) == 0;
+        }
+        keep[i] = is_equal != test->is_negated;
+    }
+}
+
 typedef void (*comparer)(const bt_test *test, const batten_array *array, uint8_t *keep);
 
 static comparer comparer_for(const bt_test *test, const batten_schema *schema) {
-    if (test->key_count != 1 || bt_layout_of(schema) != BT_LAYOUT_FIXED) return NULL;
+    if (test->key_count != 1) return NULL;
+    if (bt_layout_of(schema) == BT_LAYOUT_BYTES && test->relation == BT_AMONG) return equate_bytes;
+    if (bt_layout_of(schema) != BT_LAYOUT_FIXED) return NULL;
     size_t width = bt_value_width(schema);
     if (test->kind == BT_KEY_REAL) {
         bool nan_follows = test->keeps_nan == (test->relation == BT_AMONG && test->is_negated);

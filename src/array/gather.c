@@ -3,6 +3,7 @@
 #include <inttypes.h>
 
 #include "array/dictionary.h"
+#include "array/pick.h"
 
 #define MAX_BLOCK_SIZE ((size_t)INT32_MAX)
 
@@ -14,6 +15,7 @@ typedef struct gathering {
     batten_array **children;
     bt_vec blocks;     /* Of bt_buffer. */
     bt_vec child_runs; /* For the child at hand. */
+    bt_picks picks;
     batten_error *err;
 } gathering;
 
@@ -177,7 +179,12 @@ static batten_status gather_ordered_children(gathering *work) {
     int64_t each = schema->type == BATTEN_TYPE_FIXED_LIST ? schema->fixed_size : 1, total;
     if (bt_layout_of(schema) == BT_LAYOUT_LIST) each = 0;
     if (!bt_multiply(work->plan.length, each, &total)) return bt_no_memory(work->err);
+    if (schema->type == BATTEN_TYPE_STRUCT) {
+        BT_TRY(bt_picks_of(work->runs, work->run_count, &work->picks, work->err));
+    }
     for (size_t i = 0; i < schema->child_count; i++) {
+        BT_TRY(bt_pick_child(&work->picks, schema, i, &work->children[i], work->err));
+        if (work->children[i]) continue;
         FOR_EACH_RUN(run, work) {
             if (run->array) {
                 bt_span rows = bt_array_child_rows(run->array, (bt_span){run->start, run->count});
@@ -347,6 +354,7 @@ static batten_status gather(const batten_schema *schema, const bt_run *runs, siz
     for (size_t i = 0; i < work.plan.block_count; i++) bt_release(work.plan.blocks[i].owner);
     bt_vec_free(&work.blocks);
     bt_vec_free(&work.child_runs);
+    bt_picks_free(&work.picks);
     bt_arrays_free(work.children, schema->child_count);
     bt_array_plan_release(&work.plan);
     return bt_in_field(status, schema, err);

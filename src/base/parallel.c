@@ -12,6 +12,7 @@ enum { MAX_WORKERS = 255 };
 /* Lives on its caller's stack. The pool's mutex guards all that changes. */
 typedef struct job {
     struct job *older;
+    const struct job *parent; /* The one whose task began it, if any. */
     bt_task task;
     void *context;
     size_t next, count;
@@ -23,10 +24,12 @@ typedef struct job {
 
 static struct {
     pthread_mutex_t mutex;
-    pthread_cond_t has_work, helper_left;
+    pthread_cond_t has_work, wakes_callers;
     job *newest;
     int workers;
 } pool = {PTHREAD_MUTEX_INITIALIZER, PTHREAD_COND_INITIALIZER, PTHREAD_COND_INITIALIZER, NULL, 0};
+
+static _Thread_local const job *current_job;
 
 static pthread_mutex_t cache_mutex = PTHREAD_MUTEX_INITIALIZER;
 
@@ -45,7 +48,7 @@ static void after_fork_in_child(void) {
     pool.newest = NULL;
     pool.workers = 0;
     pthread_cond_init(&pool.has_work, NULL);
-    pthread_cond_init(&pool.helper_left, NULL);
+    pthread_cond_init(&pool.wakes_callers, NULL);
     after_fork_in_parent();
 }
 
@@ -68,6 +71,8 @@ static batten_status run_task(bt_task task, void *context, size_t index, batten_
 
 /* Called, and returns, with the mutex held. */
 static void work_on(job *work) {
+    const job *before = current_job;
+    current_job = work;
     while (work->next < work->count) {
         size_t index = work->next++;
         pthread_mutex_unlock(&pool.mutex);
@@ -80,23 +85,30 @@ static void work_on(job *work) {
         work->status = status;
         if (work->err) *work->err = failure;
     }
+    current_job = before;
+}
+
+static bool stems_from(const job *work, const job *ancestor) {
+    while (work && work != ancestor) work = work->parent;
+    return work == ancestor;
+}
+
+/* Helps with a job that stems from `ancestor`, or with any if that is NULL; or else waits. */
+static void help_or_wait(const job *ancestor) {
+    for (job *work = pool.newest; work; work = work->older) {
+        bool needs_help = work->next < work->count && work->helpers < work->max_helpers;
+        if (!needs_help || !stems_from(work, ancestor)) continue;
+        work->helpers++;
+        work_on(work);
+        if (--work->helpers == 0) pthread_cond_broadcast(&pool.wakes_callers);
+        return;
+    }
+    pthread_cond_wait(ancestor ? &pool.wakes_callers : &pool.has_work, &pool.mutex);
 }
 
 static void *run_worker(void *unused) {
     pthread_mutex_lock(&pool.mutex);
-    for (;;) {
-        job *work = pool.newest;
-        while (work && (work->next == work->count || work->helpers == work->max_helpers)) {
-            work = work->older;
-        }
-        if (!work) {
-            pthread_cond_wait(&pool.has_work, &pool.mutex);
-            continue;
-        }
-        work->helpers++;
-        work_on(work);
-        if (--work->helpers == 0) pthread_cond_broadcast(&pool.helper_left);
-    }
+    for (;;) help_or_wait(NULL);
     return unused;
 }
 
@@ -123,7 +135,7 @@ batten_status bt_parallel_for(int threads, size_t count, bt_task task, void *con
         for (size_t i = 0; i < count; i++) BT_TRY(run_task(task, context, i, err));
         return BATTEN_OK;
     }
-    job work = {.task = task, .context = context, .count = count, .err = err};
+    job work = {.parent = current_job, .task = task, .context = context, .count = count, .err = err};
     work.failed_index = SIZE_MAX;
     work.max_helpers = (int)BT_MIN(count - 1, (size_t)BT_MIN(threads - 1, MAX_WORKERS));
 
@@ -132,8 +144,10 @@ batten_status bt_parallel_for(int threads, size_t count, bt_task task, void *con
     work.older = pool.newest;
     pool.newest = &work;
     pthread_cond_broadcast(&pool.has_work);
+    if (work.parent) pthread_cond_broadcast(&pool.wakes_callers);
     work_on(&work);
-    while (work.helpers > 0) pthread_cond_wait(&pool.helper_left, &pool.mutex);
+    /* The last tasks may have jobs of their own. Another caller's would keep this one too long. */
+    while (work.helpers > 0) help_or_wait(&work);
     job **link = &pool.newest;
     while (*link != &work) link = &(*link)->older;
     *link = work.older;
