@@ -2,6 +2,8 @@
 
 /* A page of this weight stays in a core's cache, and is cheap to decode for one row of it. */
 #define PAGE_WEIGHT (512 * BT_KIB)
+/* A row of a mappable page is a view, and costs only the fetching of that page from the disk. */
+#define MAPPABLE_PAGE_WEIGHT (128 * BT_KIB)
 /* Without a bound on rows, a narrow column's page index would prune little. */
 #define PAGE_ROWS INT64_C(16384)
 /* A row up to this weight stays whole, so that its chunk keeps an offset index. */
@@ -91,7 +93,7 @@ bt_pqw_load bt_pqw_weigh(const bt_pqw_column *column, bt_pqw_piece piece, uint64
 
 typedef struct cutter {
     bt_pqw_chunk *chunk;
-    uint64_t whole_row_weight;
+    uint64_t most_weight, whole_row_weight;
     int64_t row;      /* The first that is in no page yet. */
     bt_pqw_page page; /* The open one. */
     uint64_t page_weight;
@@ -125,7 +127,7 @@ static int64_t fit(cutter *state, bt_pqw_piece piece) {
     int64_t left = piece.count, fitted = 0;
     if (piece.depth == 0) left = BT_MIN(left, PAGE_ROWS - (state->row - state->page.first_row));
     for (int64_t step = left; step > 0; step = BT_MIN(step, left - fitted)) {
-        uint64_t room = PAGE_WEIGHT - state->page_weight;
+        uint64_t room = state->most_weight - state->page_weight;
         piece.count = step;
         uint64_t weight = bt_pqw_weigh(state->chunk->column, piece, room).weight;
         if (weight > room) {
@@ -186,7 +188,8 @@ static batten_status cut(cutter *state, bt_pqw_piece piece, batten_error *err) {
 }
 
 batten_status bt_pqw_paginate(bt_pqw_chunk *chunk, bt_pqw_rows rows, batten_error *err) {
-    cutter state = {chunk, chunk->is_mappable ? MAX_PAGE_WEIGHT : WHOLE_ROW_WEIGHT};
+    cutter state = chunk->is_mappable ? (cutter){chunk, MAPPABLE_PAGE_WEIGHT, MAX_PAGE_WEIGHT}
+ : (cutter){chunk, PAGE_WEIGHT, WHOLE_ROW_WEIGHT};
     for (size_t i = 0; i < rows.count; i++) {
         BT_TRY(cut(&state, (bt_pqw_piece){rows.arrays[i], 0, rows.arrays[i]->length}, err));
     }
