@@ -7,6 +7,9 @@ file(GLOB_RECURSE batten_sources CONFIGURE_DEPENDS ${PROJECT_SOURCE_DIR}/src/*.c
 add_library(batten_objects OBJECT ${batten_sources})
 target_include_directories(batten_objects PRIVATE include src)
 target_link_libraries(batten_objects PRIVATE batten_dependencies)
+if(CMAKE_SYSTEM_PROCESSOR STREQUAL x86_64)
+  set_source_files_properties(src/codec/hash_parts_avx2.c PROPERTIES COMPILE_OPTIONS -mavx2)
+endif()
 
 add_library(batten_internal STATIC $<TARGET_OBJECTS:batten_objects>)
 target_include_directories(batten_internal PUBLIC include)

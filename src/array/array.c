@@ -97,6 +97,24 @@ batten_status batten_array_slice(const batten_array *array, int64_t start, int64
     return bt_array_new(&plan, out, err);
 }
 
+static inline void shift_entries(const uint8_t *from, size_t from_width, int64_t count,
+                                 int64_t shift, uint8_t *to, size_t to_width) {
+    for (int64_t i = 0; i < count; i++) {
+        bt_store_integer(to, to_width, i, bt_load_signed(from, from_width, i) + shift);
+    }
+}
+
+void bt_shift_offsets(const uint8_t *from, size_t from_width, int64_t count, int64_t shift,
+                      uint8_t *to, size_t to_width) {
+    if (from_width == 4 && to_width == 4) {
+        shift_entries(from, 4, count, shift, to, 4);
+    } else if (from_width == 8 && to_width == 8) {
+        shift_entries(from, 8, count, shift, to, 8);
+    } else {
+        shift_entries(from, from_width, count, shift, to, to_width);
+    }
+}
+
 bt_span bt_array_child_rows(const batten_array *array, bt_span rows) {
     if (bt_layout_of(array->schema) == BT_LAYOUT_LIST) {
         int64_t start = bt_array_offset_at(array, rows.start);

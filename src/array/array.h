@@ -74,6 +74,10 @@ static inline void bt_store_integer(uint8_t *entries, size_t width, int64_t inde
     }
 }
 
+/* Copies `count` entries, each with `shift` added. */
+void bt_shift_offsets(const uint8_t *from, size_t from_width, int64_t count, int64_t shift,
+                      uint8_t *to, size_t to_width);
+
 /* An entry of `offsets`. For bytes and lists, `index` may also be the length. */
 static inline int64_t bt_array_offset_at(const batten_array *array, int64_t index) {
     return bt_load_signed(array->offsets.data, bt_offset_width(array->schema),

@@ -124,11 +124,16 @@ static batten_status gather_offsets(gathering *work, int64_t *total) {
         bt_span reach = reach_of(run);
         int64_t before = *total;
         if (!bt_add(before, reach.count, total)) return bt_no_memory(work->err);
-        for (int64_t i = 0; i < run->count; i++) {
-            int64_t within =
-                run->array ? bt_array_offset_at(run->array, run->start + i) - reach.start : 0;
-            bt_store_integer(offsets, width, at++, before + within);
+        const batten_array *from = run->array;
+        if (from && run->count > 0) {
+            bt_shift_offsets(from->offsets.data + (size_t)(from->offset + run->start) * width,
+                             width, run->count, before - reach.start, offsets + (size_t)at * width,
+                             width);
         }
+        for (int64_t i = 0; !from && i < run->count; i++) {
+            bt_store_integer(offsets, width, at + i, before);
+        }
+        at += run->count;
     }
     bt_store_integer(offsets, width, at, *total);
     return check_reach(work, *total, width);

@@ -9,7 +9,8 @@ batten_status bt_picks_of(const bt_run *runs, size_t count, bt_picks *out, batte
         length += (uint64_t)runs[i].count;
         source_count += i == 0 || runs[i].array != runs[i - 1].array;
     }
-    if (length == 0 || length / (2 * SHORT_RUN) >= count || length / ROWS_FOR_EACH_SOURCE < source_count) {
+    if (length == 0 || length / (2 * SHORT_RUN) >= count ||
+        length / ROWS_FOR_EACH_SOURCE < source_count) {
         return BATTEN_OK;
     }
     int64_t *rows = bt_buffer_new((length + SHORT_RUN) * sizeof *rows, &out->rows), at = 0;

@@ -17,16 +17,15 @@ static batten_status trim_bits(const bt_buffer *bits, bt_span rows, bt_buffer *o
 static batten_status trim_offsets(const batten_array *array, bt_span rows, bt_buffer *out,
                                   batten_error *err) {
     size_t width = bt_offset_width(array->schema), size = (size_t)(rows.count + 1) * width;
+    size_t start = (size_t)(array->offset + rows.start) * width;
     int64_t first = bt_array_offset_at(array, rows.start);
     if (first == 0) {
-        *out = bt_buffer_slice(&array->offsets, (size_t)(array->offset + rows.start) * width, size);
+        *out = bt_buffer_slice(&array->offsets, start, size);
         return BATTEN_OK;
     }
     uint8_t *offsets = bt_buffer_new(size, out);
     if (!offsets) return bt_no_memory(err);
-    for (int64_t i = 0; i <= rows.count; i++) {
-        bt_store_integer(offsets, width, i, bt_array_offset_at(array, rows.start + i) - first);
-    }
+    bt_shift_offsets(array->offsets.data + start, width, rows.count + 1, -first, offsets, width);
     return BATTEN_OK;
 }
 

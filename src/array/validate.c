@@ -87,6 +87,8 @@ static batten_status check_text(const batten_array *array, bt_span rows, batten_
     int64_t start = bt_array_offset_at(array, rows.start);
     int64_t end = bt_array_offset_at(array, rows.start + rows.count);
     if (start == end) return BATTEN_OK;
+    start += (int64_t)bt_utf8_ascii_prefix(array->values.data + start, (size_t)(end - start));
+    if (start == end) return BATTEN_OK;
     bool is_valid = bt_utf8_is_valid(array->values.data + start, (size_t)(end - start));
     for (int64_t i = 1; i < rows.count && is_valid; i++) {
         int64_t at = bt_array_offset_at(array, rows.start + i);

@@ -135,7 +135,8 @@ batten_status bt_parallel_for(int threads, size_t count, bt_task task, void *con
         for (size_t i = 0; i < count; i++) BT_TRY(run_task(task, context, i, err));
         return BATTEN_OK;
     }
-    job work = {.parent = current_job, .task = task, .context = context, .count = count, .err = err};
+    job work = {
+        .parent = current_job, .task = task, .context = context, .count = count, .err = err};
     work.failed_index = SIZE_MAX;
     work.max_helpers = (int)BT_MIN(count - 1, (size_t)BT_MIN(threads - 1, MAX_WORKERS));
 

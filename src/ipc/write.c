@@ -1,5 +1,7 @@
 #include "ipc/write.h"
 
+#include <stdlib.h>
+
 #include "base/parallel.h"
 #include "codec/checksum.h"
 
@@ -71,13 +73,18 @@ static batten_status add_fields(draft *body, const bt_ipc_field *fields,
     return BATTEN_OK;
 }
 
+typedef struct compression {
+    bt_buffer *buffer;
+    bt_codec codec;
+} compression;
+
 /* Even a buffer that does not shrink is compressed: not every reader knows the way to say that
  * one was left plain, and both codecs store such bytes almost as they are. */
 static batten_status compress_buffer(void *context, size_t index, batten_error *err) {
-    const draft *body = context;
-    bt_buffer *buffer = &BT_VEC_ITEMS(&body->buffers, bt_buffer)[index], packed;
+    const compression *task = (const compression *)context + index;
+    bt_buffer *buffer = task->buffer, packed;
     if (buffer->size == 0) return BATTEN_OK;
-    bt_codec codec = body->output->codec;
+    bt_codec codec = task->codec;
     uint8_t *bytes =
         bt_buffer_new(BT_IPC_PLAIN_SIZE_SIZE + bt_compress_bound(codec, buffer->size), &packed);
     if (!bytes) return bt_no_memory(err);
@@ -88,6 +95,26 @@ static batten_status compress_buffer(void *context, size_t index, batten_error *
     packed.size = BT_IPC_PLAIN_SIZE_SIZE + size;
     bt_buffer_release(buffer);
     *buffer = packed;
+    return status;
+}
+
+static int largest_first(const void *a, const void *b) {
+    size_t first = ((const compression *)a)->buffer->size;
+    size_t second = ((const compression *)b)->buffer->size;
+    return (first < second) - (first > second);
+}
+
+static batten_status compress_buffers(const draft *body, batten_error *err) {
+    size_t count = BT_VEC_COUNT(&body->buffers, bt_buffer);
+    compression *tasks = bt_alloc_zeroed(count, sizeof *tasks);
+    if (!tasks) return bt_no_memory(err);
+    for (size_t i = 0; i < count; i++) {
+        tasks[i] = (compression){BT_VEC_ITEMS(&body->buffers, bt_buffer) + i, body->output->codec};
+    }
+    qsort(tasks, count, sizeof *tasks, largest_first); /* So that the threads end together. */
+    int threads = body->plain_size < PARALLEL_MIN_SIZE ? 1 : body->output->threads;
+    batten_status status = bt_parallel_for(threads, count, compress_buffer, tasks, err);
+    bt_free(tasks);
     return status;
 }
 
@@ -162,11 +189,7 @@ batten_status bt_ipc_write_message(const bt_ipc_output *output, bt_ipc_message m
     BT_TRY_OR_DONE(add_fields(&body, columns->fields, arrays, columns->count, err));
     BT_TRY_OR_DONE(bt_vec_check(&body.nodes, err));
     BT_TRY_OR_DONE(bt_vec_check(&body.variadic_counts, err));
-    if (output->codec != BT_CODEC_NONE) {
-        int threads = body.plain_size < PARALLEL_MIN_SIZE ? 1 : output->threads;
-        BT_TRY_OR_DONE(bt_parallel_for(threads, BT_VEC_COUNT(&body.buffers, bt_buffer),
-                                       compress_buffer, &body, err));
-    }
+    if (output->codec != BT_CODEC_NONE) BT_TRY_OR_DONE(compress_buffers(&body, err));
     status = emit(&body, message, out, err);
 done:
     for (size_t i = 0; i < BT_VEC_COUNT(&body.buffers, bt_buffer); i++) {

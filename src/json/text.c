@@ -13,10 +13,20 @@ static void put_escape(uint8_t code, bt_vec *out) {
     }
 }
 
+/* Has no branch, so that it costs little for the text that most files hold. */
+static bool is_plain_ascii(batten_bytes text) {
+    uint8_t is_special = 0;
+    for (size_t i = 0; i < text.size; i++) {
+        uint8_t byte = text.data[i];
+        is_special |= (byte < ' ') | (byte >= 0x7F) | (byte == '"') | (byte == '\\');
+    }
+    return !is_special;
+}
+
 /* JSON allows DEL and U+0080 to U+009F as they are, but terminals obey them. */
 void bt_json_escape(batten_bytes text, bt_vec *out) {
     size_t start = 0;
-    for (size_t i = 0; i < text.size; i++) {
+    for (size_t i = is_plain_ascii(text) ? text.size : 0; i < text.size; i++) {
         uint8_t byte = text.data[i];
         bool is_high_control = byte == 0xC2 && i + 1 < text.size && text.data[i + 1] < 0xA0;
         if (byte >= ' ' && byte != '"' && byte != '\\' && byte != 0x7F && !is_high_control)

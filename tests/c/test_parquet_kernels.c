@@ -5,6 +5,7 @@
 
 #include "base/cpu.h"
 #include "base/utf8.h"
+#include "codec/checksum.h"
 #include "codec/compress.h"
 #include "parquet/read/kernels.h"
 #include "parquet/read/levels.h"
@@ -239,12 +240,24 @@ static void freed_blocks_are_reused_where_they_fit(void **state) {
     bt_buffer_release(&second);
 }
 
+static void parts_hash_as_their_concatenation(void **state) {
+    (void)state;
+    for (int round = 0; round < 200; round++) {
+        size_t size = below(round % 2 ? 300 : 20000), cut = below(size + 1);
+        uint8_t *bytes = random_bytes(size);
+        batten_bytes parts[] = {{bytes, cut}, {bytes + cut, size - cut}};
+        assert_int_equal(bt_hash_parts(parts, 2, cut % 3), bt_hash(bytes, size, cut % 3));
+        free(bytes);
+    }
+}
+
 int main(void) {
     const struct CMUnitTest kernels[] = {
         cmocka_unit_test(unpacking_matches_single_bits),
         cmocka_unit_test(gathering_and_unsplitting_match_single_bytes),
         cmocka_unit_test(utf8_checks_match_decoding),
         cmocka_unit_test(levels_match_a_walk_one_by_one),
+        cmocka_unit_test(parts_hash_as_their_concatenation),
     };
     const struct CMUnitTest others[] = {
         cmocka_unit_test(snappy_matches_its_library),

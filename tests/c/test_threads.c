@@ -5,7 +5,7 @@
 #include <stdlib.h>
 #include <unistd.h>
 
-#include "base/error.h"
+#include "base/parallel.h"
 #include "batten/batten.h"
 #include "support/check.h"
 
@@ -128,8 +128,32 @@ static void arrow_stream(void **state) {
     run_race("arrows", BATTEN_COMPRESSION_NONE);
 }
 
+/* Ends only once two threads are in it. */
+static batten_status meet(void *context, size_t index, batten_error *err) {
+    atomic_int *present = context;
+    ++*present;
+    for (int waited_ms = 0; *present < 2; waited_ms++, usleep(1000)) {
+        if (waited_ms == 30000) return bt_fail(err, BATTEN_LIMIT, "task %zu stayed alone", index);
+    }
+    return BATTEN_OK;
+}
+
+static batten_status meet_and_divide(void *context, size_t index, batten_error *err) {
+    atomic_int present = 0;
+    BT_TRY(meet(context, index, err));
+    return index == 0 ? BATTEN_OK : bt_parallel_for(2, 2, meet, &present, err);
+}
+
+/* This comes first, while the pool has one worker, so that only the caller can be the second. */
+static void a_caller_helps_with_the_jobs_of_its_tasks(void **state) {
+    (void)state;
+    atomic_int present = 0;
+    assert_ok(bt_parallel_for(2, 2, meet_and_divide, &present, &test_error));
+}
+
 int main(void) {
-    const struct CMUnitTest tests[] = {cmocka_unit_test(parquet), cmocka_unit_test(arrow),
+    const struct CMUnitTest tests[] = {cmocka_unit_test(a_caller_helps_with_the_jobs_of_its_tasks),
+                                       cmocka_unit_test(parquet), cmocka_unit_test(arrow),
                                        cmocka_unit_test(arrow_stream)};
     return cmocka_run_group_tests(tests, NULL, NULL);
 }

@@ -64,6 +64,19 @@ def test_take_keeps_order_and_repeats(rows):
         rows.take([0, 100])
 
 
+@given(table=tables(EVERYTHING, max_rows=400), share=st.sampled_from([0.1, 0.5, 0.9]))
+def test_scattered_rows_of_sliced_chunks_are_those_rows(table, share):
+    rows = np.flatnonzero(np.random.default_rng(len(table)).random(len(table)) < share)
+    sink = pa.BufferOutputStream()
+    with pa.ipc.new_stream(sink, table.schema) as writer:
+        writer.write_table(table)
+    taken = batten.open(sink.getvalue().to_pybytes())[3:].take(rows[rows >= 3] - 3).to_arrow()
+    taken.validate(full=True)
+    for ours, theirs in zip(taken.columns, table.columns, strict=True):
+        values = values_of(theirs)
+        assert values_of(ours) == [values[row] for row in rows[rows >= 3]]
+
+
 def test_batches_are_the_stored_ones(tmp_path):
     dataset = open_as("folder", tmp_path, ROWS, batch_rows=16)
     batches = [dataset.batch(k) for k in range(dataset.num_batches)]

@@ -102,24 +102,6 @@ static batten_status join_validity(const bt_pq_piece *pieces, size_t count, size
     return BATTEN_OK;
 }
 
-static inline void shift_entries(const uint8_t *from, size_t from_width, int64_t count,
-                                 int64_t shift, uint8_t *to, size_t to_width) {
-    for (int64_t i = 0; i < count; i++) {
-        bt_store_integer(to, to_width, i, bt_load_signed(from, from_width, i) + shift);
-    }
-}
-
-static void shift_offsets(const uint8_t *from, size_t from_width, int64_t count, int64_t shift,
-                          uint8_t *to, size_t to_width) {
-    if (from_width == 4 && to_width == 4) {
-        shift_entries(from, 4, count, shift, to, 4);
-    } else if (from_width == 8 && to_width == 8) {
-        shift_entries(from, 8, count, shift, to, 8);
-    } else {
-        shift_entries(from, from_width, count, shift, to, to_width);
-    }
-}
-
 /* Also moves the pieces on to the next layer. */
 static batten_status join_offsets(bt_pq_piece *pieces, size_t count, size_t depth, bt_pq_layer *out,
                                   batten_error *err) {
@@ -134,9 +116,9 @@ static batten_status join_offsets(bt_pq_piece *pieces, size_t count, size_t dept
     for (size_t i = 0; i < count; i++) {
         const bt_pq_layer *layer = &pieces[i].strip->layers[depth];
         bt_span slots = pieces[i].rows, elements = elements_of(pieces[i], layer);
-        shift_offsets(layer->offsets.data + (size_t)slots.start * layer->offset_width,
-                      layer->offset_width, slots.count, elements_before - elements.start, to,
-                      width);
+        bt_shift_offsets(layer->offsets.data + (size_t)slots.start * layer->offset_width,
+                         layer->offset_width, slots.count, elements_before - elements.start, to,
+                         width);
         to += (size_t)slots.count * width;
         elements_before += elements.count;
         pieces[i].rows = elements;
@@ -176,8 +158,8 @@ static batten_status narrow_bytes(const batten_schema *schema, bt_pq_piece piece
     batten_status status;
     uint8_t *offsets = bt_buffer_new((size_t)(plan.length + 1) * 4, &plan.offsets);
     BT_TRY_OR_DONE(offsets ? BATTEN_OK : bt_no_memory(err));
-    shift_offsets(wide->offsets.data + piece.rows.start * 8, 8, plan.length + 1, -start, offsets,
-                  4);
+    bt_shift_offsets(wide->offsets.data + piece.rows.start * 8, 8, plan.length + 1, -start, offsets,
+                     4);
     BT_TRY_OR_DONE(join_validity(&piece, 1, piece.strip->layer_count - 1, &plan.validity, err));
     status = bt_array_new(&plan, out, err);
 done:

@@ -189,7 +189,7 @@ static batten_status cut(cutter *state, bt_pqw_piece piece, batten_error *err) {
 
 batten_status bt_pqw_paginate(bt_pqw_chunk *chunk, bt_pqw_rows rows, batten_error *err) {
     cutter state = chunk->is_mappable ? (cutter){chunk, MAPPABLE_PAGE_WEIGHT, MAX_PAGE_WEIGHT}
- : (cutter){chunk, PAGE_WEIGHT, WHOLE_ROW_WEIGHT};
+                                      : (cutter){chunk, PAGE_WEIGHT, WHOLE_ROW_WEIGHT};
     for (size_t i = 0; i < rows.count; i++) {
         BT_TRY(cut(&state, (bt_pqw_piece){rows.arrays[i], 0, rows.arrays[i]->length}, err));
     }
