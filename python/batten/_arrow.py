@@ -57,6 +57,10 @@ def import_table(source: Any) -> _core.TableHandle:
     return _core.table_import(source.__arrow_c_stream__())
 
 
+def copy_of(table: _core.TableHandle) -> _core.TableHandle:
+    return _core.table_deserialize(_core.table_serialize(table))
+
+
 def consume_stream(source: Any, consume: Callable[[object], None]) -> None:
     """Calls `consume` on the capsule of an Arrow stream.
 

@@ -13,7 +13,7 @@ from uuid import UUID
 import numpy as np
 
 from . import _arrays, _core, _temporal
-from ._arrow import arrow_source, import_table, library_of
+from ._arrow import arrow_source, copy_of, import_table, library_of
 from ._errors import SchemaError, Unstorable
 
 # These can be iterated over, but as a column each would be a mistake.
@@ -73,7 +73,7 @@ class Builder(_core.Builder):
         table = import_table(source)
         if self.copy_below:
             # Arrow memory and a Ragged may be views of a buffer that their maker reuses.
-            table = _core.table_deserialize(_core.table_serialize(table))
+            table = copy_of(table)
         self.items(table)
 
     def _array(self, array: _arrays.Array | _arrays.Description) -> None:

@@ -10,7 +10,7 @@ from collections.abc import Callable, Iterable, Mapping
 from typing import Any, NoReturn, Self, SupportsIndex, TypeVar
 
 from . import _core, _display
-from ._arrow import arrow_source, consume_stream, import_array, library_of
+from ._arrow import arrow_source, consume_stream, copy_of, import_array, import_table, library_of
 from ._builder import Builder, is_structured
 from ._dataset import Path
 from ._enums import (
@@ -26,6 +26,7 @@ from ._enums import (
 from ._errors import LockedError, Unstorable, message_of, printable, warn
 from ._filesystem import bridge
 from ._frames import with_index_as_in
+from ._inputs import is_one_row, may_share_buffers, pieces_of
 from ._remote import StorageOptions, locate
 from ._schema import Schema, SchemaLike, handle_of
 
@@ -80,8 +81,9 @@ class Writer:
     def extend(self, data: Any) -> None:
         """Commits many rows at once: all of them, or none.
 
-        `data` is an iterable of dicts, a dict of columns, a data frame, an Awkward array, or
-        anything with `__arrow_c_stream__` or `__arrow_c_array__`. It streams in bounded memory.
+        `data` is a dict of columns, a table, or an iterable of dicts (a row each) and tables. A
+        table is a data frame, a structured or Awkward array, or anything with `__arrow_c_stream__`
+        or `__arrow_c_array__`. It streams in bounded memory.
         """
         self._change(self._extend, data)
 
@@ -191,41 +193,78 @@ class Writer:
         return record
 
     def _extend(self, handle: _core.WriterHandle, data: Any) -> None:
+        if isinstance(data, Mapping) or is_structured(data):
+            self._add_columns(handle, data)
+        elif (pieces := pieces_of(data, _GATHERED_BYTES)) is not None:
+            self._extend_with_items(handle, pieces, is_settled=True)
+        elif (source := self._arrow_rows(data)) is not None:
+            _add_arrow(handle, source)
+        else:
+            self._extend_with_items(handle, data, is_settled=type(data) in (list, tuple))
+
+    def _add_columns(self, handle: _core.WriterHandle, columns: Any) -> None:
+        builder = Builder(self._is_declared)
+        builder.columns(columns)
+        _core.writer_append(handle, builder)
+
+    def _arrow_rows(self, data: Any) -> Any | None:
         if library_of(data) == "pandas" and (schema := self.schema) is not None:
             data = with_index_as_in(schema.names, data)
-        if isinstance(data, Mapping) or is_structured(data):
-            builder = Builder(self._is_declared)
-            builder.columns(data)
-            _core.writer_append(handle, builder)
-        elif (source := arrow_source(data, are_rows=True)) is None:
-            self._extend_with_records(handle, data)
-        elif hasattr(source, "__arrow_c_stream__"):
-            consume_stream(source, functools.partial(_core.writer_extend, handle))
-        else:
-            _core.writer_append_array(handle, import_array(source))
+        return arrow_source(data, are_rows=True)
 
-    def _extend_with_records(self, handle: _core.WriterHandle, records: Any) -> None:
-        if isinstance(records, str | bytes):
-            raise TypeError(f"{self._path}: {type(records).__qualname__} holds no rows")
-        # An iterator may reuse a buffer for its next record, so its arrays are copied. One so
-        # large that it is handed over before then need not be.
-        is_settled = type(records) in (list, tuple)
+    def _extend_with_items(self, handle: _core.WriterHandle, data: Any, is_settled: bool) -> None:
+        """Commits records and tables, which may reuse a buffer unless `is_settled`."""
+        self._check_iterable(data)
+        # An array so large that it is handed over before the next record need not be copied.
         builder = Builder(self._is_declared, 0 if is_settled else _GATHERED_BYTES)
         flush = functools.partial(_core.writer_append, handle, builder)
         try:
             _core.writer_begin(handle)
             is_empty = True
-            for record in records:
-                size = builder.value(record if type(record) is dict else self._as_record(record))
-                is_empty = size >= _GATHERED_BYTES
-                if is_empty:
+            for item in data:
+                if type(item) is dict or isinstance(item, Mapping):
+                    is_empty = builder.value(item) >= _GATHERED_BYTES
+                    if is_empty:
+                        flush()
+                    continue
+                if not is_empty:
                     flush()
+                is_empty = True
+                self._add_table(handle, item, is_settled)
             if not is_empty:
                 flush()
             _core.writer_commit(handle)
         except BaseException:
             _core.writer_rollback(handle)
             raise
+
+    def _check_iterable(self, data: Any) -> None:
+        is_iterable = isinstance(data, Iterable) or hasattr(data, "__getitem__")
+        if not is_iterable or isinstance(data, str | bytes):
+            raise TypeError(f"{self._path}: {type(data).__qualname__} holds no rows")
+
+    def _add_table(self, handle: _core.WriterHandle, table: Any, is_settled: bool) -> None:
+        if is_structured(table):
+            self._add_columns(handle, table)
+        elif (pieces := pieces_of(table, _GATHERED_BYTES)) is not None:
+            for piece in pieces:
+                self._add_table(handle, piece, is_settled=True)
+        elif is_one_row(table) or (source := self._arrow_rows(table)) is None:
+            raise TypeError(
+                f"{self._path}: an item is a dict for one record, or a table or data frame for "
+                f"many, not {type(table).__qualname__}"
+            )
+        elif is_settled or not may_share_buffers(table):
+            _add_arrow(handle, source)
+        else:
+            _core.writer_extend(handle, _core.table_export(copy_of(import_table(source))))
+
+
+def _add_arrow(handle: _core.WriterHandle, source: Any) -> None:
+    if hasattr(source, "__arrow_c_stream__"):
+        consume_stream(source, functools.partial(_core.writer_extend, handle))
+    else:
+        _core.writer_append_array(handle, import_array(source))
 
 
 def _bytes_of(text: object) -> bytes:

@@ -1,0 +1,51 @@
+"""What a writer must know of other libraries' tables, beyond Arrow's protocols."""
+
+from __future__ import annotations
+
+import sys
+from collections.abc import Iterator
+from typing import Any
+
+import numpy as np
+
+from ._arrow import library_of
+
+
+def pieces_of(data: Any, piece_bytes: int) -> Iterator[Any] | None:
+    """The rows of a table that is not in memory, a piece at a time; None for anything else.
+
+    There is always a first piece, so that a table of no rows still gives its columns.
+    """
+    if _is_a(data, "polars", "LazyFrame"):
+        return _polars_pieces(data)
+    if _is_a(data, "dask.dataframe", "DataFrame"):
+        return (partition.compute() for partition in data.partitions)
+    dtype = getattr(data, "dtype", None)
+    is_compound = isinstance(dtype, np.dtype) and dtype.names is not None
+    if is_compound and not isinstance(data, np.ndarray) and getattr(data, "ndim", None) == 1:
+        step = max(piece_bytes // max(data.dtype.itemsize, 1), 1)
+        return (data[start : start + step] for start in range(0, data.shape[0] or 1, step))
+    return None
+
+
+def _polars_pieces(frame: Any) -> Iterator[Any]:
+    is_empty = True
+    for piece in frame.collect_batches() if hasattr(frame, "collect_batches") else ():
+        is_empty = False
+        yield piece
+    if is_empty:
+        yield frame.collect()
+
+
+def is_one_row(item: Any) -> bool:
+    """Whether it is what iterating over a library's table gives, though it may speak Arrow."""
+    return _is_a(item, "pandas", "Series") or _is_a(item, "awkward", "Record")
+
+
+def may_share_buffers(table: Any) -> bool:
+    """Whether it is in memory, and perhaps a view of arrays that its maker will fill again."""
+    return bool(library_of(table)) and not _is_a(table, "pyarrow", "RecordBatchReader")
+
+
+def _is_a(value: object, module: str, name: str) -> bool:
+    return isinstance(value, getattr(sys.modules.get(module), name, ()))
