@@ -19,6 +19,11 @@ enum { MAX_SEARCHED = 20000 };
 #define PART_PREFIX "part-"
 #define DIGITS "0123456789"
 
+/* Over a bt_vec of names, each with its NUL. */
+#define FOR_EACH_NAME(name, names)                                                                 \
+    for (size_t at_ = 0; at_ < (names)->size && ((name) = (char *)(names)->data + at_);            \
+         at_ += strlen(name) + 1)
+
 /* A part is "part-<commit>", or "part-<first merged commit>-<commit>" so that a merged one sorts
  * where its rows belong. False for any other name. */
 static bool parse_part_name(const char *name, int64_t *first, int64_t *commit) {
@@ -63,6 +68,30 @@ static batten_status remove_entry(const bt_folder *folder, const char *name, bat
     return status;
 }
 
+/* For a part of Batten's that the manifest does not list. A crash in the first commit looks just
+ * like an emptied manifest, so beside one with no line the part is only moved out of sight. */
+static batten_status clear_away(bt_folder *folder, const char *name, batten_error *err) {
+    if (folder->manifest->next_commit > 0) return remove_entry(folder, name, err);
+    bt_file *file = NULL;
+    char *path = bt_path_join(folder->path, name);
+    if (!path) return bt_no_memory(err);
+    batten_error failure;
+    batten_status status =
+        bt_file_open(folder->filesystem, path, BATTEN_OPEN_READ, &file, &failure);
+    bt_free(path);
+    for (unsigned number = 0; file; number++) {
+        char hidden[NAME_SIZE];
+        (void)snprintf(hidden, sizeof hidden, "_%u" BT_UNLISTED_ENDING, number);
+        path = bt_path_join(folder->path, hidden);
+        status = path ? bt_file_rename(file, path, false, &failure) : bt_no_memory(&failure);
+        bt_free(path);
+        if (status != BATTEN_IO || failure.system_errno != EEXIST) break;
+    }
+    bt_release(file);
+    folder->has_set_aside |= status == BATTEN_OK;
+    return bt_pass_on(status, &failure, err);
+}
+
 batten_status bt_folder_new_temporary(const bt_folder *folder, bt_file **out, batten_error *err) {
     static atomic_uint counter;
     batten_status status = BATTEN_LOCKED;
@@ -94,6 +123,13 @@ batten_status bt_folder_lock(bt_folder *folder, batten_error *err) {
     uint64_t known = manifest->size;
     batten_status status;
     BT_TRY_OR_DONE(bt_manifest_advance(manifest, folder->lock, err));
+    /* Going on would reuse the numbers of acknowledged commits, and replace their parts. */
+    if (manifest->next_commit < folder->commits_seen) {
+        BT_TRY_OR_DONE(bt_fail(err, BATTEN_STALE,
+                               "%s: it was cut or replaced while this writer was open",
+                               manifest->path));
+    }
+    folder->commits_seen = manifest->next_commit;
     if (manifest->is_torn) BT_TRY_OR_DONE(bt_file_truncate(folder->lock, manifest->size, err));
     /* Others' lines may be visible but not durable, and a power cut must not keep ours alone. */
     if (manifest->is_torn || manifest->size != known)
@@ -133,7 +169,8 @@ static batten_status place_part(bt_folder *folder, bt_manifest_change *change, b
         bool is_taken = status == BATTEN_IO && failure.system_errno == EEXIST;
         if (is_taken && is_own_file(folder, path)) {
             is_taken = false;
-            status = bt_file_rename(part, path, true, &failure);
+            status = clear_away(folder, name, &failure);
+            if (status == BATTEN_OK) status = bt_file_rename(part, path, false, &failure);
         }
         bt_free(path);
         if (status != BATTEN_OK && err) *err = failure;
@@ -175,9 +212,10 @@ batten_status bt_folder_publish(bt_folder *folder, bt_manifest_change change, bt
     /* It is committed. If that cannot be read back, the writer no longer knows the folder. */
     status = bt_manifest_advance(manifest, folder->lock, err);
     folder->durability->is_broken |= status != BATTEN_OK;
-    for (size_t at = 0; at < dropped.size; at += strlen((char *)dropped.data + at) + 1) {
+    folder->commits_seen = change.commit + 1;
+    const char *file;
+    FOR_EACH_NAME(file, &dropped) {
         int64_t first, commit;
-        const char *file = (char *)dropped.data + at;
         /* What stays is unlisted, and goes when a writer next opens the folder. */
         if (parse_part_name(file, &first, &commit)) (void)remove_entry(folder, file, NULL);
     }
@@ -262,78 +300,125 @@ static batten_status create_manifest(bt_folder *folder, bool may_create, batten_
     return exists ? BATTEN_OK : bt_pass_on(status, &failure, err);
 }
 
-typedef struct sweep {
+/* What a folder holds beside what its manifest lists. */
+typedef struct survey {
     const bt_folder *folder;
-    const char **listed; /* The manifest's parts, sorted by name. */
-    bt_vec unlisted;     /* Names, each with its NUL. */
-    size_t found;        /* How many of the manifest's parts are there. */
+    const char **listed;          /* The manifest's parts, sorted by name. */
+    size_t found;                 /* How many of them are there. */
+    bt_vec temporaries, unlisted; /* Of names. */
     /* The least and the greatest commit of own parts beyond the manifest's end; else -1. */
     int64_t first_beyond, last_beyond;
-} sweep;
+    int64_t foreign_beyond; /* Other files with such a name, whose numbers a commit steps over. */
+} survey;
 
 static int by_name(const void *a, const void *b) {
     return strcmp(*(const char *const *)a, *(const char *const *)b);
 }
 
-static batten_status sweep_entry(void *context, const char *name, bool is_folder,
-                                 batten_error *err) {
-    sweep *state = context;
+static batten_status survey_entry(void *context, const char *name, bool is_folder,
+                                  batten_error *err) {
+    survey *state = context;
     const bt_folder *folder = state->folder;
     size_t size = strlen(name), ending = strlen(BT_TEMPORARY_ENDING);
-    bool is_temporary =
-        name[0] == '_' && size > ending && strcmp(name + size - ending, BT_TEMPORARY_ENDING) == 0;
-    int64_t first, commit = 0;
     if (bsearch((const void *)&name, (const void *)state->listed, folder->manifest->part_count,
                 sizeof name, by_name)) {
         state->found++;
         return BATTEN_OK;
     }
-    if (is_folder || (!is_temporary && !parse_part_name(name, &first, &commit))) return BATTEN_OK;
+    if (!is_folder && name[0] == '_' && size > ending &&
+        strcmp(name + size - ending, BT_TEMPORARY_ENDING) == 0) {
+        bt_vec_append(&state->temporaries, name, size + 1);
+    }
+    int64_t first, commit, next = folder->manifest->next_commit;
+    if (!parse_part_name(name, &first, &commit)) return BATTEN_OK;
     char *path = bt_path_join(folder->path, name);
     if (!path) return bt_no_memory(err);
-    int64_t next = folder->manifest->next_commit;
-    if (is_temporary) {
-        (void)bt_temporary_sweep(folder->filesystem, path, NULL); /* Its writer may be alive. */
-    } else if (is_own_file(folder, path)) {
-        if (commit <= next) bt_vec_append(&state->unlisted, name, size + 1);
-        if (commit >= next) {
-            state->first_beyond =
-                state->first_beyond < 0 ? commit : BT_MIN(state->first_beyond, commit);
-            state->last_beyond = BT_MAX(state->last_beyond, commit);
-        }
-    }
+    bool is_own = !is_folder && is_own_file(folder, path);
     bt_free(path);
+    if (is_own && commit <= next) bt_vec_append(&state->unlisted, name, size + 1);
+    if (commit < next) return BATTEN_OK;
+    state->foreign_beyond += !is_own;
+    if (is_own) {
+        state->first_beyond =
+            state->first_beyond < 0 ? commit : BT_MIN(state->first_beyond, commit);
+        state->last_beyond = BT_MAX(state->last_beyond, commit);
+    }
     return BATTEN_OK;
+}
+
+static void end_survey(survey *state) {
+    bt_vec_free(&state->temporaries);
+    bt_vec_free(&state->unlisted);
+    bt_free((void *)state->listed);
+}
+
+/* End `*out` on failure too. */
+static batten_status take_survey(const bt_folder *folder, survey *out, batten_error *err) {
+    const bt_manifest *manifest = folder->manifest;
+    *out = (survey){folder, bt_alloc_zeroed(manifest->part_count, sizeof(char *)),
+                    .first_beyond = -1, .last_beyond = -1};
+    if (!out->listed) return bt_no_memory(err);
+    for (size_t i = 0; i < manifest->part_count; i++) out->listed[i] = manifest->parts[i].file;
+    qsort((void *)out->listed, manifest->part_count, sizeof(char *), by_name);
+    BT_TRY(bt_folder_list(folder->filesystem, folder->path, survey_entry, out, err));
+    BT_TRY(bt_vec_check(&out->temporaries, err));
+    return bt_vec_check(&out->unlisted, err);
+}
+
+/* A crash leaves one commit's part at the most, under the next free number, and what that was to
+ * replace is still there. */
+static bool has_lost_lines(const survey *state) {
+    const bt_manifest *manifest = state->folder->manifest;
+    return state->last_beyond >= 0 &&
+           (state->first_beyond != state->last_beyond || state->found < manifest->part_count ||
+            state->last_beyond - manifest->next_commit > state->foreign_beyond);
+}
+
+static batten_status refuse_lost_lines(const bt_manifest *manifest, batten_error *err) {
+    return bt_corrupt(err,
+                      "%s: it lacks the lines of commits %" PRId64
+                      " and later, whose parts exist; `batten recover` can salvage them",
+                      manifest->path, manifest->next_commit);
+}
+
+batten_status bt_folder_check_end(const batten_filesystem *filesystem, const char *path,
+                                  bt_manifest *manifest, batten_error *err) {
+    if (strcmp(bt_path_name(manifest->path), BT_MANIFEST_NAME) != 0) return BATTEN_OK;
+    bt_folder folder = {filesystem, path, .manifest = manifest};
+    survey state;
+    batten_error failure;
+    batten_status status = take_survey(&folder, &state, &failure);
+    bool seems_lost = status == BATTEN_OK && has_lost_lines(&state);
+    end_survey(&state);
+    /* A manifest can be read where its folder cannot be listed. */
+    if (status == BATTEN_IO || status == BATTEN_UNSUPPORTED) return BATTEN_OK;
+    if (!seems_lost) return bt_pass_on(status, &failure, err);
+    bt_manifest *now;
+    BT_TRY(bt_manifest_refresh(filesystem, manifest, &now, err));
+    bool has_grown = now->next_commit > manifest->next_commit; /* A writer is at work. */
+    bt_release(now);
+    return has_grown ? BATTEN_OK : refuse_lost_lines(manifest, err);
 }
 
 /* Under the lock: removes dead writers' temporaries, and parts that were dropped or never listed.
  */
-static batten_status sweep_folder(const bt_folder *folder, batten_error *err) {
-    const bt_manifest *manifest = folder->manifest;
-    sweep state = {folder, bt_alloc_zeroed(manifest->part_count, sizeof(char *)),
-                   .first_beyond = -1, .last_beyond = -1};
-    if (!state.listed) return bt_no_memory(err);
-    for (size_t i = 0; i < manifest->part_count; i++) state.listed[i] = manifest->parts[i].file;
-    qsort((void *)state.listed, manifest->part_count, sizeof(char *), by_name);
+static batten_status sweep_folder(bt_folder *folder, batten_error *err) {
+    survey state;
+    const char *name;
     batten_status status;
-    BT_TRY_OR_DONE(bt_folder_list(folder->filesystem, folder->path, sweep_entry, &state, err));
-    BT_TRY_OR_DONE(bt_vec_check(&state.unlisted, err));
-    /* A crash leaves one commit's part at the most, and what that was to replace is still there. */
-    if (state.first_beyond != state.last_beyond ||
-        (state.last_beyond >= 0 && state.found < manifest->part_count)) {
-        BT_TRY_OR_DONE(bt_corrupt(err,
-                                  "%s: it lacks the lines of commits %" PRId64
-                                  " and later, whose parts "
-                                  "exist; `batten recover` can salvage them",
-                                  manifest->path, manifest->next_commit));
+    BT_TRY_OR_DONE(take_survey(folder, &state, err));
+    if (has_lost_lines(&state)) BT_TRY_OR_DONE(refuse_lost_lines(folder->manifest, err));
+    FOR_EACH_NAME(name, &state.temporaries) {
+        char *path = bt_path_join(folder->path, name);
+        BT_TRY_OR_DONE(path ? BATTEN_OK : bt_no_memory(err));
+        (void)bt_temporary_sweep(folder->filesystem, path, NULL); /* Its writer may be alive. */
+        bt_free(path);
     }
-    for (size_t at = 0; at < state.unlisted.size;
-         at += strlen((char *)state.unlisted.data + at) + 1) {
-        BT_TRY_OR_DONE(remove_entry(folder, (char *)state.unlisted.data + at, err));
+    FOR_EACH_NAME(name, &state.unlisted) {
+        BT_TRY_OR_DONE(clear_away(folder, name, err));
     }
 done:
-    bt_vec_free(&state.unlisted);
-    bt_free((void *)state.listed);
+    end_survey(&state);
     return status;
 }
 

@@ -1,9 +1,13 @@
-/* The writer's side of a folder: its lock, and publishing a part by one line of the manifest. */
+/* Changing a folder: its lock, publishing a part by one line of the manifest, and telling what a
+ * crash left from damage. */
 #ifndef BT_COMMIT_FOLDER_H
 #define BT_COMMIT_FOLDER_H
 
 #include "commit/barrier.h"
 #include "commit/manifest.h"
+
+/* Ends the name of a part that was set aside. */
+#define BT_UNLISTED_ENDING ".unlisted"
 
 /* All pointers but the manifest and the lock are borrowed. */
 typedef struct bt_folder {
@@ -12,12 +16,18 @@ typedef struct bt_folder {
     bt_durability *durability;
     bt_manifest *manifest; /* As of the latest lock. */
     bt_file *lock;         /* The manifest's file, while the lock is held. */
+    int64_t commits_seen;
+    bool has_set_aside;
 } bt_folder;
 
 /* Creates or resumes the folder that the first three members name, and clears away what crashes
  * left in it. One that holds data files but no manifest of Batten's is refused. */
 batten_status bt_folder_resume(bt_folder *folder, bool may_create, batten_error *err);
 void bt_folder_free(bt_folder *folder);
+
+/* Without the lock: BATTEN_CORRUPT if the folder's parts show that `manifest` has lost lines. */
+batten_status bt_folder_check_end(const batten_filesystem *filesystem, const char *path,
+                                  bt_manifest *manifest, batten_error *err);
 
 /* A new locked temporary in the folder. */
 batten_status bt_folder_new_temporary(const bt_folder *folder, bt_file **out, batten_error *err);

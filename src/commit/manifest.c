@@ -197,13 +197,26 @@ static batten_status apply_line(bt_manifest *manifest, json_object *line, batten
     return status;
 }
 
+static bool ends_in_seal(batten_bytes text) {
+    return text.size >= SEAL_SIZE &&
+           memcmp(text.data + text.size - SEAL_SIZE, SEAL_FORMAT, SEAL_KEY_SIZE) == 0;
+}
+
 static bool has_broken_seal(batten_bytes text) {
-    if (text.size < SEAL_SIZE) return false;
+    if (!ends_in_seal(text)) return false;
     char seal[SEAL_SIZE + 1];
     size_t sealed = text.size - SEAL_SIZE;
     (void)snprintf(seal, sizeof seal, SEAL_FORMAT, bt_crc32(0, text.data, sealed));
-    return memcmp(text.data + sealed, seal, SEAL_KEY_SIZE) == 0 &&
-           memcmp(text.data + sealed, seal, SEAL_SIZE) != 0;
+    return memcmp(text.data + sealed, seal, SEAL_SIZE) != 0;
+}
+
+/* A sealed last line counts even if a power cut took its line feed, and left zeros or a stale byte
+ * there. Those are then a torn line of their own. */
+static size_t size_without_debris(batten_bytes last) {
+    const uint8_t *zero = memchr(last.data, 0, last.size);
+    batten_bytes line = {last.data, zero ? (size_t)(zero - last.data) : last.size - 1};
+    bool has_debris = last.data[line.size] != '\n' && ends_in_seal(line) && !has_broken_seal(line);
+    return has_debris ? line.size : last.size;
 }
 
 typedef enum line_shape {
@@ -223,10 +236,9 @@ static batten_status read_line(bt_manifest *manifest, json_tokener *tokener, bat
     json_object *line = json_tokener_parse_ex(tokener, (const char *)text.data, (int)text.size);
     batten_status status;
     if (!json_object_is_type(line, json_type_object)) {
-        /* A power cut may leave stale bytes in Batten's line. In another, they are a typing error.
-         */
+        /* A power cut may leave stale bytes in Batten's line. In another, they are mistyped. */
         bool may_be_cut =
-            is_own(manifest) ? !line : json_tokener_get_error(tokener) == json_tokener_continue;
+            is_own(manifest) || json_tokener_get_error(tokener) == json_tokener_continue;
         *shape = may_be_cut ? LINE_CUT : LINE_MALFORMED;
         status = bt_corrupt(err, "not a JSON object");
     } else if (json_tokener_get_parse_end(tokener) != text.size) {
@@ -250,6 +262,7 @@ static batten_status read_lines(bt_manifest *manifest, batten_bytes rest, batten
     while (rest.data && rest.size > 0) {
         const uint8_t *newline = memchr(rest.data, '\n', rest.size);
         batten_bytes text = {rest.data, newline ? (size_t)(newline - rest.data) + 1 : rest.size};
+        if (text.size == rest.size && is_own(manifest)) text.size = size_without_debris(text);
         bt_bytes_take(&rest, text.size);
         line_shape shape;
         status = read_line(manifest, tokener, text, &shape, err);
@@ -260,7 +273,7 @@ static batten_status read_lines(bt_manifest *manifest, batten_bytes rest, batten
         if (status != BATTEN_OK) bt_error_prefix(err, "line %" PRId64, manifest->line_count + 1);
         if (status != BATTEN_OK || manifest->is_torn) break;
         manifest->size += text.size;
-        manifest->ends_line = newline != NULL;
+        manifest->ends_line = text.data[text.size - 1] == '\n';
         manifest->line_count += manifest->ends_line;
         manifest->last_line_size = text.size;
         manifest->last_line_crc = bt_crc32(0, text.data, text.size);

@@ -27,6 +27,23 @@ static batten_status check_rows(const bt_fragment *fragment, const bt_snapshot *
     return digest == fragment->digest ? BATTEN_OK : bt_stale(path, "its rows were replaced", err);
 }
 
+/* Opening the folder again helps only if its manifest no longer lists the file. */
+static batten_status explain_missing(const batten_dataset *dataset, const bt_fragment *fragment,
+                                     batten_error *err) {
+    const char *path = fragment->location.path;
+    const bt_manifest *manifest = fragment->part ? fragment->listing->manifest : NULL;
+    if (!manifest || bt_part_check_listed(dataset->access.filesystem, manifest, fragment->part,
+                                          NULL) != BATTEN_OK) {
+        return bt_stale(path, "it was removed", err);
+    }
+    /* With no schema in the manifest, `open` is what looks at each file first. */
+    bool is_opening = !manifest->schema && !fragment->has_digest;
+    return bt_fail(err, is_opening ? BATTEN_CORRUPT : BATTEN_STALE,
+                   "%s: there is no such file, but %s lists it; put it back, or let `batten "
+                   "recover` copy the other rows",
+                   path, bt_path_name(manifest->path));
+}
+
 batten_status bt_fragment_load(const batten_dataset *dataset, const bt_fragment *fragment,
                                bt_snapshot **out, batten_error *err) {
     *out = NULL;
@@ -35,7 +52,7 @@ batten_status bt_fragment_load(const batten_dataset *dataset, const bt_fragment 
     batten_error failure;
     batten_status status = open_snapshot(dataset, path, &snapshot, &failure);
     if (bt_is_missing(status, &failure) && (fragment->has_digest || fragment->part)) {
-        status = bt_stale(path, "it was removed", &failure);
+        status = explain_missing(dataset, fragment, &failure);
     }
     if (status == BATTEN_OK) status = check_rows(fragment, snapshot, &failure);
     if (status == BATTEN_OK) {

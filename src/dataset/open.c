@@ -1,4 +1,5 @@
 /* Opening datasets, for the first time or again. */
+#include "commit/folder.h"
 #include "dataset/dataset.h"
 
 batten_status bt_access_new(const batten_dataset_options *given, bt_access *out,
@@ -53,6 +54,9 @@ batten_status bt_listing_open(const bt_access *access, const char *folder,
                  : bt_manifest_open(filesystem, folder, &listing->manifest, err);
     if (status == BATTEN_OK && listing->manifest) {
         status = bt_path_info(filesystem, listing->manifest->path, &listing->info, NULL, err);
+        /* Listing a folder costs what its manifest saves, so only an empty one is doubted. */
+        if (status == BATTEN_OK && listing->manifest->next_commit == 0)
+            status = bt_folder_check_end(filesystem, folder, listing->manifest, err);
         if (status == BATTEN_OK) *out = bt_retain(listing);
     }
     bt_release(listing);

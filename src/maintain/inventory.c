@@ -4,6 +4,7 @@
 #include <stdlib.h>
 
 #include "batch/fault.h"
+#include "commit/folder.h"
 
 /* A name in the folder, in its manifest, or both. */
 typedef struct entry {
@@ -90,26 +91,18 @@ static int64_t commit_of(const char *name) {
                : -1;
 }
 
-static batten_status lacks_a_part(const stock *taking, bool *out, batten_error *err) {
-    const batten_filesystem *filesystem = taking->inventory->files->access.filesystem;
-    const bt_manifest *manifest = taking->inventory->manifest;
-    bool exists = true;
-    for (size_t i = 0; i < manifest->part_count && exists; i++) {
-        char *path = bt_path_join(taking->folder, manifest->parts[i].file);
-        batten_file_info info;
-        batten_status status =
-            path ? bt_path_info(filesystem, path, &info, &exists, err) : bt_no_memory(err);
-        bt_free(path);
-        BT_TRY(status);
-        if (!exists) BT_TRY(bt_part_check_listed(filesystem, manifest, &manifest->parts[i], err));
-    }
-    *out = !exists;
-    return BATTEN_OK;
+static batten_status shows_lost_end(const stock *taking, bool *out, batten_error *err) {
+    batten_error failure;
+    batten_status status =
+        bt_folder_check_end(taking->inventory->files->access.filesystem, taking->folder,
+                            taking->inventory->manifest, &failure);
+    *out = status == BATTEN_CORRUPT;
+    return *out ? BATTEN_OK : bt_pass_on(status, &failure, err);
 }
 
 /* Each commit first removes what an unfinished one left, and the folder was listed before its
  * manifest was read. So two parts beyond the manifest show that it has lost its end. So does one,
- * if a part that it may have replaced is gone. */
+ * if its number is not the next, or a part that it may have replaced is gone. */
 static batten_status check_manifest_end(stock *taking, batten_error *err) {
     bt_inventory *inventory = taking->inventory;
     const entry *entries = BT_VEC_ITEMS(&taking->entries, entry);
@@ -121,7 +114,7 @@ static batten_status check_manifest_end(stock *taking, batten_error *err) {
     batten_finding finding = bt_finding_in(BATTEN_FINDING_DAMAGE, inventory->manifest->path);
     finding.offset = (int64_t)inventory->manifest->size;
     bool has_lost_end = beyond > 0 && strcmp(taking->manifest_name, BT_MANIFEST_NAME) == 0;
-    if (has_lost_end && beyond == 1) BT_TRY(lacks_a_part(taking, &has_lost_end, err));
+    if (has_lost_end && beyond == 1) BT_TRY(shows_lost_end(taking, &has_lost_end, err));
     if (has_lost_end) {
         inventory->is_manifest_whole = false;
         return bt_report_add(taking->report, finding, err,

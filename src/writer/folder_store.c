@@ -166,6 +166,14 @@ static batten_status seal_draft(folder_store *store, bt_part *part, batten_error
     return bt_barrier(store->folder.durability, draft->file, err);
 }
 
+static void warn_of_set_aside(folder_store *store) {
+    if (!store->folder.has_set_aside) return;
+    store->folder.has_set_aside = false;
+    bt_warn(store->base.settings,
+            "its manifest was empty beside a part, which is now '_*" BT_UNLISTED_ENDING
+            "'; unless the first commit crashed, that file holds lost rows");
+}
+
 /* Under the lock: publishes `change`, with the sealed draft as its part if it adds one. */
 static batten_status publish(folder_store *store, bt_manifest_change change, batten_error *err) {
     const bt_manifest *manifest = store->folder.manifest;
@@ -183,6 +191,7 @@ static batten_status publish(folder_store *store, bt_manifest_change change, bat
                                    store->base.settings->format, err);
     }
     bt_release(schema);
+    warn_of_set_aside(store);
     BT_TRY(status);
     bt_draft_end(&store->draft);
     bt_store_set_state(&store->base, manifest->schema, manifest->rows);
@@ -347,6 +356,7 @@ static batten_status open_folder(folder_store *store, batten_error *err) {
     bt_settings *settings = store->base.settings;
     store->folder = (bt_folder){settings->filesystem, settings->path, &settings->durability};
     BT_TRY(bt_folder_resume(&store->folder, settings->purpose != BT_COMPACT, err));
+    warn_of_set_aside(store);
     const bt_manifest *manifest = store->folder.manifest;
     if (manifest->part_count == 0) return bt_settings_settle_format(settings, err);
     batten_format format = format_of_parts(manifest);

@@ -60,7 +60,9 @@ def test_numbers_are_never_reused(folder):
     ]
 
 
-@pytest.mark.parametrize("torn", [b'{"commit": 3, "fi', b"\0" * 40, b'\0\0\0"rows": 1}\n'])
+@pytest.mark.parametrize(
+    "torn", [b'{"commit": 3, "fi', b"12 old", b"\0" * 40, b'\0\0\0"rows": 1}\n']
+)
 def test_a_torn_line_and_its_part_are_cleared_away(folder, torn):
     with batten.writer(folder) as log:
         shutil.copy(folder / "part-000000.parquet", folder / "part-000003.parquet")
@@ -108,6 +110,76 @@ def test_an_outdated_or_missing_manifest_costs_no_part(folder):
     with pytest.raises(batten.UnsupportedError, match="would hide"):
         batten.writer(folder)
     assert len(part_files(folder)) == 3
+
+
+@pytest.mark.parametrize("debris", [b"\0", b"x", b"7", b"}", b"\0" * 40, b'\0\0"rows": 1}\n'])
+def test_a_line_whose_line_feed_a_power_cut_took_still_counts(folder, debris):
+    manifest = folder / "_MANIFEST.jsonl"
+    manifest.write_bytes(manifest.read_bytes().rstrip() + debris)
+    assert ids_in(batten.open(folder)) == [0, 1, 2]
+    log_range(folder, [3])
+    assert [line["commit"] for line in manifest_lines(folder)] == [0, 1, 2, 3]
+    assert read_with_pyarrow(folder)["id"].to_pylist() == [0, 1, 2, 3]
+
+
+@pytest.mark.parametrize("is_compacted", [False, True])
+@pytest.mark.parametrize("left", [b"", b"\n", b"\0" * 100])
+def test_an_emptied_manifest_is_refused(folder, tmp_path, left, is_compacted):
+    if is_compacted:
+        batten.compact(folder)
+    (folder / "_MANIFEST.jsonl").write_bytes(left)
+    for action in (batten.open, batten.writer, batten.compact, batten.verify):
+        with pytest.raises(batten.CorruptError, match=r"_MANIFEST\.jsonl"):
+            action(folder)
+    batten.recover(folder, tmp_path / "saved.parquet")
+    assert pq.read_table(tmp_path / "saved.parquet")["id"].to_pylist() == [0, 1, 2]
+
+
+@pytest.mark.parametrize("is_open", [False, True])
+def test_an_only_part_beside_an_empty_manifest_is_kept(tmp_path, is_open):
+    folder = tmp_path / "run"
+    folder.mkdir()
+    for turn in range(2):
+        early = batten.writer(folder) if is_open else None
+        log_range(folder, [turn])
+        (folder / "_MANIFEST.jsonl").write_bytes(b"")
+        assert len(batten.open(folder)) == 0  # Just as after a crash in the first commit.
+        with pytest.warns(match="unlisted"), early or batten.writer(folder) as log:
+            log.append({"id": 9})
+        assert read_with_pyarrow(folder)["id"].to_pylist() == [9]
+        (folder / "_MANIFEST.jsonl").unlink()
+        (folder / "part-000000.parquet").unlink()
+    for turn in range(2):
+        assert pq.read_table(folder / f"_{turn}.unlisted")["id"].to_pylist() == [turn]
+        assert ids_in(batten.open(folder / f"_{turn}.unlisted")) == [turn]
+
+
+@pytest.mark.parametrize("kept", [0, 3])
+def test_an_open_writer_stops_when_its_manifest_loses_lines(folder, kept):
+    manifest = folder / "_MANIFEST.jsonl"
+    with batten.writer(folder) as log:
+        log.append({"id": 3})
+        manifest.write_bytes(b"".join(manifest.read_bytes().splitlines(keepends=True)[:kept]))
+        for _ in range(2):
+            with pytest.raises(batten.StaleError, match="cut or replaced"):
+                log.append({"id": 4})
+    assert read_with_pyarrow(folder)["id"].to_pylist() == [0, 1, 2, 3]
+
+
+def test_a_crash_beyond_another_program_s_file_is_no_damage(folder):
+    pq.write_table(pa.table({"theirs": [1]}), folder / "part-000003.parquet")
+    shutil.copy(folder / "part-000000.parquet", folder / "part-000004.parquet")
+    log_range(folder, [3])
+    assert ids_in(batten.open(folder)) == [0, 1, 2, 3]
+
+
+def test_a_missing_part_is_not_said_to_be_mended_by_opening_again(folder, tmp_path):
+    (folder / "part-000001.parquet").unlink()
+    with pytest.raises(batten.StaleError, match=r"000001.*no such file, but _MANIFEST"):
+        batten.open(folder).read()
+    (tmp_path / "MANIFEST.jsonl").write_text('{"file": "typo.parquet", "rows": 1}\n')
+    with pytest.raises(batten.CorruptError, match=r"typo\.parquet: .*no such file, but MANIFEST"):
+        batten.open(tmp_path)
 
 
 def test_other_peoples_files_are_left_alone(folder):
