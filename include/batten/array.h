@@ -19,6 +19,8 @@ BATTEN_API void batten_array_release(const batten_array *array);
 
 BATTEN_API const batten_schema *batten_array_schema(const batten_array *array);
 BATTEN_API int64_t batten_array_length(const batten_array *array);
+/* About how many bytes its own rows take, whether allocated, shared or mapped. */
+BATTEN_API uint64_t batten_array_size(const batten_array *array);
 
 /* A view of `count` values from `start` on. */
 BATTEN_API batten_status batten_array_slice(const batten_array *array, int64_t start, int64_t count,

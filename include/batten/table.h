@@ -22,6 +22,8 @@ BATTEN_API void batten_table_release(const batten_table *table);
 
 BATTEN_API const batten_schema *batten_table_schema(const batten_table *table);
 BATTEN_API int64_t batten_table_num_rows(const batten_table *table);
+/* The sum of batten_array_size() over its chunks. */
+BATTEN_API uint64_t batten_table_size(const batten_table *table);
 BATTEN_API size_t batten_table_num_chunks(const batten_table *table);
 /* NULL if there is no such chunk. */
 BATTEN_API const batten_array *batten_table_chunk(const batten_table *table, size_t index);

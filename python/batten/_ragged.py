@@ -100,6 +100,9 @@ class Ragged:
     def __len__(self) -> int:
         return _core.array_length(self._handle)
 
+    def __sizeof__(self) -> int:
+        return object.__sizeof__(self) + _core.table_size(_core.table_of_array(self._handle))
+
     def __getitem__(self, key: Any) -> Any:
         """A row; a `Ragged` of a slice, of row numbers or of a mask; `[i, j, ...]` within a row."""
         length = _core.array_length(self._handle)

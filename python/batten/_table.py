@@ -46,6 +46,9 @@ class Table(Rows):
     def __len__(self) -> int:
         return _core.table_length(self._handle)
 
+    def __sizeof__(self) -> int:
+        return object.__sizeof__(self) + _core.table_size(self._handle)
+
     def __iter__(self) -> Iterator[dict[str, Any]]:
         return table_values(self._handle, True)
 

@@ -201,6 +201,12 @@ EXT_FUNCTION(table_length) {
     return PyLong_FromLongLong(batten_table_num_rows(table));
 }
 
+EXT_FUNCTION(table_size) {
+    const batten_table *table;
+    if (!PyArg_ParseTuple(args, "O&", ext_to_table, &table)) return NULL;
+    return PyLong_FromUnsignedLongLong(batten_table_size(table));
+}
+
 EXT_FUNCTION(table_schema) {
     const batten_table *table;
     if (!PyArg_ParseTuple(args, "O&", ext_to_table, &table)) return NULL;
@@ -208,17 +214,11 @@ EXT_FUNCTION(table_schema) {
 }
 
 PyMethodDef ext_arrow_functions[] = {
-    EXT_ENTRY(schema_import),
-    EXT_ENTRY(schema_export),
-    EXT_ENTRY(array_import),
-    EXT_ENTRY(array_export),
-    EXT_ENTRY(array_schema),
-    EXT_ENTRY(array_length),
-    EXT_ENTRY(array_slice),
-    EXT_ENTRY(table_of_array),
-    EXT_ENTRY(table_import),
-    EXT_ENTRY(table_export),
-    EXT_ENTRY(table_length),
-    EXT_ENTRY(table_schema),
-    {0},
+    EXT_ENTRY(schema_import), EXT_ENTRY(schema_export),
+    EXT_ENTRY(array_import),  EXT_ENTRY(array_export),
+    EXT_ENTRY(array_schema),  EXT_ENTRY(array_length),
+    EXT_ENTRY(array_slice),   EXT_ENTRY(table_of_array),
+    EXT_ENTRY(table_import),  EXT_ENTRY(table_export),
+    EXT_ENTRY(table_length),  EXT_ENTRY(table_size),
+    EXT_ENTRY(table_schema),  {0},
 };

@@ -176,7 +176,7 @@ static uint64_t size_of_rows(const batten_array *array, bt_span rows) {
     return size;
 }
 
-uint64_t bt_array_size(const batten_array *array) {
+uint64_t batten_array_size(const batten_array *array) {
     return size_of_rows(array, (bt_span){0, array->length});
 }
 

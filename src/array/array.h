@@ -43,8 +43,6 @@ batten_status bt_array_child(const batten_array *array, size_t index, batten_arr
 /* The same values under `schema`, which has the same layout at every level. */
 batten_status bt_array_relabel(const batten_array *array, const batten_schema *schema,
                                batten_array **out, batten_error *err);
-/* About how many bytes the array's own rows take. */
-uint64_t bt_array_size(const batten_array *array);
 
 /* In what follows `index` counts from the array's first row, and must be in range. */
 

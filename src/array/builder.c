@@ -325,7 +325,7 @@ void batten_builder_values(batten_builder *builder, const batten_array *array, i
     batten_array *slice;
     if (!went_well(builder, batten_array_slice(array, start, count, &slice, &builder->error)))
         return;
-    builder->held_bytes += bt_array_size(slice);
+    builder->held_bytes += batten_array_size(slice);
     const bt_source *source = keep_array(builder, slice, 0);
     add_values(builder, (bt_node){BT_NODE_ARRAY, .count = count, .source = source});
 }

@@ -106,6 +106,12 @@ int64_t batten_table_num_rows(const batten_table *table) {
     return table->starts[table->count];
 }
 
+uint64_t batten_table_size(const batten_table *table) {
+    uint64_t size = 0;
+    for (size_t i = 0; i < table->count; i++) size += batten_array_size(table->chunks[i]);
+    return size;
+}
+
 size_t batten_table_num_chunks(const batten_table *table) {
     return table->count;
 }

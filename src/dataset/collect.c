@@ -122,7 +122,7 @@ batten_status bt_collect_spans(const batten_schema *schema, const bt_array_list 
     int64_t rows = 0;
     for (size_t i = 0; i < arrays->count; i++) {
         const batten_array *array = arrays->items[i];
-        uint64_t row_size = bt_array_size(array) / (uint64_t)BT_MAX(array->length, 1);
+        uint64_t row_size = batten_array_size(array) / (uint64_t)BT_MAX(array->length, 1);
         state.sources[i] = (source){array, rows, row_size};
         rows += array->length;
     }

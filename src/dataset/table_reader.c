@@ -35,7 +35,7 @@ static batten_status estimate_size(const bt_reader *reader, int64_t batch,
                                    const bt_projection *projection, uint64_t *out,
                                    batten_error *err) {
     (void)projection, (void)err;
-    *out = bt_array_size(chunk_of(reader, batch));
+    *out = batten_array_size(chunk_of(reader, batch));
     return BATTEN_OK;
 }
 

@@ -35,7 +35,7 @@ static batten_status cut(const bt_batcher *batcher, const batten_array *rows, in
     uint64_t room = batcher->max_bytes - batcher->pending_bytes;
     for (;;) {
         BT_TRY(batten_array_slice(rows, start, count, out, err));
-        *size = batcher->joins ? bt_array_size(*out) : 0;
+        *size = batcher->joins ? batten_array_size(*out) : 0;
         if (*size <= room || (count == 1 && batcher->pending_rows == 0)) return BATTEN_OK;
         bt_release(*out);
         *out = NULL;

@@ -66,7 +66,7 @@ static batten_status take_group(void *context, const char *folder, const batten_
         if (!added.folder || store->partitions.failed) return bt_no_memory(err);
         found = partitions_of(store) + count_of(store) - 1;
     }
-    uint64_t size = bt_array_size(rows) + count_fields(rows->schema) * ARRAY_OVERHEAD;
+    uint64_t size = batten_array_size(rows) + count_fields(rows->schema) * ARRAY_OVERHEAD;
     found->waiting_bytes += size;
     store->waiting_bytes += size;
     return bt_array_list_push(&found->waiting, bt_retain(rows), err);

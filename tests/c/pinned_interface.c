@@ -35,6 +35,7 @@ PIN_FUNCTION(batten_array_retain, batten_array *, (const batten_array *));
 PIN_FUNCTION(batten_array_release, void, (const batten_array *));
 PIN_FUNCTION(batten_array_schema, const batten_schema *, (const batten_array *));
 PIN_FUNCTION(batten_array_length, int64_t, (const batten_array *));
+PIN_FUNCTION(batten_array_size, uint64_t, (const batten_array *));
 PIN_FUNCTION(batten_array_slice, batten_status,
              (const batten_array *, int64_t, int64_t, batten_array **, batten_error *));
 
@@ -542,6 +543,7 @@ PIN_FUNCTION(batten_table_retain, batten_table *, (const batten_table *));
 PIN_FUNCTION(batten_table_release, void, (const batten_table *));
 PIN_FUNCTION(batten_table_schema, const batten_schema *, (const batten_table *));
 PIN_FUNCTION(batten_table_num_rows, int64_t, (const batten_table *));
+PIN_FUNCTION(batten_table_size, uint64_t, (const batten_table *));
 PIN_FUNCTION(batten_table_num_chunks, size_t, (const batten_table *));
 PIN_FUNCTION(batten_table_chunk, const batten_array *, (const batten_table *, size_t));
 PIN_FUNCTION(batten_table_locate, const batten_array *, (const batten_table *, int64_t, int64_t *));

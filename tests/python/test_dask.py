@@ -20,6 +20,7 @@ from conftest import ROOT
 from dask.base import tokenize
 from dask.dataframe.utils import assert_eq
 from dask.distributed import Client, LocalCluster
+from dask.sizeof import sizeof
 
 ROWS = 3000
 
@@ -218,3 +219,16 @@ def test_the_token_changes_with_the_snapshot_alone(tmp_path):
         log.append({"n": 3})
         seen.append(tokens(first.refresh()))
     assert [len(set(kind)) for kind in zip(*seen, strict=True)] == [3, 3, 3]
+
+
+@pytest.mark.parametrize("name", ["a.parquet", "a.arrow"])
+def test_dask_knows_the_size_of_rows_in_memory(tmp_path, name):
+    lists = batten.Ragged.from_counts(np.full(ROWS, 100), np.ones(100 * ROWS, np.float32))
+    columns = {"id": np.arange(ROWS), "text": ["x" * 200, None] * (ROWS // 2), "pt": lists}
+    batten.write(tmp_path / name, columns, batch_rows=1000)
+    table = batten.open(tmp_path / name).read()
+    for rows in (table, table[500:1500], table[::3], pickle.loads(pickle.dumps(table))):
+        assert sizeof(rows) == pytest.approx(rows.to_arrow().nbytes, rel=0.01)
+    for rows in (lists, lists[500:1500], table["pt"].to_ragged()):
+        assert sizeof(rows) == pytest.approx(pa.array(rows).nbytes, rel=0.01)
+    assert sizeof(table[:0]) < 200 and sizeof(lists[:0]) < 200

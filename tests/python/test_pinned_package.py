@@ -93,12 +93,12 @@ ARROW = "arrow_c_schema arrow_c_stream"
 PROTOCOLS = {
     "Writer": "len enter exit",
     "Dataset": f"{INDEXED} {ARROW} getitems contains enter exit dask_tokenize",
-    "Table": f"{INDEXED} {ARROW} getitems contains",
+    "Table": f"{INDEXED} {ARROW} getitems contains sizeof",
     "Column": f"{INDEXED} {ARROW} getitems array",
     "Piece": "dask_tokenize",
     "Scan": f"iter next {ARROW}",
     "Schema": f"{INDEXED} eq hash str arrow_c_schema",
-    "Ragged": f"{INDEXED} array arrow_c_schema arrow_c_array",
+    "Ragged": f"{INDEXED} array arrow_c_schema arrow_c_array sizeof",
 }
 FIELDS = {
     "Finding": "kind path message batch first_row rows offset size",

@@ -43,7 +43,7 @@ bool bt_pq_strip_has_head(const bt_pq_strip *strip) {
 size_t bt_pq_strip_size(const bt_pq_strip *strip) {
     enum { BOOKKEEPING = 256 };
     size_t size = BOOKKEEPING;
-    if (strip->leaf && !strip->is_view) size += bt_array_size(strip->leaf);
+    if (strip->leaf && !strip->is_view) size += batten_array_size(strip->leaf);
     for (size_t i = 0; i < strip->layer_count; i++) {
         size += BOOKKEEPING + strip->layers[i].validity.size + strip->layers[i].offsets.size;
     }
