@@ -81,8 +81,8 @@ batten_dtype bt_scalar_dtype(const batten_schema *schema) {
     switch (type) {
     case BATTEN_TYPE_DATE32: return BATTEN_DTYPE_DATETIME_DAYS;
     case BATTEN_TYPE_DATE64: return BATTEN_DTYPE_DATETIME_MS;
-    case BATTEN_TYPE_TIMESTAMP: return (batten_dtype)(BATTEN_DTYPE_DATETIME_S + schema->unit);
-    case BATTEN_TYPE_DURATION: return (batten_dtype)(BATTEN_DTYPE_TIMEDELTA_S + schema->unit);
+    case BATTEN_TYPE_TIMESTAMP: return (batten_dtype)(BATTEN_DTYPE_DATETIME_S + (int)schema->unit);
+    case BATTEN_TYPE_DURATION: return (batten_dtype)(BATTEN_DTYPE_TIMEDELTA_S + (int)schema->unit);
     default: return bt_is_list(type) ? complex_dtype(schema) : BATTEN_DTYPE_NONE;
     }
 }

@@ -87,20 +87,54 @@ static bool integer_needs_text(batten_bytes digits, bool is_negative) {
     return digits.size > strlen(limit) || memcmp(digits.data, limit, digits.size) > 0;
 }
 
+static bool skip_any(batten_bytes *text, const char *marks) {
+    return text->size > 0 && strchr(marks, text->data[0]) && bt_bytes_take(text, 1);
+}
+
+static size_t skip_digits(batten_bytes *text) {
+    size_t count = 0;
+    while (count < text->size && text->data[count] >= '0' && text->data[count] <= '9') count++;
+    bt_bytes_take(text, count);
+    return count;
+}
+
+/* JSON's grammar, but that a point needs no digit after it: Fortran and NumPy print `1.`. */
+static bool is_unsigned_number(batten_bytes text) {
+    bool starts_with_zero = text.size > 0 && text.data[0] == '0';
+    size_t whole_digits = skip_digits(&text);
+    if (whole_digits == 0 || (starts_with_zero && whole_digits > 1)) return false;
+    if (skip_any(&text, ".")) skip_digits(&text);
+    if (!skip_any(&text, "eE")) return text.size == 0;
+    skip_any(&text, "+-");
+    return skip_digits(&text) > 0 && text.size == 0;
+}
+
+static bool is_literal(batten_bytes word) {
+    return bt_bytes_equal(word, bt_text("true")) || bt_bytes_equal(word, bt_text("false")) ||
+           bt_bytes_equal(word, bt_text("null"));
+}
+
 /* A number or a literal. C's printf spells NaN and the infinities in ways that json-c lacks. */
-static void screen_word(screen *from) {
+static batten_status screen_word(screen *from, batten_error *err) {
     size_t size = 0;
     while (size < from->rest.size && is_word_byte(from->rest.data[size])) size++;
     bool is_negative = from->rest.data[0] == '-';
     batten_bytes bare = {from->rest.data + is_negative, size - is_negative};
-    if (word_is(bare, "nan") || word_is(bare, "inf") || word_is(bare, "infinity")) {
+    if (is_unsigned_number(bare)) {
+        pass(from, size);
+        if (integer_needs_text(bare, is_negative)) bt_vec_append(from->copy, "e0", 2);
+    } else if (is_literal((batten_bytes){from->rest.data, size})) {
+        pass(from, size);
+    } else if (word_is(bare, "nan") || word_is(bare, "inf") || word_is(bare, "infinity")) {
         const char *word = word_is(bare, "nan") ? "NaN" : is_negative ? "-Infinity" : "Infinity";
         bt_vec_append(from->copy, word, strlen(word));
         bt_bytes_take(&from->rest, size);
-        return;
+    } else {
+        return bt_corrupt(
+            err, "not JSON: expected a number, true, false, null or text in quotes, at `%.*s`",
+            bt_excerpt_size(from->rest), (const char *)from->rest.data);
     }
-    pass(from, size);
-    if (integer_needs_text(bare, is_negative)) bt_vec_append(from->copy, "e0", 2);
+    return BATTEN_OK;
 }
 
 /* Leaves `*token` at the last token that it looked at. */
@@ -119,7 +153,7 @@ static batten_status screen_record(screen *from, batten_bytes *token, batten_err
         } else if (byte == ',' && (next_mark(from->rest) == '}' || next_mark(from->rest) == ']')) {
             return bt_corrupt(err, "not JSON: a comma comes right before a closing bracket");
         } else if (is_word_byte(byte)) {
-            screen_word(from);
+            BT_TRY(screen_word(from, err));
         } else {
             pass(from, 1);
         }
@@ -155,7 +189,6 @@ batten_status bt_json_parse(bt_json_parser *parser, batten_bytes record, int64_t
     if (!parser->tokener) {
         parser->tokener = json_tokener_new_ex(BATTEN_MAX_DEPTH + 1);
         if (!parser->tokener) return bt_no_memory(err);
-        json_tokener_set_flags(parser->tokener, JSON_TOKENER_STRICT);
     }
     batten_bytes token = record;
     screen from = {record, &parser->copy, 0, SIZE_MAX};

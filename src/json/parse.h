@@ -4,7 +4,10 @@
  * keys, and replaces lone surrogates (and some whole pairs). So it is given a copy in which:
  *  - every key ends in a serial number, which makes it unique;
  *  - an integer that may not fit, and -0, end in "e0", which makes json-c keep their text;
- *  - surrogate pairs are UTF-8, and the rest is refused. */
+ *  - surrogate pairs are UTF-8, and the rest is refused.
+ *
+ * Its strict mode is not used: that differs from release to release, and in 0.18 refuses all text
+ * beyond ASCII. What it would refuse is refused while the copy is made. */
 #ifndef BT_JSON_PARSE_H
 #define BT_JSON_PARSE_H
 

@@ -12,7 +12,7 @@ static void show_progress(bt_examination *exam, const bt_fragment *fragment, dou
     const batten_dataset *files = exam->inventory->files;
     if (!exam->options->progress) return;
     uint64_t before = (uint64_t)(fragment - files->fragments) * PROGRESS_PER_FILE;
-    exam->progress = BT_MAX(exam->progress, before + (uint64_t)(share * PROGRESS_PER_FILE));
+    exam->progress = BT_MAX(exam->progress, before + (uint64_t)(share * (double)PROGRESS_PER_FILE));
     exam->options->progress(exam->options->progress_context, exam->progress,
                             files->fragment_count * PROGRESS_PER_FILE);
 }

@@ -290,7 +290,7 @@ batten_status bt_npy_parse_header(batten_bytes text, bool is_utf8, bt_arena *are
     BT_TRY(parse_entries(&from, out));
     if (!bt_npy_field_size(out->array, &out->data_size)) return too_large(&from);
     /* No bytes stand behind empty values, so a tiny file could claim any number of them. */
-    if (count_values(out->array) > (double)out->data_size * 2 + MAX_EMPTY_VALUES)
+    if (count_values(out->array) > (double)out->data_size * 2 + (double)MAX_EMPTY_VALUES)
         return bt_fail(err, BATTEN_LIMIT, "the array has over %d empty values", MAX_EMPTY_VALUES);
     return BATTEN_OK;
 }

@@ -171,7 +171,7 @@ static void plan_rows(npy_reader *reader) {
         row_size += (double)header->data_size / (double)BT_MAX(length, 1);
     }
     if (reader->is_one_row) reader->row_count = 1;
-    reader->batch_rows = (int64_t)BT_MIN(BATCH_BYTES / row_size + 1, BATCH_ROWS);
+    reader->batch_rows = (int64_t)BT_MIN((double)BATCH_BYTES / row_size + 1, (double)BATCH_ROWS);
 }
 
 static batten_status columns_schema(const npy_reader *reader, batten_schema **out,

@@ -70,6 +70,22 @@ def test_saved_another_way(way):
         (b"\0\0\0", "found `\\0`"),
         ('{"a": [1}', "not JSON"),
         ('{"a": True}', "at `True}`"),
+        *(
+            (f'{{"a": {word}}}', f"at `{word}}}`")
+            for word in (
+                "007",
+                "-01.5",
+                "1e",
+                "1e+",
+                ".5",
+                "+1",
+                "-",
+                "1.2.3",
+                "0x1F",
+                "NULL",
+                "-true",
+            )
+        ),
         ("{'a': 1}", "double quotes"),
         ("Epoch 3 done", "found `Epoch 3 done`"),
         ("[1, 2]", "expected a record"),
@@ -100,6 +116,11 @@ def test_bad_line_is_named_and_all_before_it_is_committed(line, cause):
     assert cause in said
     assert "first 2 records (through line 3) as rows 1 to 2, and nothing after that" in said
     assert cli.read_with_pyarrow("t.arrow").to_pydict() == {"a": [0, 1, 2]}
+
+
+def test_spellings_do_not_depend_on_the_release_of_json_c():
+    line = '{"é😀": "né\tvu", "n": [1., 0.5e+1, -0.0, 2E-1, 0]}'
+    assert stored(line).to_pylist() == [{"é😀": "né\tvu", "n": [1.0, 5.0, -0.0, 0.2, 0.0]}]
 
 
 @pytest.mark.parametrize("bad", [1, 2, 700, 999])

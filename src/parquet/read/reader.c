@@ -31,7 +31,7 @@ static double decoded_size(const bt_pq_field *leaf, const bt_pq_chunk *chunk) {
     if (chunk->string_bytes > 0) return size + (double)chunk->string_bytes;
     uint32_t compact =
         1U << BT_PQ_RLE_DICTIONARY | 1U << BT_PQ_PLAIN_DICTIONARY | 1U << BT_PQ_DELTA_BYTE_ARRAY;
-    double least = chunk->encodings & compact ? values * TYPICAL_STRING : 0;
+    double least = chunk->encodings & compact ? values * (double)TYPICAL_STRING : 0;
     return size + BT_MAX((double)chunk->plain_size, least);
 }
 
