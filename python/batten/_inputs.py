@@ -20,6 +20,8 @@ def pieces_of(data: Any, piece_bytes: int) -> Iterator[Any] | None:
         return _polars_pieces(data)
     if _is_a(data, "dask.dataframe", "DataFrame"):
         return (partition.compute() for partition in data.partitions)
+    if _is_a(data, "pyarrow.dataset", "Dataset"):
+        return iter([data.scanner().to_reader()])
     dtype = getattr(data, "dtype", None)
     is_compound = isinstance(dtype, np.dtype) and dtype.names is not None
     if is_compound and not isinstance(data, np.ndarray) and getattr(data, "ndim", None) == 1:

@@ -9,6 +9,8 @@ import threading
 from collections.abc import Callable, Iterable, Mapping
 from typing import Any, NoReturn, Self, SupportsIndex, TypeVar
 
+import numpy as np
+
 from . import _core, _display
 from ._arrow import arrow_source, consume_stream, copy_of, import_array, import_table, library_of
 from ._builder import Builder, is_structured
@@ -242,6 +244,9 @@ class Writer:
         is_iterable = isinstance(data, Iterable) or hasattr(data, "__getitem__")
         if not is_iterable or isinstance(data, str | bytes):
             raise TypeError(f"{self._path}: {type(data).__qualname__} holds no rows")
+        dtype = getattr(data, "dtype", None)
+        if isinstance(dtype, np.dtype) and dtype.kind != "O":
+            raise TypeError(f'{self._path}: an array needs a column name, as in {{"x": array}}')
 
     def _add_table(self, handle: _core.WriterHandle, table: Any, is_settled: bool) -> None:
         if is_structured(table):

@@ -10,6 +10,7 @@ import numpy as np
 import pandas as pd
 import polars as pl
 import pyarrow as pa
+import pyarrow.dataset
 import pyarrow.parquet as pq
 import pytest
 from support.layouts import place, read_with_pyarrow
@@ -105,7 +106,7 @@ def test_lazy_frames(tmp_path, count):
     frame = pl.DataFrame({"id": np.arange(300_000)})
     lazy = frame.lazy().filter(pl.col("id") < count)
     parted = dd.from_pandas(frame.to_pandas()[:count], npartitions=3)
-    for data in (lazy, parted):
+    for data in (lazy, parted, pyarrow.dataset.dataset(frame[:count].to_arrow())):
         batten.write(tmp_path / "a.parquet", data, sync=False)
         assert pq.read_table(tmp_path / "a.parquet").equals(pa.table({"id": np.arange(count)}))
 
@@ -126,3 +127,12 @@ def test_a_compound_dataset(tmp_path, monkeypatch, count):
     read = pq.read_table(tmp_path / "a.parquet")
     assert read.to_pydict() == {"id": rows["id"].tolist(), "at": rows["at"].tolist()}
     assert read["id"].type == pa.int32()
+
+
+@pytest.mark.parametrize("array", [np.ones(3), np.ones((2, 2)), np.zeros((2, 2), [("a", "i4")])])
+def test_an_array_that_is_no_table_is_asked_for_a_name(tmp_path, array):
+    with h5py.File(tmp_path / "a.h5", "w") as file:
+        file["array"] = array
+        for data in (array, file["array"]):
+            with pytest.raises(TypeError, match=r"a\.parquet: an array needs a column name"):
+                batten.write(tmp_path / "a.parquet", data)
