@@ -169,7 +169,9 @@ static batten_status place_part(bt_folder *folder, bt_manifest_change *change, b
         bool is_taken = status == BATTEN_IO && failure.system_errno == EEXIST;
         if (is_taken && is_own_file(folder, path)) {
             is_taken = false;
-            status = clear_away(folder, name, &failure);
+            status =
+                bt_folder_check_end(folder->filesystem, folder->path, folder->manifest, &failure);
+            if (status == BATTEN_OK) status = clear_away(folder, name, &failure);
             if (status == BATTEN_OK) status = bt_file_rename(part, path, false, &failure);
         }
         bt_free(path);

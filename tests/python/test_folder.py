@@ -166,6 +166,17 @@ def test_an_open_writer_stops_when_its_manifest_loses_lines(folder, kept):
     assert read_with_pyarrow(folder)["id"].to_pylist() == [0, 1, 2, 3]
 
 
+def test_a_writer_that_never_saw_the_lost_lines_stops_too(folder):
+    manifest = folder / "_MANIFEST.jsonl"
+    outdated = manifest.read_bytes()
+    with batten.writer(folder) as log:
+        log_range(folder, [3, 4])
+        manifest.write_bytes(outdated)
+        with pytest.raises(batten.CorruptError, match="lacks the lines of commits 3"):
+            log.append({"id": 9})
+    assert read_with_pyarrow(folder)["id"].to_pylist() == [0, 1, 2, 3, 4]
+
+
 def test_a_crash_beyond_another_program_s_file_is_no_damage(folder):
     pq.write_table(pa.table({"theirs": [1]}), folder / "part-000003.parquet")
     shutil.copy(folder / "part-000000.parquet", folder / "part-000004.parquet")
