@@ -8,16 +8,24 @@ import time
 from collections.abc import Callable
 from contextlib import ExitStack
 from pathlib import Path
+from typing import BinaryIO
 
 import batten
+import floors
+import numpy as np
 import pyarrow as pa
 import pyarrow.dataset
 import pyarrow.parquet as pq
-from harness import load_workloads, race, report, report_overhead, report_speedup, scratch_folder
+import workloads
+from harness import compare, report, run_parts, scratch_folder
+from results import Result
 
-workloads = load_workloads()
-FILES = ("parquet", "arrow", "arrows")
-BARE = "write+fdatasync"
+FILES = {
+    "parquet": pq.read_table,
+    "arrow": lambda path: pa.ipc.open_file(path).read_all(),
+    "arrows": lambda path: pa.ipc.open_stream(path).read_all(),
+}
+BARE = "write and sync"
 Append = Callable[[dict], None]
 
 
@@ -44,31 +52,42 @@ def mean_seconds(appenders: dict[str, Append], size: int, commits: int) -> dict[
     return {name: total / commits for name, total in totals.items()}
 
 
+def bare(file: BinaryIO) -> Append:
+    def write_and_sync(record: dict) -> None:
+        os.writev(file.fileno(), list(record["weights"].values()))
+        os.fdatasync(file.fileno())
+
+    return write_and_sync
+
+
+def check_log(table: pa.Table, size: int, commits: int) -> None:
+    """`table` is what pyarrow read of a log that mean_seconds() wrote."""
+    assert table["epoch"].to_pylist() == [*range(10)] * (commits // 10)
+    for number, weights in enumerate(table["weights"][-10:]):
+        for name, wanted in workloads.epoch(number, size)["weights"].items():
+            assert np.array_equal(weights[name]["data"].values, wanted.ravel())
+
+
 def time_single_files(size: int, commits: int) -> dict[str, float]:
     folder = fresh_folder()
     with ExitStack() as stack:
-        bare = stack.enter_context(open(folder / "bare", "wb", buffering=0))
-
-        def write_and_sync(record: dict) -> None:
-            os.writev(bare.fileno(), list(record["weights"].values()))
-            os.fdatasync(bare.fileno())
-
-        appenders = {BARE: write_and_sync}
+        appenders = {BARE: bare(stack.enter_context(open(folder / "bare", "wb")))}
         for name in FILES:
             appenders[name] = stack.enter_context(batten.writer(folder / f"run.{name}")).append
         seconds = mean_seconds(appenders, size, commits)
-    assert all(len(batten.open(folder / f"run.{name}")) == commits for name in FILES)
+    for name, read in FILES.items():
+        check_log(read(folder / f"run.{name}"), size, commits)
     return seconds
 
 
-def single_files(size: int, commits: int, goal: float) -> None:
+def append_to_files(size: int, commits: int, goal: float) -> None:
     """Disks vary from one second to the next, so this reports the middle one of seven runs."""
     runs = [time_single_files(size, commits) for _ in range(7)]
     for name in FILES:
         runs.sort(key=lambda seconds: seconds[name] / seconds[BARE])
         ratios = [seconds[name] / seconds[BARE] for seconds in runs]
-        job = f"append {size >> 10} KiB to .{name} (runs from {ratios[0]:.2f} to {ratios[-1]:.2f})"
-        report_overhead(job, {"batten": runs[3][name], BARE: runs[3][BARE]}, BARE, goal)
+        job = f"Append {size >> 10:,} KiB to `.{name}` ({ratios[0]:.2f} to {ratios[-1]:.2f} floors)"
+        report(job, {"Batten": runs[3][name], BARE: runs[3][BARE]}, BARE, most_overhead=goal)
 
 
 def by_hand(folder: Path) -> Append:
@@ -90,7 +109,7 @@ def by_hand(folder: Path) -> Append:
         }
         for file_name, data in (
             (name, content),
-            ("MANIFEST.jsonl", f"{json.dumps(line)}\n".encode()),
+            ("_MANIFEST.jsonl", f"{json.dumps(line)}\n".encode()),
         ):
             with open(folder / file_name, "ab", buffering=0) as file:
                 file.write(data)
@@ -99,13 +118,14 @@ def by_hand(folder: Path) -> Append:
     return commit
 
 
-def folder_commits(size: int, commits: int) -> None:
+def commit_to_folders(size: int, commits: int) -> None:
     folder = fresh_folder()
-    with batten.writer(f"{folder}/run/") as log:
-        seconds = mean_seconds(
-            {"batten": log.append, "by hand": by_hand(folder / "hand")}, size, commits
-        )
-    report_overhead(f"commit {size >> 10} KiB to a folder", seconds, "by hand", 1)
+    with batten.writer(f"{folder}/run/") as log, open(folder / "bare", "wb") as file:
+        appenders = {"Batten": log.append, "by hand": by_hand(folder / "hand"), BARE: bare(file)}
+        seconds = mean_seconds(appenders, size, commits)
+    for name in ("run", "hand"):
+        check_log(pq.read_table(folder / name), size, commits)
+    report(f"Commit {size >> 10:,} KiB to a folder", seconds, BARE, least_lead=1)
 
 
 def bytes_written() -> int:
@@ -113,47 +133,64 @@ def bytes_written() -> int:
     return int(counters["wchar"])
 
 
-def long_log(path: str) -> None:
+def write_long_log(path: str) -> None:
     marks = []
     with batten.writer(path, sync=False) as log:
         for number in range(10_000):
             if number % 2000 == 0:
-                marks.append(bytes_written())
+                marks.append(bytes_written() / 1e6)
             log.append(workloads.epoch(number, 4096))
-        marks.append(bytes_written())
-    ratio = (marks[-1] - marks[-2]) / (marks[1] - marks[0])
-    job = f"bytes of the last and first 2,000 of 10,000 commits, {Path(path).suffix or 'folder'}"
-    report(job, {}, ratio, "at most 4 times", ratio <= 4)
+        marks.append(bytes_written() / 1e6)
+    layout = f"`{Path(path).suffix}`" if Path(path).suffix else "a folder"
+    Result(
+        f"Written by the last 2,000 of 10,000 commits to {layout}",
+        marks[-1] - marks[-2],
+        floor_name="the first 2,000:",
+        floor=marks[1] - marks[0],
+        most_overhead=4,
+        unit="MB",
+    ).report()
 
 
-def long_folder(folder: Path) -> None:
-    path = f"{folder}/run/"
-
-    def with_batten() -> None:
-        assert batten.open(path)[4700]["epoch"] == 4700
-
-    def with_pyarrow() -> None:
-        assert pyarrow.dataset.dataset(path).take([4700])["epoch"][0].as_py() == 4700
-
+def use_long_folder(folder: Path) -> None:
+    path = folder / "run"
     os.sync()
-    seconds = race({"batten": with_batten, "pyarrow.dataset": with_pyarrow}, rounds=3)
-    report_speedup("open a folder of 10,000 commits and read one record", seconds, 10)
+    compare(
+        "Open a folder of 10,000 commits, read one",
+        {
+            "Batten": lambda: batten.open(path)[4700]["epoch"],
+            "pyarrow": lambda: pyarrow.dataset.dataset(path).take([4700])["epoch"][0].as_py(),
+        },
+        lambda epoch: epoch == 4700,
+        floors.read([path / "_MANIFEST.jsonl", min(path.glob("*.parquet"))]),
+        rounds=3,
+        least_lead=10,
+    )
     with batten.writer(path) as long, batten.writer(f"{folder}/new/") as new:
-        seconds = mean_seconds({"batten": long.append, "a new folder": new.append}, 4096, 500)
-    report_overhead("commit to a folder of 10,000 commits", seconds, "a new folder", 1.2)
+        seconds = mean_seconds({"Batten": long.append, "a new folder": new.append}, 4096, 500)
+    report("Commit 4 KiB to that folder", seconds, "a new folder", most_overhead=1.2)
 
 
-def main() -> None:
-    single_files(4096, 1000, goal=2.5)
-    single_files(1 << 20, 300, goal=1.5)
-    folder_commits(4096, 500)
-    folder_commits(1 << 20, 100)
+def small() -> None:
+    append_to_files(4096, 1000, goal=2.5)
+
+
+def large() -> None:
+    append_to_files(1 << 20, 300, goal=1.5)
+
+
+def folders() -> None:
+    commit_to_folders(4096, 500)
+    commit_to_folders(1 << 20, 100)
+
+
+def long_logs() -> None:
     folder = fresh_folder()
     for name in (*(f"run.{name}" for name in FILES), "run/"):
-        long_log(f"{folder}/{name}")
-    long_folder(folder)
-    shutil.rmtree(folder)
+        write_long_log(f"{folder}/{name}")
+    use_long_folder(folder)
 
 
 if __name__ == "__main__":
-    main()
+    run_parts(small, large, folders, long_logs)
+    shutil.rmtree(scratch_folder() / "append")

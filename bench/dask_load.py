@@ -5,7 +5,7 @@ of work, and waits until every table is in a worker's memory.
 """
 
 import gc
-import statistics
+import shutil
 import time
 from collections.abc import Callable
 from pathlib import Path
@@ -16,19 +16,17 @@ import harness
 import pyarrow as pa
 import pyarrow.dataset as pads
 import pyarrow.parquet as pq
+import workloads
 from dask.distributed import Client, Future, LocalCluster, wait
 
 FILES = 200
-ROUNDS = 9
 
 
 def write_files(events: pa.Table, folder: Path) -> None:
     folder.mkdir(exist_ok=True)
     rows = len(events) // FILES
     for number in range(FILES):
-        path = folder / f"part-{number:03}.parquet"
-        if not path.exists():
-            pq.write_table(events.slice(number * rows, rows), path)
+        pq.write_table(events.slice(number * rows, rows), folder / f"part-{number:03}.parquet")
 
 
 def read_fragment(fragment: pads.Fragment) -> pa.Table:
@@ -41,25 +39,16 @@ def load(client: Client, read: Callable[[Any], Any], units: list[Any]) -> list[F
     return tables
 
 
-def race(client: Client, jobs: dict[str, Callable[[], object]]) -> dict[str, float]:
-    """As harness.race(), but no job pays for the cluster's forgetting the one before it."""
-    names = list(jobs)
-    times: dict[str, list[float]] = {name: [] for name in names}
-    for turn in range(ROUNDS):
-        for name in names[turn % len(names) :] + names[: turn % len(names)]:
-            while client.cluster.scheduler.tasks:
-                time.sleep(0.01)
-            client.run(gc.collect)
-            gc.collect()
-            start = time.perf_counter()
-            result = jobs[name]()
-            times[name].append(time.perf_counter() - start)
-            del result
-    return {name: statistics.median(taken) for name, taken in times.items()}
+def settle(client: Client) -> None:
+    """So that no job pays for the cluster's forgetting the one before it."""
+    while client.cluster.scheduler.tasks:
+        time.sleep(0.01)
+    client.run(gc.collect)
+    gc.collect()
 
 
 def main() -> None:
-    events = harness.load_workloads().events()
+    events = workloads.events()
     folder = harness.scratch_folder() / "dask-events"
     write_files(events, folder)
     with (
@@ -72,19 +61,23 @@ def main() -> None:
         ) as cluster,
         Client(cluster) as client,
     ):
-        jobs = {
-            "batten": lambda: load(client, batten.Piece.read, batten.open(folder).pieces()),
-            "pyarrow": lambda: load(client, read_fragment, [*pads.dataset(folder).get_fragments()]),
-        }
-        for name, job in jobs.items():
-            loaded = pa.concat_tables(map(pa.table, client.gather(job())))
-            assert loaded.cast(events.schema).equals(events), name
-        seconds = race(client, {**jobs, "idle": lambda: load(client, abs, [*range(FILES)])})
-    idle = seconds.pop("idle")
-    harness.report_speedup(f"load {FILES} files of events() on 2 workers", seconds, 1.5)
-    print(
-        f"| {FILES} tasks that do nothing, which no reader can save | {idle * 1e3:.4g} ms | | | |"
-    )
+        harness.compare(
+            f"Load `events()` from {FILES} files on two Dask workers",
+            {
+                "Batten": lambda: load(client, batten.Piece.read, batten.open(folder).pieces()),
+                "pyarrow": lambda: load(
+                    client, read_fragment, [*pads.dataset(folder).get_fragments()]
+                ),
+            },
+            lambda tables: harness.holds(events)(
+                pa.concat_tables(map(pa.table, client.gather(tables)))
+            ),
+            harness.Floor("empty tasks", lambda: load(client, abs, [*range(FILES)])),
+            rounds=15,
+            prepare=lambda: settle(client),
+            least_lead=1.5,
+        )
+    shutil.rmtree(folder)
 
 
 if __name__ == "__main__":

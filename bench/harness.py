@@ -1,27 +1,25 @@
-"""Times contenders side by side, and reports them against a goal."""
+"""Times contenders side by side, and checks what they return."""
 
 import gc
-import importlib.util
-import os
 import statistics
 import sys
 import time
 from collections.abc import Callable, Mapping
 from pathlib import Path
-from types import ModuleType
+from typing import Any, NamedTuple
+
+import pyarrow as pa
+from results import Result
 
 ROOT = Path(__file__).resolve().parents[1]
+Job = Callable[[], Any]
 
 
-def load_workloads() -> ModuleType:
-    """The data that the speed goals are stated on."""
-    path = Path(os.environ.get("BATTEN_WORKLOADS", ROOT.parent / "shared" / "workloads.py"))
-    spec = importlib.util.spec_from_file_location("workloads", path)
-    if not path.is_file() or spec is None or spec.loader is None:
-        sys.exit("The benchmarks need workloads.py: set BATTEN_WORKLOADS to its path.")
-    module = importlib.util.module_from_spec(spec)
-    spec.loader.exec_module(module)
-    return module
+class Floor(NamedTuple):
+    """The least that any library must do for a job."""
+
+    name: str
+    run: Job
 
 
 def scratch_folder() -> Path:
@@ -31,36 +29,61 @@ def scratch_folder() -> Path:
     return folder
 
 
-def race(contenders: Mapping[str, Callable[[], object]], rounds: int = 7) -> dict[str, float]:
-    """Median seconds for each contender. They take turns, after one round that is not counted."""
-    names = list(contenders)
-    times: dict[str, list[float]] = {name: [] for name in names}
-    for turn in range(rounds + 1):
-        first = turn % len(names)
+def fresh(path: Path) -> Path:
+    """Replacing a file makes some file systems flush it, so every writer makes a new one."""
+    path.unlink(missing_ok=True)
+    return path
+
+
+def holds(expected: pa.Table) -> Callable[[Any], bool]:
+    """Tests for those rows, in whichever of Arrow's equivalent types a library chose."""
+    return lambda got: pa.table(got).select(expected.column_names).cast(expected.schema) == expected
+
+
+def race(jobs: Mapping[str, Job], rounds: int, prepare: Job = lambda: None) -> dict[str, float]:
+    """The median seconds of each job. They take turns, and `prepare` is not timed."""
+    turns = list(jobs)
+    times: dict[str, list[float]] = {name: [] for name in jobs}
+    for _ in range(rounds):
+        turns.append(turns.pop(0))
         gc.collect()
-        for name in names[first:] + names[:first]:
+        for name in turns:
+            prepare()
             start = time.perf_counter()
-            result = contenders[name]()
+            result = jobs[name]()
             times[name].append(time.perf_counter() - start)
             del result
-    return {name: statistics.median(taken[1:]) for name, taken in times.items()}
+    return {name: statistics.median(taken) for name, taken in times.items()}
 
 
-def report(job: str, seconds: Mapping[str, float], ratio: float, goal: str, met: bool) -> None:
-    """Prints one row of a Markdown table."""
-    figures = ", ".join(f"{name} {taken * 1e3:.4g} ms" for name, taken in seconds.items())
-    print(
-        f"| {job} | {figures} | {ratio:.2f} | {goal} | {'met' if met else 'MISSED'} |", flush=True
-    )
+def report(job: str, seconds: Mapping[str, float], floor: str, **goals: float) -> None:
+    """`seconds` has Batten's time, the floor's, and the peers'."""
+    peers = {name: taken * 1e3 for name, taken in seconds.items()}
+    ours, least = peers.pop("Batten"), peers.pop(floor)
+    Result(job, ours, peers, floor, least, **goals).report()
 
 
-def report_speedup(job: str, seconds: Mapping[str, float], goal: float) -> None:
-    """Reports how many times as fast "batten" is as the fastest of the others."""
-    ratio = min(taken for name, taken in seconds.items() if name != "batten") / seconds["batten"]
-    report(job, seconds, ratio, f"at least {goal} times as fast", ratio >= goal)
+def compare(
+    job: str,
+    contenders: Mapping[str, Job],
+    is_right: Callable[[Any], bool],
+    floor: Floor,
+    rounds: int = 7,
+    prepare: Job = lambda: None,
+    **goals: float,
+) -> None:
+    """Checks what each contender returns, in a round that is not timed, and then races them."""
+    for name, run in contenders.items():
+        if not is_right(run()):
+            sys.exit(f"{job}: {name} gave wrong values")
+    floor.run()
+    report(job, race({**contenders, floor.name: floor.run}, rounds, prepare), floor.name, **goals)
 
 
-def report_overhead(job: str, seconds: Mapping[str, float], floor: str, goal: float) -> None:
-    """Reports how many times as long "batten" takes as `floor`."""
-    ratio = seconds["batten"] / seconds[floor]
-    report(job, seconds, ratio, f"at most {goal} times {floor}", ratio <= goal)
+def run_parts(*parts: Job) -> None:
+    """Runs those that the command line names, or else all."""
+    by_name = {part.__name__: part for part in parts}
+    if not set(sys.argv[1:]) <= set(by_name):
+        sys.exit(f"The parts are: {' '.join(by_name)}")
+    for name in sys.argv[1:] or by_name:
+        by_name[name]()

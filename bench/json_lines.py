@@ -1,48 +1,62 @@
-"""Times `batten convert` to and from JSON Lines, beside DuckDB and polars. There is no goal."""
+"""Times `batten convert`, as a new process, to and from JSON Lines, beside DuckDB and polars."""
 
 import subprocess
+from collections.abc import Callable
+from functools import partial
+from pathlib import Path
 
 import duckdb
+import floors
 import polars as pl
 import pyarrow.json
 import pyarrow.parquet as pq
-from harness import load_workloads, race, scratch_folder
+import workloads
+from harness import compare, fresh, holds, scratch_folder
 
 ROWS = 200_000
 
 
-def convert(source: str, target: str) -> None:
-    subprocess.run(["batten", "convert", source, target, "--force", "--no-sync"], check=True)
+def convert(
+    job: str, source: Path, suffix: str, with_polars: Callable, is_right: Callable[[Path], bool]
+) -> Path:
+    """Returns the file that Batten made."""
+    converters = {
+        "Batten": lambda to: subprocess.run(
+            ["batten", "convert", source, to, "--no-sync"], check=True
+        ),
+        "DuckDB": lambda to: duckdb.sql(f"copy (from '{source}') to '{to}'"),
+        "polars": with_polars,
+    }
 
+    def convert_anew(name: str) -> Path:
+        target = fresh(scratch_folder() / f"json-{name}{suffix}")
+        converters[name](target)
+        return target
 
-def report(job: str, seconds: dict[str, float]) -> None:
-    print(f"| {job} | {', '.join(f'{name} {s * 1e3:.0f} ms' for name, s in seconds.items())} |")
+    ours = convert_anew("Batten")
+    contenders = {name: partial(convert_anew, name) for name in converters}
+    compare(job, contenders, is_right, floors.write(ours.stat().st_size))
+    return ours
 
 
 def main() -> None:
-    names = ("source.parquet", "ours.jsonl", "theirs.jsonl", "ours.parquet", "theirs.parquet")
-    paths = [scratch_folder() / f"json-{name}" for name in names]
-    source, our_text, their_text, our_copy, their_copy = map(str, paths)
-    pq.write_table(load_workloads().orders().slice(0, ROWS), source)
-
-    printing = {
-        "batten": lambda: convert(source, our_text),
-        "duckdb": lambda: duckdb.sql(f"copy (from '{source}') to '{their_text}' (format json)"),
-        "polars": lambda: pl.scan_parquet(source).sink_ndjson(their_text),
-    }
-    report(f"{ROWS:,} orders, Parquet to JSON Lines", race(printing, rounds=3))
-    reading = {
-        "batten": lambda: convert(our_text, our_copy),
-        "duckdb": lambda: duckdb.sql(f"copy (from '{our_text}') to '{their_copy}'"),
-        "polars": lambda: pl.scan_ndjson(our_text).sink_parquet(their_copy),
-    }
-    report(f"{ROWS:,} orders, JSON Lines to Parquet", race(reading, rounds=3))
-
-    got = pq.read_table(our_copy)
-    options = pyarrow.json.ParseOptions(explicit_schema=got.schema)
-    assert got.num_rows == ROWS
-    assert got == pyarrow.json.read_json(our_text, parse_options=options)
-    for path in paths:
+    orders, source = workloads.orders().slice(0, ROWS), scratch_folder() / "json.parquet"
+    pq.write_table(orders, source)
+    text = convert(
+        f"{ROWS:,} `orders()`, Parquet to JSON Lines",
+        source,
+        ".jsonl",
+        lambda to: pl.scan_parquet(source).sink_ndjson(to),
+        lambda path: holds(orders)(pyarrow.json.read_json(path)),
+    )
+    convert(
+        f"{ROWS:,} `orders()`, JSON Lines to Parquet",
+        text,
+        ".parquet",
+        lambda to: pl.scan_ndjson(text).sink_parquet(to),
+        lambda path: holds(orders)(pq.read_table(path)),
+    )
+    for path in scratch_folder().glob("json*"):
         path.unlink()
 
 

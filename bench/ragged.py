@@ -1,34 +1,49 @@
-"""Making and padding ragged arrays, beside a plain copy of the same bytes."""
+"""Makes and pads ragged arrays, beside what people write with NumPy."""
 
 import batten
+import floors
 import numpy as np
-from harness import load_workloads, race, report_overhead
+import workloads
+from harness import compare, run_parts
 
 
-def padded_with_numpy(clips):
-    batch = np.zeros((len(clips), 2, max(clip.shape[1] for clip in clips)), np.float32)
-    for row, clip in zip(batch, clips, strict=True):
-        row[:, : clip.shape[1]] = clip
-    return batch
+def join(name: str) -> None:
+    arrays = getattr(workloads, name)()
+
+    def with_numpy() -> np.ndarray:
+        return np.concatenate([array.ravel() for array in arrays])
+
+    wanted = with_numpy()
+    compare(
+        f"`ragged({name}())`",
+        {"Batten": lambda: batten.ragged(arrays).content.content, "NumPy": with_numpy},
+        lambda got: np.array_equal(got, wanted),
+        floors.copy(wanted.nbytes),
+    )
 
 
-def main():
-    workloads = load_workloads()
-    for name in ("audio", "clips"):
-        arrays = getattr(workloads, name)()
-        contenders = {
-            "batten": lambda arrays=arrays: batten.ragged(arrays),
-            "a copy": lambda arrays=arrays: np.concatenate([array.ravel() for array in arrays]),
-        }
-        assert np.array_equal(contenders["batten"]().content.content, contenders["a copy"]())
-        report_overhead(f"ragged({name}())", race(contenders), "a copy", 1.2)
+def joining() -> None:
+    join("audio")
+    join("clips")
 
-    clips = arrays[:256]
-    rows = batten.ragged(clips)
-    assert np.array_equal(rows.padded()[0], padded_with_numpy(clips))
-    seconds = race({"batten": rows.padded, "NumPy": lambda: padded_with_numpy(clips)})
-    report_overhead("pad 256 clips", seconds, "NumPy", 1.2)
+
+def padding() -> None:
+    clips = workloads.clips()[:256]
+
+    def with_numpy() -> np.ndarray:
+        batch = np.zeros((len(clips), 2, max(clip.shape[1] for clip in clips)), np.float32)
+        for row, clip in zip(batch, clips, strict=True):
+            row[:, : clip.shape[1]] = clip
+        return batch
+
+    rows, wanted = batten.ragged(clips), with_numpy()
+    compare(
+        "Pad 256 `clips()`",
+        {"Batten": lambda: rows.padded()[0], "NumPy": with_numpy},
+        lambda got: np.array_equal(got, wanted),
+        floors.copy(wanted.nbytes),
+    )
 
 
 if __name__ == "__main__":
-    main()
+    run_parts(joining, padding)

@@ -1,107 +1,93 @@
-"""Fetching tensors from files, beside NumPy, h5py, Lance, Vortex and pyarrow.
-
-python bench/tensors.py [audio] [clips] [cold] [calls]
-"""
+"""Fetches tensors from files, beside NumPy, h5py, Lance, Vortex and pyarrow."""
 
 import os
 import shutil
-import statistics
-import sys
-import time
 import timeit
 from collections.abc import Callable
+from functools import cache
 from pathlib import Path
 from typing import Any
 
 import batten
+import h5py
+import lance
 import numpy as np
 import pyarrow as pa
 import pyarrow.parquet as pq
-from harness import load_workloads, race, report_overhead, report_speedup, scratch_folder
+import vortex
+import workloads
+from harness import Floor, Job, compare, run_parts, scratch_folder
+from results import Result
 
-workloads = load_workloads()
 FOLDER = scratch_folder() / "tensors"
-Job = Callable[[], object]
 
 
-def made(name: str, write: Callable[[Path], object]) -> Path:
-    """A peer's file, which is kept between runs."""
-    path, done = FOLDER / name, FOLDER / f"{name}.done"
-    if not done.exists():
-        shutil.rmtree(path, ignore_errors=True)
-        write(path)
-        done.touch()
+def equals(wanted: Any) -> Callable[[Any], bool]:
+    return lambda got: got == wanted
+
+
+def write_hdf5(path: Path, arrays: list[np.ndarray]) -> Path:
+    with h5py.File(path, "w") as file:
+        for row, array in enumerate(arrays):
+            file[str(row)] = array
     return path
-
-
-def checked(jobs: dict[str, Job], expected: object) -> dict[str, Job]:
-    for name, job in jobs.items():
-        if job() != expected:
-            sys.exit(f"{name} gave {job()}, not {expected}")
-    return jobs
 
 
 def audio() -> None:
     arrays = workloads.audio()
-    expected = arrays[0][0][:1000].sum()
-    npy = made("audio.npy", lambda path: np.save(path, arrays[0]))
-    for name in ("audio.parquet", "audio.arrow"):
-        path = FOLDER / name
-        batten.write(path, {"audio": arrays})
-        jobs: dict[str, Job] = {
-            "batten": lambda path=path: batten.open(path)["audio"][0][0][:1000].sum(),
-            "np.load": lambda: np.load(npy, mmap_mode="r")[0][:1000].sum(),
-        }
-        seconds = race(checked(jobs, expected), rounds=51)
-        report_overhead(f"open {name}, sum 1,000 samples", seconds, "np.load", 2)
+    is_right = equals(arrays[0][0][:1000].sum())
+    hdf5 = write_hdf5(FOLDER / "audio.h5", arrays)
+    np.save(FOLDER / "audio.npy", arrays[0])
+    floor = Floor("`.npy`", lambda: np.load(FOLDER / "audio.npy", mmap_mode="r")[0][:1000].sum())
 
-    theirs = made("pyarrow.parquet", lambda path: pq.write_table(workloads.as_lists(arrays), path))
+    def with_batten(path: Path) -> Job:
+        return lambda: batten.open(path)["audio"][0][0][:1000].sum()
+
+    for suffix in (".parquet", ".arrow"):
+        path = FOLDER / f"audio{suffix}"
+        batten.write(path, {"audio": arrays})
+        jobs = {"Batten": with_batten(path), "h5py": lambda: h5py.File(hdf5)["0"][0, :1000].sum()}
+        job = f"Open `audio()` in `{suffix}`, sum 1,000 samples"
+        compare(job, jobs, is_right, floor, rounds=51, most_overhead=2)
+
+    theirs = FOLDER / "pyarrow.parquet"
+    pq.write_table(workloads.as_lists(arrays), theirs)
 
     def first_samples(table: Any) -> object:
         return table["audio"][0][0].values[:1000].to_numpy().sum()
 
-    peers: dict[str, Job] = {
+    jobs = {
+        "Batten": with_batten(theirs),
         "pyarrow": lambda: first_samples(pq.read_table(theirs)),
         "pyarrow, one row": lambda: first_samples(next(pq.ParquetFile(theirs).iter_batches(1))),
     }
-    ours: dict[str, Job] = {
-        "[0][0][:1000]": lambda: batten.open(theirs)["audio"][0][0][:1000].sum(),
-        "[0, 0, :1000]": lambda: batten.open(theirs)["audio"][0, 0, :1000].sum(),
-    }
-    seconds = race(checked(ours | peers, expected), rounds=5)
-    for index in ours:
-        row = {"batten": seconds[index]} | {name: seconds[name] for name in peers}
-        report_speedup(f"the same from pyarrow's file, as {index}", row, 2)
+    compare("The same from pyarrow's file", jobs, is_right, floor, least_lead=2)
 
 
-def clip_readers(arrays: list[np.ndarray], rows: list[int]) -> dict[str, Callable[[], Job]]:
-    """For each library, what opens its file and returns the job of summing the clips in `rows`.
+@cache
+def chosen_clips() -> tuple[list[np.ndarray], list[int]]:
+    arrays = workloads.clips()
+    return arrays, np.random.default_rng(0).choice(len(arrays), 200, replace=False).tolist()
+
+
+@cache
+def clip_readers() -> dict[str, Callable[[], Job]]:
+    """For each library, what opens its file and returns the job of summing the chosen clips.
 
     Peers store each clip flat and uncompressed where that is their faster choice, and fetch all
     rows in one call where they can.
     """
-    import h5py
-    import lance
-    import vortex
-
-    def flat() -> pa.Table:
-        return pa.table({"audio": pa.array([a.ravel() for a in arrays], pa.list_(pa.float32()))})
-
-    def write_hdf5(path: Path) -> None:
-        with h5py.File(path, "w") as file:
-            for row, array in enumerate(arrays):
-                file[str(row)] = array
+    arrays, rows = chosen_clips()
+    flat = pa.table({"audio": pa.array([a.ravel() for a in arrays], pa.list_(pa.float32()))})
+    ours, groups = FOLDER / "clips.parquet", FOLDER / "groups.parquet"
+    batten.write(ours, {"audio": arrays})
+    pq.write_table(flat, groups, row_group_size=1, compression="none", use_dictionary=False)
+    hdf5 = write_hdf5(FOLDER / "clips.h5", arrays)
+    lance.write_dataset(flat, FOLDER / "clips.lance")
+    vortex.io.write(flat, str(FOLDER / "clips.vortex"))
 
     def total(lists: Any) -> object:
         return sum(each.values.to_numpy().sum() for each in lists)
-
-    ours = FOLDER / "clips.parquet"
-    batten.write(ours, {"audio": arrays})
-    plain = {"row_group_size": 1, "compression": "none", "use_dictionary": False}
-    groups = made("groups.parquet", lambda path: pq.write_table(flat(), path, **plain))
-    hdf5 = made("clips.h5", write_hdf5)
-    lance_path = made("clips.lance", lambda path: lance.write_dataset(flat(), path))
-    vortex_path = made("clips.vortex", lambda path: vortex.io.write(flat(), str(path)))
 
     def open_batten() -> Job:
         ds = batten.open(ours)
@@ -116,11 +102,11 @@ def clip_readers(arrays: list[np.ndarray], rows: list[int]) -> dict[str, Callabl
         return lambda: total(file.read_row_groups(rows)["audio"])
 
     def open_lance() -> Job:
-        ds = lance.dataset(lance_path)
+        ds = lance.dataset(FOLDER / "clips.lance")
         return lambda: total(ds.take(rows)["audio"])
 
     def open_vortex() -> Job:
-        file, ascending = vortex.open(str(vortex_path)), sorted(rows)
+        file, ascending = vortex.open(str(FOLDER / "clips.vortex")), sorted(rows)
         indices = vortex.array(pa.array(ascending, pa.uint64()))
         places = [ascending.index(row) for row in rows]
 
@@ -131,7 +117,7 @@ def clip_readers(arrays: list[np.ndarray], rows: list[int]) -> dict[str, Callabl
         return job
 
     return {
-        "batten": open_batten,
+        "Batten": open_batten,
         "h5py": open_h5py,
         "pyarrow": open_pyarrow,
         "Lance": open_lance,
@@ -139,19 +125,21 @@ def clip_readers(arrays: list[np.ndarray], rows: list[int]) -> dict[str, Callabl
     }
 
 
-def chosen_clips() -> tuple[list[np.ndarray], list[int]]:
-    arrays = workloads.clips()
-    return arrays, np.random.default_rng(0).choice(len(arrays), 200, replace=False).tolist()
+def sum_in_ram() -> Any:
+    arrays, rows = chosen_clips()
+    return sum(arrays[row].sum() for row in rows)
 
 
 def clips() -> None:
-    arrays, rows = chosen_clips()
-    jobs = {name: opened() for name, opened in clip_readers(arrays, rows).items()}
-    jobs["RAM"] = lambda: sum(arrays[row].sum() for row in rows)
-    seconds = race(checked(jobs, jobs["RAM"]()), rounds=12)
-    in_ram = {"batten": seconds["batten"], "RAM": seconds.pop("RAM")}
-    report_overhead("sum 200 random clips", in_ram, "RAM", 2)
-    report_speedup("sum 200 random clips", seconds, 4)
+    compare(
+        "Sum 200 random `clips()` from an open file",
+        {name: opened() for name, opened in clip_readers().items()},
+        equals(sum_in_ram()),
+        Floor("RAM", sum_in_ram),
+        rounds=18,
+        least_lead=4,
+        most_overhead=2,
+    )
 
 
 def evict() -> None:
@@ -166,37 +154,40 @@ def evict() -> None:
 
 def cold() -> None:
     arrays, rows = chosen_clips()
-    readers, expected = clip_readers(arrays, rows), sum(arrays[row].sum() for row in rows)
-    times: dict[str, list[float]] = {name: [] for name in readers}
-    for _ in range(5):
-        for name, opened in readers.items():
-            evict()
-            start = time.perf_counter()
-            found = opened()()
-            times[name].append(time.perf_counter() - start)
-            checked({name: lambda found=found: found}, expected)
-    figures = [f"{name} {statistics.median(taken) * 1e3:.3g} ms" for name, taken in times.items()]
-    print(
-        f"| open, and sum 200 random clips, with a cold page cache | {', '.join(figures)} | | | |"
+    (FOLDER / "clips.raw").write_bytes(b"".join(arrays))
+    starts = np.cumsum([0, *(array.nbytes for array in arrays)]).tolist()
+
+    def read_raw() -> None:
+        with open(FOLDER / "clips.raw", "rb") as file:
+            for row in rows:
+                size = arrays[row].nbytes
+                os.posix_fadvise(file.fileno(), starts[row], size, os.POSIX_FADV_WILLNEED)
+            for row in rows:
+                os.pread(file.fileno(), arrays[row].nbytes, starts[row])
+
+    compare(
+        "Open, and the same, with a cold page cache",
+        {name: lambda opened=opened: opened()() for name, opened in clip_readers().items()},
+        equals(sum_in_ram()),
+        Floor("read", read_raw),
+        prepare=evict,
     )
 
 
 def calls() -> None:
-    """What one call costs, on a file of 100 small records."""
-    for name in ("epochs.parquet", "epochs.arrow"):
-        path = FOLDER / name
-        batten.write(path, [workloads.epoch(number, 4096) for number in range(100)])
-        ds = batten.open(path)
-        scope = {"batten": batten, "path": str(path), "ds": ds, "col": ds["weights"]["fc1"]}
-        costs = [
-            f"`{call}` {min(timeit.repeat(call, globals=scope, number=500)) * 2e3:.3g} µs"
-            for call in ("batten.open(path)", "ds[47]", "col[47]", "col[47, 0, :8]")
-        ]
-        print(f"| one call on {name} | {', '.join(costs)} | | | |", flush=True)
+    path = FOLDER / "epochs.parquet"
+    records = [workloads.epoch(number, 4096) for number in range(100)]
+    batten.write(path, records)
+    ds = batten.open(path)
+    scope = {"batten": batten, "path": str(path), "ds": ds, "column": ds["weights"]["fc1"]}
+    assert np.array_equal(scope["column"][47], records[47]["weights"]["fc1"])
+    for call in ("batten.open(path)", "ds[47]", "column[47]"):
+        seconds = min(timeit.repeat(call, globals=scope, number=1000)) / 1000
+        Result(f"`{call}`, on 100 small records in Parquet", seconds * 1e6, unit="µs").report()
 
 
 if __name__ == "__main__":
-    FOLDER.mkdir(exist_ok=True)
-    for part in (audio, clips, cold, calls):
-        if part.__name__ in sys.argv[1:] or not sys.argv[1:]:
-            part()
+    shutil.rmtree(FOLDER, ignore_errors=True)
+    FOLDER.mkdir()
+    run_parts(audio, clips, cold, calls)
+    shutil.rmtree(FOLDER)
