@@ -18,6 +18,9 @@ batten_status bt_zip_failure(const bt_zip *zip, zip_error_t *code, batten_error 
     case ZIP_ER_COMPNOTSUPP:
         return bt_fail(err, BATTEN_UNSUPPORTED,
                        "the archive's compression method is not supported");
+#ifdef ZIP_ER_TRUNCATED_ZIP
+    case ZIP_ER_TRUNCATED_ZIP:
+#endif
     case ZIP_ER_NOZIP: return bt_corrupt(err, "the zip archive is cut short, or has no directory");
     default: return bt_corrupt(err, "zip archive: %s", zip_error_strerror(code));
     }

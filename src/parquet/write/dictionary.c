@@ -120,7 +120,7 @@ bool bt_pqw_dictionary_is_promising(const bt_pqw_dictionary *dictionary, uint64_
     if (dictionary->count == 0) return true;
     double count = (double)dictionary->count, drawn = (double)seen;
     double entry_size = (double)dictionary->plain.size / count;
-    double most = BT_MIN((double)total / 2, LARGEST_USEFUL_SIZE / entry_size);
+    double most = BT_MIN((double)total / 2, (double)LARGEST_USEFUL_SIZE / entry_size);
     /* About how many distinct values that many draws from `most` equally likely ones would find.
      * Values that hardly ever repeat exceed it within the first few thousand. */
     double expected = drawn * most / (most + drawn / 2);
