@@ -161,17 +161,25 @@ static batten_status open_archive(npy_reader *reader, batten_error *err) {
     return BATTEN_OK;
 }
 
-static void plan_rows(npy_reader *reader) {
-    double row_size = 1;
+/* A value with no bytes behind it still takes memory, and a batch holds at least one row. */
+static batten_status plan_rows(npy_reader *reader, batten_error *err) {
+    enum { MAX_HOLLOW_IN_A_ROW = 1 << 18, HOLLOW_VALUE_SIZE = 64 };
+    double size = 0, hollow = 0;
     for (size_t i = 0; i < reader->count; i++) {
         const bt_npy_header *header = &reader->inputs[i].header;
         int64_t length = header->array->shape[0];
         if (i == 0) reader->row_count = length;
         if (header->array->rank == 0 || length != reader->row_count) reader->is_one_row = true;
-        row_size += (double)header->data_size / (double)BT_MAX(length, 1);
+        size += (double)header->data_size;
+        hollow += bt_npy_count_hollow(header->array);
     }
     if (reader->is_one_row) reader->row_count = 1;
+    double rows = (double)BT_MAX(reader->row_count, 1);
+    if ((hollow - size) / rows > (double)MAX_HOLLOW_IN_A_ROW)
+        return bt_fail(err, BATTEN_LIMIT, "a row has over %d empty values", MAX_HOLLOW_IN_A_ROW);
+    double row_size = 1 + (size + hollow * (double)HOLLOW_VALUE_SIZE) / rows;
     reader->batch_rows = (int64_t)BT_MIN((double)BATCH_BYTES / row_size + 1, (double)BATCH_ROWS);
+    return BATTEN_OK;
 }
 
 static batten_status columns_schema(const npy_reader *reader, batten_schema **out,
@@ -201,7 +209,7 @@ static batten_status open_reader(npy_reader *reader, const char *path, batten_er
     size_t done;
     BT_TRY(bt_file_read_some(reader->file, 0, start, sizeof start, &done, err));
     BT_TRY(memcmp(start, "PK", 2) == 0 ? open_archive(reader, err) : open_plain(reader, err));
-    plan_rows(reader);
+    BT_TRY(plan_rows(reader, err));
 
     batten_schema *columns;
     BT_TRY(columns_schema(reader, &columns, err));

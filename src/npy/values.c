@@ -162,6 +162,18 @@ static batten_status build_axis(batten_builder *builder, const bt_npy_view *view
     return BATTEN_OK;
 }
 
+double bt_npy_count_hollow(const bt_npy_field *field) {
+    bool is_hollow = field->element_size == 0;
+    double count = is_hollow;
+    for (const bt_npy_field *child = field->first_child; child; child = child->next)
+        count += bt_npy_count_hollow(child);
+    for (int32_t axis = field->rank - 1; axis >= 0; axis--) {
+        is_hollow |= field->shape[axis] == 0;
+        count = count * (double)field->shape[axis] + is_hollow;
+    }
+    return is_tensor_element(field) ? is_hollow : count;
+}
+
 batten_status bt_npy_build_fields(batten_builder *builder, const bt_npy_view *rows,
                                   batten_error *err) {
     for (const bt_npy_field *child = rows->field->first_child; child; child = child->next) {

@@ -29,5 +29,7 @@ batten_status bt_npy_build_column(batten_builder *builder, const bt_npy_view *ro
 /* The same for each field of a view of records with one axis, each after its key. */
 batten_status bt_npy_build_fields(batten_builder *builder, const bt_npy_view *rows,
                                   batten_error *err);
+/* How many of the values and lists that building the field takes have no bytes behind them. */
+double bt_npy_count_hollow(const bt_npy_field *field);
 
 #endif

@@ -219,6 +219,15 @@ def with_header(descr, shape, data=b""):
     return b"\x93NUMPY\x01\x00" + len(header).to_bytes(2, "little") + header + data
 
 
+def test_values_of_no_size_count_towards_a_batch():
+    Path("t.npy").write_bytes(with_header("'|V0'", (90, 160, 160)))
+    cli.run("append", "t.arrow", "t.npy", "--no-sync")
+    stored = cli.read_with_pyarrow("t.arrow")["t"]
+    assert stored[89].as_py() == [[b""] * 160] * 160
+    assert len(stored) == 90
+    assert max(map(len, stored.chunks)) < 10
+
+
 @pytest.mark.parametrize(
     ("content", "cause"),
     [
@@ -226,6 +235,8 @@ def with_header(descr, shape, data=b""):
         (with_header("'|u1'", (1,), b"12"), "more bytes follow"),
         (with_header("'<i8'", (2**40, 2**40)), "impossibly large"),
         (with_header("'<i8'", (10**15, 0)), "empty values"),
+        (with_header("'|V0'", (1, 10**6)), "a row has over"),
+        (with_header("'<M8[s]'", (2, 10**5, 1, 1, 0)), "a row has over"),
         (with_header("'<i8'", (-1,)), "malformed"),
         (with_header("'<i8'", (1,) * 40), "axes"),
         (with_header("[('a', " * 99, ()), "deep"),
@@ -233,7 +244,7 @@ def with_header(descr, shape, data=b""):
         (with_header("'<U1'", (1,), b"\xff" * 4), "no character"),
         (with_header("'<M8[D]'", (1,), b"\x7f" * 8), "t.np"),
     ],
-    ids=range(10),
+    ids=range(12),
 )
 @pytest.mark.parametrize("name", ["t.npy", "t.npz"])
 def test_bad_arrays_are_refused(content, cause, name):
