@@ -1,5 +1,6 @@
 """Times `batten convert`, as a new process, to and from JSON Lines, beside DuckDB and polars."""
 
+import shutil
 import subprocess
 from collections.abc import Callable
 from functools import partial
@@ -14,6 +15,7 @@ import workloads
 from harness import compare, fresh, holds, scratch_folder
 
 ROWS = 200_000
+FOLDER = scratch_folder() / "json"
 
 
 def convert(
@@ -29,7 +31,7 @@ def convert(
     }
 
     def convert_anew(name: str) -> Path:
-        target = fresh(scratch_folder() / f"json-{name}{suffix}")
+        target = fresh(FOLDER / f"{name}{suffix}")
         converters[name](target)
         return target
 
@@ -40,7 +42,8 @@ def convert(
 
 
 def main() -> None:
-    orders, source = workloads.orders().slice(0, ROWS), scratch_folder() / "json.parquet"
+    FOLDER.mkdir(exist_ok=True)
+    orders, source = workloads.orders().slice(0, ROWS), FOLDER / "orders.parquet"
     pq.write_table(orders, source)
     text = convert(
         f"{ROWS:,} `orders()`, Parquet to JSON Lines",
@@ -56,8 +59,7 @@ def main() -> None:
         lambda to: pl.scan_ndjson(text).sink_parquet(to),
         lambda path: holds(orders)(pq.read_table(path)),
     )
-    for path in scratch_folder().glob("json*"):
-        path.unlink()
+    shutil.rmtree(FOLDER)
 
 
 if __name__ == "__main__":
