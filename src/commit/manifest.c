@@ -7,6 +7,7 @@
 #include "base/interrupt.h"
 #include "codec/base64.h"
 #include "codec/checksum.h"
+#include "commit/part_list.h"
 #include "format/format.h"
 
 /* Batten's lines end in the CRC-32 of what comes before this. */
@@ -35,47 +36,11 @@ batten_status bt_manifest_new(const char *path, bt_manifest **out, batten_error 
     return bt_in_file(bt_no_memory(err), path, err);
 }
 
-size_t bt_manifest_part_of(const bt_manifest *manifest, int64_t row) {
-    size_t found = 0;
-    for (size_t count = manifest->part_count; count > 1; count -= count / 2) {
-        if (manifest->parts[found + count / 2].first_row <= row) found += count / 2;
-    }
-    return found;
-}
-
 static batten_status apply(bt_manifest *manifest, const bt_manifest_change *change,
                            batten_error *err) {
-    size_t count = manifest->part_count, keep = change->keep, after = keep + change->drop;
-    int64_t first_row = keep < count ? manifest->parts[keep].first_row : manifest->rows;
-    int64_t dropped =
-        (after < count ? manifest->parts[after].first_row : manifest->rows) - first_row;
-    int64_t added = change->added ? change->added->rows : 0, rows;
-    if (!bt_add(manifest->rows - dropped, added, &rows)) return bt_corrupt(err, "too many rows");
-    if (count == manifest->part_capacity) {
-        bt_part *parts = bt_realloc(manifest->parts, (2 * count + 16) * sizeof *parts);
-        if (!parts) return bt_no_memory(err);
-        manifest->parts = parts;
-        manifest->part_capacity = 2 * count + 16;
-    }
-    const char *file =
-        change->added ? bt_arena_text(&manifest->names, bt_text(change->added->file)) : "";
-    if (!file) return bt_no_memory(err);
-
-    bt_part *place = manifest->parts + keep;
-    size_t inserted = change->added != NULL;
-    memmove(place + inserted, manifest->parts + after, (count - after) * sizeof *place);
-    if (change->added) {
-        *place = *change->added;
-        place->file = file;
-    }
-    manifest->part_count = count - change->drop + inserted;
-    for (size_t i = keep; i < manifest->part_count; i++) {
-        manifest->parts[i].first_row = first_row;
-        first_row += manifest->parts[i].rows;
-    }
-    manifest->rows = rows;
+    BT_TRY(bt_parts_change(manifest, change, err));
     if (change->is_replacement) manifest->intact_rows = 0;
-    manifest->intact_rows = BT_MIN(manifest->intact_rows, rows);
+    manifest->intact_rows = BT_MIN(manifest->intact_rows, manifest->rows);
     manifest->next_commit = BT_MAX(manifest->next_commit, change->commit + 1);
     if (change->schema) {
         bt_release(manifest->schema);
@@ -167,6 +132,7 @@ static batten_status parse_own_keys(const bt_manifest *manifest, json_object *li
     BT_TRY(get_count(line, "keep", &keep, err));
     BT_TRY(get_count(line, "drop", &drop, err));
     if (change->commit < manifest->next_commit ||
+        (drop == 0 && (size_t)keep != manifest->part_count) ||
         !bt_fits((uint64_t)keep, (uint64_t)drop, manifest->part_count)) {
         return bt_corrupt(err, "commit %" PRId64 " does not follow from the lines before it",
                           change->commit);
@@ -280,6 +246,7 @@ static batten_status read_lines(bt_manifest *manifest, batten_bytes rest, batten
         if (manifest->line_count % 4096 == 0) BT_TRY_OR_DONE(bt_check_interrupt(err));
     }
 done:
+    bt_parts_close_gaps(manifest);
     json_tokener_free(tokener);
     return status;
 }

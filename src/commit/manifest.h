@@ -38,6 +38,8 @@ typedef struct bt_manifest {
     uint32_t last_line_crc;
     size_t last_line_size;
     size_t part_capacity;
+    size_t gap_count;
+    size_t *gap_tree; /* While lines are read: a Fenwick tree that counts the gaps in `parts`. */
     bt_arena names;
 } bt_manifest;
 

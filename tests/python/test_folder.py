@@ -1,6 +1,8 @@
 """Folders of parts, and their manifest."""
 
 import hashlib
+import json
+import random
 import shutil
 from pathlib import Path
 
@@ -231,4 +233,37 @@ def test_writers_that_widen_apart_agree_or_are_refused(tmp_path):
 def test_a_manifest_cannot_lead_outside_its_folder(folder, file):
     (folder / "_MANIFEST.jsonl").write_text(f'{{"file": "{file}", "rows": 1}}\n')
     with pytest.raises(batten.CorruptError, match="not within the folder"):
+        batten.open(folder)
+
+
+@pytest.mark.parametrize("seed", range(10))
+def test_lines_edit_the_parts_as_slices_edit_a_list(tmp_path, seed):
+    rng, listed, dataset = random.Random(seed), [], None
+    parts = {f"{i}.arrow": [i] * (1 + i % 3) for i in range(9)}
+    for name, ids in parts.items():
+        batten.write(tmp_path / name, {"id": ids}, sync=False)
+    for _ in range(6):
+        lines = []
+        for _ in range(rng.choice([1, 5, 200])):
+            name = rng.choice(list(parts))
+            line, added = {"file": name, "rows": len(parts[name])}, [name]
+            keep, drop = len(listed), 0
+            if len(listed) > 4 and rng.random() < 0.3:
+                keep = rng.randrange(len(listed))
+                drop = rng.randint(1, min(3, len(listed) - keep))
+                line, added = rng.choice([(line, added), ({}, [])])
+                line |= {"keep": keep, "drop": drop}
+            listed[keep : keep + drop] = added
+            lines.append(json.dumps(line) + "\n")
+        with (tmp_path / "_MANIFEST.jsonl").open("a") as manifest:
+            manifest.writelines(lines)
+        dataset = batten.open(tmp_path) if dataset is None else dataset.refresh()
+        wanted = [id for name in listed for id in parts[name]]
+        assert [dataset[i]["id"] for i in range(len(dataset))] == wanted
+
+
+def test_a_part_that_replaces_none_can_only_go_last(folder):
+    with (folder / "_MANIFEST.jsonl").open("a") as manifest:
+        manifest.write('{"file": "part-000000.parquet", "rows": 1, "keep": 1}\n')
+    with pytest.raises(batten.CorruptError, match="line 4: commit 3 does not follow"):
         batten.open(folder)
