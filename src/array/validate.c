@@ -2,7 +2,7 @@
 
 #include <inttypes.h>
 
-#include "base/utf8.h"
+#include "array/validate_text.h"
 
 static batten_status check_room(const bt_buffer *buffer, const char *what, uint64_t entries,
                                 size_t width, batten_error *err) {
@@ -72,31 +72,6 @@ static batten_status check_offsets(const batten_array *array, bt_span rows, int6
                       start, end, limit);
 }
 
-static batten_status check_each_text(const batten_array *array, bt_span rows, batten_error *err) {
-    for (int64_t i = rows.start; i < rows.start + rows.count; i++) {
-        batten_bytes text = bt_array_bytes_at(array, i);
-        if (!bt_array_is_null(array, i) && !bt_utf8_is_valid(text.data, text.size)) {
-            return bt_corrupt(err, "string %" PRId64 " is not UTF-8", i);
-        }
-    }
-    return BATTEN_OK;
-}
-
-/* All the text at once, and then that no string starts inside a character. */
-static batten_status check_text(const batten_array *array, bt_span rows, batten_error *err) {
-    int64_t start = bt_array_offset_at(array, rows.start);
-    int64_t end = bt_array_offset_at(array, rows.start + rows.count);
-    if (start == end) return BATTEN_OK;
-    start += (int64_t)bt_utf8_ascii_prefix(array->values.data + start, (size_t)(end - start));
-    if (start == end) return BATTEN_OK;
-    bool is_valid = bt_utf8_is_valid(array->values.data + start, (size_t)(end - start));
-    for (int64_t i = 1; i < rows.count && is_valid; i++) {
-        int64_t at = bt_array_offset_at(array, rows.start + i);
-        is_valid = at == end || !bt_utf8_is_continuation(array->values.data[at]);
-    }
-    return is_valid ? BATTEN_OK : check_each_text(array, rows, err); /* Nulls may hide anything. */
-}
-
 static bool is_valid_view(const batten_array *array, const uint8_t *view) {
     static const uint8_t zeros[BT_VIEW_INLINE_MAX];
     uint32_t size = bt_load_u32(view), block = bt_load_u32(view + 8),
@@ -105,38 +80,6 @@ static bool is_valid_view(const batten_array *array, const uint8_t *view) {
     return size <= INT32_MAX && start <= INT32_MAX && block < array->block_count &&
            bt_fits(start, size, array->blocks[block].size) &&
            memcmp(view + 4, array->blocks[block].data + start, 4) == 0;
-}
-
-static bool has_text_blocks(const batten_array *array) {
-    for (size_t i = 0; i < array->block_count; i++) {
-        if (!bt_utf8_is_valid(array->blocks[i].data, array->blocks[i].size)) return false;
-    }
-    return true;
-}
-
-/* Views may repeat one long string. Where they cover more bytes than the blocks have, those are
- * checked once, and then only that no view starts or ends inside a character. */
-static batten_status check_text_views(const batten_array *array, bt_span rows, batten_error *err) {
-    uint64_t held = 0, used = 0;
-    for (size_t i = 0; i < array->block_count; i++) held += array->blocks[i].size;
-    for (int64_t i = rows.start; i < rows.start + rows.count && held > 0 && used <= held; i++) {
-        size_t size = bt_array_bytes_at(array, i).size;
-        if (size > BT_VIEW_INLINE_MAX) used += size;
-    }
-    bool is_valid = used > held && has_text_blocks(array);
-    for (int64_t i = rows.start; i < rows.start + rows.count && is_valid; i++) {
-        batten_bytes text = bt_array_bytes_at(array, i);
-        if (text.size <= BT_VIEW_INLINE_MAX) {
-            is_valid = bt_utf8_is_valid(text.data, text.size);
-            continue;
-        }
-        const uint8_t *view = array->values.data + (array->offset + i) * BT_VIEW_SIZE;
-        const bt_buffer *block = &array->blocks[bt_load_u32(view + 8)];
-        const uint8_t *end = text.data + text.size;
-        is_valid = !bt_utf8_is_continuation(*text.data) &&
-                   (end == block->data + block->size || !bt_utf8_is_continuation(*end));
-    }
-    return is_valid ? BATTEN_OK : check_each_text(array, rows, err);
 }
 
 /* For the layouts whose entries each point somewhere. */
@@ -194,10 +137,10 @@ static batten_status check_level(const batten_array *array, bt_span rows, batten
     switch (bt_layout_of(array->schema)) {
     case BT_LAYOUT_BYTES:
         BT_TRY(check_offsets(array, rows, (int64_t)array->values.size, err));
-        return is_text ? check_text(array, rows, err) : BATTEN_OK;
+        return is_text ? bt_validate_text(array, rows, err) : BATTEN_OK;
     case BT_LAYOUT_VIEWS:
         BT_TRY(check_entries(array, rows, err));
-        return is_text ? check_text_views(array, rows, err) : BATTEN_OK;
+        return is_text ? bt_validate_text_views(array, rows, err) : BATTEN_OK;
     case BT_LAYOUT_LIST:
         if (array->schema->type == BATTEN_TYPE_MAP &&
             (array->children[0]->null_count > 0 ||
