@@ -9,6 +9,8 @@ import batten
 import numpy as np
 import pyarrow as pa
 import pytest
+from hypothesis import given
+from hypothesis import strategies as st
 from support import handmade_parquet as made
 from support import parquet_layout
 from support.capped import outcomes
@@ -266,6 +268,60 @@ def test_a_shared_string_is_not_cut_inside_a_character(span):
     column = repeated_text("né".encode() * 9, 3, [(0, 27), (0, 27), span])
     with pytest.raises(batten.CorruptError, match="string 3 is not UTF-8"):
         batten.open(stream_of(pa.table({"a": column}))).read()
+
+
+def test_a_shared_string_is_checked_once_beside_bytes_that_are_no_text(tmp_path):
+    text = "né".encode() * 2**21
+    spans = [(3 * i, len(text) // 2) for i in range(200_000)]
+    for outcome, last in [("ok", (0, len(text))), ("CorruptError", (0, len(text) + 1))]:
+        column = repeated_text(text + b"\xff", len(spans) + 1, [*spans, last])
+        files = {"views": stream_of(pa.table({"a": column}))}
+        assert_outcomes(tmp_path, files, {"batten.open(path).read()": outcome})
+
+
+@given(st.data())
+def test_overlapping_strings_are_judged_as_python_judges_each(data):
+    letters = st.sampled_from([b"a", *(letter.encode() for letter in "aaé€😀")])
+    faults = st.sampled_from([b"\xff", b"\x80", b"\xe2\x82"])
+    stretch = st.lists(letters, min_size=16, max_size=30).map(b"".join)
+    first, fault, second = data.draw(st.tuples(stretch, faults, stretch))
+    text = first + fault + second
+    starts = st.integers(0, len(text) - 13)
+    span = starts.flatmap(lambda at: st.tuples(st.just(at), st.integers(13, len(text) - at)))
+    whole = [(0, len(first)), (len(text) - len(second), len(second))]
+    spans = whole * 2 + data.draw(st.lists(span, max_size=2))
+    dataset = batten.open(stream_of(pa.table({"a": repeated_text(text, len(spans), spans)})))
+    try:
+        wanted = [text[at : at + size].decode() for at, size in spans]
+    except UnicodeDecodeError:
+        with pytest.raises(batten.CorruptError, match="is not UTF-8"):
+            dataset.read()
+    else:
+        assert [row["a"] for row in dataset.read()] == [None, *wanted]
+
+
+def sharing_one_chunk(row_groups, empty_pages):
+    pages = [data_page(b"", 0)] * empty_pages + [data_page(int32s(7), 1)]
+    # Its stated size hides how far its pages go.
+    metadata = {1: made.INT32, 2: [made.PLAIN], 3: ["a"], 4: 0, 5: I64(1), 6: I64(1), 7: I64(1)}
+    row_group = {1: [{2: I64(4), 3: metadata | {9: I64(4)}}], 2: I64(1), 3: I64(1)}
+    return build([leaf("a")], 1, pages, extra={3: I64(row_groups), 4: [row_group] * row_groups})
+
+
+def test_row_groups_share_pages_only_so_often(tmp_path):
+    assert list(batten.open(sharing_one_chunk(50, 1000)).read()) == [{"a": 7}] * 50
+    files = {"shared": sharing_one_chunk(20_000, 100_000)}
+    assert_outcomes(tmp_path, files, {"batten.open(path).read()": "LimitError"})
+
+
+def test_a_manifest_may_replace_early_parts_again_and_again(tmp_path):
+    folder = tmp_path / "run"
+    folder.mkdir()
+    batten.write(folder / "a.arrow", {"a": [1]})
+    added = '{"file": "a.arrow", "rows": 1}\n'
+    merged = '{"file": "a.arrow", "rows": 1, "keep": 1, "drop": 2}\n'
+    (folder / "_MANIFEST.jsonl").write_text(added * 100_000 + merged * 50_000)
+    assert list(outcomes("use", tmp_path, "batten.open(path)[49_999]").values()) == ["ok"]
 
 
 @pytest.mark.parametrize(("count", "words"), [(2**20 + 1, "1048576 fields"), (2**22, "elements")])

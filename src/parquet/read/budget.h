@@ -11,6 +11,7 @@
 typedef struct bt_pq_budget {
     uint64_t limit;
     atomic_uint_least64_t spent;
+    atomic_uint_least64_t chunk_bytes; /* The stored size of the chunks that it has come to. */
 } bt_pq_budget;
 
 /* BATTEN_LIMIT if `size` more bytes are too many. */

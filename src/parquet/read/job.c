@@ -5,6 +5,7 @@
 /* A range over fewer pages than this is read page by page, which gives views and fills the cache.
  */
 enum { SHORTEST_RUN = 3, VIEW_COST = 1024, COST_OF_A_RANGE = 256 };
+enum { MAX_OVERLAP = 64 };
 
 static bt_span rows_of(const bt_row_range *range) {
     return (bt_span){range->start, range->count};
@@ -90,12 +91,24 @@ static batten_status add_unit(bt_pq_job *job, bt_span pages, batten_error *err) 
     return BATTEN_OK;
 }
 
+/* Chunks may share pages, and going through a page takes time even if it yields no value. */
+static batten_status check_overlap(const bt_pq_job *job, batten_error *err) {
+    const bt_pq_access *access = &job->access;
+    bt_extent pages = extent_of(job, (bt_span){0, (int64_t)job->directory->page_count});
+    uint64_t size = pages.offset + pages.size - access->chunk.pages.offset;
+    uint64_t total = atomic_fetch_add(&access->budget->chunk_bytes, size) + size;
+    if (total / MAX_OVERLAP <= access->reader->base.source->size) return BATTEN_OK;
+    return bt_fail(err, BATTEN_LIMIT, "the file's column chunks overlap more than %d times",
+                   MAX_OVERLAP);
+}
+
 static batten_status plan(bt_pq_job *job, batten_error *err) {
     if (is_whole(job) && !bt_pq_directory_kept(&job->access)) {
         BT_TRY(bt_pq_directory_hop(&job->access, &job->directory, err));
     } else {
         BT_TRY(bt_pq_directory_get(&job->access, &job->directory, err));
     }
+    BT_TRY(check_overlap(job, err));
     job->cost = job->range_count * COST_OF_A_RANGE;
     int64_t covered = 0;
     for (size_t i = 0; i < job->range_count; i++) {
