@@ -82,7 +82,8 @@ static batten_status check_overlapping_text(const batten_array *array, bt_span r
 }
 
 /* Views may repeat one long string. Where they cover more bytes than the blocks have, those are
- * checked once, and then only that no view starts or ends inside a character. */
+ * checked once, and then only that no view starts or ends inside a character. That is far quicker
+ * than sorting the views, which is left for blocks that hold more than text. */
 batten_status bt_validate_text_views(const batten_array *array, bt_span rows, batten_error *err) {
     uint64_t held = 0, used = 0;
     for (size_t i = 0; i < array->block_count; i++) held += array->blocks[i].size;

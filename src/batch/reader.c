@@ -45,6 +45,13 @@ int64_t bt_reader_batch_of(const bt_reader *reader, int64_t row) {
     return (int64_t)bt_last_at_most(reader->row_starts, (size_t)reader->batch_count, row);
 }
 
+batten_status bt_check_overlap(const char *parts, uint64_t total, uint64_t size,
+                               batten_error *err) {
+    enum { MAX_OVERLAP = 64 };
+    if (total / MAX_OVERLAP <= size) return BATTEN_OK;
+    return bt_fail(err, BATTEN_LIMIT, "%s overlap more than %d times", parts, MAX_OVERLAP);
+}
+
 batten_status bt_reader_check_row_count(const bt_reader *reader, batten_error *err) {
     enum { MAX_ROWS_PER_BYTE = 65536 };
     uint64_t rows = (uint64_t)bt_reader_rows(reader);

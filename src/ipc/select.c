@@ -1,7 +1,6 @@
 #include "ipc/select.h"
 
-/* Buffers may overlap, but reading one body must not cost without bound. */
-enum { MAX_OVERLAP = 64 };
+#include "batch/reader.h"
 
 static batten_status count_blocks(bt_ipc_selection *selection, size_t views, batten_error *err) {
     const bt_ipc_message *message = selection->message;
@@ -48,9 +47,7 @@ static batten_status add_part(bt_ipc_selection *selection, const bt_ipc_field *f
         return bt_corrupt(err, "field '%s': a buffer lies outside the body", field->schema->name);
     }
     selection->stored_size += extent.size;
-    if (selection->stored_size / MAX_OVERLAP > message->body_size) {
-        return bt_fail(err, BATTEN_LIMIT, "its buffers overlap more than %d times", MAX_OVERLAP);
-    }
+    BT_TRY(bt_check_overlap("its buffers", selection->stored_size, message->body_size, err));
     bt_ipc_part part = {field, role, index, extent};
     bt_vec_append(&selection->parts, &part, sizeof part);
     return bt_vec_check(&selection->parts, err);

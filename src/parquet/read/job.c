@@ -5,7 +5,6 @@
 /* A range over fewer pages than this is read page by page, which gives views and fills the cache.
  */
 enum { SHORTEST_RUN = 3, VIEW_COST = 1024, COST_OF_A_RANGE = 256 };
-enum { MAX_OVERLAP = 64 };
 
 static bt_span rows_of(const bt_row_range *range) {
     return (bt_span){range->start, range->count};
@@ -97,9 +96,8 @@ static batten_status check_overlap(const bt_pq_job *job, batten_error *err) {
     bt_extent pages = extent_of(job, (bt_span){0, (int64_t)job->directory->page_count});
     uint64_t size = pages.offset + pages.size - access->chunk.pages.offset;
     uint64_t total = atomic_fetch_add(&access->budget->chunk_bytes, size) + size;
-    if (total / MAX_OVERLAP <= access->reader->base.source->size) return BATTEN_OK;
-    return bt_fail(err, BATTEN_LIMIT, "the file's column chunks overlap more than %d times",
-                   MAX_OVERLAP);
+    return bt_check_overlap("the file's column chunks", total, access->reader->base.source->size,
+                            err);
 }
 
 static batten_status plan(bt_pq_job *job, batten_error *err) {
