@@ -20,7 +20,14 @@ static batten_status fail_in(const char *name, batten_status status, const char 
     if (name) text_format(&message, "%s: ", name);
     text_add(&message, cause);
     error = (batten_error){.status = was_interrupted() ? BATTEN_INTERRUPTED : status};
-    (void)snprintf(error.message, sizeof error.message, "%s", string_of(&message));
+    const char *whole = string_of(&message);
+    size_t room = sizeof error.message, head = room / 4;
+    if (message.size < room) {
+        memcpy(error.message, whole, message.size);
+    } else { /* As the library does, keep the place and the cause. */
+        (void)snprintf(error.message, room, "%.*s...%s", (int)head, whole,
+                       whole + message.size - (room - sizeof "..." - head));
+    }
     text_free(&message);
     return error.status;
 }

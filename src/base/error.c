@@ -4,10 +4,45 @@
 #include <stdio.h>
 #include <string.h>
 
-enum { LARGEST_OPTIONS = 4096 };
+#include "base/memory.h"
+#include "base/utf8.h"
+
+enum { LARGEST_OPTIONS = 4096, CONTEXT_ROOM = sizeof((batten_error *)0)->message / 2 };
 
 const char *batten_version(void) {
     return BATTEN_VERSION;
+}
+
+/* Copies `text` into `room` bytes. If it is too long, a name in it is, so the cut falls inside: the
+ * start says where, and the end says why. */
+static void copy_to_fit(char *out, size_t room, const char *text) {
+    static const char gap[] = "...";
+    size_t size = strlen(text);
+    if (size < room) {
+        memcpy(out, text, size + 1);
+        return;
+    }
+    size_t head = room / 4, tail = size - (room - sizeof gap - head);
+    for (int i = 0; i < 3; i++) {
+        head -= bt_utf8_is_continuation((uint8_t)text[head]);
+        tail += bt_utf8_is_continuation((uint8_t)text[tail]);
+    }
+    (void)snprintf(out, room, "%.*s%s%s", (int)head, text, gap, text + tail);
+}
+
+BT_PRINTF(3, 0)
+static void format_to_fit(char *out, size_t room, const char *format, va_list arguments) {
+    va_list again;
+    va_copy(again, arguments);
+    int size = vsnprintf(out, room, format, arguments);
+    /* Without memory for the whole text, its start will do. */
+    char *whole = size >= (int)room ? bt_alloc((size_t)size + 1) : NULL;
+    if (whole) {
+        (void)vsnprintf(whole, (size_t)size + 1, format, again);
+        copy_to_fit(out, room, whole);
+        bt_free(whole);
+    }
+    va_end(again);
 }
 
 void bt_error_set(batten_error *err, batten_status status, const char *format, ...) {
@@ -16,34 +51,35 @@ void bt_error_set(batten_error *err, batten_status status, const char *format, .
     err->system_errno = 0;
     va_list arguments;
     va_start(arguments, format);
-    (void)vsnprintf(err->message, sizeof err->message, format, arguments);
+    format_to_fit(err->message, sizeof err->message, format, arguments);
     va_end(arguments);
 }
 
 void bt_error_prefix(batten_error *err, const char *format, ...) {
     if (!err) return;
-    char context[sizeof err->message / 2];
+    char joined[sizeof err->message];
     va_list arguments;
     va_start(arguments, format);
-    (void)vsnprintf(context, sizeof context, format, arguments);
+    format_to_fit(joined, CONTEXT_ROOM, format, arguments);
     va_end(arguments);
 
-    /* The cause matters most, so a context that would push it out is cut instead. */
-    size_t cause = strlen(err->message) + 1;
-    if (cause + 2 >= sizeof err->message) return;
-    size_t size = strnlen(context, sizeof err->message - cause - 2);
-    memmove(err->message + size + 2, err->message, cause);
-    memcpy(err->message, context, size);
-    err->message[size] = ':';
-    err->message[size + 1] = ' ';
+    size_t size = strlen(joined);
+    joined[size++] = ':';
+    joined[size++] = ' ';
+    copy_to_fit(joined + size, sizeof joined - size, err->message);
+    memcpy(err->message, joined, strlen(joined) + 1);
+}
+
+static bool starts_with_path(const char *message, const char *path) {
+    size_t size = strlen(path);
+    return strncmp(message, path, size) == 0 && (message[size] == ':' || message[size] == '/');
 }
 
 void bt_error_name_file(batten_error *err, const char *path) {
-    if (!err) return;
-    size_t size = strlen(path);
-    bool is_named = strncmp(err->message, path, size) == 0 &&
-                    (err->message[size] == ':' || err->message[size] == '/');
-    if (!is_named) bt_error_prefix(err, "%s", path);
+    if (!err || starts_with_path(err->message, path)) return;
+    char shown[CONTEXT_ROOM];
+    copy_to_fit(shown, sizeof shown, path);
+    if (!starts_with_path(err->message, shown)) bt_error_prefix(err, "%s", shown);
 }
 
 batten_status bt_options_copy(void *known, size_t known_size, const void *given,

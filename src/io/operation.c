@@ -21,8 +21,8 @@ batten_status bt_operation_status(const batten_filesystem *filesystem, int code,
     batten_status status = status_of(code);
     const char *cause =
         filesystem->last_message ? filesystem->last_message(filesystem->context) : NULL;
-    bt_error_set(err, status, "%.600s: cannot %s: %s", path, action,
-                 cause ? cause : strerror(code));
+    bt_error_set(err, status, "cannot %s: %s", action, cause ? cause : strerror(code));
+    bt_error_prefix(err, "%s", path);
     if (err && status == BATTEN_IO) err->system_errno = code;
     return status;
 }

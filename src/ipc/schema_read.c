@@ -134,7 +134,7 @@ static batten_status read_field(schema_reader *reader, bt_flat_table field, int 
     BT_TRY(bt_ipc_text_copy(stored_name, &reader->arena, &name, err));
     batten_status status = read_named_field(reader, field, name, depth, out, err);
     if (status != BATTEN_OK && !reader->has_named_field) {
-        bt_error_prefix(err, "field '%.200s'", name);
+        bt_error_prefix(err, "field '%s'", name);
         reader->has_named_field = true;
     }
     return status;

@@ -18,8 +18,8 @@ static batten_status check_indexes(bt_examination *exam, const bt_patient *patie
 static batten_status verdict(const bt_report *report, batten_error *err) {
     int64_t count = report->totals.damage_count;
     if (count <= 1) return bt_pass_on(report->worst.status, &report->worst, err);
-    return bt_fail(err, report->worst.status, "%.950s (and %" PRId64 " more %s)",
-                   report->worst.message, count - 1, count == 2 ? "fault" : "faults");
+    return bt_fail(err, report->worst.status, "%s (and %" PRId64 " more %s)", report->worst.message,
+                   count - 1, count == 2 ? "fault" : "faults");
 }
 
 batten_status batten_verify(const char *path, const batten_maintain_options *options,
