@@ -1,6 +1,5 @@
 #include "base/error.h"
 
-#include <stdarg.h>
 #include <stdio.h>
 #include <string.h>
 
@@ -45,13 +44,17 @@ static void format_to_fit(char *out, size_t room, const char *format, va_list ar
     va_end(again);
 }
 
-void bt_error_set(batten_error *err, batten_status status, const char *format, ...) {
+void bt_error_vset(batten_error *err, batten_status status, const char *format, va_list arguments) {
     if (!err) return;
     err->status = status;
     err->system_errno = 0;
+    format_to_fit(err->message, sizeof err->message, format, arguments);
+}
+
+void bt_error_set(batten_error *err, batten_status status, const char *format, ...) {
     va_list arguments;
     va_start(arguments, format);
-    format_to_fit(err->message, sizeof err->message, format, arguments);
+    bt_error_vset(err, status, format, arguments);
     va_end(arguments);
 }
 

@@ -2,6 +2,8 @@
 #ifndef BT_BASE_ERROR_H
 #define BT_BASE_ERROR_H
 
+#include <stdarg.h>
+
 #include "batten/base.h"
 
 #define BT_PRINTF(format_at, first_at) __attribute__((format(printf, format_at, first_at)))
@@ -21,6 +23,8 @@
     } while (0)
 
 void bt_error_set(batten_error *err, batten_status status, const char *format, ...) BT_PRINTF(3, 4);
+void bt_error_vset(batten_error *err, batten_status status, const char *format, va_list arguments)
+    BT_PRINTF(3, 0);
 /* Puts "<context>: " before the message. */
 void bt_error_prefix(batten_error *err, const char *format, ...) BT_PRINTF(2, 3);
 

@@ -1,7 +1,6 @@
 #include "maintain/report.h"
 
 #include <stdarg.h>
-#include <stdio.h>
 
 #include "batch/fault.h"
 
@@ -35,10 +34,10 @@ static batten_status add(bt_report *report, batten_finding finding, batten_error
 
 batten_status bt_report_add(bt_report *report, batten_finding finding, batten_error *err,
                             const char *format, ...) {
-    batten_error words = {.status = BATTEN_CORRUPT};
+    batten_error words;
     va_list arguments;
     va_start(arguments, format);
-    (void)vsnprintf(words.message, sizeof words.message, format, arguments);
+    bt_error_vset(&words, BATTEN_CORRUPT, format, arguments);
     va_end(arguments);
     return add(report, finding, words, err);
 }

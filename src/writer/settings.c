@@ -1,7 +1,6 @@
 #include "writer/settings.h"
 
 #include <stdarg.h>
-#include <stdio.h>
 
 #include "writer/partition.h"
 
@@ -108,7 +107,7 @@ void bt_warn(const bt_settings *settings, const char *format, ...) {
     batten_error warning;
     va_list arguments;
     va_start(arguments, format);
-    (void)vsnprintf(warning.message, sizeof warning.message, format, arguments);
+    bt_error_vset(&warning, BATTEN_OK, format, arguments);
     va_end(arguments);
     bt_error_name_file(&warning, settings->path);
     settings->warn(settings->warn_context, warning.message);

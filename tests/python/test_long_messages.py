@@ -42,3 +42,12 @@ def test_a_long_path_keeps_its_last_name(tmp_path):
     message = failure("cat", tmp_path.joinpath(*["d" * 200] * 10, "missing.parquet"))
     assert "missing.parquet: " in message
     assert "No such file" in message
+
+
+@LONG_NAMES
+def test_a_warning_about_a_long_key(tmp_path, name):
+    path = tmp_path / "t.arrow"
+    batten.write(path, {"id": [1]})
+    with pytest.warns(match="' is not stored$") as caught:
+        batten.writer(path, metadata={name: "value"}).close()
+    assert str(caught[0].message).startswith(f"{path}: it keeps the metadata")
