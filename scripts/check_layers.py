@@ -7,8 +7,9 @@ from pathlib import Path
 ROOT = Path(__file__).resolve().parents[1]
 # Each may use those before it.
 LAYERS = [
-    *("base", "io", "codec", "array", "batch", "json", "ipc", "parquet", "format", "commit"),
-    *("dataset", "npy", "writer", "maintain"),
+    *("base", "io", "codec", "type", "scalar", "array", "tensor", "cast", "ragged", "builder"),
+    *("filter", "format_api", "json", "ipc", "parquet", "format", "commit", "dataset", "handle"),
+    *("npy", "writer", "maintain"),
 ]
 
 

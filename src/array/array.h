@@ -8,9 +8,9 @@
 #ifndef BT_ARRAY_ARRAY_H
 #define BT_ARRAY_ARRAY_H
 
-#include "array/schema.h"
 #include "base/bits.h"
 #include "batten/array.h"
+#include "type/schema.h"
 
 /* Shared and immutable. bt_layout says which members a type uses. */
 struct batten_array {

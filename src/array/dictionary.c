@@ -1,6 +1,6 @@
 #include "array/dictionary.h"
 
-#include "array/gather.h"
+#include "array/take.h"
 #include "codec/checksum.h"
 
 /* Appends bytes that only equal values share. */

@@ -1,7 +1,7 @@
 #include "batten/table.h"
 
-#include "array/gather.h"
 #include "array/stream.h"
+#include "array/take.h"
 #include "base/search.h"
 
 struct batten_table {

@@ -1,4 +1,4 @@
-#include "array/gather.h"
+#include "array/take.h"
 
 static batten_status trim_bits(const bt_buffer *bits, bt_span rows, bt_buffer *out,
                                batten_error *err) {

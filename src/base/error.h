@@ -2,11 +2,16 @@
 #ifndef BT_BASE_ERROR_H
 #define BT_BASE_ERROR_H
 
+#include <assert.h>
 #include <stdarg.h>
 
 #include "batten/base.h"
 
 #define BT_PRINTF(format_at, first_at) __attribute__((format(printf, format_at, first_at)))
+
+/* States what Batten's own code guarantees, and is checked in debug, test and fuzz builds. It never
+ * judges a file's bytes or a caller's arguments: those get an error. */
+#define BT_ASSERT(condition) assert(condition)
 
 /* Returns a failed status from the calling function. */
 #define BT_TRY(call)                                                                               \

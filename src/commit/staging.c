@@ -4,8 +4,8 @@
 #include <inttypes.h>
 
 #include "base/vec.h"
-#include "batch/fault.h"
 #include "codec/checksum.h"
+#include "format_api/fault.h"
 
 /* Each retry means that another process replaced the file just then. */
 enum { MAX_ATTEMPTS = 100, MAX_NAME_SIZE = 200 };

@@ -1,7 +1,7 @@
 /* Where a later snapshot first departs from an earlier one. A manifest says so. A rewritten file is
  * compared with the one that it replaced, which is still open: by checksums as far as they agree,
  * and then value by value, since widening and compaction change the bytes but no row. */
-#include "array/widen.h"
+#include "cast/widen.h"
 #include "dataset/query.h"
 
 static bool same_value(const batten_array *a, int64_t i, const batten_array *b, int64_t k);
@@ -49,7 +49,7 @@ static bool same_value(const batten_array *a, int64_t i, const batten_array *b, 
 static batten_status compare_rows(const batten_array *rows, const batten_dataset *later,
                                   int64_t *intact, batten_error *err) {
     batten_array *widened = NULL;
-    batten_status status = bt_array_conform(rows, later->schema, BT_EXACT, &widened, err);
+    batten_status status = bt_array_cast(rows, later->schema, BT_EXACT, &widened, err);
     if (status != BATTEN_OK) return status == BATTEN_SCHEMA ? BATTEN_OK : status;
     bt_array_list now = {0};
     bt_fields all = {.schema = later->schema};

@@ -1,5 +1,5 @@
 /* Putting the arrays of a result together. */
-#include "array/gather.h"
+#include "array/take.h"
 #include "base/interrupt.h"
 #include "base/parallel.h"
 #include "dataset/read.h"

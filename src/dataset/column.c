@@ -1,7 +1,7 @@
 /* Lazy columns: one field of a dataset, taken out of the structs and lists that lead to it. */
 #include "dataset/column.h"
 
-#include "array/gather.h"
+#include "array/take.h"
 
 static void end_column(void *object) {
     batten_column *column = object;

@@ -9,8 +9,8 @@
 #include <stdatomic.h>
 
 #include "batten/dataset.h"
-#include "commit/manifest.h"
-#include "commit/snapshot.h"
+#include "commit/file/snapshot.h"
+#include "commit/folder/manifest.h"
 
 enum { BT_MAX_OPEN_FILES = 64 };
 

@@ -1,6 +1,6 @@
 /* Choosing fields by name, and reading them from a file whose schema may be narrower than its
  * dataset's. */
-#include "array/widen.h"
+#include "cast/widen.h"
 #include "dataset/read.h"
 
 size_t bt_find_child(const batten_schema *schema, const char *name, size_t hint) {
@@ -167,8 +167,8 @@ done:
 }
 
 /* Replaces `*rows` with the same under `wanted`. `kept`, unless NULL, drops the stand-ins. */
-static batten_status conform(bt_location location, const batten_schema *wanted,
-                             const bt_fields *kept, batten_array **rows, batten_error *err) {
+static batten_status cast(bt_location location, const batten_schema *wanted, const bt_fields *kept,
+                          batten_array **rows, batten_error *err) {
     batten_array *next = NULL;
     if (kept) {
         BT_TRY(bt_project_array(*rows, kept->projection, kept->schema, &next, err));
@@ -178,7 +178,7 @@ static batten_status conform(bt_location location, const batten_schema *wanted,
     if (location.keys_from != BT_NO_KEYS && (*rows)->schema->child_count < wanted->child_count) {
         BT_TRY(add_partitions(location, wanted, rows, err));
     }
-    BT_TRY(bt_array_conform(*rows, wanted, BT_EXACT, &next, err));
+    BT_TRY(bt_array_cast(*rows, wanted, BT_EXACT, &next, err));
     batten_array_release(*rows);
     *rows = next;
     return BATTEN_OK;
@@ -212,8 +212,8 @@ static batten_status read_unlike(const bt_opened *file, bt_read_request request,
     size_t first = out->count;
     BT_TRY_OR_DONE(read_stored(file->reader, &request, out, err));
     for (size_t i = first; i < out->count && !fits; i++) {
-        BT_TRY_OR_DONE(conform(file->fragment->location, wanted, has_stand_in ? &kept : NULL,
-                               &out->items[i], err));
+        BT_TRY_OR_DONE(cast(file->fragment->location, wanted, has_stand_in ? &kept : NULL,
+                            &out->items[i], err));
     }
 done:
     bt_fields_free(&kept);

@@ -1,7 +1,7 @@
 /* Following a dataset's paths as rows are committed, by looking again and again. */
 #include <math.h>
 
-#include "array/gather.h"
+#include "array/take.h"
 #include "base/interrupt.h"
 #include "dataset/query.h"
 

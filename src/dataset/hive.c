@@ -6,11 +6,11 @@
 #include <strings.h>
 #include <time.h>
 
-#include "array/filter_operand.h"
-#include "array/scalar.h"
 #include "batten/builder.h"
 #include "codec/base64.h"
+#include "filter/operand.h"
 #include "format/format.h"
+#include "scalar/scalar.h"
 
 enum { FIRST_YEAR = 1900, MAX_YEAR = 9999, MAX_POSITION_DIGITS = 9 };
 
@@ -18,7 +18,7 @@ static bool is_instant(const batten_schema *type) {
     return bt_family_of(type) == BT_FAMILY_INSTANT;
 }
 
-bool bt_hive_can_spell(const batten_schema *type) {
+bool bt_hive_can_partition_by(const batten_schema *type) {
     if (bt_schema_lookup(type, BT_EXTENSION_NAME_KEY)) return false;
     if (bt_is_integer(type->type)) return bt_scalar_dtype(type) != BATTEN_DTYPE_BFLOAT16;
     return type->type == BATTEN_TYPE_NULL || type->type == BATTEN_TYPE_BOOL ||
@@ -66,8 +66,8 @@ static batten_status spell_instant(int64_t ticks, const batten_schema *type, bt_
     return BATTEN_OK;
 }
 
-batten_status bt_hive_spell(const batten_array *values, int64_t index, bt_vec *out,
-                            batten_error *err) {
+batten_status bt_hive_value_to_text(const batten_array *values, int64_t index, bt_vec *out,
+                                    batten_error *err) {
     values = bt_array_resolve(values, &index);
     const batten_schema *type = values->schema;
     if (bt_array_is_null(values, index)) {
@@ -152,12 +152,12 @@ batten_status bt_hive_parse(batten_bytes text, const batten_schema *type, batten
     BT_TRY(batten_builder_new(&builder, err));
     bool is_null = bt_bytes_equal(text, bt_text(BT_HIVE_NULL));
     if (is_null) batten_builder_null(builder);
-    bool is_given = is_null || (bt_hive_can_spell(type) && type->type != BATTEN_TYPE_NULL &&
+    bool is_given = is_null || (bt_hive_can_partition_by(type) && type->type != BATTEN_TYPE_NULL &&
                                 give_value(builder, text, type));
     bt_vec again = {0};
     batten_status status =
         is_given ? batten_builder_finish(builder, type, out, err) : BATTEN_SCHEMA;
-    if (status == BATTEN_OK) status = bt_hive_spell(*out, 0, &again, err);
+    if (status == BATTEN_OK) status = bt_hive_value_to_text(*out, 0, &again, err);
     if (status == BATTEN_OK && !bt_bytes_equal(bt_vec_bytes(&again), text)) status = BATTEN_SCHEMA;
     bt_vec_free(&again);
     batten_builder_free(builder);

@@ -11,10 +11,10 @@
 #define BT_HIVE_RECORD_KEY "batten:partitions"
 
 /* Whether a column of this type, which is not encoded, can be a key. */
-bool bt_hive_can_spell(const batten_schema *type);
+bool bt_hive_can_partition_by(const batten_schema *type);
 /* Appends the value's text, not yet escaped. BATTEN_SCHEMA if it would not read back. */
-batten_status bt_hive_spell(const batten_array *values, int64_t index, bt_vec *out,
-                            batten_error *err);
+batten_status bt_hive_value_to_text(const batten_array *values, int64_t index, bt_vec *out,
+                                    batten_error *err);
 /* Appends `key=value/` such that it is one visible folder name, whatever either holds. */
 void bt_hive_append_folder(const char *key, batten_bytes value, bt_vec *path);
 /* The value as an array of length 1. BATTEN_SCHEMA unless that would be spelled as `text` again. */

@@ -5,7 +5,7 @@
 #include "base/interrupt.h"
 #include "codec/checksum.h"
 #include "dataset/dataset.h"
-#include "dataset/wire.h"
+#include "handle/wire.h"
 
 /* Hashing a part this small costs about as much as opening it. */
 #define SMALL_PART (64 * BT_KIB)

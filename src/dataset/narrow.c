@@ -1,8 +1,8 @@
 /* Indexing inside one value, through list levels and tensor axes. Levels are followed as runs of
  * rows, so that only the final elements are copied, and not even those if they lie together. */
-#include "array/gather.h"
-#include "array/meaning.h"
+#include "array/take.h"
 #include "dataset/column.h"
+#include "type/meaning.h"
 
 /* Parts of a stored tensor that lie this many elements apart, on average, are read one by one. */
 enum { FAR_APART = 1 << 16, MAX_STORED_RUNS = 1 << 16 };

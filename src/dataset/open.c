@@ -1,5 +1,5 @@
 /* Opening datasets, for the first time or again. */
-#include "commit/folder.h"
+#include "commit/folder/folder.h"
 #include "dataset/dataset.h"
 
 batten_status bt_access_new(const batten_dataset_options *given, bt_access *out,

@@ -1,9 +1,9 @@
 /* Hive partitions: folders named `key=value`, which stand for a column that their files lack. */
-#include "array/filter.h"
 #include "base/utf8.h"
 #include "batten/builder.h"
 #include "dataset/hive.h"
 #include "dataset/read.h"
+#include "filter/filter.h"
 
 /* A walk over the partitions of one path. Starts as {location}; the caller frees `key` and `value`.
  */
@@ -110,7 +110,7 @@ static key_column *add_column(key_survey *survey, const char *name) {
     if (!column.name) return NULL;
     const batten_schema *keys = survey->record.keys;
     size_t index = keys ? bt_find_child(keys, name, 0) : SIZE_MAX;
-    if (index != SIZE_MAX && bt_hive_can_spell(keys->children[index]))
+    if (index != SIZE_MAX && bt_hive_can_partition_by(keys->children[index]))
         column.recorded = keys->children[index];
     bt_vec_append(&survey->columns, &column, sizeof column);
     return find_column(survey, name);

@@ -1,6 +1,6 @@
 /* Ruling rows out without reading them: by a file's path, then by each batch's statistics, Bloom
  * filters and page index, in the order of their cost. What is left is still filtered exactly. */
-#include "array/widen.h"
+#include "cast/widen.h"
 #include "dataset/query.h"
 
 /* The end of the group of tests that starts at `first`. */
@@ -77,7 +77,7 @@ static batten_status widen_bounds(const batten_schema *type, batten_array **boun
     plan.nullable = true;
     BT_TRY(bt_schema_new(&plan, &nullable, err));
     batten_array *widened = NULL;
-    batten_status status = bt_array_conform(*bounds, nullable, BT_EXACT, &widened, err);
+    batten_status status = bt_array_cast(*bounds, nullable, BT_EXACT, &widened, err);
     batten_schema_release(nullable);
     batten_array_release(*bounds);
     *bounds = widened;

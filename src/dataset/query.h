@@ -2,8 +2,8 @@
 #ifndef BT_DATASET_QUERY_H
 #define BT_DATASET_QUERY_H
 
-#include "array/filter.h"
 #include "dataset/read.h"
+#include "filter/filter.h"
 
 #define BT_SCAN_BUDGET (24 * BT_MIB)
 

@@ -1,8 +1,8 @@
 /* Datasets of files that no manifest speaks for: each is opened once, for its rows and schema. */
 #include <stdlib.h>
 
-#include "array/widen.h"
 #include "base/parallel.h"
+#include "cast/widen.h"
 #include "dataset/dataset.h"
 
 /* Files are opened this many at a time, after which equal schemas are shared. */

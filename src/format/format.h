@@ -2,9 +2,9 @@
 #ifndef BT_FORMAT_FORMAT_H
 #define BT_FORMAT_FORMAT_H
 
-#include "batch/encoder.h"
-#include "batch/reader.h"
-#include "batch/schema_codec.h"
+#include "format_api/encoder.h"
+#include "format_api/reader.h"
+#include "format_api/schema_codec.h"
 
 enum { BT_MARKER_SIZE = 8, BT_LENGTH_SIZE = 4 };
 

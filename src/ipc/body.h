@@ -4,7 +4,7 @@
 
 #include <stdatomic.h>
 
-#include "batch/reader.h"
+#include "format_api/reader.h"
 #include "ipc/select.h"
 
 /* What all the work of one call shares, on any thread. */

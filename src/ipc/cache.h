@@ -2,7 +2,7 @@
 #ifndef BT_IPC_CACHE_H
 #define BT_IPC_CACHE_H
 
-#include "batch/projection.h"
+#include "format_api/projection.h"
 
 typedef struct bt_ipc_cache_key {
     const void *reader;

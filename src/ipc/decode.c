@@ -1,7 +1,7 @@
 /* Putting a body's loaded buffers together as arrays. */
 #include <inttypes.h>
 
-#include "array/gather.h"
+#include "array/take.h"
 #include "array/validate.h"
 #include "base/parallel.h"
 #include "ipc/body.h"

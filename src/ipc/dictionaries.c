@@ -2,7 +2,7 @@
  * batch gets as much of it as had been sent by then. */
 #include <stdlib.h>
 
-#include "array/gather.h"
+#include "array/take.h"
 #include "base/interrupt.h"
 #include "base/parallel.h"
 #include "codec/checksum.h"

@@ -1,4 +1,4 @@
-#include "array/gather.h"
+#include "array/take.h"
 #include "ipc/ipc.h"
 #include "ipc/schema.h"
 #include "ipc/walk.h"

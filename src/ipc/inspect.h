@@ -2,8 +2,8 @@
 #ifndef BT_IPC_INSPECT_H
 #define BT_IPC_INSPECT_H
 
-#include "batch/fault.h"
-#include "batch/reader.h"
+#include "format_api/fault.h"
+#include "format_api/reader.h"
 
 /* A reader of the whole messages in a file or stream, found without a footer and past damage. Their
  * bodies are not checked. Appends a bt_gap to `gaps` for each stretch that was left out. */

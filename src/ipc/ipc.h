@@ -2,8 +2,8 @@
 #ifndef BT_IPC_IPC_H
 #define BT_IPC_IPC_H
 
-#include "batch/encoder.h"
-#include "batch/reader.h"
+#include "format_api/encoder.h"
+#include "format_api/reader.h"
 
 batten_status bt_ipc_open_file(const bt_reader_input *input, bt_reader **out, batten_error *err);
 batten_status bt_ipc_open_stream(const bt_reader_input *input, bt_reader **out, batten_error *err);

@@ -2,8 +2,8 @@
 #ifndef BT_IPC_LAYOUT_H
 #define BT_IPC_LAYOUT_H
 
-#include "array/schema.h"
 #include "ipc/flatbuffer.h"
+#include "type/schema.h"
 
 typedef struct bt_ipc_counts {
     size_t nodes;

@@ -6,12 +6,12 @@
 #ifndef BT_IPC_MESSAGE_H
 #define BT_IPC_MESSAGE_H
 
-#include "array/schema.h"
-#include "batch/fault.h"
 #include "codec/compress.h"
+#include "format_api/fault.h"
 #include "io/source.h"
 #include "ipc/flatbuffer.h"
 #include "ipc/spec.h"
+#include "type/schema.h"
 
 #define BT_IPC_IDENTIFIER "BTN1"
 

@@ -2,8 +2,8 @@
 #include <errno.h>
 #include <inttypes.h>
 
-#include "array/gather.h"
 #include "array/stream.h"
+#include "array/take.h"
 #include "base/interrupt.h"
 #include "batten/stream.h"
 #include "ipc/body.h"

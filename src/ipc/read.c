@@ -1,6 +1,6 @@
 /* Reading rows. A batch whose bytes are usable as they lie costs only the rows that are asked for.
  * Any other is decoded and checked whole, and kept if more of it is likely to be wanted. */
-#include "array/gather.h"
+#include "array/take.h"
 #include "base/parallel.h"
 #include "ipc/cache.h"
 #include "ipc/reader.h"

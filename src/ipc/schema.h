@@ -3,8 +3,8 @@
 #ifndef BT_IPC_SCHEMA_H
 #define BT_IPC_SCHEMA_H
 
-#include "array/schema.h"
 #include "ipc/flatbuffer.h"
+#include "type/schema.h"
 
 /* Reads a Schema table, and appends each dictionary field's id to `ids`, as an int64. */
 batten_status bt_ipc_schema_read(bt_flat_table table, batten_schema **out, bt_vec *ids,

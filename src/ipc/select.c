@@ -1,6 +1,6 @@
 #include "ipc/select.h"
 
-#include "batch/reader.h"
+#include "format_api/reader.h"
 
 static batten_status count_blocks(bt_ipc_selection *selection, size_t views, batten_error *err) {
     const bt_ipc_message *message = selection->message;

@@ -2,7 +2,7 @@
 #ifndef BT_IPC_SELECT_H
 #define BT_IPC_SELECT_H
 
-#include "batch/projection.h"
+#include "format_api/projection.h"
 #include "ipc/layout.h"
 #include "ipc/message.h"
 

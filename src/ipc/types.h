@@ -2,9 +2,9 @@
 #ifndef BT_IPC_TYPES_H
 #define BT_IPC_TYPES_H
 
-#include "array/schema.h"
 #include "ipc/flatbuffer.h"
 #include "ipc/spec.h"
+#include "type/schema.h"
 
 /* Sets the type and its parameters in `plan`, whose `child_count` is set. Text goes in `arena`. */
 batten_status bt_ipc_type_read(int64_t tag, bt_flat_table table, bt_arena *arena,

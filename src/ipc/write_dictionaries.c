@@ -5,7 +5,7 @@
  * not list, and a dictionary that grew is written once more at the end, whole, for the footer. The
  * first dictionary stays exactly as it came, so its batches keep their indices. */
 #include "array/dictionary.h"
-#include "array/gather.h"
+#include "array/take.h"
 #include "ipc/write.h"
 
 typedef struct dictionary {

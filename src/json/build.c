@@ -3,10 +3,10 @@
 #include <math.h>
 #include <stdio.h>
 
-#include "array/scalar.h"
-#include "array/time_text.h"
-#include "array/uuid.h"
 #include "codec/base64.h"
+#include "scalar/scalar.h"
+#include "scalar/time_text.h"
+#include "type/uuid.h"
 #include "json/number_text.h"
 #include "json/text.h"
 

@@ -8,7 +8,7 @@
 #include <math.h>
 #include <pthread.h>
 
-#include "array/scalar.h"
+#include "scalar/scalar.h"
 
 __extension__ typedef unsigned __int128 uint128;
 
@@ -88,7 +88,7 @@ static decimal shortest(uint64_t significand, int exponent, bool below_is_nearer
     return (decimal){whole + (middle > half || (middle == half && (whole & 1))), tens};
 }
 
-size_t bt_spell_unsigned(uint64_t value, char *out) {
+size_t bt_unsigned_to_text(uint64_t value, char *out) {
     char digits[20];
     size_t start = sizeof digits;
     for (; value >= 100; value /= 100) {
@@ -102,10 +102,10 @@ size_t bt_spell_unsigned(uint64_t value, char *out) {
     return sizeof digits - start;
 }
 
-size_t bt_spell_signed(int64_t value, char *out) {
-    if (value >= 0) return bt_spell_unsigned((uint64_t)value, out);
+size_t bt_signed_to_text(int64_t value, char *out) {
+    if (value >= 0) return bt_unsigned_to_text((uint64_t)value, out);
     *out = '-';
-    return 1 + bt_spell_unsigned(0 - (uint64_t)value, out + 1);
+    return 1 + bt_unsigned_to_text(0 - (uint64_t)value, out + 1);
 }
 
 static char *put(char *out, const char *text, int size) {
@@ -117,7 +117,7 @@ static char *put(char *out, const char *text, int size) {
 static char *put_decimal(char *out, decimal number) {
     static const char zeros[] = "0000000000000000";
     char digits[BT_NUMBER_TEXT_SIZE];
-    int count = (int)bt_spell_unsigned(number.digits, digits);
+    int count = (int)bt_unsigned_to_text(number.digits, digits);
     int point = count + number.exponent;
     while (count > 1 && digits[count - 1] == '0') count--;
 
@@ -127,7 +127,7 @@ static char *put_decimal(char *out, decimal number) {
         out = put(out, point > 0 ? "e+" : "e-", 2);
         uint64_t exponent = (uint64_t)(point > 0 ? point - 1 : 1 - point);
         if (exponent < 10) *out++ = '0';
-        return out + bt_spell_unsigned(exponent, out);
+        return out + bt_unsigned_to_text(exponent, out);
     }
     if (point <= 0) return put(put(put(out, "0.", 2), zeros, -point), digits, count);
     if (point >= count) return put(put(put(out, digits, count), zeros, point - count), ".0", 2);
@@ -158,7 +158,7 @@ static float_parts split(uint64_t bits, batten_dtype dtype) {
     return parts;
 }
 
-size_t bt_spell_float(uint64_t bits, batten_dtype dtype, char *out) {
+size_t bt_float_to_text(uint64_t bits, batten_dtype dtype, char *out) {
     float_parts parts = split(bits, dtype);
     if (!parts.is_finite && parts.significand != 0) return (size_t)(put(out, "NaN", 3) - out);
     char *end = parts.is_negative ? put(out, "-", 1) : out;
@@ -175,14 +175,15 @@ size_t bt_spell_float(uint64_t bits, batten_dtype dtype, char *out) {
 double bt_float_as_spelled(double value, batten_dtype dtype) {
     if (value == 0 || !isfinite(value)) return value;
     char given[BT_NUMBER_TEXT_SIZE], spelled[BT_NUMBER_TEXT_SIZE];
-    size_t size = bt_spell_float(bt_load_u64(&value), BATTEN_DTYPE_FLOAT64, given);
+    size_t size = bt_float_to_text(bt_load_u64(&value), BATTEN_DTYPE_FLOAT64, given);
     /* The text was rounded to a double first, so the number meant may be beside the nearest. */
     uint64_t nearest = 0;
     bt_number number = {BT_FLOATING, .real = value};
     if (!bt_number_store(number, dtype, BT_ROUND_FLOATS, (uint8_t *)&nearest)) return value;
     const uint64_t candidates[] = {nearest, nearest - 1, nearest + 1};
     for (size_t i = 0; i < BT_COUNT_OF(candidates); i++) {
-        if (bt_spell_float(candidates[i], dtype, spelled) == size && !memcmp(given, spelled, size))
+        if (bt_float_to_text(candidates[i], dtype, spelled) == size &&
+            !memcmp(given, spelled, size))
             return bt_number_load(dtype, (const uint8_t *)&candidates[i]).real;
     }
     return value;

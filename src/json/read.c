@@ -1,8 +1,8 @@
 /* The JSON reader: split the text into records, parse each, and build them into one array. */
 #include "batten/json.h"
 
-#include "array/builder.h"
 #include "base/interrupt.h"
+#include "builder/builder.h"
 #include "json/build.h"
 #include "json/split.h"
 

@@ -1,12 +1,12 @@
 /* Spells Arrow values as JSON. */
 #include "batten/json.h"
 
-#include "array/meaning.h"
-#include "array/time_text.h"
-#include "array/uuid.h"
 #include "base/interrupt.h"
 #include "base/utf8.h"
 #include "codec/base64.h"
+#include "scalar/time_text.h"
+#include "type/meaning.h"
+#include "type/uuid.h"
 #include "json/number_text.h"
 #include "json/text.h"
 
@@ -60,7 +60,7 @@ static void put_float(printer *out, batten_bytes stored, batten_dtype dtype) {
     uint64_t bits = 0;
     char text[BT_NUMBER_TEXT_SIZE];
     memcpy(&bits, stored.data, stored.size);
-    size_t size = bt_spell_float(bits, dtype, text);
+    size_t size = bt_float_to_text(bits, dtype, text);
     bool is_word = text[size - 1] > '9';
     if (is_word) put(out, "\"");
     bt_vec_append(&out->text, text, size);
@@ -74,9 +74,9 @@ static void put_integer(printer *out, batten_value value) {
     if (field->type == BATTEN_TYPE_UINT16 && batten_schema_kind(field) == BATTEN_KIND_BFLOAT16) {
         put_float(out, bt_array_bytes_at(value.array, value.index), BATTEN_DTYPE_BFLOAT16);
     } else if (field->type == BATTEN_TYPE_UINT64) {
-        bt_vec_append(&out->text, text, bt_spell_unsigned((uint64_t)number, text));
+        bt_vec_append(&out->text, text, bt_unsigned_to_text((uint64_t)number, text));
     } else {
-        bt_vec_append(&out->text, text, bt_spell_signed(number, text));
+        bt_vec_append(&out->text, text, bt_signed_to_text(number, text));
     }
 }
 
@@ -85,11 +85,11 @@ static void put_other_scalar(printer *out, batten_value value) {
     const batten_schema *field = value.array->schema;
     if (bt_is_temporal(field->type)) {
         put(out, "\"");
-        bt_spell_temporal(field, bt_array_integer_at(value.array, value.index), &out->text);
+        bt_temporal_to_text(field, bt_array_integer_at(value.array, value.index), &out->text);
         put(out, "\"");
     } else if (bt_is_uuid(field)) {
         put(out, "\"");
-        bt_spell_uuid(batten_value_bytes(value).data, &out->text);
+        bt_uuid_to_text(batten_value_bytes(value).data, &out->text);
         put(out, "\"");
     } else if (bt_is_decimal(field->type)) {
         char text[BATTEN_DECIMAL_TEXT_SIZE];

@@ -1,5 +1,5 @@
-#include "array/widen.h"
 #include "base/interrupt.h"
+#include "cast/widen.h"
 #include "maintain/target.h"
 
 static batten_status append_table(batten_writer *writer, const batten_table *rows,

@@ -6,7 +6,7 @@
 #include "maintain/inventory.h"
 
 /* One file, opened in whatever way it still can be. Starts as {0}. */
-typedef struct bt_patient {
+typedef struct bt_damaged_file {
     const bt_fragment *fragment;
     bt_file *file;
     bt_snapshot *snapshot; /* NULL if it does not open in the ordinary way. */
@@ -15,12 +15,12 @@ typedef struct bt_patient {
     bt_vec gaps; /* bt_gap: what a salvaged reader leaves out. */
     bool is_salvaged;
     bool is_altered; /* It is not what its manifest lists, so only checksums vouch for its rows. */
-} bt_patient;
+} bt_damaged_file;
 
 typedef struct bt_examination bt_examination;
 
 /* Receives a range of a sound batch, small enough to hold in memory. */
-typedef batten_status (*bt_range_visitor)(bt_examination *exam, const bt_patient *patient,
+typedef batten_status (*bt_range_visitor)(bt_examination *exam, const bt_damaged_file *damaged,
                                           bt_row_range range, batten_error *err);
 
 struct bt_examination {
@@ -35,17 +35,17 @@ struct bt_examination {
     uint64_t progress;
 };
 
-/* Reports what is wrong with the file as a whole. Whatever the outcome, end the patient with
- * bt_patient_free(). */
-batten_status bt_patient_open(const bt_examination *exam, const bt_fragment *fragment,
-                              bt_patient *out, batten_error *err);
+/* Reports what is wrong with the file as a whole. Whatever the outcome, end the damaged with
+ * bt_damaged_file_free(). */
+batten_status bt_damaged_file_open(const bt_examination *exam, const bt_fragment *fragment,
+                                   bt_damaged_file *out, batten_error *err);
 /* Reports what follows the file's last commit. */
-batten_status bt_patient_check_end(const bt_examination *exam, const bt_patient *patient,
-                                   batten_error *err);
+batten_status bt_damaged_file_check_end(const bt_examination *exam, const bt_damaged_file *damaged,
+                                        batten_error *err);
 /* Reports all of the file's rows as lost, and drops its reader. */
-batten_status bt_patient_give_up(const bt_examination *exam, bt_patient *patient,
-                                 const char *reason, batten_error *err);
-void bt_patient_free(bt_patient *patient);
+batten_status bt_damaged_file_give_up(const bt_examination *exam, bt_damaged_file *damaged,
+                                      const char *reason, batten_error *err);
+void bt_damaged_file_free(bt_damaged_file *damaged);
 
 /* Goes through all the files, and fills in the report. */
 batten_status bt_examine(bt_examination *exam, batten_error *err);

@@ -3,7 +3,7 @@
 #include <inttypes.h>
 #include <math.h>
 
-#include "array/filter.h"
+#include "filter/filter.h"
 
 /* Some rows of a batch, and the way through their structs to one field. */
 typedef struct descent {

@@ -2,7 +2,7 @@
 #ifndef BT_MAINTAIN_INDEXES_H
 #define BT_MAINTAIN_INDEXES_H
 
-#include "batch/reader.h"
+#include "format_api/reader.h"
 
 /* Reads the range by way of its offset indexes, and compares its values with the statistics of its
  * batch and pages. Passes at once in a format that has neither. */

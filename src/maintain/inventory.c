@@ -3,8 +3,8 @@
 #include <inttypes.h>
 #include <stdlib.h>
 
-#include "batch/fault.h"
-#include "commit/folder.h"
+#include "commit/folder/folder.h"
+#include "format_api/fault.h"
 
 /* A name in the folder, in its manifest, or both. */
 typedef struct entry {

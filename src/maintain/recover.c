@@ -1,9 +1,9 @@
 #include <inttypes.h>
 
-#include "array/widen.h"
 #include "base/interrupt.h"
-#include "batch/fault.h"
+#include "cast/widen.h"
 #include "dataset/read.h"
+#include "format_api/fault.h"
 #include "maintain/examine.h"
 #include "maintain/target.h"
 
@@ -30,14 +30,15 @@ static batten_status open_sibling(recovery *job, const char *path, batten_error 
 }
 
 /* A schema that cannot join the others is passed over here, and its file is left out later. */
-static batten_status admit_schema(recovery *job, const bt_patient *patient, batten_error *err) {
+static batten_status admit_schema(recovery *job, const bt_damaged_file *damaged,
+                                  batten_error *err) {
     batten_schema **schema = &job->inventory.files->schema, *widened;
     if (!*schema) {
-        *schema = batten_schema_retain(patient->reader->schema);
+        *schema = batten_schema_retain(damaged->reader->schema);
         return BATTEN_OK;
     }
     batten_error fault;
-    batten_status status = bt_schema_widen(*schema, patient->reader->schema, &widened, &fault);
+    batten_status status = bt_schema_widen(*schema, damaged->reader->schema, &widened, &fault);
     if (status != BATTEN_OK)
         return status == BATTEN_SCHEMA ? BATTEN_OK : bt_pass_on(status, &fault, err);
     batten_schema_release(*schema);
@@ -56,13 +57,13 @@ static batten_status find_schema(recovery *job, batten_error *err) {
     batten_status status = bt_report_new(&first_look.report, err);
     for (size_t i = 0; status == BATTEN_OK && i < files->fragment_count; i++) {
         if (is_settled && job->format != BATTEN_FORMAT_AUTO) break;
-        bt_patient patient;
-        status = bt_patient_open(&first_look, &files->fragments[i], &patient, err);
-        if (status == BATTEN_OK && patient.reader) {
-            if (job->format == BATTEN_FORMAT_AUTO) job->format = patient.format;
-            if (!is_settled) status = admit_schema(job, &patient, err);
+        bt_damaged_file damaged;
+        status = bt_damaged_file_open(&first_look, &files->fragments[i], &damaged, err);
+        if (status == BATTEN_OK && damaged.reader) {
+            if (job->format == BATTEN_FORMAT_AUTO) job->format = damaged.format;
+            if (!is_settled) status = admit_schema(job, &damaged, err);
         }
-        bt_patient_free(&patient);
+        bt_damaged_file_free(&damaged);
         if (status == BATTEN_OK) status = bt_check_interrupt(err);
     }
     bt_release(first_look.report);
@@ -75,16 +76,16 @@ static batten_status find_schema(recovery *job, batten_error *err) {
     return bt_fields_select(files->schema, NULL, 0, &job->fields, err);
 }
 
-static batten_status copy_range(bt_examination *exam, const bt_patient *patient, bt_row_range range,
-                                batten_error *err) {
+static batten_status copy_range(bt_examination *exam, const bt_damaged_file *damaged,
+                                bt_row_range range, batten_error *err) {
     recovery *job = (recovery *)exam;
     const batten_dataset *files = job->inventory.files;
-    bt_opened file = {files, patient->fragment, .reader = patient->reader,
-                      .is_alike = bt_schema_same_type(patient->reader->schema, files->schema)};
-    BT_TRY(bt_reader_check_row_count(patient->reader, err));
+    bt_opened file = {files, damaged->fragment, .reader = damaged->reader,
+                      .is_alike = bt_schema_same_type(damaged->reader->schema, files->schema)};
+    BT_TRY(bt_reader_check_row_count(damaged->reader, err));
     bt_array_list arrays = {0};
     batten_status status = bt_fields_read(&file, &job->fields, &range, 1, true, &arrays, err);
-    status = bt_in_file(status, patient->file->path, err);
+    status = bt_in_file(status, damaged->file->path, err);
     for (size_t i = 0; status == BATTEN_OK && i < arrays.count; i++) {
         status = batten_writer_append_array(job->writer, arrays.items[i], err);
     }

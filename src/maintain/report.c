@@ -2,7 +2,7 @@
 
 #include <stdarg.h>
 
-#include "batch/fault.h"
+#include "format_api/fault.h"
 
 static void destroy_report(void *object) {
     bt_report *report = object;

@@ -2,8 +2,8 @@
 
 #include <strings.h>
 
-#include "batch/fault.h"
 #include "format/format.h"
+#include "format_api/fault.h"
 
 batten_dataset_options bt_source_options(const batten_maintain_options *options) {
     return (batten_dataset_options){

@@ -1,16 +1,16 @@
 #include <inttypes.h>
 
-#include "batch/fault.h"
+#include "format_api/fault.h"
 #include "maintain/examine.h"
 #include "maintain/indexes.h"
 #include "maintain/target.h"
 
 /* The batch's values are sound, so the finding names no rows as lost. */
-static batten_status check_indexes(bt_examination *exam, const bt_patient *patient,
+static batten_status check_indexes(bt_examination *exam, const bt_damaged_file *damaged,
                                    bt_row_range range, batten_error *err) {
     batten_error fault;
-    if (bt_check_indexes(patient->reader, range, &fault) == BATTEN_OK) return BATTEN_OK;
-    batten_finding finding = bt_finding_in(BATTEN_FINDING_DAMAGE, patient->file->path);
+    if (bt_check_indexes(damaged->reader, range, &fault) == BATTEN_OK) return BATTEN_OK;
+    batten_finding finding = bt_finding_in(BATTEN_FINDING_DAMAGE, damaged->file->path);
     finding.batch = range.batch;
     return bt_report_fault(exam->report, finding, &fault, err);
 }

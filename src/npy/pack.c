@@ -1,7 +1,7 @@
 #include "npy/pack.h"
 
-#include "array/meaning.h"
 #include "base/utf8.h"
+#include "type/meaning.h"
 #include "json/text.h"
 
 static bt_npy_packer *packer_of(bt_npy_field *field) {

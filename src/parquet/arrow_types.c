@@ -3,10 +3,10 @@
 #include <stdio.h>
 #include <stdlib.h>
 
-#include "array/meaning.h"
-#include "array/uuid.h"
 #include "codec/base64.h"
 #include "parquet/metadata.h"
+#include "type/meaning.h"
+#include "type/uuid.h"
 
 typedef struct linker {
     bt_pq_metadata *metadata;

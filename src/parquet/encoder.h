@@ -2,9 +2,9 @@
 #ifndef BT_PARQUET_ENCODER_H
 #define BT_PARQUET_ENCODER_H
 
-#include "batch/encoder.h"
-#include "batch/reader.h"
-#include "batch/schema_codec.h"
+#include "format_api/encoder.h"
+#include "format_api/reader.h"
+#include "format_api/schema_codec.h"
 
 /* Some readers stop at this many row groups. */
 enum { BT_PARQUET_PORTABLE_ROW_GROUPS = 32767 };

@@ -3,8 +3,8 @@
 #ifndef BT_PARQUET_METADATA_H
 #define BT_PARQUET_METADATA_H
 
-#include "batch/reader.h"
-#include "batch/schema_codec.h"
+#include "format_api/reader.h"
+#include "format_api/schema_codec.h"
 #include "parquet/spec.h"
 #include "parquet/thrift.h"
 

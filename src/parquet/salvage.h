@@ -2,8 +2,8 @@
 #ifndef BT_PARQUET_SALVAGE_H
 #define BT_PARQUET_SALVAGE_H
 
-#include "batch/reader.h"
-#include "batch/schema_codec.h"
+#include "format_api/reader.h"
+#include "format_api/schema_codec.h"
 
 typedef struct bt_parquet_salvage_input {
     const bt_file *file; /* Only read. */

@@ -1,7 +1,7 @@
 #include "writer/draft.h"
 
-#include "array/widen.h"
 #include "base/interrupt.h"
+#include "cast/widen.h"
 
 #define GATHER_SIZE (64 * BT_KIB)
 /* The disk works on one stretch while the next is encoded. Between two, a write can be stopped. */
@@ -71,10 +71,10 @@ typedef struct copying {
 static batten_status copy_rows(void *context, const batten_array *rows, bool ends_batch,
                                batten_error *err) {
     const copying *state = context;
-    batten_array *conformed;
-    BT_TRY(bt_array_conform(rows, state->draft->encoder->schema, BT_EXACT, &conformed, err));
-    batten_status status = bt_batcher_add(state->batcher, conformed, err);
-    bt_release(conformed);
+    batten_array *converted;
+    BT_TRY(bt_array_cast(rows, state->draft->encoder->schema, BT_EXACT, &converted, err));
+    batten_status status = bt_batcher_add(state->batcher, converted, err);
+    bt_release(converted);
     if (status == BATTEN_OK && ends_batch && state->keeps_batches)
         status = bt_batcher_flush(state->batcher, err);
     return status;

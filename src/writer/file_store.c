@@ -2,8 +2,8 @@
  * commit, a wider schema, truncation, compaction, a whole file) is a draft renamed into place. */
 #include <inttypes.h>
 
-#include "array/widen.h"
-#include "commit/appender.h"
+#include "cast/widen.h"
+#include "commit/file/appender.h"
 #include "commit/staging.h"
 #include "parquet/encoder.h"
 #include "writer/draft.h"
@@ -156,7 +156,7 @@ static batten_status append_in_place(file_store *store, batten_array *const *chu
     batten_status status;
     for (size_t i = 0; i < count; i++) {
         batten_array *chunk;
-        BT_TRY_OR_DONE(bt_array_conform(chunks[i], stored, BT_EXACT, &chunk, err));
+        BT_TRY_OR_DONE(bt_array_cast(chunks[i], stored, BT_EXACT, &chunk, err));
         BT_TRY_OR_DONE(bt_array_list_push(&converted, chunk, err));
     }
     status = bt_appender_write(store->appender, converted.items, count, err);
@@ -314,14 +314,14 @@ static batten_status open_file(file_store *store, batten_error *err) {
     if (!is_object_store(store)) BT_TRY(take_lock(store, err));
     if (settings->purpose == BT_WRITE_WHOLE) {
         if (settings->no_overwrite) BT_TRY(refuse_if_present(settings, err));
-        return bt_settings_settle_format(settings, err);
+        return bt_settings_choose_format(settings, err);
     }
     batten_file_info info = {0};
     if (store->file) BT_TRY(bt_file_info(store->file, &info, err));
     store->has_content = info.size > 0;
     if (store->has_content) return look_at_file(store, err);
     if (settings->purpose == BT_COMPACT) return bt_corrupt(err, "the file is empty");
-    return bt_settings_settle_format(settings, err);
+    return bt_settings_choose_format(settings, err);
 }
 
 static void end_store(void *object) {

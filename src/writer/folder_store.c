@@ -1,9 +1,9 @@
 /* A folder. Each commit is a draft that becomes a part; the lock is held only to publish it. */
-#include "array/widen.h"
-#include "batch/fault.h"
-#include "commit/folder.h"
+#include "cast/widen.h"
+#include "commit/folder/folder.h"
+#include "format_api/fault.h"
 #include "writer/draft.h"
-#include "writer/restatements.h"
+#include "writer/foreign_metadata.h"
 #include "writer/store.h"
 
 /* Compaction fills parts up to this size. */
@@ -97,12 +97,12 @@ static bool always_fits(const batten_schema *narrow, const batten_schema *wider)
     return true;
 }
 
-static batten_status try_conforming(void *schema, const batten_array *rows, bool ends_batch,
-                                    batten_error *err) {
+static batten_status try_casting(void *schema, const batten_array *rows, bool ends_batch,
+                                 batten_error *err) {
     (void)ends_batch;
-    batten_array *conformed;
-    BT_TRY(bt_array_conform(rows, schema, BT_EXACT, &conformed, err));
-    bt_release(conformed);
+    batten_array *converted;
+    BT_TRY(bt_array_cast(rows, schema, BT_EXACT, &converted, err));
+    bt_release(converted);
     return BATTEN_OK;
 }
 
@@ -113,7 +113,7 @@ static batten_status check_file_fits(const folder_store *store, const bt_file *f
     const bt_reader *reader = snapshot->reader;
     batten_status status = BATTEN_OK;
     if (!always_fits(reader->schema, schema))
-        status = bt_reader_visit(reader, bt_reader_rows(reader), try_conforming, schema, err);
+        status = bt_reader_visit(reader, bt_reader_rows(reader), try_casting, schema, err);
     bt_release(snapshot);
     return status;
 }
@@ -151,7 +151,7 @@ static batten_status join_schemas(const folder_store *store, batten_schema **out
             ? bt_fail(err, BATTEN_SCHEMA,
                       "another writer gave it a schema other than the declared one")
             : check_all_fit(store, wider, err);
-    if (status == BATTEN_OK) status = bt_restatements_revise(current, wider, out, err);
+    if (status == BATTEN_OK) status = bt_foreign_metadata_revise(current, wider, out, err);
     bt_release(wider);
     return status;
 }
@@ -358,7 +358,7 @@ static batten_status open_folder(folder_store *store, batten_error *err) {
     BT_TRY(bt_folder_resume(&store->folder, settings->purpose != BT_COMPACT, err));
     warn_of_set_aside(store);
     const bt_manifest *manifest = store->folder.manifest;
-    if (manifest->part_count == 0) return bt_settings_settle_format(settings, err);
+    if (manifest->part_count == 0) return bt_settings_choose_format(settings, err);
     batten_format format = format_of_parts(manifest);
     if (format == BATTEN_FORMAT_AUTO) {
         return bt_fail(err, BATTEN_UNSUPPORTED,
@@ -371,7 +371,7 @@ static batten_status open_folder(folder_store *store, batten_error *err) {
     }
     if (settings->no_overwrite) return bt_store_exists(err);
     if (settings->format == BATTEN_FORMAT_AUTO) settings->format = format;
-    return bt_settings_settle_format(settings, err);
+    return bt_settings_choose_format(settings, err);
 }
 
 static void end_store(void *object) {

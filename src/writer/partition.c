@@ -4,8 +4,8 @@
 
 #include <stdlib.h>
 
-#include "array/gather.h"
-#include "array/widen.h"
+#include "array/take.h"
+#include "cast/widen.h"
 #include "writer/draft.h"
 #include "writer/partition_split.h"
 #include "writer/partition_tree.h"
@@ -78,11 +78,10 @@ static batten_status fill(bt_draft *draft, const bt_array_list *rows, batten_err
                                         bt_draft_write, draft);
     batten_status status = BATTEN_OK;
     for (size_t i = 0; i < rows->count && status == BATTEN_OK; i++) {
-        batten_array *conformed = NULL;
-        status =
-            bt_array_conform(rows->items[i], draft->encoder->schema, BT_EXACT, &conformed, err);
-        if (status == BATTEN_OK) status = bt_batcher_add(&batcher, conformed, err);
-        bt_release(conformed);
+        batten_array *converted = NULL;
+        status = bt_array_cast(rows->items[i], draft->encoder->schema, BT_EXACT, &converted, err);
+        if (status == BATTEN_OK) status = bt_batcher_add(&batcher, converted, err);
+        bt_release(converted);
     }
     if (status == BATTEN_OK) status = bt_batcher_flush(&batcher, err);
     bt_batcher_clear(&batcher);
@@ -285,6 +284,6 @@ batten_status bt_partition_store_open(bt_settings *settings, bt_store **out, bat
     if (!store) return bt_no_memory(err);
     store->base = (bt_store){&ops, settings};
     if (settings->format == BATTEN_FORMAT_AUTO) settings->format = BATTEN_FORMAT_PARQUET;
-    BT_TRY(bt_settings_settle_format(settings, err));
+    BT_TRY(bt_settings_choose_format(settings, err));
     return bt_tree_open(&store->tree, settings, err);
 }

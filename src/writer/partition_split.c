@@ -1,9 +1,9 @@
 #include "writer/partition_split.h"
 
 #include "array/dictionary.h"
-#include "array/gather.h"
-#include "array/widen.h"
+#include "array/take.h"
 #include "base/interrupt.h"
+#include "cast/widen.h"
 #include "dataset/hive.h"
 
 /* A folder's name may be as long as common file systems allow. */
@@ -32,7 +32,7 @@ static batten_status find_keys(const batten_schema *names, const batten_schema *
             return bt_fail(err, BATTEN_INVALID, "the partition key '%s' is %s", name,
                            *name ? "given twice" : "empty");
         }
-        if (!bt_hive_can_spell(type)) {
+        if (!bt_hive_can_partition_by(type)) {
             return bt_fail(err, BATTEN_SCHEMA, "field '%s': a folder's name cannot hold %s", name,
                            bt_label(type).text);
         }
@@ -126,7 +126,7 @@ static batten_status spell_folder(const batten_array *keys, int64_t row, bt_vec 
         const batten_schema *field = keys->schema->children[i];
         size_t start = folder->size;
         value.size = 0;
-        status = bt_hive_spell(keys->children[i], keys->offset + row, &value, err);
+        status = bt_hive_value_to_text(keys->children[i], keys->offset + row, &value, err);
         bt_hive_append_folder(field->name, bt_vec_bytes(&value), folder);
         if (status == BATTEN_OK && folder->size - start > MAX_NAME_SIZE + 1) {
             status = bt_fail(err, BATTEN_LIMIT, "the folder name %.40s... is over %d bytes",

@@ -81,10 +81,10 @@ batten_status bt_settings_adopt_format(bt_settings *settings, batten_format foun
                        bt_framing_of(found)->name, bt_framing_of(settings->format)->name);
     }
     settings->format = found;
-    return bt_settings_settle_format(settings, err);
+    return bt_settings_choose_format(settings, err);
 }
 
-batten_status bt_settings_settle_format(bt_settings *settings, batten_error *err) {
+batten_status bt_settings_choose_format(bt_settings *settings, batten_error *err) {
     if (settings->format == BATTEN_FORMAT_AUTO) {
         settings->format =
             settings->is_folder ? BATTEN_FORMAT_PARQUET : bt_format_from_path(settings->path);

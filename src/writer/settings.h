@@ -4,7 +4,7 @@
 
 #include "batten/writer.h"
 #include "commit/barrier.h"
-#include "commit/snapshot.h"
+#include "commit/file/snapshot.h"
 
 typedef enum bt_purpose {
     BT_APPEND,
@@ -39,7 +39,7 @@ void bt_settings_free(bt_settings *settings);
 batten_status bt_settings_adopt_format(bt_settings *settings, batten_format found,
                                        batten_error *err);
 /* For a new file or folder: falls back on the path's ending, and checks the compression. */
-batten_status bt_settings_settle_format(bt_settings *settings, batten_error *err);
+batten_status bt_settings_choose_format(bt_settings *settings, batten_error *err);
 
 /* Tells the caller "<path>: <message>". */
 void bt_warn(const bt_settings *settings, const char *format, ...) BT_PRINTF(2, 3);

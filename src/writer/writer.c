@@ -2,13 +2,13 @@
 #include <errno.h>
 #include <unistd.h>
 
-#include "array/builder.h"
 #include "array/stream.h"
 #include "base/interrupt.h"
 #include "batten/builder.h"
+#include "builder/builder.h"
 #include "writer/batcher.h"
-#include "writer/restatements.h"
-#include "writer/shape.h"
+#include "writer/foreign_metadata.h"
+#include "writer/storage_schema.h"
 #include "writer/store.h"
 
 #define LARGE_APPEND (64 * BT_MIB)
@@ -81,7 +81,7 @@ static batten_status follow_store_schema(batten_writer *writer, batten_error *er
     if (!stored || stored == writer->schema || (writer->schema && writer->settings.declared))
         return BATTEN_OK;
     batten_schema *shaped;
-    BT_TRY(bt_shape_for_storage(&writer->settings, stored, &shaped, err));
+    BT_TRY(bt_storage_schema(&writer->settings, stored, &shaped, err));
     replace(&writer->schema, shaped);
     bt_release(shaped);
     return BATTEN_OK;
@@ -110,10 +110,10 @@ static batten_status set_pending(batten_writer *writer, const batten_schema *sch
     replace(&writer->pending, schema);
     bt_array_list *waiting = &writer->batcher.pending;
     for (size_t i = 0; i < waiting->count; i++) {
-        batten_array *conformed;
-        BT_TRY(bt_array_conform(waiting->items[i], schema, BT_EXACT, &conformed, err));
+        batten_array *converted;
+        BT_TRY(bt_array_cast(waiting->items[i], schema, BT_EXACT, &converted, err));
         bt_release(waiting->items[i]);
-        waiting->items[i] = conformed;
+        waiting->items[i] = converted;
     }
     return BATTEN_OK;
 }
@@ -128,10 +128,10 @@ static batten_status make_way_for(batten_writer *writer, const batten_schema *in
     batten_status status;
     if (current) {
         BT_TRY_OR_DONE(bt_schema_widen_for(current, rows, &wider, err));
-        BT_TRY_OR_DONE(bt_restatements_revise(current, wider, &revised, err));
-        BT_TRY_OR_DONE(bt_shape_for_storage(&writer->settings, revised, &shaped, err));
+        BT_TRY_OR_DONE(bt_foreign_metadata_revise(current, wider, &revised, err));
+        BT_TRY_OR_DONE(bt_storage_schema(&writer->settings, revised, &shaped, err));
     } else {
-        BT_TRY_OR_DONE(bt_shape_for_new_file(&writer->settings, incoming, &shaped, err));
+        BT_TRY_OR_DONE(bt_storage_schema_of_new_file(&writer->settings, incoming, &shaped, err));
     }
     status = set_pending(writer, shaped, err);
 done:
@@ -148,12 +148,11 @@ static batten_status add_rows(batten_writer *writer, const batten_array *rows, b
     if (rows->length == 0 && (current_schema(writer) || rows->schema->child_count == 0))
         return BATTEN_OK;
     BT_TRY(make_way_for(writer, rows->schema, rows, err));
-    batten_array *conformed;
-    BT_TRY(bt_array_conform(rows, writer->pending,
-                            writer->settings.declared ? BT_ROUND_FLOATS : BT_EXACT, &conformed,
-                            err));
-    batten_status status = bt_batcher_add(&writer->batcher, conformed, err);
-    bt_release(conformed);
+    batten_array *converted;
+    BT_TRY(bt_array_cast(rows, writer->pending,
+                         writer->settings.declared ? BT_ROUND_FLOATS : BT_EXACT, &converted, err));
+    batten_status status = bt_batcher_add(&writer->batcher, converted, err);
+    bt_release(converted);
     return status;
 }
 
@@ -268,11 +267,11 @@ static batten_status start(batten_writer *writer, batten_error *err) {
     writer->batcher = bt_batcher_for(settings->format, settings->batch_rows,
                                      settings->partition_by != NULL, take_batch, writer);
     if (writer->store->schema) {
-        BT_TRY(bt_shape_check_resumed(settings, writer->store->schema, err));
+        BT_TRY(bt_storage_schema_check_resumed(settings, writer->store->schema, err));
         return follow_store_schema(writer, err);
     }
     if (!settings->declared) return BATTEN_OK;
-    BT_TRY(bt_shape_for_new_file(settings, settings->declared, &writer->schema, err));
+    BT_TRY(bt_storage_schema_of_new_file(settings, settings->declared, &writer->schema, err));
     /* A folder waits, so that its parts and its commits stay one to one. */
     return is_whole(writer) || settings->is_folder ? BATTEN_OK : commit_schema(writer, err);
 }

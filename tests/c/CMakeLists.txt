@@ -8,7 +8,7 @@ add_library(test_support STATIC ${support_sources})
 target_include_directories(test_support PUBLIC . ${PROJECT_SOURCE_DIR}/src)
 target_link_libraries(test_support PUBLIC batten_internal cmocka_dependency)
 
-file(GLOB test_sources CONFIGURE_DEPENDS test_*.c)
+file(GLOB_RECURSE test_sources CONFIGURE_DEPENDS test_*.c)
 foreach(source ${test_sources})
   get_filename_component(name ${source} NAME_WE)
   add_executable(${name} ${source})

@@ -1,7 +1,7 @@
 /* An input is a serialized handle without its checksum. That is added, and the size of a body that
  * is not compressed is put right. The files that the seeds refer to are on the shelf. */
 #include "codec/checksum.h"
-#include "dataset/wire.h"
+#include "handle/wire.h"
 #include "support/exercise.h"
 #include "support/shelf.h"
 

@@ -1,7 +1,7 @@
 /* An input is the manifest of a folder of real parts. The folder is opened when half of the lines
  * are there, and refreshed when all are. A line needs no checksum, so none hides the parser. */
 #include "batten/maintain.h"
-#include "commit/manifest.h"
+#include "commit/folder/manifest.h"
 #include "support/exercise.h"
 #include "support/shelf.h"
 

@@ -5,7 +5,7 @@
  *
  * Before most looks, the checksums of the descriptor and of the footer's stamp are put right. */
 #include "codec/checksum.h"
-#include "commit/tail.h"
+#include "commit/file/tail.h"
 #include "support/exercise.h"
 #include "support/shelf.h"
 

@@ -2,7 +2,7 @@
 
 #include <inttypes.h>
 
-#include "array/gather.h"
+#include "array/take.h"
 
 static size_t picked_count(const bt_pq_field *field, const bt_projection *projection) {
     if (field->child_count == 0) return 0;

@@ -1,8 +1,8 @@
 /* Values whose Arrow form differs from their plain one. None is ever wrapped to fit. */
 #include <inttypes.h>
 
-#include "array/scalar.h"
 #include "parquet/read/encodings.h"
+#include "scalar/scalar.h"
 
 size_t bt_pq_decoded_width(const bt_pq_field *leaf) {
     bt_layout layout = bt_layout_of(leaf->schema);

@@ -1,9 +1,9 @@
 /* What the footer and the page headers say about a row group, as records. */
-#include "array/time_text.h"
 #include "batten/builder.h"
 #include "batten/value.h"
 #include "parquet/read/page.h"
 #include "parquet/read/statistics.h"
+#include "scalar/time_text.h"
 #include "json/number_text.h"
 
 static void spell_number(const batten_array *bound, bt_vec *text) {
@@ -18,11 +18,11 @@ static void spell_number(const batten_array *bound, bt_vec *text) {
         batten_dtype dtype = width == 2   ? BATTEN_DTYPE_FLOAT16
                              : width == 4 ? BATTEN_DTYPE_FLOAT32
                                           : BATTEN_DTYPE_FLOAT64;
-        size = bt_spell_float(bits, dtype, digits);
+        size = bt_float_to_text(bits, dtype, digits);
     } else if (bt_is_unsigned(type)) {
-        size = bt_spell_unsigned((uint64_t)bt_array_integer_at(bound, 0), digits);
+        size = bt_unsigned_to_text((uint64_t)bt_array_integer_at(bound, 0), digits);
     } else {
-        size = bt_spell_signed(bt_array_integer_at(bound, 0), digits);
+        size = bt_signed_to_text(bt_array_integer_at(bound, 0), digits);
     }
     bt_vec_append(text, digits, size);
 }
@@ -32,7 +32,7 @@ static void spell_bound(const batten_array *bound, bt_vec *text) {
     if (type == BATTEN_TYPE_BOOL) {
         bt_vec_printf(text, "%s", bt_bit(bound->values.data, 0) ? "true" : "false");
     } else if (bt_is_temporal(type)) {
-        bt_spell_temporal(bound->schema, bt_array_integer_at(bound, 0), text);
+        bt_temporal_to_text(bound->schema, bt_array_integer_at(bound, 0), text);
     } else if (bt_is_string(type)) {
         batten_bytes bytes = bt_array_bytes_at(bound, 0);
         bt_vec_append(text, bytes.data, bytes.size);

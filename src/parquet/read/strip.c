@@ -1,6 +1,6 @@
 #include "parquet/read/strip.h"
 
-#include "array/gather.h"
+#include "array/take.h"
 
 static void end_strip(void *object) {
     bt_pq_strip *strip = object;

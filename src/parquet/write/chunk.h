@@ -5,7 +5,7 @@
 #ifndef BT_PARQUET_WRITE_CHUNK_H
 #define BT_PARQUET_WRITE_CHUNK_H
 
-#include "batch/encoder.h"
+#include "format_api/encoder.h"
 #include "parquet/write/shred.h"
 #include "parquet/write/statistics.h"
 

@@ -1,8 +1,8 @@
 #include "parquet/write/column.h"
 
-#include "array/meaning.h"
 #include "parquet/write/schema.h"
 #include "parquet/write/thrift_writer.h"
+#include "type/meaning.h"
 
 enum { MILLISECONDS_A_DAY = 86400000 };
 

@@ -2,7 +2,7 @@
 #ifndef BT_PARQUET_WRITE_FOOTER_H
 #define BT_PARQUET_WRITE_FOOTER_H
 
-#include "batch/encoder.h"
+#include "format_api/encoder.h"
 #include "parquet/metadata.h"
 
 /* The fields before the row count. Starts as {0}; free its vec. */

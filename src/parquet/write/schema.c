@@ -3,12 +3,12 @@
 
 #include <stdlib.h>
 
-#include "array/meaning.h"
-#include "array/uuid.h"
 #include "base/utf8.h"
 #include "codec/base64.h"
 #include "parquet/spec.h"
 #include "parquet/write/thrift_writer.h"
+#include "type/meaning.h"
+#include "type/uuid.h"
 
 #define CREATED_BY "batten version " BATTEN_VERSION
 
@@ -235,7 +235,7 @@ static int32_t field_id_of(const batten_schema *field) {
 
 static batten_status refuse(element_list *list, const batten_schema *field, batten_error *err) {
     bt_vec_printf(&list->path, "\": Parquet cannot hold the type ");
-    bt_schema_spell(field, &list->path);
+    bt_schema_to_text(field, &list->path);
     bt_vec_append_byte(&list->path, 0);
     BT_TRY(bt_vec_check(&list->path, err));
     return bt_fail(err, BATTEN_UNSUPPORTED, "column \"%s; an Arrow file can", list->path.data + 1);

@@ -2,7 +2,7 @@
 #ifndef BT_PARQUET_WRITE_SCHEMA_H
 #define BT_PARQUET_WRITE_SCHEMA_H
 
-#include "batch/schema_codec.h"
+#include "format_api/schema_codec.h"
 
 /* Appends a whole FileMetaData. BATTEN_UNSUPPORTED names a field that Parquet cannot hold. */
 batten_status bt_pqw_empty_footer(const batten_schema *schema, const bt_schema_codec *codec,

@@ -2,7 +2,7 @@
 #ifndef BT_PARQUET_WRITE_SHRED_H
 #define BT_PARQUET_WRITE_SHRED_H
 
-#include "array/gather.h"
+#include "array/take.h"
 #include "parquet/write/column.h"
 #include "parquet/write/rle.h"
 #include "parquet/write/schema.h"

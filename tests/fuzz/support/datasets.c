@@ -1,6 +1,6 @@
 /* The ways of reading a dataset. */
 #include "batten/maintain.h"
-#include "commit/snapshot.h"
+#include "commit/file/snapshot.h"
 #include "support/exercise.h"
 #include "support/shelf.h"
 

@@ -1,0 +1,184 @@
+#include "array/take_flat.h"
+
+enum { SHORT_RUN = 8, ROWS_FOR_EACH_SOURCE = 16, SHORT_VALUE = 32 };
+
+batten_status bt_picks_of(const bt_run *runs, size_t count, bt_picks *out, batten_error *err) {
+    uint64_t length = 0, source_count = 0;
+    for (size_t i = 0; i < count; i++) {
+        if (!runs[i].array) return BATTEN_OK;
+        length += (uint64_t)runs[i].count;
+        source_count += i == 0 || runs[i].array != runs[i - 1].array;
+    }
+    if (length == 0 || length / (2 * SHORT_RUN) >= count ||
+        length / ROWS_FOR_EACH_SOURCE < source_count) {
+        return BATTEN_OK;
+    }
+    int64_t *rows = bt_buffer_new((length + SHORT_RUN) * sizeof *rows, &out->rows), at = 0;
+    if (!rows) return bt_no_memory(err);
+    bt_run source = {runs->array};
+    for (const bt_run *run = runs; run < runs + count; at += run++->count) {
+        if (run->array != source.array) {
+            bt_vec_append(&out->sources, &source, sizeof source);
+            source = (bt_run){run->array, at};
+        }
+        /* A fixed number at a time, which the next run overwrites, spares most runs a branch. */
+        int64_t first = run->array->offset + run->start, done = 0;
+        do {
+            for (int i = 0; i < SHORT_RUN; i++, done++) rows[at + done] = first + done;
+        } while (done < run->count);
+        source.count += run->count;
+    }
+    bt_vec_append(&out->sources, &source, sizeof source);
+    out->length = at;
+    return bt_vec_check(&out->sources, err);
+}
+
+void bt_picks_free(bt_picks *picks) {
+    bt_vec_free(&picks->sources);
+    bt_buffer_release(&picks->rows);
+}
+
+/* Rows of one array, and where they go in the result. */
+typedef struct share {
+    const batten_array *from;
+    const int64_t *rows;
+    int64_t at, count;
+} share;
+
+static size_t share_count(const bt_picks *picks) {
+    return BT_VEC_COUNT(&picks->sources, bt_run);
+}
+
+static share share_of(const bt_picks *picks, size_t child, size_t index) {
+    bt_run source = BT_VEC_ITEMS(&picks->sources, bt_run)[index];
+    const int64_t *rows = (const void *)picks->rows.data;
+    return (share){source.array->children[child], rows + source.start, source.start, source.count};
+}
+
+static void pick_bits(share part, const uint8_t *from, uint8_t *to) {
+    int64_t offset = part.from->offset, i = 0;
+    for (; i < part.count && (part.at + i) % 8 != 0; i++) {
+        bt_bit_set(to, part.at + i, bt_bit(from, offset + part.rows[i]));
+    }
+    for (; i + 8 <= part.count; i += 8) {
+        unsigned byte = 0;
+        for (int k = 0; k < 8; k++) byte |= (unsigned)bt_bit(from, offset + part.rows[i + k]) << k;
+        to[(part.at + i) / 8] = (uint8_t)byte;
+    }
+    for (; i < part.count; i++) bt_bit_set(to, part.at + i, bt_bit(from, offset + part.rows[i]));
+}
+
+static bool pick_bitmap(const bt_picks *picks, size_t child, bool is_validity, bt_buffer *out) {
+    uint8_t *bits = bt_buffer_new_zeroed(bt_bitmap_size(picks->length), out);
+    for (size_t i = 0; bits && i < share_count(picks); i++) {
+        share part = share_of(picks, child, i);
+        const uint8_t *from = is_validity ? part.from->validity.data : part.from->values.data;
+        if (from) {
+            pick_bits(part, from, bits);
+        } else {
+            bt_bits_fill(bits, part.at, part.count, true);
+        }
+    }
+    return bits != NULL;
+}
+
+static inline void pick_entries(share part, size_t width, uint8_t *restrict to) {
+    const uint8_t *from = part.from->values.data + (size_t)part.from->offset * width;
+    to += (size_t)part.at * width;
+    for (int64_t i = 0; i < part.count; i++, to += width) {
+        memcpy(to, from + (size_t)part.rows[i] * width, width);
+    }
+}
+
+static bool pick_fixed(const bt_picks *picks, size_t child, batten_array *plan) {
+    size_t width = bt_value_width(plan->schema);
+    uint8_t *to = bt_buffer_new((size_t)plan->length * width, &plan->values);
+    for (size_t i = 0; to && i < share_count(picks); i++) {
+        share part = share_of(picks, child, i);
+        switch (width) {
+        case 1: pick_entries(part, 1, to); break;
+        case 2: pick_entries(part, 2, to); break;
+        case 4: pick_entries(part, 4, to); break;
+        case 8: pick_entries(part, 8, to); break;
+        default: pick_entries(part, 16, to);
+        }
+    }
+    return to != NULL;
+}
+
+static inline int64_t pick_offsets(share part, size_t width, int64_t total, uint8_t *restrict to) {
+    const uint8_t *from = part.from->offsets.data + (size_t)part.from->offset * width;
+    for (int64_t i = 0; i < part.count; i++) {
+        total += bt_load_signed(from, width, part.rows[i] + 1) -
+                 bt_load_signed(from, width, part.rows[i]);
+        bt_store_integer(to, width, part.at + i + 1, total);
+    }
+    return total;
+}
+
+/* A short value is copied at a fixed size, into the next one's place or the buffer's margin. */
+static inline uint8_t *pick_contents(share part, size_t width, uint8_t *restrict to) {
+    const uint8_t *offsets = part.from->offsets.data + (size_t)part.from->offset * width;
+    bt_buffer from = part.from->values;
+    for (int64_t i = 0; i < part.count; i++) {
+        size_t start = (size_t)bt_load_signed(offsets, width, part.rows[i]);
+        size_t size = (size_t)bt_load_signed(offsets, width, part.rows[i] + 1) - start;
+        if (size <= SHORT_VALUE && start + SHORT_VALUE <= from.size) {
+            memcpy(to, from.data + start, SHORT_VALUE);
+        } else if (size > 0) {
+            memcpy(to, from.data + start, size);
+        }
+        to += size;
+    }
+    return to;
+}
+
+/* Leaves `values` empty if the bytes overflow the offsets. */
+static bool pick_bytes(const bt_picks *picks, size_t child, batten_array *plan) {
+    size_t width = bt_offset_width(plan->schema);
+    uint8_t *offsets = bt_buffer_new((size_t)(plan->length + 1) * width, &plan->offsets);
+    if (!offsets) return false;
+    bt_store_integer(offsets, width, 0, 0);
+    int64_t total = 0;
+    for (size_t i = 0; i < share_count(picks); i++) {
+        share part = share_of(picks, child, i);
+        total = width == 4 ? pick_offsets(part, 4, total, offsets)
+                           : pick_offsets(part, 8, total, offsets);
+    }
+    if (width == 4 && total > INT32_MAX) return true;
+    uint8_t *to = bt_buffer_new((size_t)total, &plan->values);
+    for (size_t i = 0; to && i < share_count(picks); i++) {
+        share part = share_of(picks, child, i);
+        to = width == 4 ? pick_contents(part, 4, to) : pick_contents(part, 8, to);
+    }
+    return to != NULL;
+}
+
+static bool pick_values(const bt_picks *picks, size_t child, batten_array *plan) {
+    size_t width = bt_value_width(plan->schema);
+    bool is_machine_width = width > 0 && width <= 16 && (width & (width - 1)) == 0;
+    switch (bt_layout_of(plan->schema)) {
+    case BT_LAYOUT_BITS: return pick_bitmap(picks, child, false, &plan->values);
+    case BT_LAYOUT_BYTES: return pick_bytes(picks, child, plan);
+    case BT_LAYOUT_FIXED: return !is_machine_width || pick_fixed(picks, child, plan);
+    default: return true;
+    }
+}
+
+batten_status bt_pick_child(const bt_picks *picks, const batten_schema *schema, size_t child,
+                            batten_array **out, batten_error *err) {
+    *out = NULL;
+    if (picks->length == 0) return BATTEN_OK;
+    bool has_nulls = false;
+    for (size_t i = 0; i < share_count(picks); i++) {
+        has_nulls |= share_of(picks, child, i).from->validity.data != NULL;
+    }
+    batten_array plan = {schema->children[child], picks->length, .null_count = BT_COUNT_NULLS};
+    batten_status status = pick_values(picks, child, &plan) ? BATTEN_OK : bt_no_memory(err);
+    if (status == BATTEN_OK && plan.values.data) {
+        bool has_memory = !has_nulls || pick_bitmap(picks, child, true, &plan.validity);
+        status = has_memory ? bt_array_new(&plan, out, err) : bt_no_memory(err);
+    }
+    bt_array_plan_release(&plan);
+    return status;
+}

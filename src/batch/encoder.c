@@ -1,7 +1,0 @@
-#include "batch/encoder.h"
-
-void bt_encoder_end(bt_encoder *encoder) {
-    bt_release(encoder->schema);
-    bt_vec_free(&encoder->entries);
-    bt_vec_free(&encoder->closing);
-}

@@ -1,0 +1,155 @@
+/* Columns of records: their values are dealt out to one column for each key. */
+#include "builder/finish.h"
+
+typedef struct field_nodes {
+    const batten_schema *schema; /* NULL for a new field. */
+    size_t key;                  /* BT_NO_NAME if no record has this one. */
+    bt_nodes nodes;
+} field_nodes;
+
+typedef struct dealer {
+    bt_finisher *finisher;
+    const bt_column *column;
+    const batten_schema *model;
+    bt_vec fields;
+    bool needs_fillers;
+} dealer;
+
+static size_t field_count(const dealer *self) {
+    return BT_VEC_COUNT(&self->fields, field_nodes);
+}
+
+static field_nodes *field_at(const dealer *self, size_t index) {
+    return BT_VEC_ITEMS(&self->fields, field_nodes) + index;
+}
+
+static const char *key_text(const dealer *self, size_t key) {
+    return (const char *)bt_name_at(&self->finisher->builder->keys, key).data;
+}
+
+static batten_status key_misfit(const dealer *self, size_t key, const char *cause) {
+    bt_path path = {self->column->path, key_text(self, key)};
+    return bt_misfit(self->finisher->err, &path, "%s", cause);
+}
+
+static batten_status add_field(dealer *self, const batten_schema *schema, size_t key) {
+    if (key != BT_NO_NAME && self->finisher->field_of_key[key]) {
+        return key_misfit(self, key, "several fields have this name");
+    }
+    field_nodes field = {schema, key};
+    bt_vec_append(&self->fields, &field, sizeof field);
+    BT_TRY(bt_vec_check(&self->fields, self->finisher->err));
+    if (key != BT_NO_NAME) self->finisher->field_of_key[key] = field_count(self);
+    return BATTEN_OK;
+}
+
+static batten_status add_known_fields(dealer *self) {
+    for (size_t i = 0; i < self->model->child_count; i++) {
+        const batten_schema *field = self->model->children[i];
+        self->needs_fillers |= !field->nullable;
+        size_t key = bt_names_find(&self->finisher->builder->keys, bt_text(field->name));
+        BT_TRY(add_field(self, field, key));
+    }
+    return BATTEN_OK;
+}
+
+/* The rows that a field has had no value for are null. */
+static void catch_up(dealer *self, field_nodes *field, int64_t row) {
+    int64_t missed = row - field->nodes.length;
+    if (missed <= 0) return;
+    bt_nodes_push_copy(self->finisher, &field->nodes, (bt_node){BT_NODE_NULL, .count = missed});
+}
+
+static batten_status deal_record(dealer *self, const bt_node *record, int64_t row) {
+    bt_finisher *finisher = self->finisher;
+    for (const bt_node *value = record + 1; value < bt_node_next(record);
+         value = bt_node_next(value)) {
+        if (!finisher->field_of_key[value->key]) {
+            if (finisher->is_declared) return key_misfit(self, value->key, "is not in the schema");
+            BT_TRY(add_field(self, NULL, value->key));
+        }
+        field_nodes *field = field_at(self, finisher->field_of_key[value->key] - 1);
+        if (field->nodes.length > row) return key_misfit(self, value->key, "is given twice");
+        catch_up(self, field, row);
+        if (record->kind == BT_NODE_COLUMNS && value->kind != BT_NODE_COLUMNS) {
+            bt_nodes_push_items(finisher, &field->nodes, value);
+        } else {
+            bt_nodes_push(&field->nodes, value);
+        }
+    }
+    return BATTEN_OK;
+}
+
+static void deal_fillers(dealer *self, int64_t row, int64_t count) {
+    for (size_t i = 0; self->needs_fillers && i < self->model->child_count; i++) {
+        field_nodes *field = field_at(self, i);
+        if (field->schema->nullable) continue;
+        catch_up(self, field, row);
+        bt_nodes_push_copy(self->finisher, &field->nodes,
+                           (bt_node){BT_NODE_FILLER, .count = count});
+    }
+}
+
+static batten_status deal(dealer *self) {
+    const bt_column *column = self->column;
+    size_t known_size = self->model->child_count * sizeof(field_nodes);
+    if (!bt_vec_reserve(&self->fields, known_size)) return bt_no_memory(self->finisher->err);
+    BT_TRY(add_known_fields(self));
+    int64_t row = 0;
+    for (size_t i = 0; i < bt_nodes_count(column->nodes); i++) {
+        const bt_node *node = bt_nodes_at(column->nodes, i);
+        if (bt_node_is_null(node)) {
+            deal_fillers(self, row, node->count);
+        } else if (node->kind >= BT_NODE_RECORD) {
+            BT_TRY(deal_record(self, node, row));
+        } else if (column->field == self->model) {
+            return bt_node_mismatch(self->model, node, column->path, self->finisher->err);
+        } else {
+            return bt_misfit(self->finisher->err, column->path, "mixes records with other values");
+        }
+        row += node->count;
+    }
+    for (size_t i = 0; i < field_count(self); i++) catch_up(self, field_at(self, i), row);
+    return BATTEN_OK;
+}
+
+static batten_status settle_field(dealer *self, const field_nodes *field, batten_array **out) {
+    batten_schema *unknown = NULL;
+    if (!field->schema) {
+        batten_schema plan = {.name = key_text(self, field->key), .nullable = true};
+        BT_TRY(bt_schema_new(&plan, &unknown, self->finisher->err));
+    }
+    const batten_schema *schema = field->schema ? field->schema : unknown;
+    bt_path path = {self->column->path, schema->name};
+    batten_status status = bt_finish(self->finisher, schema, &field->nodes, &path, out);
+    batten_schema_release(unknown);
+    return status;
+}
+
+batten_status bt_finish_records(bt_finisher *finisher, bt_column *column, batten_array **out) {
+    batten_schema *empty = NULL;
+    if (column->field->type != BATTEN_TYPE_STRUCT) {
+        batten_schema plan = {.name = column->field->name, .type = BATTEN_TYPE_STRUCT};
+        BT_TRY(bt_schema_new(&plan, &empty, finisher->err));
+    }
+    dealer self = {finisher, column, empty ? empty : column->field};
+    batten_status status = deal(&self);
+    size_t count = field_count(&self);
+    for (size_t i = 0; i < count; i++) {
+        size_t key = field_at(&self, i)->key;
+        if (key != BT_NO_NAME) finisher->field_of_key[key] = 0;
+    }
+    batten_array **children = bt_alloc_zeroed(count, sizeof *children);
+    if (status == BATTEN_OK && !children) status = bt_no_memory(finisher->err);
+    for (size_t i = 0; i < count; i++) {
+        if (status == BATTEN_OK) status = settle_field(&self, field_at(&self, i), &children[i]);
+        bt_vec_free(&field_at(&self, i)->nodes.pointers);
+    }
+    if (status == BATTEN_OK) {
+        status = bt_column_finish(finisher, column, self.model, children, count, out);
+    }
+    bt_arrays_free(children, count);
+    bt_vec_free(&self.fields);
+    batten_schema_release(empty);
+    return status;
+}

@@ -1,0 +1,95 @@
+/* The inside of a builder. It notes each call as a node on a tape; finishing turns the nodes into
+ * columns, and settles each column's type only then, when all its values are known. */
+#ifndef BT_BUILDER_TAPE_H
+#define BT_BUILDER_TAPE_H
+
+#include "batten/builder.h"
+#include "scalar/scalar.h"
+#include "type/names.h"
+
+typedef enum bt_node_kind {
+    BT_NODE_NULL,
+    BT_NODE_FILLER, /* Beneath a null: null where that is allowed, and otherwise zero or empty. */
+    BT_NODE_BOOL,
+    BT_NODE_NUMBER,
+    BT_NODE_DECIMAL,
+    BT_NODE_DATE,
+    BT_NODE_TIME,
+    BT_NODE_TIMESTAMP,
+    BT_NODE_DURATION,
+    BT_NODE_STRING,
+    BT_NODE_BYTES,
+    BT_NODE_UUID,
+    BT_NODE_ARRAY, /* Values of an array, or tensors made of them. */
+    BT_NODE_LIST,  /* This and the rest are followed on the tape by what they hold. */
+    BT_NODE_MAP,
+    BT_NODE_RECORD,
+    BT_NODE_COLUMNS
+} bt_node_kind;
+
+typedef struct bt_tape_array {
+    const batten_array *array;
+    bool is_borrowed;
+    int32_t rank;
+    int64_t shape[];
+} bt_tape_array;
+
+typedef struct bt_node {
+    uint8_t kind;
+    uint8_t dtype; /* Of a number or a time whose width was given. */
+    uint8_t unit;
+    uint8_t rank;  /* Of an array's values, which have that many of the source's last axes. */
+    uint32_t key;  /* Its number among the builder's names. */
+    int64_t count; /* The values that it stands for. */
+    union {
+        bt_number number;  /* Bools too. */
+        batten_bytes text; /* Decimals too. */
+        struct {
+            int64_t ticks;
+            const char *zone;
+        };
+        const bt_tape_array *source; /* The node covers all of it. */
+        struct {
+            size_t inner_nodes;
+            int64_t length; /* The values directly inside. */
+        };
+    };
+} bt_node;
+
+struct batten_builder {
+    bt_vec tape;
+    bt_names keys;
+    bt_arena arena;
+    bt_array_list arrays;
+    batten_schema *elements[BATTEN_DTYPE_TIMEDELTA_NS + 1]; /* Made when first needed. */
+    uint64_t held_bytes;
+    size_t open[BATTEN_MAX_DEPTH]; /* The unfinished containers' places on the tape. */
+    size_t depth;
+    size_t key; /* For the next value; BT_NO_NAME if none was given. */
+    int64_t finished_values;
+    batten_error error;
+};
+
+static inline const bt_node *bt_node_next(const bt_node *node) {
+    return node + 1 + (node->kind >= BT_NODE_LIST ? node->inner_nodes : 0);
+}
+
+static inline const int64_t *bt_node_shape(const bt_node *array) {
+    return array->source->shape + (array->source->rank - array->rank);
+}
+
+static inline bool bt_node_is_null(const bt_node *node) {
+    return node->kind <= BT_NODE_FILLER;
+}
+
+/* Whether its values are those of its source's array, rather than tensors made of them. */
+static inline bool bt_node_is_from_array(const bt_node *node) {
+    return node->kind == BT_NODE_ARRAY && node->rank == 0;
+}
+
+/* The length of each list that a node of a list, or of tensors, stands for. */
+static inline int64_t bt_node_length(const bt_node *node) {
+    return node->kind == BT_NODE_ARRAY ? bt_node_shape(node)[0] : node->length;
+}
+
+#endif

@@ -1,0 +1,264 @@
+/* Bringing an array to a schema: nulls, structs and lists. cast.h lists the other parts. */
+#include "cast/cast.h"
+
+#include <inttypes.h>
+
+#include "base/interrupt.h"
+#include "type/names.h"
+
+/* The last row whose items start at or before `item`. */
+static int64_t row_of_item(const batten_array *lists, int64_t item) {
+    if (lists->schema->type == BATTEN_TYPE_FIXED_LIST) return item / lists->schema->fixed_size;
+    int64_t low = 0, high = lists->length;
+    while (high - low > 1) {
+        int64_t middle = low + (high - low) / 2;
+        *(bt_array_offset_at(lists, middle) <= item ? &low : &high) = middle;
+    }
+    return low;
+}
+
+bool bt_site_reaches(const bt_site *site, int64_t index) {
+    for (; site->holder; site = site->parent) {
+        if (site->holder->schema->type != BATTEN_TYPE_STRUCT) {
+            index = row_of_item(site->holder, index);
+        }
+        if (bt_array_is_null(site->holder, index)) return false;
+    }
+    return true;
+}
+
+static bt_site site_below(const bt_site *site, const bt_path *path, const batten_array *holder) {
+    return (bt_site){path, site, holder, site->rounding, site->err};
+}
+
+batten_status bt_check_offset(const batten_schema *schema, int64_t end, const bt_path *path,
+                              batten_error *err) {
+    if (bt_offset_width(schema) != 4 || end <= INT32_MAX) return BATTEN_OK;
+    bt_error_set(err, BATTEN_LIMIT, "one batch has more than the 32-bit offsets of %s can reach",
+                 bt_types[schema->type].name);
+    return bt_at_path(BATTEN_LIMIT, path, err);
+}
+
+static bool may_hold_nulls(const batten_array *array) {
+    if (array->null_count > 0 || array->schema->type == BATTEN_TYPE_NULL) return true;
+    return bt_is_encoded(array->schema) &&
+           may_hold_nulls(array->children[array->schema->child_count - 1]);
+}
+
+static batten_status refuse_nulls(const batten_array *array, const bt_site *site) {
+    if (!may_hold_nulls(array)) return BATTEN_OK;
+    for (int64_t i = 0; i < array->length; i++) {
+        int64_t index = i;
+        const batten_array *holder = bt_array_resolve(array, &index);
+        if (bt_array_is_null(holder, index) && bt_site_reaches(site, i)) {
+            return bt_misfit(site->err, site->path, "cannot be null or missing");
+        }
+    }
+    return BATTEN_OK;
+}
+
+static batten_status missing_field(const batten_schema *field, const bt_site *site,
+                                   batten_array **out) {
+    static const batten_schema null_type = {.name = "", .nullable = true};
+    batten_array nulls = {.schema = &null_type, .length = site->holder->length};
+    if (!field->nullable) BT_TRY(refuse_nulls(&nulls, site));
+    return bt_array_of_nulls(field, nulls.length, out, site->err);
+}
+
+static batten_status refuse_extra_fields(const batten_schema *given, const batten_schema *target,
+                                         const bt_site *site) {
+    size_t *matches;
+    BT_TRY(bt_match_fields(given, target, site->path, &matches, site->err));
+    size_t at = 0;
+    while (at < given->child_count && matches[at] != BT_NO_NAME) at++;
+    bt_free(matches);
+    if (at == given->child_count) return BATTEN_OK;
+    return bt_misfit(site->err, (&(bt_path){site->path, given->children[at]->name}),
+                     "is not in the schema");
+}
+
+/* Of a struct or a union. `matches` is NULL to go by position. */
+static batten_status cast_children(const batten_array *array, const batten_schema *target,
+                                   const size_t *matches, const bt_site *site, batten_array **out) {
+    batten_array **children = bt_alloc_zeroed(target->child_count, sizeof *children);
+    if (!children) return bt_no_memory(site->err);
+    batten_status status = BATTEN_OK;
+    for (size_t i = 0; status == BATTEN_OK && i < target->child_count; i++) {
+        const batten_schema *field = target->children[i];
+        bt_path path = {site->path, field->name};
+        bt_site below = site_below(site, &path, array);
+        size_t match = matches ? matches[i] : i;
+        if (match == BT_NO_NAME) {
+            status = missing_field(field, &below, &children[i]);
+        } else {
+            if (bt_is_union(target->type)) below.holder = NULL;
+            status = bt_cast(array->children[match], field, &below, &children[i]);
+        }
+    }
+    batten_array plan = *array;
+    plan.schema = target;
+    plan.children = children;
+    if (status == BATTEN_OK) status = bt_array_new(&plan, out, site->err);
+    bt_arrays_free(children, target->child_count);
+    return status;
+}
+
+static batten_status cast_struct(const batten_array *array, const batten_schema *target,
+                                 const bt_site *site, batten_array **out) {
+    bool is_entry = site->holder && site->holder->schema->type == BATTEN_TYPE_MAP;
+    if (is_entry && array->schema->child_count == 2) {
+        return cast_children(array, target, NULL, site, out);
+    }
+    BT_TRY(refuse_extra_fields(array->schema, target, site));
+    size_t *matches;
+    BT_TRY(bt_match_fields(target, array->schema, site->path, &matches, site->err));
+    batten_status status = cast_children(array, target, matches, site, out);
+    bt_free(matches);
+    return status;
+}
+
+static batten_status collect_fixed_lists(const batten_array *array, int32_t size,
+                                         const bt_site *site, bt_vec *runs) {
+    for (int64_t i = 0; i < array->length; i++) {
+        bt_span items = bt_array_list_at(array, i);
+        if (items.count == size) {
+            bt_runs_push(runs, (bt_run){array->children[0], items.start, size});
+        } else if (bt_array_is_null(array, i) || !bt_site_reaches(site, i)) {
+            bt_runs_push(runs, (bt_run){NULL, 0, size});
+        } else {
+            return bt_misfit(site->err, site->path,
+                             "holds lists of %d, and cannot take one of %" PRId64, size,
+                             items.count);
+        }
+    }
+    return BATTEN_OK;
+}
+
+/* Gives `plan` the offsets of the array's lists laid end to end, and notes where their items are.
+ */
+static batten_status collect_lists(const batten_array *array, const bt_site *site,
+                                   batten_array *plan, bt_vec *runs) {
+    size_t width = bt_offset_width(plan->schema);
+    uint8_t *offsets = bt_plan_offsets(plan), *sizes = NULL;
+    if (!offsets) return bt_no_memory(site->err);
+    if (bt_layout_of(plan->schema) == BT_LAYOUT_LIST_VIEW) {
+        sizes = bt_buffer_new((size_t)plan->length * width, &plan->values);
+        if (!sizes) return bt_no_memory(site->err);
+    }
+    int64_t end = 0;
+    for (int64_t i = 0; i < array->length; i++) {
+        bt_span items = bt_array_is_null(array, i) ? (bt_span){0} : bt_array_list_at(array, i);
+        bt_runs_push(runs, (bt_run){array->children[0], items.start, items.count});
+        if (!bt_add(end, items.count, &end)) return bt_no_memory(site->err);
+        bt_store_integer(offsets, width, i + 1, end);
+        if (sizes) bt_store_integer(sizes, width, i, items.count);
+    }
+    return bt_check_offset(plan->schema, end, site->path, site->err);
+}
+
+/* Gives `plan` its own buffers, and sets the items, still in their old type, that go with them. */
+static batten_status respell_lists(const batten_array *array, const bt_site *site,
+                                   batten_array *plan, batten_array **items) {
+    const batten_schema *given = array->schema, *target = plan->schema;
+    if (bt_layout_of(given) == bt_layout_of(target) && bt_layout_of(given) != BT_LAYOUT_LIST_VIEW &&
+        bt_offset_width(given) == bt_offset_width(target) &&
+        given->fixed_size == target->fixed_size) {
+        plan->offsets = bt_buffer_retain(&array->offsets);
+        *items = batten_array_retain(array->children[0]);
+        return BATTEN_OK;
+    }
+    bt_vec runs = {0};
+    batten_status status = target->type == BATTEN_TYPE_FIXED_LIST
+                               ? collect_fixed_lists(array, target->fixed_size, site, &runs)
+                               : collect_lists(array, site, plan, &runs);
+    if (status == BATTEN_OK) status = bt_runs_join(given->children[0], &runs, items, site->err);
+    bt_vec_free(&runs);
+    return status;
+}
+
+static batten_status cast_list(const batten_array *array, const batten_schema *target,
+                               const bt_site *site, batten_array **out) {
+    batten_array plan = bt_plan_like(array, target), *items = NULL, *converted = NULL;
+    batten_status status = respell_lists(array, site, &plan, &items);
+    bt_path path = {site->path, NULL};
+    bt_site below = site_below(site, &path, &plan);
+    if (status == BATTEN_OK) status = bt_cast(items, target->children[0], &below, &converted);
+    plan.children = &converted;
+    status = bt_plan_finish(status, &plan, out, site->err);
+    batten_array_release(items);
+    batten_array_release(converted);
+    return status;
+}
+
+static batten_status cast_decoded(const batten_array *array, const batten_schema *target,
+                                  const bt_site *site, batten_array **out) {
+    batten_array *values;
+    BT_TRY(bt_cast_decode(array, &values, site->err));
+    batten_status status = bt_cast(values, target, site, out);
+    batten_array_release(values);
+    return status;
+}
+
+static batten_status cast_plain(const batten_array *array, const batten_schema *target,
+                                const bt_site *site, batten_array **out) {
+    const batten_schema *schema = array->schema;
+    bt_class given = bt_class_at(schema, site->path), wanted = bt_class_at(target, site->path);
+    if ((given == BT_CLASS_TENSOR && (wanted == given || wanted == BT_CLASS_LIST)) ||
+        (given == BT_CLASS_LIST && wanted == BT_CLASS_TENSOR)) {
+        return bt_cast_tensors(array, target, site, out);
+    }
+    if (given == BT_CLASS_LIST && wanted == BT_CLASS_MAP) given = wanted;
+    if (bt_is_integer(schema->type) && wanted == BT_CLASS_DECIMAL) given = wanted;
+    bool is_compatible = given == wanted &&
+                         (wanted != BT_CLASS_INTERVAL || schema->type == target->type) &&
+                         (wanted != BT_CLASS_UNION || bt_has_same_cases(schema, target));
+    if (!is_compatible) return bt_mismatch(target, bt_label(schema).text, site->path, site->err);
+    switch (wanted) {
+    case BT_CLASS_BOOL:
+    case BT_CLASS_INTERVAL: return bt_array_relabel(array, target, out, site->err);
+    case BT_CLASS_STRING:
+    case BT_CLASS_BINARY: return bt_cast_bytes(array, target, site, out);
+    case BT_CLASS_COMPLEX:
+    case BT_CLASS_LIST:
+    case BT_CLASS_MAP: return cast_list(array, target, site, out);
+    case BT_CLASS_RECORD: return cast_struct(array, target, site, out);
+    case BT_CLASS_UNION: return cast_children(array, target, NULL, site, out);
+    default: return bt_cast_fixed(array, target, site, out);
+    }
+}
+
+batten_status bt_cast(const batten_array *array, const batten_schema *target, const bt_site *site,
+                      batten_array **out) {
+    *out = NULL;
+    if (!target->nullable) BT_TRY(refuse_nulls(array, site));
+    if (bt_schema_same_type(array->schema, target)) {
+        return bt_array_relabel(array, target, out, site->err);
+    }
+    BT_TRY(bt_check_interrupt(site->err));
+    if (bt_class_of(array->schema) == BT_CLASS_NULL) {
+        return bt_array_of_nulls(target, array->length, out, site->err);
+    }
+    if (bt_is_encoded(target)) return bt_cast_encode(array, target, site, out);
+    if (bt_is_encoded(array->schema)) return cast_decoded(array, target, site, out);
+    return cast_plain(array, target, site, out);
+}
+
+batten_status bt_field_cast(const batten_array *array, const batten_schema *target,
+                            bt_rounding rounding, const bt_path *path, batten_array **out,
+                            batten_error *err) {
+    bt_site site = {.path = path, .rounding = rounding, .err = err};
+    if (bt_schema_same_type(array->schema, target)) return bt_cast(array, target, &site, out);
+    *out = NULL;
+    batten_array *trimmed;
+    BT_TRY(bt_array_trim(array, (bt_span){0, array->length}, &trimmed, err));
+    batten_status status = bt_cast(trimmed, target, &site, out);
+    batten_array_release(trimmed);
+    return status;
+}
+
+batten_status bt_array_cast(const batten_array *array, const batten_schema *target,
+                            bt_rounding rounding, batten_array **out, batten_error *err) {
+    bool is_column = target->type != BATTEN_TYPE_STRUCT && target->name[0];
+    bt_path column = {NULL, target->name};
+    return bt_field_cast(array, target, rounding, is_column ? &column : NULL, out, err);
+}

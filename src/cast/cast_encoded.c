@@ -1,0 +1,140 @@
+/* Into and out of dictionaries and run ends. */
+#include "array/dictionary.h"
+#include "cast/cast.h"
+
+batten_status bt_cast_decode(const batten_array *array, batten_array **out, batten_error *err) {
+    *out = NULL;
+    bt_run *runs = bt_alloc_zeroed((size_t)array->length, sizeof *runs);
+    if (!runs) return bt_no_memory(err);
+    const batten_array *values = array->children[array->schema->child_count - 1];
+    bool has_runs = array->schema->type == BATTEN_TYPE_RUN_END;
+    for (int64_t i = 0; i < array->length; i++) {
+        runs[i].count = 1;
+        if (bt_array_is_null(array, i)) continue;
+        runs[i].array = values;
+        runs[i].start = has_runs ? bt_array_run_at(array, i) : bt_array_integer_at(array, i);
+    }
+    batten_status status = bt_array_gather(values->schema, runs, (size_t)array->length, out, err);
+    bt_free(runs);
+    return status;
+}
+
+/* Whether an entry is null is the business of the field above it. */
+static batten_status cast_entries(const batten_array *values, const batten_schema *target,
+                                  const bt_site *site, batten_array **out) {
+    batten_schema plan = *target, *lenient;
+    plan.nullable = true;
+    BT_TRY(bt_schema_new(&plan, &lenient, site->err));
+    batten_array *trimmed = NULL, *converted = NULL;
+    batten_status status;
+    BT_TRY_OR_DONE(bt_array_trim(values, (bt_span){0, values->length}, &trimmed, site->err));
+    BT_TRY_OR_DONE(bt_cast(trimmed, lenient, site, &converted));
+    status = bt_array_relabel(converted, target, out, site->err);
+done:
+    batten_array_release(converted);
+    batten_array_release(trimmed);
+    batten_schema_release(lenient);
+    return status;
+}
+
+static batten_status check_count(batten_type integer, int64_t largest, const bt_site *site) {
+    unsigned bits = 8U * bt_types[integer].value_width - bt_is_signed(integer);
+    if (bits >= 63 || largest < INT64_C(1) << bits) return BATTEN_OK;
+    bt_error_set(site->err, BATTEN_LIMIT, "one batch has more values than %s can number",
+                 bt_types[integer].name);
+    return bt_at_path(BATTEN_LIMIT, site->path, site->err);
+}
+
+/* Sets the indices: those of `array` if there is no `mapping`, else its next entry for each value.
+ */
+static batten_status set_indices(const batten_array *array, const int64_t *mapping,
+                                 const bt_site *site, batten_array *plan) {
+    size_t width = bt_value_width(plan->schema);
+    uint8_t *indices = bt_buffer_new_zeroed((size_t)array->length * width, &plan->values);
+    if (!indices) return bt_no_memory(site->err);
+    int64_t largest = 0;
+    for (int64_t i = 0; i < array->length; i++) {
+        if (bt_array_is_null(array, i)) continue;
+        int64_t index = mapping ? *mapping++ : bt_array_integer_at(array, i);
+        largest = BT_MAX(largest, index);
+        bt_store_integer(indices, width, i, index);
+    }
+    return check_count(plan->schema->index_type, largest, site);
+}
+
+static batten_status between_dictionaries(const batten_array *array, const batten_schema *target,
+                                          const bt_site *site, batten_array **out) {
+    batten_array plan = bt_plan_like(array, target), *values = NULL;
+    bt_site apart = *site;
+    apart.holder = NULL;
+    batten_status status = cast_entries(array->children[0], target->children[0], &apart, &values);
+    if (status == BATTEN_OK) status = set_indices(array, NULL, site, &plan);
+    plan.children = &values;
+    status = bt_plan_finish(status, &plan, out, site->err);
+    batten_array_release(values);
+    return status;
+}
+
+static batten_status without_nulls(const batten_array *array, batten_array **out,
+                                   batten_error *err) {
+    bt_vec runs = {0};
+    for (int64_t i = 0; i < array->length; i++) {
+        if (!bt_array_is_null(array, i)) bt_runs_push(&runs, (bt_run){array, i, 1});
+    }
+    batten_status status = bt_runs_join(array->schema, &runs, out, err);
+    bt_vec_free(&runs);
+    return status;
+}
+
+static batten_status to_dictionary(const batten_array *values, const batten_schema *target,
+                                   const bt_site *site, batten_array **out) {
+    if (values->schema->type == BATTEN_TYPE_NULL) {
+        return bt_array_of_nulls(target, values->length, out, site->err);
+    }
+    batten_status status;
+    batten_array plan = bt_plan_like(values, target), *present = NULL, *entries = NULL;
+    bt_dictionary_merger merger = {0};
+    const int64_t *mapping;
+    BT_TRY_OR_DONE(without_nulls(values, &present, site->err));
+    BT_TRY_OR_DONE(bt_dictionary_merge(&merger, present, &mapping, site->err));
+    BT_TRY_OR_DONE(set_indices(values, mapping, site, &plan));
+    BT_TRY_OR_DONE(bt_dictionary_values(&merger, target->children[0], &entries, site->err));
+    plan.children = &entries;
+done:
+    status = bt_plan_finish(status, &plan, out, site->err);
+    bt_dictionary_merger_free(&merger);
+    batten_array_release(present);
+    batten_array_release(entries);
+    return status;
+}
+
+/* Each value becomes a run of its own. */
+static batten_status to_run_ends(batten_array *values, const batten_schema *target,
+                                 const bt_site *site, batten_array **out) {
+    batten_array ends = {.schema = target->children[0], .length = values->length};
+    BT_TRY(check_count(ends.schema->type, ends.length, site));
+    size_t width = bt_value_width(ends.schema);
+    uint8_t *entries = bt_buffer_new((size_t)ends.length * width, &ends.values);
+    if (!entries) return bt_no_memory(site->err);
+    for (int64_t i = 0; i < ends.length; i++) bt_store_integer(entries, width, i, i + 1);
+    batten_array *children[2] = {NULL, values};
+    BT_TRY(bt_plan_finish(BATTEN_OK, &ends, &children[0], site->err));
+    batten_array plan = {.schema = target, .length = values->length, .children = children};
+    batten_status status = bt_array_new(&plan, out, site->err);
+    batten_array_release(children[0]);
+    return status;
+}
+
+batten_status bt_cast_encode(const batten_array *array, const batten_schema *target,
+                             const bt_site *site, batten_array **out) {
+    bool is_dictionary = target->type == BATTEN_TYPE_DICTIONARY;
+    if (is_dictionary && array->schema->type == BATTEN_TYPE_DICTIONARY) {
+        return between_dictionaries(array, target, site, out);
+    }
+    batten_array *values;
+    BT_TRY(cast_entries(array, target->children[target->child_count - 1], site, &values));
+    batten_status status = is_dictionary ? to_dictionary(values, target, site, out)
+                                         : to_run_ends(values, target, site, out);
+    batten_array_release(values);
+    return status;
+}

@@ -1,0 +1,36 @@
+/* Appending batches to one file in place, in atomic and durable commits, in any of the formats.
+ *
+ * A commit writes where no reader looks. After a barrier it switches the old end-of-stream marker,
+ * if the format has one, and after another the trailer's length, if it has one. docs/durability.md
+ * gives the invariants. */
+#ifndef BT_COMMIT_FILE_APPENDER_H
+#define BT_COMMIT_FILE_APPENDER_H
+
+#include "commit/barrier.h"
+#include "commit/file/snapshot.h"
+
+/* Ends with bt_release(), which writes nothing. */
+typedef struct bt_appender bt_appender;
+
+/* Resumes the snapshot's file, which is locked and writable. `*out` stays NULL if the file must be
+ * rewritten first. `durability` is borrowed. */
+batten_status bt_appender_resume(const bt_snapshot *snapshot, const bt_encode_options *options,
+                                 bt_durability *durability, bt_appender **out, batten_error *err);
+
+/* Its schema, and its counts with the open commit included. */
+const bt_encoder *bt_appender_encoder(const bt_appender *appender);
+
+/* Adds a batch to the open commit. After a failure here or in the commit, roll back. */
+batten_status bt_appender_write(bt_appender *appender, batten_array *const *chunks, size_t count,
+                                batten_error *err);
+batten_status bt_appender_commit(bt_appender *appender, batten_error *err);
+void bt_appender_rollback(bt_appender *appender);
+
+/* A read-only file that looks as this one would after a commit and Close. Nothing is written. It
+ * serves until the appender is next used. */
+batten_status bt_appender_preview(const bt_appender *appender, bt_file **out, batten_error *err);
+
+/* Leaves an ordinary file of what was committed. */
+batten_status bt_appender_close(bt_appender *appender, batten_error *err);
+
+#endif

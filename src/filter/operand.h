@@ -1,0 +1,52 @@
+/* The operands of filters, held without loss whatever their type. */
+#ifndef BT_FILTER_OPERAND_H
+#define BT_FILTER_OPERAND_H
+
+#include "array/array.h"
+#include "scalar/exact.h"
+#include "scalar/time_text.h"
+#include "type/uuid.h"
+
+/* Types whose values compare with each other. */
+typedef enum bt_family {
+    BT_FAMILY_NONE,
+    BT_FAMILY_NULL,
+    BT_FAMILY_BOOL,
+    BT_FAMILY_NUMBER,
+    BT_FAMILY_INSTANT,
+    BT_FAMILY_TIME_OF_DAY,
+    BT_FAMILY_DURATION,
+    BT_FAMILY_BYTES
+} bt_family;
+
+bt_family bt_family_of(const batten_schema *type);
+
+/* A type stores value * 10^tens / divisor as an integer. Times count in seconds. */
+typedef struct bt_scaling {
+    int64_t tens;
+    uint32_t divisor;
+} bt_scaling;
+
+bt_scaling bt_scaling_of(const batten_schema *type);
+
+typedef struct bt_operand {
+    enum { BT_OPERAND_NULL, BT_OPERAND_EXACT, BT_OPERAND_REAL, BT_OPERAND_BYTES } kind;
+    bt_exact exact;
+    double real;
+    batten_bytes bytes; /* Lent, or in `uuid`. */
+    uint8_t uuid[BT_UUID_SIZE];
+} bt_operand;
+
+/* Any float type, and bfloat16, which is stored as an integer. */
+bool bt_is_real(const batten_schema *type);
+/* A value of such a type. */
+double bt_real_at(const batten_array *array, int64_t index);
+/* A value that is stored as an integer or a bit. */
+bt_wide bt_wide_at(const batten_array *array, int64_t index);
+
+/* `array` is not encoded, and has a family. */
+bt_operand bt_operand_at(const batten_array *array, int64_t index);
+/* Reads text as a value of `type`, which has a family; false if it is none. */
+bool bt_operand_parse(batten_bytes text, const batten_schema *type, bt_operand *out);
+
+#endif

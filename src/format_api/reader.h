@@ -1,0 +1,148 @@
+/* What every format offers for reading: one unchanging snapshot of one file, as batches of rows.
+ *
+ * A reader is shared, ends with bt_release(), and serves any number of threads. Its messages name
+ * the column or the byte offset; the caller adds the file with bt_in_file(). */
+#ifndef BT_FORMAT_API_READER_H
+#define BT_FORMAT_API_READER_H
+
+#include "format_api/projection.h"
+#include "io/source.h"
+
+typedef struct bt_reader bt_reader;
+typedef struct batten_builder batten_builder;
+
+typedef struct bt_read_options {
+    batten_checksums checksums;
+    int threads;                 /* 0 for every allowed core. */
+    batten_time_unit int96_unit; /* What Parquet's INT96 timestamps become. */
+    uint64_t max_footer_bytes;   /* Beyond either of these, BATTEN_LIMIT. */
+    uint64_t max_decoded_bytes;  /* For one call. Views do not count. */
+} bt_read_options;
+
+bt_read_options bt_read_defaults(void);
+
+/* What a format opens a reader from. */
+typedef struct bt_reader_input {
+    const bt_file *file;
+    bt_buffer footer; /* A private copy, with no trailer or slack. Empty for a stream. */
+    /* Where the committed bytes end, end-of-stream marker included: the most that may be mapped.
+     * Unset for a stream, whose reader finds its own end. */
+    uint64_t data_end;
+    bt_read_options options;
+    /* NULL, or an earlier reader of this same open file, whose batches need no second look. */
+    const bt_reader *previous;
+} bt_reader_input;
+
+typedef struct bt_row_range {
+    int64_t batch;
+    int64_t start; /* Within the batch. */
+    int64_t count;
+} bt_row_range;
+
+typedef struct bt_read_request {
+    const bt_projection *projection;
+    const batten_schema *schema; /* The reader's schema, projected. */
+    const bt_row_range *ranges;  /* In bounds, not empty, ascending, and not overlapping. */
+    size_t range_count;
+    bool is_scan; /* These rows will not be asked for again: keep nothing resident for them. */
+} bt_read_request;
+
+/* Trustworthy statistics of one field, for consecutive zones of a batch's rows. */
+typedef struct bt_zones {
+    int64_t count;        /* Zero if there are none to trust. */
+    bt_buffer row_starts; /* count + 1 int64s, within the batch. */
+    /* Bounds on the values that are neither null nor NaN, in the field's type (a dictionary's value
+     * type). A bound need not occur, and is null where unknown. */
+    batten_array *lower, *upper;
+    bt_buffer null_counts; /* count int64s; -1 where unknown. */
+} bt_zones;
+
+void bt_zones_release(bt_zones *zones);
+
+/* Those marked optional may be NULL. */
+typedef struct bt_reader_ops {
+    /* Appends struct arrays that hold the ranges' rows in order, cut wherever suits the format. */
+    batten_status (*read)(const bt_reader *reader, const bt_read_request *request,
+                          bt_array_list *out, batten_error *err);
+
+    /* Optional. Reads part of one row's list, without decoding the rest. `list` leads through
+     * structs to the list. Each of `outer` picks one element, itself a list; `elements` then picks
+     * from the innermost, and is cut to its length. `*out` is those elements. It stays NULL where
+     * the format has no shortcut, or meets a null or a missing element on the way: the caller then
+     * reads the whole row. */
+    batten_status (*read_elements)(const bt_reader *reader, int64_t batch, int64_t row,
+                                   bt_field_path list, const int64_t *outer, size_t outer_count,
+                                   bt_span elements, batten_array **out, batten_error *err);
+
+    /* About how many bytes the projected batch takes in memory, from metadata alone. */
+    batten_status (*estimate_size)(const bt_reader *reader, int64_t batch,
+                                   const bt_projection *projection, uint64_t *out,
+                                   batten_error *err);
+
+    /* A digest of the batch's content, made from stored checksums without reading its values. */
+    batten_status (*fingerprint)(const bt_reader *reader, int64_t batch, uint64_t *out,
+                                 bool *has_one, batten_error *err);
+
+    /* Optional. `field` leads through structs to a leaf. One zone, or with `by_page` one a page. */
+    batten_status (*zones)(const bt_reader *reader, int64_t batch, bt_field_path field,
+                           bool by_page, bt_zones *out, batten_error *err);
+
+    /* Optional. Sets `*out` to false only if the batch surely holds none of `values`, which have
+     * the type that `zones` gives. */
+    batten_status (*may_contain)(const bt_reader *reader, int64_t batch, bt_field_path field,
+                                 const batten_array *values, bool *out, batten_error *err);
+
+    /* Where the batch lies in the file. */
+    batten_status (*extent)(const bt_reader *reader, int64_t batch, bt_extent *out,
+                            batten_error *err);
+
+    /* Adds one record for each stored column of the batch: `batch`, `column` (a list of names),
+     * `offset`, `stored_bytes`, `plain_bytes`, `codec`, `values`, `nulls`, and where the format has
+     * them `encodings`, `min` and `max` (as text) and, if asked, `pages` (a list of records). */
+    batten_status (*describe)(const bt_reader *reader, int64_t batch, bool with_pages,
+                              batten_builder *out, batten_error *err);
+} bt_reader_ops;
+
+/* The first member of each format's own reader. */
+struct bt_reader {
+    const bt_reader_ops *ops;
+    batten_format format;
+    bt_read_options options;
+    bt_source *source; /* Its size is the end of the committed bytes. */
+    bt_buffer footer;
+    batten_schema *schema; /* A struct; its metadata is the user's. */
+    int64_t batch_count;
+    int64_t *row_starts; /* batch_count + 1 entries, from bt_alloc(). */
+    bool is_cut;         /* A stream that ends inside a message. */
+};
+
+/* For a format's destructor: ends the members above, set or not. */
+void bt_reader_end(bt_reader *reader);
+
+static inline int64_t bt_reader_rows(const bt_reader *reader) {
+    return reader->row_starts[reader->batch_count];
+}
+
+static inline int64_t bt_reader_batch_rows(const bt_reader *reader, int64_t batch) {
+    return reader->row_starts[batch + 1] - reader->row_starts[batch];
+}
+
+/* The batch that holds `row`, which is in range. */
+int64_t bt_reader_batch_of(const bt_reader *reader, int64_t row);
+
+/* Nulls and runs let a few bytes claim more rows than could ever be gone through. Whatever takes
+ * time for each row of a file asks this first, and passes on its BATTEN_LIMIT. */
+batten_status bt_reader_check_row_count(const bt_reader *reader, batten_error *err);
+
+/* A file's parts may share bytes, but reading them must not cost without bound. BATTEN_LIMIT if the
+ * `parts` that lie in `size` bytes add up to a `total` that is far larger. */
+batten_status bt_check_overlap(const char *parts, uint64_t total, uint64_t size, batten_error *err);
+
+/* Hands each array of the first `rows` rows to `visit`, in order and in bounded memory.
+ * `ends_batch` marks the last array of each batch. */
+typedef batten_status (*bt_rows_visitor)(void *context, const batten_array *rows, bool ends_batch,
+                                         batten_error *err);
+batten_status bt_reader_visit(const bt_reader *reader, int64_t rows, bt_rows_visitor visit,
+                              void *context, batten_error *err);
+
+#endif

@@ -1,0 +1,301 @@
+/* Datasets and columns as bytes. */
+#include "handle/handle.h"
+
+#include <limits.h>
+
+#include "batten/piece.h"
+#include "dataset/column.h"
+
+enum { LIVE = 1, CUT = 2, LACKS_ITS_KEYS = 4, FILE_FLAGS = 7 };
+
+void bt_put_options(bt_vec *out, const bt_read_options *options) {
+    bt_read_options usual = bt_read_defaults();
+    bt_put_number(out, options->checksums);
+    bt_put_number(out, (uint64_t)options->threads);
+    bt_put_number(out, BATTEN_NANOSECONDS - options->int96_unit);
+    bt_put_number(
+        out, options->max_footer_bytes == usual.max_footer_bytes ? 0 : options->max_footer_bytes);
+    bt_put_number(out, options->max_decoded_bytes == usual.max_decoded_bytes
+                           ? 0
+                           : options->max_decoded_bytes);
+}
+
+batten_status bt_get_access(bt_wire *wire, const batten_filesystem *filesystem, bt_access *out,
+                            batten_error *err) {
+    batten_dataset_options options = {.struct_size = sizeof options, .filesystem = filesystem};
+    options.checksums = (batten_checksums)bt_get_number(wire, BATTEN_CHECKSUMS_NEVER);
+    options.threads = (int)bt_get_number(wire, INT_MAX);
+    options.int96_unit = (batten_int96_unit)bt_get_number(wire, BATTEN_INT96_SECONDS);
+    options.max_footer_bytes = bt_get_number(wire, UINT64_MAX);
+    options.max_decoded_bytes = bt_get_number(wire, UINT64_MAX);
+    return bt_access_new(&options, out, err);
+}
+
+/* BT_NO_KEYS becomes 0. */
+void bt_put_keys_from(bt_vec *out, bt_location location) {
+    bt_put_number(out, location.keys_from + 1);
+}
+
+bt_location bt_get_keys_from(bt_wire *wire, const char *path) {
+    return (bt_location){path, bt_get_number(wire, strlen(path) + 1) - 1};
+}
+
+static void put_location(bt_vec *out, bt_location location) {
+    bt_put_text(out, location.path);
+    bt_put_keys_from(out, location);
+}
+
+static bt_location get_location(bt_wire *wire) {
+    return bt_get_keys_from(wire, bt_get_text(wire));
+}
+
+/* A path is stored as how much of the one before it stays, and what follows. */
+static batten_status put_fragment(bt_vec *out, const bt_fragment *fragment, const char *before,
+                                  batten_error *err) {
+    const char *path = fragment->location.path;
+    uint64_t digest = fragment->digest;
+    if (!fragment->has_digest) { /* It is pinned, and nothing has needed the digest so far. */
+        BT_TRY(bt_in_file(
+            bt_digest_rows(fragment->snapshot, (bt_span){0, fragment->rows}, &digest, err), path,
+            err));
+    }
+    size_t shared = 0;
+    while (path[shared] && path[shared] == before[shared]) shared++;
+    bt_put_number(out, shared);
+    bt_put_text(out, path + shared);
+    bt_put_keys_from(out, fragment->location);
+    bt_put_number(out, (uint64_t)fragment->rows);
+    bt_put_number(out, (uint64_t)fragment->batches);
+    bt_put_number(out, (uint64_t)fragment->bytes);
+    bt_put_number(out, fragment->format);
+    bt_put_number(out, (fragment->is_live ? LIVE : 0U) | (fragment->is_cut ? CUT : 0U) |
+                           (fragment->lacks_its_keys ? LACKS_ITS_KEYS : 0U));
+    bt_put_digest(out, digest);
+    return BATTEN_OK;
+}
+
+static batten_status get_fragment(bt_wire *wire, const char *before, bt_arena *arena,
+                                  bt_fragment *out, batten_error *err) {
+    size_t shared = bt_get_number(wire, BT_MIN(strlen(before), PATH_MAX));
+    batten_bytes ending = bt_text(bt_get_text(wire));
+    char *path = bt_arena_alloc(arena, shared + ending.size + 1, 1);
+    if (!path) return bt_no_memory(err);
+    bt_copy(path, before, shared);
+    bt_copy(path + shared, ending.data, ending.size);
+    out->location = bt_get_keys_from(wire, path);
+    out->rows = (int64_t)bt_get_number(wire, INT64_MAX);
+    out->batches = (int64_t)bt_get_number(wire, UINT32_MAX);
+    out->bytes = (int64_t)bt_get_number(wire, INT64_MAX);
+    out->format = (batten_format)bt_get_number(wire, BATTEN_FORMAT_ARROW_STREAM);
+    uint64_t flags = bt_get_number(wire, FILE_FLAGS);
+    out->is_live = flags & LIVE;
+    out->is_cut = flags & CUT;
+    out->lacks_its_keys = flags & LACKS_ITS_KEYS;
+    out->has_digest = true;
+    out->digest = bt_get_digest(wire);
+    out->digested = (bt_span){0, out->rows};
+    return bt_wire_check(wire, err);
+}
+
+static batten_status put_dataset(bt_vec *out, const batten_dataset *dataset, batten_error *err) {
+    bt_put_number(out, dataset->kind);
+    if (dataset->kind == BT_DATASET_TABLE) return bt_put_table(out, dataset->table, err);
+    bt_put_options(out, &dataset->access.options);
+    bt_put_number(out, dataset->origin_count);
+    for (size_t i = 0; i < dataset->origin_count; i++) put_location(out, dataset->origins[i]);
+    if (dataset->kind == BT_DATASET_BYTES) {
+        bt_put_buffer(out,
+                      bt_buffer_bytes(&dataset->fragments->snapshot->reader->source->file->memory));
+        return BATTEN_OK;
+    }
+    bt_put_schema(out, dataset->schema, NULL);
+    if (dataset->kind == BT_DATASET_LISTED) {
+        bt_span rows = {0, dataset->rows};
+        bt_put_number(out, (uint64_t)rows.count);
+        bt_put_digest(out, dataset->failure ? dataset->fragments->digest
+                                            : bt_digest_parts(dataset->listing->manifest, rows));
+        return BATTEN_OK;
+    }
+    bt_put_number(out, dataset->fragment_count);
+    const char *before = dataset->origins->path;
+    for (size_t i = 0; i < dataset->fragment_count; i++) {
+        BT_TRY(put_fragment(out, &dataset->fragments[i], before, err));
+        before = dataset->fragments[i].location.path;
+    }
+    return BATTEN_OK;
+}
+
+batten_status bt_dataset_relist(batten_dataset *dataset, bt_span rows, uint64_t digest,
+                                int64_t *first_row, batten_error *err) {
+    const char *path = dataset->origins->path;
+    bt_listing *listing = NULL;
+    BT_TRY(bt_listing_open(&dataset->access, path, NULL, &listing, err));
+    if (!listing) return bt_stale(path, "it was removed, or its manifest was", err);
+    const bt_manifest *manifest = listing->manifest;
+    bool is_same = bt_fits((uint64_t)rows.start, (uint64_t)rows.count, (uint64_t)manifest->rows) &&
+                   bt_digest_parts(manifest, rows) == digest;
+    batten_status status = is_same ? bt_dataset_list_parts(dataset, listing, rows, err)
+                                   : bt_stale(path, "its rows were replaced", err);
+    if (status == BATTEN_OK && rows.count > 0) {
+        *first_row = rows.start - dataset->fragments->part->first_row;
+    }
+    bt_release(listing);
+    return status;
+}
+
+/* A folder's parts are found through its manifest. If that fails, reading will say so. */
+static batten_status get_parts(bt_wire *wire, batten_dataset *dataset, batten_error *err) {
+    bt_span rows = {0, (int64_t)bt_get_number(wire, INT64_MAX)};
+    uint64_t digest = bt_get_digest(wire);
+    BT_TRY(bt_wire_check(wire, err));
+    batten_error *failure = bt_arena_alloc(&dataset->arena, 1, sizeof *failure);
+    if (!failure) return bt_no_memory(err);
+    batten_status status = bt_dataset_relist(dataset, rows, digest, &rows.start, failure);
+    if (status == BATTEN_OK) return BATTEN_OK;
+    if (status == BATTEN_NO_MEMORY || status == BATTEN_INTERRUPTED || dataset->fragments) {
+        if (err) *err = *failure;
+        return status;
+    }
+    dataset->failure = failure;
+    BT_TRY(bt_dataset_reserve(dataset, 1, err));
+    *dataset->fragments = (bt_fragment){
+        .location = *dataset->origins, .rows = rows.count, .batches = -1, .digest = digest};
+    return bt_dataset_count_rows(dataset, err);
+}
+
+static batten_status get_files(bt_wire *wire, batten_dataset *dataset, batten_error *err) {
+    enum { LEAST_FRAGMENT_SIZE = 16 };
+    dataset->shares_snapshots = true;
+    BT_TRY(bt_get_row_schema(wire, NULL, &dataset->schema, err));
+    if (dataset->kind == BT_DATASET_LISTED) return get_parts(wire, dataset, err);
+    BT_TRY(bt_dataset_reserve(dataset, bt_get_number(wire, wire->rest.size / LEAST_FRAGMENT_SIZE),
+                              err));
+    wire->is_damaged |= dataset->kind == BT_DATASET_FILE && dataset->fragment_count != 1;
+    BT_TRY(bt_wire_check(wire, err));
+    const char *before = dataset->origins->path;
+    for (size_t i = 0; i < dataset->fragment_count; i++) {
+        BT_TRY(get_fragment(wire, before, &dataset->arena, &dataset->fragments[i], err));
+        before = dataset->fragments[i].location.path;
+    }
+    return bt_dataset_count_rows(dataset, err);
+}
+
+static batten_status get_table_dataset(bt_wire *wire, batten_dataset **out, batten_error *err) {
+    batten_table *table = NULL;
+    BT_TRY(bt_get_table(wire, &table, err));
+    batten_status status = batten_dataset_from_table(table, out, err);
+    batten_table_release(table);
+    return status;
+}
+
+/* Release `*out` on failure too. */
+static batten_status get_dataset(bt_wire *wire, const batten_filesystem *filesystem,
+                                 batten_dataset **out, batten_error *err) {
+    bt_dataset_kind kind = (bt_dataset_kind)bt_get_number(wire, BT_DATASET_TABLE);
+    if (kind == BT_DATASET_TABLE) return get_table_dataset(wire, out, err);
+    bt_access access;
+    bt_vec origins = {0};
+    bt_buffer bytes = {0};
+    batten_status status;
+    BT_TRY_OR_DONE(bt_get_access(wire, filesystem, &access, err));
+    size_t count = bt_get_count(wire);
+    wire->is_damaged |= kind == BT_DATASET_PATHS ? count == 0 : count != 1;
+    for (size_t i = 0; i < count && !wire->is_damaged; i++) {
+        bt_location origin = get_location(wire);
+        wire->is_damaged |= origin.keys_from == BT_NO_KEYS && kind == BT_DATASET_PATHS;
+        bt_vec_append(&origins, &origin, sizeof origin);
+    }
+    if (kind == BT_DATASET_BYTES) bytes = bt_get_buffer(wire);
+    BT_TRY_OR_DONE(bt_wire_check(wire, err));
+    BT_TRY_OR_DONE(bt_vec_check(&origins, err));
+    const bt_location *first = BT_VEC_ITEMS(&origins, bt_location);
+    if (kind == BT_DATASET_BYTES) {
+        status = bt_dataset_from_buffer(&access, &bytes, first->path, out, err);
+    } else {
+        BT_TRY_OR_DONE(bt_dataset_new(kind, &access, first, count, out, err));
+        status = get_files(wire, *out, err);
+    }
+done:
+    bt_buffer_release(&bytes);
+    bt_vec_free(&origins);
+    bt_release(access.filesystem);
+    return status;
+}
+
+batten_status batten_dataset_serialize(const batten_dataset *dataset, uint8_t **out, size_t *size,
+                                       batten_error *err) {
+    bt_vec bytes = bt_wire_start();
+    return bt_wire_seal(put_dataset(&bytes, dataset, err), &bytes, BT_HANDLE_DATASET,
+                        !bt_dataset_is_in_memory(dataset), out, size, err);
+}
+
+batten_status batten_dataset_deserialize(batten_bytes bytes, const batten_filesystem *filesystem,
+                                         batten_dataset **out, batten_error *err) {
+    bt_wire wire;
+    batten_dataset *dataset = NULL;
+    batten_status status;
+    BT_TRY_OR_DONE(bt_wire_open_copy(bytes, BT_HANDLE_DATASET, &wire, err));
+    BT_TRY_OR_DONE(get_dataset(&wire, filesystem, &dataset, err));
+    status = bt_wire_check_end(&wire, err);
+done:
+    return bt_wire_close(bt_dataset_finish(status, dataset, out), &wire, err);
+}
+
+/* In place of its dataset, a column of rows in memory carries a table of just its own values. */
+static batten_status put_own_rows(bt_vec *out, const batten_column *column, batten_error *err) {
+    bt_array_list arrays = {0};
+    batten_table *table = NULL;
+    batten_status status =
+        bt_read_stride(column->dataset, &column->fields, column->rows, &arrays, err);
+    BT_TRY(bt_table_finish(status, column->fields.schema, &arrays, &table, err));
+    bt_put_number(out, BT_DATASET_TABLE);
+    status = bt_put_table(out, table, err);
+    batten_table_release(table);
+    return status;
+}
+
+batten_status batten_column_serialize(const batten_column *column, uint8_t **out, size_t *size,
+                                      batten_error *err) {
+    bool is_in_memory = bt_dataset_is_in_memory(column->dataset);
+    bt_vec bytes = bt_wire_start();
+    batten_status status = is_in_memory ? put_own_rows(&bytes, column, err)
+                                        : put_dataset(&bytes, column->dataset, err);
+    bt_put_number(&bytes, column->depth);
+    for (size_t i = 0; i < column->depth; i++) bt_put_text(&bytes, column->names[i]);
+    bt_stride rows = is_in_memory ? (bt_stride){0, column->rows.count, 1} : column->rows;
+    bt_put_number(&bytes, (uint64_t)rows.start);
+    bt_put_number(&bytes, (uint64_t)rows.count);
+    bt_put_signed(&bytes, rows.step);
+    return bt_wire_seal(status, &bytes, BT_HANDLE_COLUMN, !is_in_memory, out, size, err);
+}
+
+static bt_stride get_stride(bt_wire *wire, int64_t length) {
+    bt_stride rows = {.start = (int64_t)bt_get_number(wire, (uint64_t)length)};
+    rows.count = (int64_t)bt_get_number(wire, (uint64_t)length);
+    rows.step = bt_get_signed(wire);
+    int64_t last = 0;
+    wire->is_damaged |= rows.step == 0 || (rows.count < 2 && rows.step != 1) ||
+                        (rows.count > 0 &&
+                         (rows.start == length || !bt_multiply(rows.count - 1, rows.step, &last) ||
+                          !bt_add(rows.start, last, &last) || last < 0 || last >= length));
+    return rows;
+}
+
+batten_status batten_column_deserialize(batten_bytes bytes, const batten_filesystem *filesystem,
+                                        batten_column **out, batten_error *err) {
+    *out = NULL;
+    bt_wire wire;
+    batten_dataset *dataset = NULL;
+    const char *names[BATTEN_MAX_DEPTH];
+    batten_status status;
+    BT_TRY_OR_DONE(bt_wire_open_copy(bytes, BT_HANDLE_COLUMN, &wire, err));
+    BT_TRY_OR_DONE(get_dataset(&wire, filesystem, &dataset, err));
+    batten_field_path path = {names, bt_get_number(&wire, BATTEN_MAX_DEPTH)};
+    for (size_t i = 0; i < path.depth; i++) names[i] = bt_get_text(&wire);
+    bt_stride rows = get_stride(&wire, dataset->rows);
+    BT_TRY_OR_DONE(bt_wire_check_end(&wire, err));
+    status = bt_column_at(dataset, path, rows, out, err);
+done:
+    bt_release(dataset);
+    return bt_wire_close(status, &wire, err);
+}

@@ -1,0 +1,53 @@
+/* Making the fields that values are stored in, and naming them in errors. */
+#ifndef BT_TYPE_FIELD_H
+#define BT_TYPE_FIELD_H
+
+#include "type/meaning.h"
+
+#define BT_ITEM_NAME "item"
+
+/* `type` under another name and nullability; itself, retained, if it has those. */
+batten_status bt_field_with_name(const batten_schema *type, const char *name, bool nullable,
+                                 batten_schema **out, batten_error *err);
+/* A list item that is not null. */
+batten_status bt_field_of_element(batten_dtype dtype, batten_schema **out, batten_error *err);
+batten_status bt_field_placeholder(const char *name, batten_schema **out, batten_error *err);
+/* A large list of `item`, which keeps its name. */
+batten_status bt_field_of_list(const batten_schema *item, const char *name, bool nullable,
+                               batten_schema **out, batten_error *err);
+/* Batten's own struct of data and shape. */
+batten_status bt_field_of_tensor(const batten_schema *element, const char *name, bool nullable,
+                                 batten_schema **out, batten_error *err);
+/* `model` with other children; itself, retained, if they are its own. It loses its extension type,
+ * which described the old ones. A record that comes to look like a tensor is marked as a record,
+ * unless it `is_root`: the rows of a file are always records. */
+batten_status bt_field_with_children(const batten_schema *model, batten_schema *const *children,
+                                     size_t count, bool is_root, batten_schema **out,
+                                     batten_error *err);
+/* Makes `plan`, with the metadata of `model` apart from its extension type and Batten's marks, and
+ * with the plan's own. */
+batten_status bt_field_retype(const batten_schema *model, const batten_schema *plan,
+                              batten_schema **out, batten_error *err);
+
+/* The way from a field up to the root, on the stack. The root itself is NULL. */
+typedef struct bt_path {
+    const struct bt_path *parent;
+    const char *name; /* NULL for the items of a list. */
+} bt_path;
+
+/* The class of a field at `path`. At the root, only a marked struct is a tensor. */
+bt_class bt_class_at(const batten_schema *schema, const bt_path *path);
+
+/* Puts `field 'a.b': ` before the message of a failure, and passes `status` on. */
+batten_status bt_at_path(batten_status status, const bt_path *path, batten_error *err);
+#define bt_misfit(err, path, ...)                                                                  \
+    (bt_at_path(bt_fail((err), BATTEN_SCHEMA, __VA_ARGS__), (path), (err)), BATTEN_SCHEMA)
+
+/* What batten_schema_value_text() gives, cut to fit in a message. */
+typedef struct bt_type_label {
+    char text[160];
+} bt_type_label;
+
+bt_type_label bt_label(const batten_schema *schema);
+
+#endif
