@@ -1,9 +1,7 @@
-/* The process's cache of the files that handles opened last, so that many pieces of one file parse
- * its footer once. An entry serves only a file that was just opened at its path and found to be
- * the same. The entry's own descriptor keeps its inode number from going to another file. */
+#include "dataset/cache.h"
+
 #include "base/parallel.h"
 #include "batten/piece.h"
-#include "dataset/dataset.h"
 
 enum { CACHED_FILES = 8 };
 

@@ -8,33 +8,9 @@
 
 #include <stdatomic.h>
 
-#include "batten/dataset.h"
-#include "commit/file/snapshot.h"
-#include "commit/folder/manifest.h"
+#include "dataset/listing.h"
 
 enum { BT_MAX_OPEN_FILES = 64 };
-
-/* How to reach and read files. */
-typedef struct bt_access {
-    const batten_filesystem *filesystem; /* From bt_filesystem_copy(). */
-    bt_read_options options;
-} bt_access;
-
-batten_status bt_access_new(const batten_dataset_options *given, bt_access *out, batten_error *err);
-
-/* An absolute path. Only folder names from byte `keys_from` on may be partitions. */
-typedef struct bt_location {
-    const char *path;
-    size_t keys_from;
-} bt_location;
-
-#define BT_NO_KEYS SIZE_MAX
-
-/* A manifest, and what its file looked like just after it was read. Ends with bt_release(). */
-typedef struct bt_listing {
-    bt_manifest *manifest;
-    batten_file_info info;
-} bt_listing;
 
 typedef struct bt_fragment {
     bt_location location;
@@ -101,8 +77,6 @@ static inline bool bt_dataset_is_in_memory(const batten_dataset *dataset) {
     return dataset->kind == BT_DATASET_BYTES || dataset->kind == BT_DATASET_TABLE;
 }
 
-/* dataset.c */
-
 /* A dataset with copies of the origins, and as yet no schema or fragments. */
 batten_status bt_dataset_new(bt_dataset_kind kind, const bt_access *access,
                              const bt_location *origins, size_t count, batten_dataset **out,
@@ -138,103 +112,5 @@ static inline batten_status bt_in_dataset(batten_status status, const batten_dat
     if (status != BATTEN_OK && err) bt_name_dataset(dataset, err);
     return status;
 }
-
-/* fragment.c */
-
-/* An open fragment. Starts as {0}. */
-typedef struct bt_opened {
-    const batten_dataset *dataset;
-    const bt_fragment *fragment;
-    bt_snapshot *snapshot;
-    const bt_reader *reader;
-    bool is_alike; /* The file's schema equals the dataset's. */
-} bt_opened;
-
-batten_status bt_fragment_open(const batten_dataset *dataset, size_t index, bt_opened *out,
-                               batten_error *err);
-void bt_opened_release(bt_opened *opened);
-/* Opens a fragment's file afresh, and checks it against what the fragment knows of it. */
-batten_status bt_fragment_load(const batten_dataset *dataset, const bt_fragment *fragment,
-                               bt_snapshot **out, batten_error *err);
-/* Keeps the snapshot, which it retains, in place of the one that has been open for longest. */
-void bt_fragment_keep(const batten_dataset *dataset, size_t index, bt_snapshot *snapshot,
-                      bool is_alike);
-
-/* identity.c */
-
-/* Of the types and names, but not of the file's own metadata. */
-batten_status bt_digest_schema(const batten_schema *schema, uint64_t *out, batten_error *err);
-/* Identifies these rows of a file, whatever is appended after them. */
-batten_status bt_digest_rows(const bt_snapshot *snapshot, bt_span rows, uint64_t *out,
-                             batten_error *err);
-/* The same for rows of a folder, from its manifest. */
-uint64_t bt_digest_parts(const bt_manifest *manifest, bt_span rows);
-/* Checks that the file is the part that its manifest lists. */
-batten_status bt_fragment_check_part(const bt_fragment *fragment, const bt_snapshot *snapshot,
-                                     batten_error *err);
-#define bt_stale(path, reason, err)                                                                \
-    bt_fail((err), BATTEN_STALE, "%s: %s; open it again to read what is there now", (path),        \
-            (reason))
-/* The same file, of the same size and time. */
-bool bt_same_state(const batten_file_info *a, const batten_file_info *b);
-
-/* cache.c */
-
-/* As bt_snapshot_open(), but a file that the process lately opened this way is not parsed again. */
-batten_status bt_snapshot_open_shared(const bt_file *file, const bt_read_options *options,
-                                      bt_snapshot **out, batten_error *err);
-
-/* table_reader.c */
-
-/* A snapshot, with no file, whose batches are the table's chunks. */
-batten_status bt_snapshot_of_table(const batten_table *table, bt_snapshot **out, batten_error *err);
-
-/* open.c */
-
-/* The absolute form of a path or glob, with no link followed. End it with bt_free(). */
-batten_status bt_location_of(const bt_access *access, const char *path, bt_location *out,
-                             batten_error *err);
-batten_status bt_dataset_from_buffer(const bt_access *access, const bt_buffer *bytes,
-                                     const char *name, batten_dataset **out, batten_error *err);
-/* Wraps a caller's bytes, or copies them if there is no `release`. */
-batten_status bt_buffer_from_caller(batten_bytes bytes, void (*release)(void *), void *context,
-                                    bt_buffer *out, batten_error *err);
-
-/* `*out` stays NULL if the folder has no manifest. `previous` may be NULL. */
-batten_status bt_listing_open(const bt_access *access, const char *folder,
-                              const bt_listing *previous, bt_listing **out, batten_error *err);
-/* Makes fragments of the listed parts that hold `rows`, without opening them. */
-batten_status bt_dataset_list_parts(batten_dataset *dataset, const bt_listing *listing,
-                                    bt_span rows, batten_error *err);
-
-/* changes.c */
-
-/* How many leading rows `later`, a refresh of `earlier`, surely has as they were. */
-batten_status bt_intact_rows(const batten_dataset *earlier, const batten_dataset *later,
-                             int64_t *out, batten_error *err);
-
-/* discover.c */
-
-/* Appends a bt_fragment for each data file of a path, folder or glob, in natural order. Their
- * paths lie in the dataset's arena. The caller releases their listings, on failure too. */
-batten_status bt_discover(batten_dataset *dataset, bt_location origin, bt_vec *fragments,
-                          batten_error *err);
-/* As strcmp(), but with runs of digits compared as numbers. */
-int bt_natural_order(const char *a, const char *b);
-bool bt_is_glob(const char *path);
-
-/* unify.c */
-
-/* Finds the files of the dataset's origins, and gives it their rows and one schema for them all. */
-batten_status bt_dataset_unify(batten_dataset *dataset, const batten_dataset *previous,
-                               batten_error *err);
-
-/* partition.c */
-
-/* Adds a column to the schema for each key of the fragments' paths that it lacks. */
-batten_status bt_partition_add_columns(batten_dataset *dataset, batten_error *err);
-/* The path's value for this column, as an array of length 1; NULL if it has no such key. */
-batten_status bt_partition_value(bt_location location, const batten_schema *column,
-                                 batten_array **out, batten_error *err);
 
 #endif

@@ -1,6 +1,8 @@
-/* Opening a dataset's files as they are needed, and keeping only a few of them open. */
+#include "dataset/fragment.h"
+
 #include "base/parallel.h"
-#include "dataset/dataset.h"
+#include "dataset/cache.h"
+#include "dataset/identity.h"
 
 static batten_status open_snapshot(const batten_dataset *dataset, const char *path,
                                    bt_snapshot **out, batten_error *err) {

@@ -31,7 +31,7 @@ static void append_text(bt_vec *out, const char *text) {
 }
 
 /* With no more digits than it takes to read back. */
-static void spell_real(double real, const batten_schema *type, bt_vec *out) {
+static void real_to_text(double real, const batten_schema *type, bt_vec *out) {
     char text[40] = "nan";
     for (int digits = type->type == BATTEN_TYPE_FLOAT64 ? 15 : 6; digits <= 17 && !isnan(real);
          digits++) {
@@ -44,8 +44,8 @@ static void spell_real(double real, const batten_schema *type, bt_vec *out) {
     append_text(out, text);
 }
 
-static batten_status spell_instant(int64_t ticks, const batten_schema *type, bt_vec *out,
-                                   batten_error *err) {
+static batten_status instant_to_text(int64_t ticks, const batten_schema *type, bt_vec *out,
+                                     batten_error *err) {
     int64_t second = bt_tick_of_unit(BATTEN_SECONDS), tick = bt_tick_of_field(type);
     int64_t in_second = BT_MAX(second / tick, 1), fraction = ticks % in_second;
     time_t seconds = (ticks / in_second - (fraction < 0)) * BT_MAX(tick / second, 1);
@@ -79,12 +79,12 @@ batten_status bt_hive_value_to_text(const batten_array *values, int64_t index, b
     } else if (bt_is_signed(type->type)) {
         bt_vec_printf(out, "%" PRId64, bt_array_integer_at(values, index));
     } else if (bt_is_float(type->type)) {
-        spell_real(bt_real_at(values, index), type, out);
+        real_to_text(bt_real_at(values, index), type, out);
     } else if (bt_is_decimal(type->type)) {
         char text[BATTEN_DECIMAL_TEXT_SIZE];
         bt_vec_append(out, text, batten_value_decimal((batten_value){values, index}, text));
     } else if (is_instant(type)) {
-        BT_TRY(spell_instant(bt_array_integer_at(values, index), type, out, err));
+        BT_TRY(instant_to_text(bt_array_integer_at(values, index), type, out, err));
     } else {
         batten_bytes text = bt_array_bytes_at(values, index);
         if (bt_bytes_equal(text, bt_text(BT_HIVE_NULL)))

@@ -1,19 +1,14 @@
-/* Telling whether a file still holds the rows that it held. Digests are stored in serialized
- * handles, so what goes into them is part of that format. */
+#include "dataset/identity.h"
+
 #include <errno.h>
 
 #include "base/interrupt.h"
 #include "codec/checksum.h"
-#include "dataset/dataset.h"
-#include "handle/wire.h"
+#include "wire/schema.h"
 
 /* Hashing a part this small costs about as much as opening it. */
 #define SMALL_PART (64 * BT_KIB)
 #define SAMPLE_SIZE (8 * BT_KIB)
-
-bool bt_same_state(const batten_file_info *a, const batten_file_info *b) {
-    return bt_same_file(a, b) && a->size == b->size && a->modified_ns == b->modified_ns;
-}
 
 static uint64_t mix(uint64_t digest, uint64_t first, uint64_t second) {
     return bt_hash((uint64_t[]){first, second}, 2 * sizeof first, digest);

@@ -1,9 +1,10 @@
-/* Hive partitions: folders named `key=value`, which stand for a column that their files lack. */
+#include "dataset/partition.h"
+
 #include "base/utf8.h"
 #include "batten/builder.h"
 #include "dataset/hive.h"
-#include "dataset/read.h"
 #include "filter/filter.h"
+#include "type/find.h"
 
 /* A walk over the partitions of one path. Starts as {location}; the caller frees `key` and `value`.
  */

@@ -4,7 +4,11 @@
 #include <limits.h>
 
 #include "batten/piece.h"
-#include "dataset/column.h"
+#include "dataset/identity.h"
+#include "dataset/open/open.h"
+#include "dataset/read/column.h"
+#include "handle/table.h"
+#include "wire/schema.h"
 
 enum { LIVE = 1, CUT = 2, LACKS_ITS_KEYS = 4, FILE_FLAGS = 7 };
 

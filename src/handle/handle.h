@@ -3,7 +3,7 @@
 #define BT_HANDLE_HANDLE_H
 
 #include "dataset/dataset.h"
-#include "handle/wire.h"
+#include "wire/wire.h"
 
 void bt_put_options(bt_vec *out, const bt_read_options *options);
 /* Release `out->filesystem`, on failure too. */

@@ -2,9 +2,11 @@
  * their digest, and the fields to give as their difference from those of the file. That keeps it
  * small however many files and columns its dataset has. */
 #include "batten/piece.h"
-
-#include "dataset/query.h"
+#include "dataset/identity.h"
+#include "dataset/read/query.h"
 #include "handle/handle.h"
+#include "handle/table.h"
+#include "wire/schema.h"
 
 #define USEFUL_SIZE (64 * BT_MIB)
 enum { MAX_PIECES = 1 << 22 };
@@ -102,7 +104,8 @@ done:
 }
 
 /* A piece may cover rows that were ruled out, and several of a manifest's parts. */
-static bool may_join(const batten_dataset *dataset, bt_slab piece, bt_slab next, uint64_t target) {
+static bool may_join(const batten_dataset *dataset, bt_morsel piece, bt_morsel next,
+                     uint64_t target) {
     return piece.size <= target && next.size <= target - piece.size &&
            (dataset->kind == BT_DATASET_LISTED ||
             bt_fragment_of(dataset, piece.rows.start) == bt_fragment_of(dataset, next.rows.start));
@@ -124,7 +127,7 @@ static batten_status check_count(const bt_cursor *cursor, uint64_t target, const
 static batten_status cut(const bt_query *query, const bt_buffer *filter, uint64_t target,
                          bt_vec *pieces, batten_error *err) {
     bt_cursor cursor = bt_cursor_over(query, query->rows);
-    bt_slab piece, next;
+    bt_morsel piece, next;
     batten_status status;
     BT_TRY_OR_DONE(bt_cursor_next(&cursor, target, &piece, err));
     while (piece.rows.count > 0) {

@@ -1,5 +1,7 @@
 #include "maintain/inventory.h"
 
+#include "dataset/open/discover.h"
+
 #include <inttypes.h>
 #include <stdlib.h>
 

@@ -2,7 +2,8 @@
 
 #include "base/interrupt.h"
 #include "cast/widen.h"
-#include "dataset/read.h"
+#include "dataset/partition.h"
+#include "dataset/read/read.h"
 #include "format_api/fault.h"
 #include "maintain/examine.h"
 #include "maintain/target.h"

@@ -1,9 +1,9 @@
 /* An input is a serialized handle without its checksum. That is added, and the size of a body that
  * is not compressed is put right. The files that the seeds refer to are on the shelf. */
 #include "codec/checksum.h"
-#include "handle/wire.h"
 #include "support/exercise.h"
 #include "support/shelf.h"
+#include "wire/wire.h"
 
 enum { AT_KIND = 5, AT_IS_COMPRESSED = 6, AT_PLAIN_SIZE = 8, HEADER_SIZE = 16 };
 

@@ -4,7 +4,7 @@
 
 #include "codec/checksum.h"
 #include "codec/compress.h"
-#include "dataset/dataset.h"
+#include "dataset/cache.h"
 #include "support/check.h"
 #include "support/samples.h"
 

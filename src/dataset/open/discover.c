@@ -1,0 +1,303 @@
+#include "dataset/open/discover.h"
+
+#include <errno.h>
+#include <fnmatch.h>
+#include <stdlib.h>
+#include <strings.h>
+
+#include "base/interrupt.h"
+
+enum { MAX_FOLDER_DEPTH = 64 };
+
+static bool is_digit(char c) {
+    return c >= '0' && c <= '9';
+}
+
+/* Compares the numbers that both texts start with, and moves past them. */
+static int compare_numbers(const char **a, const char **b) {
+    *a += strspn(*a, "0");
+    *b += strspn(*b, "0");
+    size_t a_size = strspn(*a, "0123456789"), b_size = strspn(*b, "0123456789");
+    int order = a_size == b_size ? memcmp(*a, *b, a_size) : a_size < b_size ? -1 : 1;
+    *a += a_size;
+    *b += b_size;
+    return order;
+}
+
+/* A folder's files stay together. */
+static int rank_of(char c) {
+    return c == '/' ? 1 : c == '\0' ? 0 : (unsigned char)c + 1;
+}
+
+int bt_natural_order(const char *a, const char *b) {
+    for (const char *x = a, *y = b; *x || *y;) {
+        int order =
+            is_digit(*x) && is_digit(*y) ? compare_numbers(&x, &y) : rank_of(*x++) - rank_of(*y++);
+        if (order != 0) return order;
+    }
+    return strcmp(a, b);
+}
+
+bool bt_is_glob(const char *path) {
+    return strpbrk(path, "*?[") != NULL;
+}
+
+/* Marks of success, summaries, temporaries and hidden files; but `_key=value` is a partition. */
+static bool is_hidden(const char *name, bool is_folder) {
+    return name[0] == '.' || (name[0] == '_' && !(is_folder && strchr(name, '=')));
+}
+
+/* What people and tools leave beside data, and which is never data itself. */
+static bool is_sidecar(const char *name) {
+    static const char *const endings[] = {".crc",    ".md5",      ".sha1",    ".sha256", ".sha512",
+                                          ".tmp",    ".lock",     ".log",     ".md",     ".txt",
+                                          ".json",   ".yaml",     ".yml",     "SUMS",    "README",
+                                          "LICENSE", "_$folder$", "Thumbs.db"};
+    size_t size = strlen(name);
+    for (size_t i = 0; i < BT_COUNT_OF(endings); i++) {
+        size_t ending = strlen(endings[i]);
+        if (size >= ending && strcasecmp(name + size - ending, endings[i]) == 0) return true;
+    }
+    return strcmp(name, BT_PLAIN_MANIFEST_NAME) == 0;
+}
+
+typedef struct entry {
+    const char *name;
+    bool is_folder;
+} entry;
+
+/* A folder's entries in natural order, and the folders that lead to it. */
+typedef struct folder {
+    const struct folder *parent;
+    batten_file_info info;
+    bt_arena names;
+    bt_vec entries;
+    bool has_manifest;
+} folder;
+
+typedef struct search {
+    batten_dataset *dataset;
+    size_t keys_from;
+    bt_vec *fragments;
+} search;
+
+static batten_status add_entry(void *context, const char *name, bool is_folder, batten_error *err) {
+    folder *listed = context;
+    entry found = {bt_arena_text(&listed->names, bt_text(name)), is_folder};
+    if (!found.name) return bt_no_memory(err);
+    listed->has_manifest |=
+        strcmp(name, BT_MANIFEST_NAME) == 0 || strcmp(name, BT_PLAIN_MANIFEST_NAME) == 0;
+    bt_vec_append(&listed->entries, &found, sizeof found);
+    return bt_vec_check(&listed->entries, err);
+}
+
+static int by_name(const void *a, const void *b) {
+    return bt_natural_order(((const entry *)a)->name, ((const entry *)b)->name);
+}
+
+/* A folder that a link leads back into is left empty. The caller frees it, on failure too. */
+static batten_status list_folder(const search *state, const char *path, folder *out,
+                                 batten_error *err) {
+    const batten_filesystem *filesystem = state->dataset->access.filesystem;
+    BT_TRY(bt_check_interrupt(err));
+    if (!filesystem->read_many) BT_TRY(bt_path_info(filesystem, path, &out->info, NULL, err));
+    int depth = 0;
+    for (const folder *above = out->parent; above; above = above->parent) {
+        if (out->info.inode != 0 && bt_same_file(&above->info, &out->info)) return BATTEN_OK;
+        if (++depth == MAX_FOLDER_DEPTH) {
+            return bt_fail(err, BATTEN_LIMIT, "%s: folders nest more than %d deep", path, depth);
+        }
+    }
+    BT_TRY(bt_folder_list(filesystem, path, add_entry, out, err));
+    size_t count = BT_VEC_COUNT(&out->entries, entry);
+    if (count > 1) qsort(out->entries.data, count, sizeof(entry), by_name);
+    return BATTEN_OK;
+}
+
+static void free_folder(folder *listed) {
+    bt_vec_free(&listed->entries);
+    bt_arena_free(&listed->names);
+}
+
+static batten_status add_file(const search *state, const char *path, const bt_listing *listing,
+                              const bt_part *part, batten_error *err) {
+    bt_fragment fragment = {.batches = -1, .listing = listing, .part = part};
+    fragment.location.path = bt_arena_text(&state->dataset->arena, bt_text(path));
+    bool has_keys = strchr(path + BT_MIN(state->keys_from, strlen(path)), '=') != NULL;
+    fragment.location.keys_from = has_keys ? state->keys_from : BT_NO_KEYS;
+    if (!fragment.location.path) return bt_no_memory(err);
+    bt_vec_append(state->fragments, &fragment, sizeof fragment);
+    BT_TRY(bt_vec_check(state->fragments, err));
+    bt_retain(listing);
+    return BATTEN_OK;
+}
+
+static batten_status add_listed(const search *state, const char *path, batten_error *err) {
+    bt_listing *listing = NULL;
+    batten_status status = bt_listing_open(&state->dataset->access, path, NULL, &listing, err);
+    for (size_t i = 0; listing && i < listing->manifest->part_count && status == BATTEN_OK; i++) {
+        const bt_part *part = &listing->manifest->parts[i];
+        char *file = bt_path_join(path, part->file);
+        status = file ? add_file(state, file, listing, part, err) : bt_no_memory(err);
+        bt_free(file);
+    }
+    bt_release(listing);
+    return status;
+}
+
+static batten_status add_folder(const search *state, const char *path, const folder *parent,
+                                batten_error *err) {
+    folder listed = {.parent = parent};
+    batten_status status = list_folder(state, path, &listed, err);
+    if (status == BATTEN_OK && listed.has_manifest) status = add_listed(state, path, err);
+    size_t count = listed.has_manifest ? 0 : BT_VEC_COUNT(&listed.entries, entry);
+    for (size_t i = 0; i < count && status == BATTEN_OK; i++) {
+        entry found = BT_VEC_ITEMS(&listed.entries, entry)[i];
+        if (is_hidden(found.name, found.is_folder)) continue;
+        if (!found.is_folder && is_sidecar(found.name)) continue;
+        char *child = bt_path_join(path, found.name);
+        status = !child            ? bt_no_memory(err)
+                 : found.is_folder ? add_folder(state, child, &listed, err)
+                                   : add_file(state, child, NULL, NULL, err);
+        bt_free(child);
+    }
+    free_folder(&listed);
+    return status;
+}
+
+/* A glob, one name at a time. */
+typedef struct pattern {
+    char **names;
+    size_t count;
+} pattern;
+
+static pattern rest_of(pattern glob) {
+    return (pattern){glob.names + 1, glob.count - 1};
+}
+
+static batten_status add_matches(const search *state, const char *path, pattern glob,
+                                 const folder *parent, batten_error *err);
+
+static batten_status add_match(const search *state, const char *path, entry found, pattern rest,
+                               const folder *parent, batten_error *err) {
+    if (rest.count > 0 && !found.is_folder) return BATTEN_OK;
+    char *child = bt_path_join(path, found.name);
+    batten_status status = !child            ? bt_no_memory(err)
+                           : rest.count > 0  ? add_matches(state, child, rest, parent, err)
+                           : found.is_folder ? add_folder(state, child, parent, err)
+                                             : add_file(state, child, NULL, NULL, err);
+    bt_free(child);
+    return status;
+}
+
+/* A wildcard does not reach what a folder would skip, unless the pattern spells that part out. */
+static bool matches(const char *name_pattern, entry found) {
+    if (is_hidden(found.name, found.is_folder) && name_pattern[0] != found.name[0]) return false;
+    bool ends_open = name_pattern[strlen(name_pattern) - 1] == '*';
+    if (ends_open && !found.is_folder && is_sidecar(found.name)) return false;
+    return fnmatch(name_pattern, found.name, FNM_NOESCAPE) == 0;
+}
+
+static batten_status add_wildcard_matches(const search *state, const char *path, pattern glob,
+                                          const folder *parent, batten_error *err) {
+    bool is_deep = strcmp(glob.names[0], "**") == 0;
+    if (is_deep && glob.count == 1) return add_folder(state, path, parent, err);
+    folder listed = {.parent = parent};
+    batten_status status = list_folder(state, path, &listed, err);
+    size_t count = BT_VEC_COUNT(&listed.entries, entry);
+    if (status == BATTEN_OK && is_deep && count > 0) {
+        status = add_matches(state, path, rest_of(glob), parent, err);
+    }
+    for (size_t i = 0; i < count && status == BATTEN_OK; i++) {
+        entry found = BT_VEC_ITEMS(&listed.entries, entry)[i];
+        if (!matches(glob.names[0], found)) continue;
+        status = add_match(state, path, found, is_deep ? glob : rest_of(glob), &listed, err);
+    }
+    free_folder(&listed);
+    return status;
+}
+
+/* A name that exists as it is written stands for itself, whatever characters it has. */
+static batten_status add_matches(const search *state, const char *path, pattern glob,
+                                 const folder *parent, batten_error *err) {
+    char *literal = bt_path_join(path, glob.names[0]);
+    if (!literal) return bt_no_memory(err);
+    batten_file_info info;
+    bool exists;
+    batten_status status =
+        bt_path_info(state->dataset->access.filesystem, literal, &info, &exists, err);
+    bt_free(literal);
+    BT_TRY(status);
+    if (exists) {
+        return add_match(state, path, (entry){glob.names[0], info.is_folder}, rest_of(glob), parent,
+                         err);
+    }
+    return bt_is_glob(glob.names[0]) ? add_wildcard_matches(state, path, glob, parent, err)
+                                     : BATTEN_OK;
+}
+
+static int by_path(const void *a, const void *b) {
+    return bt_natural_order(((const bt_fragment *)a)->location.path,
+                            ((const bt_fragment *)b)->location.path);
+}
+
+/* `**` finds files folder by folder, and some of them by more than one way. Parts keep the order
+ * of their manifest, which after a compaction is not that of their names. */
+static void sort_matches(bt_vec *fragments, size_t first) {
+    bt_fragment *found = BT_VEC_ITEMS(fragments, bt_fragment) + first;
+    size_t count = BT_VEC_COUNT(fragments, bt_fragment) - first, kept = 0;
+    for (size_t i = 0; i < count; i++) {
+        if (found[i].listing) return;
+    }
+    qsort(found, count, sizeof *found, by_path);
+    for (size_t i = 0; i < count; i++) {
+        if (kept == 0 || by_path(&found[kept - 1], &found[i]) != 0) found[kept++] = found[i];
+    }
+    fragments->size = (first + kept) * sizeof *found;
+}
+
+static batten_status add_glob(const search *state, const char *path, batten_error *err) {
+    size_t base_size = (size_t)(strpbrk(path + state->keys_from, "*?[") - path);
+    while (base_size > 0 && path[base_size - 1] != '/') base_size--;
+    bt_arena arena = {0};
+    char *base = bt_arena_text(&arena, (batten_bytes){(const uint8_t *)path, base_size});
+    char *rest = bt_arena_text(&arena, bt_text(path + base_size)), *position = NULL;
+    pattern glob = {bt_arena_alloc(&arena, strlen(path) + 1, sizeof(char *)), 0};
+    batten_file_info info = {.is_folder = true};
+    bool exists = true;
+    batten_status status = base && rest && glob.names ? BATTEN_OK : bt_no_memory(err);
+    if (status == BATTEN_OK && base_size > 0) {
+        status = bt_path_info(state->dataset->access.filesystem, base, &info, &exists, err);
+    }
+    if (status == BATTEN_OK && exists && info.is_folder) {
+        while ((glob.names[glob.count] = strtok_r(glob.count ? NULL : rest, "/", &position))) {
+            glob.count++;
+        }
+        if (glob.count > 0) status = add_matches(state, base, glob, NULL, err);
+    }
+    bt_arena_free(&arena);
+    return status;
+}
+
+batten_status bt_discover(batten_dataset *dataset, bt_location origin, bt_vec *fragments,
+                          batten_error *err) {
+    search state = {dataset, origin.keys_from, fragments};
+    batten_file_info info = {0};
+    bool exists = true;
+    if (dataset->access.filesystem->path_info) {
+        BT_TRY(bt_path_info(dataset->access.filesystem, origin.path, &info, &exists, err));
+    }
+    if (exists && info.is_folder) return add_folder(&state, origin.path, NULL, err);
+    if (exists || !bt_is_glob(origin.path + origin.keys_from)) {
+        return add_file(&state, origin.path, NULL, NULL, err);
+    }
+    size_t first = BT_VEC_COUNT(fragments, bt_fragment);
+    BT_TRY(add_glob(&state, origin.path, err));
+    if (BT_VEC_COUNT(fragments, bt_fragment) > first) {
+        sort_matches(fragments, first);
+        return BATTEN_OK;
+    }
+    bt_error_set(err, BATTEN_IO, "%s: no file has this path or matches it as a glob", origin.path);
+    if (err) err->system_errno = ENOENT;
+    return BATTEN_IO;
+}

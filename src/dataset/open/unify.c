@@ -1,0 +1,236 @@
+#include "dataset/open/unify.h"
+
+#include <stdlib.h>
+
+#include "base/parallel.h"
+#include "cast/widen.h"
+#include "dataset/fragment.h"
+#include "dataset/identity.h"
+#include "dataset/open/discover.h"
+#include "dataset/partition.h"
+
+/* Files are opened this many at a time, after which equal schemas are shared. */
+enum { SURVEY_BLOCK = 256, KEPT_OPEN = 16 };
+
+static int by_path(const void *a, const void *b) {
+    return bt_natural_order((*(const bt_fragment *const *)a)->location.path,
+                            (*(const bt_fragment *const *)b)->location.path);
+}
+
+/* The fragments in the natural order of their paths. End the list with bt_free(). */
+static bt_fragment **sort_by_path(const batten_dataset *dataset) {
+    bt_fragment **sorted = bt_alloc_zeroed(dataset->fragment_count, sizeof *sorted);
+    if (!sorted) return NULL;
+    for (size_t i = 0; i < dataset->fragment_count; i++) sorted[i] = &dataset->fragments[i];
+    qsort(sorted, dataset->fragment_count, sizeof *sorted, by_path);
+    return sorted;
+}
+
+typedef struct survey {
+    batten_dataset *dataset;
+    bt_fragment **block;
+    bt_fragment **known; /* Those of an earlier snapshot, sorted. */
+    size_t known_count;
+} survey;
+
+/* Copies what an earlier snapshot knew of the file, if the file cannot have changed since. */
+static void recall(const survey *job, bt_fragment *fragment, const batten_file_info *now) {
+    bt_fragment *const *found =
+        bsearch(&fragment, job->known, job->known_count, sizeof fragment, by_path);
+    const bt_fragment *known = found ? *found : NULL;
+    if (!known || !known->schema || known->is_live || known->format == BATTEN_FORMAT_ARROW_STREAM ||
+        !bt_same_state(now, &known->info) ||
+        (fragment->part && fragment->part->rows != known->rows)) {
+        return;
+    }
+    fragment->rows = known->rows;
+    fragment->batches = known->batches;
+    fragment->bytes = known->bytes;
+    fragment->has_digest = true;
+    fragment->digest = known->digest;
+    fragment->digested = known->digested;
+    fragment->schema = batten_schema_retain(known->schema);
+    fragment->schema_digest = known->schema_digest;
+    fragment->info = known->info;
+    fragment->format = known->format;
+}
+
+static batten_status learn(bt_fragment *fragment, const bt_snapshot *snapshot, batten_error *err) {
+    bt_fragment_describe(fragment, snapshot);
+    fragment->schema = batten_schema_retain(snapshot->reader->schema);
+    fragment->digested = (bt_span){0, fragment->rows};
+    fragment->has_digest = true;
+    BT_TRY(bt_digest_schema(fragment->schema, &fragment->schema_digest, err));
+    return bt_digest_rows(snapshot, fragment->digested, &fragment->digest, err);
+}
+
+/* Hive leaves an empty file, with no ending, for a task that had no rows. */
+static bool is_empty_marker(const batten_dataset *dataset, const bt_fragment *fragment) {
+    const char *path = fragment->location.path;
+    batten_file_info info;
+    return dataset->kind == BT_DATASET_FOUND && !fragment->part &&
+           !strchr(bt_path_name(path), '.') &&
+           bt_path_info(dataset->access.filesystem, path, &info, NULL, NULL) == BATTEN_OK &&
+           info.size == 0;
+}
+
+/* Leaves the fragment with no schema if it turns out to be no data file. */
+static batten_status survey_file(void *context, size_t index, batten_error *err) {
+    const survey *job = context;
+    batten_dataset *dataset = job->dataset;
+    bt_fragment *fragment = job->block[index];
+    const char *path = fragment->location.path;
+    batten_file_info now;
+    if (job->known &&
+        bt_path_info(dataset->access.filesystem, path, &now, NULL, NULL) == BATTEN_OK) {
+        recall(job, fragment, &now);
+        if (fragment->schema) return BATTEN_OK;
+    }
+    bt_snapshot *snapshot = NULL;
+    batten_status status = bt_fragment_load(dataset, fragment, &snapshot, err);
+    if (status == BATTEN_CORRUPT && is_empty_marker(dataset, fragment)) return BATTEN_OK;
+    if (status == BATTEN_OK) status = learn(fragment, snapshot, err);
+    if (status == BATTEN_OK && fragment - dataset->fragments < KEPT_OPEN) {
+        fragment->snapshot = bt_retain(snapshot);
+    }
+    bt_release(snapshot);
+    return bt_in_file(status, path, err);
+}
+
+/* The first file with each schema. */
+typedef struct distinct_schemas {
+    bt_vec firsts;             /* bt_fragment pointers, in the order found. */
+    const bt_fragment **slots; /* A hash table of the same. */
+    size_t slot_count;
+} distinct_schemas;
+
+static void share_schema(distinct_schemas *distinct, bt_fragment *fragment) {
+    size_t slot = fragment->schema_digest % distinct->slot_count;
+    while (distinct->slots[slot] &&
+           distinct->slots[slot]->schema_digest != fragment->schema_digest) {
+        slot = (slot + 1) % distinct->slot_count;
+    }
+    const bt_fragment *first = distinct->slots[slot];
+    if (!first) {
+        distinct->slots[slot] = fragment;
+        bt_vec_append(&distinct->firsts, &fragment, sizeof fragment);
+    } else if (bt_schema_same_type(first->schema, fragment->schema)) {
+        batten_schema_release(fragment->schema);
+        fragment->schema = batten_schema_retain(first->schema);
+    } else {
+        bt_vec_append(&distinct->firsts, &fragment, sizeof fragment);
+    }
+}
+
+/* Words the failure to add `misfit` in terms of one other file that it disagrees with. */
+static batten_status blame(const bt_fragment *const *files, size_t count, const bt_fragment *misfit,
+                           const batten_schema *unified, batten_error *err) {
+    batten_schema *widened = NULL;
+    for (size_t i = 0; i < count; i++) {
+        if (files[i] == misfit) continue;
+        batten_status status = bt_schema_widen(files[i]->schema, misfit->schema, &widened, err);
+        batten_schema_release(widened);
+        if (status == BATTEN_OK) continue;
+        bt_error_prefix(err, "its schema does not fit that of %s", files[i]->location.path);
+        bt_error_prefix(err, "%s", misfit->location.path);
+        return status;
+    }
+    batten_status status = bt_schema_widen(unified, misfit->schema, &widened, err);
+    batten_schema_release(widened);
+    bt_error_prefix(err, "%s: its schema does not fit those of %s and the other files together",
+                    misfit->location.path, files[0]->location.path);
+    return status == BATTEN_OK ? BATTEN_SCHEMA : status;
+}
+
+/* A file that does not fit yet is tried again after the others, which may have widened the field to
+ * a type that holds both. */
+static batten_status unify_schemas(const bt_fragment **files, size_t count, batten_schema **out,
+                                   batten_error *err) {
+    if (count == 0) return bt_schema_new(&(batten_schema){.type = BATTEN_TYPE_STRUCT}, out, err);
+    *out = batten_schema_retain(files[0]->schema);
+    for (size_t fitted = 1; fitted < count;) {
+        size_t before = fitted;
+        for (size_t i = fitted; i < count; i++) {
+            batten_schema *widened = NULL;
+            batten_status status = bt_schema_widen(*out, files[i]->schema, &widened, err);
+            if (status == BATTEN_SCHEMA) continue;
+            BT_TRY(bt_in_file(status, files[i]->location.path, err));
+            batten_schema_release(*out);
+            *out = widened;
+            const bt_fragment *waiting = files[fitted];
+            files[fitted++] = files[i];
+            files[i] = waiting;
+        }
+        if (fitted == before) return blame(files, count, files[fitted], *out, err);
+    }
+    return BATTEN_OK;
+}
+
+/* Schemas are unified in the order of the paths, so the order of a list makes no difference. */
+static batten_status survey_files(batten_dataset *dataset, const batten_dataset *previous,
+                                  batten_error *err) {
+    size_t count = dataset->fragment_count;
+    bt_fragment **sorted = sort_by_path(dataset);
+    survey job = {dataset, NULL, previous ? sort_by_path(previous) : NULL,
+                  previous ? previous->fragment_count : 0};
+    distinct_schemas distinct = {.slot_count = 2 * count + 1};
+    distinct.slots = bt_alloc_zeroed(distinct.slot_count, sizeof *distinct.slots);
+    batten_status status;
+    BT_TRY_OR_DONE(sorted && distinct.slots && (job.known || !previous) ? BATTEN_OK
+                                                                        : bt_no_memory(err));
+    for (size_t first = 0; first < count; first += SURVEY_BLOCK) {
+        size_t size = BT_MIN(count - first, SURVEY_BLOCK);
+        job.block = sorted + first;
+        BT_TRY_OR_DONE(
+            bt_parallel_for(dataset->access.options.threads, size, survey_file, &job, err));
+        for (size_t i = 0; i < size; i++) {
+            if (job.block[i]->schema) share_schema(&distinct, job.block[i]);
+        }
+    }
+    BT_TRY_OR_DONE(bt_vec_check(&distinct.firsts, err));
+    status = unify_schemas(BT_VEC_ITEMS(&distinct.firsts, const bt_fragment *),
+                           BT_VEC_COUNT(&distinct.firsts, bt_fragment *), &dataset->schema, err);
+done:
+    bt_vec_free(&distinct.firsts);
+    bt_free(distinct.slots);
+    bt_free(job.known);
+    bt_free(sorted);
+    return status;
+}
+
+static void drop_markers(batten_dataset *dataset) {
+    size_t kept = 0;
+    for (size_t i = 0; i < dataset->fragment_count; i++) {
+        if (dataset->fragments[i].schema) dataset->fragments[kept++] = dataset->fragments[i];
+    }
+    dataset->fragment_count = kept;
+}
+
+/* Enters the files that the survey left open among those that the dataset keeps. */
+static void keep_open(batten_dataset *dataset) {
+    for (size_t i = 0; i < BT_MIN(dataset->fragment_count, KEPT_OPEN); i++) {
+        bt_snapshot *snapshot = dataset->fragments[i].snapshot;
+        if (!snapshot) continue;
+        dataset->fragments[i].snapshot = NULL;
+        bt_fragment_keep(dataset, i, snapshot,
+                         bt_schema_same_type(snapshot->reader->schema, dataset->schema));
+        bt_release(snapshot);
+    }
+}
+
+batten_status bt_dataset_unify(batten_dataset *dataset, const batten_dataset *previous,
+                               batten_error *err) {
+    bt_vec found = {0};
+    batten_status status = BATTEN_OK;
+    for (size_t i = 0; i < dataset->origin_count && status == BATTEN_OK; i++) {
+        status = bt_discover(dataset, dataset->origins[i], &found, err);
+    }
+    dataset->fragments = BT_VEC_ITEMS(&found, bt_fragment);
+    dataset->fragment_count = BT_VEC_COUNT(&found, bt_fragment);
+    BT_TRY(status);
+    BT_TRY(survey_files(dataset, previous, err));
+    drop_markers(dataset);
+    BT_TRY(bt_partition_add_columns(dataset, err));
+    keep_open(dataset);
+    return bt_dataset_count_rows(dataset, err);
+}

@@ -1,0 +1,13 @@
+/* Hive partitions: folders named `key=value`, which stand for a column that their files lack. */
+#ifndef BT_DATASET_PARTITION_H
+#define BT_DATASET_PARTITION_H
+
+#include "dataset/dataset.h"
+
+/* Adds a column to the schema for each key of the fragments' paths that it lacks. */
+batten_status bt_partition_add_columns(batten_dataset *dataset, batten_error *err);
+/* The path's value for this column, as an array of length 1; NULL if it has no such key. */
+batten_status bt_partition_value(bt_location location, const batten_schema *column,
+                                 batten_array **out, batten_error *err);
+
+#endif

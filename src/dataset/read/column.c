@@ -1,0 +1,268 @@
+#include "dataset/read/column.h"
+
+#include "array/take.h"
+#include "dataset/read/narrow.h"
+#include "type/find.h"
+
+static void end_column(void *object) {
+    batten_column *column = object;
+    batten_schema_release(column->schema);
+    bt_fields_free(&column->fields);
+    bt_release(column->dataset);
+}
+
+/* The field that is left of `schema` once the next `names` structs are taken away. */
+static batten_status unwrap_schema(const batten_schema *schema, size_t names, batten_schema **out,
+                                   batten_error *err) {
+    *out = names == 0 ? batten_schema_retain(schema) : NULL;
+    if (*out) return BATTEN_OK;
+    bool is_struct = schema->type == BATTEN_TYPE_STRUCT;
+    batten_schema *inner = NULL;
+    BT_TRY(unwrap_schema(schema->children[0], names - is_struct, &inner, err));
+    batten_schema plan = is_struct ? *inner : *schema;
+    plan.nullable |= schema->nullable;
+    if (!is_struct) {
+        plan.name = inner->name;
+        plan.children = &inner;
+        plan.metadata_count = 0;
+    }
+    batten_status status = bt_schema_new(&plan, out, err);
+    batten_schema_release(inner);
+    return status;
+}
+
+static void borrow_names(batten_column *column) {
+    const batten_schema *schema = column->fields.schema;
+    for (size_t i = 0; i < column->depth; schema = schema->children[0]) {
+        if (schema->type == BATTEN_TYPE_STRUCT) column->names[i++] = schema->children[0]->name;
+    }
+}
+
+batten_status bt_column_at(const batten_dataset *dataset, batten_field_path path, bt_stride rows,
+                           batten_column **out, batten_error *err) {
+    *out = NULL;
+    batten_column *column =
+        bt_shared_new(sizeof *column + path.depth * sizeof *column->names, end_column);
+    if (!column) return bt_no_memory(err);
+    column->dataset = bt_retain(dataset);
+    column->rows = rows;
+    column->depth = path.depth;
+    batten_status status;
+    BT_TRY_OR_DONE(bt_fields_select(dataset->schema, &path, 1, &column->fields, err));
+    borrow_names(column);
+    BT_TRY_OR_DONE(
+        unwrap_schema(column->fields.schema->children[0], path.depth - 1, &column->schema, err));
+    *out = bt_retain(column);
+done:
+    bt_release(column);
+    return bt_in_dataset(status, dataset, err);
+}
+
+batten_status batten_dataset_column(const batten_dataset *dataset, const char *name,
+                                    batten_column **out, batten_error *err) {
+    return bt_column_at(dataset, (batten_field_path){&name, 1}, (bt_stride){0, dataset->rows, 1},
+                        out, err);
+}
+
+batten_status batten_column_field(const batten_column *column, const char *name,
+                                  batten_column **out, batten_error *err) {
+    const char *names[BATTEN_MAX_DEPTH + 1];
+    memcpy(names, column->names, column->depth * sizeof *names);
+    names[column->depth] = name;
+    return bt_column_at(column->dataset, (batten_field_path){names, column->depth + 1},
+                        column->rows, out, err);
+}
+
+batten_status batten_column_slice(const batten_column *column, batten_index rows,
+                                  batten_column **out, batten_error *err) {
+    *out = NULL;
+    bt_stride outer = column->rows, inner;
+    BT_TRY(
+        bt_in_dataset(bt_stride_of(rows, outer.count, "row", &inner, err), column->dataset, err));
+    bt_stride stride = {outer.start + inner.start * outer.step, inner.count,
+                        inner.count > 1 ? inner.step * outer.step : 1};
+    return bt_column_at(column->dataset, (batten_field_path){column->names, column->depth}, stride,
+                        out, err);
+}
+
+batten_column *batten_column_retain(const batten_column *column) {
+    return bt_retain(column);
+}
+
+void batten_column_release(const batten_column *column) {
+    bt_release(column);
+}
+
+const batten_schema *batten_column_schema(const batten_column *column) {
+    return column->schema;
+}
+
+int64_t batten_column_length(const batten_column *column) {
+    return column->rows.count;
+}
+
+/* For types with no validity of their own, whose nulls have to be built. */
+static batten_status gather_with_nulls(const batten_array *values, const batten_array *parent,
+                                       const batten_schema *schema, batten_array **out,
+                                       batten_error *err) {
+    bt_vec runs = {0};
+    for (int64_t row = 0; row < values->length;) {
+        bool is_null = bt_array_is_null(parent, row);
+        bt_run run = {is_null ? NULL : values, row, 0};
+        run.count = bt_bits_run(parent->validity.data, parent->offset + row, values->length - row,
+                                !is_null);
+        bt_vec_append(&runs, &run, sizeof run);
+        row += run.count;
+    }
+    batten_status status = bt_vec_check(&runs, err);
+    if (status == BATTEN_OK) {
+        status = bt_array_gather(schema, BT_VEC_ITEMS(&runs, bt_run), BT_VEC_COUNT(&runs, bt_run),
+                                 out, err);
+    }
+    bt_vec_free(&runs);
+    return status;
+}
+
+/* `values` under `schema`, and null wherever `parent` is. */
+static batten_status inherit_nulls(const batten_array *values, const batten_array *parent,
+                                   const batten_schema *schema, batten_array **out,
+                                   batten_error *err) {
+    if (!parent->validity.data) return bt_array_relabel(values, schema, out, err);
+    if (!bt_has_validity(schema)) return gather_with_nulls(values, parent, schema, out, err);
+    batten_array *trimmed = NULL;
+    BT_TRY(bt_array_trim(values, (bt_span){0, values->length}, &trimmed, err));
+    batten_array plan = *trimmed;
+    plan.schema = schema;
+    plan.null_count = BT_COUNT_NULLS;
+    size_t size = bt_bitmap_size(plan.length);
+    uint8_t *validity = bt_buffer_new_zeroed(size, &plan.validity);
+    if (validity) {
+        bt_bits_copy(validity, 0, parent->validity.data, parent->offset, plan.length);
+        for (size_t i = 0; trimmed->validity.data && i < size; i++) {
+            validity[i] &= trimmed->validity.data[i];
+        }
+    }
+    batten_status status = validity ? bt_array_new(&plan, out, err) : bt_no_memory(err);
+    if (validity) bt_buffer_release(&plan.validity);
+    batten_array_release(trimmed);
+    return status;
+}
+
+/* The array's counterpart of unwrap_schema(), which gave `schema`. */
+static batten_status unwrap(const batten_array *array, size_t names, const batten_schema *schema,
+                            batten_array **out, batten_error *err) {
+    if (names == 0) return bt_array_relabel(array, schema, out, err);
+    batten_array *child = NULL, *inner = NULL;
+    batten_status status;
+    if (array->schema->type == BATTEN_TYPE_STRUCT) {
+        BT_TRY_OR_DONE(bt_array_child(array, 0, &child, err));
+        BT_TRY_OR_DONE(unwrap(child, names - 1, schema, &inner, err));
+        status = inherit_nulls(inner, array, schema, out, err);
+    } else {
+        BT_TRY_OR_DONE(bt_array_trim(array, (bt_span){0, array->length}, &child, err));
+        BT_TRY_OR_DONE(unwrap(child->children[0], names, schema->children[0], &inner, err));
+        batten_array plan = *child;
+        plan.schema = schema;
+        plan.children = &inner;
+        status = bt_array_new(&plan, out, err);
+    }
+done:
+    batten_array_release(inner);
+    batten_array_release(child);
+    return status;
+}
+
+/* Replaces rows with the column's values in them. */
+static batten_status extract(const batten_column *column, batten_array **rows, batten_error *err) {
+    batten_array *values = NULL;
+    BT_TRY(unwrap(*rows, column->depth, column->schema, &values, err));
+    batten_array_release(*rows);
+    *rows = values;
+    return BATTEN_OK;
+}
+
+batten_status bt_column_table(batten_status status, const batten_column *column,
+                              bt_array_list *rows, batten_table **out, batten_error *err) {
+    for (size_t i = 0; i < rows->count && status == BATTEN_OK; i++) {
+        status = extract(column, &rows->items[i], err);
+    }
+    status = bt_table_finish(status, column->schema, rows, out, err);
+    return bt_in_dataset(status, column->dataset, err);
+}
+
+batten_status batten_column_read(const batten_column *column, batten_table **out,
+                                 batten_error *err) {
+    bt_array_list rows = {0};
+    batten_status status =
+        bt_read_stride(column->dataset, &column->fields, column->rows, &rows, err);
+    return bt_column_table(status, column, &rows, out, err);
+}
+
+batten_status batten_column_take(const batten_column *column, const int64_t *rows, size_t count,
+                                 batten_table **out, batten_error *err) {
+    bt_array_list arrays = {0};
+    int64_t *numbers = NULL;
+    batten_status status = bt_rows_within(column->rows, rows, count, &numbers, err);
+    if (status == BATTEN_OK) {
+        status = bt_read_rows(column->dataset, &column->fields, numbers, count, &arrays, err);
+    }
+    bt_free(numbers);
+    return bt_column_table(status, column, &arrays, out, err);
+}
+
+/* Asks the format for just the wanted part, if structs alone lead to the field, and the file has it
+ * in the column's type. */
+static batten_status read_part(const batten_column *column, const bt_opened *file, int64_t row,
+                               bt_indices indices, batten_array **out, batten_error *err) {
+    const bt_reader *reader = file->reader;
+    size_t children[BATTEN_MAX_DEPTH];
+    const batten_schema *schema = reader->schema;
+    const bt_projection *kept = column->fields.projection;
+    for (size_t i = 0; i < column->depth; i++, kept = kept->picks->within) {
+        if (schema->type != BATTEN_TYPE_STRUCT) return BATTEN_OK;
+        children[i] = bt_find_child(schema, column->names[i], kept->picks->child);
+        if (children[i] == SIZE_MAX) return BATTEN_OK;
+        schema = schema->children[children[i]];
+    }
+    if (!file->is_alike && !bt_schema_same_type(schema, column->schema)) return BATTEN_OK;
+    int64_t batch = bt_reader_batch_of(reader, row);
+    bt_cell cell = {
+        reader, batch, row - reader->row_starts[batch], {column->depth, children}, schema};
+    return bt_in_file(bt_narrow_stored(&cell, indices, out, err), file->fragment->location.path,
+                      err);
+}
+
+static batten_status read_value(const batten_column *column, const bt_opened *file, int64_t row,
+                                bt_indices indices, batten_array **out, batten_error *err) {
+    if (indices.count > 0 && file->reader->ops->read_elements) {
+        BT_TRY(read_part(column, file, row, indices, out, err));
+        if (*out) return BATTEN_OK;
+    }
+    batten_array *value = NULL;
+    BT_TRY(bt_read_row(file, &column->fields, row, &value, err));
+    batten_status status = extract(column, &value, err);
+    if (status == BATTEN_OK) {
+        status = bt_in_field(bt_narrow(value, indices, out, err), column->schema, err);
+    }
+    batten_array_release(value);
+    return status;
+}
+
+batten_status batten_column_value(const batten_column *column, int64_t row,
+                                  const batten_index *indices, size_t count, batten_array **out,
+                                  batten_error *err) {
+    *out = NULL;
+    const batten_dataset *dataset = column->dataset;
+    bt_opened file = {0};
+    bt_stride one;
+    batten_status status;
+    BT_TRY_OR_DONE(
+        bt_stride_of((batten_index){.start = row}, column->rows.count, "row", &one, err));
+    row = column->rows.start + one.start * column->rows.step;
+    BT_TRY_OR_DONE(bt_fragment_open(dataset, bt_fragment_of(dataset, row), &file, err));
+    status = read_value(column, &file, row - file.fragment->first_row, (bt_indices){indices, count},
+                        out, err);
+done:
+    bt_opened_release(&file);
+    return bt_in_dataset(status, dataset, err);
+}

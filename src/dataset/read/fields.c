@@ -1,0 +1,247 @@
+#include "dataset/read/fields.h"
+
+#include "cast/widen.h"
+#include "dataset/partition.h"
+#include "dataset/read/collect.h"
+#include "type/find.h"
+
+/* A projection with room for `capacity` picks. */
+static bt_projection *new_projection(bt_arena *arena, size_t capacity) {
+    bt_projection *projection = bt_arena_alloc(arena, 1, sizeof *projection);
+    if (projection) projection->picks = bt_arena_alloc(arena, capacity, sizeof(bt_pick));
+    return projection && projection->picks ? projection : NULL;
+}
+
+static bt_pick *add_pick(bt_projection *projection, size_t child) {
+    bt_pick *pick = (bt_pick *)&projection->picks[projection->count++];
+    pick->child = child;
+    return pick;
+}
+
+/* Adds the rest of a path to a projection of `schema`. None has more than `most` picks. */
+static batten_status add_path(bt_projection *projection, const batten_schema *schema,
+                              batten_field_path path, size_t most, bt_arena *arena,
+                              batten_error *err) {
+    size_t child = 0;
+    if (schema->type == BATTEN_TYPE_STRUCT) {
+        BT_TRY(batten_schema_find(schema, path.names[0], &child, err));
+        path = (batten_field_path){path.names + 1, path.depth - 1};
+    } else if (!bt_is_list(schema->type)) {
+        return bt_fail(err, BATTEN_NOT_FOUND, "'%s' is of type %s, which has no field '%s'",
+                       schema->name, bt_types[schema->type].name, path.names[0]);
+    }
+    const batten_schema *field = schema->children[child];
+    bt_pick *pick = (bt_pick *)projection->picks, *end = pick + projection->count;
+    while (pick < end && pick->child != child) pick++;
+    bool is_whole = pick < end && !pick->within;
+    if (pick == end) add_pick(projection, child);
+    if (path.depth == 0) {
+        pick->within = NULL;
+        return BATTEN_OK;
+    }
+    /* Below a field that is kept whole, the path is only checked. */
+    bt_projection *within = (bt_projection *)pick->within;
+    if (!within) within = new_projection(arena, BT_MIN(most, field->child_count));
+    if (!within) return bt_no_memory(err);
+    if (!is_whole) pick->within = within;
+    return add_path(within, field, path, most, arena, err);
+}
+
+batten_status bt_fields_select(const batten_schema *schema, const batten_field_path *paths,
+                               size_t count, bt_fields *out, batten_error *err) {
+    *out = (bt_fields){0};
+    if (!paths) {
+        out->schema = batten_schema_retain(schema);
+        return BATTEN_OK;
+    }
+    bt_projection *projection = new_projection(&out->arena, BT_MIN(count, schema->child_count));
+    batten_status status = projection ? BATTEN_OK : bt_no_memory(err);
+    for (size_t i = 0; i < count && status == BATTEN_OK; i++) {
+        status = paths[i].depth > 0
+                     ? add_path(projection, schema, paths[i], count, &out->arena, err)
+                     : bt_fail(err, BATTEN_INVALID, "a column's path has no names");
+    }
+    out->projection = projection;
+    if (status == BATTEN_OK) status = bt_project_schema(schema, projection, &out->schema, err);
+    if (status != BATTEN_OK) bt_fields_free(out);
+    return status;
+}
+
+void bt_fields_free(bt_fields *fields) {
+    batten_schema_release(fields->schema);
+    bt_arena_free(&fields->arena);
+    *fields = (bt_fields){0};
+}
+
+typedef struct matching {
+    bt_arena *arena;
+    /* Whether to pick one field of a struct that has none of those wanted: only its fields can tell
+     * where the struct itself is null. */
+    bool wants_stand_ins;
+    bool has_stand_in;
+    bool failed;
+} matching;
+
+/* The projection of `stored` that keeps those of `wanted`'s fields that it has. */
+static const bt_projection *match(matching *state, const batten_schema *wanted,
+                                  const batten_schema *stored, bool is_root) {
+    bool are_structs = wanted->type == BATTEN_TYPE_STRUCT && stored->type == BATTEN_TYPE_STRUCT;
+    bool are_lists = bt_is_list(wanted->type) && bt_is_list(stored->type);
+    if ((!are_structs && !are_lists) || bt_schema_same_type(wanted, stored)) return NULL;
+    bt_projection *projection = new_projection(state->arena, wanted->child_count + 1);
+    state->failed |= !projection;
+    for (size_t i = 0, hint = 0; projection && i < wanted->child_count; i++) {
+        const batten_schema *field = wanted->children[i];
+        size_t child = are_lists ? 0 : bt_find_child(stored, field->name, hint);
+        if (child == SIZE_MAX) continue;
+        bool is_repeat = false;
+        for (size_t k = 0; child < hint && k < projection->count; k++) {
+            is_repeat |= projection->picks[k].child == child;
+        }
+        if (is_repeat) continue;
+        add_pick(projection, child)->within = match(state, field, stored->children[child], false);
+        hint = BT_MAX(hint, child + 1);
+    }
+    if (projection && projection->count == 0 && !is_root && state->wants_stand_ins) {
+        state->has_stand_in = true;
+        if (stored->child_count == 0) return NULL;
+        add_pick(projection, 0);
+    }
+    return projection;
+}
+
+/* Selects from `stored` what it has of `wanted`. The caller frees `*out`, on failure too. */
+static batten_status select_like(const batten_schema *stored, const batten_schema *wanted,
+                                 matching state, bt_fields *out, bool *has_stand_in,
+                                 batten_error *err) {
+    state.arena = &out->arena;
+    out->projection = match(&state, wanted, stored, true);
+    if (state.failed) return bt_no_memory(err);
+    *has_stand_in = state.has_stand_in;
+    return bt_project_schema(stored, out->projection, &out->schema, err);
+}
+
+/* Replaces `*rows` with an array that has the wanted columns that come from the file's path. */
+static batten_status add_partitions(bt_location location, const batten_schema *wanted,
+                                    batten_array **rows, batten_error *err) {
+    const batten_array *stored = *rows;
+    bt_array_list columns = {0};
+    batten_schema *schema = NULL;
+    batten_schema **fields =
+        bt_alloc_zeroed(stored->schema->child_count + wanted->child_count, sizeof *fields);
+    batten_status status;
+    BT_TRY_OR_DONE(fields ? BATTEN_OK : bt_no_memory(err));
+    for (size_t i = 0; i < wanted->child_count; i++) {
+        batten_array *value = NULL, *column = NULL;
+        size_t child = bt_find_child(stored->schema, wanted->children[i]->name, columns.count);
+        if (child != SIZE_MAX) {
+            BT_TRY_OR_DONE(bt_array_child(stored, child, &column, err));
+        } else {
+            BT_TRY_OR_DONE(bt_partition_value(location, wanted->children[i], &value, err));
+            if (!value) continue;
+            status = bt_array_repeat(value, stored->length, &column, err);
+            batten_array_release(value);
+            BT_TRY_OR_DONE(status);
+        }
+        fields[columns.count] =
+            child != SIZE_MAX ? stored->schema->children[child] : wanted->children[i];
+        BT_TRY_OR_DONE(bt_array_list_push(&columns, column, err));
+    }
+    BT_TRY_OR_DONE(bt_schema_with_children(wanted, fields, columns.count, &schema, err));
+    batten_array plan = {.schema = schema, .length = stored->length, .children = columns.items};
+    batten_array *joined = NULL;
+    BT_TRY_OR_DONE(bt_array_new(&plan, &joined, err));
+    batten_array_release(stored);
+    *rows = joined;
+done:
+    batten_schema_release(schema);
+    bt_free(fields);
+    bt_array_list_free(&columns);
+    return status;
+}
+
+/* Replaces `*rows` with the same under `wanted`. `kept`, unless NULL, drops the stand-ins. */
+static batten_status cast(bt_location location, const batten_schema *wanted, const bt_fields *kept,
+                          batten_array **rows, batten_error *err) {
+    batten_array *next = NULL;
+    if (kept) {
+        BT_TRY(bt_project_array(*rows, kept->projection, kept->schema, &next, err));
+        batten_array_release(*rows);
+        *rows = next;
+    }
+    if (location.keys_from != BT_NO_KEYS && (*rows)->schema->child_count < wanted->child_count) {
+        BT_TRY(add_partitions(location, wanted, rows, err));
+    }
+    BT_TRY(bt_array_cast(*rows, wanted, BT_EXACT, &next, err));
+    batten_array_release(*rows);
+    *rows = next;
+    return BATTEN_OK;
+}
+
+static batten_status read_stored(const bt_reader *reader, const bt_read_request *request,
+                                 bt_array_list *out, batten_error *err) {
+    if (!request->projection || request->projection->count > 0) {
+        return reader->ops->read(reader, request, out, err);
+    }
+    batten_array plan = {.schema = request->schema}, *rows = NULL;
+    for (size_t i = 0; i < request->range_count; i++) plan.length += request->ranges[i].count;
+    BT_TRY(bt_array_new(&plan, &rows, err));
+    return bt_array_list_push(out, rows, err);
+}
+
+static batten_status read_unlike(const bt_opened *file, bt_read_request request, bt_array_list *out,
+                                 batten_error *err) {
+    const batten_schema *wanted = request.schema;
+    bt_fields stored = {0}, kept = {0};
+    bool has_stand_in, unused;
+    batten_status status;
+    BT_TRY_OR_DONE(select_like(file->reader->schema, wanted, (matching){.wants_stand_ins = true},
+                               &stored, &has_stand_in, err));
+    if (has_stand_in) {
+        BT_TRY_OR_DONE(select_like(stored.schema, wanted, (matching){0}, &kept, &unused, err));
+    }
+    bool fits = bt_schema_same_type(stored.schema, wanted);
+    request.projection = stored.projection;
+    request.schema = fits ? wanted : stored.schema;
+    size_t first = out->count;
+    BT_TRY_OR_DONE(read_stored(file->reader, &request, out, err));
+    for (size_t i = first; i < out->count && !fits; i++) {
+        BT_TRY_OR_DONE(cast(file->fragment->location, wanted, has_stand_in ? &kept : NULL,
+                            &out->items[i], err));
+    }
+done:
+    bt_fields_free(&kept);
+    bt_fields_free(&stored);
+    return status;
+}
+
+batten_status bt_fields_read(const bt_opened *file, const bt_fields *fields,
+                             const bt_row_range *ranges, size_t count, bool is_scan,
+                             bt_array_list *out, batten_error *err) {
+    bt_read_request request = {fields->projection, fields->schema, ranges, count, is_scan};
+    batten_status status = file->is_alike ? read_stored(file->reader, &request, out, err)
+                                          : read_unlike(file, request, out, err);
+    return bt_in_file(status, file->fragment->location.path, err);
+}
+
+batten_status bt_fields_row_size(const bt_opened *file, const bt_fields *fields, int64_t batch,
+                                 uint64_t *out, batten_error *err) {
+    const bt_reader *reader = file->reader;
+    const bt_projection *projection = fields->projection;
+    bt_arena arena = {0};
+    matching state = {.arena = &arena, .wants_stand_ins = true};
+    if (!file->is_alike) projection = match(&state, fields->schema, reader->schema, true);
+    uint64_t size = 0;
+    batten_status status = state.failed ? bt_no_memory(err) : BATTEN_OK;
+    if (status == BATTEN_OK && (!projection || projection->count > 0)) {
+        status = reader->ops->estimate_size(reader, batch, projection, &size, err);
+    }
+    *out = size / (uint64_t)BT_MAX(bt_reader_batch_rows(reader, batch), 1) + 1;
+    /* Columns that the file lacks are made up, and take room too. */
+    size_t stored = projection ? projection->count : reader->schema->child_count;
+    *out += sizeof(int64_t) *
+            (fields->schema->child_count - BT_MIN(stored, fields->schema->child_count));
+    *out = BT_MIN(*out, (uint64_t)1 << 40);
+    bt_arena_free(&arena);
+    return bt_in_file(status, file->fragment->location.path, err);
+}

@@ -1,0 +1,15 @@
+/* Ruling rows out without reading them: by a file's path, then by each batch's statistics, Bloom
+ * filters and page index, in the order of their cost. What is left is still filtered exactly. */
+#ifndef BT_DATASET_READ_PRUNE_H
+#define BT_DATASET_READ_PRUNE_H
+
+#include "dataset/read/selection.h"
+
+/* Sets `*out` to false if the fragment's path shows that none of its rows passes. */
+batten_status bt_prune_path(const bt_query *query, const bt_fragment *fragment, bool *out,
+                            batten_error *err);
+/* Appends the spans of the batch, counted within it, that may hold a row that passes. */
+batten_status bt_prune_batch(const bt_query *query, const bt_opened *file, int64_t batch,
+                             bt_vec *spans, batten_error *err);
+
+#endif

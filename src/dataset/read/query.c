@@ -1,0 +1,226 @@
+#include "dataset/read/query.h"
+
+#include "base/interrupt.h"
+#include "dataset/read/prune.h"
+
+/* A filtered read tests, and thins out, about this much at a time on each thread. */
+#define FILTER_BUDGET (64 * BT_MIB)
+
+bt_cursor bt_cursor_over(const bt_query *query, bt_span rows) {
+    return (bt_cursor){.query = query, .next_row = rows.start, .stop = rows.start + rows.count};
+}
+
+int64_t bt_cursor_position(const bt_cursor *cursor) {
+    bool has_span = cursor->next_span < BT_VEC_COUNT(&cursor->spans, bt_span);
+    return has_span ? BT_VEC_ITEMS(&cursor->spans, bt_span)[cursor->next_span].start
+                    : BT_MIN(cursor->next_row, cursor->stop);
+}
+
+void bt_cursor_free(bt_cursor *cursor) {
+    bt_opened_release(&cursor->file);
+    bt_vec_free(&cursor->spans);
+}
+
+static batten_status measure_rows(bt_cursor *cursor, int64_t batch, batten_error *err) {
+    const bt_query *query = cursor->query;
+    uint64_t tested = 0;
+    BT_TRY(bt_fields_row_size(&cursor->file, &query->kept, batch, &cursor->row_size, err));
+    if (query->predicate.count == 0) return BATTEN_OK;
+    BT_TRY(bt_fields_row_size(&cursor->file, &query->tested, batch, &tested, err));
+    /* Filtering also takes up to one span for each row. */
+    cursor->row_size = BT_MAX(cursor->row_size, tested + sizeof(bt_span));
+    return BATTEN_OK;
+}
+
+/* Moves past the next batch of the open file, and lists its rows that may pass. */
+static batten_status look_at_batch(bt_cursor *cursor, batten_error *err) {
+    const bt_opened *file = &cursor->file;
+    BT_TRY(bt_reader_check_row_count(file->reader, err));
+    int64_t base = file->fragment->first_row;
+    int64_t batch = bt_reader_batch_of(file->reader, cursor->next_row - base);
+    bt_span rows = {base + file->reader->row_starts[batch],
+                    bt_reader_batch_rows(file->reader, batch)};
+    int64_t stop = BT_MIN(cursor->stop, base + file->fragment->rows);
+    bt_span wanted = bt_span_overlap(rows, (bt_span){cursor->next_row, stop - cursor->next_row});
+
+    cursor->spans.size = cursor->next_span = 0;
+    BT_TRY(bt_prune_batch(cursor->query, file, batch, &cursor->spans, err));
+    bt_span *spans = BT_VEC_ITEMS(&cursor->spans, bt_span);
+    size_t kept = 0;
+    for (size_t i = 0; i < BT_VEC_COUNT(&cursor->spans, bt_span); i++) {
+        bt_span span = {rows.start + spans[i].start, spans[i].count};
+        spans[kept] = bt_span_overlap(span, wanted);
+        kept += spans[kept].count > 0;
+    }
+    cursor->spans.size = kept * sizeof *spans;
+    cursor->next_row = wanted.start + wanted.count;
+    return kept > 0 ? measure_rows(cursor, batch, err) : BATTEN_OK;
+}
+
+static bool has_left_file(const bt_cursor *cursor) {
+    const bt_fragment *fragment = cursor->file.fragment;
+    return !cursor->file.reader || cursor->next_row >= fragment->first_row + fragment->rows;
+}
+
+/* Opens the next row's file, or moves past it if its path rules it out. */
+static batten_status enter_file(bt_cursor *cursor, batten_error *err) {
+    const batten_dataset *dataset = cursor->query->dataset;
+    size_t index = bt_fragment_of(dataset, cursor->next_row);
+    const bt_fragment *fragment = &dataset->fragments[index];
+    bt_opened_release(&cursor->file);
+    bool may_pass;
+    BT_TRY(bt_prune_path(cursor->query, fragment, &may_pass, err));
+    if (may_pass) return bt_fragment_open(dataset, index, &cursor->file, err);
+    cursor->next_row = fragment->first_row + fragment->rows;
+    return BATTEN_OK;
+}
+
+/* Moves the cursor's next span, or a share of it, into the morsel; false if the morsel is complete.
+ */
+static bool take_span(bt_cursor *cursor, uint64_t budget, bt_morsel *morsel) {
+    bt_span *span = BT_VEC_ITEMS(&cursor->spans, bt_span) + cursor->next_span;
+    int64_t budget_rows = (int64_t)BT_MAX(budget / cursor->row_size, 1), count = span->count;
+    if (morsel->rows.count == 0) {
+        morsel->rows.start = span->start;
+        if (count / 2 > budget_rows) count = (count - 1) / ((count - 1) / budget_rows + 1) + 1;
+    } else if (morsel->rows.start + morsel->rows.count != span->start ||
+               (uint64_t)count > (budget - morsel->size) / cursor->row_size) {
+        return false;
+    }
+    morsel->rows.count += count;
+    morsel->size += (uint64_t)count * cursor->row_size;
+    *span = (bt_span){span->start + count, span->count - count};
+    cursor->next_span += span->count == 0;
+    return span->count == 0 && morsel->size < budget;
+}
+
+batten_status bt_cursor_next(bt_cursor *cursor, uint64_t budget, bt_morsel *out,
+                             batten_error *err) {
+    *out = (bt_morsel){0};
+    for (;;) {
+        if (cursor->next_span < BT_VEC_COUNT(&cursor->spans, bt_span)) {
+            if (!take_span(cursor, budget, out)) return BATTEN_OK;
+        } else if (cursor->next_row >= cursor->stop ||
+                   (has_left_file(cursor) && out->rows.count > 0)) {
+            return BATTEN_OK;
+        } else {
+            BT_TRY(bt_check_interrupt(err));
+            BT_TRY(has_left_file(cursor) ? enter_file(cursor, err) : look_at_batch(cursor, err));
+        }
+    }
+}
+
+static batten_status find_matches(const bt_predicate *predicate, const batten_array *rows,
+                                  int64_t first_row, bt_vec *spans, batten_error *err) {
+    uint8_t *keep = bt_alloc((size_t)rows->length);
+    if (!keep) return bt_no_memory(err);
+    batten_status status = bt_predicate_match(predicate, rows, keep, err);
+    const uint8_t *next = keep, *end = keep + rows->length;
+    while (status == BATTEN_OK && (next = memchr(next, 1, (size_t)(end - next)))) {
+        const uint8_t *stop = memchr(next, 0, (size_t)(end - next));
+        if (!stop) stop = end;
+        bt_spans_append(spans, (bt_span){first_row + (next - keep), stop - next});
+        next = stop;
+    }
+    bt_free(keep);
+    return status == BATTEN_OK ? bt_vec_check(spans, err) : status;
+}
+
+static batten_status read_passing(const bt_query *query, bt_span rows, bool is_scan,
+                                  bt_array_list *out, batten_error *err) {
+    const batten_dataset *dataset = query->dataset;
+    if (query->predicate.count == 0) {
+        return bt_read_spans(dataset, &query->kept, &rows, rows.count > 0, is_scan, out, err);
+    }
+    bt_array_list tested = {0};
+    bt_vec matches = {0};
+    batten_status status = bt_read_spans(dataset, &query->tested, &rows, 1, is_scan, &tested, err);
+    for (size_t i = 0; i < tested.count && status == BATTEN_OK; i++) {
+        status = find_matches(&query->predicate, tested.items[i], rows.start, &matches, err);
+        rows.start += tested.items[i]->length;
+    }
+    bt_array_list_free(&tested);
+    if (status == BATTEN_OK) {
+        status = bt_read_spans(dataset, &query->kept, BT_VEC_ITEMS(&matches, bt_span),
+                               BT_VEC_COUNT(&matches, bt_span), is_scan, out, err);
+    }
+    bt_vec_free(&matches);
+    return status;
+}
+
+typedef struct morsel_round {
+    const bt_query *query;
+    bool is_scan;
+    bt_span morsels[BT_MAX_OPEN_FILES / 2]; /* Few enough that their files are still open. */
+} morsel_round;
+
+static batten_status read_morsel(void *context, size_t index, bt_array_list *out,
+                                 batten_error *err) {
+    const morsel_round *job = context;
+    return read_passing(job->query, job->morsels[index], job->is_scan, out, err);
+}
+
+batten_status bt_cursor_read(bt_cursor *cursor, bool is_scan, bt_array_list *out, bool *is_done,
+                             batten_error *err) {
+    morsel_round job = {.query = cursor->query, .is_scan = is_scan};
+    size_t count = 0;
+    *is_done = false;
+    for (uint64_t size = 0;
+         count < BT_COUNT_OF(job.morsels) && (!is_scan || size < BT_SCAN_BUDGET / 2);) {
+        bt_morsel morsel;
+        BT_TRY(bt_cursor_next(cursor, is_scan ? BT_SCAN_BUDGET : FILTER_BUDGET, &morsel, err));
+        if ((*is_done = morsel.rows.count == 0)) break;
+        job.morsels[count++] = morsel.rows;
+        size += morsel.size;
+    }
+    int threads = cursor->query->dataset->access.options.threads;
+    return count > 0 ? bt_collect_tasks(threads, count, read_morsel, &job, out, err) : BATTEN_OK;
+}
+
+typedef struct filtered_read {
+    const bt_query *query;
+    bt_span rows;
+    size_t first_fragment;
+} filtered_read;
+
+static batten_status filter_fragment(void *context, size_t index, bt_array_list *out,
+                                     batten_error *err) {
+    const filtered_read *job = context;
+    const bt_fragment *fragment = &job->query->dataset->fragments[job->first_fragment + index];
+    bt_span rows = bt_span_overlap(job->rows, (bt_span){fragment->first_row, fragment->rows});
+    bt_cursor cursor = bt_cursor_over(job->query, rows);
+    batten_status status = BATTEN_OK;
+    for (bool is_done = false; !is_done && status == BATTEN_OK;) {
+        status = bt_cursor_read(&cursor, false, out, &is_done, err);
+    }
+    bt_cursor_free(&cursor);
+    return status;
+}
+
+batten_status bt_query_read(const bt_query *query, bt_span rows, batten_table **out,
+                            batten_error *err) {
+    const batten_dataset *dataset = query->dataset;
+    bt_array_list arrays = {0};
+    batten_status status = BATTEN_OK;
+    if (query->predicate.count == 0) {
+        status = read_passing(query, rows, false, &arrays, err);
+    } else if (rows.count > 0) {
+        filtered_read job = {query, rows, bt_fragment_of(dataset, rows.start)};
+        size_t count =
+            bt_fragment_of(dataset, rows.start + rows.count - 1) + 1 - job.first_fragment;
+        status = bt_collect_tasks(dataset->access.options.threads, count, filter_fragment, &job,
+                                  &arrays, err);
+    }
+    status = bt_table_finish(status, query->kept.schema, &arrays, out, err);
+    return bt_in_dataset(status, dataset, err);
+}
+
+batten_status batten_dataset_read(const batten_dataset *dataset, const batten_selection *selection,
+                                  batten_table **out, batten_error *err) {
+    *out = NULL;
+    bt_query *query = NULL;
+    BT_TRY(bt_query_new(dataset, selection, &query, err));
+    batten_status status = bt_query_read(query, query->rows, out, err);
+    bt_release(query);
+    return status;
+}
