@@ -5,12 +5,11 @@
 #ifndef BT_PARQUET_WRITE_CHUNK_H
 #define BT_PARQUET_WRITE_CHUNK_H
 
-#include "format_api/encoder.h"
 #include "parquet/write/shred.h"
 #include "parquet/write/statistics.h"
 
 typedef struct bt_pqw_page {
-    size_t first_piece, piece_count; /* None in a dictionary page. */
+    size_t first_slice, slice_count; /* None in a dictionary page. */
     int64_t first_row;
 
     /* Set when it is encoded. */
@@ -20,7 +19,7 @@ typedef struct bt_pqw_page {
     bt_pqw_statistics statistics;
 
     /* Set when it is packed. */
-    size_t plain_size, stored_size;
+    size_t uncompressed_size, compressed_size;
     uint32_t crc;
 
     /* Set when it is written. */
@@ -31,10 +30,10 @@ typedef struct bt_pqw_page {
 /* Starts as {0} but for `column`. */
 typedef struct bt_pqw_chunk {
     const bt_pqw_column *column;
-    bt_vec pieces;        /* Of bt_pqw_piece. */
-    bt_vec pages;         /* Of bt_pqw_page, the dictionary's first. */
-    uint64_t weight;      /* See bt_pqw_load. */
-    uint64_t value_count; /* At most. */
+    bt_vec slices;           /* Of bt_pqw_slice. */
+    bt_vec pages;            /* Of bt_pqw_page, the dictionary's first. */
+    uint64_t estimated_size; /* See bt_pqw_estimate. */
+    uint64_t value_count;    /* At most. */
     bool is_mappable;
     bool has_split_rows;
     bool has_too_many_categories; /* For its index type. Fewer arrays at a time will fit. */
@@ -60,10 +59,6 @@ typedef struct bt_pqw_rows {
     size_t count;
 } bt_pqw_rows;
 
-/* Sets `weight`, `value_count` and `is_mappable`, mostly without touching a value. */
-void bt_pqw_chunk_survey(bt_pqw_chunk *chunk, bt_pqw_rows rows, batten_compression compression);
-batten_status bt_pqw_chunk_prepare(bt_pqw_chunk *chunk, bt_pqw_rows rows,
-                                   const bt_encode_options *options, batten_error *err);
 void bt_pqw_chunk_free(bt_pqw_chunk *chunk);
 
 #endif

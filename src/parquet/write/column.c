@@ -4,14 +4,14 @@
 #include "parquet/write/thrift_writer.h"
 #include "type/meaning.h"
 
-enum { MILLISECONDS_A_DAY = 86400000 };
+enum { MILLISECONDS_PER_DAY = 86400000 };
 
 typedef struct planner {
     const bt_pq_metadata *file;
     bt_arena *arena;
     bt_pqw_column *columns;
     size_t planned;
-    bt_pqw_step steps[BATTEN_MAX_DEPTH + 1];
+    bt_pqw_path_field path[BATTEN_MAX_DEPTH + 1];
     bt_vec scratch;
 } planner;
 
@@ -26,7 +26,7 @@ batten_status bt_pqw_in_column(batten_status status, const bt_pqw_column *column
 static void plan_units(const bt_pq_node *leaf, bt_pqw_column *column) {
     const batten_schema *type = column->type;
     column->multiplier = 1;
-    column->divisor = type->type == BATTEN_TYPE_DATE64 ? MILLISECONDS_A_DAY : 1;
+    column->divisor = type->type == BATTEN_TYPE_DATE64 ? MILLISECONDS_PER_DAY : 1;
     bool is_int96 = leaf->physical == BT_PQ_INT96;
     if (!is_int96 && leaf->logical.kind != BT_PQ_LOGICAL_TIME &&
         leaf->logical.kind != BT_PQ_LOGICAL_TIMESTAMP) {
@@ -93,9 +93,9 @@ static bt_pqw_order order_of(const bt_pq_column *stored) {
 
 /* ---- Names ---- */
 
-static void spell_name(const bt_pq_node *node, bt_vec *out) {
+static void put_dotted_name(const bt_pq_node *node, bt_vec *out) {
     if (node->parent->parent) {
-        spell_name(node->parent, out);
+        put_dotted_name(node->parent, out);
         bt_vec_append_byte(out, '.');
     }
     bt_vec_append(out, node->name, strlen(node->name));
@@ -117,7 +117,7 @@ void bt_pqw_put_path(const bt_pq_node *leaf, bt_vec *out) {
 static batten_status plan_names(planner *plan, const bt_pq_node *leaf, bt_pqw_column *column,
                                 batten_error *err) {
     plan->scratch.size = 0;
-    spell_name(leaf, &plan->scratch);
+    put_dotted_name(leaf, &plan->scratch);
     column->name = bt_arena_text(plan->arena, bt_vec_bytes(&plan->scratch));
     plan->scratch.size = 0;
     bt_pqw_put_path(leaf, &plan->scratch);
@@ -151,11 +151,11 @@ static batten_status plan_leaf(planner *plan, const batten_schema *field, const 
                                size_t depth, bool is_tensor_data, batten_error *err) {
     const bt_pq_node *leaf = stored->node;
     if (!leaf->is_leaf || leaf->first_column != plan->planned) return mismatch(leaf->name, err);
-    bt_pqw_step *steps = bt_arena_alloc(plan->arena, depth + 1, sizeof *steps);
-    if (!steps) return bt_no_memory(err);
-    memcpy(steps, plan->steps, (depth + 1) * sizeof *steps);
+    bt_pqw_path_field *path = bt_arena_alloc(plan->arena, depth + 1, sizeof *path);
+    if (!path) return bt_no_memory(err);
+    memcpy(path, plan->path, (depth + 1) * sizeof *path);
     bt_pqw_column *column = &plan->columns[plan->planned++];
-    *column = (bt_pqw_column){.steps = steps,
+    *column = (bt_pqw_column){.path = path,
                               .leaf_depth = depth,
                               .max_definition = leaf->max_definition,
                               .max_repetition = leaf->max_repetition,
@@ -177,8 +177,9 @@ static batten_status plan_field(planner *plan, const batten_schema *field,
                                 const bt_pq_field *stored, size_t depth, bool is_tensor_data,
                                 batten_error *err) {
     const batten_schema *type = bt_schema_decoded(field);
-    bt_pqw_step *step = &plan->steps[depth];
-    *step = (bt_pqw_step){0, stored->list_depth, stored->valid_level, may_be_null(stored)};
+    bt_pqw_path_field *position = &plan->path[depth];
+    *position =
+        (bt_pqw_path_field){0, stored->list_depth, stored->valid_level, may_be_null(stored)};
     if (depth > 0 && type->child_count == 0) {
         bool is_empty_struct = type->type == BATTEN_TYPE_STRUCT && stored->child_count == 1;
         return plan_leaf(plan, field, is_empty_struct ? stored->children : stored, depth,
@@ -189,7 +190,7 @@ static batten_status plan_field(planner *plan, const batten_schema *field,
     for (size_t i = 0; i < type->child_count; i++) {
         bool is_data =
             form == BT_TENSOR_FIXED || (form != BT_TENSOR_NONE && i == bt_tensor_data_child(type));
-        step->child = i;
+        position->child = i;
         BT_TRY(plan_field(plan, type->children[i], &stored->children[i], depth + 1,
                           is_tensor_data || is_data, err));
     }

@@ -5,13 +5,14 @@
 
 #include "parquet/metadata.h"
 
-/* One field on the way from the root to a leaf. Dictionaries and run ends take no step. */
-typedef struct bt_pqw_step {
-    size_t child;        /* Which child holds the next step. */
+/* One field on the way from the root to a leaf. Dictionary and run-end encodings are not
+ * fields of the path: they are looked through. */
+typedef struct bt_pqw_path_field {
+    size_t child;        /* Which child is next on the path. */
     uint8_t repetition;  /* The level that starts any of its values but a list's first. */
     uint8_t valid_level; /* The definition level of a value; of an empty one, for a list. */
     bool may_be_null;    /* A null is one level lower. */
-} bt_pqw_step;
+} bt_pqw_path_field;
 
 /* From an Arrow value to a plain Parquet one. */
 typedef enum bt_pqw_conversion {
@@ -34,9 +35,9 @@ typedef enum bt_pqw_order {
 } bt_pqw_order;
 
 typedef struct bt_pqw_column {
-    const char *name;         /* For messages. */
-    batten_bytes stored_path; /* From bt_pqw_put_path(). */
-    const bt_pqw_step *steps; /* The root's is first, and the leaf's last. */
+    const char *name;              /* For messages. */
+    batten_bytes stored_path;      /* From bt_pqw_put_path(). */
+    const bt_pqw_path_field *path; /* The root's is first, and the leaf's last. */
     size_t leaf_depth;
     uint8_t max_definition, max_repetition;
 

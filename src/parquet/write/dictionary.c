@@ -3,42 +3,42 @@
 #include "codec/checksum.h"
 #include "parquet/write/plain.h"
 
-enum { FIRST_SLOT_BITS = 8, LARGEST_SPARSE_BITS = 14, LARGEST_USEFUL_SIZE = 1 << 20 };
+enum { FIRST_BUCKET_BITS = 8, LARGEST_SPARSE_BITS = 14, LARGEST_USEFUL_SIZE = 1 << 20 };
 
 /* A short value is its own key. A longer one's is a hash, whose top byte no short value's has. */
 #define HASHED (UINT64_C(0xFF) << 56)
 
-typedef struct bt_pqw_slot {
+typedef struct bt_pqw_bucket {
     uint64_t key;
-    uint32_t entry; /* The index plus one; zero in a free slot. */
-} slot;
+    uint32_t entry; /* The index plus one; zero in a free bucket. */
+} bucket;
 
-static inline size_t first_slot(uint64_t key, unsigned slot_bits) {
+static inline size_t first_bucket(uint64_t key, unsigned bucket_bits) {
     const uint64_t golden_ratio = UINT64_C(0x9E3779B97F4A7C15);
-    return (size_t)((key ^ key >> 32) * golden_ratio >> (64 - slot_bits));
+    return (size_t)((key ^ key >> 32) * golden_ratio >> (64 - bucket_bits));
 }
 
 /* A second probe is a mispredicted branch, so the table is kept sparse: very much so while that
  * costs little memory. */
 static bool is_crowded(const bt_pqw_dictionary *dictionary) {
-    size_t slots_an_entry = dictionary->slot_bits < LARGEST_SPARSE_BITS ? 32 : 3;
-    return slots_an_entry * dictionary->count >= (size_t)1 << dictionary->slot_bits;
+    size_t buckets_per_entry = dictionary->bucket_bits < LARGEST_SPARSE_BITS ? 32 : 3;
+    return buckets_per_entry * dictionary->count >= (size_t)1 << dictionary->bucket_bits;
 }
 
 static batten_status grow(bt_pqw_dictionary *dictionary, batten_error *err) {
-    unsigned bits = dictionary->slots ? dictionary->slot_bits + 1 : FIRST_SLOT_BITS;
+    unsigned bits = dictionary->buckets ? dictionary->bucket_bits + 1 : FIRST_BUCKET_BITS;
     size_t size = (size_t)1 << bits;
-    slot *slots = bt_alloc_zeroed(size, sizeof *slots);
-    if (!slots) return bt_no_memory(err);
-    for (size_t i = 0; dictionary->slots && i < size / 2; i++) {
-        if (dictionary->slots[i].entry == 0) continue;
-        size_t at = first_slot(dictionary->slots[i].key, bits);
-        while (slots[at].entry != 0) at = (at + 1) & (size - 1);
-        slots[at] = dictionary->slots[i];
+    bucket *buckets = bt_alloc_zeroed(size, sizeof *buckets);
+    if (!buckets) return bt_no_memory(err);
+    for (size_t i = 0; dictionary->buckets && i < size / 2; i++) {
+        if (dictionary->buckets[i].entry == 0) continue;
+        size_t at = first_bucket(dictionary->buckets[i].key, bits);
+        while (buckets[at].entry != 0) at = (at + 1) & (size - 1);
+        buckets[at] = dictionary->buckets[i];
     }
-    bt_free(dictionary->slots);
-    dictionary->slots = slots;
-    dictionary->slot_bits = bits;
+    bt_free(dictionary->buckets);
+    dictionary->buckets = buckets;
+    dictionary->bucket_bits = bits;
     return BATTEN_OK;
 }
 
@@ -47,7 +47,7 @@ batten_bytes bt_pqw_dictionary_entry(const bt_pqw_dictionary *dictionary, uint32
     return bt_pqw_next_plain(&at, dictionary->width);
 }
 
-static batten_status insert(bt_pqw_dictionary *dictionary, slot *free_slot, uint64_t key,
+static batten_status insert(bt_pqw_dictionary *dictionary, bucket *free_bucket, uint64_t key,
                             batten_bytes stored, batten_error *err) {
     if (!bt_fits(dictionary->plain.size, stored.size, INT32_MAX)) {
         return bt_fail(err, BATTEN_LIMIT, "a row group's categories take more than 2 GiB");
@@ -55,7 +55,7 @@ static batten_status insert(bt_pqw_dictionary *dictionary, slot *free_slot, uint
     bt_vec_append(&dictionary->starts, &(uint32_t){(uint32_t)dictionary->plain.size}, 4);
     bt_vec_append(&dictionary->plain, stored.data, stored.size);
     if (dictionary->starts.failed || dictionary->plain.failed) return bt_no_memory(err);
-    *free_slot = (slot){key, (uint32_t)++dictionary->count};
+    *free_bucket = (bucket){key, (uint32_t)++dictionary->count};
     return is_crowded(dictionary) ? grow(dictionary, err) : BATTEN_OK;
 }
 
@@ -71,7 +71,7 @@ static inline uint64_t key_of(batten_bytes value, size_t width) {
     return bytes | (uint64_t)value.size << 56;
 }
 
-static inline bool holds(const bt_pqw_dictionary *dictionary, const slot *taken, uint64_t key,
+static inline bool holds(const bt_pqw_dictionary *dictionary, const bucket *taken, uint64_t key,
                          batten_bytes value, size_t width) {
     return taken->key == key &&
            (is_own_key(value, width) ||
@@ -82,23 +82,23 @@ static inline __attribute__((always_inline)) batten_status
 add_of_width(bt_pqw_dictionary *dictionary, const uint8_t **plain, size_t count, size_t width,
              uint32_t *restrict indices, batten_error *err) {
     const uint8_t *cursor = *plain;
-    slot *slots = dictionary->slots;
-    unsigned slot_bits = dictionary->slot_bits;
+    bucket *buckets = dictionary->buckets;
+    unsigned bucket_bits = dictionary->bucket_bits;
     for (size_t i = 0; i < count; i++) {
         const uint8_t *start = cursor;
         batten_bytes value = bt_pqw_next_plain(&cursor, width);
         uint64_t key = key_of(value, width);
-        size_t at = first_slot(key, slot_bits);
-        while (slots[at].entry != 0 && !holds(dictionary, &slots[at], key, value, width)) {
-            at = (at + 1) & (((size_t)1 << slot_bits) - 1);
+        size_t at = first_bucket(key, bucket_bits);
+        while (buckets[at].entry != 0 && !holds(dictionary, &buckets[at], key, value, width)) {
+            at = (at + 1) & (((size_t)1 << bucket_bits) - 1);
         }
-        indices[i] = slots[at].entry - 1;
-        if (slots[at].entry != 0) continue;
+        indices[i] = buckets[at].entry - 1;
+        if (buckets[at].entry != 0) continue;
         indices[i] = (uint32_t)dictionary->count;
-        BT_TRY(insert(dictionary, &slots[at], key, (batten_bytes){start, (size_t)(cursor - start)},
-                      err));
-        slots = dictionary->slots;
-        slot_bits = dictionary->slot_bits;
+        BT_TRY(insert(dictionary, &buckets[at], key,
+                      (batten_bytes){start, (size_t)(cursor - start)}, err));
+        buckets = dictionary->buckets;
+        bucket_bits = dictionary->bucket_bits;
     }
     *plain = cursor;
     return BATTEN_OK;
@@ -106,7 +106,7 @@ add_of_width(bt_pqw_dictionary *dictionary, const uint8_t **plain, size_t count,
 
 batten_status bt_pqw_dictionary_add(bt_pqw_dictionary *dictionary, const uint8_t **plain,
                                     size_t count, uint32_t *indices, batten_error *err) {
-    if (!dictionary->slots) BT_TRY(grow(dictionary, err));
+    if (!dictionary->buckets) BT_TRY(grow(dictionary, err));
     switch (dictionary->width) { /* Each common width gets a loop of its own. */
     case 0: return add_of_width(dictionary, plain, count, 0, indices, err);
     case 4: return add_of_width(dictionary, plain, count, 4, indices, err);
@@ -130,6 +130,6 @@ bool bt_pqw_dictionary_is_promising(const bt_pqw_dictionary *dictionary, uint64_
 void bt_pqw_dictionary_free(bt_pqw_dictionary *dictionary) {
     bt_vec_free(&dictionary->plain);
     bt_vec_free(&dictionary->starts);
-    bt_free(dictionary->slots);
+    bt_free(dictionary->buckets);
     *dictionary = (bt_pqw_dictionary){0};
 }

@@ -10,8 +10,8 @@ typedef struct bt_pqw_dictionary {
     bt_vec plain;  /* The body of the dictionary page. */
     bt_vec starts; /* A uint32_t for each entry: where it lies in `plain`. */
     size_t count;
-    struct bt_pqw_slot *slots;
-    unsigned slot_bits;
+    struct bt_pqw_bucket *buckets;
+    unsigned bucket_bits;
 } bt_pqw_dictionary;
 
 /* Takes `count` values off `*plain`, adds the new ones, and gives each one's index. At least 8

@@ -1,5 +1,4 @@
-/* The encoder of parquet/encoder.h. A new file is begun by making the footer that it would have
- * with no rows, and resuming that. */
+/* A new file is begun by making the footer that it would have with no rows, and resuming that. */
 #include "parquet/encoder.h"
 
 #include "base/cpu.h"
@@ -8,14 +7,15 @@
 #include "parquet/write/entry.h"
 #include "parquet/write/footer.h"
 #include "parquet/write/pipeline.h"
+#include "parquet/write/prepare.h"
 #include "parquet/write/schema.h"
 #include "parquet/write/thrift_writer.h"
 
 /* pyarrow reads no Thrift list of more than a million elements. */
 enum { MAX_ROW_GROUPS = 999999 };
 /* Waking a thread takes about as long as encoding this many bytes. */
-#define WEIGHT_A_THREAD (128 * BT_KIB)
-/* A mappable page costs only its CRC. */
+#define BYTES_PER_THREAD (128 * BT_KIB)
+/* A mappable page is not encoded, so its bytes count for this many times less work. */
 enum { MAPPABLE_DISCOUNT = 32 };
 
 typedef struct parquet_encoder {
@@ -25,7 +25,7 @@ typedef struct parquet_encoder {
     size_t column_count;
     bt_pqw_opening opening;
     bool has_ordinals;
-    bt_pqw_drafts drafts; /* Empty between batches, unless the file is whole. */
+    bt_pqw_pending pending; /* Empty between batches, unless the file is whole. */
 } parquet_encoder;
 
 /* ---- Row groups ---- */
@@ -53,13 +53,14 @@ static batten_status prepare_chunks(row_group_job *job, batten_error *err) {
     for (size_t i = 0; i < encoder->column_count; i++) {
         bt_pqw_chunk *chunk = &job->chunks[i];
         chunk->column = &encoder->columns[i];
-        bt_pqw_chunk_survey(chunk, job->rows, options->compression);
-        work += chunk->is_mappable ? chunk->weight / MAPPABLE_DISCOUNT : chunk->weight;
+        bt_pqw_chunk_estimate(chunk, job->rows, options->compression);
+        work +=
+            chunk->is_mappable ? chunk->estimated_size / MAPPABLE_DISCOUNT : chunk->estimated_size;
     }
     job->threads = 1;
-    if (work >= 2 * WEIGHT_A_THREAD) {
+    if (work >= 2 * BYTES_PER_THREAD) {
         int allowed = options->threads > 0 ? options->threads : bt_cpu_count();
-        job->threads = (int)BT_MIN((uint64_t)allowed, work / WEIGHT_A_THREAD);
+        job->threads = (int)BT_MIN((uint64_t)allowed, work / BYTES_PER_THREAD);
     }
     return bt_parallel_for(job->threads, encoder->column_count, prepare_chunk, job, err);
 }
@@ -82,15 +83,16 @@ static void put_signpost(const bt_pqw_row_group *group, size_t index_size, bt_ve
     bt_pq_signpost_end(out, start);
 }
 
-/* Writes the indexes of the drafted row groups after what `output` holds, and settles them. */
+/* Writes the page indexes of the pending row groups after what `output` holds, and moves their
+ * finished entries into the footer. */
 static batten_status write_indexes(parquet_encoder *encoder, bt_pqw_output *output,
                                    batten_error *err) {
-    const bt_pqw_drafts *drafts = &encoder->drafts;
+    const bt_pqw_pending *pending = &encoder->pending;
     uint64_t offset = bt_pqw_output_position(output);
-    bt_vec_append(&output->copied, drafts->column_indexes.data, drafts->column_indexes.size);
-    bt_vec_append(&output->copied, drafts->offset_indexes.data, drafts->offset_indexes.size);
+    bt_vec_append(&output->copied, pending->column_indexes.data, pending->column_indexes.size);
+    bt_vec_append(&output->copied, pending->offset_indexes.data, pending->offset_indexes.size);
     BT_TRY(bt_pqw_output_flush(output, err));
-    return bt_pqw_drafts_settle(drafts, offset, &encoder->base.entries, err);
+    return bt_pqw_pending_finish(pending, offset, &encoder->base.entries, err);
 }
 
 static batten_status end_row_group(parquet_encoder *encoder, const row_group_job *job,
@@ -99,10 +101,11 @@ static batten_status end_row_group(parquet_encoder *encoder, const row_group_job
     int64_t number = encoder->base.batch_count;
     bool has_ordinal = encoder->has_ordinals && number <= INT16_MAX;
     bt_pqw_row_group group = {job->chunks, encoder->column_count, job->row_count,
-                              has_ordinal ? (int32_t)number : -1, .is_terse = !is_whole};
-    bt_pqw_drafts *drafts = &encoder->drafts;
-    BT_TRY(bt_pqw_drafts_add(drafts, &group, err));
-    size_t index_size = is_whole ? 0 : drafts->column_indexes.size + drafts->offset_indexes.size;
+                              has_ordinal ? (int32_t)number : -1,
+                              .skips_single_page_index = !is_whole};
+    bt_pqw_pending *pending = &encoder->pending;
+    BT_TRY(bt_pqw_pending_add(pending, &group, err));
+    size_t index_size = is_whole ? 0 : pending->column_indexes.size + pending->offset_indexes.size;
     put_signpost(&group, index_size, &output->copied);
     BT_TRY(is_whole ? bt_pqw_output_flush(output, err) : write_indexes(encoder, output, err));
     encoder->base.batch_count++;
@@ -110,7 +113,8 @@ static batten_status end_row_group(parquet_encoder *encoder, const row_group_job
     return BATTEN_OK;
 }
 
-/* Writes nothing, and sets `*must_split`, if the rows cannot share their dictionaries. */
+/* If the arrays of a categorical column together have more categories than its index type can
+ * number, this writes nothing and sets `*must_split`. */
 static batten_status write_row_group(parquet_encoder *encoder, row_group_job *job, bt_sink *sink,
                                      bool *must_split, batten_error *err) {
     job->chunks = bt_alloc_zeroed(encoder->column_count, sizeof *job->chunks);
@@ -124,14 +128,14 @@ static batten_status write_row_group(parquet_encoder *encoder, row_group_job *jo
         bt_pqw_write_pages(job->chunks, encoder->column_count, job->threads, &output, err));
     status = end_row_group(encoder, job, &output, err);
 done:
-    if (!encoder->base.options.is_whole) bt_pqw_drafts_free(&encoder->drafts);
+    if (!encoder->base.options.is_whole) bt_pqw_pending_free(&encoder->pending);
     bt_pqw_output_free(&output);
     for (size_t i = 0; i < encoder->column_count; i++) bt_pqw_chunk_free(&job->chunks[i]);
     bt_free(job->chunks);
     return status;
 }
 
-/* ---- The face ---- */
+/* ---- The operations of bt_encoder ---- */
 
 static batten_status write_batch(bt_encoder *base, batten_array *const *arrays, size_t count,
                                  bt_sink *sink, batten_error *err) {
@@ -157,7 +161,7 @@ static batten_status finish(bt_encoder *base, bt_sink *sink, batten_error *err) 
     bt_pqw_output output = {.sink = sink};
     batten_status status = write_indexes(encoder, &output, err);
     bt_pqw_output_free(&output);
-    bt_pqw_drafts_free(&encoder->drafts);
+    bt_pqw_pending_free(&encoder->pending);
     return status;
 }
 
@@ -192,7 +196,7 @@ static const bt_encoder_ops parquet_ops = {write_header, write_batch, finish, fo
 
 static void destroy(void *object) {
     parquet_encoder *encoder = object;
-    bt_pqw_drafts_free(&encoder->drafts);
+    bt_pqw_pending_free(&encoder->pending);
     bt_vec_free(&encoder->opening.bytes);
     bt_arena_free(&encoder->arena);
     bt_encoder_end(&encoder->base);

@@ -7,11 +7,12 @@
 
 enum { META_DATA_FIELD = 3 };
 
-/* The end of a ColumnChunk's `meta_data`, and the sizes of its indexes: zero for one it lacks. */
-typedef struct gap {
+/* The place in a pending entry, just after a ColumnChunk's `meta_data`, where the offsets of its
+ * page indexes will be inserted. The size of an index that the chunk lacks is zero. */
+typedef struct placeholder {
     size_t at;
     size_t column_index_size, offset_index_size;
-} gap;
+} placeholder;
 
 /* ---- Page indexes ---- */
 
@@ -23,7 +24,7 @@ static void put_offset_index(const bt_pqw_chunk *chunk, bt_vec *out) {
         const bt_pqw_page *page = bt_pqw_page_at(chunk, i);
         bt_thrift_writer location = bt_thrift_begin(out);
         bt_thrift_put_i64(&location, 1, (int64_t)page->offset);
-        bt_thrift_put_i32(&location, 2, (int32_t)(page->header_size + page->stored_size));
+        bt_thrift_put_i32(&location, 2, (int32_t)(page->header_size + page->compressed_size));
         bt_thrift_put_i64(&location, 3, page->first_row);
         bt_thrift_end(&location);
     }
@@ -86,24 +87,25 @@ static void put_column_index(const bt_pqw_chunk *chunk, bt_vec *out) {
     bt_thrift_end(&index);
 }
 
-static void add_indexes(bt_pqw_drafts *drafts, const bt_pqw_chunk *chunk, bool is_terse) {
-    size_t column_start = drafts->column_indexes.size, offset_start = drafts->offset_indexes.size;
-    if (!chunk->has_split_rows) { /* The format allows no index then. */
-        put_offset_index(chunk, &drafts->offset_indexes);
+static void add_indexes(bt_pqw_pending *pending, const bt_pqw_chunk *chunk,
+                        bool skips_single_page_index) {
+    size_t column_start = pending->column_indexes.size, offset_start = pending->offset_indexes.size;
+    if (!chunk->has_split_rows) { /* A page index needs every page to begin a row. */
+        put_offset_index(chunk, &pending->offset_indexes);
         bool has_one_page = bt_pqw_page_count(chunk) - bt_pqw_first_data_page(chunk) == 1;
-        if (!(is_terse && has_one_page) && can_have_column_index(chunk)) {
-            put_column_index(chunk, &drafts->column_indexes);
+        if (!(skips_single_page_index && has_one_page) && can_have_column_index(chunk)) {
+            put_column_index(chunk, &pending->column_indexes);
         }
     }
-    gap next = {drafts->entries.size, drafts->column_indexes.size - column_start,
-                drafts->offset_indexes.size - offset_start};
-    bt_vec_append(&drafts->gaps, &next, sizeof next);
+    placeholder next = {pending->entries.size, pending->column_indexes.size - column_start,
+                        pending->offset_indexes.size - offset_start};
+    bt_vec_append(&pending->placeholders, &next, sizeof next);
 }
 
 /* ---- Column chunks ---- */
 
 typedef struct totals {
-    int64_t levels, plain_size, stored_size;
+    int64_t levels, uncompressed_size, compressed_size;
     bt_pqw_statistics statistics;
 } totals;
 
@@ -111,8 +113,8 @@ static totals add_up(const bt_pqw_chunk *chunk) {
     totals sum = {0};
     for (size_t i = 0; i < bt_pqw_page_count(chunk); i++) {
         const bt_pqw_page *page = bt_pqw_page_at(chunk, i);
-        sum.plain_size += (int64_t)(page->header_size + page->plain_size);
-        sum.stored_size += (int64_t)(page->header_size + page->stored_size);
+        sum.uncompressed_size += (int64_t)(page->header_size + page->uncompressed_size);
+        sum.compressed_size += (int64_t)(page->header_size + page->compressed_size);
         if (i < bt_pqw_first_data_page(chunk)) continue;
         sum.levels += page->count;
         bt_pqw_merge_statistics(chunk->column, &page->statistics, &sum.statistics);
@@ -144,8 +146,8 @@ static void put_encodings(bt_thrift_writer *metadata, const bt_pqw_chunk *chunk)
     bt_thrift_put_zigzag(metadata->out, chunk->encoding);
 }
 
-static void put_page_kind(bt_vec *out, bt_pq_page_type type, bt_pq_encoding encoding,
-                          size_t count) {
+static void put_page_encoding_stats(bt_vec *out, bt_pq_page_type type, bt_pq_encoding encoding,
+                                    size_t count) {
     bt_thrift_writer kind = bt_thrift_begin(out);
     bt_thrift_put_i32(&kind, 1, (int32_t)type);
     bt_thrift_put_i32(&kind, 2, (int32_t)encoding);
@@ -154,10 +156,11 @@ static void put_page_kind(bt_vec *out, bt_pq_page_type type, bt_pq_encoding enco
 }
 
 /* This tells readers that the dictionary holds every value, so that they may filter by it. */
-static void put_page_kinds(bt_thrift_writer *metadata, const bt_pqw_chunk *chunk) {
+static void put_encoding_stats(bt_thrift_writer *metadata, const bt_pqw_chunk *chunk) {
     bt_thrift_put_list(metadata, 13, BT_THRIFT_STRUCT, 2);
-    put_page_kind(metadata->out, BT_PQ_DICTIONARY_PAGE, BT_PQ_PLAIN, 1);
-    put_page_kind(metadata->out, BT_PQ_DATA_PAGE, chunk->encoding, bt_pqw_page_count(chunk) - 1);
+    put_page_encoding_stats(metadata->out, BT_PQ_DICTIONARY_PAGE, BT_PQ_PLAIN, 1);
+    put_page_encoding_stats(metadata->out, BT_PQ_DATA_PAGE, chunk->encoding,
+                            bt_pqw_page_count(chunk) - 1);
 }
 
 static uint64_t digest_of(const bt_pqw_row_group *group) {
@@ -166,7 +169,7 @@ static uint64_t digest_of(const bt_pqw_row_group *group) {
          chunk++) {
         for (size_t i = 0; i < bt_pqw_page_count(chunk); i++) {
             const bt_pqw_page *page = bt_pqw_page_at(chunk, i);
-            uint32_t facts[] = {page->crc, (uint32_t)page->stored_size, (uint32_t)page->count};
+            uint32_t facts[] = {page->crc, (uint32_t)page->compressed_size, (uint32_t)page->count};
             digest = bt_hash(facts, sizeof facts, digest);
         }
     }
@@ -194,44 +197,44 @@ static void put_metadata(bt_thrift_writer *to, const bt_pqw_row_group *group,
     bt_vec_append(to->out, column->stored_path.data, column->stored_path.size);
     bt_thrift_put_i32(&metadata, 4, (int32_t)chunk->codec);
     bt_thrift_put_i64(&metadata, 5, sum->levels);
-    bt_thrift_put_i64(&metadata, 6, sum->plain_size);
-    bt_thrift_put_i64(&metadata, 7, sum->stored_size);
+    bt_thrift_put_i64(&metadata, 6, sum->uncompressed_size);
+    bt_thrift_put_i64(&metadata, 7, sum->compressed_size);
     if (chunk == group->chunks) put_digest(&metadata, digest_of(group));
     bt_thrift_put_i64(&metadata, 9, (int64_t)bt_pqw_page_at(chunk, first_data_page)->offset);
     if (first_data_page > 0) {
         bt_thrift_put_i64(&metadata, 11, (int64_t)bt_pqw_page_at(chunk, 0)->offset);
     }
     put_statistics(&metadata, chunk, &sum->statistics);
-    if (first_data_page > 0) put_page_kinds(&metadata, chunk);
+    if (first_data_page > 0) put_encoding_stats(&metadata, chunk);
     bt_thrift_end(&metadata);
 }
 
 /* ---- Row groups ---- */
 
-batten_status bt_pqw_drafts_add(bt_pqw_drafts *drafts, const bt_pqw_row_group *group,
-                                batten_error *err) {
-    bt_thrift_writer entry = bt_thrift_begin(&drafts->entries);
-    int64_t plain_size = 0;
+batten_status bt_pqw_pending_add(bt_pqw_pending *pending, const bt_pqw_row_group *group,
+                                 batten_error *err) {
+    bt_thrift_writer entry = bt_thrift_begin(&pending->entries);
+    int64_t uncompressed_size = 0;
     bt_thrift_put_list(&entry, 1, BT_THRIFT_STRUCT, group->chunk_count);
     for (size_t i = 0; i < group->chunk_count; i++) {
         const bt_pqw_chunk *chunk = &group->chunks[i];
         totals sum = add_up(chunk);
-        plain_size += sum.plain_size;
-        bt_thrift_writer to = bt_thrift_begin(&drafts->entries);
+        uncompressed_size += sum.uncompressed_size;
+        bt_thrift_writer to = bt_thrift_begin(&pending->entries);
         bt_thrift_put_i64(&to, 2, 0); /* Required, but deprecated. */
         put_metadata(&to, group, chunk, &sum);
-        add_indexes(drafts, chunk, group->is_terse);
+        add_indexes(pending, chunk, group->skips_single_page_index);
         bt_thrift_end(&to);
     }
-    bt_thrift_put_i64(&entry, 2, plain_size);
+    bt_thrift_put_i64(&entry, 2, uncompressed_size);
     bt_thrift_put_i64(&entry, 3, group->row_count);
     if (group->ordinal >= 0) {
         bt_thrift_put_field(&entry, 7, BT_THRIFT_I16);
         bt_thrift_put_zigzag(entry.out, group->ordinal);
     }
     bt_thrift_end(&entry);
-    bool failed = drafts->entries.failed || drafts->gaps.failed || drafts->column_indexes.failed ||
-                  drafts->offset_indexes.failed;
+    bool failed = pending->entries.failed || pending->placeholders.failed ||
+                  pending->column_indexes.failed || pending->offset_indexes.failed;
     return failed ? bt_no_memory(err) : BATTEN_OK;
 }
 
@@ -242,30 +245,30 @@ static void put_extent(bt_thrift_writer *to, int32_t id, uint64_t *offset, size_
     *offset += size;
 }
 
-batten_status bt_pqw_drafts_settle(const bt_pqw_drafts *drafts, uint64_t offset, bt_vec *entries,
-                                   batten_error *err) {
-    if (drafts->entries.size == 0) return BATTEN_OK;
-    uint64_t column_index = offset, offset_index = offset + drafts->column_indexes.size;
+batten_status bt_pqw_pending_finish(const bt_pqw_pending *pending, uint64_t offset, bt_vec *entries,
+                                    batten_error *err) {
+    if (pending->entries.size == 0) return BATTEN_OK;
+    uint64_t column_index = offset, offset_index = offset + pending->column_indexes.size;
     size_t copied = 0, size_before = entries->size;
-    for (size_t i = 0; i < BT_VEC_COUNT(&drafts->gaps, gap); i++) {
-        const gap *next = &BT_VEC_ITEMS(&drafts->gaps, gap)[i];
-        bt_vec_append(entries, drafts->entries.data + copied, next->at - copied);
+    for (size_t i = 0; i < BT_VEC_COUNT(&pending->placeholders, placeholder); i++) {
+        const placeholder *next = &BT_VEC_ITEMS(&pending->placeholders, placeholder)[i];
+        bt_vec_append(entries, pending->entries.data + copied, next->at - copied);
         copied = next->at;
         bt_thrift_writer chunk = {entries, META_DATA_FIELD};
         put_extent(&chunk, 4, &offset_index, next->offset_index_size);
         put_extent(&chunk, 6, &column_index, next->column_index_size);
     }
-    bt_vec_append(entries, drafts->entries.data + copied, drafts->entries.size - copied);
+    bt_vec_append(entries, pending->entries.data + copied, pending->entries.size - copied);
     if (!entries->failed) return BATTEN_OK;
     entries->size = size_before; /* The encoder outlives a failed batch. */
     entries->failed = false;
     return bt_no_memory(err);
 }
 
-void bt_pqw_drafts_free(bt_pqw_drafts *drafts) {
-    bt_vec_free(&drafts->entries);
-    bt_vec_free(&drafts->gaps);
-    bt_vec_free(&drafts->column_indexes);
-    bt_vec_free(&drafts->offset_indexes);
-    *drafts = (bt_pqw_drafts){0};
+void bt_pqw_pending_free(bt_pqw_pending *pending) {
+    bt_vec_free(&pending->entries);
+    bt_vec_free(&pending->placeholders);
+    bt_vec_free(&pending->column_indexes);
+    bt_vec_free(&pending->offset_indexes);
+    *pending = (bt_pqw_pending){0};
 }

@@ -5,8 +5,8 @@
 enum {
     ROW_COUNT_FIELD = 3,
     ROW_GROUPS_FIELD = 4,
-    /* The filler takes up to two long steps past the closing's last id, and ids end at 32,767. */
-    LAST_CLOSING_ID = INT16_MAX - 2 * BT_THRIFT_LONGEST_STEP
+    /* The filler adds up to two fields after the closing's last one, and ids end at 32,767. */
+    LAST_CLOSING_ID = INT16_MAX - 2 * BT_THRIFT_MAX_ID_DELTA
 };
 /* pyarrow refuses a binary field of 100 MB. */
 #define LARGEST_FILLER (64 * BT_MIB - 1)
@@ -36,10 +36,11 @@ void bt_pqw_put_footer_head(const bt_pqw_opening *opening, int64_t group_count, 
     bt_thrift_put_list(&to, ROW_GROUPS_FIELD, BT_THRIFT_STRUCT, (size_t)group_count);
 }
 
-/* The header and length of a binary field that takes `size` bytes in all; 0 if no field does. Its
- * id is a step from the last, as fastparquet can crash on one that is spelled out. */
+/* Stores the header and length of a binary field that takes `size` bytes in all. Returns how many
+ * bytes those two take, or 0 if no field has that size. The id is stored as a delta, because
+ * fastparquet can crash on the long form. */
 static size_t store_field_of_size(uint64_t size, uint8_t *out) {
-    out[0] = BT_THRIFT_LONGEST_STEP << 4 | BT_THRIFT_BINARY;
+    out[0] = BT_THRIFT_MAX_ID_DELTA << 4 | BT_THRIFT_BINARY;
     for (size_t head = 2; head <= size && head <= 1 + sizeof(uint32_t); head++) {
         if (1 + bt_thrift_store_varint(out + 1, size - head) == head) return head;
     }
@@ -53,7 +54,8 @@ size_t bt_pqw_footer_filler(uint64_t gap, uint8_t out[BT_MAX_FILLER_SIZE]) {
     }
     size_t size = store_field_of_size(gap, out);
     if (size > 0) return size;
-    /* Where the length grows by a byte, one total is skipped. An empty field moves off it. */
+    /* No single field has this size, because its varint length would grow by a byte just here. So
+     * an empty field comes first, and a second one fills the rest. */
     size_t empty = store_field_of_size(2, out);
     return empty + store_field_of_size(gap - empty, out + empty);
 }

@@ -1,4 +1,5 @@
-/* A footer in the parts that let a commit update it in place: see batch/encoder.h. */
+/* Splits a footer around its row groups, so that a commit can update it in place. The layout is
+ * described in format_api/encoder.h. */
 #ifndef BT_PARQUET_WRITE_FOOTER_H
 #define BT_PARQUET_WRITE_FOOTER_H
 
@@ -11,7 +12,8 @@ typedef struct bt_pqw_opening {
     int32_t last_id;
 } bt_pqw_opening;
 
-/* Copies every field but the row count and the row groups, known or not, to one of the two. */
+/* Copies each field of the footer, known or not, to `opening` or `closing`. The row count and the
+ * row groups are left out. */
 batten_status bt_pqw_split_footer(const bt_pq_metadata *file, bt_pqw_opening *opening,
                                   bt_vec *closing, batten_error *err);
 

@@ -8,21 +8,22 @@
 /* Starts as {0} but for `sink`. */
 typedef struct bt_pqw_output {
     bt_sink *sink;
-    bt_vec copied; /* Append to it freely: it goes out after all that was added before. */
-    bt_vec loans;  /* Bytes that are not copied, each with its place among those that are. */
-    uint64_t loaned_size;
-    bt_vec parts;
+    bt_vec copied;   /* Append to it freely: it goes out after all that was added before. */
+    bt_vec borrowed; /* Ranges that are written from where they lie, between copied bytes. */
+    uint64_t borrowed_size;
+    bt_vec ranges;
 } bt_pqw_output;
 
 /* The file offset of the next byte. */
 static inline uint64_t bt_pqw_output_position(const bt_pqw_output *output) {
-    return output->sink->position + output->copied.size + output->loaned_size;
+    return output->sink->position + output->copied.size + output->borrowed_size;
 }
 
-/* Adds the page with its header, and sets where it lies. `packed` is free again on return; what it
+/* Adds the page with its header, and sets where it lies. `payload` is free again on return; what it
  * borrowed must last until the next flush. */
 batten_status bt_pqw_output_page(bt_pqw_output *output, const bt_pqw_chunk *chunk,
-                                 bt_pqw_page *page, const bt_pqw_packed *packed, batten_error *err);
+                                 bt_pqw_page *page, const bt_pqw_payload *payload,
+                                 batten_error *err);
 batten_status bt_pqw_output_flush(bt_pqw_output *output, batten_error *err);
 void bt_pqw_output_free(bt_pqw_output *output);
 

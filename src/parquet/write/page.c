@@ -15,8 +15,8 @@ void bt_pqw_scratch_free(bt_pqw_scratch *scratch) {
 
 batten_status bt_pqw_page_shred(const bt_pqw_chunk *chunk, bt_pqw_page *page,
                                 bt_pqw_scratch *scratch, bt_vec *body, batten_error *err) {
-    const bt_pqw_piece *pieces = BT_VEC_ITEMS(&chunk->pieces, bt_pqw_piece) + page->first_piece;
-    BT_TRY(bt_pqw_shred(&scratch->shredder, chunk->column, pieces, page->piece_count, body, err));
+    const bt_pqw_slice *slices = BT_VEC_ITEMS(&chunk->slices, bt_pqw_slice) + page->first_slice;
+    BT_TRY(bt_pqw_shred(&scratch->shredder, chunk->column, slices, page->slice_count, body, err));
     page->levels_size = body->size;
     page->count = scratch->shredder.level_count;
     page->statistics.null_count = page->count - scratch->shredder.value_count;
@@ -56,7 +56,7 @@ batten_status bt_pqw_page_encode(const bt_pqw_chunk *chunk, bt_pqw_page *page,
 
 /* No query can use the bounds of a tensor's elements, so its values are read for the CRC alone. */
 static batten_status encode_mappable(const bt_pqw_chunk *chunk, bt_pqw_page *page,
-                                     bt_pqw_scratch *scratch, bt_pqw_packed *out,
+                                     bt_pqw_scratch *scratch, bt_pqw_payload *out,
                                      batten_error *err) {
     BT_TRY(bt_pqw_page_shred(chunk, page, scratch, &out->bytes, err));
     page->statistics.state = BT_PQW_UNKNOWN_BOUNDS;
@@ -82,36 +82,36 @@ batten_status bt_pqw_compress(bt_pq_codec codec, batten_bytes plain, bt_vec *out
     return bt_compress(method, 0, plain, to, &out->size, err);
 }
 
-/* Sets `plain_size` only if it compresses. */
-static batten_status fill_packed(const bt_pqw_chunk *chunk, bt_pqw_page *page,
-                                 bt_pqw_scratch *scratch, bt_pqw_packed *out, batten_error *err) {
+/* Sets `uncompressed_size` only if it compresses. */
+static batten_status fill_payload(const bt_pqw_chunk *chunk, bt_pqw_page *page,
+                                  bt_pqw_scratch *scratch, bt_pqw_payload *out, batten_error *err) {
     if (chunk->is_mappable) return encode_mappable(chunk, page, scratch, out, err);
     bool is_compressed = chunk->codec != BT_PQ_UNCOMPRESSED;
     bt_vec *body = &page->body;
-    if (body->size == 0 && page->piece_count > 0) {
+    if (body->size == 0 && page->slice_count > 0) {
         body = is_compressed ? &scratch->body : &out->bytes;
         body->size = 0;
         BT_TRY(bt_pqw_page_encode(chunk, page, scratch, body, err));
         if (!is_compressed) return BATTEN_OK;
     }
-    page->plain_size = body->size;
+    page->uncompressed_size = body->size;
     return bt_pqw_compress(chunk->codec, bt_vec_bytes(body), &out->bytes, err);
 }
 
-batten_status bt_pqw_page_pack(const bt_pqw_chunk *chunk, bt_pqw_page *page,
-                               bt_pqw_scratch *scratch, bt_pqw_packed *out, batten_error *err) {
+batten_status bt_pqw_page_finish(const bt_pqw_chunk *chunk, bt_pqw_page *page,
+                                 bt_pqw_scratch *scratch, bt_pqw_payload *out, batten_error *err) {
     out->bytes.size = out->borrowed.size = 0;
-    BT_TRY(fill_packed(chunk, page, scratch, out, err));
+    BT_TRY(fill_payload(chunk, page, scratch, out, err));
     bt_vec_free(&page->body);
-    page->stored_size = out->bytes.size;
+    page->compressed_size = out->bytes.size;
     page->crc = bt_crc32(0, out->bytes.data, out->bytes.size);
     for (size_t i = 0; i < BT_VEC_COUNT(&out->borrowed, batten_bytes); i++) {
         batten_bytes part = BT_VEC_ITEMS(&out->borrowed, batten_bytes)[i];
-        page->stored_size += part.size;
+        page->compressed_size += part.size;
         page->crc = bt_crc32(page->crc, part.data, part.size);
     }
-    if (chunk->codec == BT_PQ_UNCOMPRESSED) page->plain_size = page->stored_size;
-    if (BT_MAX(page->plain_size, page->stored_size) > INT32_MAX - BT_KIB) {
+    if (chunk->codec == BT_PQ_UNCOMPRESSED) page->uncompressed_size = page->compressed_size;
+    if (BT_MAX(page->uncompressed_size, page->compressed_size) > INT32_MAX - BT_KIB) {
         return bt_fail(err, BATTEN_LIMIT, "a value does not fit Parquet's 2 GiB pages");
     }
     return BATTEN_OK;

@@ -24,14 +24,14 @@ batten_status bt_pqw_page_encode(const bt_pqw_chunk *chunk, bt_pqw_page *page,
                                  bt_pqw_scratch *scratch, bt_vec *body, batten_error *err);
 
 /* What follows a page's header in the file. Starts as {0}, and serves one page after another. */
-typedef struct bt_pqw_packed {
+typedef struct bt_pqw_payload {
     bt_vec bytes;
     bt_vec borrowed; /* Then these batten_bytes, which lie in the caller's arrays. */
-} bt_pqw_packed;
+} bt_pqw_payload;
 
 /* Encodes the page too, if that is still to do. */
-batten_status bt_pqw_page_pack(const bt_pqw_chunk *chunk, bt_pqw_page *page,
-                               bt_pqw_scratch *scratch, bt_pqw_packed *out, batten_error *err);
+batten_status bt_pqw_page_finish(const bt_pqw_chunk *chunk, bt_pqw_page *page,
+                                 bt_pqw_scratch *scratch, bt_pqw_payload *out, batten_error *err);
 
 /* Replaces what is in `out` with `plain`, compressed. */
 batten_status bt_pqw_compress(bt_pq_codec codec, batten_bytes plain, bt_vec *out,

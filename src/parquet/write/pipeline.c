@@ -1,5 +1,5 @@
-/* Pages take the slots of a ring in file order. Every thread packs pages; the calling thread also
- * writes them out, which frees their slots. */
+/* Pages enter a bounded queue in file order. Every thread finishes pages. The calling thread also
+ * writes the oldest one out, which makes room for another. */
 #include "parquet/write/pipeline.h"
 
 #include <pthread.h>
@@ -7,20 +7,20 @@
 #include "base/interrupt.h"
 #include "base/parallel.h"
 
-enum { SLOTS_A_THREAD = 6 };
+enum { QUEUED_PAGES_PER_THREAD = 6 };
 
-typedef struct slot {
+typedef struct queued_page {
     const bt_pqw_chunk *chunk;
     bt_pqw_page *page;
-    bt_pqw_packed packed;
+    bt_pqw_payload payload;
     bool is_ready;
-} slot;
+} queued_page;
 
 /* The mutex guards the members after it, and `is_ready`. */
 typedef struct pipeline {
     bt_pqw_output *output;
-    slot *slots;
-    size_t slot_count, page_count;
+    queued_page *queue;
+    size_t capacity, page_count;
     pthread_mutex_t mutex;
     pthread_cond_t changed;
     const bt_pqw_chunk *next_chunk;
@@ -31,8 +31,8 @@ typedef struct pipeline {
 
 /* These two are called, and return, with the mutex held. */
 
-static batten_status pack_next(pipeline *line, bt_pqw_scratch *scratch, batten_error *err) {
-    slot *next = &line->slots[line->started++ % line->slot_count];
+static batten_status finish_next(pipeline *line, bt_pqw_scratch *scratch, batten_error *err) {
+    queued_page *next = &line->queue[line->started++ % line->capacity];
     next->chunk = line->next_chunk;
     next->page = bt_pqw_page_at(next->chunk, line->next_page++);
     if (line->next_page == bt_pqw_page_count(next->chunk)) {
@@ -40,17 +40,18 @@ static batten_status pack_next(pipeline *line, bt_pqw_scratch *scratch, batten_e
         line->next_page = 0;
     }
     pthread_mutex_unlock(&line->mutex);
-    batten_status status = bt_pqw_page_pack(next->chunk, next->page, scratch, &next->packed, err);
+    batten_status status =
+        bt_pqw_page_finish(next->chunk, next->page, scratch, &next->payload, err);
     pthread_mutex_lock(&line->mutex);
     next->is_ready = status == BATTEN_OK;
     return bt_pqw_in_column(status, next->chunk->column, err);
 }
 
-static batten_status write_next(pipeline *line, slot *next, batten_error *err) {
+static batten_status write_next(pipeline *line, queued_page *next, batten_error *err) {
     pthread_mutex_unlock(&line->mutex);
     batten_status status = bt_check_interrupt(err);
     if (status == BATTEN_OK) {
-        status = bt_pqw_output_page(line->output, next->chunk, next->page, &next->packed, err);
+        status = bt_pqw_output_page(line->output, next->chunk, next->page, &next->payload, err);
     }
     pthread_mutex_lock(&line->mutex);
     next->is_ready = false;
@@ -68,11 +69,11 @@ static batten_status work(void *context, size_t task, batten_error *err) {
     pthread_mutex_lock(&line->mutex);
     line->has_writer |= is_writer;
     while (!line->failed && (is_writer ? line->written : line->started) < line->page_count) {
-        slot *oldest = &line->slots[line->written % line->slot_count];
+        queued_page *oldest = &line->queue[line->written % line->capacity];
         if (is_writer && oldest->is_ready) {
             status = write_next(line, oldest, err);
-        } else if (line->started < BT_MIN(line->page_count, line->written + line->slot_count)) {
-            status = pack_next(line, &scratch, err);
+        } else if (line->started < BT_MIN(line->page_count, line->written + line->capacity)) {
+            status = finish_next(line, &scratch, err);
         } else if (line->has_writer) {
             pthread_cond_wait(&line->changed, &line->mutex);
             continue;
@@ -95,15 +96,15 @@ batten_status bt_pqw_write_pages(const bt_pqw_chunk *chunks, size_t count, int t
                      .next_chunk = chunks};
     for (size_t i = 0; i < count; i++) line.page_count += bt_pqw_page_count(&chunks[i]);
     size_t tasks = BT_MIN((size_t)threads, line.page_count);
-    line.slot_count = tasks > 1 ? tasks * SLOTS_A_THREAD : 1;
-    line.slots = bt_alloc_zeroed(line.slot_count, sizeof *line.slots);
-    if (!line.slots) return bt_no_memory(err);
+    line.capacity = tasks > 1 ? tasks * QUEUED_PAGES_PER_THREAD : 1;
+    line.queue = bt_alloc_zeroed(line.capacity, sizeof *line.queue);
+    if (!line.queue) return bt_no_memory(err);
     batten_status status = bt_parallel_for(threads, tasks, work, &line, err);
-    for (size_t i = 0; i < line.slot_count; i++) {
-        bt_vec_free(&line.slots[i].packed.bytes);
-        bt_vec_free(&line.slots[i].packed.borrowed);
+    for (size_t i = 0; i < line.capacity; i++) {
+        bt_vec_free(&line.queue[i].payload.bytes);
+        bt_vec_free(&line.queue[i].payload.borrowed);
     }
-    bt_free(line.slots);
+    bt_free(line.queue);
     pthread_cond_destroy(&line.changed);
     pthread_mutex_destroy(&line.mutex);
     return status;

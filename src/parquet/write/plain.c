@@ -79,7 +79,7 @@ static bool widen_small_integers(const bt_run *run, uint8_t *restrict to) {
     }
 }
 
-static batten_status misfit(const bt_pqw_column *column, int64_t value, batten_error *err) {
+static batten_status out_of_range(const bt_pqw_column *column, int64_t value, batten_error *err) {
     return bt_fail(err, BATTEN_SCHEMA, "Parquet's unit and range cannot hold the %s %" PRId64 "%s",
                    bt_types[column->type->type].name, value,
                    value % column->divisor != 0 ? " without rounding it" : "");
@@ -93,7 +93,7 @@ static batten_status convert_integers(const bt_pqw_column *column, const bt_run 
         if (value % column->divisor != 0 ||
             !bt_multiply(value / column->divisor, column->multiplier, &stored) ||
             (column->physical == BT_PQ_INT32 && stored != (int32_t)stored)) {
-            return misfit(column, value, err);
+            return out_of_range(column, value, err);
         }
         bt_store_integer(to, column->width, i, stored);
     }
@@ -102,13 +102,13 @@ static batten_status convert_integers(const bt_pqw_column *column, const bt_run 
 
 static batten_status convert_to_int96(const bt_pqw_column *column, const bt_run *run, uint8_t *to,
                                       batten_error *err) {
-    int64_t units_a_day = BT_NANOSECONDS_IN_DAY / column->multiplier;
+    int64_t units_per_day = BT_NANOSECONDS_IN_DAY / column->multiplier;
     for (int64_t i = 0; i < run->count; i++, to += column->width) {
         int64_t value = bt_array_integer_at(run->array, run->start + i);
-        int64_t within_day = value % units_a_day;
-        int64_t day = value / units_a_day - (within_day < 0) + JULIAN_DAY_OF_1970;
-        if (day < 0 || day > INT32_MAX) return misfit(column, value, err);
-        if (within_day < 0) within_day += units_a_day;
+        int64_t within_day = value % units_per_day;
+        int64_t day = value / units_per_day - (within_day < 0) + JULIAN_DAY_OF_1970;
+        if (day < 0 || day > INT32_MAX) return out_of_range(column, value, err);
+        if (within_day < 0) within_day += units_per_day;
         bt_store_i64(to, within_day * column->multiplier);
         bt_store_i32(to + sizeof(int64_t), (int32_t)day);
     }

@@ -1,87 +1,88 @@
-/* The functions that walk a piece return false on a null that has no level to stand for it. */
+/* The functions that walk a slice return false on a null that has no level to stand for it. */
 #include "parquet/write/shred.h"
 
-static const bt_pqw_step *step_of(const bt_pqw_shredder *shredder, const bt_pqw_piece *piece) {
-    return &shredder->column->steps[piece->depth];
+static const bt_pqw_path_field *field_of(const bt_pqw_shredder *shredder,
+                                         const bt_pqw_slice *slice) {
+    return &shredder->column->path[slice->depth];
 }
 
-/* Part of a piece; `offset` counts from its start. */
-static bt_pqw_piece part_of(const bt_pqw_shredder *shredder, bt_pqw_piece piece, int64_t offset,
-                            int64_t count) {
-    if (offset > 0) piece.first_repetition = step_of(shredder, &piece)->repetition;
-    piece.start += offset;
-    piece.count = count;
-    return piece;
+/* Part of a slice; `offset` counts from its start. */
+static bt_pqw_slice subslice(const bt_pqw_shredder *shredder, bt_pqw_slice slice, int64_t offset,
+                             int64_t count) {
+    if (offset > 0) slice.first_repetition = field_of(shredder, &slice)->repetition;
+    slice.start += offset;
+    slice.count = count;
+    return slice;
 }
 
-bt_pqw_piece bt_pqw_piece_resolve(bt_pqw_piece piece) {
-    const batten_array *array = piece.array;
-    piece.count = 1;
+bt_pqw_slice bt_pqw_slice_resolve(bt_pqw_slice slice) {
+    const batten_array *array = slice.array;
+    slice.count = 1;
     if (array->schema->type == BATTEN_TYPE_RUN_END) {
-        piece.start = bt_array_run_at(array, piece.start);
-        piece.array = array->children[1];
+        slice.start = bt_array_run_at(array, slice.start);
+        slice.array = array->children[1];
     } else {
-        piece.start = bt_array_integer_at(array, piece.start);
-        piece.array = array->children[0];
+        slice.start = bt_array_integer_at(array, slice.start);
+        slice.array = array->children[0];
     }
-    return piece;
+    return slice;
 }
 
-bt_pqw_piece bt_pqw_piece_descend(const bt_pqw_column *column, bt_pqw_piece piece) {
-    const batten_array *array = piece.array;
+bt_pqw_slice bt_pqw_slice_descend(const bt_pqw_column *column, bt_pqw_slice slice) {
+    const batten_array *array = slice.array;
     if (array->schema->type == BATTEN_TYPE_STRUCT) {
-        piece.start += array->offset;
+        slice.start += array->offset;
     } else {
-        bt_span first = bt_array_list_at(array, piece.start);
-        bt_span last = bt_array_list_at(array, piece.start + piece.count - 1);
-        piece.start = first.start;
-        piece.count = last.start + last.count - first.start;
+        bt_span first = bt_array_list_at(array, slice.start);
+        bt_span last = bt_array_list_at(array, slice.start + slice.count - 1);
+        slice.start = first.start;
+        slice.count = last.start + last.count - first.start;
     }
-    piece.array = array->children[column->steps[piece.depth++].child];
-    return piece;
+    slice.array = array->children[column->path[slice.depth++].child];
+    return slice;
 }
 
 /* ---- Results ---- */
 
-static void add_levels(bt_pqw_shredder *shredder, const bt_pqw_piece *piece, unsigned definition) {
-    shredder->level_count += piece->count;
+static void add_levels(bt_pqw_shredder *shredder, const bt_pqw_slice *slice, unsigned definition) {
+    shredder->level_count += slice->count;
     if (shredder->repetition.width > 0) {
-        bt_pqw_levels_add(&shredder->repetition, piece->first_repetition, 1);
-        bt_pqw_levels_add(&shredder->repetition, step_of(shredder, piece)->repetition,
-                          piece->count - 1);
+        bt_pqw_levels_add(&shredder->repetition, slice->first_repetition, 1);
+        bt_pqw_levels_add(&shredder->repetition, field_of(shredder, slice)->repetition,
+                          slice->count - 1);
     }
-    bt_pqw_levels_add(&shredder->definition, definition, piece->count);
+    bt_pqw_levels_add(&shredder->definition, definition, slice->count);
 }
 
-static void add_values(bt_pqw_shredder *shredder, const bt_pqw_piece *piece) {
-    if (piece->count == 0) return;
-    shredder->value_count += piece->count;
+static void add_values(bt_pqw_shredder *shredder, const bt_pqw_slice *slice) {
+    if (slice->count == 0) return;
+    shredder->value_count += slice->count;
     size_t count = BT_VEC_COUNT(&shredder->values, bt_run);
     bt_run *last = count > 0 ? &BT_VEC_ITEMS(&shredder->values, bt_run)[count - 1] : NULL;
-    if (last && last->array == piece->array && last->start + last->count == piece->start) {
-        last->count += piece->count;
+    if (last && last->array == slice->array && last->start + last->count == slice->start) {
+        last->count += slice->count;
     } else {
-        bt_run run = {piece->array, piece->start, piece->count};
+        bt_run run = {slice->array, slice->start, slice->count};
         bt_vec_append(&shredder->values, &run, sizeof run);
     }
 }
 
-static bool add_nulls(bt_pqw_shredder *shredder, bt_pqw_piece piece) {
-    const bt_pqw_step *step = step_of(shredder, &piece);
-    if (!step->may_be_null) return false;
-    add_levels(shredder, &piece, step->valid_level - 1U);
+static bool add_nulls(bt_pqw_shredder *shredder, bt_pqw_slice slice) {
+    const bt_pqw_path_field *field = field_of(shredder, &slice);
+    if (!field->may_be_null) return false;
+    add_levels(shredder, &slice, field->valid_level - 1U);
     return true;
 }
 
 /* ---- Values that are not null ---- */
 
-static bool shred_piece(bt_pqw_shredder *shredder, bt_pqw_piece piece);
+static bool shred_slice(bt_pqw_shredder *shredder, bt_pqw_slice slice);
 
 /* An index that is not null may still lead to a null. */
-static bool shred_categories(bt_pqw_shredder *shredder, bt_pqw_piece piece) {
-    for (int64_t i = 0; i < piece.count; i++) {
-        bt_pqw_piece one = part_of(shredder, piece, i, 1);
-        bt_pqw_piece entry = bt_pqw_piece_resolve(one);
+static bool shred_categories(bt_pqw_shredder *shredder, bt_pqw_slice slice) {
+    for (int64_t i = 0; i < slice.count; i++) {
+        bt_pqw_slice one = subslice(shredder, slice, i, 1);
+        bt_pqw_slice entry = bt_pqw_slice_resolve(one);
         if (bt_array_is_null(entry.array, entry.start)) {
             if (!add_nulls(shredder, one)) return false;
         } else {
@@ -92,25 +93,25 @@ static bool shred_categories(bt_pqw_shredder *shredder, bt_pqw_piece piece) {
     return true;
 }
 
-static bool shred_leaf(bt_pqw_shredder *shredder, bt_pqw_piece piece) {
-    if (shredder->column->is_categorical && piece.array->children[0]->validity.data) {
-        return shred_categories(shredder, piece);
+static bool shred_leaf(bt_pqw_shredder *shredder, bt_pqw_slice slice) {
+    if (shredder->column->is_categorical && slice.array->children[0]->validity.data) {
+        return shred_categories(shredder, slice);
     }
-    add_levels(shredder, &piece, step_of(shredder, &piece)->valid_level);
-    if (shredder->column->conversion != BT_PQW_NO_VALUES) add_values(shredder, &piece);
+    add_levels(shredder, &slice, field_of(shredder, &slice)->valid_level);
+    if (shredder->column->conversion != BT_PQW_NO_VALUES) add_values(shredder, &slice);
     return true;
 }
 
-/* Whether the piece is of lists, back to back, of leaf values that are all there. */
-static bool is_dense_lists(const bt_pqw_shredder *shredder, const bt_pqw_piece *piece) {
-    if (piece->depth + 1 != shredder->column->leaf_depth) return false;
-    if (bt_layout_of(piece->array->schema) != BT_LAYOUT_LIST) return false;
-    const batten_array *elements = piece->array->children[0];
+/* Whether the slice is of lists, back to back, of leaf values that are all there. */
+static bool is_dense_lists(const bt_pqw_shredder *shredder, const bt_pqw_slice *slice) {
+    if (slice->depth + 1 != shredder->column->leaf_depth) return false;
+    if (bt_layout_of(slice->array->schema) != BT_LAYOUT_LIST) return false;
+    const batten_array *elements = slice->array->children[0];
     return !elements->validity.data && elements->schema->child_count == 0 &&
            shredder->column->conversion != BT_PQW_NO_VALUES;
 }
 
-/* The offsets of a piece of lists. */
+/* The offsets of a slice of lists. */
 typedef struct offsets {
     const uint8_t *entries;
     size_t width;
@@ -163,66 +164,66 @@ static void add_dense_repetitions(bt_pqw_levels *levels, offsets lists, unsigned
 }
 
 /* The common case of shred_lists(), with nothing but levels in its loops. */
-static void shred_dense_lists(bt_pqw_shredder *shredder, bt_pqw_piece piece) {
-    const bt_pqw_step *step = step_of(shredder, &piece);
-    const batten_array *array = piece.array;
+static void shred_dense_lists(bt_pqw_shredder *shredder, bt_pqw_slice slice) {
+    const bt_pqw_path_field *field = field_of(shredder, &slice);
+    const batten_array *array = slice.array;
     size_t width = bt_offset_width(array->schema);
-    offsets lists = {array->offsets.data + (size_t)(array->offset + piece.start) * width, width,
-                     piece.count};
-    int64_t total = add_dense_definitions(&shredder->definition, lists, step->valid_level,
+    offsets lists = {array->offsets.data + (size_t)(array->offset + slice.start) * width, width,
+                     slice.count};
+    int64_t total = add_dense_definitions(&shredder->definition, lists, field->valid_level,
                                           shredder->column->max_definition);
-    add_dense_repetitions(&shredder->repetition, lists, piece.first_repetition, step->repetition,
+    add_dense_repetitions(&shredder->repetition, lists, slice.first_repetition, field->repetition,
                           total);
     shredder->level_count += total;
-    bt_pqw_piece elements = bt_pqw_piece_descend(shredder->column, piece);
+    bt_pqw_slice elements = bt_pqw_slice_descend(shredder->column, slice);
     add_values(shredder, &elements);
 }
 
-static bool shred_lists(bt_pqw_shredder *shredder, bt_pqw_piece piece) {
-    for (int64_t i = 0; i < piece.count; i++) {
-        bt_pqw_piece list = part_of(shredder, piece, i, 1);
-        bt_pqw_piece elements = bt_pqw_piece_descend(shredder->column, list);
+static bool shred_lists(bt_pqw_shredder *shredder, bt_pqw_slice slice) {
+    for (int64_t i = 0; i < slice.count; i++) {
+        bt_pqw_slice list = subslice(shredder, slice, i, 1);
+        bt_pqw_slice elements = bt_pqw_slice_descend(shredder->column, list);
         if (elements.count == 0) {
-            add_levels(shredder, &list, step_of(shredder, &list)->valid_level);
-        } else if (!shred_piece(shredder, elements)) {
+            add_levels(shredder, &list, field_of(shredder, &list)->valid_level);
+        } else if (!shred_slice(shredder, elements)) {
             return false;
         }
     }
     return true;
 }
 
-static bool shred_indirect(bt_pqw_shredder *shredder, bt_pqw_piece piece) {
-    for (int64_t i = 0; i < piece.count; i++) {
-        if (!shred_piece(shredder, bt_pqw_piece_resolve(part_of(shredder, piece, i, 1)))) {
+static bool shred_indirect(bt_pqw_shredder *shredder, bt_pqw_slice slice) {
+    for (int64_t i = 0; i < slice.count; i++) {
+        if (!shred_slice(shredder, bt_pqw_slice_resolve(subslice(shredder, slice, i, 1)))) {
             return false;
         }
     }
     return true;
 }
 
-static bool shred_valid(bt_pqw_shredder *shredder, bt_pqw_piece piece) {
-    if (bt_pqw_is_indirect(&piece)) return shred_indirect(shredder, piece);
-    if (piece.depth == shredder->column->leaf_depth) return shred_leaf(shredder, piece);
-    if (piece.array->schema->type == BATTEN_TYPE_STRUCT) {
-        return shred_piece(shredder, bt_pqw_piece_descend(shredder->column, piece));
+static bool shred_valid(bt_pqw_shredder *shredder, bt_pqw_slice slice) {
+    if (bt_pqw_is_indirect(&slice)) return shred_indirect(shredder, slice);
+    if (slice.depth == shredder->column->leaf_depth) return shred_leaf(shredder, slice);
+    if (slice.array->schema->type == BATTEN_TYPE_STRUCT) {
+        return shred_slice(shredder, bt_pqw_slice_descend(shredder->column, slice));
     }
-    if (!is_dense_lists(shredder, &piece)) return shred_lists(shredder, piece);
-    shred_dense_lists(shredder, piece);
+    if (!is_dense_lists(shredder, &slice)) return shred_lists(shredder, slice);
+    shred_dense_lists(shredder, slice);
     return true;
 }
 
 /* ---- Any values ---- */
 
-/* The piece is not empty. Whatever lies under a null is never looked at. */
-static bool shred_piece(bt_pqw_shredder *shredder, bt_pqw_piece piece) {
-    const batten_array *array = piece.array;
-    if (array->schema->type == BATTEN_TYPE_NULL) return add_nulls(shredder, piece);
-    if (!array->validity.data) return shred_valid(shredder, piece);
-    int64_t first = array->offset + piece.start;
+/* The slice is not empty. Whatever lies under a null is never looked at. */
+static bool shred_slice(bt_pqw_shredder *shredder, bt_pqw_slice slice) {
+    const batten_array *array = slice.array;
+    if (array->schema->type == BATTEN_TYPE_NULL) return add_nulls(shredder, slice);
+    if (!array->validity.data) return shred_valid(shredder, slice);
+    int64_t first = array->offset + slice.start;
     bool is_valid = bt_bit(array->validity.data, first);
-    for (int64_t done = 0; done < piece.count; is_valid = !is_valid) {
-        int64_t run = bt_bits_run(array->validity.data, first + done, piece.count - done, is_valid);
-        bt_pqw_piece part = part_of(shredder, piece, done, run);
+    for (int64_t done = 0; done < slice.count; is_valid = !is_valid) {
+        int64_t run = bt_bits_run(array->validity.data, first + done, slice.count - done, is_valid);
+        bt_pqw_slice part = subslice(shredder, slice, done, run);
         if (!(is_valid ? shred_valid(shredder, part) : add_nulls(shredder, part))) return false;
         done += run;
     }
@@ -230,7 +231,7 @@ static bool shred_piece(bt_pqw_shredder *shredder, bt_pqw_piece piece) {
 }
 
 batten_status bt_pqw_shred(bt_pqw_shredder *shredder, const bt_pqw_column *column,
-                           const bt_pqw_piece *pieces, size_t count, bt_vec *out,
+                           const bt_pqw_slice *slices, size_t count, bt_vec *out,
                            batten_error *err) {
     shredder->column = column;
     shredder->values.size = 0;
@@ -238,7 +239,7 @@ batten_status bt_pqw_shred(bt_pqw_shredder *shredder, const bt_pqw_column *colum
     bt_pqw_levels_start(&shredder->repetition, column->max_repetition);
     bt_pqw_levels_start(&shredder->definition, column->max_definition);
     for (size_t i = 0; i < count; i++) {
-        if (!shred_piece(shredder, pieces[i])) {
+        if (!shred_slice(shredder, slices[i])) {
             return bt_fail(err, BATTEN_SCHEMA, "a value is null where the file allows no null");
         }
     }

@@ -7,24 +7,24 @@
 #include "parquet/write/rle.h"
 #include "parquet/write/schema.h"
 
-/* Consecutive values of the field at one of a column's steps. At depth 0 they are rows; a page
- * holds deeper pieces only when a row is too long for it. */
-typedef struct bt_pqw_piece {
+/* Consecutive values of the field at one depth of a column's path. At depth 0 they are rows; a page
+ * holds deeper slices only when a row is too long for it. */
+typedef struct bt_pqw_slice {
     const batten_array *array;
     int64_t start;
     int64_t count;
     uint32_t depth;
     uint8_t first_repetition;
-} bt_pqw_piece;
+} bt_pqw_slice;
 
-/* The first value of a piece of a dictionary or run-end array, in the child that holds it. */
-bt_pqw_piece bt_pqw_piece_resolve(bt_pqw_piece piece);
-/* What lies one step below a piece of structs, or of lists that are back to back. */
-bt_pqw_piece bt_pqw_piece_descend(const bt_pqw_column *column, bt_pqw_piece piece);
+/* The first value of a slice of a dictionary or run-end array, in the child that holds it. */
+bt_pqw_slice bt_pqw_slice_resolve(bt_pqw_slice slice);
+/* What lies one field below a slice of structs, or of lists that are back to back. */
+bt_pqw_slice bt_pqw_slice_descend(const bt_pqw_column *column, bt_pqw_slice slice);
 
 /* Whether the array's values have to be followed one by one. */
-static inline bool bt_pqw_is_indirect(const bt_pqw_piece *piece) {
-    const batten_schema *schema = piece->array->schema;
+static inline bool bt_pqw_is_indirect(const bt_pqw_slice *slice) {
+    const batten_schema *schema = slice->array->schema;
     return schema->type == BATTEN_TYPE_RUN_END ||
            (schema->type == BATTEN_TYPE_DICTIONARY && !bt_pqw_is_categorical(schema));
 }
@@ -37,10 +37,10 @@ typedef struct bt_pqw_shredder {
     int64_t level_count, value_count;
 } bt_pqw_shredder;
 
-/* Appends the pieces' levels to `out`, and leaves their values in the shredder. BATTEN_SCHEMA for a
+/* Appends the slices' levels to `out`, and leaves their values in the shredder. BATTEN_SCHEMA for a
  * null in a required field. */
 batten_status bt_pqw_shred(bt_pqw_shredder *shredder, const bt_pqw_column *column,
-                           const bt_pqw_piece *pieces, size_t count, bt_vec *out,
+                           const bt_pqw_slice *slices, size_t count, bt_vec *out,
                            batten_error *err);
 void bt_pqw_shredder_free(bt_pqw_shredder *shredder);
 

@@ -24,7 +24,7 @@ void bt_thrift_put_bytes(bt_vec *out, batten_bytes bytes) {
 void bt_thrift_put_field(bt_thrift_writer *to, int32_t id, bt_thrift_type type) {
     int32_t step = id - to->last_id;
     to->last_id = id;
-    if (step > 0 && step <= BT_THRIFT_LONGEST_STEP) {
+    if (step > 0 && step <= BT_THRIFT_MAX_ID_DELTA) {
         bt_vec_append_byte(to->out, (uint8_t)((unsigned)step << 4 | type));
     } else {
         bt_vec_append_byte(to->out, (uint8_t)type);

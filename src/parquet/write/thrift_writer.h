@@ -5,13 +5,13 @@
 #include "base/vec.h"
 #include "parquet/thrift.h"
 
-/* One struct that is being written. Field ids are stored as steps from `last_id`. */
+/* One struct that is being written. Field ids are stored as deltas from `last_id`. */
 typedef struct bt_thrift_writer {
     bt_vec *out;
     int32_t last_id;
 } bt_thrift_writer;
 
-enum { BT_THRIFT_MAX_VARINT_SIZE = 10, BT_THRIFT_LONGEST_STEP = 15 };
+enum { BT_THRIFT_MAX_VARINT_SIZE = 10, BT_THRIFT_MAX_ID_DELTA = 15 };
 
 /* The encodings of values use these three as well. Returns the bytes written. */
 size_t bt_thrift_store_varint(uint8_t *to, uint64_t value);

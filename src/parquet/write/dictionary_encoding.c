@@ -1,4 +1,4 @@
-#include "parquet/write/indexed.h"
+#include "parquet/write/dictionary_encoding.h"
 
 #include "base/interrupt.h"
 #include "parquet/write/dictionary.h"
@@ -6,7 +6,7 @@
 
 enum { VALUES_BETWEEN_CHECKS = 2048 };
 
-typedef struct indexer {
+typedef struct dictionary_encoder {
     bt_pqw_chunk *chunk;
     bt_pqw_scratch *scratch;
     bt_pqw_dictionary dictionary;
@@ -18,7 +18,7 @@ typedef struct indexer {
     const batten_array *categories; /* The Arrow dictionary in hand... */
     bt_vec category_indices;        /* ...and a uint32_t for each of its entries. */
     size_t most_categories;         /* That the Arrow index type can tell apart. */
-} indexer;
+} dictionary_encoder;
 
 static uint32_t *resize(bt_vec *numbers, size_t count) {
     numbers->size = 0;
@@ -36,7 +36,8 @@ static bool is_same_array(const batten_array *a, const batten_array *b) {
                       a->validity.data == b->validity.data && a->block_count == 0);
 }
 
-static batten_status add_categories(indexer *state, const batten_array *array, batten_error *err) {
+static batten_status add_categories(dictionary_encoder *state, const batten_array *array,
+                                    batten_error *err) {
     const batten_array *categories = array->children[0];
     if (is_same_array(categories, state->categories)) return BATTEN_OK;
     state->categories = categories;
@@ -63,20 +64,21 @@ static batten_status add_categories(indexer *state, const batten_array *array, b
 
 static const batten_array *categorical_array(const bt_pqw_column *column,
                                              const batten_array *rows) {
-    bt_pqw_piece piece = {rows};
+    bt_pqw_slice slice = {rows};
     for (;;) {
-        const batten_array *array = piece.array;
-        if (bt_pqw_is_indirect(&piece)) {
-            piece.array = array->children[array->schema->child_count - 1];
-        } else if (piece.depth < column->leaf_depth) {
-            piece.array = array->children[column->steps[piece.depth++].child];
+        const batten_array *array = slice.array;
+        if (bt_pqw_is_indirect(&slice)) {
+            slice.array = array->children[array->schema->child_count - 1];
+        } else if (slice.depth < column->leaf_depth) {
+            slice.array = array->children[column->path[slice.depth++].child];
         } else {
             return array;
         }
     }
 }
 
-static batten_status index_categories(indexer *state, uint32_t *indices, batten_error *err) {
+static batten_status index_categories(dictionary_encoder *state, uint32_t *indices,
+                                      batten_error *err) {
     const bt_vec *runs = &state->scratch->shredder.values;
     for (size_t i = 0; i < BT_VEC_COUNT(runs, bt_run); i++) {
         bt_run run = BT_VEC_ITEMS(runs, bt_run)[i];
@@ -94,7 +96,7 @@ static batten_status index_categories(indexer *state, uint32_t *indices, batten_
 
 /* ---- Pages ---- */
 
-static batten_status index_values(indexer *state, const uint8_t *plain, size_t count,
+static batten_status index_values(dictionary_encoder *state, const uint8_t *plain, size_t count,
                                   uint32_t *indices, batten_error *err) {
     for (size_t done = 0; done < count && !state->gave_up;) {
         size_t step =
@@ -112,8 +114,8 @@ static batten_status index_values(indexer *state, const uint8_t *plain, size_t c
 }
 
 /* Comparing byte arrays is slow, so this looks at each entry once a page. */
-static batten_status bound_entries(indexer *state, size_t number, const uint32_t *indices,
-                                   size_t count, batten_error *err) {
+static batten_status bound_entries(dictionary_encoder *state, size_t number,
+                                   const uint32_t *indices, size_t count, batten_error *err) {
     size_t wanted = state->dictionary.count * sizeof(uint32_t);
     bt_vec_append_zeros(&state->last_page, wanted - state->last_page.size);
     BT_TRY(bt_vec_check(&state->last_page, err));
@@ -132,7 +134,7 @@ static batten_status bound_entries(indexer *state, size_t number, const uint32_t
     return BATTEN_OK;
 }
 
-static batten_status encode_page(indexer *state, size_t number, batten_error *err) {
+static batten_status encode_page(dictionary_encoder *state, size_t number, batten_error *err) {
     const bt_pqw_column *column = state->chunk->column;
     bt_pqw_page *page = bt_pqw_page_at(state->chunk, number);
     BT_TRY(bt_pqw_page_shred(state->chunk, page, state->scratch, &page->body, err));
@@ -158,7 +160,7 @@ static batten_status encode_page(indexer *state, size_t number, batten_error *er
     return bt_vec_check(&page->body, err);
 }
 
-static batten_status add_dictionary_page(indexer *state, batten_error *err) {
+static batten_status add_dictionary_page(dictionary_encoder *state, batten_error *err) {
     bt_pqw_chunk *chunk = state->chunk;
     size_t size = chunk->pages.size;
     if (!bt_vec_extend(&chunk->pages, sizeof(bt_pqw_page))) return bt_no_memory(err);
@@ -170,7 +172,7 @@ static batten_status add_dictionary_page(indexer *state, batten_error *err) {
     return BATTEN_OK;
 }
 
-static batten_status encode_chunk(indexer *state, bt_pqw_rows rows, batten_error *err) {
+static batten_status encode_chunk(dictionary_encoder *state, bt_pqw_rows rows, batten_error *err) {
     bt_pqw_chunk *chunk = state->chunk;
     bool is_categorical = chunk->column->is_categorical;
     for (size_t i = 0; is_categorical && i < rows.count; i++) {
@@ -191,9 +193,9 @@ static batten_status encode_chunk(indexer *state, bt_pqw_rows rows, batten_error
     return BATTEN_OK;
 }
 
-batten_status bt_pqw_encode_indexed(bt_pqw_chunk *chunk, bt_pqw_rows rows, bt_pqw_scratch *scratch,
-                                    batten_error *err) {
-    indexer state = {chunk, scratch, .dictionary = {.width = chunk->column->width}};
+batten_status bt_pqw_dictionary_encode(bt_pqw_chunk *chunk, bt_pqw_rows rows,
+                                       bt_pqw_scratch *scratch, batten_error *err) {
+    dictionary_encoder state = {chunk, scratch, .dictionary = {.width = chunk->column->width}};
     batten_status status = encode_chunk(&state, rows, err);
     bt_pqw_dictionary_free(&state.dictionary);
     bt_vec_free(&state.indices);
