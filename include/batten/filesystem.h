@@ -5,9 +5,8 @@
  * ESTALE as BATTEN_STALE. An operation left NULL counts as ENOTSUP: reading needs only `open`,
  * `close`, `read` and `file_info`. Several threads may call the reading operations at once.
  *
- * A filesystem without `rename` is an object store. It takes whole files only: Batten creates the
- * file at its final path (replacing any), writes it in order, and calls `sync` once to publish it.
- * A `close` with no `sync` before it discards the file. */
+ * What the operations cannot show, such as whether a file may change while it is open, a filesystem
+ * states in `capabilities`. */
 #ifndef BATTEN_FILESYSTEM_H
 #define BATTEN_FILESYSTEM_H
 
@@ -18,6 +17,21 @@ typedef enum batten_open_mode {
     BATTEN_OPEN_UPDATE, /* Read and write a file that exists. */
     BATTEN_OPEN_CREATE  /* Read and write a new file; EEXIST if the path is taken. */
 } batten_open_mode;
+
+/* Flags for `batten_filesystem.capabilities`. */
+typedef enum batten_capability {
+    /* The flags below are exact. Set this one to state that none of them applies. */
+    BATTEN_STORAGE_STATED = 1 << 0,
+    /* It stores whole objects, and needs no folders, renames or locks. Batten creates the file at
+     * its final path (replacing any), writes it in order, and calls `sync` once to publish it. A
+     * `close` with no `sync` before it discards the file. */
+    BATTEN_STORAGE_OBJECTS = 1 << 1,
+    /* An open file never changes, or else reading it fails with ESTALE, and `modified_ns` is a
+     * version that tells any two contents apart. Batten then never reads a footer twice. */
+    BATTEN_STORAGE_IMMUTABLE = 1 << 2,
+    /* Each operation is a round trip, so Batten makes few and large reads. */
+    BATTEN_STORAGE_HIGH_LATENCY = 1 << 3
+} batten_capability;
 
 typedef struct batten_file_info {
     uint64_t size;
@@ -50,8 +64,7 @@ typedef struct batten_filesystem {
     int (*file_info)(void *context, void *file, batten_file_info *out);
     /* Sets `*done` to the bytes read, which is 0 only at the end of the file. */
     int (*read)(void *context, void *file, uint64_t offset, void *into, size_t size, size_t *done);
-    /* Fills every request whole, concurrently if it can. Offering it marks reads as costly, so
-     * that Batten makes few and large ones. */
+    /* Fills every request whole, concurrently if it can. `read` stands in where this is NULL. */
     int (*read_many)(void *context, void *file, const batten_read_request *requests, size_t count);
     /* Maps the first `size` bytes read-only. The mapping outlives the file's `close`. */
     int (*map)(void *context, void *file, size_t size, const void **out);
@@ -68,9 +81,10 @@ typedef struct batten_filesystem {
     int (*truncate)(void *context, void *file, uint64_t size);
     /* Reserves disk space for a range without changing the file's size or bytes. */
     int (*allocate)(void *context, void *file, uint64_t offset, uint64_t size);
-    /* Takes an exclusive lock that ends with `close` or the process; EWOULDBLOCK if it is held. */
+    /* Takes an exclusive lock that ends with `close` or the process; EWOULDBLOCK if it is held.
+     * Where there are no locks (ENOTSUP, ENOSYS or ENOLCK), only whole files can be written. */
     int (*lock)(void *context, void *file);
-    /* Gives `file` the permissions of `model`, which it is about to replace. */
+    /* Gives `file` the permissions and attributes of `model`, which it is about to replace. */
     int (*copy_permissions)(void *context, void *file, void *model);
 
     int (*path_info)(void *context, const char *path, batten_file_info *out);
@@ -83,6 +97,10 @@ typedef struct batten_filesystem {
     int (*remove)(void *context, const char *path);
     int (*make_folder)(void *context, const char *path);
     int (*sync_folder)(void *context, const char *path);
+
+    /* Flags of batten_capability. With 0, Batten infers them: a filesystem without `rename` stores
+     * objects, and one with `read_many` is immutable and has high latency. */
+    uint64_t capabilities;
 } batten_filesystem;
 
 /* The operating system's files, which is what a NULL filesystem means everywhere. If you copy it to

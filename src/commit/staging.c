@@ -2,6 +2,7 @@
 
 #include <errno.h>
 #include <inttypes.h>
+#include <sys/random.h>
 
 #include "base/vec.h"
 #include "codec/checksum.h"
@@ -12,6 +13,12 @@ enum { MAX_ATTEMPTS = 100, MAX_NAME_SIZE = 200 };
 
 static bool failed_with(batten_status status, const batten_error *failure, int code) {
     return status == BATTEN_IO && failure->system_errno == code;
+}
+
+static bool goes_on_unlocked(bt_locking locking, batten_status status,
+                             const batten_error *failure) {
+    return locking == BT_LOCK_IF_POSSIBLE && status == BATTEN_IO &&
+           bt_means_no_locks(failure->system_errno);
 }
 
 /* Leaves `*out` NULL if the path no longer names the file by the time that it is locked. */
@@ -39,11 +46,13 @@ static batten_status keeps_changing(const char *path, batten_error *err) {
     return bt_fail(err, BATTEN_LOCKED, "%s: another writer keeps replacing it", path);
 }
 
-batten_status bt_open_locked(const batten_filesystem *filesystem, const char *path, bt_file **out,
-                             batten_error *err) {
+batten_status bt_open_locked_as(const batten_filesystem *filesystem, const char *path,
+                                bt_locking locking, bt_file **out, batten_error *err) {
     for (int attempt = 0; attempt < MAX_ATTEMPTS; attempt++) {
         batten_error failure;
         batten_status status = open_and_lock(filesystem, path, BATTEN_OPEN_UPDATE, out, &failure);
+        if (goes_on_unlocked(locking, status, &failure))
+            status = bt_file_open(filesystem, path, BATTEN_OPEN_UPDATE, out, &failure);
         if (failed_with(status, &failure, ENOENT)) return BATTEN_OK;
         if (status != BATTEN_OK || *out) return bt_pass_on(status, &failure, err);
     }
@@ -73,13 +82,31 @@ batten_status bt_temporary_sweep(const batten_filesystem *filesystem, const char
     return status;
 }
 
-batten_status bt_temporary_create(const batten_filesystem *filesystem, const char *path,
-                                  bt_file **out, batten_error *err) {
+/* Creates a temporary whose name is `path` with a random number before the ending. */
+static batten_status create_unique(const batten_filesystem *filesystem, const char *path,
+                                   bt_file **out, batten_error *err) {
+    uint64_t number;
+    if (getentropy(&number, sizeof number) != 0)
+        return bt_fail(err, BATTEN_IO, "%s: cannot name a temporary: %s", path, strerror(errno));
+    bt_vec text = {0};
+    bt_vec_append(&text, path, strlen(path) - strlen(BT_TEMPORARY_ENDING));
+    bt_vec_printf(&text, ".%016" PRIx64 BT_TEMPORARY_ENDING, number);
+    char *unique;
+    BT_TRY(bt_vec_to_text(&text, &unique, err));
+    batten_status status = bt_file_open(filesystem, unique, BATTEN_OPEN_CREATE, out, err);
+    bt_free(unique);
+    return status;
+}
+
+batten_status bt_temporary_create_as(const batten_filesystem *filesystem, const char *path,
+                                     bt_locking locking, bt_file **out, batten_error *err) {
     for (int attempt = 0; attempt < MAX_ATTEMPTS; attempt++) {
         batten_error failure;
         batten_status status = open_and_lock(filesystem, path, BATTEN_OPEN_CREATE, out, &failure);
         if (failed_with(status, &failure, EEXIST))
             status = bt_temporary_sweep(filesystem, path, &failure);
+        if (goes_on_unlocked(locking, status, &failure))
+            return create_unique(filesystem, path, out, err);
         if (status != BATTEN_OK || *out) return bt_pass_on(status, &failure, err);
     }
     return keeps_changing(path, err);

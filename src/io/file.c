@@ -76,7 +76,7 @@ batten_status bt_file_read(const bt_file *file, uint64_t offset, void *into, siz
 
 batten_status bt_file_read_many(const bt_file *file, const batten_read_request *requests,
                                 size_t count, batten_error *err) {
-    if (bt_file_is_remote(file) && count > 0) {
+    if (file->filesystem->read_many && count > 0) {
         int code;
         BT_OPERATE(code, file->filesystem, read_many, file->handle, requests, count);
         return status_of(file, code, "read", err);
@@ -184,7 +184,11 @@ batten_status bt_file_lock(bt_file *file, batten_error *err) {
     if (code == EWOULDBLOCK) {
         return bt_fail(err, BATTEN_LOCKED, "%s: another writer has it open", file->path);
     }
-    return status_of(file, code, "take the lock that keeps other writers out", err);
+    const char *action = bt_means_no_locks(code)
+                             ? "take the lock that keeps other writers out (on a filesystem "
+                               "without locks, only whole files can be written)"
+                             : "take the lock that keeps other writers out";
+    return status_of(file, code, action, err);
 }
 
 batten_status bt_file_copy_permissions(bt_file *file, const bt_file *model, batten_error *err) {

@@ -14,6 +14,11 @@ enum { BT_BLOCK_SIZE = 4096 };
 batten_status bt_filesystem_copy(const batten_filesystem *given, const batten_filesystem **out,
                                  batten_error *err);
 
+/* `filesystem` comes from bt_filesystem_copy(), which fills in the capabilities. */
+static inline bool bt_is_object_store(const batten_filesystem *filesystem) {
+    return filesystem->capabilities & BATTEN_STORAGE_OBJECTS;
+}
+
 /* Shared; the last bt_release() closes it. */
 typedef struct bt_file {
     const batten_filesystem *filesystem;
@@ -45,7 +50,12 @@ batten_status bt_file_map(const bt_file *file, size_t size, bt_buffer *out, batt
 
 /* Whether each read is a round trip, so that few and large ones are best. */
 static inline bool bt_file_is_remote(const bt_file *file) {
-    return file->filesystem->read_many != NULL;
+    return file->filesystem->capabilities & BATTEN_STORAGE_HIGH_LATENCY;
+}
+
+/* Whether the file cannot change while it is open, and its `modified_ns` names its content. */
+static inline bool bt_file_is_immutable(const bt_file *file) {
+    return file->filesystem->capabilities & BATTEN_STORAGE_IMMUTABLE;
 }
 
 batten_status bt_file_write(bt_file *file, uint64_t offset, const void *bytes, size_t size,
@@ -59,6 +69,10 @@ batten_status bt_file_sync(bt_file *file, batten_error *err);
 batten_status bt_file_truncate(bt_file *file, uint64_t size, batten_error *err);
 /* Succeeds where the filesystem cannot reserve space at all. */
 batten_status bt_file_allocate(bt_file *file, uint64_t offset, uint64_t size, batten_error *err);
+/* Whether a lock's errno says that the filesystem has no locks at all. */
+static inline bool bt_means_no_locks(int code) {
+    return code == ENOTSUP || code == ENOSYS || code == ENOLCK;
+}
 /* BATTEN_LOCKED if another holds the lock. */
 batten_status bt_file_lock(bt_file *file, batten_error *err);
 batten_status bt_file_copy_permissions(bt_file *file, const bt_file *model, batten_error *err);

@@ -32,12 +32,20 @@ static void end_filesystem(void *object) {
     if (filesystem->release) filesystem->release(filesystem->context);
 }
 
+static uint64_t infer_capabilities(const batten_filesystem *table) {
+    uint64_t flags = BATTEN_STORAGE_STATED;
+    if (!table->rename) flags |= BATTEN_STORAGE_OBJECTS;
+    if (table->read_many) flags |= BATTEN_STORAGE_IMMUTABLE | BATTEN_STORAGE_HIGH_LATENCY;
+    return flags;
+}
+
 batten_status bt_filesystem_copy(const batten_filesystem *given, const batten_filesystem **out,
                                  batten_error *err) {
     *out = NULL;
     batten_filesystem table;
     BT_TRY(bt_options_copy(&table, sizeof table, given ? given : batten_local_filesystem(), err));
     table.struct_size = sizeof table;
+    if (table.capabilities == 0) table.capabilities = infer_capabilities(&table);
     batten_filesystem *copy = bt_shared_new(sizeof *copy, end_filesystem);
     if (!copy) return bt_no_memory(err);
     *copy = table;

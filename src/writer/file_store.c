@@ -5,7 +5,6 @@
 #include "cast/widen.h"
 #include "commit/file/appender.h"
 #include "commit/staging.h"
-#include "parquet/encoder.h"
 #include "writer/draft.h"
 #include "writer/store.h"
 
@@ -21,11 +20,15 @@ typedef struct file_store {
     batten_file_info as_left; /* The file after this writer's latest change, if that is known. */
     bool is_known;
     bool is_changing; /* From a commit's first write until it ends. */
-    bool has_warned;
 } file_store;
 
-static bool is_object_store(const file_store *store) {
-    return !store->base.settings->filesystem->rename;
+static bool is_whole(const file_store *store) {
+    return store->base.settings->purpose == BT_WRITE_WHOLE;
+}
+
+/* A whole file does not build on what it replaces, so it is safe where there are no locks. */
+static bt_locking locking_of(const file_store *store) {
+    return is_whole(store) ? BT_LOCK_IF_POSSIBLE : BT_LOCK_REQUIRED;
 }
 
 /* The lock binds only Batten. Others may move, remove or overwrite the file, and then a commit
@@ -55,14 +58,14 @@ static batten_status begin_change(file_store *store, batten_error *err) {
 
 static void end_change(file_store *store) {
     store->is_changing = false;
-    store->is_known = store->file && store->base.settings->purpose != BT_WRITE_WHOLE &&
+    store->is_known = store->file && !is_whole(store) &&
                       bt_file_info(store->file, &store->as_left, NULL) == BATTEN_OK;
 }
 
 static void remove_temporary(file_store *store) {
     bt_draft_end(&store->draft);
-    if (store->temporary && !is_object_store(store)) {
-        (void)bt_path_remove(store->temporary->filesystem, store->temporary_path, NULL);
+    if (store->temporary) {
+        (void)bt_path_remove(store->temporary->filesystem, store->temporary->path, NULL);
     }
     bt_release(store->temporary);
     store->temporary = NULL;
@@ -70,12 +73,8 @@ static void remove_temporary(file_store *store) {
 
 static batten_status create_temporary(file_store *store, batten_error *err) {
     const bt_settings *settings = store->base.settings;
-    if (is_object_store(store)) {
-        return bt_file_open(settings->filesystem, settings->path, BATTEN_OPEN_CREATE,
-                            &store->temporary, err);
-    }
-    batten_status status =
-        bt_temporary_create(settings->filesystem, store->temporary_path, &store->temporary, err);
+    batten_status status = bt_temporary_create_as(settings->filesystem, store->temporary_path,
+                                                  locking_of(store), &store->temporary, err);
     if (status == BATTEN_LOCKED) return bt_fail(err, status, "another writer has it open");
     BT_TRY(status);
     return store->file ? bt_file_copy_permissions(store->temporary, store->file, err) : BATTEN_OK;
@@ -85,10 +84,6 @@ static batten_status create_temporary(file_store *store, batten_error *err) {
 static batten_status rows_so_far(file_store *store, bt_file **out, batten_error *err) {
     *out = NULL;
     if (store->draft.encoder) {
-        if (is_object_store(store)) {
-            return bt_fail(err, BATTEN_SCHEMA,
-                           "the schema cannot widen once an upload has begun; declare it");
-        }
         BT_TRY(bt_draft_finish(&store->draft, err));
         *out = bt_retain(store->temporary);
         remove_temporary(store);
@@ -183,14 +178,9 @@ static batten_status write_batch(bt_store *base, const batten_schema *schema,
 static batten_status install_draft(file_store *store, batten_error *err) {
     bt_settings *settings = store->base.settings;
     BT_TRY(bt_draft_finish(&store->draft, err));
-    if (is_object_store(store)) {
-        BT_TRY(bt_file_sync(store->temporary, err));
-        BT_TRY(bt_file_close(store->temporary, err));
-    } else {
-        BT_TRY(bt_barrier(&settings->durability, store->temporary, err));
-        BT_TRY(check_path(store, err));
-        BT_TRY(bt_file_rename(store->temporary, settings->path, store->file != NULL, err));
-    }
+    BT_TRY(bt_barrier(&settings->durability, store->temporary, err));
+    BT_TRY(check_path(store, err));
+    BT_TRY(bt_file_rename(store->temporary, settings->path, store->file != NULL, err));
     const bt_encoder *encoder = store->draft.encoder;
     bt_store_set_state(&store->base, encoder->schema, encoder->row_count);
     store->batch_count = encoder->batch_count;
@@ -201,7 +191,6 @@ static batten_status install_draft(file_store *store, batten_error *err) {
     store->file = store->temporary;
     store->temporary = NULL;
     store->has_content = true;
-    if (is_object_store(store)) return BATTEN_OK;
     return bt_name_barrier(&settings->durability, settings->filesystem, settings->path, err);
 }
 
@@ -215,13 +204,7 @@ static batten_status commit(bt_store *base, batten_error *err) {
         store->batch_count = bt_appender_encoder(store->appender)->batch_count;
     }
     if (store->is_changing) end_change(store);
-    if (base->settings->format == BATTEN_FORMAT_PARQUET &&
-        store->batch_count > BT_PARQUET_PORTABLE_ROW_GROUPS && !store->has_warned) {
-        store->has_warned = true;
-        bt_warn(base->settings,
-                "it has over %d row groups, where some readers stop; compact mends that",
-                BT_PARQUET_PORTABLE_ROW_GROUPS);
-    }
+    bt_store_warn_of_row_groups(base, store->batch_count);
     return BATTEN_OK;
 }
 
@@ -229,7 +212,7 @@ static void rollback(bt_store *base) {
     file_store *store = (file_store *)base;
     if (store->appender) bt_appender_rollback(store->appender);
     if (store->is_changing) end_change(store);
-    bool holds_the_name = store->temporary && !store->file && !is_object_store(store);
+    bool holds_the_name = store->temporary && !store->file;
     if (holds_the_name && bt_file_truncate(store->temporary, 0, NULL) == BATTEN_OK) {
         bt_draft_end(&store->draft);
     } else {
@@ -288,32 +271,27 @@ static void tidy(bt_store *base) {
 /* The file's own lock, or while there is no file its temporary's. */
 static batten_status take_lock(file_store *store, batten_error *err) {
     const bt_settings *settings = store->base.settings;
-    BT_TRY(bt_open_locked(settings->filesystem, settings->path, &store->file, err));
+    BT_TRY(bt_open_locked_as(settings->filesystem, settings->path, locking_of(store), &store->file,
+                             err));
     if (store->file) {
         (void)bt_temporary_sweep(settings->filesystem, store->temporary_path, NULL);
         return BATTEN_OK;
     }
     BT_TRY(create_temporary(store, err));
     /* The temporary is free again once another writer has renamed it into place. */
-    BT_TRY(bt_open_locked(settings->filesystem, settings->path, &store->file, err));
+    BT_TRY(bt_open_locked_as(settings->filesystem, settings->path, locking_of(store), &store->file,
+                             err));
     if (store->file) remove_temporary(store);
     return BATTEN_OK;
-}
-
-static batten_status refuse_if_present(const bt_settings *settings, batten_error *err) {
-    batten_file_info info;
-    bool exists;
-    BT_TRY(bt_path_info(settings->filesystem, settings->path, &info, &exists, err));
-    return exists ? bt_store_exists(err) : BATTEN_OK;
 }
 
 static batten_status open_file(file_store *store, batten_error *err) {
     bt_settings *settings = store->base.settings;
     store->temporary_path = bt_temporary_path(settings->path);
     if (!store->temporary_path) return bt_no_memory(err);
-    if (!is_object_store(store)) BT_TRY(take_lock(store, err));
-    if (settings->purpose == BT_WRITE_WHOLE) {
-        if (settings->no_overwrite) BT_TRY(refuse_if_present(settings, err));
+    BT_TRY(take_lock(store, err));
+    if (is_whole(store)) {
+        BT_TRY(bt_store_check_overwrite(settings, err));
         return bt_settings_choose_format(settings, err);
     }
     batten_file_info info = {0};

@@ -7,6 +7,7 @@
 #include "array/take.h"
 #include "cast/widen.h"
 #include "writer/draft.h"
+#include "writer/object_store.h"
 #include "writer/partition_split.h"
 #include "writer/partition_tree.h"
 
@@ -23,7 +24,7 @@ typedef struct partition {
 
 typedef struct partition_store {
     bt_store base;
-    bt_tree tree;
+    bt_tree *tree;
     batten_schema *schema; /* Of the latest rows, keys included. */
     bt_split split;
     bt_arena folders;
@@ -99,10 +100,10 @@ static batten_status write_file(partition_store *store, partition *source,
     bt_draft draft = {0};
     batten_status status;
     BT_TRY_OR_DONE(bt_vec_to_text(&text, &path, err));
-    BT_TRY_OR_DONE(bt_tree_create(&store->tree, path, &file, err));
+    BT_TRY_OR_DONE(store->tree->ops->create(store->tree, path, &file, err));
     BT_TRY_OR_DONE(bt_draft_open(&draft, settings, file, schema, err));
     BT_TRY_OR_DONE(fill(&draft, &source->waiting, err));
-    BT_TRY_OR_DONE(bt_tree_seal(&store->tree, file, err));
+    BT_TRY_OR_DONE(store->tree->ops->close_file(store->tree, file, err));
     bt_array_list_free(&source->waiting);
     store->waiting_bytes -= source->waiting_bytes;
     source->waiting_bytes = 0;
@@ -208,13 +209,14 @@ static batten_status commit(bt_store *base, batten_error *err) {
     /* With no rows there are no partitions, and one empty file keeps the schema. */
     BT_TRY(store->rows > 0 ? write_files(store, 1, err)
                            : write_file(store, &(partition){""}, store->schema, err));
-    BT_TRY(bt_tree_publish(&store->tree, count_folders(store), err));
+    BT_TRY(store->tree->ops->publish(store->tree, count_folders(store), err));
     bt_store_set_state(base, store->schema, store->rows);
     return BATTEN_OK;
 }
 
 static void tidy(bt_store *base) {
-    bt_tree_tidy(&((partition_store *)base)->tree);
+    bt_tree *tree = ((partition_store *)base)->tree;
+    if (tree) tree->ops->tidy(tree);
 }
 
 static batten_status close_store(bt_store *base, batten_error *err) {
@@ -230,7 +232,7 @@ static void end_store(void *object) {
     bt_vec_free(&store->partitions);
     bt_arena_free(&store->folders);
     bt_split_free(&store->split);
-    bt_tree_free(&store->tree);
+    bt_release(store->tree);
     bt_release(store->schema);
     bt_release(store->base.schema);
 }
@@ -263,7 +265,7 @@ batten_status bt_partition_settle(bt_settings *settings, const char *path,
     for (size_t size = strlen(folder); size > 1 && folder[size - 1] == '/';) folder[--size] = '\0';
     bool exists = true;
     batten_file_info info;
-    if (settings->filesystem->rename)
+    if (!bt_is_object_store(settings->filesystem))
         BT_TRY_OR_DONE(bt_path_info(settings->filesystem, parent, &info, &exists, err));
     if (!exists)
         BT_TRY_OR_DONE(
@@ -285,5 +287,7 @@ batten_status bt_partition_store_open(bt_settings *settings, bt_store **out, bat
     store->base = (bt_store){&ops, settings};
     if (settings->format == BATTEN_FORMAT_AUTO) settings->format = BATTEN_FORMAT_PARQUET;
     BT_TRY(bt_settings_choose_format(settings, err));
-    return bt_tree_open(&store->tree, settings, err);
+    return bt_is_object_store(settings->filesystem)
+               ? bt_object_tree_open(settings, &store->tree, err)
+               : bt_staged_tree_open(settings, &store->tree, err);
 }

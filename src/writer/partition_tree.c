@@ -5,17 +5,24 @@
 #include "commit/staging.h"
 #include "io/operation.h"
 
-/* The lock and the tree take the temporaries' names of these, within a folder that exists. */
+/* Within a folder that exists, the lock is the temporary of this name. */
 #define INNER_NAME "partitions"
 #define TREE_ENDING ".tree"
 
 enum { MAX_DEPTH = 64 };
 
-static bool is_object_store(const bt_tree *tree) {
-    return !tree->settings->filesystem->rename;
-}
+typedef struct staged_tree {
+    bt_tree base;
+    char *root;     /* Where the files are written. */
+    bool is_inside; /* The folder existed, so `root` is within it rather than beside it. */
+    bt_file *lock;
+    bt_arena names;
+    bt_vec folders; /* The paths of those that were made. */
+    bt_vec exposed; /* The absolute paths of what readers can see before the end. */
+} staged_tree;
 
-static batten_status remember(bt_tree *tree, bt_vec *paths, const char *path, batten_error *err) {
+static batten_status remember(staged_tree *tree, bt_vec *paths, const char *path,
+                              batten_error *err) {
     const char *kept = bt_arena_text(&tree->names, bt_text(path));
     if (!kept) return bt_no_memory(err);
     bt_vec_append(paths, (const void *)&kept, sizeof kept);
@@ -63,13 +70,13 @@ static batten_status refuse(const char *what, const char *name, batten_error *er
 static batten_status refuse_entry(void *context, const char *name, bool is_folder,
                                   batten_error *err) {
     (void)context, (void)is_folder;
-    bool is_ours = strcmp(name, "_" INNER_NAME BT_TEMPORARY_ENDING) == 0 ||
-                   strcmp(name, "_" INNER_NAME TREE_ENDING BT_TEMPORARY_ENDING) == 0;
+    size_t size = strlen(name), ending = strlen(BT_TEMPORARY_ENDING);
+    bool is_ours = strncmp(name, "_" INNER_NAME ".", strlen("_" INNER_NAME ".")) == 0 &&
+                   size > ending && strcmp(name + size - ending, BT_TEMPORARY_ENDING) == 0;
     return is_ours ? BATTEN_OK : refuse("one holds ", name, err);
 }
 
-static batten_status check_vacant(const bt_tree *tree, bool *exists, batten_error *err) {
-    const bt_settings *settings = tree->settings;
+batten_status bt_tree_check_vacant(const bt_settings *settings, bool *exists, batten_error *err) {
     batten_file_info info;
     BT_TRY(bt_path_info(settings->filesystem, settings->path, &info, exists, err));
     if (!*exists) return BATTEN_OK;
@@ -77,42 +84,35 @@ static batten_status check_vacant(const bt_tree *tree, bool *exists, batten_erro
     return bt_folder_list(settings->filesystem, settings->path, refuse_entry, NULL, err);
 }
 
-static char *temporary_for(const bt_tree *tree, const char *ending) {
-    bt_vec text = {0};
-    bt_vec_printf(&text, "%s%s%s", tree->settings->path, tree->is_inside ? "/" INNER_NAME : "",
-                  ending);
-    char *path, *temporary;
-    if (bt_vec_to_text(&text, &path, NULL) != BATTEN_OK) return NULL;
-    temporary = bt_temporary_path(path);
+static char *lock_path_of(const staged_tree *tree) {
+    char *path = tree->is_inside ? bt_path_join(tree->base.settings->path, INNER_NAME)
+                                 : bt_strdup(tree->base.settings->path);
+    char *temporary = path ? bt_temporary_path(path) : NULL;
     bt_free(path);
     return temporary;
 }
 
-/* Takes the lock, under which a tree that is there already is a dead writer's. */
-static batten_status make_root(bt_tree *tree, batten_error *err) {
-    const batten_filesystem *filesystem = tree->settings->filesystem;
-    char *lock_path = temporary_for(tree, "");
-    tree->root = temporary_for(tree, TREE_ENDING);
-    batten_status status = lock_path && tree->root
-                               ? bt_temporary_create(filesystem, lock_path, &tree->lock, err)
-                               : bt_no_memory(err);
+/* Takes the lock, and names the tree after it. A tree of that name can only be a dead writer's. */
+static batten_status make_root(staged_tree *tree, batten_error *err) {
+    const batten_filesystem *filesystem = tree->base.settings->filesystem;
+    char *lock_path = lock_path_of(tree);
+    if (!lock_path) return bt_no_memory(err);
+    batten_status status =
+        bt_temporary_create_as(filesystem, lock_path, BT_LOCK_IF_POSSIBLE, &tree->lock, err);
     bt_free(lock_path);
     if (status == BATTEN_LOCKED) return bt_fail(err, status, "another writer has it open");
     BT_TRY(status);
+    bt_vec root = {0};
+    bt_vec_append(&root, tree->lock->path, strlen(tree->lock->path) - strlen(BT_TEMPORARY_ENDING));
+    bt_vec_printf(&root, TREE_ENDING BT_TEMPORARY_ENDING);
+    BT_TRY(bt_vec_to_text(&root, &tree->root, err));
     BT_TRY(remove_all((removal){filesystem, tree->root}, err));
     return bt_folder_make(filesystem, tree->root, false, err);
 }
 
-batten_status bt_tree_open(bt_tree *tree, bt_settings *settings, batten_error *err) {
-    tree->settings = settings;
-    BT_TRY(check_vacant(tree, &tree->is_inside, err));
-    if (!is_object_store(tree)) return make_root(tree, err);
-    tree->root = bt_strdup(settings->path);
-    return tree->root ? BATTEN_OK : bt_no_memory(err);
-}
-
-static batten_status make_folders(bt_tree *tree, char *path, size_t root_size, batten_error *err) {
-    const batten_filesystem *filesystem = tree->settings->filesystem;
+static batten_status make_folders(staged_tree *tree, char *path, size_t root_size,
+                                  batten_error *err) {
+    const batten_filesystem *filesystem = tree->base.settings->filesystem;
     for (char *end = path + root_size; (end = strchr(end + 1, '/'));) {
         *end = '\0';
         int code;
@@ -124,27 +124,25 @@ static batten_status make_folders(bt_tree *tree, char *path, size_t root_size, b
     return BATTEN_OK;
 }
 
-batten_status bt_tree_create(bt_tree *tree, const char *path, bt_file **out, batten_error *err) {
+static batten_status create(bt_tree *base, const char *path, bt_file **out, batten_error *err) {
+    staged_tree *tree = (staged_tree *)base;
     *out = NULL;
     char *whole = bt_path_join(tree->root, path);
     if (!whole) return bt_no_memory(err);
-    batten_status status = is_object_store(tree)
-                               ? remember(tree, &tree->exposed, whole, err)
-                               : make_folders(tree, whole, strlen(tree->root), err);
+    batten_status status = make_folders(tree, whole, strlen(tree->root), err);
     if (status == BATTEN_OK)
-        status = bt_file_open(tree->settings->filesystem, whole, BATTEN_OPEN_CREATE, out, err);
+        status = bt_file_open(tree->base.settings->filesystem, whole, BATTEN_OPEN_CREATE, out, err);
     bt_free(whole);
     return status;
 }
 
-batten_status bt_tree_seal(bt_tree *tree, bt_file *file, batten_error *err) {
-    BT_TRY(is_object_store(tree) ? bt_file_sync(file, err)
-                                 : bt_barrier(&tree->settings->durability, file, err));
+static batten_status close_file(bt_tree *base, bt_file *file, batten_error *err) {
+    BT_TRY(bt_barrier(&base->settings->durability, file, err));
     return bt_file_close(file, err);
 }
 
-static batten_status sync_folders(const bt_tree *tree, batten_error *err) {
-    const batten_filesystem *filesystem = tree->settings->filesystem;
+static batten_status sync_folders(const staged_tree *tree, batten_error *err) {
+    const batten_filesystem *filesystem = tree->base.settings->filesystem;
     for (size_t i = 0; i < BT_VEC_COUNT(&tree->folders, char *); i++) {
         char *path = bt_path_join(tree->root, BT_VEC_ITEMS(&tree->folders, char *)[i]);
         batten_status status = path ? bt_folder_sync(filesystem, path, err) : bt_no_memory(err);
@@ -155,19 +153,20 @@ static batten_status sync_folders(const bt_tree *tree, batten_error *err) {
 }
 
 /* A folder never replaces one that has entries, so nothing can be lost. */
-static batten_status move(bt_tree *tree, const char *from, const char *to, batten_error *err) {
+static batten_status move(staged_tree *tree, const char *from, const char *to, batten_error *err) {
     BT_TRY(remember(tree, &tree->exposed, to, err));
     int code;
-    BT_OPERATE(code, tree->settings->filesystem, rename, from, to, true);
+    BT_OPERATE(code, tree->base.settings->filesystem, rename, from, to, true);
     if (code != 0) tree->exposed.size -= sizeof to;
-    return bt_operation_status(tree->settings->filesystem, code, to, "put it in place", err);
+    return bt_operation_status(tree->base.settings->filesystem, code, to, "put it in place", err);
 }
 
 static batten_status move_entry(void *context, const char *name, bool is_folder,
                                 batten_error *err) {
     (void)is_folder;
-    bt_tree *tree = context;
-    char *from = bt_path_join(tree->root, name), *to = bt_path_join(tree->settings->path, name);
+    staged_tree *tree = context;
+    char *from = bt_path_join(tree->root, name),
+         *to = bt_path_join(tree->base.settings->path, name);
     batten_status status = from && to ? move(tree, from, to, err) : bt_no_memory(err);
     bt_free(from);
     bt_free(to);
@@ -175,45 +174,55 @@ static batten_status move_entry(void *context, const char *name, bool is_folder,
 }
 
 /* A folder that exists keeps its identity: it may be a mount point, or someone's directory. */
-static batten_status move_into_place(bt_tree *tree, batten_error *err) {
-    bt_settings *settings = tree->settings;
+static batten_status move_into_place(staged_tree *tree, batten_error *err) {
+    bt_settings *settings = tree->base.settings;
     bool exists;
-    BT_TRY(check_vacant(tree, &exists, err));
+    BT_TRY(bt_tree_check_vacant(settings, &exists, err));
     BT_TRY(tree->is_inside ? bt_folder_list(settings->filesystem, tree->root, move_entry, tree, err)
                            : move(tree, tree->root, settings->path, err));
     return bt_name_barrier(&settings->durability, settings->filesystem, tree->root, err);
 }
 
-batten_status bt_tree_publish(bt_tree *tree, size_t folder_count, batten_error *err) {
-    if (!is_object_store(tree)) {
-        if (BT_VEC_COUNT(&tree->folders, char *) != folder_count) {
-            return bt_fail(err, BATTEN_UNSUPPORTED,
-                           "two partitions differ only in case, which this file system ignores");
-        }
-        if (tree->settings->durability.syncs) BT_TRY(sync_folders(tree, err));
-        BT_TRY(move_into_place(tree, err));
+static batten_status publish(bt_tree *base, size_t folder_count, batten_error *err) {
+    staged_tree *tree = (staged_tree *)base;
+    if (BT_VEC_COUNT(&tree->folders, char *) != folder_count) {
+        return bt_fail(err, BATTEN_UNSUPPORTED,
+                       "two partitions differ only in case, which this file system ignores");
     }
+    if (base->settings->durability.syncs) BT_TRY(sync_folders(tree, err));
+    BT_TRY(move_into_place(tree, err));
     tree->exposed.size = 0;
     return BATTEN_OK;
 }
 
-void bt_tree_tidy(bt_tree *tree) {
-    if (!tree->settings) return;
-    const batten_filesystem *filesystem = tree->settings->filesystem;
+static void tidy(bt_tree *base) {
+    staged_tree *tree = (staged_tree *)base;
+    const batten_filesystem *filesystem = base->settings->filesystem;
     for (size_t i = 0; i < BT_VEC_COUNT(&tree->exposed, char *); i++)
         (void)remove_all((removal){filesystem, BT_VEC_ITEMS(&tree->exposed, char *)[i]}, NULL);
     tree->exposed.size = 0;
     if (!tree->lock) return;
-    (void)remove_all((removal){filesystem, tree->root}, NULL);
+    if (tree->root) (void)remove_all((removal){filesystem, tree->root}, NULL);
     (void)bt_path_remove(filesystem, tree->lock->path, NULL);
     bt_release(tree->lock);
     tree->lock = NULL;
 }
 
-void bt_tree_free(bt_tree *tree) {
+static void end_tree(void *object) {
+    staged_tree *tree = object;
     bt_release(tree->lock);
     bt_free(tree->root);
     bt_vec_free(&tree->folders);
     bt_vec_free(&tree->exposed);
     bt_arena_free(&tree->names);
+}
+
+batten_status bt_staged_tree_open(bt_settings *settings, bt_tree **out, batten_error *err) {
+    static const bt_tree_ops ops = {create, close_file, publish, tidy};
+    staged_tree *tree = bt_shared_new(sizeof *tree, end_tree);
+    *out = (bt_tree *)tree;
+    if (!tree) return bt_no_memory(err);
+    tree->base = (bt_tree){&ops, settings};
+    BT_TRY(bt_tree_check_vacant(settings, &tree->is_inside, err));
+    return make_root(tree, err);
 }

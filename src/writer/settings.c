@@ -21,11 +21,12 @@ static batten_status find_path(bt_settings *settings, const char *path, batten_e
     const batten_filesystem *filesystem = settings->filesystem;
     if (*path == '\0') return bt_fail(err, BATTEN_INVALID, "the path is empty");
     settings->is_folder = path[strlen(path) - 1] == '/';
-    if (!filesystem->rename && (settings->purpose != BT_WRITE_WHOLE || settings->is_folder)) {
+    if (bt_is_object_store(filesystem) &&
+        (settings->purpose != BT_WRITE_WHOLE || settings->is_folder)) {
         return bt_fail(err, BATTEN_UNSUPPORTED,
                        "an object store takes only whole files: it cannot be appended to");
     }
-    if (filesystem->rename) {
+    if (!bt_is_object_store(filesystem)) {
         batten_file_info info;
         bool exists;
         BT_TRY(bt_path_info(filesystem, path, &info,

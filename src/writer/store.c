@@ -3,12 +3,19 @@
 #include <errno.h>
 #include <inttypes.h>
 
+#include "parquet/encoder.h"
+#include "writer/object_store.h"
 #include "writer/partition.h"
 
+static batten_status open_by_kind(bt_settings *settings, bt_store **out, batten_error *err) {
+    if (settings->partition_by) return bt_partition_store_open(settings, out, err);
+    if (settings->is_folder) return bt_folder_store_open(settings, out, err);
+    if (bt_is_object_store(settings->filesystem)) return bt_object_store_open(settings, out, err);
+    return bt_file_store_open(settings, out, err);
+}
+
 batten_status bt_store_open(bt_settings *settings, bt_store **out, batten_error *err) {
-    batten_status status = settings->partition_by ? bt_partition_store_open(settings, out, err)
-                           : settings->is_folder  ? bt_folder_store_open(settings, out, err)
-                                                  : bt_file_store_open(settings, out, err);
+    batten_status status = open_by_kind(settings, out, err);
     if (status == BATTEN_OK || !*out) return status;
     (*out)->ops->tidy(*out);
     bt_release(*out);
@@ -33,4 +40,23 @@ batten_status bt_store_exists(batten_error *err) {
     bt_error_set(err, BATTEN_IO, "it exists already");
     if (err) err->system_errno = EEXIST;
     return BATTEN_IO;
+}
+
+batten_status bt_store_check_overwrite(const bt_settings *settings, batten_error *err) {
+    if (!settings->no_overwrite) return BATTEN_OK;
+    batten_file_info info;
+    bool exists;
+    BT_TRY(bt_path_info(settings->filesystem, settings->path, &info, &exists, err));
+    return exists ? bt_store_exists(err) : BATTEN_OK;
+}
+
+void bt_store_warn_of_row_groups(bt_store *store, int64_t count) {
+    if (store->settings->format != BATTEN_FORMAT_PARQUET ||
+        count <= BT_PARQUET_PORTABLE_ROW_GROUPS || store->has_warned_of_row_groups) {
+        return;
+    }
+    store->has_warned_of_row_groups = true;
+    bt_warn(store->settings,
+            "it has over %d row groups, where some readers stop; compact mends that",
+            BT_PARQUET_PORTABLE_ROW_GROUPS);
 }

@@ -1,4 +1,4 @@
-/* Where a writer's batches go: one file, or a folder of parts. */
+/* Where a writer's batches go: one file, one object, or a folder of parts. */
 #ifndef BT_WRITER_STORE_H
 #define BT_WRITER_STORE_H
 
@@ -29,11 +29,12 @@ struct bt_store {
     bt_settings *settings; /* Borrowed. */
     batten_schema *schema; /* Of what is committed; NULL before anything is. */
     int64_t rows;
+    bool has_warned_of_row_groups;
 };
 
 batten_status bt_store_open(bt_settings *settings, bt_store **out, batten_error *err);
 
-/* The rest is for the two kinds of store. Their openers may leave `*out` set after a failure. */
+/* The rest is for the kinds of store. Their openers may leave `*out` set after a failure. */
 
 batten_status bt_file_store_open(bt_settings *settings, bt_store **out, batten_error *err);
 batten_status bt_folder_store_open(bt_settings *settings, bt_store **out, batten_error *err);
@@ -43,5 +44,9 @@ void bt_store_set_state(bt_store *store, const batten_schema *schema, int64_t ro
 batten_status bt_store_check_keep(const bt_store *store, int64_t keep, batten_error *err);
 /* The failure of a whole-file write that may replace nothing. */
 batten_status bt_store_exists(batten_error *err);
+/* Fails that way if the settings forbid overwriting, and their path exists. */
+batten_status bt_store_check_overwrite(const bt_settings *settings, batten_error *err);
+/* Warns once if a Parquet file has more row groups than every reader can take. */
+void bt_store_warn_of_row_groups(bt_store *store, int64_t count);
 
 #endif

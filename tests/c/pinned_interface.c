@@ -244,6 +244,10 @@ PIN_FUNCTION(batten_follower_close, void, (batten_follower *));
 PIN_VALUE(BATTEN_OPEN_READ, 0);
 PIN_VALUE(BATTEN_OPEN_UPDATE, 1);
 PIN_VALUE(BATTEN_OPEN_CREATE, 2);
+PIN_VALUE(BATTEN_STORAGE_STATED, 1);
+PIN_VALUE(BATTEN_STORAGE_OBJECTS, 2);
+PIN_VALUE(BATTEN_STORAGE_IMMUTABLE, 4);
+PIN_VALUE(BATTEN_STORAGE_HIGH_LATENCY, 8);
 PIN_TYPE(batten_list_visitor, int (*)(void *, const char *, bool));
 PIN_MEMBER(batten_file_info, 0, size, uint64_t);
 PIN_MEMBER(batten_file_info, 8, modified_ns, int64_t);
@@ -286,7 +290,8 @@ PIN_MEMBER(batten_filesystem, 184, rename, int (*)(void *, const char *, const c
 PIN_MEMBER(batten_filesystem, 192, remove, int (*)(void *, const char *));
 PIN_MEMBER(batten_filesystem, 200, make_folder, int (*)(void *, const char *));
 PIN_MEMBER(batten_filesystem, 208, sync_folder, int (*)(void *, const char *));
-PIN_LAST(batten_filesystem, sync_folder);
+PIN_MEMBER(batten_filesystem, 216, capabilities, uint64_t);
+PIN_LAST(batten_filesystem, capabilities);
 PIN_FUNCTION(batten_local_filesystem, const batten_filesystem *, (void));
 
 /* filter.h */

@@ -120,10 +120,10 @@ static batten_status find_format(look *state) {
         tail->format = state->previous->format;
         return BATTEN_OK;
     }
-    /* A stream's values could end like a trailer, so only a remote file is spared the read. */
+    /* A stream's values could end like a trailer, so only an object is spared the read. */
     for (int format = BATTEN_FORMAT_PARQUET; format <= BATTEN_FORMAT_ARROW; format++) {
         tail->format = (batten_format)format;
-        if (bt_file_is_remote(state->file) &&
+        if (bt_file_is_immutable(state->file) &&
             ends_in_magic(state->seen.ending, bt_framing_of(tail->format))) {
             return BATTEN_OK;
         }
@@ -192,7 +192,7 @@ static batten_status new_footer(const look *state, uint64_t size, uint8_t **byte
 
 /* BATTEN_STALE if the trailer has moved since the look began. */
 static batten_status confirm_trailer(const look *state, bool is_closed) {
-    if (bt_file_is_remote(state->file)) return BATTEN_OK; /* Objects do not change in place. */
+    if (bt_file_is_immutable(state->file)) return BATTEN_OK; /* Objects do not change in place. */
     batten_file_info info;
     uint8_t ending[ENDING_SIZE];
     size_t count = is_closed ? 0 : ENDING_SIZE;
@@ -269,7 +269,7 @@ static bool reaches_back(const bt_tail *tail) {
 static batten_status read_footer(look *state) {
     bt_tail *tail = state->tail;
     uint64_t size = tail->info.size;
-    bool may_be_unwritten = size % BT_BLOCK_SIZE == 0 && !bt_file_is_remote(state->file);
+    bool may_be_unwritten = size % BT_BLOCK_SIZE == 0 && !bt_file_is_immutable(state->file);
     if (may_be_unwritten && state->seen.ending[ENDING_SIZE - 1] == 0)
         BT_TRY(skip_zeros(state, &size));
     BT_TRY(read_trailer(state, size, &tail->descriptor, &tail->footer_start));
@@ -293,9 +293,10 @@ static batten_status take_a_look(look *state) {
     BT_TRY(bt_file_info(state->file, &tail->info, state->err));
     state->seen.size = tail->descriptor.file_size = tail->info.size;
     state->seen.modified_ns = tail->info.modified_ns;
-    /* Locally, the last block: of a live file that is never a slot, which must be read afresh. */
+    /* Of a file that can change, only the last block: that is never a slot, which must be read
+     * afresh. */
     size_t size =
-        BT_MIN(tail->info.size, bt_file_is_remote(state->file) ? 256 * BT_KIB : BT_BLOCK_SIZE);
+        BT_MIN(tail->info.size, bt_file_is_immutable(state->file) ? 256 * BT_KIB : BT_BLOCK_SIZE);
     uint8_t *window = bt_buffer_new(size, &state->window);
     if (!window) return bt_no_memory(state->err);
     BT_TRY(bt_file_read(state->file, tail->info.size - size, window, size, state->err));
@@ -320,7 +321,7 @@ batten_status bt_tail_read(const bt_file *file, uint64_t max_footer_bytes, const
         before = state;
         bool may_be_a_race =
             status == BATTEN_STALE || (status == BATTEN_CORRUPT && alike < LOOKS_THAT_PROVE_DAMAGE);
-        if (!may_be_a_race || bt_file_is_remote(file) || looks == MAX_LOOKS) return status;
+        if (!may_be_a_race || bt_file_is_immutable(file) || looks == MAX_LOOKS) return status;
         BT_TRY(bt_check_interrupt(err));
     }
 }
