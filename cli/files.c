@@ -217,6 +217,8 @@ static batten_dataset *open_paths(const char *const *paths, size_t count,
     check(status);
     if (batten_dataset_is_cut(dataset))
         note("%s: the stream is cut short inside a batch, which is left out", paths[0]);
+    for (size_t i = 0; i < batten_dataset_num_warnings(dataset); i++)
+        note("%s", batten_dataset_warning(dataset, i));
     return dataset;
 }
 

@@ -84,6 +84,10 @@ BATTEN_API int64_t batten_dataset_file_size(const batten_dataset *dataset, size_
 BATTEN_API bool batten_dataset_is_live(const batten_dataset *dataset);
 /* Whether a stream ends inside a batch, which is left out. */
 BATTEN_API bool batten_dataset_is_cut(const batten_dataset *dataset);
+/* What opening noticed that is no failure, but that the user should hear of: for instance, files
+ * that have no column in common. Each message names its file, and is NULL if out of range. */
+BATTEN_API size_t batten_dataset_num_warnings(const batten_dataset *dataset);
+BATTEN_API const char *batten_dataset_warning(const batten_dataset *dataset, size_t index);
 
 /* With a `step` of 0, the one position `start`, which must exist. Otherwise a slice as in Python:
  * negative ends count from the end, and both are cut to fit, so INT64_MIN and INT64_MAX leave an

@@ -15,7 +15,20 @@ static void end_dataset(void *object) {
     batten_table_release(dataset->table);
     bt_release(dataset->listing);
     bt_release(dataset->access.filesystem);
+    bt_vec_free(&dataset->warnings);
     bt_arena_free(&dataset->arena);
+}
+
+batten_status bt_dataset_warn(batten_dataset *dataset, batten_error *err, const char *format, ...) {
+    batten_error warning;
+    va_list arguments;
+    va_start(arguments, format);
+    bt_error_vset(&warning, BATTEN_OK, format, arguments);
+    va_end(arguments);
+    const char *message = bt_arena_text(&dataset->arena, bt_text(warning.message));
+    if (!message) return bt_no_memory(err);
+    bt_vec_append(&dataset->warnings, &message, sizeof message);
+    return bt_vec_check(&dataset->warnings, err);
 }
 
 batten_status bt_dataset_finish(batten_status status, batten_dataset *dataset,
@@ -178,4 +191,13 @@ bool batten_dataset_is_live(const batten_dataset *dataset) {
 
 bool batten_dataset_is_cut(const batten_dataset *dataset) {
     return dataset->is_cut;
+}
+
+size_t batten_dataset_num_warnings(const batten_dataset *dataset) {
+    return BT_VEC_COUNT(&dataset->warnings, const char *);
+}
+
+const char *batten_dataset_warning(const batten_dataset *dataset, size_t index) {
+    if (index >= batten_dataset_num_warnings(dataset)) return NULL;
+    return BT_VEC_ITEMS(&dataset->warnings, const char *)[index];
 }

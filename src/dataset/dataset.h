@@ -70,6 +70,7 @@ struct batten_dataset {
     const bt_listing *listing; /* Of a BT_DATASET_LISTED. */
     batten_table *table;       /* Of a BT_DATASET_TABLE. */
     batten_error *failure;     /* If set, why a handle's rows cannot be read. */
+    bt_vec warnings;           /* Pointers to messages in the arena. */
     bt_arena arena;
 };
 
@@ -85,6 +86,9 @@ batten_status bt_dataset_new(bt_dataset_kind kind, const bt_access *access,
 batten_status bt_dataset_reserve(batten_dataset *dataset, size_t count, batten_error *err);
 /* Numbers the fragments' rows, once their counts are set. */
 batten_status bt_dataset_count_rows(batten_dataset *dataset, batten_error *err);
+/* Adds a warning to a dataset that is still being opened. */
+batten_status bt_dataset_warn(batten_dataset *dataset, batten_error *err, const char *format, ...)
+    BT_PRINTF(3, 4);
 /* Hands `dataset` over on success and releases it on failure. Returns `status`. */
 batten_status bt_dataset_finish(batten_status status, batten_dataset *dataset,
                                 batten_dataset **out);

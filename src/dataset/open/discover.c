@@ -3,9 +3,9 @@
 #include <errno.h>
 #include <fnmatch.h>
 #include <stdlib.h>
-#include <strings.h>
 
 #include "base/interrupt.h"
+#include "dataset/open/side_files.h"
 
 enum { MAX_FOLDER_DEPTH = 64 };
 
@@ -40,25 +40,6 @@ int bt_natural_order(const char *a, const char *b) {
 
 bool bt_is_glob(const char *path) {
     return strpbrk(path, "*?[") != NULL;
-}
-
-/* Marks of success, summaries, temporaries and hidden files; but `_key=value` is a partition. */
-static bool is_hidden(const char *name, bool is_folder) {
-    return name[0] == '.' || (name[0] == '_' && !(is_folder && strchr(name, '=')));
-}
-
-/* What people and tools leave beside data, and which is never data itself. */
-static bool is_sidecar(const char *name) {
-    static const char *const endings[] = {".crc",    ".md5",      ".sha1",    ".sha256", ".sha512",
-                                          ".tmp",    ".lock",     ".log",     ".md",     ".txt",
-                                          ".json",   ".yaml",     ".yml",     "SUMS",    "README",
-                                          "LICENSE", "_$folder$", "Thumbs.db"};
-    size_t size = strlen(name);
-    for (size_t i = 0; i < BT_COUNT_OF(endings); i++) {
-        size_t ending = strlen(endings[i]);
-        if (size >= ending && strcasecmp(name + size - ending, endings[i]) == 0) return true;
-    }
-    return strcmp(name, BT_PLAIN_MANIFEST_NAME) == 0;
 }
 
 typedef struct entry {
@@ -153,8 +134,8 @@ static batten_status add_folder(const search *state, const char *path, const fol
     size_t count = listed.has_manifest ? 0 : BT_VEC_COUNT(&listed.entries, entry);
     for (size_t i = 0; i < count && status == BATTEN_OK; i++) {
         entry found = BT_VEC_ITEMS(&listed.entries, entry)[i];
-        if (is_hidden(found.name, found.is_folder)) continue;
-        if (!found.is_folder && is_sidecar(found.name)) continue;
+        if (bt_is_hidden(found.name, found.is_folder)) continue;
+        if (!found.is_folder && bt_is_side_file(found.name)) continue;
         char *child = bt_path_join(path, found.name);
         status = !child            ? bt_no_memory(err)
                  : found.is_folder ? add_folder(state, child, &listed, err)
@@ -190,11 +171,11 @@ static batten_status add_match(const search *state, const char *path, entry foun
     return status;
 }
 
-/* A wildcard does not reach what a folder would skip, unless the pattern spells that part out. */
+/* A wildcard does not reach what a folder would skip, unless the pattern has that part in full. */
 static bool matches(const char *name_pattern, entry found) {
-    if (is_hidden(found.name, found.is_folder) && name_pattern[0] != found.name[0]) return false;
+    if (bt_is_hidden(found.name, found.is_folder) && name_pattern[0] != found.name[0]) return false;
     bool ends_open = name_pattern[strlen(name_pattern) - 1] == '*';
-    if (ends_open && !found.is_folder && is_sidecar(found.name)) return false;
+    if (ends_open && !found.is_folder && bt_is_side_file(found.name)) return false;
     return fnmatch(name_pattern, found.name, FNM_NOESCAPE) == 0;
 }
 
@@ -287,16 +268,18 @@ batten_status bt_discover(batten_dataset *dataset, bt_location origin, bt_vec *f
     if (dataset->access.filesystem->path_info) {
         BT_TRY(bt_path_info(dataset->access.filesystem, origin.path, &info, &exists, err));
     }
-    if (exists && info.is_folder) return add_folder(&state, origin.path, NULL, err);
-    if (exists || !bt_is_glob(origin.path + origin.keys_from)) {
+    bool is_folder = exists && info.is_folder;
+    if (!is_folder && (exists || !bt_is_glob(origin.path + origin.keys_from))) {
         return add_file(&state, origin.path, NULL, NULL, err);
     }
     size_t first = BT_VEC_COUNT(fragments, bt_fragment);
-    BT_TRY(add_glob(&state, origin.path, err));
+    BT_TRY(is_folder ? add_folder(&state, origin.path, NULL, err)
+                     : add_glob(&state, origin.path, err));
     if (BT_VEC_COUNT(fragments, bt_fragment) > first) {
-        sort_matches(fragments, first);
-        return BATTEN_OK;
+        if (!is_folder) sort_matches(fragments, first);
+        return bt_drop_side_files(&dataset->access, fragments, first, err);
     }
+    if (is_folder) return BATTEN_OK;
     bt_error_set(err, BATTEN_IO, "%s: no file has this path or matches it as a glob", origin.path);
     if (err) err->system_errno = ENOENT;
     return BATTEN_IO;

@@ -8,6 +8,7 @@
 #include "dataset/identity.h"
 #include "dataset/open/discover.h"
 #include "dataset/partition.h"
+#include "type/find.h"
 
 /* Files are opened this many at a time, after which equal schemas are shared. */
 enum { SURVEY_BLOCK = 256, KEPT_OPEN = 16 };
@@ -166,6 +167,29 @@ static batten_status unify_schemas(const bt_fragment **files, size_t count, batt
     return BATTEN_OK;
 }
 
+static bool share_a_column(const batten_schema *a, const batten_schema *b) {
+    for (size_t i = 0; i < a->child_count; i++) {
+        if (bt_find_child(b, a->children[i]->name, i) != SIZE_MAX) return true;
+    }
+    return false;
+}
+
+/* Files with no column in common are more likely two tables in one folder than one table. */
+static batten_status warn_of_unrelated(batten_dataset *dataset, const bt_fragment *const *files,
+                                       size_t count, batten_error *err) {
+    const bt_fragment *first = NULL;
+    for (size_t i = 0; i < count; i++) {
+        if (files[i]->schema->child_count == 0 || files[i]->part) continue;
+        if (!first) first = files[i];
+        if (share_a_column(first->schema, files[i]->schema)) continue;
+        return bt_dataset_warn(dataset, err,
+                               "%s: it has no column in common with %s, so they may be different "
+                               "tables; the rows of each get nulls for the other's columns",
+                               files[i]->location.path, first->location.path);
+    }
+    return BATTEN_OK;
+}
+
 /* Schemas are unified in the order of the paths, so the order of a list makes no difference. */
 static batten_status survey_files(batten_dataset *dataset, const batten_dataset *previous,
                                   batten_error *err) {
@@ -188,8 +212,10 @@ static batten_status survey_files(batten_dataset *dataset, const batten_dataset 
         }
     }
     BT_TRY_OR_DONE(bt_vec_check(&distinct.firsts, err));
-    status = unify_schemas(BT_VEC_ITEMS(&distinct.firsts, const bt_fragment *),
-                           BT_VEC_COUNT(&distinct.firsts, bt_fragment *), &dataset->schema, err);
+    const bt_fragment **firsts = BT_VEC_ITEMS(&distinct.firsts, const bt_fragment *);
+    size_t schema_count = BT_VEC_COUNT(&distinct.firsts, bt_fragment *);
+    BT_TRY_OR_DONE(warn_of_unrelated(dataset, firsts, schema_count, err));
+    status = unify_schemas(firsts, schema_count, &dataset->schema, err);
 done:
     bt_vec_free(&distinct.firsts);
     bt_free(distinct.slots);

@@ -58,6 +58,41 @@ def test_a_damaged_file_is_never_skipped(tmp_path, content):
         batten.open(tmp_path)
 
 
+SIDE_FILES = {
+    "a.parquet:Zone.Identifier": b"[ZoneTransfer]\nZoneId=3\n",
+    "info.csv": b"a,b\n1,2\n",
+    "Makefile": b"all:\n",
+    "plots/loss.png": b"\x89PNG\r\n\x1a\n",
+    "part-0.parquet.dvc": b"outs:\n",
+    "__init__.py": b"",
+}
+
+
+def test_side_files_are_told_from_data_by_their_content(tmp_path):
+    put(tmp_path / "a.parquet", n=[1])
+    put(tmp_path / "b.parquet", n=[2]).rename(tmp_path / "b.bin")
+    (tmp_path / "plots").mkdir()
+    for name, content in SIDE_FILES.items():
+        (tmp_path / name).write_bytes(content)
+    assert numbers(tmp_path) == numbers(f"{tmp_path}/*") == [1, 2]
+    assert batten.verify(tmp_path).rows == 2
+
+
+@pytest.mark.parametrize("name", ["c.bin", "part-1.csv", "000001_0", "c.orc", "day=2/data.csv"])
+def test_an_unreadable_file_that_may_hold_rows_is_no_side_file(tmp_path, name):
+    put(tmp_path / "b.parquet", n=[2]).rename(tmp_path / "b.bin")
+    (tmp_path / name).parent.mkdir(exist_ok=True)
+    (tmp_path / name).write_text("n\n1\n")
+    with pytest.raises(batten.Error, match=name):
+        batten.open(tmp_path)
+
+
+def test_a_folder_of_another_format_is_not_an_empty_table(tmp_path):
+    (tmp_path / "rows.csv").write_text("a,b\n1,2\n")
+    with pytest.raises(batten.Error, match="CSV"):
+        batten.open(tmp_path)
+
+
 def test_a_path_that_exists_is_not_a_glob(tmp_path, monkeypatch):
     for n, name in enumerate(["run[1]/a*.parquet", "run[1]/ab.parquet", "run1/ab.parquet"]):
         put(tmp_path / name, n=[n])
