@@ -3,12 +3,12 @@
 #include <math.h>
 #include <stdio.h>
 
+#include "base/text.h"
 #include "codec/base64.h"
 #include "scalar/scalar.h"
 #include "scalar/time_text.h"
 #include "type/uuid.h"
 #include "json/number_text.h"
-#include "json/text.h"
 
 /* Where a value is bound for. */
 typedef struct place {
@@ -341,7 +341,7 @@ static batten_status build_complex(batten_builder *builder, json_object *pair, c
             parts[i] = at_width(json_object_get_double(value), &part);
         } else if (read_integer(value, -(INT64_C(1) << 53), INT64_C(1) << 53, &integer)) {
             parts[i] = (double)integer;
-        } else if (type != json_type_string || !is_float_word(bt_json_string(value), &parts[i])) {
+        } else if (type != json_type_string || !is_float_word(bt_jsonc_string(value), &parts[i])) {
             return refuse(at, bt_text("[...]"), "is not a real and an imaginary part", err);
         }
     }
@@ -423,7 +423,7 @@ static batten_status build_value(batten_builder *builder, json_object *value, co
     case json_type_boolean: batten_builder_bool(builder, json_object_get_boolean(value)); break;
     case json_type_int: build_integer(builder, value); break;
     case json_type_double: return build_float(builder, value, at, err);
-    case json_type_string: return build_string(builder, bt_json_string(value), at, err);
+    case json_type_string: return build_string(builder, bt_jsonc_string(value), at, err);
     case json_type_array: return build_array(builder, value, at, err);
     case json_type_object: return build_object(builder, value, at, err);
     }

@@ -1,7 +1,7 @@
 /* UTF-16 and UTF-32, as Windows programs save text. JSON starts with a byte-order mark or with
  * ASCII, so the first four bytes tell the encoding. */
+#include "base/text.h"
 #include "json/split.h"
-#include "json/text.h"
 
 enum { NOT_UTF8 = 0xFF };
 

@@ -2,9 +2,9 @@
 
 #include <strings.h>
 
+#include "base/text.h"
 #include "base/utf8.h"
 #include "batten/schema.h"
-#include "json/text.h"
 
 /* Makes the copy that parse.h describes. */
 typedef struct screen {
@@ -167,7 +167,7 @@ static int64_t count_line_breaks(const uint8_t *text, const uint8_t *end) {
     return count;
 }
 
-static batten_status run_tokener(bt_json_parser *parser, batten_bytes record, batten_bytes *token,
+static batten_status run_tokener(bt_jsonc_parser *parser, batten_bytes record, batten_bytes *token,
                                  json_object **out, batten_error *err) {
     if (parser->copy.size > INT32_MAX) return bt_fail(err, BATTEN_LIMIT, "the record is too long");
     json_tokener_reset(parser->tokener);
@@ -183,8 +183,8 @@ static batten_status run_tokener(bt_json_parser *parser, batten_bytes record, ba
                       bt_excerpt_size(*token), (const char *)token->data);
 }
 
-batten_status bt_json_parse(bt_json_parser *parser, batten_bytes record, int64_t *line,
-                            json_object **out, batten_error *err) {
+batten_status bt_jsonc_parse(bt_jsonc_parser *parser, batten_bytes record, int64_t *line,
+                             json_object **out, batten_error *err) {
     *out = NULL;
     if (!parser->tokener) {
         parser->tokener = json_tokener_new_ex(BATTEN_MAX_DEPTH + 1);
@@ -199,7 +199,7 @@ batten_status bt_json_parse(bt_json_parser *parser, batten_bytes record, int64_t
     return status;
 }
 
-void bt_json_parser_end(bt_json_parser *parser) {
+void bt_json_parser_end(bt_jsonc_parser *parser) {
     if (parser->tokener) json_tokener_free(parser->tokener);
     bt_vec_free(&parser->copy);
 }

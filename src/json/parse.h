@@ -18,16 +18,16 @@
 enum { BT_JSON_SERIAL_SIZE = 6 };
 
 /* Starts as {0}. */
-typedef struct bt_json_parser {
+typedef struct bt_jsonc_parser {
     json_tokener *tokener;
     bt_vec copy;
-} bt_json_parser;
+} bt_jsonc_parser;
 
 /* `record` runs from a brace to a closing bracket. End `*out` with json_object_put(). On failure,
  * `*line` has moved on by the line breaks before the fault. */
-batten_status bt_json_parse(bt_json_parser *parser, batten_bytes record, int64_t *line,
-                            json_object **out, batten_error *err);
-void bt_json_parser_end(bt_json_parser *parser);
+batten_status bt_jsonc_parse(bt_jsonc_parser *parser, batten_bytes record, int64_t *line,
+                             json_object **out, batten_error *err);
+void bt_json_parser_end(bt_jsonc_parser *parser);
 
 /* For walking an object's members in order, with lh_entry_next(). */
 static inline struct lh_entry *bt_json_first_member(const json_object *object) {
@@ -39,7 +39,7 @@ static inline batten_bytes bt_json_member_key(const struct lh_entry *member) {
     return (batten_bytes){(const uint8_t *)key, strlen(key) - BT_JSON_SERIAL_SIZE};
 }
 
-static inline batten_bytes bt_json_string(json_object *string) {
+static inline batten_bytes bt_jsonc_string(json_object *string) {
     return (batten_bytes){(const uint8_t *)json_object_get_string(string),
                           (size_t)json_object_get_string_len(string)};
 }

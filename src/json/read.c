@@ -10,7 +10,7 @@ struct batten_json_reader {
     char *name;
     bool exact_schema;
     bt_json_splitter splitter;
-    bt_json_parser parser;
+    bt_jsonc_parser parser;
     batten_builder *builder;
     json_object *survey; /* Of all records that are waiting; NULL until one needs it. */
     bool is_surveyed;
@@ -76,7 +76,7 @@ static batten_status parse(batten_json_reader *reader, size_t index, int64_t *li
     const bt_json_span *span = waiting(reader, index);
     batten_bytes text = {reader->splitter.text.data + span->start, span->size};
     *line = span->first_line;
-    return bt_json_parse(&reader->parser, text, line, out, err);
+    return bt_jsonc_parse(&reader->parser, text, line, out, err);
 }
 
 static bool is_bad_input(batten_status status) {

@@ -1,6 +1,6 @@
 #include "json/split.h"
 
-#include "json/text.h"
+#include "base/text.h"
 
 static int64_t current_line(const bt_json_splitter *splitter) {
     return splitter->lines_ended + 1;

@@ -2,13 +2,14 @@
 #include "batten/json.h"
 
 #include "base/interrupt.h"
+#include "base/text.h"
 #include "base/utf8.h"
 #include "codec/base64.h"
+#include "codec/json.h"
 #include "scalar/time_text.h"
 #include "type/meaning.h"
 #include "type/uuid.h"
 #include "json/number_text.h"
-#include "json/text.h"
 
 /* A multiple of 3, so that pieces of base64 join with no padding between them. */
 enum { PIECE_SIZE = 3 << 15 };

@@ -1,7 +1,7 @@
 #include "npy/header.h"
 
+#include "base/text.h"
 #include "base/utf8.h"
-#include "json/text.h"
 
 enum { MAX_RECORD_DEPTH = 32, MAX_EMPTY_VALUES = 1 << 24, HEADER_ALIGNMENT = 64 };
 

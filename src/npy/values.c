@@ -1,8 +1,8 @@
 #include "npy/values.h"
 
 #include "array/array.h"
+#include "base/text.h"
 #include "scalar/time_text.h"
-#include "json/text.h"
 
 bt_npy_view bt_npy_view_of(const bt_npy_field *field, const uint8_t *data, bool is_fortran) {
     bt_npy_view view = {.field = field, .data = data, .rank = field->rank};

@@ -1,7 +1,6 @@
 #include "writer/foreign_metadata.h"
 
-#include <json-c/json.h>
-
+#include "codec/json.h"
 #include "type/names.h"
 
 /* With one of these out of date, its library would skip a new column, or refuse the file. */
@@ -29,20 +28,26 @@ static batten_status find_retyped(const batten_schema *narrow, const batten_sche
 
 /* pandas casts a column to the dtype that is noted for it, unless that is "object". The rest of its
  * note, such as the index, still holds. Leaves `out` empty if it is not pandas' JSON. */
-static void revise_for_pandas(const char *text, const bt_names *retyped, bt_vec *out) {
-    json_object *note = json_tokener_parse(text);
-    json_object *columns = json_object_object_get(note, "columns");
-    bool is_revised = json_object_is_type(columns, json_type_array);
-    for (size_t i = 0; is_revised && i < json_object_array_length(columns); i++) {
-        json_object *column = json_object_array_get_idx(columns, i);
-        const char *name = json_object_get_string(json_object_object_get(column, "field_name"));
-        if (!name || bt_names_find(retyped, bt_text(name)) == BT_NO_NAME) continue;
-        json_object *dtype = json_object_object_get(column, "numpy_type");
-        is_revised = json_object_set_string(dtype, "object");
+static batten_status revise_for_pandas(batten_bytes text, const bt_names *retyped, bt_vec *out,
+                                       batten_error *err) {
+    bt_json *note;
+    if (bt_json_parse(text, &note, NULL) == BATTEN_NO_MEMORY) return bt_no_memory(err);
+    const bt_json *columns = bt_json_get(note, "columns");
+    bt_vec edits = {0};
+    for (const bt_json *column = bt_json_first(columns); column;
+         column = bt_json_next(columns, column)) {
+        const bt_json *name = bt_json_get(column, "field_name");
+        if (!name || bt_names_find(retyped, bt_json_text(name)) == BT_NO_NAME) continue;
+        bt_json_edit edit = {BT_JSON_REPLACE, bt_json_get(column, "numpy_type"),
+                             bt_text("\"object\"")};
+        bt_vec_append(&edits, &edit, sizeof edit);
     }
-    const char *revised = is_revised ? json_object_to_json_string(note) : NULL;
-    if (revised) bt_vec_append(out, revised, strlen(revised));
-    json_object_put(note);
+    size_t count = BT_VEC_COUNT(&edits, bt_json_edit);
+    if (count > 0) bt_json_print_edited(note, BT_VEC_ITEMS(&edits, bt_json_edit), count, out);
+    batten_status status = bt_vec_check(&edits, err);
+    bt_vec_free(&edits);
+    bt_free(note);
+    return status;
 }
 
 batten_status bt_foreign_metadata_revise(const batten_schema *narrow, const batten_schema *wider,
@@ -62,7 +67,7 @@ batten_status bt_foreign_metadata_revise(const batten_schema *narrow, const batt
     batten_status status;
     BT_TRY_OR_DONE(find_retyped(narrow, wider, &retyped, err));
     const batten_bytes *note = bt_names_count(&retyped) ? bt_schema_lookup(wider, "pandas") : NULL;
-    if (note) revise_for_pandas((const char *)note->data, &retyped, &for_pandas);
+    if (note) BT_TRY_OR_DONE(revise_for_pandas(*note, &retyped, &for_pandas, err));
     BT_TRY_OR_DONE(bt_vec_check(&for_pandas, err));
     for (size_t i = 0; i < wider->metadata_count; i++) {
         batten_key_value pair = wider->metadata[i];

@@ -1,12 +1,12 @@
 #include "commit/folder/manifest.h"
 
 #include <inttypes.h>
-#include <json-c/json.h>
 #include <stdio.h>
 
 #include "base/interrupt.h"
 #include "codec/base64.h"
 #include "codec/checksum.h"
+#include "codec/json_parser.h"
 #include "commit/folder/part_list.h"
 #include "format/format.h"
 
@@ -50,22 +50,18 @@ static batten_status apply(bt_manifest *manifest, const bt_manifest_change *chan
 }
 
 /* Leaves `*out` as it is if the key is absent. */
-static batten_status get_count(json_object *line, const char *key, int64_t *out,
+static batten_status get_count(const bt_json *line, const char *key, int64_t *out,
                                batten_error *err) {
-    json_object *value = json_object_object_get(line, key);
-    if (!value) return BATTEN_OK;
-    *out = json_object_get_int64(value);
-    if (json_object_is_type(value, json_type_int) && *out >= 0 && *out < INT64_MAX)
-        return BATTEN_OK;
+    const bt_json *value = bt_json_get(line, key);
+    if (!value || (bt_json_int64(value, out) && *out >= 0 && *out < INT64_MAX)) return BATTEN_OK;
     return bt_corrupt(err, "\"%s\" is not a count", key);
 }
 
-static batten_status get_text(json_object *line, const char *key, const char **out,
+static batten_status get_text(const bt_json *line, const char *key, const char **out,
                               batten_error *err) {
-    json_object *value = json_object_object_get(line, key);
-    *out = json_object_is_type(value, json_type_string) ? json_object_get_string(value) : NULL;
-    if (!value || (*out && strlen(*out) == (size_t)json_object_get_string_len(value)))
-        return BATTEN_OK;
+    const bt_json *value = bt_json_get(line, key);
+    *out = bt_json_string(value);
+    if (!value || *out) return BATTEN_OK;
     return bt_corrupt(err, "\"%s\" is not plain text", key);
 }
 
@@ -89,7 +85,7 @@ static bool parse_digest(const char *text, uint8_t digest[BT_SHA256_SIZE]) {
     return true;
 }
 
-static batten_status parse_part(json_object *line, bt_part *part, batten_error *err) {
+static batten_status parse_part(const bt_json *line, bt_part *part, batten_error *err) {
     *part = (bt_part){.rows = -1, .bytes = -1};
     const char *digest;
     BT_TRY(get_text(line, "file", &part->file, err));
@@ -105,7 +101,7 @@ static batten_status parse_part(json_object *line, bt_part *part, batten_error *
     return bt_corrupt(err, "\"sha256\" is not 64 hexadecimal digits");
 }
 
-static batten_status parse_schema(json_object *line, batten_schema **out, batten_error *err) {
+static batten_status parse_schema(const bt_json *line, batten_schema **out, batten_error *err) {
     const char *text;
     BT_TRY(get_text(line, "schema", &text, err));
     if (!text) return BATTEN_OK;
@@ -120,7 +116,7 @@ static batten_status parse_schema(json_object *line, batten_schema **out, batten
 }
 
 /* The keys that only Batten writes. In other people's lines the same names may mean anything. */
-static batten_status parse_own_keys(const bt_manifest *manifest, json_object *line,
+static batten_status parse_own_keys(const bt_manifest *manifest, const bt_json *line,
                                     bt_manifest_change *change, batten_schema **schema,
                                     batten_error *err) {
     int64_t version = FORMAT_VERSION, keep = (int64_t)manifest->part_count, drop = 0;
@@ -139,7 +135,7 @@ static batten_status parse_own_keys(const bt_manifest *manifest, json_object *li
     }
     change->keep = (size_t)keep;
     change->drop = (size_t)drop;
-    change->is_replacement = json_object_get_boolean(json_object_object_get(line, "replace"));
+    change->is_replacement = bt_json_is_true(bt_json_get(line, "replace"));
     return parse_schema(line, schema, err);
 }
 
@@ -147,7 +143,7 @@ static bool is_own(const bt_manifest *manifest) {
     return strcmp(bt_path_name(manifest->path), BT_PLAIN_MANIFEST_NAME) != 0;
 }
 
-static batten_status apply_line(bt_manifest *manifest, json_object *line, batten_error *err) {
+static batten_status apply_line(bt_manifest *manifest, const bt_json *line, batten_error *err) {
     bt_part part;
     BT_TRY(parse_part(line, &part, err));
     bt_manifest_change change = {.commit = manifest->next_commit, .keep = manifest->part_count};
@@ -191,39 +187,37 @@ typedef enum line_shape {
     LINE_MALFORMED
 } line_shape;
 
-static batten_status read_line(bt_manifest *manifest, json_tokener *tokener, batten_bytes text,
+static batten_status read_line(bt_manifest *manifest, bt_json_parser *parser, batten_bytes text,
                                line_shape *shape, batten_error *err) {
     *shape = LINE_WHOLE;
     if (bt_bytes_start_with(text, bt_text("\xEF\xBB\xBF"))) bt_bytes_take(&text, 3);
     while (text.size > 0 && text.data[text.size - 1] && strchr(" \t\r\n", text.data[text.size - 1]))
         text.size--;
     if (text.size == 0) return BATTEN_OK;
-    json_tokener_reset(tokener);
-    json_object *line = json_tokener_parse_ex(tokener, (const char *)text.data, (int)text.size);
-    batten_status status;
-    if (!json_object_is_type(line, json_type_object)) {
+    bt_json_parser_drop(parser, parser->tape.size);
+    batten_bytes rest = text;
+    bool is_complete;
+    batten_status status = bt_json_parser_feed(parser, &rest, &is_complete, NULL);
+    if (status == BATTEN_NO_MEMORY) return bt_no_memory(err);
+    const bt_json *line = BT_VEC_ITEMS(&parser->tape, bt_json);
+    if (!is_complete || bt_json_type_of(line) != BT_JSON_OBJECT) {
         /* A power cut may leave stale bytes in Batten's line. In another, they are mistyped. */
-        bool may_be_cut =
-            is_own(manifest) || json_tokener_get_error(tokener) == json_tokener_continue;
-        *shape = may_be_cut ? LINE_CUT : LINE_MALFORMED;
-        status = bt_corrupt(err, "not a JSON object");
-    } else if (json_tokener_get_parse_end(tokener) != text.size) {
-        *shape = LINE_MALFORMED;
-        status = bt_corrupt(err, "more follows its JSON object before a line feed");
-    } else if (is_own(manifest) && has_broken_seal(text)) {
-        status = bt_corrupt(err, "it fails its checksum");
-    } else {
-        status = apply_line(manifest, line, err);
+        bool stops_early = status == BATTEN_OK && parser->depth > 0;
+        *shape = is_own(manifest) || stops_early ? LINE_CUT : LINE_MALFORMED;
+        return bt_corrupt(err, "not a JSON object");
     }
-    json_object_put(line);
-    return status;
+    if (!bt_json_is_blank(rest)) {
+        *shape = LINE_MALFORMED;
+        return bt_corrupt(err, "more follows its JSON object before a line feed");
+    }
+    if (is_own(manifest) && has_broken_seal(text)) return bt_corrupt(err, "it fails its checksum");
+    return apply_line(manifest, line, err);
 }
 
 static batten_status read_lines(bt_manifest *manifest, batten_bytes rest, batten_error *err) {
     manifest->is_torn = false;
     if (rest.size == 0) return BATTEN_OK;
-    json_tokener *tokener = json_tokener_new();
-    if (!tokener) return bt_no_memory(err);
+    bt_json_parser parser = {.is_lenient = true};
     batten_status status = BATTEN_OK;
     while (rest.data && rest.size > 0) {
         const uint8_t *newline = memchr(rest.data, '\n', rest.size);
@@ -231,7 +225,7 @@ static batten_status read_lines(bt_manifest *manifest, batten_bytes rest, batten
         if (text.size == rest.size && is_own(manifest)) text.size = size_without_debris(text);
         bt_bytes_take(&rest, text.size);
         line_shape shape;
-        status = read_line(manifest, tokener, text, &shape, err);
+        status = read_line(manifest, &parser, text, &shape, err);
         /* A crash leaves a line's start, or a line with unwritten sectors, which read as zeros. */
         manifest->is_torn = shape != LINE_WHOLE && rest.size == 0 &&
                             ((shape == LINE_CUT && !newline) || memchr(text.data, 0, text.size));
@@ -247,7 +241,7 @@ static batten_status read_lines(bt_manifest *manifest, batten_bytes rest, batten
     }
 done:
     bt_parts_close_gaps(manifest);
-    json_tokener_free(tokener);
+    bt_vec_free(&parser.tape);
     return status;
 }
 
