@@ -17,9 +17,10 @@ from ._errors import (
     StaleError,
     UnsupportedError,
 )
-from ._maintain import Finding, Report, compact, convert, recover, verify
+from ._maintain import compact, convert, recover, verify
 from ._piece import Piece
 from ._ragged import Ragged, ragged
+from ._report import Finding, Report
 from ._scan import Scan
 from ._schema import Schema
 from ._table import Table

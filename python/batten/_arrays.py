@@ -15,11 +15,13 @@ Array: TypeAlias = "np.ndarray[Any, np.dtype[Any]]"
 
 MAX_RANK = 32
 
-# In the order of batten_dtype. bfloat16, which NumPy lacks, comes out as its bits.
-_SPELLINGS = "V1 ? i1 i2 i4 i8 u1 u2 u4 u8 f2 f4 f8 u2 c8 c16"
-_TIME_SPELLINGS = "M8[D] M8[s] M8[ms] M8[us] M8[ns] m8[s] m8[ms] m8[us] m8[ns]"
-DTYPES = tuple(np.dtype(name) for name in f"{_SPELLINGS} {_TIME_SPELLINGS}".split())
-NO_DTYPE, BFLOAT16 = 0, 13
+_CODE_OF_NAME = _core.enumeration("dtypes")
+NO_DTYPE, BFLOAT16 = _CODE_OF_NAME["none"], _CODE_OF_NAME["bfloat16"]
+# Indexed by batten_dtype. bfloat16, which NumPy lacks, comes out as its bits.
+DTYPES = tuple(
+    np.dtype({"none": "V1", "bfloat16": "uint16"}.get(name, name))
+    for name in sorted(_CODE_OF_NAME, key=_CODE_OF_NAME.__getitem__)
+)
 _CODES = {dtype: code for code, dtype in enumerate(DTYPES) if code not in (NO_DTYPE, BFLOAT16)}
 
 # The scalar types whose buffer is their value.

@@ -1,48 +1,24 @@
-"""Taking data through Arrow's PyCapsule interface, and importing optional libraries."""
+"""Taking data through Arrow's PyCapsule interface."""
 
 from __future__ import annotations
 
-import importlib
 import sys
 from collections.abc import Callable, Iterator
 from typing import Any
 
 from . import _core
-
-
-def optional(module: str, purpose: str) -> Any:
-    """Imports a library that Batten does not depend on."""
-    try:
-        return importlib.import_module(module)
-    except ModuleNotFoundError as error:
-        if error.name != module:
-            raise
-        message = f"{purpose} needs {module}: pip install {module}"
-        raise ModuleNotFoundError(message, name=module) from None
-
-
-def library_of(value: object) -> str:
-    """The package that made `value`, if it is one whose objects need more than their protocols."""
-    for kind in type(value).__mro__:
-        package = str(kind.__module__).partition(".")[0]
-        if package in ("awkward", "pandas", "polars", "pyarrow"):
-            return package
-    return ""
+from ._libraries import adapter, library_of
 
 
 def arrow_source(value: Any, are_rows: bool = False) -> Any | None:
     """An object with `__arrow_c_stream__` or `__arrow_c_array__` that holds `value`, or None."""
     library = library_of(value)
     if library == "awkward":
-        from ._awkward import as_rows, from_awkward
-
-        return from_awkward(as_rows(value) if are_rows else value)
+        return adapter(library).arrow_source(value, are_rows)
     if not hasattr(value, "__arrow_c_stream__") and not hasattr(value, "__arrow_c_array__"):
         return None
     if library in ("pandas", "polars"):
-        from ._frames import from_frame
-
-        return from_frame(value)
+        return adapter(library).arrow_source(value)
     return value
 
 

@@ -13,8 +13,9 @@ from uuid import UUID
 import numpy as np
 
 from . import _arrays, _core, _temporal
-from ._arrow import arrow_source, copy_of, import_table, library_of
+from ._arrow import arrow_source, copy_of, import_table
 from ._errors import SchemaError, Unstorable
+from ._libraries import library_of
 
 # These can be iterated over, but as a column each would be a mistake.
 _NOT_COLUMNS = (str, bytes, bytearray, set, frozenset)

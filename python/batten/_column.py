@@ -10,15 +10,15 @@ import numpy as np
 
 from . import _arrays, _core, _display
 from ._arrays import Array
-from ._arrow import optional
 from ._builder import fill_of
 from ._enums import Kind
 from ._errors import Error, name_file, naming
 from ._filesystem import bridge
+from ._libraries import adapter, optional
 from ._ragged import Ragged
-from ._scan import scanned_values
 from ._schema import Schema
 from ._selection import RowNumbers, is_path, is_position, rows_of
+from ._values import scanned_values
 
 
 class Column:
@@ -106,7 +106,8 @@ class Column:
         number nor a time gives an array of objects.
         """
         table = _core.column_read(self._handle)
-        _, _, kind, dtype, _ = _core.schema_facts(_core.table_schema(table))
+        schema = _core.table_schema(table)
+        kind, dtype = _core.schema_kind(schema), _core.schema_dtype(schema)
         with naming(self._path):
             if dtype != _arrays.NO_DTYPE and kind != Kind.LIST:
                 return _core.table_to_numpy(table, fill_of(fill, dtype))
@@ -127,9 +128,7 @@ class Column:
 
     def to_awkward(self) -> Any:
         """An Awkward array, with an option type only where there are nulls."""
-        from ._awkward import to_awkward
-
-        return to_awkward(self._in_memory())
+        return adapter("awkward").to_awkward(self._in_memory())
 
     def _in_memory(self) -> _Values:
         """Read now, so that a failure is one of Batten's errors and not the consumer's."""

@@ -1,19 +1,10 @@
-"""A dataset as a Dask DataFrame, with one partition for each of its pieces."""
-
-from __future__ import annotations
+"""What Dask asks of a handle, and the function that its pickled graphs name."""
 
 import hashlib
 import pickle
-from collections.abc import Sequence
-from typing import TYPE_CHECKING, Any
+from typing import Any
 
-from ._arrow import import_table, optional
-from ._selection import Columns, Filters
-from ._table import Table
-
-if TYPE_CHECKING:
-    from ._dataset import Dataset
-    from ._piece import Piece
+from ._libraries import adapter
 
 
 def token_of(handle: bytes, filesystem: object) -> str:
@@ -26,46 +17,6 @@ def token_of(handle: bytes, filesystem: object) -> str:
     return hashlib.sha256(handle + storage).hexdigest()
 
 
-def _frame_of(table: Table) -> Any:
-    """Columns and dtypes depend on the schema alone, so that all partitions agree."""
-    pa = optional("pyarrow", "to_dask()")
-    arrow = table.to_arrow().replace_schema_metadata()
-    frame = Table._of(import_table(arrow)).to_pandas()
-    for at, field in enumerate(arrow.schema):
-        column = frame.iloc[:, at]
-        if field.nullable and pa.types.is_boolean(field.type):
-            frame.isetitem(at, column.astype("boolean"))
-        elif field.nullable and pa.types.is_integer(field.type) and column.dtype.kind in "iu":
-            sign = "U" if column.dtype.kind == "u" else ""
-            frame.isetitem(at, column.astype(f"{sign}Int{field.type.bit_width}"))
-    return frame
-
-
-def read_partition(piece: Piece, *, columns: Sequence[str], is_whole: bool) -> Any:
-    """Dask passes `columns`, the ones that the computation needs."""
-    pandas, table = optional("pandas", "to_dask()"), piece.read(columns)
-    index = pandas.RangeIndex.from_range(piece.rows if is_whole else range(len(table)))
-    return _frame_of(table).set_axis(index) if columns else pandas.DataFrame(index=index)
-
-
-def to_dask(
-    dataset: Dataset, columns: Columns | None, filters: Filters | None, target_bytes: int | None
-) -> Any:
-    dask = optional("dask", "to_dask()")
-    frames = optional("dask.dataframe", "to_dask()")
-    columns = columns if columns is None or isinstance(columns, str) else list(columns)
-    meta = _frame_of(dataset.take([], columns))
-    pieces = dataset.pieces(columns, filters, target_bytes=target_bytes)
-    # Dask would otherwise turn every list, dict and tensor into a string.
-    with dask.config.set({"dataframe.convert-string": False}):
-        if not pieces:
-            return frames.from_pandas(meta, npartitions=1)
-        return frames.from_map(
-            read_partition,
-            pieces,
-            meta=frames.utils.clear_known_categories(meta),  # Each piece has its own dictionary.
-            divisions=None if filters else (*(p.rows.start for p in pieces), len(dataset) - 1),
-            label="batten",
-            enforce_metadata=False,
-            is_whole=not filters,
-        )
+def read_partition(piece: object, *, columns: list[str], is_whole: bool) -> Any:
+    """Pickles name this function, so its place and its arguments must stay."""
+    return adapter("dask").frame_of_piece(piece, columns, is_whole)

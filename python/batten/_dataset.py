@@ -9,17 +9,18 @@ from typing import Any, BinaryIO, Self, SupportsIndex, TypeAlias
 
 from . import _core, _dask
 from ._column import Column
+from ._display import printable
 from ._enums import CHECKSUMS, INT96_UNITS, Checksums, TimeUnit, choose, positive
-from ._errors import printable, warn
+from ._errors import warn
 from ._filesystem import FileObject, bridge
+from ._libraries import adapter
 from ._piece import Piece
-from ._remote import StorageOptions, locate
-from ._rows import Rows
-from ._scan import Scan, table_values
+from ._remote import Path, StorageOptions, locate
+from ._scan import Scan
 from ._selection import EVERYTHING, Columns, Filters, selection_of
-from ._table import Table
+from ._table import Rows
+from ._values import table_values
 
-Path: TypeAlias = str | os.PathLike[str]
 Source: TypeAlias = Path | Iterable[Path] | bytes | bytearray | memoryview | BinaryIO
 
 
@@ -39,8 +40,8 @@ class Dataset(Rows):
         dataset = object.__new__(Dataset)
         dataset._handle = handle
         dataset._filesystem = filesystem
-        dataset._path, _, is_cut = _core.dataset_facts(handle)
-        if is_cut:
+        dataset._path = _core.dataset_path(handle)
+        if _core.dataset_is_cut(handle):
             rows = _core.dataset_length(handle)
             warn(f"{printable(dataset._path)}: the stream is cut short after {rows} whole rows")
         return dataset
@@ -51,8 +52,6 @@ class Dataset(Rows):
         if handle is None:
             raise ValueError(f"{printable(self._path)}: the dataset is closed")
         return handle
-
-    _table_of = staticmethod(Table._of)
 
     def _column_of(self, handle: _core.ColumnHandle) -> Column:
         return Column._of(handle, self._filesystem, self._path)
@@ -65,12 +64,12 @@ class Dataset(Rows):
     @property
     def is_live(self) -> bool:
         """Whether a file was not closed: its writer is busy, or died."""
-        return _core.dataset_facts(self._dataset)[1]
+        return _core.dataset_is_live(self._dataset)
 
     @property
     def is_cut(self) -> bool:
         """Whether a stream ends inside a batch, which is left out."""
-        return _core.dataset_facts(self._dataset)[2]
+        return _core.dataset_is_cut(self._dataset)
 
     def scan(self, columns: Columns | None = None, filters: Filters | None = None) -> Scan:
         """As `read`, but as an iterator of `Table`s in bounded memory, and an Arrow stream."""
@@ -96,7 +95,7 @@ class Dataset(Rows):
         target_bytes: int | None = None,
     ) -> Any:
         """A lazy Dask DataFrame of the `pieces`, which reads only the columns that get used."""
-        return _dask.to_dask(self, columns, filters, target_bytes)
+        return adapter("dask").to_dask(self, columns, filters, target_bytes)
 
     def refresh(self) -> Dataset:
         """A new, later snapshot of the same source. This one stays as it is."""
@@ -144,7 +143,7 @@ class Dataset(Rows):
     def __setstate__(self, state: tuple[bytes, object]) -> None:
         content, self._filesystem = state
         self._handle = _core.dataset_deserialize(content, bridge(self._filesystem))
-        self._path = _core.dataset_facts(self._handle)[0]
+        self._path = _core.dataset_path(self._handle)
 
 
 def _followed(
@@ -173,27 +172,33 @@ def open(
     get decoded anyway, and skips views. `threads` defaults to every core that the process may use.
     `storage_options` go to fsspec, for URLs.
     """
-    options = (
-        choose("checksums", checksums, CHECKSUMS),
-        positive("threads", threads),
-        choose("int96_unit", int96_unit, INT96_UNITS),
-        positive("max_footer_bytes", max_footer_bytes),
-        positive("max_decoded_bytes", max_decoded_bytes),
-    )
+    options: _core.Options = {
+        "checksums": choose("checksums", checksums, CHECKSUMS),
+        "threads": positive("threads", threads),
+        "int96_unit": choose("int96_unit", int96_unit, INT96_UNITS),
+        "max_footer_bytes": positive("max_footer_bytes", max_footer_bytes),
+        "max_decoded_bytes": positive("max_decoded_bytes", max_decoded_bytes),
+    }
     if isinstance(source, str | os.PathLike):
         (path,), remote = locate([source], storage_options)
-        return Dataset._of(_core.dataset_open(path, (*options, bridge(remote))), remote)
+        return Dataset._of(
+            _core.dataset_open(path, {**options, "filesystem": bridge(remote)}), remote
+        )
     if (content := _content_of(source)) is not None:
-        return Dataset._of(_core.dataset_open_bytes(content, (*options, None)), None)
+        return Dataset._of(_core.dataset_open_bytes(content, options), None)
     if hasattr(source, "read"):
         files = FileObject(source)  # type: ignore[arg-type]
-        handle = _core.dataset_open(os.fsencode(files.path), (*options, bridge(files)))
+        handle = _core.dataset_open(
+            os.fsencode(files.path), {**options, "filesystem": bridge(files)}
+        )
         return Dataset._of(handle, files)
     if not isinstance(source, Iterable):
         kind = type(source).__qualname__
         raise TypeError(f"a source is a path, a list of paths, bytes or a binary file, not {kind}")
     paths, remote = locate(source, storage_options)  # type: ignore[arg-type]
-    return Dataset._of(_core.dataset_open_paths(paths, (*options, bridge(remote))), remote)
+    return Dataset._of(
+        _core.dataset_open_paths(paths, {**options, "filesystem": bridge(remote)}), remote
+    )
 
 
 def _content_of(source: Any) -> memoryview | bytes | None:

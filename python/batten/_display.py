@@ -2,18 +2,20 @@
 
 from __future__ import annotations
 
-from collections.abc import Iterable, Sequence
+from collections.abc import Callable, Iterable, Sequence
 from itertools import islice
-from typing import TYPE_CHECKING, Any
+from typing import Any
 
 import numpy as np
 
-from ._errors import Error, printable
-
-if TYPE_CHECKING:
-    from ._rows import Rows
-
 _ITEMS, _NAMES, _ROWS, _COLUMNS, _WIDTH = 3, 6, 5, 20, 60
+
+
+def printable(text: str) -> str:
+    """`text` with escapes for the characters that a terminal would obey, or could not show."""
+    if text.isprintable():
+        return text
+    return "".join(c if c.isprintable() else repr(c)[1:-1] for c in text)
 
 
 def count(number: int, noun: str) -> str:
@@ -51,26 +53,21 @@ def preview(value: Any, levels: int = 3) -> str:
     return "[" + _listed(items, len(value), _ITEMS if levels else 0) + "]"
 
 
-def html(rows: Rows) -> str:
-    """A table of the first rows and columns. A value that cannot be read shows its error."""
+def html(
+    caption: str, fields: Iterable[tuple[str, str]], length: int, cell: Callable[[str, int], str]
+) -> str:
+    """A table of the first rows and fields. A field is a name and a type."""
     from html import escape
 
     def line(tag: str, cells: Iterable[str]) -> str:
         return "<tr>" + "".join(f"<{tag}>{escape(cell)}</{tag}>" for cell in cells) + "</tr>"
 
-    def cell(name: str, row: int) -> str:
-        try:
-            return shorten(preview(rows[name][row]), 2 * _WIDTH)
-        except (Error, KeyError, OSError) as error:
-            return f"({type(error).__name__})"
-
-    schema = rows.schema
-    fields = [schema[at] for at in range(min(len(schema), _COLUMNS))]
-    head = line("th", ["", *(shorten(field.name) for field in fields)])
-    head += line("td", ["", *(shorten(field.type) for field in fields)])
+    shown = list(islice(fields, _COLUMNS))
+    head = line("th", ["", *(shorten(name) for name, _ in shown)])
+    head += line("td", ["", *(shorten(kind) for _, kind in shown)])
     body = "".join(
-        line("td", [str(row), *(cell(field.name, row) for field in fields)])
-        for row in range(min(len(rows), _ROWS))
+        line("td", [str(row), *(shorten(cell(name, row), 2 * _WIDTH) for name, _ in shown)])
+        for row in range(min(length, _ROWS))
     )
-    caption = escape(repr(rows)[1:-1])
+    caption = escape(caption)
     return f"<table><caption>{caption}</caption><thead>{head}</thead><tbody>{body}</tbody></table>"

@@ -7,18 +7,16 @@ import warnings
 from collections.abc import Iterator
 from contextlib import contextmanager
 from types import FrameType
-from typing import TYPE_CHECKING
 
+from ._display import printable
 from ._enums import Status
-
-if TYPE_CHECKING:
-    from ._maintain import Report
+from ._report import Report
 
 
 class Error(Exception):
     """The base of Batten's own errors. Failures of the system are the usual `OSError`s."""
 
-    report: "Report | None" = None
+    report: Report | None = None
     """Every damaged place, if `verify` raised this."""
 
 
@@ -85,13 +83,6 @@ _CLASSES: dict[int, type[Exception]] = {
 }
 
 
-def printable(text: str) -> str:
-    """`text` with escapes for the characters that a terminal would obey, or could not show."""
-    if text.isprintable():
-        return text
-    return "".join(c if c.isprintable() else repr(c)[1:-1] for c in text)
-
-
 def name_file(error: Exception, path: str) -> None:
     """Puts `path` before a message that came from values in memory, which know of no file."""
     if path and len(error.args) == 1 and printable(path) not in str(error.args[0]):
@@ -122,9 +113,9 @@ def error_of(status: int, code: int, message: bytes, path: bytes | None) -> Exce
 
 def _split_filename(message: bytes, path: bytes | None) -> tuple[bytes | None, bytes]:
     if path is not None:
-        for spelling in (path, os.path.abspath(path), os.path.realpath(path)):
-            if message.startswith(spelling + b": "):
-                return path, message[len(spelling) + 2 :]
+        for form in (path, os.path.abspath(path), os.path.realpath(path)):
+            if message.startswith(form + b": "):
+                return path, message[len(form) + 2 :]
         return path, message
     head, separator, rest = message.partition(b": ")
     return (head, rest) if separator else (None, message)
@@ -156,6 +147,6 @@ def warn(message: str, category: type[Warning] = UserWarning) -> None:
     """Warns at the first caller outside this package."""
     frame: FrameType | None = sys._getframe()
     level = 1
-    while frame is not None and frame.f_globals.get("__package__") == __package__:
+    while frame is not None and frame.f_globals.get("__name__", "").startswith("batten."):
         frame, level = frame.f_back, level + 1
     warnings.warn(message, category, stacklevel=level)

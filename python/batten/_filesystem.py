@@ -30,8 +30,9 @@ from collections.abc import Iterator
 from typing import Any, BinaryIO, NamedTuple, NoReturn
 
 from . import _core
+from ._enums import OpenMode
 
-READ, UPDATE, CREATE = range(3)
+READ, UPDATE, CREATE = OpenMode.READ, OpenMode.UPDATE, OpenMode.CREATE
 
 
 class Info(NamedTuple):

@@ -8,16 +8,16 @@ from typing import Any
 
 import numpy as np
 
-from ._arrow import library_of
+from ._libraries import library_of
 
 
-def pieces_of(data: Any, piece_bytes: int) -> Iterator[Any] | None:
-    """The rows of a table that is not in memory, a piece at a time; None for anything else.
+def batches_of(data: Any, batch_bytes: int) -> Iterator[Any] | None:
+    """The rows of a table that is not in memory, a batch at a time; None for anything else.
 
-    There is always a first piece, so that a table of no rows still gives its columns.
+    There is always a first batch, so that a table of no rows still gives its columns.
     """
     if _is_a(data, "polars", "LazyFrame"):
-        return _polars_pieces(data)
+        return _polars_batches(data)
     if _is_a(data, "dask.dataframe", "DataFrame"):
         return (partition.compute() for partition in data.partitions)
     if _is_a(data, "pyarrow.dataset", "Dataset"):
@@ -25,16 +25,16 @@ def pieces_of(data: Any, piece_bytes: int) -> Iterator[Any] | None:
     dtype = getattr(data, "dtype", None)
     is_compound = isinstance(dtype, np.dtype) and dtype.names is not None
     if is_compound and not isinstance(data, np.ndarray) and getattr(data, "ndim", None) == 1:
-        step = max(piece_bytes // max(data.dtype.itemsize, 1), 1)
+        step = max(batch_bytes // max(data.dtype.itemsize, 1), 1)
         return (data[start : start + step] for start in range(0, data.shape[0] or 1, step))
     return None
 
 
-def _polars_pieces(frame: Any) -> Iterator[Any]:
+def _polars_batches(frame: Any) -> Iterator[Any]:
     is_empty = True
-    for piece in frame.collect_batches() if hasattr(frame, "collect_batches") else ():
+    for batch in frame.collect_batches() if hasattr(frame, "collect_batches") else ():
         is_empty = False
-        yield piece
+        yield batch
     if is_empty:
         yield frame.collect()
 

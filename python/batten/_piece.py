@@ -31,13 +31,13 @@ class Piece:
     @property
     def path(self) -> str:
         """The file or folder that the piece reads."""
-        return _core.piece_facts(self._handle)[0]
+        return _core.piece_path(self._handle)
 
     @property
     def rows(self) -> range:
         """Which of the dataset's rows it covers, before any filter."""
-        _, first, count = _core.piece_facts(self._handle)
-        return range(first, first + count)
+        first = _core.piece_first_row(self._handle)
+        return range(first, first + _core.piece_length(self._handle))
 
     def read(self, columns: Columns | None = None) -> Table:
         """Reads the piece, or some of its columns. `StaleError` if its rows were replaced."""

@@ -17,6 +17,7 @@ from ._arrow import arrow_source, import_table
 from ._builder import array_of, fill_of
 from ._enums import Kind, Type
 from ._errors import SchemaError
+from ._libraries import adapter
 from ._selection import is_position, rows_of
 
 
@@ -95,7 +96,7 @@ class Ragged:
 
     @property
     def _dtype_code(self) -> int:
-        return _core.schema_facts(_core.array_schema(self._handle))[3]
+        return _core.schema_dtype(_core.array_schema(self._handle))
 
     def __len__(self) -> int:
         return _core.array_length(self._handle)
@@ -153,9 +154,7 @@ class Ragged:
 
     def to_awkward(self) -> Any:
         """An Awkward array that shares the content."""
-        from ._awkward import to_awkward
-
-        return to_awkward(self)
+        return adapter("awkward").to_awkward(self)
 
     def __arrow_c_schema__(self) -> object:
         return _core.schema_export(_core.array_schema(self._handle))
@@ -241,10 +240,9 @@ def _from_lists(rows: list[Any]) -> Ragged:
 
 def _as_floats(schema: _core.SchemaHandle, depth: int = 0) -> _core.SchemaHandle:
     """Lists that hold no number at all are taken to be of float64, as in NumPy."""
-    _, stored, kind, _, _ = _core.schema_facts(schema)
-    if kind == Kind.LIST:
+    if _core.schema_kind(schema) == Kind.LIST:
         return _core.schema_of_list(_as_floats(_core.schema_child(schema, 0), depth + 1), True)
-    if stored != Type.NULL:
+    if _core.schema_type(schema) != Type.NULL:
         raise SchemaError(
             f"a Ragged holds lists of numbers, not {_core.schema_text(schema, False)}"
         )

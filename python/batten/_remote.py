@@ -11,12 +11,13 @@ from dataclasses import dataclass
 from typing import Any, Concatenate, ParamSpec, TypeAlias, TypeVar
 
 from . import _urls
-from ._arrow import optional
 from ._errors import StaleError, failure_of
 from ._filesystem import CREATE, READ, Info
+from ._libraries import optional
 from ._stores import Range, Store, Upload, changed, store_of, system_error
 from ._urls import Mount
 
+Path: TypeAlias = str | os.PathLike[str]
 StorageOptions: TypeAlias = Mapping[str, Any]
 P = ParamSpec("P")
 T = TypeVar("T")

@@ -3,30 +3,12 @@
 from __future__ import annotations
 
 import threading
-from collections.abc import Iterator
-from typing import TYPE_CHECKING, Any, NoReturn, Self
+from typing import NoReturn, Self
 
 from . import _core, _display
-from ._errors import naming
 from ._schema import Schema
-
-if TYPE_CHECKING:
-    from ._table import Table
-
-_VALUES_AT_ONCE = 256
-
-
-def table_values(table: _core.TableHandle, are_rows: bool, path: str = "") -> Iterator[Any]:
-    for start in range(0, _core.table_length(table), _VALUES_AT_ONCE):
-        with naming(path):
-            values = _core.table_values(table, start, start + _VALUES_AT_ONCE, are_rows)
-        yield from values
-
-
-def scanned_values(scanner: _core.ScannerHandle, are_rows: bool, path: str) -> Iterator[Any]:
-    while (table := _core.scanner_next(scanner)) is not None:
-        yield from table_values(table, are_rows, path)
-        del table
+from ._selection import Selection
+from ._table import Table
 
 
 class Scan:
@@ -34,7 +16,7 @@ class Scan:
 
     __slots__ = ("_calls_python", "_lock", "_restart", "_scanner", "_schema")
     _scanner: _core.ScannerHandle | None
-    _restart: tuple[_core.DatasetHandle, _core.Selection] | None
+    _restart: tuple[_core.DatasetHandle, Selection] | None
     _schema: Schema
     _calls_python: bool
     _lock: threading.Lock
@@ -43,9 +25,7 @@ class Scan:
         raise TypeError("a Scan comes from Dataset.scan()")
 
     @classmethod
-    def _of(
-        cls, dataset: _core.DatasetHandle, selection: _core.Selection, calls_python: bool
-    ) -> Self:
+    def _of(cls, dataset: _core.DatasetHandle, selection: Selection, calls_python: bool) -> Self:
         scan = object.__new__(cls)
         scan._scanner = _core.dataset_scan(dataset, selection)
         scan._schema = Schema._of(_core.scanner_schema(scan._scanner))
@@ -63,8 +43,6 @@ class Scan:
         return self
 
     def __next__(self) -> Table:
-        from ._table import Table
-
         with self._lock:
             self._restart = None
             table = None if self._scanner is None else _core.scanner_next(self._scanner)

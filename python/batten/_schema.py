@@ -14,8 +14,9 @@ import numpy as np
 from numpy.typing import NDArray
 
 from . import _arrays, _core
+from ._display import printable
 from ._enums import Kind, Type, Unit
-from ._errors import TooDeep, Unstorable, printable
+from ._errors import TooDeep, Unstorable
 
 
 class ArrowSchema(Protocol):
@@ -49,7 +50,7 @@ class Schema:
     @property
     def name(self) -> str:
         """The field's name. A dataset's schema has none."""
-        return _core.schema_facts(self._handle)[0]
+        return _core.schema_name(self._handle)
 
     @property
     def type(self) -> str:
@@ -59,7 +60,7 @@ class Schema:
     @property
     def nullable(self) -> bool:
         """Whether the field may hold nulls."""
-        return _core.schema_facts(self._handle)[4]
+        return _core.schema_is_nullable(self._handle)
 
     @property
     def names(self) -> list[str]:
@@ -82,7 +83,7 @@ class Schema:
 
     def __getitem__(self, key: str | int) -> Schema:
         """The field of that name, or at that position."""
-        if _core.schema_facts(self._handle)[1] != Type.STRUCT:
+        if _core.schema_type(self._handle) != Type.STRUCT:
             raise KeyError(f"{printable(self.type)} has no fields")
         at = _core.schema_find(self._handle, key) if isinstance(key, str) else range(len(self))[key]
         return Schema._of(_core.schema_child(self._handle, at))
@@ -96,8 +97,8 @@ class Schema:
         return hash(tuple(self.names))
 
     def __str__(self) -> str:
-        name, stored, kind, _, _ = _core.schema_facts(self._handle)
-        if stored == Type.STRUCT and (kind == Kind.RECORD or not name):
+        is_struct = _core.schema_type(self._handle) == Type.STRUCT
+        if is_struct and (_core.schema_kind(self._handle) == Kind.RECORD or not self.name):
             return _core.schema_text(self._handle, True)
         return printable(self.type)
 

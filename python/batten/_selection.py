@@ -5,7 +5,7 @@ from __future__ import annotations
 from collections.abc import Iterable, Mapping, Sequence
 from decimal import Decimal
 from operator import index
-from typing import Any, TypeAlias
+from typing import Any, NamedTuple, TypeAlias
 
 import numpy as np
 
@@ -20,7 +20,15 @@ Condition: TypeAlias = tuple[FieldPath, str, Any]
 Filters: TypeAlias = Sequence[Condition] | Sequence[Sequence[Condition]]
 RowNumbers: TypeAlias = "Iterable[int] | _arrays.Array"
 
-EVERYTHING: _core.Selection = (None, None)
+
+class Selection(NamedTuple):
+    """A batten_selection. None stands for all columns, or all rows."""
+
+    columns: tuple[tuple[str, ...], ...] | None = None
+    filter: _core.FilterHandle | None = None
+
+
+EVERYTHING = Selection()
 
 
 def is_position(key: object) -> bool:
@@ -55,11 +63,11 @@ def rows_of(rows: Any, length: int) -> bytes:
     return numbers.astype(np.int64, copy=False).tobytes()
 
 
-def selection_of(columns: Columns | None, filters: Filters | None = None) -> _core.Selection:
+def selection_of(columns: Columns | None, filters: Filters | None = None) -> Selection:
     if isinstance(columns, str):
         columns = [columns]
     paths = None if columns is None else tuple(map(_path_of, columns))
-    return paths, None if filters is None else _filter_of(filters)
+    return Selection(paths, None if filters is None else _filter_of(filters))
 
 
 def _path_of(column: Any) -> tuple[str, ...]:
@@ -81,22 +89,26 @@ def _filter_of(filters: Any) -> _core.FilterHandle | None:
         raise TypeError(usage)
     if not filters:
         return None
-    steps: list[_core.Condition | None] = []
-    for group in [filters] if _is_condition(filters[0]) else filters:
+    handle = _core.filter_new()
+    for at, group in enumerate([filters] if _is_condition(filters[0]) else filters):
         if not isinstance(group, list | tuple) or not group or not all(map(_is_condition, group)):
             raise ValueError(usage)
-        steps += [*map(_condition_of, group), None]
-    return _core.filter_new(*steps[:-1])
+        if at > 0:
+            _core.filter_or(handle)
+        for condition in group:
+            _add_condition(handle, *condition)
+    return handle
 
 
-def _condition_of(condition: Condition) -> _core.Condition:
-    column, operator, operand = condition
+def _add_condition(
+    handle: _core.FilterHandle, column: FieldPath, operator: str, operand: Any
+) -> None:
     comparison = choose("a filter's operator", operator, COMPARISONS)
     if operator not in ("in", "not in"):
-        return _path_of(column), comparison, (array_of([_comparable(operand)]),)
-    if isinstance(operand, str | bytes) or not isinstance(operand, Iterable):
+        operand = [operand]
+    elif isinstance(operand, str | bytes) or not isinstance(operand, Iterable):
         raise TypeError(f"{operator!r} takes a list or a set of values, not {operand!r}")
-    return _path_of(column), comparison, _operands_of(operand)
+    _core.filter_add(handle, _path_of(column), comparison, _operands_of(operand))
 
 
 def _comparable(value: Any) -> Any:

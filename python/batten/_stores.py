@@ -18,16 +18,16 @@ from collections.abc import Iterator, Mapping, Sequence
 from typing import Any
 from urllib.parse import unquote
 
-from ._arrow import optional
 from ._errors import StaleError
 from ._filesystem import Info
+from ._libraries import optional
 
 Range = tuple[int, int]
 
 _CONCURRENT_REQUESTS = 16
 _ATTEMPTS = 3
 _COPY_SIZE = 8 << 20
-# How stores spell what changes with an object's content, the most telling first.
+# The stores' names for what changes with an object's content, the most reliable first.
 _VERSION_KEYS = (
     *("ETag", "etag", "generation", "blob_id", "sha", "md5Hash", "CRC"),
     *("mtime", "LastModified", "last_modified", "Last-Modified", "updated", "modify", "created"),

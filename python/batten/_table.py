@@ -1,15 +1,162 @@
-"""Rows in memory."""
+"""Rows in memory, and what they have in common with a dataset's."""
 
 from __future__ import annotations
 
+import operator
+import sys
 from collections.abc import Iterator
-from typing import Any, SupportsIndex
+from typing import Any, SupportsIndex, overload
 
-from . import _core
+from . import _core, _display
+from ._arrays import Array
 from ._column import Column
+from ._errors import Error, name_file, naming
+from ._libraries import adapter, optional
 from ._ragged import reduce_table
-from ._rows import Rows
-from ._scan import table_values
+from ._schema import Schema
+from ._selection import (
+    EVERYTHING,
+    Columns,
+    FieldPath,
+    Filters,
+    RowNumbers,
+    is_path,
+    is_position,
+    rows_of,
+    selection_of,
+)
+from ._values import scanned_values, table_values
+
+
+class Rows:
+    """The base of `Dataset` and `Table`."""
+
+    __slots__ = ("__weakref__",)
+    _path = ""  # For messages.
+
+    @property
+    def _dataset(self) -> _core.DatasetHandle:
+        raise NotImplementedError
+
+    def _column_of(self, handle: _core.ColumnHandle) -> Column:
+        raise NotImplementedError
+
+    @property
+    def schema(self) -> Schema:
+        """The columns and their types."""
+        return Schema._of(_core.dataset_schema(self._dataset))
+
+    @property
+    def metadata(self) -> dict[str | bytes, str | bytes]:
+        """The file's own keys and values: `str`, or `bytes` where they are not UTF-8."""
+        return self.schema.metadata
+
+    @property
+    def num_batches(self) -> int:
+        """The number of row groups or record batches."""
+        return _core.dataset_num_batches(self._dataset)
+
+    def batch(self, k: SupportsIndex) -> Table:
+        """One row group or record batch."""
+        return Table._of(_core.dataset_batch(self._dataset, k))
+
+    def __len__(self) -> int:
+        return _core.dataset_length(self._dataset)
+
+    @overload
+    def __getitem__(self, key: FieldPath) -> Column: ...
+    @overload
+    def __getitem__(self, key: slice | list[int] | list[str] | range | Array) -> Table: ...  # type: ignore[overload-overlap]
+    @overload
+    def __getitem__(self, key: SupportsIndex) -> dict[str, Any]: ...
+
+    def __getitem__(self, key: Any) -> Any:
+        """A row as a dict; a `Table` of a slice, row numbers, a mask or names; a lazy `Column`."""
+        if type(key) is int:
+            try:
+                return _core.dataset_row(self._dataset, key)
+            except (Error, KeyError) as error:
+                name_file(error, self._path)
+                raise
+        if isinstance(key, str):
+            return self._column_of(_core.dataset_column(self._dataset, key))
+        if isinstance(key, slice):
+            return Table._of(_core.dataset_slice(self._dataset, key))
+        if is_position(key):
+            return self[operator.index(key)]
+        if is_path(key):
+            return self[key[0]][key[1:]] if len(key) > 1 else self[key[0]]
+        if isinstance(key, tuple):
+            raise TypeError("a tuple names a nested field; give row numbers as a list")
+        if isinstance(key, list) and key and isinstance(key[0], str | tuple):
+            return self.read(key)
+        return self.take(key)
+
+    def __getitems__(self, rows: RowNumbers) -> list[dict[str, Any]]:
+        """These rows, fetched together, as PyTorch's `DataLoader` asks for them."""
+        table = _core.dataset_take(self._dataset, rows_of(rows, len(self)), EVERYTHING)
+        with naming(self._path):
+            return _core.table_values(table, 0, sys.maxsize, True)
+
+    def __iter__(self) -> Iterator[dict[str, Any]]:
+        return scanned_values(_core.dataset_scan(self._dataset, EVERYTHING), True, self._path)
+
+    def __contains__(self, name: str) -> bool:
+        """Whether there is such a column."""
+        if not isinstance(name, str):
+            raise TypeError("`in` tests for a column's name")
+        return name in self.schema.names
+
+    def read(self, columns: Columns | None = None, filters: Filters | None = None) -> Table:
+        """Reads these columns of the rows that pass `filters`.
+
+        A column is a name, or a tuple of names for a nested field. `filters` is a list such as
+        `[("epoch", ">=", 5)]`, all of which must hold, or a list of such lists, of which one must.
+        """
+        return Table._of(_core.dataset_read(self._dataset, selection_of(columns, filters)))
+
+    def take(self, rows: RowNumbers, columns: Columns | None = None) -> Table:
+        """Reads these rows in this order, repeats included."""
+        numbers = rows_of(rows, len(self))
+        return Table._of(_core.dataset_take(self._dataset, numbers, selection_of(columns)))
+
+    def _in_memory(self) -> Table:
+        return self.read()
+
+    def to_arrow(self) -> Any:
+        """A `pyarrow.Table` that shares the values."""
+        pyarrow = optional("pyarrow", "to_arrow()")
+        return pyarrow.RecordBatchReader.from_stream(self._in_memory()).read_all()
+
+    def to_pandas(self) -> Any:
+        """A `pandas.DataFrame`."""
+        return adapter("pandas").to_pandas(self._in_memory())
+
+    def to_polars(self) -> Any:
+        """A `polars.DataFrame`."""
+        return adapter("polars").to_polars(self._in_memory())
+
+    def to_awkward(self) -> Any:
+        """An Awkward array of records, with an option type only where there are nulls."""
+        return adapter("awkward").to_awkward(self._in_memory(), are_rows=True)
+
+    def __arrow_c_schema__(self) -> object:
+        return _core.schema_export(_core.dataset_schema(self._dataset))
+
+    def _summary(self) -> str:
+        return f"{_display.count(len(self), 'row')}, {_display.columns(self.schema.names)}"
+
+    def _repr_html_(self) -> str | None:
+        schema = self.schema
+        fields = ((schema[at].name, schema[at].type) for at in range(len(schema)))
+        return _display.html(repr(self)[1:-1], fields, len(self), self._preview)
+
+    def _preview(self, name: str, row: int) -> str:
+        """A value that cannot be read shows its error."""
+        try:
+            return _display.preview(self[name][row])
+        except (Error, KeyError, OSError) as error:
+            return f"({type(error).__name__})"
 
 
 class Table(Rows):
@@ -28,8 +175,6 @@ class Table(Rows):
         table._handle = handle
         table._indexed = None
         return table
-
-    _table_of = _of
 
     @property
     def _dataset(self) -> _core.DatasetHandle:

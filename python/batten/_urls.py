@@ -93,7 +93,7 @@ def redact(text: str, mounts: Iterable[Mount], options: Mapping[str, object]) ->
             user = _USER.match(link.partition("://")[2])
             secrets.update(user.group()[:-1].split(":", 1) if user else ())
         secrets.update(part.partition("=")[2] for part in re.split("[?&]", mount.tail))
-    secrets |= {spell(secret) for secret in secrets for spell in (unquote, quote)}
+    secrets |= {recode(secret) for secret in secrets for recode in (unquote, quote)}
     text = _SECRETS_IN_TEXT.sub("", text)
     for secret in sorted(secrets, key=len, reverse=True):
         if len(secret) >= _SHORTEST_SECRET:

@@ -12,9 +12,9 @@ from typing import Any, NoReturn, Self, SupportsIndex, TypeVar
 import numpy as np
 
 from . import _core, _display
-from ._arrow import arrow_source, consume_stream, copy_of, import_array, import_table, library_of
+from ._arrow import arrow_source, consume_stream, copy_of, import_array, import_table
 from ._builder import Builder, is_structured
-from ._dataset import Path
+from ._display import printable
 from ._enums import (
     COMPRESSIONS,
     ENCODINGS,
@@ -25,11 +25,11 @@ from ._enums import (
     choose,
     positive,
 )
-from ._errors import LockedError, Unstorable, message_of, printable, warn
+from ._errors import LockedError, Unstorable, message_of, warn
 from ._filesystem import bridge
-from ._frames import with_index_as_in
-from ._inputs import is_one_row, may_share_buffers, pieces_of
-from ._remote import StorageOptions, locate
+from ._inputs import batches_of, is_one_row, may_share_buffers
+from ._libraries import adapter, library_of
+from ._remote import Path, StorageOptions, locate
 from ._schema import Schema, SchemaLike, handle_of
 
 T = TypeVar("T")
@@ -64,10 +64,10 @@ class Writer:
         raise TypeError("a Writer comes from batten.writer()")
 
     @classmethod
-    def _open(cls, path: Path, options: _core.WriterOptions, is_whole: bool) -> Self:
+    def _open(cls, path: Path, options: _core.Options, is_whole: bool) -> Self:
         self = object.__new__(cls)
         self._path = printable(os.fsdecode(path))
-        self._is_declared = options[0] is not None
+        self._is_declared = options["schema"] is not None
         self._is_busy = False
         self._lock = threading.RLock()
         self._process = os.getpid()
@@ -197,12 +197,12 @@ class Writer:
     def _extend(self, handle: _core.WriterHandle, data: Any) -> None:
         if isinstance(data, Mapping) or is_structured(data):
             self._add_columns(handle, data)
-        elif (pieces := pieces_of(data, _GATHERED_BYTES)) is not None:
-            self._extend_with_items(handle, pieces, is_settled=True)
+        elif (batches := batches_of(data, _GATHERED_BYTES)) is not None:
+            self._extend_with_items(handle, batches, is_stable=True)
         elif (source := self._arrow_rows(data)) is not None:
             _add_arrow(handle, source)
         else:
-            self._extend_with_items(handle, data, is_settled=type(data) in (list, tuple))
+            self._extend_with_items(handle, data, is_stable=type(data) in (list, tuple))
 
     def _add_columns(self, handle: _core.WriterHandle, columns: Any) -> None:
         builder = Builder(self._is_declared)
@@ -211,14 +211,14 @@ class Writer:
 
     def _arrow_rows(self, data: Any) -> Any | None:
         if library_of(data) == "pandas" and (schema := self.schema) is not None:
-            data = with_index_as_in(schema.names, data)
+            data = adapter("pandas").with_index_as_in(schema.names, data)
         return arrow_source(data, are_rows=True)
 
-    def _extend_with_items(self, handle: _core.WriterHandle, data: Any, is_settled: bool) -> None:
-        """Commits records and tables, which may reuse a buffer unless `is_settled`."""
+    def _extend_with_items(self, handle: _core.WriterHandle, data: Any, is_stable: bool) -> None:
+        """Commits records and tables, which may reuse a buffer unless `is_stable`."""
         self._check_iterable(data)
         # An array so large that it is handed over before the next record need not be copied.
-        builder = Builder(self._is_declared, 0 if is_settled else _GATHERED_BYTES)
+        builder = Builder(self._is_declared, 0 if is_stable else _GATHERED_BYTES)
         flush = functools.partial(_core.writer_append, handle, builder)
         try:
             _core.writer_begin(handle)
@@ -232,7 +232,7 @@ class Writer:
                 if not is_empty:
                     flush()
                 is_empty = True
-                self._add_table(handle, item, is_settled)
+                self._add_table(handle, item, is_stable)
             if not is_empty:
                 flush()
             _core.writer_commit(handle)
@@ -248,18 +248,18 @@ class Writer:
         if isinstance(dtype, np.dtype) and dtype.kind != "O":
             raise TypeError(f'{self._path}: an array needs a column name, as in {{"x": array}}')
 
-    def _add_table(self, handle: _core.WriterHandle, table: Any, is_settled: bool) -> None:
+    def _add_table(self, handle: _core.WriterHandle, table: Any, is_stable: bool) -> None:
         if is_structured(table):
             self._add_columns(handle, table)
-        elif (pieces := pieces_of(table, _GATHERED_BYTES)) is not None:
-            for piece in pieces:
-                self._add_table(handle, piece, is_settled=True)
+        elif (batches := batches_of(table, _GATHERED_BYTES)) is not None:
+            for batch in batches:
+                self._add_table(handle, batch, is_stable=True)
         elif is_one_row(table) or (source := self._arrow_rows(table)) is None:
             raise TypeError(
                 f"{self._path}: an item is a dict for one record, or a table or data frame for "
                 f"many, not {type(table).__qualname__}"
             )
-        elif is_settled or not may_share_buffers(table):
+        elif is_stable or not may_share_buffers(table):
             _add_arrow(handle, source)
         else:
             _core.writer_extend(handle, _core.table_export(copy_of(import_table(source))))
@@ -289,20 +289,25 @@ def _options_of(
     threads: int | None,
     filesystem: object | None = None,
     partition_by: str | Iterable[str] | None = None,
-) -> _core.WriterOptions:
+    **members: object,
+) -> _core.Options:
+    """A batten_writer_options. `members` need no checking, and go to it as they are."""
     names = [encodings] if isinstance(encodings, str) else encodings
-    return (
-        None if schema is None else handle_of(schema),
-        tuple((_bytes_of(key), _bytes_of(value)) for key, value in (metadata or {}).items()),
-        choose("format", format, FORMATS),
-        choose("compression", compression, COMPRESSIONS),
-        sum({choose("an encoding", name, ENCODINGS) for name in names}),
-        positive("threads", threads),
-        positive("batch_rows", batch_rows),
-        sync,
-        bridge(filesystem),
-        (partition_by,) if isinstance(partition_by, str) else tuple(partition_by or ()),
-    )
+    pairs = (metadata or {}).items()
+    keys = [partition_by] if isinstance(partition_by, str) else partition_by or ()
+    return {
+        "schema": None if schema is None else handle_of(schema),
+        "metadata": tuple((_bytes_of(key), _bytes_of(value)) for key, value in pairs),
+        "format": choose("format", format, FORMATS),
+        "compression": choose("compression", compression, COMPRESSIONS),
+        "encodings": sum({choose("an encoding", name, ENCODINGS) for name in names}),
+        "threads": positive("threads", threads),
+        "batch_rows": positive("batch_rows", batch_rows),
+        "no_sync": not sync,
+        "filesystem": bridge(filesystem),
+        "partition_by": tuple(keys),
+        **members,
+    }
 
 
 def writer(
@@ -320,14 +325,22 @@ def writer(
 ) -> Writer:
     """Creates or resumes a file or a folder for appending.
 
-    The path picks the layout: `.parquet` or `.pq`, `.arrow` or `.feather`, `.arrows`, or a folder
+    The path decides the layout: `.parquet` or `.pq`, `.arrow` or `.feather`, `.arrows`, or a folder
     (it exists, or the path ends in `/`). With no `schema`, types are inferred and widen without
     loss, and a new file appears at the first commit. `sync=False` survives a killed process, but a
     power cut may then lose the whole file. An object store's URL is an `UnsupportedError`.
     """
     (place,), remote = locate([path], storage_options)
     options = _options_of(
-        schema, metadata, format, compression, batch_rows, sync, encodings, threads, remote
+        schema=schema,
+        metadata=metadata,
+        format=format,
+        compression=compression,
+        batch_rows=batch_rows,
+        sync=sync,
+        encodings=encodings,
+        threads=threads,
+        filesystem=remote,
     )
     return Writer._open(os.fsdecode(place), options, is_whole=False)
 
@@ -355,21 +368,21 @@ def write(
     """
     (place,), remote = locate([path], storage_options)
     options = _options_of(
-        schema,
-        metadata,
-        format,
-        compression,
-        batch_rows,
-        sync,
-        encodings,
-        threads,
-        remote,
-        partition_by,
+        schema=schema,
+        metadata=metadata,
+        format=format,
+        compression=compression,
+        batch_rows=batch_rows,
+        sync=sync,
+        encodings=encodings,
+        threads=threads,
+        filesystem=remote,
+        partition_by=partition_by,
     )
     write_whole(os.fsdecode(place), data, options)
 
 
-def write_whole(path: Path, data: Any, options: _core.WriterOptions) -> None:
+def write_whole(path: Path, data: Any, options: _core.Options) -> None:
     whole = Writer._open(path, options, is_whole=True)
     try:
         whole.extend(data)

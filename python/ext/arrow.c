@@ -144,17 +144,8 @@ EXT_FUNCTION(array_export) {
     return capsule ? capsule_if(batten_array_export(array, exported, &err), &err, capsule) : NULL;
 }
 
-EXT_FUNCTION(array_schema) {
-    const batten_array *array;
-    if (!PyArg_ParseTuple(args, "O&", ext_to_array, &array)) return NULL;
-    return ext_wrap(EXT_SCHEMA, batten_schema_retain(batten_array_schema(array)));
-}
-
-EXT_FUNCTION(array_length) {
-    const batten_array *array;
-    if (!PyArg_ParseTuple(args, "O&", ext_to_array, &array)) return NULL;
-    return PyLong_FromLongLong(batten_array_length(array));
-}
+EXT_GETTER(array, schema, ext_wrap(EXT_SCHEMA, batten_schema_retain(batten_array_schema(array))))
+EXT_GETTER(array, length, PyLong_FromLongLong(batten_array_length(array)))
 
 EXT_FUNCTION(array_slice) {
     const batten_array *array;
@@ -195,23 +186,9 @@ EXT_FUNCTION(table_export) {
     return ext_stream_capsule(&stream, false);
 }
 
-EXT_FUNCTION(table_length) {
-    const batten_table *table;
-    if (!PyArg_ParseTuple(args, "O&", ext_to_table, &table)) return NULL;
-    return PyLong_FromLongLong(batten_table_num_rows(table));
-}
-
-EXT_FUNCTION(table_size) {
-    const batten_table *table;
-    if (!PyArg_ParseTuple(args, "O&", ext_to_table, &table)) return NULL;
-    return PyLong_FromUnsignedLongLong(batten_table_size(table));
-}
-
-EXT_FUNCTION(table_schema) {
-    const batten_table *table;
-    if (!PyArg_ParseTuple(args, "O&", ext_to_table, &table)) return NULL;
-    return ext_wrap(EXT_SCHEMA, batten_schema_retain(batten_table_schema(table)));
-}
+EXT_GETTER(table, schema, ext_wrap(EXT_SCHEMA, batten_schema_retain(batten_table_schema(table))))
+EXT_GETTER(table, length, PyLong_FromLongLong(batten_table_num_rows(table)))
+EXT_GETTER(table, size, PyLong_FromUnsignedLongLong(batten_table_size(table)))
 
 PyMethodDef ext_arrow_functions[] = {
     EXT_ENTRY(schema_import), EXT_ENTRY(schema_export),

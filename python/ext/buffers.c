@@ -26,14 +26,15 @@ static PyObject *level_of(const batten_array *array) {
         return ext_raise(&err);
     }
     batten_buffers buffers = batten_array_buffers(array);
-    PyObject *level = Py_BuildValue("sNNNN", type.format, memory_of(array, buffers.validity),
-                                    memory_of(array, buffers.offsets),
-                                    memory_of(array, buffers.values), children_of(array));
+    PyObject *level = Py_BuildValue(
+        "{sssNsNsNsN}", "format", type.format, "validity", memory_of(array, buffers.validity),
+        "offsets", memory_of(array, buffers.offsets), "values", memory_of(array, buffers.values),
+        "children", children_of(array));
     type.release(&type);
     return level;
 }
 
-/* (format, validity, offsets, values, children), of just the array's own rows. */
+/* The buffers and children of just the array's own rows. */
 EXT_FUNCTION(array_level) {
     const batten_array *array;
     if (!PyArg_ParseTuple(args, "O&", ext_to_array, &array)) return NULL;

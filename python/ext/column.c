@@ -31,17 +31,8 @@ EXT_FUNCTION(column_slice) {
     return ext_result(status, &err, EXT_COLUMN, slice);
 }
 
-EXT_FUNCTION(column_schema) {
-    const batten_column *column;
-    if (!PyArg_ParseTuple(args, "O&", ext_to_column, &column)) return NULL;
-    return ext_wrap(EXT_SCHEMA, batten_schema_retain(batten_column_schema(column)));
-}
-
-EXT_FUNCTION(column_length) {
-    const batten_column *column;
-    if (!PyArg_ParseTuple(args, "O&", ext_to_column, &column)) return NULL;
-    return PyLong_FromLongLong(batten_column_length(column));
-}
+EXT_GETTER(column, schema, ext_wrap(EXT_SCHEMA, batten_schema_retain(batten_column_schema(column))))
+EXT_GETTER(column, length, PyLong_FromLongLong(batten_column_length(column)))
 
 EXT_FUNCTION(column_read) {
     const batten_column *column;

@@ -1,20 +1,25 @@
 /* Opening, reading and following datasets. */
 #include "ext.h"
 
-/* (checksums, threads, int96 unit, largest footer, most bytes decoded, filesystem) */
-static int to_options(PyObject *tuple, void *out) {
+static const ext_option open_options[] = {
+    EXT_OPTION(batten_dataset_options, checksums),
+    EXT_OPTION(batten_dataset_options, threads),
+    EXT_OPTION(batten_dataset_options, int96_unit),
+    EXT_OPTION(batten_dataset_options, max_footer_bytes),
+    EXT_OPTION(batten_dataset_options, max_decoded_bytes),
+    EXT_OPTION(batten_dataset_options, filesystem),
+    {0},
+};
+
+/* A converter for "O&". None of these options is a list, so there is nothing to free. */
+static int to_options(PyObject *given, void *out) {
     batten_dataset_options *options = out;
     *options = (batten_dataset_options){.struct_size = sizeof *options};
-    int checksums = 0, int96_unit = 0;
-    long long max_footer_bytes = 0, max_decoded_bytes = 0;
-    int ok = PyArg_ParseTuple(tuple, "iiiLLO&", &checksums, &options->threads, &int96_unit,
-                              &max_footer_bytes, &max_decoded_bytes, ext_to_filesystem,
-                              &options->filesystem);
-    options->checksums = (batten_checksums)checksums;
-    options->int96_unit = (batten_int96_unit)int96_unit;
-    options->max_footer_bytes = (uint64_t)max_footer_bytes;
-    options->max_decoded_bytes = (uint64_t)max_decoded_bytes;
-    return ok;
+    if (!PyTuple_Check(given)) return ext_read_options(given, open_options, options);
+    /* Version 0.1 took a tuple, and its tests, which later versions must pass, give one. */
+    return PyArg_ParseTuple(given, "iiiLLO&", &options->checksums, &options->threads,
+                            &options->int96_unit, &options->max_footer_bytes,
+                            &options->max_decoded_bytes, ext_to_filesystem, &options->filesystem);
 }
 
 EXT_FUNCTION(dataset_open) {
@@ -68,26 +73,12 @@ EXT_FUNCTION(dataset_from_table) {
     return ext_result(status, &err, EXT_DATASET, dataset);
 }
 
-EXT_FUNCTION(dataset_schema) {
-    const batten_dataset *dataset;
-    if (!PyArg_ParseTuple(args, "O&", ext_to_dataset, &dataset)) return NULL;
-    return ext_wrap(EXT_SCHEMA, batten_schema_retain(batten_dataset_schema(dataset)));
-}
-
-EXT_FUNCTION(dataset_length) {
-    const batten_dataset *dataset;
-    if (!PyArg_ParseTuple(args, "O&", ext_to_dataset, &dataset)) return NULL;
-    return PyLong_FromLongLong(batten_dataset_num_rows(dataset));
-}
-
-/* (path, is_live, is_cut) */
-EXT_FUNCTION(dataset_facts) {
-    const batten_dataset *dataset;
-    if (!PyArg_ParseTuple(args, "O&", ext_to_dataset, &dataset)) return NULL;
-    return Py_BuildValue("NNN", ext_path(batten_dataset_path(dataset)),
-                         PyBool_FromLong(batten_dataset_is_live(dataset)),
-                         PyBool_FromLong(batten_dataset_is_cut(dataset)));
-}
+EXT_GETTER(dataset, schema,
+           ext_wrap(EXT_SCHEMA, batten_schema_retain(batten_dataset_schema(dataset))))
+EXT_GETTER(dataset, length, PyLong_FromLongLong(batten_dataset_num_rows(dataset)))
+EXT_GETTER(dataset, path, ext_path(batten_dataset_path(dataset)))
+EXT_GETTER(dataset, is_live, PyBool_FromLong(batten_dataset_is_live(dataset)))
+EXT_GETTER(dataset, is_cut, PyBool_FromLong(batten_dataset_is_cut(dataset)))
 
 EXT_FUNCTION(dataset_files) {
     const batten_dataset *dataset;
@@ -227,23 +218,11 @@ EXT_FUNCTION(follower_next) {
 }
 
 PyMethodDef ext_dataset_functions[] = {
-    EXT_ENTRY(dataset_open),
-    EXT_ENTRY(dataset_open_paths),
-    EXT_ENTRY(dataset_open_bytes),
-    EXT_ENTRY(dataset_from_table),
-    EXT_ENTRY(dataset_schema),
-    EXT_ENTRY(dataset_length),
-    EXT_ENTRY(dataset_facts),
-    EXT_ENTRY(dataset_files),
-    EXT_ENTRY(dataset_num_batches),
-    EXT_ENTRY(dataset_row),
-    EXT_ENTRY(dataset_slice),
-    EXT_ENTRY(dataset_batch),
-    EXT_ENTRY(dataset_read),
-    EXT_ENTRY(dataset_take),
-    EXT_ENTRY(dataset_scan),
-    EXT_ENTRY(dataset_refresh),
-    EXT_ENTRY(dataset_follow),
-    EXT_ENTRY(follower_next),
-    {0},
+    EXT_ENTRY(dataset_open),       EXT_ENTRY(dataset_open_paths),  EXT_ENTRY(dataset_open_bytes),
+    EXT_ENTRY(dataset_from_table), EXT_ENTRY(dataset_schema),      EXT_ENTRY(dataset_length),
+    EXT_ENTRY(dataset_path),       EXT_ENTRY(dataset_is_live),     EXT_ENTRY(dataset_is_cut),
+    EXT_ENTRY(dataset_files),      EXT_ENTRY(dataset_num_batches), EXT_ENTRY(dataset_row),
+    EXT_ENTRY(dataset_slice),      EXT_ENTRY(dataset_batch),       EXT_ENTRY(dataset_read),
+    EXT_ENTRY(dataset_take),       EXT_ENTRY(dataset_scan),        EXT_ENTRY(dataset_refresh),
+    EXT_ENTRY(dataset_follow),     EXT_ENTRY(follower_next),       {0},
 };

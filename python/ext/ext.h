@@ -13,6 +13,12 @@
 
 #define EXT_FUNCTION(name) static PyObject *name(PyObject *Py_UNUSED(module), PyObject *args)
 #define EXT_ENTRY(name) {#name, name, METH_VARARGS, NULL}
+/* Defines `noun_property(handle)`, which returns `result`, an expression in the handle `noun`. */
+#define EXT_GETTER(noun, property, result)                                                         \
+    EXT_FUNCTION(noun##_##property) {                                                              \
+        const batten_##noun *(noun);                                                               \
+        return PyArg_ParseTuple(args, "O&", ext_to_##noun, &(noun)) ? (result) : NULL;             \
+    }
 
 /* module.c */
 
@@ -25,10 +31,11 @@ typedef struct {
 extern ext_hook_table ext_hooks;
 
 extern PyMethodDef ext_arrow_functions[], ext_buffer_functions[], ext_call_functions[],
-    ext_column_functions[], ext_dataset_functions[], ext_filesystem_functions[],
-    ext_maintain_functions[], ext_piece_functions[], ext_ragged_functions[],
-    ext_scanner_functions[], ext_schema_functions[], ext_selection_functions[],
-    ext_tensor_functions[], ext_value_functions[], ext_writer_functions[];
+    ext_column_functions[], ext_dataset_functions[], ext_enum_functions[],
+    ext_filesystem_functions[], ext_maintain_functions[], ext_piece_functions[],
+    ext_ragged_functions[], ext_scanner_functions[], ext_schema_functions[],
+    ext_selection_functions[], ext_tensor_functions[], ext_value_functions[],
+    ext_writer_functions[];
 extern PyType_Spec ext_builder_spec, ext_memory_spec;
 extern PyTypeObject *ext_builder_type, *ext_memory_type;
 
@@ -59,12 +66,56 @@ int ext_to_table(PyObject *capsule, void *out);
 int ext_to_dataset(PyObject *capsule, void *out);
 int ext_to_column(PyObject *capsule, void *out);
 int ext_to_piece(PyObject *capsule, void *out);
+int ext_to_filter(PyObject *capsule, void *out);
 int ext_to_optional_schema(PyObject *capsule, void *out);
 
 /* Zeroed, and never NULL for a count of 0. End it with PyMem_Free(). */
 void *ext_allocate(size_t count, size_t size);
-/* A path as Python spells it, or None. */
+/* Lends a field of a NamedTuple. */
+PyObject *ext_member(PyObject *named_tuple, const char *name);
+/* The path as a str, or None. */
 PyObject *ext_path(const char *path);
+
+/* options.c */
+
+typedef enum {
+    EXT_OPTION_BOOL,
+    EXT_OPTION_INT32, /* Enumerations too. */
+    EXT_OPTION_INT64,
+    EXT_OPTION_DOUBLE,
+    EXT_OPTION_STRING,
+    EXT_OPTION_SCHEMA,
+    EXT_OPTION_FILESYSTEM,
+    EXT_OPTION_STRINGS, /* From a tuple of str or bytes. */
+    EXT_OPTION_PAIRS    /* From a tuple of pairs of bytes. */
+} ext_option_type;
+
+/* A member of an options struct that Python may set. A table of these ends in {0}. To offer a new
+ * option, add its line to the table, and give its name as a key. */
+typedef struct {
+    const char *name;
+    ext_option_type type;
+    size_t offset, count_offset;
+} ext_option;
+
+/* clang-format off */
+#define EXT_TYPE_OF(member) _Generic((member),                                                     \
+    bool: EXT_OPTION_BOOL, int32_t: EXT_OPTION_INT32, uint32_t: EXT_OPTION_INT32,                  \
+    int64_t: EXT_OPTION_INT64, uint64_t: EXT_OPTION_INT64, double: EXT_OPTION_DOUBLE,              \
+    const char *: EXT_OPTION_STRING, const batten_schema *: EXT_OPTION_SCHEMA,                     \
+    const batten_filesystem *: EXT_OPTION_FILESYSTEM,                                              \
+    const char *const *: EXT_OPTION_STRINGS, const batten_key_value *: EXT_OPTION_PAIRS)
+/* clang-format on */
+#define EXT_OPTION(type, member) {#member, EXT_TYPE_OF((type){0}.member), offsetof(type, member), 0}
+#define EXT_LIST_OPTION(type, member, count)                                                       \
+    {#member, EXT_TYPE_OF((type){0}.member), offsetof(type, member), offsetof(type, count)}
+
+/* Sets the members of a zeroed struct that `dict` names, and skips those that it gives as None.
+ * The struct borrows from `dict`. After success, end it with ext_free_options(). */
+bool ext_read_options(PyObject *dict, const ext_option *table, void *options);
+void ext_free_options(const ext_option *table, void *options);
+/* Lends the bytes of a tuple of pairs. End the result with PyMem_Free(). */
+batten_key_value *ext_pairs(PyObject *tuple, size_t *count);
 
 /* call.c */
 
@@ -163,9 +214,9 @@ typedef struct {
     batten_field_path *paths;
 } ext_selection;
 
-/* A converter for "O&", from a tuple of the columns (None, or a tuple of tuples of names) and the
- * filter (or None). End the ext_selection with ext_selection_free(), unless the parsing fails. */
-int ext_to_selection(PyObject *columns_and_filter, void *address);
+/* A converter for "O&", from a _selection.Selection. End the ext_selection with
+ * ext_selection_free(), unless the parsing fails. */
+int ext_to_selection(PyObject *selection, void *address);
 void ext_selection_free(ext_selection *selection);
 
 /* arrow.c */

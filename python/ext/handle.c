@@ -74,6 +74,7 @@ CONVERTER(table, EXT_TABLE)
 CONVERTER(dataset, EXT_DATASET)
 CONVERTER(column, EXT_COLUMN)
 CONVERTER(piece, EXT_PIECE)
+CONVERTER(filter, EXT_FILTER)
 
 int ext_to_optional_schema(PyObject *capsule, void *out) {
     *(batten_schema **)out = NULL;
@@ -84,6 +85,12 @@ void *ext_allocate(size_t count, size_t size) {
     void *memory = PyMem_Calloc(count ? count : 1, size);
     if (!memory) PyErr_NoMemory();
     return memory;
+}
+
+PyObject *ext_member(PyObject *named_tuple, const char *name) {
+    PyObject *member = PyObject_GetAttrString(named_tuple, name);
+    Py_XDECREF(member); /* The tuple keeps it alive. */
+    return member;
 }
 
 PyObject *ext_path(const char *path) {

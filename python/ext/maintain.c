@@ -10,53 +10,53 @@ static void report_progress(void *callback, uint64_t done, uint64_t total) {
     PyGILState_Release(gil);
 }
 
-/* (threads, progress, compression, batch rows, sync, format, overwrite, schema, sibling, the
- * source's filesystem, the target's) */
-static int to_options(PyObject *tuple, void *out) {
-    batten_maintain_options *options = out;
-    *options = (batten_maintain_options){.struct_size = sizeof *options};
-    PyObject *progress, *sibling;
-    int compression, sync, format, overwrite;
-    long long batch_rows;
-    if (!PyArg_ParseTuple(tuple, "iOiLpipO&OO&O&", &options->threads, &progress, &compression,
-                          &batch_rows, &sync, &format, &overwrite, ext_to_optional_schema,
-                          &options->schema, &sibling, ext_to_filesystem, &options->filesystem,
-                          ext_to_filesystem, &options->target_filesystem)) {
-        return 0;
-    }
-    options->progress = progress == Py_None ? NULL : report_progress;
-    options->progress_context = progress;
-    options->compression = (batten_compression)compression;
-    options->batch_rows = batch_rows;
-    options->no_sync = !sync;
-    options->format = (batten_format)format;
-    options->overwrite = overwrite;
-    return sibling == Py_None || PyArg_Parse(sibling, "y", &options->sibling);
+static const ext_option maintain_options[] = {
+    EXT_OPTION(batten_maintain_options, threads),
+    EXT_OPTION(batten_maintain_options, filesystem),
+    EXT_OPTION(batten_maintain_options, compression),
+    EXT_OPTION(batten_maintain_options, batch_rows),
+    EXT_OPTION(batten_maintain_options, no_sync),
+    EXT_OPTION(batten_maintain_options, format),
+    EXT_OPTION(batten_maintain_options, overwrite),
+    EXT_OPTION(batten_maintain_options, target_filesystem),
+    EXT_OPTION(batten_maintain_options, schema),
+    EXT_OPTION(batten_maintain_options, sibling),
+    {0},
+};
+
+static bool read_options(PyObject *dict, PyObject *progress, batten_maintain_options *out) {
+    *out = (batten_maintain_options){.struct_size = sizeof *out,
+                                     .progress = progress == Py_None ? NULL : report_progress,
+                                     .progress_context = progress};
+    return ext_read_options(dict, maintain_options, out);
 }
+
+/* The two arguments of Py_BuildValue() for the format "sL". */
+#define NUMBER(record, member) #member, (long long)(record)->member
 
 static PyObject *findings_of(const batten_report *report) {
     PyObject *list = PyList_New((Py_ssize_t)report->finding_count);
     for (size_t i = 0; list && i < report->finding_count; i++) {
         const batten_finding *found = batten_report_finding(report, i);
-        PyObject *finding =
-            Py_BuildValue("iNy(LLLLL)", found->kind, ext_path(found->path), found->message,
-                          (long long)found->batch, (long long)found->first_row,
-                          (long long)found->rows, (long long)found->offset, (long long)found->size);
+        PyObject *finding = Py_BuildValue(
+            "{sNsysLsLsLsLsLsL}", "path", ext_path(found->path), "message", found->message,
+            NUMBER(found, kind), NUMBER(found, batch), NUMBER(found, first_row),
+            NUMBER(found, rows), NUMBER(found, offset), NUMBER(found, size));
         if (!finding || PyList_SetItem(list, (Py_ssize_t)i, finding) < 0) Py_CLEAR(list);
     }
     return list;
 }
 
-/* (counts, findings, None or the CorruptError that came with the report) */
+/* The report as a dict, whose "error" is None or the CorruptError that came with it. */
 static PyObject *end_with_report(ext_call *call, batten_status status, batten_report *report) {
     PyObject *result = NULL;
     if (ext_end(call, status) || (status == BATTEN_CORRUPT && report && !call->raised)) {
         PyObject *error = status == BATTEN_OK ? Py_NewRef(Py_None) : ext_take_exception();
-        result = Py_BuildValue("(LLLLLLLL)NN", (long long)report->files, (long long)report->batches,
-                               (long long)report->rows, (long long)report->source_files,
-                               (long long)report->source_batches, (long long)report->source_rows,
-                               (long long)report->unchecksummed_batches,
-                               (long long)report->damage_count, findings_of(report), error);
+        result = Py_BuildValue("{sNsNsLsLsLsLsLsLsLsL}", "error", error, "findings",
+                               findings_of(report), NUMBER(report, files), NUMBER(report, batches),
+                               NUMBER(report, rows), NUMBER(report, source_files),
+                               NUMBER(report, source_batches), NUMBER(report, source_rows),
+                               NUMBER(report, unchecksummed_batches), NUMBER(report, damage_count));
     }
     batten_report_release(report);
     return result;
@@ -65,25 +65,35 @@ static PyObject *end_with_report(ext_call *call, batten_status status, batten_re
 #define IN_PLACE(verb)                                                                             \
     EXT_FUNCTION(verb) {                                                                           \
         const char *path;                                                                          \
+        PyObject *dict, *progress;                                                                 \
         batten_maintain_options options;                                                           \
-        if (!PyArg_ParseTuple(args, "yO&", &path, to_options, &options)) return NULL;              \
+        if (!PyArg_ParseTuple(args, "yOO", &path, &dict, &progress) ||                             \
+            !read_options(dict, progress, &options))                                               \
+            return NULL;                                                                           \
         batten_report *report = NULL;                                                              \
         ext_call call;                                                                             \
         ext_begin(&call, path);                                                                    \
         batten_status status = batten_##verb(path, &options, &report, &call.err);                  \
-        return end_with_report(&call, status, report);                                             \
+        PyObject *result = end_with_report(&call, status, report);                                 \
+        ext_free_options(maintain_options, &options);                                              \
+        return result;                                                                             \
     }
 
 #define TO_TARGET(verb)                                                                            \
     EXT_FUNCTION(verb) {                                                                           \
         const char *source, *target;                                                               \
+        PyObject *dict, *progress;                                                                 \
         batten_maintain_options options;                                                           \
-        if (!PyArg_ParseTuple(args, "yyO&", &source, &target, to_options, &options)) return NULL;  \
+        if (!PyArg_ParseTuple(args, "yyOO", &source, &target, &dict, &progress) ||                 \
+            !read_options(dict, progress, &options))                                               \
+            return NULL;                                                                           \
         batten_report *report = NULL;                                                              \
         ext_call call;                                                                             \
         ext_begin(&call, NULL);                                                                    \
         batten_status status = batten_##verb(source, target, &options, &report, &call.err);        \
-        return end_with_report(&call, status, report);                                             \
+        PyObject *result = end_with_report(&call, status, report);                                 \
+        ext_free_options(maintain_options, &options);                                              \
+        return result;                                                                             \
     }
 
 IN_PLACE(verify)

@@ -34,14 +34,9 @@ EXT_FUNCTION(dataset_pieces) {
     return list;
 }
 
-/* (path, first row, number of rows) */
-EXT_FUNCTION(piece_facts) {
-    const batten_piece *piece;
-    if (!PyArg_ParseTuple(args, "O&", ext_to_piece, &piece)) return NULL;
-    return Py_BuildValue("NLL", ext_path(batten_piece_path(piece)),
-                         (long long)batten_piece_first_row(piece),
-                         (long long)batten_piece_num_rows(piece));
-}
+EXT_GETTER(piece, path, ext_path(batten_piece_path(piece)))
+EXT_GETTER(piece, first_row, PyLong_FromLongLong(batten_piece_first_row(piece)))
+EXT_GETTER(piece, length, PyLong_FromLongLong(batten_piece_num_rows(piece)))
 
 EXT_FUNCTION(piece_read) {
     const batten_piece *piece;
@@ -119,7 +114,8 @@ EXT_FUNCTION(table_deserialize) {
 }
 
 PyMethodDef ext_piece_functions[] = {
-    EXT_ENTRY(dataset_pieces),      EXT_ENTRY(piece_facts),
+    EXT_ENTRY(dataset_pieces),      EXT_ENTRY(piece_path),
+    EXT_ENTRY(piece_first_row),     EXT_ENTRY(piece_length),
     EXT_ENTRY(piece_read),          EXT_ENTRY(schema_serialize),
     EXT_ENTRY(schema_deserialize),  EXT_ENTRY(table_serialize),
     EXT_ENTRY(table_deserialize),   EXT_ENTRY(dataset_serialize),

@@ -7,14 +7,11 @@ static PyObject *text_of(const char *text) {
     return PyUnicode_DecodeUTF8(text, (Py_ssize_t)strlen(text), "replace");
 }
 
-/* (name, type, kind, dtype, is_nullable) */
-EXT_FUNCTION(schema_facts) {
-    const batten_schema *schema;
-    if (!PyArg_ParseTuple(args, "O&", ext_to_schema, &schema)) return NULL;
-    return Py_BuildValue("NiiiN", text_of(batten_schema_name(schema)), batten_schema_type(schema),
-                         batten_schema_kind(schema), batten_schema_dtype(schema),
-                         PyBool_FromLong(batten_schema_is_nullable(schema)));
-}
+EXT_GETTER(schema, name, text_of(batten_schema_name(schema)))
+EXT_GETTER(schema, type, PyLong_FromLong(batten_schema_type(schema)))
+EXT_GETTER(schema, kind, PyLong_FromLong(batten_schema_kind(schema)))
+EXT_GETTER(schema, dtype, PyLong_FromLong(batten_schema_dtype(schema)))
+EXT_GETTER(schema, is_nullable, PyBool_FromLong(batten_schema_is_nullable(schema)))
 
 EXT_FUNCTION(schema_names) {
     const batten_schema *schema;
@@ -160,9 +157,23 @@ EXT_FUNCTION(schema_of_record) {
 }
 
 PyMethodDef ext_schema_functions[] = {
-    EXT_ENTRY(schema_facts),   EXT_ENTRY(schema_names),      EXT_ENTRY(schema_find),
-    EXT_ENTRY(schema_child),   EXT_ENTRY(schema_metadata),   EXT_ENTRY(schema_equals),
-    EXT_ENTRY(schema_text),    EXT_ENTRY(schema_of_type),    EXT_ENTRY(schema_of_dtype),
-    EXT_ENTRY(schema_of_time), EXT_ENTRY(schema_of_decimal), EXT_ENTRY(schema_of_uuid),
-    EXT_ENTRY(schema_of_list), EXT_ENTRY(schema_of_record),  {0},
+    EXT_ENTRY(schema_name),
+    EXT_ENTRY(schema_type),
+    EXT_ENTRY(schema_kind),
+    EXT_ENTRY(schema_dtype),
+    EXT_ENTRY(schema_is_nullable),
+    EXT_ENTRY(schema_names),
+    EXT_ENTRY(schema_find),
+    EXT_ENTRY(schema_child),
+    EXT_ENTRY(schema_metadata),
+    EXT_ENTRY(schema_equals),
+    EXT_ENTRY(schema_text),
+    EXT_ENTRY(schema_of_type),
+    EXT_ENTRY(schema_of_dtype),
+    EXT_ENTRY(schema_of_time),
+    EXT_ENTRY(schema_of_decimal),
+    EXT_ENTRY(schema_of_uuid),
+    EXT_ENTRY(schema_of_list),
+    EXT_ENTRY(schema_of_record),
+    {0},
 };

@@ -53,12 +53,13 @@ static bool read_columns(ext_selection *out, PyObject *columns) {
     return true;
 }
 
-int ext_to_selection(PyObject *columns_and_filter, void *address) {
+int ext_to_selection(PyObject *selection, void *address) {
     ext_selection *out = address;
-    if (columns_and_filter) { /* It is NULL once a later argument has failed. */
+    if (selection) { /* It is NULL once a later argument has failed. */
         *out = (ext_selection){.selection.struct_size = sizeof out->selection};
-        PyObject *columns, *filter;
-        if (!PyArg_ParseTuple(columns_and_filter, "OO", &columns, &filter)) return 0;
+        PyObject *columns = ext_member(selection, "columns");
+        PyObject *filter = columns ? ext_member(selection, "filter") : NULL;
+        if (!filter) return 0;
         if (filter != Py_None && !(out->selection.filter = ext_unwrap(EXT_FILTER, filter)))
             return 0;
         if (columns == Py_None || read_columns(out, columns)) return Py_CLEANUP_SUPPORTED;
@@ -74,10 +75,21 @@ void ext_selection_free(ext_selection *selection) {
     PyMem_Free(selection->paths);
 }
 
-static bool add_condition(batten_filter *filter, PyObject *condition) {
+EXT_FUNCTION(filter_new) {
+    if (!PyArg_ParseTuple(args, "")) return NULL;
+    batten_filter *filter = NULL;
+    batten_error err;
+    batten_status status = batten_filter_new(&filter, &err);
+    return ext_result(status, &err, EXT_FILTER, filter);
+}
+
+EXT_FUNCTION(filter_add) {
+    batten_filter *filter;
     PyObject *path, *operand_tuple;
     int comparison;
-    if (!PyArg_ParseTuple(condition, "OiO", &path, &comparison, &operand_tuple)) return false;
+    if (!PyArg_ParseTuple(args, "O&OiO", ext_to_filter, &filter, &path, &comparison,
+                          &operand_tuple))
+        return NULL;
     size_t depth, count;
     const char **names = ext_strings(path, &depth);
     batten_array **operands = names ? ext_unwrap_all(EXT_ARRAY, operand_tuple, &count) : NULL;
@@ -91,24 +103,19 @@ static bool add_condition(batten_filter *filter, PyObject *condition) {
     }
     PyMem_Free(operands);
     PyMem_Free(names);
-    return ok;
+    return ok ? Py_NewRef(Py_None) : NULL;
 }
 
-/* Each argument is a condition, (names, comparison, operands), or None between two groups. */
-EXT_FUNCTION(filter_new) {
-    batten_filter *filter = NULL;
-    batten_error err;
-    batten_status status = batten_filter_new(&filter, &err);
-    PyObject *capsule = ext_result(status, &err, EXT_FILTER, filter);
-    for (Py_ssize_t i = 0; capsule && i < PyTuple_Size(args); i++) {
-        PyObject *condition = PyTuple_GetItem(args, i);
-        if (condition == Py_None) {
-            batten_filter_or(filter);
-        } else if (!add_condition(filter, condition)) {
-            Py_CLEAR(capsule);
-        }
-    }
-    return capsule;
+EXT_FUNCTION(filter_or) {
+    batten_filter *filter;
+    if (!PyArg_ParseTuple(args, "O&", ext_to_filter, &filter)) return NULL;
+    batten_filter_or(filter);
+    Py_RETURN_NONE;
 }
 
-PyMethodDef ext_selection_functions[] = {EXT_ENTRY(filter_new), {0}};
+PyMethodDef ext_selection_functions[] = {
+    EXT_ENTRY(filter_new),
+    EXT_ENTRY(filter_add),
+    EXT_ENTRY(filter_or),
+    {0},
+};

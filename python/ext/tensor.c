@@ -98,12 +98,16 @@ batten_dtype ext_describe_view(const Py_buffer *view, batten_tensor *out) {
 }
 
 bool ext_describe(PyObject *description, batten_tensor *out) {
-    PyObject *elements;
+    PyObject *elements = ext_member(description, "elements");
+    PyObject *code = elements ? ext_member(description, "dtype") : NULL;
+    PyObject *nulls = code ? ext_member(description, "mask") : NULL;
     int dtype;
     const char *mask;
     Py_ssize_t mask_size;
+    if (!nulls || !PyArg_Parse(code, "i", &dtype) || !PyArg_Parse(nulls, "z#", &mask, &mask_size)) {
+        return false;
+    }
     Py_buffer view;
-    if (!PyArg_ParseTuple(description, "Oiz#", &elements, &dtype, &mask, &mask_size)) return false;
     /* `elements` is an ndarray, which cannot move its memory while it is referred to. */
     if (PyObject_GetBuffer(elements, &view, PyBUF_RECORDS_RO) < 0) return false;
     size_t size = batten_dtype_size(ext_describe_view(&view, out));

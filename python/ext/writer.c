@@ -63,56 +63,27 @@ static int to_writer(PyObject *capsule, void *out) {
     return state && state->writer;
 }
 
-/* Lends the bytes of a tuple of pairs. End the result with PyMem_Free(). */
-static batten_key_value *read_metadata(PyObject *tuple, size_t *count) {
-    Py_ssize_t size = PyTuple_Size(tuple);
-    batten_key_value *pairs = size < 0 ? NULL : ext_allocate((size_t)size, sizeof *pairs);
-    for (Py_ssize_t i = 0, key_size, value_size; pairs && i < size; i++) {
-        const uint8_t *key, *value;
-        if (!PyArg_ParseTuple(PyTuple_GetItem(tuple, i), "y#y#", &key, &key_size, &value,
-                              &value_size)) {
-            PyMem_Free(pairs);
-            return NULL;
-        }
-        pairs[i] = (batten_key_value){{key, (size_t)key_size}, {value, (size_t)value_size}};
-    }
-    *count = (size_t)size;
-    return pairs;
-}
-
-static void free_options(const batten_writer_options *options) {
-    PyMem_Free((void *)options->metadata);
-    PyMem_Free((void *)options->partition_by);
-}
-
-/* (schema, metadata, format, compression, encodings, threads, batch rows, sync, filesystem,
- * partition keys). End `out` with free_options(), unless this fails. */
-static bool read_options(PyObject *tuple, batten_writer_options *out) {
-    PyObject *metadata, *keys;
-    int format, compression, sync;
-    long long batch_rows;
-    if (!PyArg_ParseTuple(tuple, "O&OiiIiLpO&O", ext_to_optional_schema, &out->schema, &metadata,
-                          &format, &compression, &out->encodings, &out->threads, &batch_rows, &sync,
-                          ext_to_filesystem, &out->filesystem, &keys)) {
-        return false;
-    }
-    out->format = (batten_format)format;
-    out->compression = (batten_compression)compression;
-    out->batch_rows = batch_rows;
-    out->no_sync = !sync;
-    out->metadata = read_metadata(metadata, &out->metadata_count);
-    if (out->metadata) out->partition_by = ext_strings(keys, &out->partition_count);
-    if (!out->partition_by) free_options(out);
-    return out->partition_by != NULL;
-}
+static const ext_option writer_options[] = {
+    EXT_OPTION(batten_writer_options, schema),
+    EXT_LIST_OPTION(batten_writer_options, metadata, metadata_count),
+    EXT_OPTION(batten_writer_options, format),
+    EXT_OPTION(batten_writer_options, compression),
+    EXT_OPTION(batten_writer_options, encodings),
+    EXT_OPTION(batten_writer_options, threads),
+    EXT_OPTION(batten_writer_options, batch_rows),
+    EXT_OPTION(batten_writer_options, no_sync),
+    EXT_OPTION(batten_writer_options, filesystem),
+    EXT_LIST_OPTION(batten_writer_options, partition_by, partition_count),
+    {0},
+};
 
 EXT_FUNCTION(writer_open) {
-    PyObject *path, *option_tuple, *warnings;
+    PyObject *path, *option_dict, *warnings;
     int is_whole;
     batten_writer_options options = {.struct_size = sizeof options, .warn = collect_warning};
-    if (!PyArg_ParseTuple(args, "SOpO!", &path, &option_tuple, &is_whole, &PyList_Type,
-                          &warnings) ||
-        !PyArg_Parse(path, "y", &(const char *){NULL}) || !read_options(option_tuple, &options)) {
+    if (!PyArg_ParseTuple(args, "SOpO!", &path, &option_dict, &is_whole, &PyList_Type, &warnings) ||
+        !PyArg_Parse(path, "y", &(const char *){NULL}) ||
+        !ext_read_options(option_dict, writer_options, &options)) {
         return NULL;
     }
     writer_state *state;
@@ -126,7 +97,7 @@ EXT_FUNCTION(writer_open) {
                      : batten_writer_open(state->path, &options, &state->writer, &call.err);
         if (!ext_end(&call, status)) Py_CLEAR(capsule);
     }
-    free_options(&options);
+    ext_free_options(writer_options, &options);
     return capsule;
 }
 

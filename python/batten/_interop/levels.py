@@ -3,14 +3,14 @@
 from __future__ import annotations
 
 import sys
-from collections.abc import Sequence
+from collections.abc import Iterator, Sequence
 from typing import Any
 
 import numpy as np
 
-from . import _core
-from ._arrays import Array
-from ._arrow import import_table
+from .. import _core
+from .._arrays import Array
+from .._arrow import import_table
 
 
 class Level:
@@ -20,11 +20,15 @@ class Level:
         self.array = array
         self.length = _core.array_length(array)
         self.schema = _core.array_schema(array)
-        self.name, self.type, self.kind, self.dtype, _ = _core.schema_facts(self.schema)
+        self.type = _core.schema_type(self.schema)
+        self.kind = _core.schema_kind(self.schema)
+        self.dtype = _core.schema_dtype(self.schema)
+        level = _core.array_level(array)
         # As in Arrow's C Data interface. A dictionary has the format of its indices.
-        self.format, validity, offsets, values, self.children = _core.array_level(array)
-        self._offsets, self._values = memoryview(offsets), memoryview(values)
-        bits = np.frombuffer(memoryview(validity), np.uint8)
+        self.format: str = level["format"]
+        self.children: list[_core.ArrayHandle] = level["children"]
+        self._offsets, self._values = memoryview(level["offsets"]), memoryview(level["values"])
+        bits = np.frombuffer(memoryview(level["validity"]), np.uint8)
         self.valid: Array | None = None
         if bits.size:
             self.valid = np.unpackbits(bits, count=self.length, bitorder="little").view(np.bool_)
@@ -89,3 +93,23 @@ def lists_of(
     schema = _core.schema_of_list(_core.array_schema(items), items_may_be_null)
     buffers = (packed(valid), np.ascontiguousarray(offsets, np.int64), b"")
     return _core.array_from_buffers(schema, len(offsets) - 1, buffers, (items,))
+
+
+def holds(schema: _core.SchemaHandle, kinds: tuple[int, ...]) -> bool:
+    """Whether a field is of one of these kinds, or has one at any depth."""
+    return any(_core.schema_kind(field) in kinds for field in fields_in(schema))
+
+
+def fields_in(schema: _core.SchemaHandle) -> Iterator[_core.SchemaHandle]:
+    yield schema
+    for child in children_of(schema):
+        yield from fields_in(child)
+
+
+def children_of(schema: _core.SchemaHandle) -> list[_core.SchemaHandle]:
+    children: list[_core.SchemaHandle] = []
+    while True:
+        try:
+            children.append(_core.schema_child(schema, len(children)))
+        except IndexError:
+            return children

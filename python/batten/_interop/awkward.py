@@ -6,14 +6,21 @@ from typing import Any
 
 import numpy as np
 
-from . import _arrays, _core
-from ._arrays import Array
-from ._arrow import optional
-from ._builder import array_of
-from ._enums import Kind, Type
-from ._errors import SchemaError, Unstorable
-from ._levels import Exported, Level, combined, lists_of, packed, records_of
-from ._ragged import ragged
+from .. import _arrays, _core
+from .._arrays import Array
+from .._builder import array_of
+from .._enums import Kind, Type
+from .._errors import SchemaError, Unstorable
+from .._libraries import optional
+from .._ragged import ragged
+from .levels import (
+    Exported,
+    Level,
+    combined,
+    lists_of,
+    packed,
+    records_of,
+)
 
 # From Arrow's letters for integers to NumPy's.
 _INTEGER_CODES = str.maketrans("cCsSlL", "bBhHqQ")
@@ -172,7 +179,7 @@ class _LayoutMaker:
         return self._chosen(np.where(ranks < 0, -1, np.arange(len(ranks))), either)
 
 
-def as_rows(array: Any) -> Any:
+def _as_rows(array: Any) -> Any:
     """The same values as an Awkward array of records that are not null."""
     ak = optional("awkward", "taking an Awkward array")
     layout = ak.to_layout(array, allow_record=False)
@@ -182,8 +189,9 @@ def as_rows(array: Any) -> Any:
     return ak.Array(ak.contents.RecordArray([layout], [_ONLY_COLUMN]))
 
 
-def from_awkward(array: Any) -> Any:
+def arrow_source(array: Any, are_rows: bool) -> Any:
     """An Arrow source with the same values."""
+    array = _as_rows(array) if are_rows else array
     ak = optional("awkward", "taking an Awkward array")
     layout = ak.to_layout(array, allow_record=False)
     if _has_unions(layout.form):

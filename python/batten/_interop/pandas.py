@@ -1,52 +1,28 @@
-"""To and from pandas and polars, which know nothing of tensors, bfloat16 or complex numbers."""
+"""To and from pandas, by way of pyarrow, except for tensors, bfloat16 and complex numbers."""
 
 from __future__ import annotations
 
 import json
 import sys
-from collections.abc import Iterator
 from datetime import date
 from decimal import Decimal
 from typing import Any
 
 import numpy as np
 
-from . import _arrays, _core
-from ._arrow import import_table, library_of, optional
-from ._builder import array_of
-from ._enums import Kind, Type
-from ._errors import SchemaError, UnsupportedError, printable
-from ._levels import Exported, Level, combined, lists_of, records_of
+from .. import _core
+from .._arrow import import_table
+from .._builder import array_of
+from .._enums import Kind
+from .._errors import SchemaError
+from .._libraries import optional
+from .levels import Exported, Level, children_of, holds
 
 # What pyarrow calls an index that has no name.
 _UNNAMED_INDEX = "__index_level_0__"
 # Object columns of just one of these go through pyarrow, which is faster. It would bend any mixture
 # to one type, such as a datetime to a date.
 _PLAIN_CELLS = frozenset({str, bytes, bool, date, Decimal})
-_NOT_IN_POLARS = frozenset(
-    {Type.DECIMAL256, Type.INTERVAL_MONTHS, Type.INTERVAL_DAY_TIME, Type.INTERVAL_MONTH_DAY_NANO}
-    | {Type.LIST_VIEW, Type.LARGE_LIST_VIEW, Type.SPARSE_UNION, Type.DENSE_UNION, Type.RUN_END}
-)
-
-
-def _holds(schema: _core.SchemaHandle, kinds: tuple[Kind, ...]) -> bool:
-    """Whether a field is of one of these kinds, or has one at any depth."""
-    return any(_core.schema_facts(field)[2] in kinds for field in _fields_in(schema))
-
-
-def _fields_in(schema: _core.SchemaHandle) -> Iterator[_core.SchemaHandle]:
-    yield schema
-    for child in _children_of(schema):
-        yield from _fields_in(child)
-
-
-def _children_of(schema: _core.SchemaHandle) -> list[_core.SchemaHandle]:
-    children: list[_core.SchemaHandle] = []
-    while True:
-        try:
-            children.append(_core.schema_child(schema, len(children)))
-        except IndexError:
-            return children
 
 
 def to_pandas(table: Any) -> Any:
@@ -54,9 +30,9 @@ def to_pandas(table: Any) -> Any:
     optional("pandas", "to_pandas()")
     pa = optional("pyarrow", "to_pandas()")
     arrow, own = _without_outdated_notes(table.to_arrow()), {}
-    schemas = _children_of(table.schema._handle)
+    schemas = children_of(table.schema._handle)
     for at, schema in enumerate(schemas):
-        if _holds(schema, (Kind.TENSOR, Kind.BFLOAT16, Kind.COMPLEX, Kind.UUID)):
+        if holds(schema, (Kind.TENSOR, Kind.BFLOAT16, Kind.COMPLEX, Kind.UUID)):
             own[at] = _cells_of(import_table(arrow.select([at])), schema)
         elif pa.types.is_integer(arrow.field(at).type) and arrow.column(at).null_count:
             own[at] = _nullable_integers(arrow.column(at))
@@ -127,62 +103,16 @@ def _nullable_integers(column: Any) -> Any:
 def _cells_of(rows: _core.TableHandle, schema: _core.SchemaHandle) -> Any:
     """The values of the only column."""
     level = Level(Level(_core.table_combine(rows)).children[0])
-    if _core.schema_facts(schema)[2] not in (Kind.BFLOAT16, Kind.COMPLEX):
+    if _core.schema_kind(schema) not in (Kind.BFLOAT16, Kind.COMPLEX):
         return np.fromiter(level.to_list(), object, level.length)
     numbers = level.to_numpy()
     dtype = np.float32 if level.kind == Kind.BFLOAT16 else numbers.dtype
     return np.ma.filled(numbers.astype(dtype), np.nan)
 
 
-def to_polars(table: Any) -> Any:
-    """Tensors become nested lists, and bfloat16 becomes float32."""
-    polars = optional("polars", "to_polars()")
-    schemas = _children_of(table.schema._handle)
-    for name, schema in zip(table.schema.names, schemas, strict=True):
-        _check_polars_holds(name, schema)
-    frame = polars.DataFrame(table)
-    for at, schema in enumerate(schemas):
-        if _holds(schema, (Kind.TENSOR, Kind.BFLOAT16)):
-            name = frame.columns[at]
-            column = polars.Series(Exported(_plain(Level(combined(table[name])))))
-            frame.replace_column(at, column.alias(name))
-    return frame
-
-
-def _check_polars_holds(name: str, schema: _core.SchemaHandle) -> None:
-    """polars would panic."""
-    for field in _fields_in(schema):
-        if (stored := _core.schema_facts(field)[1]) in _NOT_IN_POLARS:
-            raise UnsupportedError(
-                f"field '{printable(name)}': polars has no {Type(stored).name.lower()} type"
-            )
-
-
-def _plain(level: Level) -> _core.ArrayHandle:
-    if not _holds(level.schema, (Kind.TENSOR, Kind.BFLOAT16)):
-        return level.array
-    if level.kind == Kind.BFLOAT16:
-        float32 = _core.schema_of_dtype(_arrays.code_of(np.dtype(np.float32)), False)
-        return _core.array_convert(level.array, float32)
-    if level.kind == Kind.TENSOR:
-        try:
-            return _plain(Level(_core.ragged_from_column(_core.table_of_array(level.array))))
-        except SchemaError:
-            pass  # Their ranks differ, so they stay structs of data and shape.
-    children = [_plain(Level(child)) for child in level.children]
-    if level.format == "+s":
-        return records_of(_core.schema_names(level.schema), children, level.length, level.valid)
-    if level.has_offsets:
-        return lists_of(level.offsets(), children[0], True, level.valid)
-    return level.array
-
-
-def from_frame(data: Any) -> Any:
-    """An Arrow source with the values of a pandas or polars DataFrame or Series."""
-    is_frame = hasattr(data, "columns")
-    if library_of(data) == "polars":
-        return _from_polars(data, is_frame)
-    if not is_frame:
+def arrow_source(data: Any) -> Any:
+    """An Arrow source with the values of a DataFrame or a Series."""
+    if not hasattr(data, "columns"):
         return Exported(_array_of(data)) if _needs_builder(data) else data
     pa = optional("pyarrow", "taking a pandas DataFrame")
     columns = (data.iloc[:, at] for at in range(data.shape[1]))
@@ -233,14 +163,3 @@ def _array_of(column: Any) -> _core.ArrayHandle:
         if len(column)
         else array_of([])
     )
-
-
-def _from_polars(data: Any, is_frame: bool) -> Any:
-    """polars would export a column of Python objects as their addresses."""
-    objects = sys.modules["polars"].Object
-    if not is_frame:
-        return Exported(array_of(data.to_list())) if data.dtype == objects else data
-    if objects not in data.dtypes:
-        return data
-    fields = [combined(_from_polars(column, False)) for column in data]
-    return Exported(records_of(data.columns, fields, len(data), None))

@@ -1,0 +1,75 @@
+"""To and from polars, which has no tensors and no bfloat16."""
+
+from __future__ import annotations
+
+import sys
+from typing import Any
+
+import numpy as np
+
+from .. import _arrays, _core
+from .._builder import array_of
+from .._display import printable
+from .._enums import Kind, Type
+from .._errors import SchemaError, UnsupportedError
+from .._libraries import optional
+from .levels import Exported, Level, children_of, combined, fields_in, holds, lists_of, records_of
+
+_NOT_IN_POLARS = frozenset(
+    {Type.DECIMAL256, Type.INTERVAL_MONTHS, Type.INTERVAL_DAY_TIME, Type.INTERVAL_MONTH_DAY_NANO}
+    | {Type.LIST_VIEW, Type.LARGE_LIST_VIEW, Type.SPARSE_UNION, Type.DENSE_UNION, Type.RUN_END}
+)
+
+
+def to_polars(table: Any) -> Any:
+    """Tensors become nested lists, and bfloat16 becomes float32."""
+    polars = optional("polars", "to_polars()")
+    schemas = children_of(table.schema._handle)
+    for name, schema in zip(table.schema.names, schemas, strict=True):
+        _check_polars_holds(name, schema)
+    frame = polars.DataFrame(table)
+    for at, schema in enumerate(schemas):
+        if holds(schema, (Kind.TENSOR, Kind.BFLOAT16)):
+            name = frame.columns[at]
+            column = polars.Series(Exported(_plain(Level(combined(table[name])))))
+            frame.replace_column(at, column.alias(name))
+    return frame
+
+
+def _check_polars_holds(name: str, schema: _core.SchemaHandle) -> None:
+    """polars would panic."""
+    for field in fields_in(schema):
+        if (stored := _core.schema_type(field)) in _NOT_IN_POLARS:
+            raise UnsupportedError(
+                f"field '{printable(name)}': polars has no {Type(stored).name.lower()} type"
+            )
+
+
+def _plain(level: Level) -> _core.ArrayHandle:
+    if not holds(level.schema, (Kind.TENSOR, Kind.BFLOAT16)):
+        return level.array
+    if level.kind == Kind.BFLOAT16:
+        float32 = _core.schema_of_dtype(_arrays.code_of(np.dtype(np.float32)), False)
+        return _core.array_convert(level.array, float32)
+    if level.kind == Kind.TENSOR:
+        try:
+            return _plain(Level(_core.ragged_from_column(_core.table_of_array(level.array))))
+        except SchemaError:
+            pass  # Their ranks differ, so they stay structs of data and shape.
+    children = [_plain(Level(child)) for child in level.children]
+    if level.format == "+s":
+        return records_of(_core.schema_names(level.schema), children, level.length, level.valid)
+    if level.has_offsets:
+        return lists_of(level.offsets(), children[0], True, level.valid)
+    return level.array
+
+
+def arrow_source(data: Any) -> Any:
+    """A DataFrame or a Series, with its Python objects converted: polars would give addresses."""
+    objects = sys.modules["polars"].Object
+    if not hasattr(data, "columns"):
+        return Exported(array_of(data.to_list())) if data.dtype == objects else data
+    if objects not in data.dtypes:
+        return data
+    fields = [combined(arrow_source(column)) for column in data]
+    return Exported(records_of(data.columns, fields, len(data), None))

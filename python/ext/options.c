@@ -1,0 +1,69 @@
+/* Fills the library's options structs from dicts, whose keys are the names of the members. */
+#include "ext.h"
+
+batten_key_value *ext_pairs(PyObject *tuple, size_t *count) {
+    Py_ssize_t size = PyTuple_Size(tuple);
+    batten_key_value *pairs = size < 0 ? NULL : ext_allocate((size_t)size, sizeof *pairs);
+    for (Py_ssize_t i = 0, key_size, value_size; pairs && i < size; i++) {
+        const uint8_t *key, *value;
+        if (!PyArg_ParseTuple(PyTuple_GetItem(tuple, i), "y#y#", &key, &key_size, &value,
+                              &value_size)) {
+            PyMem_Free(pairs);
+            return NULL;
+        }
+        pairs[i] = (batten_key_value){{key, (size_t)key_size}, {value, (size_t)value_size}};
+    }
+    *count = (size_t)size;
+    return pairs;
+}
+
+static bool is_list(const ext_option *option) {
+    return option->type == EXT_OPTION_STRINGS || option->type == EXT_OPTION_PAIRS;
+}
+
+static bool read_option(PyObject *value, const ext_option *option, char *options) {
+    void *member = options + option->offset, *count = options + option->count_offset;
+    switch (option->type) {
+    case EXT_OPTION_BOOL: {
+        int truth = PyObject_IsTrue(value);
+        *(bool *)member = truth > 0;
+        return truth >= 0;
+    }
+    case EXT_OPTION_INT32: return PyArg_Parse(value, "i", member);
+    case EXT_OPTION_INT64: return PyArg_Parse(value, "L", member);
+    case EXT_OPTION_DOUBLE: return PyArg_Parse(value, "d", member);
+    case EXT_OPTION_STRING: return PyArg_Parse(value, PyBytes_Check(value) ? "y" : "s", member);
+    case EXT_OPTION_SCHEMA: return ext_to_schema(value, member);
+    case EXT_OPTION_FILESYSTEM: return ext_to_filesystem(value, member);
+    case EXT_OPTION_STRINGS: return (*(const char ***)member = ext_strings(value, count)) != NULL;
+    case EXT_OPTION_PAIRS: return (*(batten_key_value **)member = ext_pairs(value, count)) != NULL;
+    }
+    return false;
+}
+
+static const ext_option *find_option(const ext_option *table, PyObject *key) {
+    for (; table->name; table++) {
+        if (PyUnicode_CompareWithASCIIString(key, table->name) == 0) return table;
+    }
+    PyErr_Format(PyExc_TypeError, "there is no option %R", key);
+    return NULL;
+}
+
+bool ext_read_options(PyObject *dict, const ext_option *table, void *options) {
+    if (!PyArg_Parse(dict, "O!", &PyDict_Type, &dict)) return false;
+    PyObject *key, *value;
+    for (Py_ssize_t at = 0; PyDict_Next(dict, &at, &key, &value);) {
+        const ext_option *option = find_option(table, key);
+        if (!option || (value != Py_None && !read_option(value, option, options))) {
+            ext_free_options(table, options);
+            return false;
+        }
+    }
+    return true;
+}
+
+void ext_free_options(const ext_option *table, void *options) {
+    for (; table->name; table++) {
+        if (is_list(table)) PyMem_Free(*(void **)((char *)options + table->offset));
+    }
+}
