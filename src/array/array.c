@@ -57,6 +57,22 @@ void bt_array_plan_release(batten_array *plan) {
     bt_buffer_release(&plan->values);
 }
 
+uint8_t *bt_plan_offsets(batten_array *plan) {
+    size_t width = bt_offset_width(plan->schema), size;
+    if (!bt_multiply((size_t)plan->length + 1, width, &size)) return NULL;
+    uint8_t *offsets = bt_buffer_new(size, &plan->offsets);
+    if (offsets) bt_store_integer(offsets, width, 0, 0);
+    return offsets;
+}
+
+batten_status bt_check_offset(const batten_schema *schema, int64_t end, const bt_path *path,
+                              batten_error *err) {
+    if (bt_offset_width(schema) != 4 || end <= INT32_MAX) return BATTEN_OK;
+    bt_error_set(err, BATTEN_LIMIT, "one batch has more than the 32-bit offsets of %s can reach",
+                 bt_types[schema->type].name);
+    return bt_at_path(BATTEN_LIMIT, path, err);
+}
+
 void bt_arrays_free(batten_array **arrays, size_t count) {
     for (size_t i = 0; arrays && i < count; i++) bt_release(arrays[i]);
     bt_free((void *)arrays);

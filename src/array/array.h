@@ -4,12 +4,15 @@
  *    rows reach is in bounds, text is UTF-8, and buffers are aligned for their entries (up to 8).
  * 2. `validity.data` is NULL exactly when no value is null (or the type has no validity).
  * 3. `offset` applies to the array's own buffers and, as in Arrow, to the children of structs,
- *    sparse unions and fixed lists, on top of the children's own offsets. */
+ *    sparse unions and fixed lists, on top of the children's own offsets.
+ *
+ * A "plan" is an array struct on the stack, from which bt_array_new() makes the shared array. */
 #ifndef BT_ARRAY_ARRAY_H
 #define BT_ARRAY_ARRAY_H
 
 #include "base/bits.h"
 #include "batten/array.h"
+#include "type/path.h"
 #include "type/schema.h"
 
 /* Shared and immutable. bt_layout says which members a type uses. */
@@ -35,6 +38,28 @@ batten_status bt_array_new(const batten_array *plan, batten_array **out, batten_
 void bt_array_plan_release(batten_array *plan);
 /* Releases each array, and frees the list. Accepts NULL for either. */
 void bt_arrays_free(batten_array **arrays, size_t count);
+
+/* A plan with the rows and the nulls of `array`, which the caller releases. */
+static inline batten_array bt_plan_like(const batten_array *array, const batten_schema *schema) {
+    return (batten_array){.schema = schema,
+                          .length = array->length,
+                          .null_count = array->null_count,
+                          .validity = bt_buffer_retain(&array->validity)};
+}
+
+/* Makes the array unless `status` is a failure already, and releases the plan either way. */
+static inline batten_status bt_plan_finish(batten_status status, batten_array *plan,
+                                           batten_array **out, batten_error *err) {
+    if (status == BATTEN_OK) status = bt_array_new(plan, out, err);
+    bt_array_plan_release(plan);
+    return status;
+}
+
+/* Gives a plan its offsets, unset but for the first, which is 0. NULL on failure. */
+uint8_t *bt_plan_offsets(batten_array *plan);
+/* BATTEN_LIMIT if the offsets of `schema` cannot reach `end`. */
+batten_status bt_check_offset(const batten_schema *schema, int64_t end, const bt_path *path,
+                              batten_error *err);
 
 /* A view of child `index` of a struct, sparse union or fixed list, covering just the parent's rows.
  * The parent's nulls are not applied. */
@@ -104,6 +129,25 @@ int64_t bt_array_run_at(const batten_array *array, int64_t index);
 /* Follows dictionaries, run ends and unions to the array that holds the value, and updates
  * `*index`. A null dictionary index stops at the dictionary array, where it is null. */
 const batten_array *bt_array_resolve(const batten_array *array, int64_t *index);
+
+/* Consecutive rows of one array. */
+typedef struct bt_run {
+    const batten_array *array; /* NULL for `count` nulls. */
+    int64_t start;
+    int64_t count;
+} bt_run;
+
+/* Appends to a vec of runs, joining the last one where it can. */
+static inline void bt_runs_push(bt_vec *runs, bt_run run) {
+    if (run.count == 0) return;
+    bt_run *last = runs->size ? BT_VEC_ITEMS(runs, bt_run) + BT_VEC_COUNT(runs, bt_run) - 1 : NULL;
+    if (last && last->array == run.array &&
+        last->start + (run.array ? last->count : 0) == run.start) {
+        last->count += run.count;
+    } else {
+        bt_vec_append(runs, &run, sizeof run);
+    }
+}
 
 /* A growing list of arrays that it owns. Starts as {0}. */
 typedef struct bt_array_list {

@@ -1,5 +1,5 @@
 /* Arrays to and from the Arrow C Data interface. */
-#include "array/take.h"
+#include "array/trim.h"
 #include "array/validate.h"
 
 /* Lists the buffers that the layout uses in Arrow's order, blocks aside, and returns how many. */

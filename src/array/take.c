@@ -2,44 +2,44 @@
 
 #include <inttypes.h>
 
-#include "array/dictionary.h"
+#include "array/dictionary_merger.h"
 #include "array/take_flat.h"
 
 #define MAX_BLOCK_SIZE ((size_t)INT32_MAX)
 
 /* One level of the result. */
-typedef struct gathering {
+typedef struct taking {
     batten_array plan;
     const bt_run *runs;
     size_t run_count;
     batten_array **children;
     bt_vec blocks;     /* Of bt_buffer. */
     bt_vec child_runs; /* For the child at hand. */
-    bt_picks picks;
+    bt_row_numbers numbers;
     batten_error *err;
-} gathering;
+} taking;
 
 #define FOR_EACH_RUN(run, work)                                                                    \
     for (const bt_run *(run) = (work)->runs, *runs_end = (run) ? (run) + (work)->run_count : NULL; \
          (run) != runs_end; (run)++)
 
 /* The runs that stand for nothing are null only in a field that may be null. */
-static batten_status gather(const batten_schema *schema, const bt_run *runs, size_t count,
-                            bool may_be_null, batten_array **out, batten_error *err);
+static batten_status take(const batten_schema *schema, const bt_run *runs, size_t count,
+                          bool may_be_null, batten_array **out, batten_error *err);
 
-static batten_status check_reach(const gathering *work, int64_t reach, size_t width) {
+static batten_status check_reach(const taking *work, int64_t reach, size_t width) {
     if (width == 8 || reach < (int64_t)1 << (8 * width - 1)) return BATTEN_OK;
     return bt_fail(work->err, BATTEN_LIMIT, "%" PRId64 " values are too many for one %s array",
                    reach, bt_types[work->plan.schema->type].name);
 }
 
-static uint8_t *new_entries(const gathering *work, size_t extra, size_t width, bt_buffer *out) {
+static uint8_t *new_entries(const taking *work, size_t extra, size_t width, bt_buffer *out) {
     size_t size;
     return bt_multiply((size_t)work->plan.length + extra, width, &size) ? bt_buffer_new(size, out)
                                                                         : NULL;
 }
 
-static void add_child_run(gathering *work, const batten_array *array, bt_span rows) {
+static void add_child_run(taking *work, const batten_array *array, bt_span rows) {
     if (rows.count == 0) return;
     size_t count = BT_VEC_COUNT(&work->child_runs, bt_run);
     bt_run *last = count > 0 ? BT_VEC_ITEMS(&work->child_runs, bt_run) + count - 1 : NULL;
@@ -50,16 +50,16 @@ static void add_child_run(gathering *work, const batten_array *array, bt_span ro
     }
 }
 
-static batten_status finish_child(gathering *work, size_t index) {
+static batten_status finish_child(taking *work, size_t index) {
     BT_TRY(bt_vec_check(&work->child_runs, work->err));
     const batten_schema *schema = work->plan.schema->children[index];
     size_t count = BT_VEC_COUNT(&work->child_runs, bt_run);
     work->child_runs.size = 0;
-    return gather(schema, BT_VEC_ITEMS(&work->child_runs, bt_run), count, schema->nullable,
-                  &work->children[index], work->err);
+    return take(schema, BT_VEC_ITEMS(&work->child_runs, bt_run), count, schema->nullable,
+                &work->children[index], work->err);
 }
 
-static batten_status gather_validity(gathering *work, bool may_be_null) {
+static batten_status take_validity(taking *work, bool may_be_null) {
     bool has_nulls = false;
     FOR_EACH_RUN(run, work)
     has_nulls |= run->array ? run->array->validity.data != NULL : may_be_null;
@@ -79,7 +79,7 @@ static batten_status gather_validity(gathering *work, bool may_be_null) {
     return BATTEN_OK;
 }
 
-static batten_status gather_bits(gathering *work) {
+static batten_status take_bits(taking *work) {
     uint8_t *bits = bt_buffer_new_zeroed(bt_bitmap_size(work->plan.length), &work->plan.values);
     if (!bits) return bt_no_memory(work->err);
     int64_t at = 0;
@@ -91,7 +91,7 @@ static batten_status gather_bits(gathering *work) {
     return BATTEN_OK;
 }
 
-static batten_status gather_fixed(gathering *work, int filler) {
+static batten_status take_fixed(taking *work, int filler) {
     size_t width = bt_value_width(work->plan.schema);
     uint8_t *to = new_entries(work, 0, width, &work->plan.values);
     if (!to) return bt_no_memory(work->err);
@@ -114,7 +114,7 @@ static bt_span reach_of(const bt_run *run) {
     return (bt_span){start, bt_array_offset_at(run->array, run->start + run->count) - start};
 }
 
-static batten_status gather_offsets(gathering *work, int64_t *total) {
+static batten_status take_offsets(taking *work, int64_t *total) {
     size_t width = bt_offset_width(work->plan.schema);
     uint8_t *offsets = new_entries(work, 1, width, &work->plan.offsets);
     if (!offsets) return bt_no_memory(work->err);
@@ -139,9 +139,9 @@ static batten_status gather_offsets(gathering *work, int64_t *total) {
     return check_reach(work, *total, width);
 }
 
-static batten_status gather_bytes(gathering *work) {
+static batten_status take_bytes(taking *work) {
     int64_t total;
-    BT_TRY(gather_offsets(work, &total));
+    BT_TRY(take_offsets(work, &total));
     uint8_t *to = bt_buffer_new((size_t)total, &work->plan.values);
     if (!to) return bt_no_memory(work->err);
     FOR_EACH_RUN(run, work) {
@@ -152,7 +152,7 @@ static batten_status gather_bytes(gathering *work) {
     return BATTEN_OK;
 }
 
-static batten_status close_block(gathering *work, bt_vec *block) {
+static batten_status close_block(taking *work, bt_vec *block) {
     if (block->size == 0 && !block->failed) return BATTEN_OK;
     bt_buffer buffer;
     BT_TRY(bt_vec_to_buffer(block, &buffer, work->err));
@@ -161,8 +161,8 @@ static batten_status close_block(gathering *work, bt_vec *block) {
     return bt_vec_check(&work->blocks, work->err);
 }
 
-static batten_status gather_views(gathering *work) {
-    BT_TRY(gather_fixed(work, 0));
+static batten_status take_views(taking *work) {
+    BT_TRY(take_fixed(work, 0));
     uint8_t *view = (uint8_t *)work->plan.values.data;
     bt_vec block = {0};
     FOR_EACH_RUN(run, work) {
@@ -179,16 +179,16 @@ static batten_status gather_views(gathering *work) {
     return close_block(work, &block);
 }
 
-static batten_status gather_ordered_children(gathering *work) {
+static batten_status take_ordered_children(taking *work) {
     const batten_schema *schema = work->plan.schema;
     int64_t each = schema->type == BATTEN_TYPE_FIXED_LIST ? schema->fixed_size : 1, total;
     if (bt_layout_of(schema) == BT_LAYOUT_LIST) each = 0;
     if (!bt_multiply(work->plan.length, each, &total)) return bt_no_memory(work->err);
     if (schema->type == BATTEN_TYPE_STRUCT) {
-        BT_TRY(bt_picks_of(work->runs, work->run_count, &work->picks, work->err));
+        BT_TRY(bt_row_numbers_of(work->runs, work->run_count, &work->numbers, work->err));
     }
     for (size_t i = 0; i < schema->child_count; i++) {
-        BT_TRY(bt_pick_child(&work->picks, schema, i, &work->children[i], work->err));
+        BT_TRY(bt_take_flat_child(&work->numbers, schema, i, &work->children[i], work->err));
         if (work->children[i]) continue;
         FOR_EACH_RUN(run, work) {
             if (run->array) {
@@ -203,7 +203,7 @@ static batten_status gather_ordered_children(gathering *work) {
     return BATTEN_OK;
 }
 
-static batten_status gather_list_views(gathering *work) {
+static batten_status take_list_views(taking *work) {
     size_t width = bt_offset_width(work->plan.schema);
     uint8_t *offsets = new_entries(work, 0, width, &work->plan.offsets);
     uint8_t *sizes = new_entries(work, 0, width, &work->plan.values);
@@ -226,14 +226,14 @@ static batten_status gather_list_views(gathering *work) {
 }
 
 /* A union's null is a null of its first child. */
-static batten_status gather_type_codes(gathering *work) {
+static batten_status take_type_codes(taking *work) {
     const batten_schema *schema = work->plan.schema;
-    if (schema->child_count > 0) return gather_fixed(work, (uint8_t)schema->type_codes[0]);
+    if (schema->child_count > 0) return take_fixed(work, (uint8_t)schema->type_codes[0]);
     if (work->plan.length == 0) return BATTEN_OK;
     return bt_fail(work->err, BATTEN_SCHEMA, "a union of no types cannot hold a null");
 }
 
-static batten_status gather_dense_children(gathering *work) {
+static batten_status take_dense_children(taking *work) {
     uint8_t *offsets = new_entries(work, 0, 4, &work->plan.offsets);
     if (!offsets) return bt_no_memory(work->err);
     BT_TRY(check_reach(work, work->plan.length, 4));
@@ -253,7 +253,7 @@ static batten_status gather_dense_children(gathering *work) {
     return BATTEN_OK;
 }
 
-static batten_status gather_run_ends(gathering *work) {
+static batten_status take_run_ends(taking *work) {
     batten_array ends = {.schema = work->plan.schema->children[0]};
     size_t width = bt_value_width(ends.schema);
     BT_TRY(check_reach(work, work->plan.length, width));
@@ -279,7 +279,7 @@ static batten_status gather_run_ends(gathering *work) {
     return status == BATTEN_OK ? finish_child(work, 1) : status;
 }
 
-static batten_status merge_dictionaries(gathering *work, bool needs_an_entry) {
+static batten_status merge_dictionaries(taking *work, bool needs_an_entry) {
     const batten_schema *schema = work->plan.schema;
     bt_dictionary_merger merger = {0};
     uint8_t *indices = (uint8_t *)work->plan.values.data;
@@ -296,17 +296,18 @@ static batten_status merge_dictionaries(gathering *work, bool needs_an_entry) {
     }
     if (needs_an_entry && merger.entries.size == 0) {
         status =
-            gather(schema->children[0], &(bt_run){.count = 1}, 1, false, work->children, work->err);
+            take(schema->children[0], &(bt_run){.count = 1}, 1, false, work->children, work->err);
     } else {
-        status = bt_dictionary_values(&merger, schema->children[0], work->children, work->err);
+        status = bt_array_take(schema->children[0], BT_VEC_ITEMS(&merger.entries, bt_run),
+                               BT_VEC_COUNT(&merger.entries, bt_run), work->children, work->err);
     }
 done:
     bt_dictionary_merger_free(&merger);
     return status;
 }
 
-static batten_status gather_dictionary(gathering *work, bool may_be_null) {
-    BT_TRY(gather_fixed(work, 0));
+static batten_status take_dictionary(taking *work, bool may_be_null) {
+    BT_TRY(take_fixed(work, 0));
     const batten_array *shared = NULL;
     bool differ = false, needs_an_entry = false;
     FOR_EACH_RUN(run, work) {
@@ -320,37 +321,37 @@ static batten_status gather_dictionary(gathering *work, bool may_be_null) {
     return BATTEN_OK;
 }
 
-static batten_status gather_values(gathering *work, bool may_be_null) {
+static batten_status take_values(taking *work, bool may_be_null) {
     int64_t total;
     switch (bt_layout_of(work->plan.schema)) {
     case BT_LAYOUT_NULL: return BATTEN_OK;
-    case BT_LAYOUT_BITS: return gather_bits(work);
-    case BT_LAYOUT_FIXED: return gather_fixed(work, 0);
-    case BT_LAYOUT_BYTES: return gather_bytes(work);
-    case BT_LAYOUT_VIEWS: return gather_views(work);
-    case BT_LAYOUT_LIST_VIEW: return gather_list_views(work);
-    case BT_LAYOUT_RUN_END: return gather_run_ends(work);
-    case BT_LAYOUT_DICTIONARY: return gather_dictionary(work, may_be_null);
-    case BT_LAYOUT_DENSE_UNION: BT_TRY(gather_type_codes(work)); return gather_dense_children(work);
-    case BT_LAYOUT_SPARSE_UNION: BT_TRY(gather_type_codes(work)); break;
-    case BT_LAYOUT_LIST: BT_TRY(gather_offsets(work, &total)); break;
+    case BT_LAYOUT_BITS: return take_bits(work);
+    case BT_LAYOUT_FIXED: return take_fixed(work, 0);
+    case BT_LAYOUT_BYTES: return take_bytes(work);
+    case BT_LAYOUT_VIEWS: return take_views(work);
+    case BT_LAYOUT_LIST_VIEW: return take_list_views(work);
+    case BT_LAYOUT_RUN_END: return take_run_ends(work);
+    case BT_LAYOUT_DICTIONARY: return take_dictionary(work, may_be_null);
+    case BT_LAYOUT_DENSE_UNION: BT_TRY(take_type_codes(work)); return take_dense_children(work);
+    case BT_LAYOUT_SPARSE_UNION: BT_TRY(take_type_codes(work)); break;
+    case BT_LAYOUT_LIST: BT_TRY(take_offsets(work, &total)); break;
     default: break;
     }
-    return gather_ordered_children(work);
+    return take_ordered_children(work);
 }
 
-static batten_status gather(const batten_schema *schema, const bt_run *runs, size_t count,
-                            bool may_be_null, batten_array **out, batten_error *err) {
+static batten_status take(const batten_schema *schema, const bt_run *runs, size_t count,
+                          bool may_be_null, batten_array **out, batten_error *err) {
     *out = NULL;
-    gathering work = {.runs = runs, .run_count = count, .err = err};
+    taking work = {.runs = runs, .run_count = count, .err = err};
     work.plan = (batten_array){.schema = schema, .null_count = BT_COUNT_NULLS};
     FOR_EACH_RUN(run, &work) {
         if (!bt_add(work.plan.length, run->count, &work.plan.length)) return bt_no_memory(err);
     }
     work.children = bt_alloc_zeroed(schema->child_count, sizeof *work.children);
     if (!work.children) return bt_no_memory(err);
-    batten_status status = gather_validity(&work, may_be_null);
-    if (status == BATTEN_OK) status = gather_values(&work, may_be_null);
+    batten_status status = take_validity(&work, may_be_null);
+    if (status == BATTEN_OK) status = take_values(&work, may_be_null);
     work.plan.children = work.children;
     work.plan.blocks = BT_VEC_ITEMS(&work.blocks, bt_buffer);
     work.plan.block_count = BT_VEC_COUNT(&work.blocks, bt_buffer);
@@ -359,15 +360,15 @@ static batten_status gather(const batten_schema *schema, const bt_run *runs, siz
     for (size_t i = 0; i < work.plan.block_count; i++) bt_release(work.plan.blocks[i].owner);
     bt_vec_free(&work.blocks);
     bt_vec_free(&work.child_runs);
-    bt_picks_free(&work.picks);
+    bt_row_numbers_free(&work.numbers);
     bt_arrays_free(work.children, schema->child_count);
     bt_array_plan_release(&work.plan);
     return bt_in_field(status, schema, err);
 }
 
-batten_status bt_array_gather(const batten_schema *schema, const bt_run *runs, size_t count,
-                              batten_array **out, batten_error *err) {
-    return gather(schema, runs, count, true, out, err);
+batten_status bt_array_take(const batten_schema *schema, const bt_run *runs, size_t count,
+                            batten_array **out, batten_error *err) {
+    return take(schema, runs, count, true, out, err);
 }
 
 batten_status bt_array_concat(const batten_schema *schema, batten_array *const *arrays,
@@ -377,12 +378,12 @@ batten_status bt_array_concat(const batten_schema *schema, batten_array *const *
     bt_run *runs = bt_alloc_zeroed(count, sizeof *runs);
     if (!runs) return bt_no_memory(err);
     for (size_t i = 0; i < count; i++) runs[i] = (bt_run){arrays[i], 0, arrays[i]->length};
-    batten_status status = bt_array_gather(schema, runs, count, out, err);
+    batten_status status = bt_array_take(schema, runs, count, out, err);
     bt_free(runs);
     return status;
 }
 
 batten_status bt_array_of_nulls(const batten_schema *schema, int64_t length, batten_array **out,
                                 batten_error *err) {
-    return bt_array_gather(schema, &(bt_run){.count = length}, 1, out, err);
+    return bt_array_take(schema, &(bt_run){.count = length}, 1, out, err);
 }

@@ -2,7 +2,8 @@
 
 enum { SHORT_RUN = 8, ROWS_FOR_EACH_SOURCE = 16, SHORT_VALUE = 32 };
 
-batten_status bt_picks_of(const bt_run *runs, size_t count, bt_picks *out, batten_error *err) {
+batten_status bt_row_numbers_of(const bt_run *runs, size_t count, bt_row_numbers *out,
+                                batten_error *err) {
     uint64_t length = 0, source_count = 0;
     for (size_t i = 0; i < count; i++) {
         if (!runs[i].array) return BATTEN_OK;
@@ -33,29 +34,30 @@ batten_status bt_picks_of(const bt_run *runs, size_t count, bt_picks *out, batte
     return bt_vec_check(&out->sources, err);
 }
 
-void bt_picks_free(bt_picks *picks) {
-    bt_vec_free(&picks->sources);
-    bt_buffer_release(&picks->rows);
+void bt_row_numbers_free(bt_row_numbers *numbers) {
+    bt_vec_free(&numbers->sources);
+    bt_buffer_release(&numbers->rows);
 }
 
 /* Rows of one array, and where they go in the result. */
-typedef struct share {
+typedef struct selection {
     const batten_array *from;
     const int64_t *rows;
     int64_t at, count;
-} share;
+} selection;
 
-static size_t share_count(const bt_picks *picks) {
-    return BT_VEC_COUNT(&picks->sources, bt_run);
+static size_t selection_count(const bt_row_numbers *numbers) {
+    return BT_VEC_COUNT(&numbers->sources, bt_run);
 }
 
-static share share_of(const bt_picks *picks, size_t child, size_t index) {
-    bt_run source = BT_VEC_ITEMS(&picks->sources, bt_run)[index];
-    const int64_t *rows = (const void *)picks->rows.data;
-    return (share){source.array->children[child], rows + source.start, source.start, source.count};
+static selection selection_of(const bt_row_numbers *numbers, size_t child, size_t index) {
+    bt_run source = BT_VEC_ITEMS(&numbers->sources, bt_run)[index];
+    const int64_t *rows = (const void *)numbers->rows.data;
+    return (selection){source.array->children[child], rows + source.start, source.start,
+                       source.count};
 }
 
-static void pick_bits(share part, const uint8_t *from, uint8_t *to) {
+static void take_bits(selection part, const uint8_t *from, uint8_t *to) {
     int64_t offset = part.from->offset, i = 0;
     for (; i < part.count && (part.at + i) % 8 != 0; i++) {
         bt_bit_set(to, part.at + i, bt_bit(from, offset + part.rows[i]));
@@ -68,13 +70,14 @@ static void pick_bits(share part, const uint8_t *from, uint8_t *to) {
     for (; i < part.count; i++) bt_bit_set(to, part.at + i, bt_bit(from, offset + part.rows[i]));
 }
 
-static bool pick_bitmap(const bt_picks *picks, size_t child, bool is_validity, bt_buffer *out) {
-    uint8_t *bits = bt_buffer_new_zeroed(bt_bitmap_size(picks->length), out);
-    for (size_t i = 0; bits && i < share_count(picks); i++) {
-        share part = share_of(picks, child, i);
+static bool take_bitmap(const bt_row_numbers *numbers, size_t child, bool is_validity,
+                        bt_buffer *out) {
+    uint8_t *bits = bt_buffer_new_zeroed(bt_bitmap_size(numbers->length), out);
+    for (size_t i = 0; bits && i < selection_count(numbers); i++) {
+        selection part = selection_of(numbers, child, i);
         const uint8_t *from = is_validity ? part.from->validity.data : part.from->values.data;
         if (from) {
-            pick_bits(part, from, bits);
+            take_bits(part, from, bits);
         } else {
             bt_bits_fill(bits, part.at, part.count, true);
         }
@@ -82,7 +85,7 @@ static bool pick_bitmap(const bt_picks *picks, size_t child, bool is_validity, b
     return bits != NULL;
 }
 
-static inline void pick_entries(share part, size_t width, uint8_t *restrict to) {
+static inline void take_entries(selection part, size_t width, uint8_t *restrict to) {
     const uint8_t *from = part.from->values.data + (size_t)part.from->offset * width;
     to += (size_t)part.at * width;
     for (int64_t i = 0; i < part.count; i++, to += width) {
@@ -90,23 +93,24 @@ static inline void pick_entries(share part, size_t width, uint8_t *restrict to) 
     }
 }
 
-static bool pick_fixed(const bt_picks *picks, size_t child, batten_array *plan) {
+static bool take_fixed(const bt_row_numbers *numbers, size_t child, batten_array *plan) {
     size_t width = bt_value_width(plan->schema);
     uint8_t *to = bt_buffer_new((size_t)plan->length * width, &plan->values);
-    for (size_t i = 0; to && i < share_count(picks); i++) {
-        share part = share_of(picks, child, i);
+    for (size_t i = 0; to && i < selection_count(numbers); i++) {
+        selection part = selection_of(numbers, child, i);
         switch (width) {
-        case 1: pick_entries(part, 1, to); break;
-        case 2: pick_entries(part, 2, to); break;
-        case 4: pick_entries(part, 4, to); break;
-        case 8: pick_entries(part, 8, to); break;
-        default: pick_entries(part, 16, to);
+        case 1: take_entries(part, 1, to); break;
+        case 2: take_entries(part, 2, to); break;
+        case 4: take_entries(part, 4, to); break;
+        case 8: take_entries(part, 8, to); break;
+        default: take_entries(part, 16, to);
         }
     }
     return to != NULL;
 }
 
-static inline int64_t pick_offsets(share part, size_t width, int64_t total, uint8_t *restrict to) {
+static inline int64_t take_offsets(selection part, size_t width, int64_t total,
+                                   uint8_t *restrict to) {
     const uint8_t *from = part.from->offsets.data + (size_t)part.from->offset * width;
     for (int64_t i = 0; i < part.count; i++) {
         total += bt_load_signed(from, width, part.rows[i] + 1) -
@@ -117,7 +121,7 @@ static inline int64_t pick_offsets(share part, size_t width, int64_t total, uint
 }
 
 /* A short value is copied at a fixed size, into the next one's place or the buffer's margin. */
-static inline uint8_t *pick_contents(share part, size_t width, uint8_t *restrict to) {
+static inline uint8_t *take_contents(selection part, size_t width, uint8_t *restrict to) {
     const uint8_t *offsets = part.from->offsets.data + (size_t)part.from->offset * width;
     bt_buffer from = part.from->values;
     for (int64_t i = 0; i < part.count; i++) {
@@ -134,49 +138,49 @@ static inline uint8_t *pick_contents(share part, size_t width, uint8_t *restrict
 }
 
 /* Leaves `values` empty if the bytes overflow the offsets. */
-static bool pick_bytes(const bt_picks *picks, size_t child, batten_array *plan) {
+static bool take_bytes(const bt_row_numbers *numbers, size_t child, batten_array *plan) {
     size_t width = bt_offset_width(plan->schema);
     uint8_t *offsets = bt_buffer_new((size_t)(plan->length + 1) * width, &plan->offsets);
     if (!offsets) return false;
     bt_store_integer(offsets, width, 0, 0);
     int64_t total = 0;
-    for (size_t i = 0; i < share_count(picks); i++) {
-        share part = share_of(picks, child, i);
-        total = width == 4 ? pick_offsets(part, 4, total, offsets)
-                           : pick_offsets(part, 8, total, offsets);
+    for (size_t i = 0; i < selection_count(numbers); i++) {
+        selection part = selection_of(numbers, child, i);
+        total = width == 4 ? take_offsets(part, 4, total, offsets)
+                           : take_offsets(part, 8, total, offsets);
     }
     if (width == 4 && total > INT32_MAX) return true;
     uint8_t *to = bt_buffer_new((size_t)total, &plan->values);
-    for (size_t i = 0; to && i < share_count(picks); i++) {
-        share part = share_of(picks, child, i);
-        to = width == 4 ? pick_contents(part, 4, to) : pick_contents(part, 8, to);
+    for (size_t i = 0; to && i < selection_count(numbers); i++) {
+        selection part = selection_of(numbers, child, i);
+        to = width == 4 ? take_contents(part, 4, to) : take_contents(part, 8, to);
     }
     return to != NULL;
 }
 
-static bool pick_values(const bt_picks *picks, size_t child, batten_array *plan) {
+static bool take_values(const bt_row_numbers *numbers, size_t child, batten_array *plan) {
     size_t width = bt_value_width(plan->schema);
     bool is_machine_width = width > 0 && width <= 16 && (width & (width - 1)) == 0;
     switch (bt_layout_of(plan->schema)) {
-    case BT_LAYOUT_BITS: return pick_bitmap(picks, child, false, &plan->values);
-    case BT_LAYOUT_BYTES: return pick_bytes(picks, child, plan);
-    case BT_LAYOUT_FIXED: return !is_machine_width || pick_fixed(picks, child, plan);
+    case BT_LAYOUT_BITS: return take_bitmap(numbers, child, false, &plan->values);
+    case BT_LAYOUT_BYTES: return take_bytes(numbers, child, plan);
+    case BT_LAYOUT_FIXED: return !is_machine_width || take_fixed(numbers, child, plan);
     default: return true;
     }
 }
 
-batten_status bt_pick_child(const bt_picks *picks, const batten_schema *schema, size_t child,
-                            batten_array **out, batten_error *err) {
+batten_status bt_take_flat_child(const bt_row_numbers *numbers, const batten_schema *schema,
+                                 size_t child, batten_array **out, batten_error *err) {
     *out = NULL;
-    if (picks->length == 0) return BATTEN_OK;
+    if (numbers->length == 0) return BATTEN_OK;
     bool has_nulls = false;
-    for (size_t i = 0; i < share_count(picks); i++) {
-        has_nulls |= share_of(picks, child, i).from->validity.data != NULL;
+    for (size_t i = 0; i < selection_count(numbers); i++) {
+        has_nulls |= selection_of(numbers, child, i).from->validity.data != NULL;
     }
-    batten_array plan = {schema->children[child], picks->length, .null_count = BT_COUNT_NULLS};
-    batten_status status = pick_values(picks, child, &plan) ? BATTEN_OK : bt_no_memory(err);
+    batten_array plan = {schema->children[child], numbers->length, .null_count = BT_COUNT_NULLS};
+    batten_status status = take_values(numbers, child, &plan) ? BATTEN_OK : bt_no_memory(err);
     if (status == BATTEN_OK && plan.values.data) {
-        bool has_memory = !has_nulls || pick_bitmap(picks, child, true, &plan.validity);
+        bool has_memory = !has_nulls || take_bitmap(numbers, child, true, &plan.validity);
         status = has_memory ? bt_array_new(&plan, out, err) : bt_no_memory(err);
     }
     bt_array_plan_release(&plan);

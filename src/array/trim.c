@@ -1,3 +1,5 @@
+#include "array/trim.h"
+
 #include "array/take.h"
 
 static batten_status trim_bits(const bt_buffer *bits, bt_span rows, bt_buffer *out,
@@ -90,6 +92,7 @@ static bool is_in_order(const batten_array *array) {
 
 static batten_status trim(const batten_array *array, bt_span rows, bool keeps_sharing,
                           batten_array **out, batten_error *err) {
+    BT_ASSERT(bt_fits((uint64_t)rows.start, (uint64_t)rows.count, (uint64_t)array->length));
     *out = NULL;
     const batten_schema *schema = array->schema;
     bt_layout layout = bt_layout_of(schema);
@@ -97,7 +100,7 @@ static batten_status trim(const batten_array *array, bt_span rows, bool keeps_sh
     if ((may_share && !(keeps_sharing && rows.count == array->length && is_in_order(array))) ||
         layout == BT_LAYOUT_RUN_END ||
         (layout == BT_LAYOUT_VIEWS && !fills_its_blocks(array, rows))) {
-        return bt_array_gather(schema, &(bt_run){array, rows.start, rows.count}, 1, out, err);
+        return bt_array_take(schema, &(bt_run){array, rows.start, rows.count}, 1, out, err);
     }
     batten_array *few[4] = {0}; /* Trimming one row is on the path of every random read. */
     size_t count = may_share || bt_has_ordered_children(schema) ? schema->child_count : 0;
@@ -136,4 +139,18 @@ batten_status bt_array_trim(const batten_array *array, bt_span rows, batten_arra
 batten_status bt_array_trim_keeping_shared(const batten_array *array, bt_span rows,
                                            batten_array **out, batten_error *err) {
     return trim(array, rows, true, out, err);
+}
+
+batten_status bt_runs_join(const batten_schema *schema, const bt_vec *runs, batten_array **out,
+                           batten_error *err) {
+    *out = NULL;
+    BT_TRY(bt_vec_check(runs, err));
+    const bt_run *first = BT_VEC_ITEMS(runs, bt_run);
+    size_t count = BT_VEC_COUNT(runs, bt_run);
+    if (count != 1 || !first->array) return bt_array_take(schema, first, count, out, err);
+    batten_array *view;
+    BT_TRY(bt_array_trim(first->array, (bt_span){first->start, first->count}, &view, err));
+    batten_status status = bt_array_relabel(view, schema, out, err);
+    batten_array_release(view);
+    return status;
 }

@@ -1,71 +1,118 @@
-/* Finishing a builder, and what is the same for every column: nulls, and values from arrays. */
 #include "builder/finish.h"
 
-#include <stdio.h>
-
+#include "array/take.h"
+#include "array/trim.h"
 #include "base/interrupt.h"
-#include "builder/builder.h"
+#include "builder/lists.h"
+#include "builder/maps.h"
+#include "builder/records.h"
+#include "builder/scalars.h"
+#include "builder/tensors.h"
+#include "cast/widen.h"
 
-void bt_nodes_push_copy(bt_finisher *finisher, bt_nodes *nodes, bt_node node) {
-    bt_node *copy = bt_arena_alloc(&finisher->scratch, 1, sizeof node);
-    if (!copy) {
-        nodes->pointers.failed = true;
-        return;
-    }
-    *copy = node;
-    bt_nodes_push(nodes, copy);
-}
-
-void bt_nodes_push_items(bt_finisher *finisher, bt_nodes *nodes, const bt_node *list) {
-    if (list->kind == BT_NODE_ARRAY) {
-        bt_node items = *list;
-        items.count *= bt_node_length(list);
-        items.rank--;
-        bt_nodes_push_copy(finisher, nodes, items);
-        return;
-    }
-    for (const bt_node *item = list + 1; item < bt_node_next(list); item = bt_node_next(item)) {
-        bt_nodes_push(nodes, item);
-    }
-}
-
-batten_status bt_node_mismatch(const batten_schema *held, const bt_node *node, const bt_path *path,
-                               batten_error *err) {
-    static const char *const names[] = {"a null",   "a null",  "a bool", "a number",   "a decimal",
-                                        "a date",   "a time",  "",       "a duration", "a string",
-                                        "bytes",    "a UUID",  "",       "a list",     "a map",
-                                        "a record", "a record"};
-    _Static_assert(BT_COUNT_OF(names) == BT_NODE_COLUMNS + 1, "one name for each kind");
-    char text[64];
-    if (node->kind == BT_NODE_ARRAY) {
-        (void)snprintf(text, sizeof text, "a %d-d array", node->rank);
-    } else if (node->kind == BT_NODE_NUMBER) {
-        (void)snprintf(text, sizeof text, "the number %s", bt_number_to_text(node->number).text);
-    } else if (node->kind == BT_NODE_TIMESTAMP) {
-        (void)snprintf(text, sizeof text, "a timestamp with %s time zone", node->zone ? "a" : "no");
-    } else {
-        return bt_mismatch(held, names[node->kind], path, err);
-    }
-    return bt_mismatch(held, text, path, err);
-}
-
-batten_status bt_column_finish(bt_finisher *finisher, bt_column *column, const batten_schema *model,
-                               batten_array *const *children, size_t count, batten_array **out) {
-    batten_schema **fields = bt_arena_alloc(&finisher->scratch, count, sizeof *fields);
-    if (!fields) return bt_no_memory(finisher->err);
-    for (size_t i = 0; i < count; i++) fields[i] = (batten_schema *)children[i]->schema;
+static batten_status finish_lists(bt_finisher *finisher, bt_column *column, batten_array **out) {
     batten_status status;
-    batten_schema *typed, *schema = NULL;
-    BT_TRY(bt_field_with_children(model, fields, count, !column->path, &typed, finisher->err));
+    batten_schema *model = NULL;
+    bt_nodes items = {0};
+    batten_array *child = NULL;
+    BT_TRY_OR_DONE(bt_split_lists(finisher, column, &model, &items));
     BT_TRY_OR_DONE(
-        bt_field_with_name(typed, column->field->name, column->nullable, &schema, finisher->err));
-    batten_array plan = column->plan;
-    plan.schema = schema;
-    plan.children = children;
-    status = bt_array_new(&plan, out, finisher->err);
+        bt_finish(finisher, model->children[0], &items, &(bt_path){column->path, NULL}, &child));
+    if (model->type != BATTEN_TYPE_FIXED_LIST) {
+        BT_TRY_OR_DONE(bt_column_set_offsets(column, model, finisher->err));
+    }
+    status = bt_column_finish(finisher, column, model, &child, 1, out);
 done:
-    batten_schema_release(schema);
-    batten_schema_release(typed);
+    batten_array_release(child);
+    bt_vec_free(&items.pointers);
+    batten_schema_release(model);
+    return status;
+}
+
+static batten_status finish_complex(bt_finisher *finisher, bt_column *column, batten_array **out) {
+    batten_schema *field = NULL;
+    bt_nodes pairs = {0};
+    batten_status status = bt_pair_real_numbers(finisher, column, &field, &pairs);
+    bt_column lists = {&pairs, column->path, field, column->plan, column->nullable};
+    if (status == BATTEN_OK) status = finish_lists(finisher, &lists, out);
+    column->plan = lists.plan;
+    bt_vec_free(&pairs.pointers);
+    batten_schema_release(field);
+    return status;
+}
+
+static batten_status finish_maps(bt_finisher *finisher, bt_column *column, batten_array **out) {
+    batten_schema *fields[2] = {0};
+    bt_nodes sides[2] = {0};
+    batten_array *children[2] = {0};
+    batten_status status = bt_split_maps(finisher, column, fields, sides);
+    for (size_t i = 0; i < 2 && status == BATTEN_OK; i++) {
+        status =
+            bt_finish(finisher, fields[i], &sides[i], &(bt_path){column->path, NULL}, &children[i]);
+    }
+    if (status == BATTEN_OK) status = bt_join_maps(finisher, column, children, out);
+    for (size_t i = 0; i < 2; i++) {
+        batten_schema_release(fields[i]);
+        bt_vec_free(&sides[i].pointers);
+        batten_array_release(children[i]);
+    }
+    return status;
+}
+
+static batten_status finish_tensors(bt_finisher *finisher, bt_column *column, batten_array **out) {
+    batten_status status;
+    batten_schema *element = NULL;
+    bt_row_shapes shapes = {0};
+    bt_nodes nodes = {0};
+    batten_array *elements = NULL;
+    BT_TRY_OR_DONE(bt_split_tensors(finisher, column, &element, &shapes, &nodes));
+    BT_TRY_OR_DONE(bt_finish(finisher, element, &nodes, &(bt_path){column->path, NULL}, &elements));
+    status = bt_join_tensors(column, &shapes, elements, out, finisher->err);
+done:
+    batten_array_release(elements);
+    bt_vec_free(&nodes.pointers);
+    bt_row_shapes_free(&shapes);
+    batten_schema_release(element);
+    return status;
+}
+
+static batten_status finish_field(bt_finisher *finisher, const bt_field_nodes *field,
+                                  const bt_path *parent, batten_array **out) {
+    batten_schema *unknown = NULL;
+    if (!field->schema) {
+        const char *name = (const char *)bt_name_at(&finisher->builder->keys, field->key).data;
+        BT_TRY(bt_schema_new(&(batten_schema){.name = name, .nullable = true}, &unknown,
+                             finisher->err));
+    }
+    const batten_schema *schema = field->schema ? field->schema : unknown;
+    batten_status status =
+        bt_finish(finisher, schema, &field->nodes, &(bt_path){parent, schema->name}, out);
+    batten_schema_release(unknown);
+    return status;
+}
+
+static batten_status finish_records(bt_finisher *finisher, bt_column *column, batten_array **out) {
+    batten_schema *empty = NULL;
+    if (column->field->type != BATTEN_TYPE_STRUCT) {
+        batten_schema plan = {.name = column->field->name, .type = BATTEN_TYPE_STRUCT};
+        BT_TRY(bt_schema_new(&plan, &empty, finisher->err));
+    }
+    const batten_schema *model = empty ? empty : column->field;
+    bt_vec fields = {0};
+    batten_status status = bt_split_records(finisher, column, model, &fields);
+    size_t count = BT_VEC_COUNT(&fields, bt_field_nodes);
+    batten_array **children = bt_alloc_zeroed(count, sizeof *children);
+    if (status == BATTEN_OK && !children) status = bt_no_memory(finisher->err);
+    for (size_t i = 0; i < count; i++) {
+        bt_field_nodes *field = BT_VEC_ITEMS(&fields, bt_field_nodes) + i;
+        if (status == BATTEN_OK) status = finish_field(finisher, field, column->path, &children[i]);
+        bt_vec_free(&field->nodes.pointers);
+    }
+    if (status == BATTEN_OK)
+        status = bt_column_finish(finisher, column, model, children, count, out);
+    bt_arrays_free(children, count);
+    bt_vec_free(&fields);
+    batten_schema_release(empty);
     return status;
 }
 
@@ -109,11 +156,11 @@ static batten_status build(bt_finisher *finisher, bt_column *column, batten_arra
         BT_TRY(set_validity(column, finisher->err));
     }
     switch (class_to_build(finisher, column)) {
-    case BT_CLASS_LIST: return bt_finish_lists(finisher, column, out);
-    case BT_CLASS_MAP: return bt_finish_maps(finisher, column, out);
-    case BT_CLASS_RECORD: return bt_finish_records(finisher, column, out);
-    case BT_CLASS_TENSOR: return bt_finish_tensors(finisher, column, out);
-    case BT_CLASS_COMPLEX: return bt_finish_complex(finisher, column, out);
+    case BT_CLASS_LIST: return finish_lists(finisher, column, out);
+    case BT_CLASS_MAP: return finish_maps(finisher, column, out);
+    case BT_CLASS_RECORD: return finish_records(finisher, column, out);
+    case BT_CLASS_TENSOR: return finish_tensors(finisher, column, out);
+    case BT_CLASS_COMPLEX: return finish_complex(finisher, column, out);
     case BT_CLASS_INTERVAL:
     case BT_CLASS_UNION:
         return bt_node_mismatch(column->field, column->nodes->first, column->path, finisher->err);
@@ -136,9 +183,10 @@ static batten_status widen_for(bt_finisher *finisher, batten_schema **field,
     return BATTEN_OK;
 }
 
-/* Brings what was built in a plain layout to the field's own spelling. */
-static batten_status respell(bt_finisher *finisher, const batten_schema *field,
-                             const batten_array *built, const bt_path *path, batten_array **out) {
+/* Dictionaries, run ends and views are built in a plain layout first, and then cast. */
+static batten_status cast_to_field(bt_finisher *finisher, const batten_schema *field,
+                                   const batten_array *built, const bt_path *path,
+                                   batten_array **out) {
     batten_schema *target = batten_schema_retain(field);
     batten_status status = widen_for(finisher, &target, built, path);
     if (status == BATTEN_OK) {
@@ -169,7 +217,7 @@ static bool is_built_directly(const batten_schema *field) {
     return !bt_is_encoded(field) && layout != BT_LAYOUT_VIEWS && layout != BT_LAYOUT_LIST_VIEW;
 }
 
-static batten_status settle_nodes(bt_finisher *finisher, const batten_schema *field,
+static batten_status finish_nodes(bt_finisher *finisher, const batten_schema *field,
                                   const bt_nodes *nodes, const bt_path *path, batten_array **out) {
     if (nodes->has_nulls && !field->nullable && finisher->is_declared) {
         return bt_misfit(finisher->err, path, "cannot be null or missing");
@@ -183,13 +231,14 @@ static batten_status settle_nodes(bt_finisher *finisher, const batten_schema *fi
     if (!nodes->first) return only_nulls(finisher, &column, field, out);
     batten_array *built = NULL;
     batten_status status = build(finisher, &column, is_built_directly(field) ? out : &built);
-    if (built) status = respell(finisher, field, built, path, out);
+    if (built) status = cast_to_field(finisher, field, built, path, out);
     batten_array_release(built);
     bt_array_plan_release(&column.plan);
     return status;
 }
 
-/* The parts of a column that has values from arrays, which are whole and so end to end. */
+/* A column in which some values come from arrays. Those are cast as they are, the other nodes are
+ * finished as one array, and runs of both are then joined in the order of the rows. */
 typedef struct mixture {
     batten_schema *field;
     bt_nodes others;
@@ -199,7 +248,7 @@ typedef struct mixture {
     bool is_borrowed;
 } mixture;
 
-static batten_status settle_others(bt_finisher *finisher, mixture *parts, const bt_nodes *nodes,
+static batten_status finish_others(bt_finisher *finisher, mixture *parts, const bt_nodes *nodes,
                                    const bt_path *path) {
     for (size_t i = 0; i < bt_nodes_count(nodes); i++) {
         const bt_node *node = bt_nodes_at(nodes, i);
@@ -211,7 +260,7 @@ static batten_status settle_others(bt_finisher *finisher, mixture *parts, const 
     }
     BT_TRY(bt_vec_check(&parts->others.pointers, finisher->err));
     if (bt_nodes_count(&parts->others) == 0) return BATTEN_OK;
-    BT_TRY(settle_nodes(finisher, parts->field, &parts->others, path, &parts->built));
+    BT_TRY(finish_nodes(finisher, parts->field, &parts->others, path, &parts->built));
     batten_schema_release(parts->field);
     parts->field = batten_schema_retain(parts->built->schema);
     return BATTEN_OK;
@@ -233,9 +282,9 @@ static batten_status add_array(bt_finisher *finisher, mixture *parts, const bt_t
     return BATTEN_OK;
 }
 
-static batten_status settle_mixture(bt_finisher *finisher, mixture *parts, const bt_nodes *nodes,
+static batten_status finish_mixture(bt_finisher *finisher, mixture *parts, const bt_nodes *nodes,
                                     const bt_path *path, batten_array **out) {
-    BT_TRY(settle_others(finisher, parts, nodes, path));
+    BT_TRY(finish_others(finisher, parts, nodes, path));
     int64_t used = 0;
     for (size_t i = 0; i < bt_nodes_count(nodes); i++) {
         const bt_node *node = bt_nodes_at(nodes, i);
@@ -250,8 +299,8 @@ static batten_status settle_mixture(bt_finisher *finisher, mixture *parts, const
     if (!parts->is_borrowed || finisher->may_borrow) {
         return bt_runs_join(parts->field, &parts->runs, out, finisher->err);
     }
-    return bt_array_gather(parts->field, BT_VEC_ITEMS(&parts->runs, bt_run),
-                           BT_VEC_COUNT(&parts->runs, bt_run), out, finisher->err);
+    return bt_array_take(parts->field, BT_VEC_ITEMS(&parts->runs, bt_run),
+                         BT_VEC_COUNT(&parts->runs, bt_run), out, finisher->err);
 }
 
 batten_status bt_finish(bt_finisher *finisher, const batten_schema *field, const bt_nodes *nodes,
@@ -259,72 +308,13 @@ batten_status bt_finish(bt_finisher *finisher, const batten_schema *field, const
     *out = NULL;
     BT_TRY(bt_vec_check(&nodes->pointers, finisher->err));
     BT_TRY(bt_check_interrupt(finisher->err));
-    if (!nodes->has_arrays) return settle_nodes(finisher, field, nodes, path, out);
+    if (!nodes->has_arrays) return finish_nodes(finisher, field, nodes, path, out);
     mixture parts = {.field = batten_schema_retain(field)};
-    batten_status status = settle_mixture(finisher, &parts, nodes, path, out);
+    batten_status status = finish_mixture(finisher, &parts, nodes, path, out);
     batten_schema_release(parts.field);
     bt_vec_free(&parts.others.pointers);
     batten_array_release(parts.built);
     bt_array_list_free(&parts.converted);
     bt_vec_free(&parts.runs);
     return status;
-}
-
-static bool is_records(const bt_node *node) {
-    if (!bt_node_is_from_array(node)) return node->kind >= BT_NODE_RECORD;
-    const batten_array *array = node->source->array;
-    return array->schema->type == BATTEN_TYPE_STRUCT && array->null_count == 0;
-}
-
-static batten_status collect_rows(const batten_builder *builder, bool needs_records, bt_nodes *rows,
-                                  batten_error *err) {
-    BT_TRY(batten_builder_check(builder, err));
-    if (builder->depth > 0) return bt_fail(err, BATTEN_INVALID, "a record or list was not ended");
-    const bt_node *tape = BT_VEC_ITEMS(&builder->tape, bt_node);
-    size_t count = BT_VEC_COUNT(&builder->tape, bt_node);
-    for (size_t at = 0; at < count; at = (size_t)(bt_node_next(&tape[at]) - tape)) {
-        if (needs_records && !is_records(&tape[at])) {
-            return bt_fail(err, BATTEN_SCHEMA, "each row must be a record of named values");
-        }
-        bt_nodes_push(rows, &tape[at]);
-    }
-    return BATTEN_OK;
-}
-
-static batten_status finish(batten_builder *builder, bt_finisher finisher,
-                            const batten_schema *schema, bool needs_records, batten_array **out) {
-    *out = NULL;
-    batten_status status;
-    batten_error *err = finisher.err;
-    bt_nodes rows = {0};
-    batten_schema *unknown = NULL;
-    BT_TRY_OR_DONE(collect_rows(builder, needs_records, &rows, err));
-    if (!schema && needs_records && bt_nodes_count(&rows) == 0) {
-        BT_TRY_OR_DONE(bt_schema_new(&(batten_schema){.type = BATTEN_TYPE_STRUCT}, &unknown, err));
-    } else if (!schema) {
-        BT_TRY_OR_DONE(bt_field_placeholder("", &unknown, err));
-    }
-    finisher.field_of_key =
-        bt_arena_alloc(&finisher.scratch, bt_names_count(&builder->keys), sizeof(size_t));
-    status = finisher.field_of_key
-                 ? bt_finish(&finisher, schema ? schema : unknown, &rows, NULL, out)
-                 : bt_no_memory(err);
-done:
-    batten_schema_release(unknown);
-    bt_vec_free(&rows.pointers);
-    bt_arena_free(&finisher.scratch);
-    batten_builder_clear(builder);
-    return status;
-}
-
-batten_status bt_builder_finish(batten_builder *builder, const batten_schema *schema,
-                                bool is_declared, bool may_borrow, batten_array **out,
-                                batten_error *err) {
-    bt_finisher finisher = {builder, is_declared && schema, may_borrow, .err = err};
-    return finish(builder, finisher, schema, true, out);
-}
-
-batten_status batten_builder_finish(batten_builder *builder, const batten_schema *schema,
-                                    batten_array **out, batten_error *err) {
-    return finish(builder, (bt_finisher){builder, schema != NULL, .err = err}, schema, false, out);
 }

@@ -1,78 +1,12 @@
-/* Turning one column of a builder's nodes into an array. The type is settled on the way, from the
- * leaves up: it starts as the field's current one, and widens unless that is declared. */
+/* Turning the nodes of one column into an array. builder.h explains the steps. */
 #ifndef BT_BUILDER_FINISH_H
 #define BT_BUILDER_FINISH_H
 
-#include "builder/tape.h"
-#include "cast/cast.h"
+#include "builder/column.h"
 
-typedef struct bt_finisher {
-    const batten_builder *builder;
-    bool is_declared, may_borrow;
-    bt_arena scratch;
-    size_t *field_of_key; /* One more than each key's field, while a struct is being split. */
-    batten_error *err;
-} bt_finisher;
-
-/* The nodes of one column, in row order. Starts as {0}. */
-typedef struct bt_nodes {
-    bt_vec pointers;
-    int64_t length; /* The values that they stand for. */
-    /* These are noted as nodes come, since each later walk over them misses the cache. */
-    const bt_node *first; /* That is not null. */
-    bool has_nulls, has_fillers, has_tensors, has_arrays;
-} bt_nodes;
-
-static inline size_t bt_nodes_count(const bt_nodes *nodes) {
-    return BT_VEC_COUNT(&nodes->pointers, const bt_node *);
-}
-
-static inline const bt_node *bt_nodes_at(const bt_nodes *nodes, size_t index) {
-    return BT_VEC_ITEMS(&nodes->pointers, const bt_node *)[index];
-}
-
-/* These remember a failure, which bt_finish() reports. */
-static inline void bt_nodes_push(bt_nodes *nodes, const bt_node *node) {
-    bt_vec_append(&nodes->pointers, &node, sizeof node);
-    if (!bt_add(nodes->length, node->count, &nodes->length)) nodes->pointers.failed = true;
-    if (!nodes->first && !bt_node_is_null(node)) nodes->first = node;
-    nodes->has_nulls |= node->kind == BT_NODE_NULL && node->count > 0;
-    nodes->has_fillers |= node->kind == BT_NODE_FILLER;
-    nodes->has_tensors |= node->rank > 1;
-    nodes->has_arrays |= bt_node_is_from_array(node);
-}
-/* For a node that is not on the tape. */
-void bt_nodes_push_copy(bt_finisher *finisher, bt_nodes *nodes, bt_node node);
-/* What is inside a node of a list, or along the first axis of a node of tensors. */
-void bt_nodes_push_items(bt_finisher *finisher, bt_nodes *nodes, const bt_node *list);
-
-/* The array has the field's name. `field` is a placeholder if nothing is known yet. */
+/* The array has the field's name, and its type, widened for the nodes unless it is declared.
+ * `field` is a placeholder if nothing is known yet. */
 batten_status bt_finish(bt_finisher *finisher, const batten_schema *field, const bt_nodes *nodes,
                         const bt_path *path, batten_array **out);
-
-/* A column whose nulls are settled, and that has no values taken whole from arrays. */
-typedef struct bt_column {
-    const bt_nodes *nodes;
-    const bt_path *path;
-    const batten_schema *field; /* Not encoded; of the null type if no type is known yet. */
-    batten_array plan;          /* Has its length and validity, and is released by bt_finish(). */
-    bool nullable;
-} bt_column;
-
-/* Each gives a plain layout, which may be another spelling of the field's type. */
-batten_status bt_finish_scalars(bt_finisher *finisher, bt_column *column, batten_array **out);
-batten_status bt_finish_records(bt_finisher *finisher, bt_column *column, batten_array **out);
-batten_status bt_finish_lists(bt_finisher *finisher, bt_column *column, batten_array **out);
-batten_status bt_finish_complex(bt_finisher *finisher, bt_column *column, batten_array **out);
-batten_status bt_finish_maps(bt_finisher *finisher, bt_column *column, batten_array **out);
-batten_status bt_finish_tensors(bt_finisher *finisher, bt_column *column, batten_array **out);
-
-/* Completes the column's plan as `model` with these children, and the column's nullability. */
-batten_status bt_column_finish(bt_finisher *finisher, bt_column *column, const batten_schema *model,
-                               batten_array *const *children, size_t count, batten_array **out);
-
-/* Says that a field of type `held` cannot take the node. */
-batten_status bt_node_mismatch(const batten_schema *held, const bt_node *node, const bt_path *path,
-                               batten_error *err);
 
 #endif

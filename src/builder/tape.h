@@ -3,6 +3,7 @@
 #ifndef BT_BUILDER_TAPE_H
 #define BT_BUILDER_TAPE_H
 
+#include "array/array.h"
 #include "batten/builder.h"
 #include "scalar/scalar.h"
 #include "type/names.h"
@@ -90,6 +91,11 @@ static inline bool bt_node_is_from_array(const bt_node *node) {
 /* The length of each list that a node of a list, or of tensors, stands for. */
 static inline int64_t bt_node_length(const bt_node *node) {
     return node->kind == BT_NODE_ARRAY ? bt_node_shape(node)[0] : node->length;
+}
+
+/* Whether it is a list, or an array with at least one axis. */
+static inline bool bt_node_is_list(const bt_node *node) {
+    return node->kind == BT_NODE_LIST || (node->kind == BT_NODE_ARRAY && node->rank > 0);
 }
 
 #endif

@@ -1,8 +1,8 @@
 #include "batten/buffers.h"
 
-#include "array/take.h"
+#include "array/trim.h"
 #include "array/validate.h"
-#include "cast/widen.h"
+#include "cast/cast.h"
 
 batten_buffers batten_array_buffers(const batten_array *array) {
     return (batten_buffers){.length = array->length,

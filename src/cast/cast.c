@@ -1,42 +1,21 @@
-/* Bringing an array to a schema: nulls, structs and lists. cast.h lists the other parts. */
 #include "cast/cast.h"
 
 #include <inttypes.h>
 
+#include "array/dictionary.h"
+#include "array/take.h"
+#include "array/trim.h"
 #include "base/interrupt.h"
+#include "cast/cast_scalar.h"
+#include "cast/disassemble.h"
+#include "cast/encode.h"
 #include "type/names.h"
 
-/* The last row whose items start at or before `item`. */
-static int64_t row_of_item(const batten_array *lists, int64_t item) {
-    if (lists->schema->type == BATTEN_TYPE_FIXED_LIST) return item / lists->schema->fixed_size;
-    int64_t low = 0, high = lists->length;
-    while (high - low > 1) {
-        int64_t middle = low + (high - low) / 2;
-        *(bt_array_offset_at(lists, middle) <= item ? &low : &high) = middle;
-    }
-    return low;
-}
-
-bool bt_site_reaches(const bt_site *site, int64_t index) {
-    for (; site->holder; site = site->parent) {
-        if (site->holder->schema->type != BATTEN_TYPE_STRUCT) {
-            index = row_of_item(site->holder, index);
-        }
-        if (bt_array_is_null(site->holder, index)) return false;
-    }
-    return true;
-}
+static batten_status cast(const batten_array *array, const batten_schema *target,
+                          const bt_site *site, batten_array **out);
 
 static bt_site site_below(const bt_site *site, const bt_path *path, const batten_array *holder) {
     return (bt_site){path, site, holder, site->rounding, site->err};
-}
-
-batten_status bt_check_offset(const batten_schema *schema, int64_t end, const bt_path *path,
-                              batten_error *err) {
-    if (bt_offset_width(schema) != 4 || end <= INT32_MAX) return BATTEN_OK;
-    bt_error_set(err, BATTEN_LIMIT, "one batch has more than the 32-bit offsets of %s can reach",
-                 bt_types[schema->type].name);
-    return bt_at_path(BATTEN_LIMIT, path, err);
 }
 
 static bool may_hold_nulls(const batten_array *array) {
@@ -50,7 +29,7 @@ static batten_status refuse_nulls(const batten_array *array, const bt_site *site
     for (int64_t i = 0; i < array->length; i++) {
         int64_t index = i;
         const batten_array *holder = bt_array_resolve(array, &index);
-        if (bt_array_is_null(holder, index) && bt_site_reaches(site, i)) {
+        if (bt_array_is_null(holder, index) && bt_site_is_visible(site, i)) {
             return bt_misfit(site->err, site->path, "cannot be null or missing");
         }
     }
@@ -92,7 +71,7 @@ static batten_status cast_children(const batten_array *array, const batten_schem
             status = missing_field(field, &below, &children[i]);
         } else {
             if (bt_is_union(target->type)) below.holder = NULL;
-            status = bt_cast(array->children[match], field, &below, &children[i]);
+            status = cast(array->children[match], field, &below, &children[i]);
         }
     }
     batten_array plan = *array;
@@ -123,7 +102,7 @@ static batten_status collect_fixed_lists(const batten_array *array, int32_t size
         bt_span items = bt_array_list_at(array, i);
         if (items.count == size) {
             bt_runs_push(runs, (bt_run){array->children[0], items.start, size});
-        } else if (bt_array_is_null(array, i) || !bt_site_reaches(site, i)) {
+        } else if (bt_array_is_null(array, i) || !bt_site_is_visible(site, i)) {
             bt_runs_push(runs, (bt_run){NULL, 0, size});
         } else {
             return bt_misfit(site->err, site->path,
@@ -157,8 +136,8 @@ static batten_status collect_lists(const batten_array *array, const bt_site *sit
 }
 
 /* Gives `plan` its own buffers, and sets the items, still in their old type, that go with them. */
-static batten_status respell_lists(const batten_array *array, const bt_site *site,
-                                   batten_array *plan, batten_array **items) {
+static batten_status convert_offsets(const batten_array *array, const bt_site *site,
+                                     batten_array *plan, batten_array **items) {
     const batten_schema *given = array->schema, *target = plan->schema;
     if (bt_layout_of(given) == bt_layout_of(target) && bt_layout_of(given) != BT_LAYOUT_LIST_VIEW &&
         bt_offset_width(given) == bt_offset_width(target) &&
@@ -179,10 +158,10 @@ static batten_status respell_lists(const batten_array *array, const bt_site *sit
 static batten_status cast_list(const batten_array *array, const batten_schema *target,
                                const bt_site *site, batten_array **out) {
     batten_array plan = bt_plan_like(array, target), *items = NULL, *converted = NULL;
-    batten_status status = respell_lists(array, site, &plan, &items);
+    batten_status status = convert_offsets(array, site, &plan, &items);
     bt_path path = {site->path, NULL};
     bt_site below = site_below(site, &path, &plan);
-    if (status == BATTEN_OK) status = bt_cast(items, target->children[0], &below, &converted);
+    if (status == BATTEN_OK) status = cast(items, target->children[0], &below, &converted);
     plan.children = &converted;
     status = bt_plan_finish(status, &plan, out, site->err);
     batten_array_release(items);
@@ -193,9 +172,117 @@ static batten_status cast_list(const batten_array *array, const batten_schema *t
 static batten_status cast_decoded(const batten_array *array, const batten_schema *target,
                                   const bt_site *site, batten_array **out) {
     batten_array *values;
-    BT_TRY(bt_cast_decode(array, &values, site->err));
-    batten_status status = bt_cast(values, target, site, out);
+    BT_TRY(bt_array_decode(array, &values, site->err));
+    batten_status status = cast(values, target, site, out);
     batten_array_release(values);
+    return status;
+}
+
+/* Casts the values of a dictionary or of runs. They may be null even if `target` may not, since the
+ * encoded field above them has checked those that its rows use. */
+static batten_status cast_entries(const batten_array *values, const batten_schema *target,
+                                  const bt_site *site, batten_array **out) {
+    batten_schema plan = *target, *lenient;
+    plan.nullable = true;
+    BT_TRY(bt_schema_new(&plan, &lenient, site->err));
+    batten_array *trimmed = NULL, *converted = NULL;
+    batten_status status;
+    BT_TRY_OR_DONE(bt_array_trim(values, (bt_span){0, values->length}, &trimmed, site->err));
+    BT_TRY_OR_DONE(cast(trimmed, lenient, site, &converted));
+    status = bt_array_relabel(converted, target, out, site->err);
+done:
+    batten_array_release(converted);
+    batten_array_release(trimmed);
+    batten_schema_release(lenient);
+    return status;
+}
+
+static batten_status cast_to_encoded(const batten_array *array, const batten_schema *target,
+                                     const bt_site *site, batten_array **out) {
+    bool keeps_indices =
+        target->type == BATTEN_TYPE_DICTIONARY && array->schema->type == target->type;
+    bt_site of_values = *site;
+    if (keeps_indices) of_values.holder = NULL;
+    batten_array *values;
+    BT_TRY(cast_entries(keeps_indices ? array->children[0] : array,
+                        target->children[target->child_count - 1], &of_values, &values));
+    batten_status status = keeps_indices ? bt_encode_with_entries(array, values, target, site, out)
+                                         : bt_encode(values, target, site, out);
+    batten_array_release(values);
+    return status;
+}
+
+static batten_status assemble_as_lists(const bt_row_shapes *shapes, const batten_array *elements,
+                                       const batten_schema *target, const bt_site *site,
+                                       batten_array **out) {
+    int32_t depth;
+    bt_list_leaf(target, &depth);
+    batten_array *lists;
+    BT_TRY(bt_at_path(bt_assemble_lists(shapes, depth, elements, &lists, site->err), site->path,
+                      site->err));
+    batten_status status = cast(lists, target, site, out);
+    batten_array_release(lists);
+    return status;
+}
+
+/* Casts the storage of Batten's own tensors to the storage of another tensor type. */
+static batten_status cast_tensor_storage(const batten_array *tensors, const batten_schema *target,
+                                         const bt_site *site, batten_array **out) {
+    batten_array *stored;
+    if (target->type == BATTEN_TYPE_STRUCT) {
+        BT_TRY(cast_struct(tensors, target, site, &stored));
+    } else {
+        batten_array data = *tensors->children[bt_tensor_data_child(tensors->schema)];
+        data.validity = tensors->validity;
+        data.null_count = tensors->null_count;
+        BT_TRY(cast_list(&data, target, site, &stored));
+    }
+    /* A field that is not nullable has nulls here only where a parent is null. */
+    batten_array plan = *stored;
+    if (!target->nullable) plan.null_count = 0;
+    batten_status status = bt_array_new(&plan, out, site->err);
+    batten_array_release(stored);
+    return status;
+}
+
+static batten_status assemble_as_tensors(const bt_row_shapes *shapes, const batten_array *elements,
+                                         const batten_schema *target, const bt_site *site,
+                                         batten_array **out) {
+    batten_status status;
+    batten_error *err = site->err;
+    bt_site of_elements = *site;
+    of_elements.holder = NULL;
+    batten_array *converted, *tensors = NULL;
+    batten_schema *own = NULL;
+    BT_TRY(cast(elements, bt_tensor_element(target), &of_elements, &converted));
+    BT_TRY_OR_DONE(bt_at_path(bt_row_shapes_check(shapes, target, err), site->path, err));
+    if (bt_can_assemble_tensors(target)) {
+        status =
+            bt_at_path(bt_assemble_tensors(shapes, target, converted, out, err), site->path, err);
+    } else {
+        BT_TRY_OR_DONE(bt_field_of_tensor(converted->schema, "", true, &own, err));
+        BT_TRY_OR_DONE(bt_assemble_tensors(shapes, own, converted, &tensors, err));
+        status = cast_tensor_storage(tensors, target, site, out);
+    }
+done:
+    batten_array_release(tensors);
+    batten_array_release(converted);
+    batten_schema_release(own);
+    return status;
+}
+
+/* One of the two types is a tensor, and the other is a tensor or nested lists. */
+static batten_status cast_tensors(const batten_array *array, const batten_schema *target,
+                                  const bt_site *site, batten_array **out) {
+    batten_status status;
+    bt_row_shapes shapes = {0};
+    batten_array *elements = NULL;
+    BT_TRY_OR_DONE(bt_disassemble_tensors(array, target, site, &shapes, &elements));
+    status = bt_tensor_form_of(target) ? assemble_as_tensors(&shapes, elements, target, site, out)
+                                       : assemble_as_lists(&shapes, elements, target, site, out);
+done:
+    batten_array_release(elements);
+    bt_row_shapes_free(&shapes);
     return status;
 }
 
@@ -205,7 +292,7 @@ static batten_status cast_plain(const batten_array *array, const batten_schema *
     bt_class given = bt_class_at(schema, site->path), wanted = bt_class_at(target, site->path);
     if ((given == BT_CLASS_TENSOR && (wanted == given || wanted == BT_CLASS_LIST)) ||
         (given == BT_CLASS_LIST && wanted == BT_CLASS_TENSOR)) {
-        return bt_cast_tensors(array, target, site, out);
+        return cast_tensors(array, target, site, out);
     }
     if (given == BT_CLASS_LIST && wanted == BT_CLASS_MAP) given = wanted;
     if (bt_is_integer(schema->type) && wanted == BT_CLASS_DECIMAL) given = wanted;
@@ -227,8 +314,9 @@ static batten_status cast_plain(const batten_array *array, const batten_schema *
     }
 }
 
-batten_status bt_cast(const batten_array *array, const batten_schema *target, const bt_site *site,
-                      batten_array **out) {
+/* Unless it has the type of `target` already, `array` is trimmed. */
+static batten_status cast(const batten_array *array, const batten_schema *target,
+                          const bt_site *site, batten_array **out) {
     *out = NULL;
     if (!target->nullable) BT_TRY(refuse_nulls(array, site));
     if (bt_schema_same_type(array->schema, target)) {
@@ -238,7 +326,7 @@ batten_status bt_cast(const batten_array *array, const batten_schema *target, co
     if (bt_class_of(array->schema) == BT_CLASS_NULL) {
         return bt_array_of_nulls(target, array->length, out, site->err);
     }
-    if (bt_is_encoded(target)) return bt_cast_encode(array, target, site, out);
+    if (bt_is_encoded(target)) return cast_to_encoded(array, target, site, out);
     if (bt_is_encoded(array->schema)) return cast_decoded(array, target, site, out);
     return cast_plain(array, target, site, out);
 }
@@ -247,11 +335,11 @@ batten_status bt_field_cast(const batten_array *array, const batten_schema *targ
                             bt_rounding rounding, const bt_path *path, batten_array **out,
                             batten_error *err) {
     bt_site site = {.path = path, .rounding = rounding, .err = err};
-    if (bt_schema_same_type(array->schema, target)) return bt_cast(array, target, &site, out);
+    if (bt_schema_same_type(array->schema, target)) return cast(array, target, &site, out);
     *out = NULL;
     batten_array *trimmed;
     BT_TRY(bt_array_trim(array, (bt_span){0, array->length}, &trimmed, err));
-    batten_status status = bt_cast(trimmed, target, &site, out);
+    batten_status status = cast(trimmed, target, &site, out);
     batten_array_release(trimmed);
     return status;
 }
@@ -261,4 +349,10 @@ batten_status bt_array_cast(const batten_array *array, const batten_schema *targ
     bool is_column = target->type != BATTEN_TYPE_STRUCT && target->name[0];
     bt_path column = {NULL, target->name};
     return bt_field_cast(array, target, rounding, is_column ? &column : NULL, out, err);
+}
+
+batten_status bt_cast_to_tensors(const bt_row_shapes *shapes, const batten_array *elements,
+                                 const batten_schema *target, const bt_path *path,
+                                 batten_array **out, batten_error *err) {
+    return assemble_as_tensors(shapes, elements, target, &(bt_site){.path = path, .err = err}, out);
 }

@@ -1,11 +1,12 @@
-/* Converting arrays of numbers, times, decimals, text and bytes, exactly or not at all. */
+#include "cast/cast_scalar.h"
+
 #include <inttypes.h>
 
-#include "cast/cast.h"
 #include "scalar/scalar.h"
+#include "type/type_text.h"
 
-static bool counts(const batten_array *array, const bt_site *site, int64_t index) {
-    return !bt_array_is_null(array, index) && bt_site_reaches(site, index);
+static bool is_visible_value(const batten_array *array, const bt_site *site, int64_t index) {
+    return !bt_array_is_null(array, index) && bt_site_is_visible(site, index);
 }
 
 static void load_decimal(const batten_schema *schema, const uint8_t *element, bt_decimal *out) {
@@ -75,7 +76,7 @@ batten_status bt_cast_fixed(const batten_array *array, const batten_schema *targ
         at = convert(array, at, target, site->rounding, values);
         if (at == array->length) break;
         memset(values + (size_t)at * width, 0, width);
-        if (counts(array, site, at)) status = value_misfit(array, at, target, site);
+        if (is_visible_value(array, site, at)) status = value_misfit(array, at, target, site);
     }
     return bt_plan_finish(status, &plan, out, site->err);
 }
@@ -95,7 +96,7 @@ static batten_status to_fixed_size(const batten_array *array, const bt_site *sit
         batten_bytes bytes = bytes_or_none(array, i);
         if (bytes.size == width) {
             bt_copy(values, bytes.data, width);
-        } else if (counts(array, site, i)) {
+        } else if (is_visible_value(array, site, i)) {
             return bt_misfit(site->err, site->path, "holds %zu bytes, and cannot take %zu", width,
                              bytes.size);
         }

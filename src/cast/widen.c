@@ -1,6 +1,6 @@
 #include "cast/widen.h"
 
-#include "array/take.h"
+#include "array/trim.h"
 #include "scalar/scalar.h"
 #include "type/names.h"
 
@@ -37,11 +37,6 @@ static bool brings_nulls(newcomer other) {
 static batten_status keep(const batten_schema *schema, batten_schema **out) {
     *out = batten_schema_retain(schema);
     return BATTEN_OK;
-}
-
-batten_status bt_mismatch(const batten_schema *held, const char *given, const bt_path *path,
-                          batten_error *err) {
-    return bt_misfit(err, path, "holds %s, and cannot take %s", bt_label(held).text, given);
 }
 
 static batten_status mismatch(const batten_schema *current, newcomer other, const bt_path *path,

@@ -1,12 +1,13 @@
-/* Widening schemas without loss, and bringing arrays to a schema. Failures are BATTEN_SCHEMA and
- * name the field by its whole path. */
+/* Widening chooses the schema that arrays are then cast to, as cast.h explains. Failures are
+ * BATTEN_SCHEMA and name the field by its whole path. */
 #ifndef BT_CAST_WIDEN_H
 #define BT_CAST_WIDEN_H
 
+#include "cast/cast.h"
 #include "type/field.h"
 
 /* The narrowest schema for the values of both: `current`'s fields in order and then the new ones,
- * with `current`'s spelling of a type where both mean the same (list or large list, string or
+ * with `current`'s layout where both hold the same values (list or large list, string or
  * view, dictionary or not). It is `current` itself, retained, when that needs no change.
  *
  * Four widenings hold only some values, which shows only in bt_array_cast(): integer to float64,
@@ -23,26 +24,8 @@ batten_status bt_schema_widen_for(const batten_schema *current, const batten_arr
 batten_status bt_schema_without_dictionaries(const batten_schema *schema, batten_schema **out,
                                              batten_error *err);
 
-typedef enum bt_rounding {
-    BT_EXACT,
-    BT_ROUND_FLOATS /* For a declared schema. A finite value never becomes infinite. */
-} bt_rounding;
-
-/* The same values under `target`, sharing buffers wherever it can. Struct fields match by name, and
- * missing ones are null. Any value that would be dropped or changed is a failure. */
-batten_status bt_array_cast(const batten_array *array, const batten_schema *target,
-                            bt_rounding rounding, batten_array **out, batten_error *err);
-
 /* For a field at `path` rather than a root. `rows` is NULL, or has the type `incoming`. */
 batten_status bt_field_widen(const batten_schema *current, const batten_schema *incoming,
                              const batten_array *rows, const bt_path *path, batten_schema **out,
                              batten_error *err);
-batten_status bt_field_cast(const batten_array *array, const batten_schema *target,
-                            bt_rounding rounding, const bt_path *path, batten_array **out,
-                            batten_error *err);
-
-/* Says that the field, of type `held`, cannot take what is `given`. */
-batten_status bt_mismatch(const batten_schema *held, const char *given, const bt_path *path,
-                          batten_error *err);
-
 #endif

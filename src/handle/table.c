@@ -1,6 +1,6 @@
 #include "handle/table.h"
 
-#include "array/take.h"
+#include "array/trim.h"
 #include "array/validate.h"
 #include "batten/piece.h"
 #include "dataset/open/open.h"

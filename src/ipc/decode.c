@@ -2,6 +2,7 @@
 #include <inttypes.h>
 
 #include "array/take.h"
+#include "array/trim.h"
 #include "array/validate.h"
 #include "base/parallel.h"
 #include "ipc/body.h"

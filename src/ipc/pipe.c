@@ -4,6 +4,7 @@
 
 #include "array/stream.h"
 #include "array/take.h"
+#include "array/trim.h"
 #include "base/interrupt.h"
 #include "batten/stream.h"
 #include "ipc/body.h"

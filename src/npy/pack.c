@@ -1,8 +1,9 @@
 #include "npy/pack.h"
 
+#include "array/array.h"
 #include "base/text.h"
 #include "base/utf8.h"
-#include "type/meaning.h"
+#include "type/class.h"
 
 static bt_npy_packer *packer_of(bt_npy_field *field) {
     return (bt_npy_packer *)field;

@@ -3,7 +3,11 @@
 
 #include <inttypes.h>
 
+#include "array/take.h"
+#include "array/trim.h"
 #include "cast/cast.h"
+#include "tensor/dense.h"
+#include "type/field.h"
 
 int32_t batten_ragged_depth(const batten_array *ragged) {
     int32_t depth;

@@ -1,12 +1,17 @@
 /* Making ragged arrays. */
 #include <inttypes.h>
 
+#include "array/take.h"
+#include "array/trim.h"
 #include "batten/ragged.h"
-#include "cast/cast.h"
-#include "tensor/shapes.h"
+#include "batten/value.h"
+#include "cast/widen.h"
+#include "tensor/assemble.h"
+#include "tensor/flatten.h"
+#include "tensor/locate.h"
 
 static batten_status copy_of(const batten_array *array, batten_array **out, batten_error *err) {
-    return bt_array_gather(array->schema, &(bt_run){array, 0, array->length}, 1, out, err);
+    return bt_array_take(array->schema, &(bt_run){array, 0, array->length}, 1, out, err);
 }
 
 static batten_status elements_of(const batten_tensor *tensor, const void *owner, batten_array **out,
@@ -39,14 +44,14 @@ batten_status batten_array_from_tensor(const batten_tensor *tensor, void (*relea
     batten_status status;
     bt_buffer keeper = {0};
     batten_array *elements = NULL;
-    bt_shapes shapes = {0};
+    bt_row_shapes shapes = {0};
     if (release) BT_TRY(bt_buffer_adopt((batten_bytes){0}, release, context, &keeper, err));
     BT_TRY_OR_DONE(check_rows(tensor, err));
     BT_TRY_OR_DONE(elements_of(tensor, keeper.owner, &elements, err));
-    bt_shapes_add(&shapes, tensor->shape[0], tensor->rank - 1, tensor->shape + 1);
-    status = bt_shapes_to_lists(&shapes, tensor->rank - 1, elements, out, err);
+    bt_row_shapes_add(&shapes, tensor->shape[0], tensor->rank - 1, tensor->shape + 1);
+    status = bt_assemble_lists(&shapes, tensor->rank - 1, elements, out, err);
 done:
-    bt_shapes_free(&shapes);
+    bt_row_shapes_free(&shapes);
     batten_array_release(elements);
     bt_buffer_release(&keeper);
     return status;
@@ -75,7 +80,7 @@ static batten_status join_widened(batten_array *const *parts, size_t count, batt
     }
     BT_TRY_OR_DONE(bt_vec_check(&runs, err));
     status =
-        bt_array_gather(schema, BT_VEC_ITEMS(&runs, bt_run), BT_VEC_COUNT(&runs, bt_run), out, err);
+        bt_array_take(schema, BT_VEC_ITEMS(&runs, bt_run), BT_VEC_COUNT(&runs, bt_run), out, err);
 done:
     bt_vec_free(&runs);
     bt_array_list_free(&converted);
@@ -87,7 +92,7 @@ done:
 typedef struct stack {
     batten_schema *element; /* Of the latest. */
     bt_array_list parts;
-    bt_shapes shapes;
+    bt_row_shapes shapes;
 } stack;
 
 static batten_status stack_push(stack *self, const batten_tensor *tensor, batten_error *err) {
@@ -111,15 +116,15 @@ batten_status batten_ragged_from_tensors(const batten_tensor *tensors, size_t co
     if (count == 0) BT_TRY_OR_DONE(stack_push(&self, tensors = &none, err));
     for (size_t i = 0; i < count; i++) {
         BT_TRY_OR_DONE(stack_push(&self, &tensors[i], err));
-        bt_shapes_add(&self.shapes, 1, tensors[i].rank, tensors[i].shape);
+        bt_row_shapes_add(&self.shapes, 1, tensors[i].rank, tensors[i].shape);
     }
     BT_TRY_OR_DONE(join_widened(self.parts.items, self.parts.count, &elements, err));
-    status = bt_shapes_to_lists(&self.shapes, tensors[0].rank, elements, out, err);
+    status = bt_assemble_lists(&self.shapes, tensors[0].rank, elements, out, err);
 done:
     batten_array_release(elements);
     batten_schema_release(self.element);
     bt_array_list_free(&self.parts);
-    bt_shapes_free(&self.shapes);
+    bt_row_shapes_free(&self.shapes);
     return status;
 }
 

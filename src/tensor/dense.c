@@ -1,160 +1,228 @@
-/* A whole column as one tensor: one walk finds its shape and the runs that hold its elements. */
-#include <inttypes.h>
+#include "tensor/dense.h"
 
-#include "base/interrupt.h"
-#include "tensor/elements.h"
-#include "type/field.h"
+#include "tensor/flatten.h"
 
-enum { UNKNOWN = -1, ROWS_BETWEEN_CHECKS = 1 << 16 };
-
-typedef struct walk {
-    const batten_schema *column;
-    int32_t depth; /* Of lists. */
-    bool has_tensors;
-    bt_tensor_type type;
-    bool knows_rank;
-    batten_tensor *out; /* Its axes are UNKNOWN until a value shows them. */
-    /* Until the shape is known, a run of nulls counts values of the axis that its `start` names. */
-    bt_vec runs;
-    batten_error *err;
-} walk;
-
-static batten_status not_rectangular(const walk *self, const char *what, int64_t a, int64_t b) {
-    bt_error_set(self->err, BATTEN_INVALID,
-                 "the values are not rectangular: one has %s %" PRId64 " and another %" PRId64,
-                 what, a, b);
-    const char *name = self->column->name;
-    bool is_named = name[0] && strcmp(name, BT_ITEM_NAME) != 0;
-    return bt_at_path(BATTEN_INVALID, is_named ? &(bt_path){NULL, name} : NULL, self->err);
+void batten_owner_release(batten_owner *owner) {
+    bt_release(owner);
 }
 
-static batten_status see_axis(walk *self, int32_t axis, int64_t length) {
-    int64_t *known = &self->out->shape[axis];
-    if (*known == UNKNOWN) *known = length;
-    return *known == length ? BATTEN_OK : not_rectangular(self, "length", *known, length);
-}
-
-static batten_status set_rank(walk *self, int32_t tensor_rank) {
-    self->out->rank = 1 + self->depth + tensor_rank;
-    if (self->out->rank <= BATTEN_MAX_RANK) return BATTEN_OK;
-    return bt_fail(self->err, BATTEN_LIMIT, "the result has %d dimensions, and the limit is %d",
-                   self->out->rank, BATTEN_MAX_RANK);
-}
-
-static batten_status visit_tensor(walk *self, const batten_array *array, int64_t index) {
-    bt_tensor_place place;
-    BT_TRY(bt_tensor_at(array, &self->type, index, &place, self->err));
-    if (!self->knows_rank) BT_TRY(set_rank(self, place.rank));
-    self->knows_rank = true;
-    int32_t first = 1 + self->depth;
-    if (first + place.rank != self->out->rank) {
-        return not_rectangular(self, "rank", self->out->rank - first, place.rank);
-    }
-    for (int32_t i = 0; i < place.rank; i++) BT_TRY(see_axis(self, first + i, place.shape[i]));
-    bt_runs_push(&self->runs, (bt_run){place.elements, place.span.start, place.span.count});
-    return BATTEN_OK;
-}
-
-/* Visits the values that lie along `axis`. */
-static batten_status visit(walk *self, int32_t axis, const batten_array *array, bt_span span) {
-    if (axis == self->depth && !self->has_tensors) {
-        bt_runs_push(&self->runs, (bt_run){array, span.start, span.count});
+batten_status bt_complex_at(const batten_array *array, int64_t index, int64_t *first,
+                            batten_error *err) {
+    bt_span parts = bt_array_list_at(array, index);
+    *first = parts.start;
+    if (parts.count == 2 && !bt_array_is_null(array->children[0], parts.start) &&
+        !bt_array_is_null(array->children[0], parts.start + 1)) {
         return BATTEN_OK;
     }
-    if (axis < self->depth && array->schema->type == BATTEN_TYPE_FIXED_LIST && span.count > 0 &&
-        array->null_count == 0) {
-        bt_span first = bt_array_list_at(array, span.start);
-        first.count *= span.count;
-        return visit(self, axis + 1, array->children[0], first);
+    return bt_corrupt(err, "field '%s': a complex number does not have two parts",
+                      array->schema->name);
+}
+
+/* Sets a new reference to the run's elements, if they are stored as a tensor holds them. */
+static bool find_view(bt_run run, batten_dtype dtype, bt_buffer *out) {
+    const batten_array *array = run.array;
+    size_t size = batten_dtype_size(dtype), width = size;
+    if (!array) return false;
+    int64_t first = array->offset + run.start;
+    if (array->schema->type == BATTEN_TYPE_FIXED_LIST && array->children[0]->null_count == 0) {
+        array = array->children[0];
+        first = array->offset + 2 * first;
+        width = size / 2;
     }
-    for (int64_t i = span.start; i < span.start + span.count; i++) {
-        if ((i + 1) % ROWS_BETWEEN_CHECKS == 0) BT_TRY(bt_check_interrupt(self->err));
-        int64_t index = i;
-        const batten_array *holder = bt_array_resolve(array, &index);
-        if (bt_array_is_null(holder, index)) {
-            bt_runs_push(&self->runs, (bt_run){NULL, axis, 1});
-        } else if (axis == self->depth) {
-            BT_TRY(visit_tensor(self, holder, index));
+    if (bt_layout_of(array->schema) != BT_LAYOUT_FIXED || bt_value_width(array->schema) != width) {
+        return false;
+    }
+    *out = bt_buffer_slice(&array->values, (size_t)first * width, (size_t)run.count * size);
+    return true;
+}
+
+batten_status bt_dense_start(bt_dense *dense, batten_error *err) {
+    size_t size = (size_t)dense->size * batten_dtype_size(dense->dtype);
+    return bt_buffer_new(size, &dense->data) ? BATTEN_OK : bt_no_memory(err);
+}
+
+void bt_dense_free(bt_dense *dense) {
+    bt_buffer_release(&dense->data);
+    bt_buffer_release(&dense->mask);
+}
+
+static uint8_t *element_at(const bt_dense *dense, int64_t at) {
+    return (uint8_t *)dense->data.data + (size_t)at * batten_dtype_size(dense->dtype);
+}
+
+void bt_dense_fill(bt_dense *dense, int64_t at, int64_t count, const void *element) {
+    size_t size = batten_dtype_size(dense->dtype), total = (size_t)count * size;
+    uint8_t *out = element_at(dense, at);
+    if (!element || count == 0) {
+        memset(out, 0, total);
+        return;
+    }
+    memcpy(out, element, size);
+    for (size_t done = size; done < total; done *= 2) {
+        memcpy(out + done, out, BT_MIN(done, total - done));
+    }
+}
+
+static batten_status mask(bt_dense *dense, int64_t at, int64_t count, batten_error *err) {
+    if (count == 0 || dense->fill) return BATTEN_OK;
+    if (!dense->mask.data && !bt_buffer_new_zeroed((size_t)dense->size, &dense->mask)) {
+        return bt_no_memory(err);
+    }
+    memset((uint8_t *)dense->mask.data + at, 1, (size_t)count);
+    return BATTEN_OK;
+}
+
+static batten_status put_nulls(bt_dense *dense, int64_t at, int64_t count, batten_error *err) {
+    bt_dense_fill(dense, at, count, dense->fill);
+    return mask(dense, at, count, err);
+}
+
+/* Calls `mark` for each range of nulls in the run. */
+static batten_status mark_nulls(bt_dense *dense, int64_t at, bt_run run,
+                                batten_status (*mark)(bt_dense *, int64_t, int64_t, batten_error *),
+                                batten_error *err) {
+    const uint8_t *validity = run.array->validity.data;
+    int64_t first = run.array->offset + run.start;
+    for (int64_t done = 0; validity && done < run.count;) {
+        done += bt_bits_run(validity, first + done, run.count - done, true);
+        int64_t nulls = bt_bits_run(validity, first + done, run.count - done, false);
+        BT_TRY(mark(dense, at + done, nulls, err));
+        done += nulls;
+    }
+    return BATTEN_OK;
+}
+
+static batten_status put_one_by_one(bt_dense *dense, int64_t at, bt_run run, batten_error *err) {
+    size_t size = batten_dtype_size(dense->dtype);
+    for (int64_t i = 0; i < run.count; i++) {
+        int64_t index = run.start + i;
+        const batten_array *array = bt_array_resolve(run.array, &index);
+        uint8_t *out = element_at(dense, at + i);
+        if (bt_array_is_null(array, index)) {
+            BT_TRY(put_nulls(dense, at + i, 1, err));
+        } else if (dense->dtype == BATTEN_DTYPE_BOOL) {
+            *out = bt_bit(array->values.data, array->offset + index);
+        } else if (dense->dtype == BATTEN_DTYPE_DATETIME_DAYS) {
+            bt_store_i64(out, bt_array_integer_at(array, index));
+        } else if (bt_dtype_is_complex(dense->dtype)) {
+            BT_TRY(bt_complex_at(array, index, &index, err));
+            memcpy(out, bt_array_bytes_at(array->children[0], index).data, size);
         } else {
-            bt_span items = bt_array_list_at(holder, index);
-            BT_TRY(see_axis(self, axis + 1, items.count));
-            BT_TRY(visit(self, axis + 1, holder->children[0], items));
+            memcpy(out, bt_array_bytes_at(array, index).data, size);
         }
     }
     return BATTEN_OK;
 }
 
-/* Sets what the schema alone says of the shape. */
-static batten_status start(walk *self) {
-    batten_tensor *out = self->out;
-    const batten_schema *leaf = bt_list_leaf(self->column, &self->depth);
-    out->dtype = batten_schema_dtype(self->column);
-    if (out->dtype == BATTEN_DTYPE_NONE) {
-        return bt_misfit(self->err, (&(bt_path){NULL, self->column->name}),
-                         "%s is not made of numbers", bt_label(self->column).text);
+static void unpack_bools(bt_run run, uint8_t *out) {
+    const uint8_t *bits = run.array->values.data;
+    int64_t first = run.array->offset + run.start, i = 0;
+    for (; i < run.count && (first + i) % 8 != 0; i++) out[i] = bt_bit(bits, first + i);
+    for (; i + 8 <= run.count; i += 8) {
+        /* Byte k keeps bit k of eight copies, and a carry then moves it to the byte's top. */
+        uint64_t spread = bits[(first + i) / 8] * 0x0101010101010101U & 0x8040201008040201U;
+        bt_store_u64(out + i, (spread + 0x7F7F7F7F7F7F7F7FU) >> 7 & 0x0101010101010101U);
     }
-    self->has_tensors = bt_tensor_form_of(leaf) != BT_TENSOR_NONE;
-    BT_TRY(bt_tensor_type_of(leaf, &self->type, self->err));
-    self->knows_rank = self->type.rank >= 0;
-    BT_TRY(set_rank(self, BT_MAX(self->type.rank, 0)));
-    out->shape[0] = 0;
-    for (int32_t i = 1; i < BATTEN_MAX_RANK; i++) out->shape[i] = UNKNOWN;
-    const batten_schema *level = self->column;
-    for (int32_t i = 1; i <= self->depth; i++, level = level->children[0]) {
-        level = bt_schema_decoded(level);
-        if (level->type == BATTEN_TYPE_FIXED_LIST) out->shape[i] = level->fixed_size;
+    for (; i < run.count; i++) out[i] = bt_bit(bits, first + i);
+}
+
+batten_status bt_dense_put(bt_dense *dense, int64_t at, bt_run run, batten_error *err) {
+    if (!run.array) return put_nulls(dense, at, run.count, err);
+    bt_buffer view;
+    if (find_view(run, dense->dtype, &view)) {
+        if (view.data) memcpy(element_at(dense, at), view.data, view.size);
+        bt_buffer_release(&view);
+    } else if (run.array->schema->type == BATTEN_TYPE_BOOL) {
+        unpack_bools(run, element_at(dense, at));
+    } else {
+        return put_one_by_one(dense, at, run, err);
     }
-    if (bt_tensor_form_of(leaf) == BT_TENSOR_FIXED) {
-        bt_copy(out->shape + 1 + self->depth, self->type.shape,
-                (size_t)self->type.rank * sizeof *out->shape);
+    return mark_nulls(dense, at, run, put_nulls, err);
+}
+
+static void end_dense(void *object) {
+    bt_dense_free(object);
+}
+
+batten_status bt_dense_finish(bt_dense *dense, batten_tensor *out, batten_error *err) {
+    static const max_align_t no_elements;
+    out->dtype = dense->dtype;
+    out->byte_swapped = false;
+    out->data = dense->data.data ? (const void *)dense->data.data : &no_elements;
+    out->mask = dense->mask.data;
+    bt_tensor_set_strides(out);
+    out->owner = (batten_owner *)dense->data.owner;
+    if (out->mask) {
+        bt_dense *both = bt_shared_new(sizeof *both, end_dense);
+        out->owner = (batten_owner *)both;
+        if (!both) {
+            bt_dense_free(dense);
+            return bt_no_memory(err);
+        }
+        *both = *dense;
+    }
+    dense->data = dense->mask = (bt_buffer){0};
+    return BATTEN_OK;
+}
+
+static void permute(const bt_tensor_type *type, batten_tensor *tensor) {
+    batten_tensor stored = *tensor;
+    int32_t first = tensor->rank - type->rank;
+    for (int32_t i = 0; i < type->rank; i++) {
+        tensor->shape[first + i] = stored.shape[first + type->permutation[i]];
+        tensor->strides[first + i] = stored.strides[first + type->permutation[i]];
+    }
+}
+
+/* A mask is in the C order of the shape that the caller sees. */
+static batten_status permute_mask(const bt_tensor_type *type, const batten_tensor *tensor,
+                                  bt_dense *dense, batten_error *err) {
+    batten_tensor stored = *tensor;
+    stored.dtype = BATTEN_DTYPE_BOOL;
+    stored.data = dense->mask.data;
+    bt_tensor_set_strides(&stored);
+    permute(type, &stored);
+    bt_buffer permuted;
+    uint8_t *out = bt_buffer_new(dense->mask.size, &permuted);
+    if (!out) return bt_no_memory(err);
+    bt_tensor_copy(&stored, out);
+    bt_buffer_release(&dense->mask);
+    dense->mask = permuted;
+    return BATTEN_OK;
+}
+
+static bool holds_nulls(bt_run run) {
+    const batten_array *array = run.array;
+    return array && array->validity.data &&
+           bt_bits_run(array->validity.data, array->offset + run.start, run.count, true) <
+               run.count;
+}
+
+static batten_status view_or_copy(const bt_run *runs, size_t count, bt_dense *dense,
+                                  batten_error *err) {
+    if (count == 1 && !(dense->fill && holds_nulls(runs[0])) &&
+        find_view(runs[0], dense->dtype, &dense->data)) {
+        return mark_nulls(dense, 0, runs[0], mask, err);
+    }
+    BT_TRY(bt_dense_start(dense, err));
+    int64_t at = 0;
+    for (size_t i = 0; i < count; at += runs[i++].count) {
+        BT_TRY(bt_dense_put(dense, at, runs[i], err));
     }
     return BATTEN_OK;
 }
 
-static batten_status finish(walk *self, const void *fill) {
-    batten_tensor *out = self->out;
-    BT_TRY(bt_vec_check(&self->runs, self->err));
-    for (int32_t i = 0; i < out->rank; i++) out->shape[i] = BT_MAX(out->shape[i], 0);
-    int64_t size;
-    if (!bt_shape_size(out->rank, out->shape, &size)) {
-        return bt_fail(self->err, BATTEN_LIMIT, "the result is too large for any memory");
-    }
-    bt_run *runs = BT_VEC_ITEMS(&self->runs, bt_run);
-    size_t count = BT_VEC_COUNT(&self->runs, bt_run);
-    for (size_t i = 0; i < count; i++) {
-        if (runs[i].array) continue;
-        for (int64_t axis = runs[i].start + 1; axis < out->rank; axis++) {
-            runs[i].count *= out->shape[axis];
-        }
-    }
-    return bt_tensor_from_runs(runs, count, fill, &self->type, out, self->err);
-}
-
-static batten_status add_chunk(walk *self, const batten_array *chunk) {
-    self->out->shape[0] += chunk->length;
-    return visit(self, 0, chunk, (bt_span){0, chunk->length});
-}
-
-batten_status batten_array_to_tensor(const batten_array *array, const void *fill,
-                                     batten_tensor *out, batten_error *err) {
-    out->owner = NULL;
-    walk self = {.column = array->schema, .out = out, .err = err};
-    batten_status status = start(&self);
-    if (status == BATTEN_OK) status = add_chunk(&self, array);
-    if (status == BATTEN_OK) status = finish(&self, fill);
-    bt_vec_free(&self.runs);
-    return status;
-}
-
-batten_status batten_table_to_tensor(const batten_table *column, const void *fill,
-                                     batten_tensor *out, batten_error *err) {
-    out->owner = NULL;
-    walk self = {.column = batten_table_schema(column), .out = out, .err = err};
-    batten_status status = start(&self);
-    for (size_t i = 0; status == BATTEN_OK && i < batten_table_num_chunks(column); i++) {
-        status = add_chunk(&self, batten_table_chunk(column, i));
-    }
-    if (status == BATTEN_OK) status = finish(&self, fill);
-    bt_vec_free(&self.runs);
+batten_status bt_tensor_from_runs(const bt_run *runs, size_t count, const void *fill,
+                                  const bt_tensor_type *type, batten_tensor *out,
+                                  batten_error *err) {
+    batten_status status;
+    bt_dense dense = {.dtype = out->dtype, .fill = fill};
+    for (size_t i = 0; i < count; i++) dense.size += runs[i].count;
+    BT_TRY_OR_DONE(view_or_copy(runs, count, &dense, err));
+    if (type->is_permuted && dense.mask.data) BT_TRY_OR_DONE(permute_mask(type, out, &dense, err));
+    BT_TRY_OR_DONE(bt_dense_finish(&dense, out, err));
+    if (type->is_permuted) permute(type, out);
+done:
+    bt_dense_free(&dense);
     return status;
 }

@@ -1,7 +1,8 @@
 #include "batten/value.h"
 
 #include "scalar/scalar.h"
-#include "tensor/elements.h"
+#include "tensor/dense.h"
+#include "tensor/locate.h"
 #include "type/field.h"
 
 static const batten_value nothing = {0};

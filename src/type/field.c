@@ -165,27 +165,3 @@ batten_status bt_field_with_children(const batten_schema *model, batten_schema *
     plan.metadata_count = needs_mark;
     return new_with_pairs_of(model, needs_mark ? is_meaning_key : is_extension_key, plan, out, err);
 }
-
-bt_class bt_class_at(const batten_schema *schema, const bt_path *path) {
-    bool is_rows = !path && bt_tensor_form_of(schema) == BT_TENSOR_PLAIN &&
-                   !bt_is_marked(schema, BT_KIND_KEY, BT_KIND_TENSOR);
-    return is_rows ? BT_CLASS_RECORD : bt_class_of(schema);
-}
-
-static void spell_path(const bt_path *path, bt_vec *text) {
-    if (!path) return;
-    spell_path(path->parent, text);
-    if (path->name) bt_vec_printf(text, "%s%s", text->size ? "." : "", path->name);
-}
-
-batten_status bt_at_path(batten_status status, const bt_path *path, batten_error *err) {
-    if (status == BATTEN_OK || !err) return status;
-    while (path && !path->name) path = path->parent;
-    if (!path) return status;
-    bt_vec text = {0};
-    spell_path(path, &text);
-    bt_vec_append_byte(&text, 0);
-    bt_error_prefix(err, "field '%s'", text.failed ? path->name : (const char *)text.data);
-    bt_vec_free(&text);
-    return status;
-}

@@ -1,8 +1,9 @@
-/* Making the fields that values are stored in, and naming them in errors. */
+/* Making the fields that Batten stores values in, and new fields from old ones. */
 #ifndef BT_TYPE_FIELD_H
 #define BT_TYPE_FIELD_H
 
-#include "type/meaning.h"
+#include "type/class.h"
+#include "type/type_text.h"
 
 #define BT_ITEM_NAME "item"
 
@@ -28,26 +29,5 @@ batten_status bt_field_with_children(const batten_schema *model, batten_schema *
  * with the plan's own. */
 batten_status bt_field_retype(const batten_schema *model, const batten_schema *plan,
                               batten_schema **out, batten_error *err);
-
-/* The way from a field up to the root, on the stack. The root itself is NULL. */
-typedef struct bt_path {
-    const struct bt_path *parent;
-    const char *name; /* NULL for the items of a list. */
-} bt_path;
-
-/* The class of a field at `path`. At the root, only a marked struct is a tensor. */
-bt_class bt_class_at(const batten_schema *schema, const bt_path *path);
-
-/* Puts `field 'a.b': ` before the message of a failure, and passes `status` on. */
-batten_status bt_at_path(batten_status status, const bt_path *path, batten_error *err);
-#define bt_misfit(err, path, ...)                                                                  \
-    (bt_at_path(bt_fail((err), BATTEN_SCHEMA, __VA_ARGS__), (path), (err)), BATTEN_SCHEMA)
-
-/* What batten_schema_value_text() gives, cut to fit in a message. */
-typedef struct bt_type_label {
-    char text[160];
-} bt_type_label;
-
-bt_type_label bt_label(const batten_schema *schema);
 
 #endif

@@ -1,11 +1,11 @@
 #include "type/names.h"
 
-#include <xxhash.h>
+#include "codec/checksum.h"
 
 /* The slot that holds `name`, or the empty one where it would go. */
 static uint32_t *slot_of(const bt_names *names, batten_bytes name) {
     size_t last = names->slot_count - 1;
-    for (size_t at = XXH3_64bits(name.data, name.size) & last;; at = (at + 1) & last) {
+    for (size_t at = bt_hash(name.data, name.size, 0) & last;; at = (at + 1) & last) {
         uint32_t *slot = &names->slots[at];
         if (*slot == 0 || bt_bytes_equal(bt_name_at(names, *slot - 1), name)) return slot;
     }
@@ -31,6 +31,7 @@ static batten_status grow(bt_names *names, batten_error *err) {
 }
 
 batten_status bt_names_add(bt_names *names, batten_bytes name, batten_error *err) {
+    BT_ASSERT(bt_names_find(names, name) == BT_NO_NAME);
     size_t count = bt_names_count(names);
     if (2 * count >= names->slot_count) BT_TRY(grow(names, err));
     name.data = (const uint8_t *)bt_arena_text(&names->text, name);
@@ -48,32 +49,21 @@ void bt_names_free(bt_names *names) {
     *names = (bt_names){0};
 }
 
-static batten_status duplicated(const bt_path *path, const char *name, batten_error *err) {
-    return bt_misfit(err, (&(bt_path){path, name}), "several fields have this name");
-}
-
 /* Matches the fields from `first` on. */
 static batten_status match_by_name(const batten_schema *wanted, const batten_schema *given,
                                    size_t first, const bt_path *path, size_t *matches,
                                    batten_error *err) {
-    batten_status status = BATTEN_OK;
-    bt_names names = {0};
     for (size_t i = first; i < wanted->child_count; i++) {
         const char *name = wanted->children[i]->name;
-        bool is_new = bt_names_find(&names, bt_text(name)) == BT_NO_NAME;
-        BT_TRY_OR_DONE(is_new ? bt_names_add(&names, bt_text(name), err)
-                              : duplicated(path, name, err));
-    }
-    for (size_t i = first; i < given->child_count; i++) {
-        const char *name = given->children[i]->name;
-        size_t found = bt_names_find(&names, bt_text(name));
+        size_t found = bt_find_child(given, name, i), only;
         if (found == BT_NO_NAME) continue;
-        if (matches[first + found] != BT_NO_NAME) BT_TRY_OR_DONE(duplicated(path, name, err));
-        matches[first + found] = i;
+        if (batten_schema_find(wanted, name, &only, NULL) != BATTEN_OK ||
+            batten_schema_find(given, name, &only, NULL) != BATTEN_OK) {
+            return bt_misfit(err, (&(bt_path){path, name}), "several fields have this name");
+        }
+        matches[i] = found;
     }
-done:
-    bt_names_free(&names);
-    return status;
+    return BATTEN_OK;
 }
 
 batten_status bt_match_fields(const batten_schema *wanted, const batten_schema *given,

@@ -2,7 +2,8 @@
 #ifndef BT_TYPE_NAMES_H
 #define BT_TYPE_NAMES_H
 
-#include "type/field.h"
+#include "type/path.h"
+#include "type/schema.h"
 
 /* Starts as {0}. */
 typedef struct bt_names {

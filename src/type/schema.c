@@ -3,6 +3,7 @@
 #include <stdio.h>
 
 #include "base/utf8.h"
+#include "codec/checksum.h"
 
 enum { MAX_TYPE_CODES = 128, MAX_CHILDREN = 1 << 20 };
 
@@ -91,6 +92,41 @@ static batten_status check_plan(const batten_schema *plan, batten_error *err) {
                       bt_types[plan->type].name);
 }
 
+/* The children's names are indexed by a hash table with linear probing. A slot holds one more than
+ * the index of the first child with a name, and IS_DUPLICATED if another has that name too. */
+enum { MAX_UNINDEXED = 8, IS_DUPLICATED = 1 << 30 };
+
+static size_t slot_count_for(size_t child_count) {
+    if (child_count <= MAX_UNINDEXED) return 0;
+    return (size_t)4 << (63 - __builtin_clzll(child_count));
+}
+
+/* The seed is an address, so that a file cannot hold names that were chosen to collide. */
+static uint32_t hash_name(const char *name) {
+    static const char seed;
+    return (uint32_t)bt_hash(name, strlen(name), (uintptr_t)&seed);
+}
+
+/* The slot that holds `name`, or the empty one where it would go. */
+static size_t find_slot(const batten_schema *schema, const char *name, uint32_t hash) {
+    size_t last = slot_count_for(schema->child_count) - 1, at = hash & last;
+    for (; schema->name_slots[at] != 0; at = (at + 1) & last) {
+        const batten_schema *child = schema->children[schema->name_slots[at] % IS_DUPLICATED - 1];
+        if (child->name_hash == hash && strcmp(child->name, name) == 0) break;
+    }
+    return at;
+}
+
+static void index_names(batten_schema *schema, uint32_t *slots) {
+    schema->name_hash = hash_name(schema->name);
+    schema->name_slots = schema->child_count > MAX_UNINDEXED ? slots : NULL;
+    for (uint32_t i = 0; schema->name_slots && i < schema->child_count; i++) {
+        const batten_schema *child = schema->children[i];
+        uint32_t *slot = &slots[find_slot(schema, child->name, child->name_hash)];
+        *slot |= *slot ? IS_DUPLICATED : i + 1;
+    }
+}
+
 static void end_schema(void *object) {
     batten_schema *schema = object;
     for (size_t i = 0; i < schema->child_count; i++) bt_release(schema->children[i]);
@@ -110,8 +146,9 @@ batten_status bt_schema_new(const batten_schema *plan, batten_schema **out, batt
     BT_TRY(check_plan(&tidy, err));
 
     /* One allocation holds the schema, its lists, and then its text. */
+    size_t slot_count = slot_count_for(tidy.child_count);
     size_t size = sizeof tidy + tidy.child_count * (sizeof(batten_schema *) + 1) +
-                  strlen(tidy.name) + strlen(tidy.time_zone) + 2;
+                  slot_count * sizeof(uint32_t) + strlen(tidy.name) + strlen(tidy.time_zone) + 2;
     for (size_t i = 0; i < tidy.metadata_count; i++) {
         size += sizeof *tidy.metadata + tidy.metadata[i].key.size + tidy.metadata[i].value.size + 2;
     }
@@ -119,7 +156,8 @@ batten_status bt_schema_new(const batten_schema *plan, batten_schema **out, batt
     if (!schema) return bt_no_memory(err);
     batten_schema **children = (batten_schema **)(schema + 1);
     batten_key_value *metadata = (batten_key_value *)(children + tidy.child_count);
-    int8_t *type_codes = (int8_t *)(metadata + tidy.metadata_count);
+    uint32_t *slots = (uint32_t *)(metadata + tidy.metadata_count);
+    int8_t *type_codes = (int8_t *)(slots + slot_count);
     uint8_t *room = (uint8_t *)type_codes + tidy.child_count;
 
     *schema = tidy;
@@ -136,6 +174,7 @@ batten_status bt_schema_new(const batten_schema *plan, batten_schema **out, batt
     schema->type_codes = bt_is_union(tidy.type) ? type_codes : NULL;
     schema->name = (const char *)keep(&room, bt_text(tidy.name)).data;
     schema->time_zone = (const char *)keep(&room, bt_text(tidy.time_zone)).data;
+    index_names(schema, slots);
     *out = schema;
     return BATTEN_OK;
 }
@@ -208,6 +247,12 @@ const batten_bytes *bt_schema_lookup(const batten_schema *schema, const char *ke
     return schema->metadata_count > 0 ? lookup(schema, bt_text(key)) : NULL;
 }
 
+bool bt_is_marked(const batten_schema *schema, const char *key, const char *value) {
+    if (schema->metadata_count == 0) return false;
+    const batten_bytes *mark = bt_schema_lookup(schema, key);
+    return mark && bt_bytes_equal(*mark, bt_text(value));
+}
+
 /* Whether `other` has each mark of `schema`. An empty mark is as good as none. */
 static bool has_marks_of(const batten_schema *other, const batten_schema *schema) {
     for (size_t i = 0; i < schema->metadata_count; i++) {
@@ -259,12 +304,33 @@ bool bt_schema_contains(const batten_schema *schema, batten_type type) {
     return schema->type == type;
 }
 
-batten_status batten_schema_find(const batten_schema *schema, const char *name, size_t *index,
-                                 batten_error *err) {
+/* Returns how many children have the name, and sets `*index` as bt_find_child() says. */
+static size_t find_children(const batten_schema *schema, const char *name, size_t hint,
+                            size_t *index) {
+    if (schema->name_slots) {
+        uint32_t slot = schema->name_slots[find_slot(schema, name, hash_name(name))];
+        if (slot == 0) return 0;
+        *index = slot % IS_DUPLICATED - 1;
+        if (slot < IS_DUPLICATED) return 1;
+    }
     size_t matches = 0;
     for (size_t i = 0; i < schema->child_count; i++) {
-        if (strcmp(schema->children[i]->name, name) == 0 && matches++ == 0) *index = i;
+        if (strcmp(schema->children[i]->name, name) != 0) continue;
+        if (matches++ == 0 || (*index < hint && i >= hint)) *index = i;
     }
+    return matches;
+}
+
+size_t bt_find_child(const batten_schema *schema, const char *name, size_t hint) {
+    if (hint < schema->child_count && strcmp(schema->children[hint]->name, name) == 0) return hint;
+    size_t index = SIZE_MAX;
+    find_children(schema, name, hint, &index);
+    return index;
+}
+
+batten_status batten_schema_find(const batten_schema *schema, const char *name, size_t *index,
+                                 batten_error *err) {
+    size_t matches = find_children(schema, name, 0, index);
     if (matches == 1) return BATTEN_OK;
     if (matches == 0) return bt_fail(err, BATTEN_NOT_FOUND, "no field is named '%s'", name);
     return bt_fail(err, BATTEN_NOT_FOUND, "the name '%s' is duplicated: %zu fields have it", name,

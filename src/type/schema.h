@@ -1,13 +1,21 @@
-/* The inside of a schema, and what each type looks like in memory. */
+/* The inside of a schema. As in Arrow's C Data interface, one struct describes a field and its
+ * type, and the schema of a file is a struct field without a name.
+ *
+ * A "plan" is such a struct on the stack, from which bt_schema_new() makes the shared schema.
+ * A "mark" is a pair of field metadata under BT_MARK_PREFIX. Marks say what Arrow's types cannot,
+ * and other libraries may ignore them.
+ *
+ * Code that switches on a type asks one of two questions. layout.h says how values are stored, and
+ * class.h says what they are. */
 #ifndef BT_TYPE_SCHEMA_H
 #define BT_TYPE_SCHEMA_H
 
 #include "base/vec.h"
-#include "batten/schema.h"
+#include "type/layout.h"
 
 #define BT_EXTENSION_NAME_KEY "ARROW:extension:name"
 #define BT_EXTENSION_METADATA_KEY "ARROW:extension:metadata"
-/* Field metadata under this prefix is part of a field's meaning, as extension types are. */
+/* Marks are part of a field's type, as its extension type is. */
 #define BT_MARK_PREFIX "batten:"
 
 /* Shared and immutable. To make or alter one, fill a plain struct and call bt_schema_new(). */
@@ -26,7 +34,10 @@ struct batten_schema {
     batten_schema *const *children;
     size_t metadata_count;
     const batten_key_value *metadata;
-    int depth; /* Set by bt_schema_new(): 1 for a leaf. */
+    /* bt_schema_new() sets the rest. */
+    int depth; /* 1 for a leaf. */
+    uint32_t name_hash;
+    const uint32_t *name_slots; /* A hash table of the children. NULL if they are few. */
 };
 
 /* Copies the plan's text and retains its children. NULL text counts as "". A plan that Arrow does
@@ -50,40 +61,34 @@ batten_status bt_in_field(batten_status status, const batten_schema *field, batt
 /* Lends the value under `key`, with a NUL after it; NULL if there is none. */
 const batten_bytes *bt_schema_lookup(const batten_schema *schema, const char *key);
 
+/* Whether the metadata has exactly this pair. */
+bool bt_is_marked(const batten_schema *schema, const char *key, const char *value);
+
+/* The index of the child called `name`, or SIZE_MAX. If several have that name, it is the first of
+ * them from `hint` onwards, wrapping around. A name that is unique is found in constant time. */
+size_t bt_find_child(const batten_schema *schema, const char *name, size_t hint);
+
 /* As batten_schema_equals(), but ignoring the name and nullability of the two roots. */
 bool bt_schema_same_type(const batten_schema *a, const batten_schema *b);
 /* Whether `schema` or any field below it has this type. */
 bool bt_schema_contains(const batten_schema *schema, batten_type type);
 
-/* Appends what batten_schema_type_text() gives. */
-void bt_schema_to_text(const batten_schema *schema, bt_vec *text);
+static inline bool bt_is_encoded(const batten_schema *schema) {
+    return schema->type == BATTEN_TYPE_DICTIONARY || schema->type == BATTEN_TYPE_RUN_END;
+}
 
-/* Which members of a batten_array a type uses. All but NULL, unions and RUN_END have validity. */
-typedef enum bt_layout {
-    BT_LAYOUT_NULL,
-    BT_LAYOUT_BITS,         /* values: one bit each */
-    BT_LAYOUT_FIXED,        /* values: bt_value_width() bytes each */
-    BT_LAYOUT_BYTES,        /* offsets, values */
-    BT_LAYOUT_VIEWS,        /* values: 16-byte views; blocks */
-    BT_LAYOUT_LIST,         /* offsets, one child; maps too */
-    BT_LAYOUT_LIST_VIEW,    /* offsets, values: the sizes; one child */
-    BT_LAYOUT_FIXED_LIST,   /* one child */
-    BT_LAYOUT_STRUCT,       /* children */
-    BT_LAYOUT_SPARSE_UNION, /* values: type codes; children */
-    BT_LAYOUT_DENSE_UNION,  /* values: type codes; offsets; children */
-    BT_LAYOUT_RUN_END,      /* two children: run ends and values */
-    BT_LAYOUT_DICTIONARY    /* values: indices; one child: the dictionary */
-} bt_layout;
+/* Follows dictionaries and run ends to the field of their values. */
+static inline const batten_schema *bt_schema_decoded(const batten_schema *schema) {
+    while (bt_is_encoded(schema)) schema = schema->children[schema->child_count - 1];
+    return schema;
+}
 
-typedef struct bt_type_traits {
-    const char *name;
-    const char *format; /* In the C Data interface: all of it, or the part before parameters. */
-    bt_layout layout;
-    uint8_t value_width;  /* Bytes for each entry of `values`, where the type alone fixes it. */
-    uint8_t offset_width; /* Bytes for each entry of `offsets`. */
-} bt_type_traits;
-
-extern const bt_type_traits bt_types[BATTEN_TYPE_DICTIONARY + 1];
+/* Whether two unions have one mode and the same type codes. */
+static inline bool bt_has_same_cases(const batten_schema *a, const batten_schema *b) {
+    return a->type == b->type &&
+           bt_bytes_equal((batten_bytes){(const uint8_t *)a->type_codes, a->child_count},
+                          (batten_bytes){(const uint8_t *)b->type_codes, b->child_count});
+}
 
 static inline bt_layout bt_layout_of(const batten_schema *schema) {
     return bt_types[schema->type].layout;
@@ -110,47 +115,6 @@ static inline bool bt_has_ordered_children(const batten_schema *schema) {
     bt_layout layout = bt_layout_of(schema);
     return layout == BT_LAYOUT_LIST || layout == BT_LAYOUT_FIXED_LIST ||
            layout == BT_LAYOUT_STRUCT || layout == BT_LAYOUT_SPARSE_UNION;
-}
-
-static inline bool bt_is_signed(batten_type type) {
-    return type >= BATTEN_TYPE_INT8 && type <= BATTEN_TYPE_INT64;
-}
-
-static inline bool bt_is_unsigned(batten_type type) {
-    return type >= BATTEN_TYPE_UINT8 && type <= BATTEN_TYPE_UINT64;
-}
-
-static inline bool bt_is_integer(batten_type type) {
-    return bt_is_signed(type) || bt_is_unsigned(type);
-}
-
-static inline bool bt_is_float(batten_type type) {
-    return type >= BATTEN_TYPE_FLOAT16 && type <= BATTEN_TYPE_FLOAT64;
-}
-
-static inline bool bt_is_decimal(batten_type type) {
-    return type >= BATTEN_TYPE_DECIMAL32 && type <= BATTEN_TYPE_DECIMAL256;
-}
-
-static inline bool bt_has_unit(batten_type type) {
-    return type >= BATTEN_TYPE_TIME32 && type <= BATTEN_TYPE_DURATION;
-}
-
-static inline bool bt_is_binary(batten_type type) {
-    return type >= BATTEN_TYPE_FIXED_BINARY && type <= BATTEN_TYPE_BINARY_VIEW;
-}
-
-static inline bool bt_is_string(batten_type type) {
-    return type >= BATTEN_TYPE_STRING && type <= BATTEN_TYPE_STRING_VIEW;
-}
-
-/* Any kind of list, but not a map. */
-static inline bool bt_is_list(batten_type type) {
-    return type >= BATTEN_TYPE_LIST && type <= BATTEN_TYPE_FIXED_LIST;
-}
-
-static inline bool bt_is_union(batten_type type) {
-    return type == BATTEN_TYPE_SPARSE_UNION || type == BATTEN_TYPE_DENSE_UNION;
 }
 
 #endif

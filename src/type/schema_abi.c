@@ -125,7 +125,7 @@ batten_status batten_schema_import(const struct ArrowSchema *source, batten_sche
     return import_field(source, 1, out, err);
 }
 
-static void spell_format(const batten_schema *schema, bt_vec *text) {
+static void append_format(const batten_schema *schema, bt_vec *text) {
     batten_type type = schema->type == BATTEN_TYPE_DICTIONARY ? schema->index_type : schema->type;
     bt_vec_printf(text, "%s", bt_types[type].format);
     if (bt_has_unit(type)) bt_vec_printf(text, "%c", unit_letters[schema->unit]);
@@ -147,7 +147,7 @@ static void append_size(bt_vec *bytes, size_t size) {
     bt_vec_append(bytes, &(int32_t){(int32_t)size}, sizeof(int32_t));
 }
 
-static void spell_metadata(const batten_schema *schema, bt_vec *bytes) {
+static void append_metadata(const batten_schema *schema, bt_vec *bytes) {
     append_size(bytes, schema->metadata_count);
     for (size_t i = 0; i < schema->metadata_count; i++) {
         batten_key_value pair = schema->metadata[i];
@@ -189,9 +189,9 @@ batten_status batten_schema_export(const batten_schema *schema, struct ArrowSche
     *out = (struct ArrowSchema){
         .name = schema->name, .release = release_exported, .private_data = exported};
 
-    spell_metadata(schema, &exported->text);
+    append_metadata(schema, &exported->text);
     size_t format_at = exported->text.size;
-    spell_format(schema, &exported->text);
+    append_format(schema, &exported->text);
     batten_status status = bt_vec_check(&exported->text, err);
     for (size_t i = 0; i < count && status == BATTEN_OK; i++) {
         exported->pointers[i] = &exported->children[i];

@@ -1,17 +1,17 @@
 #include "type/uuid.h"
 
-#include "type/meaning.h"
+#include "batten/types.h"
 
 static const char hex_digits[] = "0123456789abcdef";
 
 bool bt_is_uuid(const batten_schema *field) {
-    return field->type == BATTEN_TYPE_FIXED_BINARY && field->fixed_size == BT_UUID_SIZE &&
-           bt_is_marked(field, BT_EXTENSION_NAME_KEY, BT_UUID_EXTENSION);
+    return bt_extension_of(field) == BT_EXTENSION_UUID;
 }
 
 batten_status batten_schema_of_uuid(batten_schema **out, batten_error *err) {
-    batten_key_value marks[] = {{bt_text(BT_EXTENSION_NAME_KEY), bt_text(BT_UUID_EXTENSION)},
-                                {bt_text(BT_EXTENSION_METADATA_KEY), bt_text("")}};
+    batten_key_value marks[] = {
+        {bt_text(BT_EXTENSION_NAME_KEY), bt_text(bt_extension_name(BT_EXTENSION_UUID))},
+        {bt_text(BT_EXTENSION_METADATA_KEY), bt_text("")}};
     batten_schema plan = {.type = BATTEN_TYPE_FIXED_BINARY,
                           .nullable = true,
                           .fixed_size = BT_UUID_SIZE,

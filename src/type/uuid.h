@@ -2,11 +2,9 @@
 #ifndef BT_TYPE_UUID_H
 #define BT_TYPE_UUID_H
 
-#include "type/schema.h"
+#include "type/extension.h"
 
-#define BT_UUID_EXTENSION "arrow.uuid"
-
-enum { BT_UUID_SIZE = 16 };
+#define BT_UUID_EXTENSION bt_extension_name(BT_EXTENSION_UUID)
 
 bool bt_is_uuid(const batten_schema *field);
 

@@ -1,7 +1,6 @@
 #include "wire/schema.h"
 
 #include "batten/piece.h"
-#include "type/find.h"
 
 /* A field's flags. */
 enum {

@@ -174,7 +174,7 @@ static batten_status hand_over(const grouping *groups, const batten_array *keys,
         status = bt_check_interrupt(err);
         if (status == BATTEN_OK) status = spell_folder(keys, runs->start, &folder, err);
         if (status == BATTEN_OK)
-            status = bt_array_gather(runs->array->schema, runs, run_count, &rows, err);
+            status = bt_array_take(runs->array->schema, runs, run_count, &rows, err);
         if (status == BATTEN_OK) status = take(context, (const char *)folder.data, rows, err);
         bt_release(rows);
     }

@@ -1,7 +1,7 @@
 #include "writer/storage_schema.h"
 
 #include "cast/widen.h"
-#include "type/meaning.h"
+#include "type/type_text.h"
 
 batten_status bt_storage_schema(const bt_settings *settings, const batten_schema *schema,
                                 batten_schema **out, batten_error *err) {

@@ -84,7 +84,7 @@ typedef struct conversion {
     const batten_schema *target;
 } conversion;
 
-static batten_status widen_and_conform(void *context) {
+static batten_status widen_and_cast(void *context) {
     const conversion *job = context;
     batten_schema *wider;
     BT_TRY(bt_schema_widen_for(job->target, job->array, &wider, &test_error));
@@ -96,8 +96,8 @@ static batten_status widen_and_conform(void *context) {
 }
 
 /* Converts from each spelling to each, without the first value so as to have an offset. */
-static void check_spellings(const char *values, const char *rest, batten_schema **types,
-                            size_t count) {
+static void check_layouts(const char *values, const char *rest, batten_schema **types,
+                          size_t count) {
     for (size_t from = 0; from < count; from++) {
         batten_array *whole = array_of(values, types[from]), *array, *converted;
         assert_ok(batten_array_slice(whole, 1, whole->length - 1, &array, &test_error));
@@ -107,8 +107,7 @@ static void check_spellings(const char *values, const char *rest, batten_schema 
             assert_ok(bt_array_validate(converted, (bt_span){0, converted->length}, &test_error));
             assert_values(converted, rest);
             batten_array_release(converted);
-            if (to != from)
-                fail_each_allocation(widen_and_conform, &(conversion){array, types[to]});
+            if (to != from) fail_each_allocation(widen_and_cast, &(conversion){array, types[to]});
         }
         batten_array_release(array);
         batten_array_release(whole);
@@ -124,8 +123,8 @@ static void text_converts_among_its_spellings(void **state) {
                               dictionary(BATTEN_TYPE_INT8, BATTEN_TYPE_STRING),
                               dictionary(BATTEN_TYPE_UINT32, BATTEN_TYPE_STRING_VIEW),
                               run_ends(BATTEN_TYPE_LARGE_STRING)};
-    check_spellings("'a','more than twelve bytes',null,'','a'",
-                    "'more than twelve bytes',null,'','a'", types, BT_COUNT_OF(types));
+    check_layouts("'a','more than twelve bytes',null,'','a'",
+                  "'more than twelve bytes',null,'','a'", types, BT_COUNT_OF(types));
 }
 
 static void lists_convert_among_their_spellings(void **state) {
@@ -135,15 +134,15 @@ static void lists_convert_among_their_spellings(void **state) {
                               list(BATTEN_TYPE_LIST_VIEW, 0, plain(BATTEN_TYPE_UINT64)),
                               list(BATTEN_TYPE_LARGE_LIST_VIEW, 0, plain(BATTEN_TYPE_INT8)),
                               list(BATTEN_TYPE_FIXED_LIST, 2, plain(BATTEN_TYPE_FLOAT64))};
-    check_spellings("[1,2],[3,null],null,[5,6]", "[3,null],null,[5,6]", types, BT_COUNT_OF(types));
+    check_layouts("[1,2],[3,null],null,[5,6]", "[3,null],null,[5,6]", types, BT_COUNT_OF(types));
 }
 
-static void tensors_convert_among_their_spellings(void **state) {
+static void tensors_convert_among_their_types(void **state) {
     (void)state;
     batten_schema *types[] = {NULL, canonical_tensor("{\"shape\":[2,3]}"),
                               canonical_tensor("{\"shape\":[3,2],\"permutation\":[1,0]}")};
     assert_ok(batten_schema_of_tensor(BATTEN_DTYPE_FLOAT32, &types[0], &test_error));
-    check_spellings("<2x3>,null,<2x3>", "null,<2x3> 0 1 2 3 4 5", types, BT_COUNT_OF(types));
+    check_layouts("<2x3>,null,<2x3>", "null,<2x3> 0 1 2 3 4 5", types, BT_COUNT_OF(types));
 }
 
 static void decimals_convert_among_their_widths(void **state) {
@@ -152,7 +151,7 @@ static void decimals_convert_among_their_widths(void **state) {
         field((batten_schema){.type = BATTEN_TYPE_DECIMAL32, .precision = 9, .scale = 1}, NULL),
         field((batten_schema){.type = BATTEN_TYPE_DECIMAL64, .precision = 18, .scale = 1}, NULL),
         field((batten_schema){.type = BATTEN_TYPE_DECIMAL256, .precision = 76, .scale = 1}, NULL)};
-    check_spellings("1,-99999999,null,0", "-99999999.0,null,0.0", types, BT_COUNT_OF(types));
+    check_layouts("1,-99999999,null,0", "-99999999.0,null,0.0", types, BT_COUNT_OF(types));
 }
 
 static void records_widen_field_by_field(void **state) {
@@ -167,7 +166,7 @@ static void records_widen_field_by_field(void **state) {
     assert_values(converted, "{a:1,r:{l:[],t:null},gone:'x'}");
     assert_ok(bt_schema_widen(wider, old->schema, &again, &test_error));
     assert_ptr_equal(again, wider);
-    fail_each_allocation(widen_and_conform, &(conversion){incoming, old->schema});
+    fail_each_allocation(widen_and_cast, &(conversion){incoming, old->schema});
     batten_array_release(converted);
     assert_fails(bt_array_cast(incoming, old->schema, BT_ROUND_FLOATS, &converted, &test_error),
                  BATTEN_SCHEMA, "field 'a': the float64 value 0.5 does not fit int64");
@@ -196,7 +195,7 @@ static void a_dictionary_never_wraps_its_indices(void **state) {
     batten_schema *narrow = dictionary(BATTEN_TYPE_INT8, BATTEN_TYPE_INT16);
     assert_fails(bt_array_cast(array, narrow, BT_EXACT, &converted, &test_error), BATTEN_LIMIT,
                  "int8");
-    assert_ok(widen_and_conform(&(conversion){array, narrow}));
+    assert_ok(widen_and_cast(&(conversion){array, narrow}));
     batten_schema_release(narrow);
     batten_array_release(array);
 }
@@ -207,7 +206,7 @@ int main(void) {
         cmocka_unit_test(every_16_bit_float_survives_a_double),
         cmocka_unit_test(text_converts_among_its_spellings),
         cmocka_unit_test(lists_convert_among_their_spellings),
-        cmocka_unit_test(tensors_convert_among_their_spellings),
+        cmocka_unit_test(tensors_convert_among_their_types),
         cmocka_unit_test(decimals_convert_among_their_widths),
         cmocka_unit_test(records_widen_field_by_field),
         cmocka_unit_test(an_equal_type_passes_through),

@@ -1,8 +1,47 @@
-/* Finding a stored tensor: what its type says of its shape, and whether its data agrees. */
+#include "type/tensor_type.h"
+
 #include <inttypes.h>
 #include <json-c/json.h>
 
-#include "type/meaning.h"
+#include "type/extension.h"
+
+size_t bt_tensor_data_child(const batten_schema *schema) {
+    return strcmp(schema->children[0]->name, "data") == 0 ? 0 : 1;
+}
+
+static bool is_list_of_elements(const batten_schema *schema) {
+    return bt_is_list(schema->type) && bt_scalar_dtype(schema->children[0]) != BATTEN_DTYPE_NONE;
+}
+
+static bool has_data_and_shape(const batten_schema *schema) {
+    if (schema->child_count != 2) return false;
+    size_t data_at = bt_tensor_data_child(schema);
+    const batten_schema *data = schema->children[data_at], *shape = schema->children[1 - data_at];
+    return strcmp(data->name, "data") == 0 && strcmp(shape->name, "shape") == 0 &&
+           is_list_of_elements(data) && bt_is_list(shape->type) &&
+           bt_is_integer(shape->children[0]->type);
+}
+
+bt_tensor_form bt_tensor_form_of(const batten_schema *schema) {
+    if (schema->type == BATTEN_TYPE_FIXED_LIST) {
+        bool is_tensor = bt_extension_of(schema) == BT_EXTENSION_FIXED_TENSOR;
+        return is_tensor && is_list_of_elements(schema) ? BT_TENSOR_FIXED : BT_TENSOR_NONE;
+    }
+    if (schema->type != BATTEN_TYPE_STRUCT || !has_data_and_shape(schema) ||
+        bt_is_marked(schema, BT_KIND_KEY, BT_KIND_RECORD)) {
+        return BT_TENSOR_NONE;
+    }
+    const batten_schema *shape = schema->children[1 - bt_tensor_data_child(schema)];
+    bool is_canonical = shape->type == BATTEN_TYPE_FIXED_LIST &&
+                        bt_extension_of(schema) == BT_EXTENSION_VARIABLE_TENSOR;
+    return is_canonical ? BT_TENSOR_VARIABLE : BT_TENSOR_PLAIN;
+}
+
+const batten_schema *bt_tensor_element(const batten_schema *schema) {
+    BT_ASSERT(bt_tensor_form_of(schema) != BT_TENSOR_NONE);
+    if (schema->type == BATTEN_TYPE_FIXED_LIST) return schema->children[0];
+    return schema->children[bt_tensor_data_child(schema)]->children[0];
+}
 
 /* Reads a JSON array of sizes, where null is -1. Returns how many, or -1 for anything else. */
 static int32_t read_axes(const json_object *list, int64_t axes[BATTEN_MAX_RANK]) {
@@ -20,7 +59,7 @@ static int32_t read_axes(const json_object *list, int64_t axes[BATTEN_MAX_RANK])
 static bool read_permutation(const json_object *list, bt_tensor_type *type) {
     int64_t axes[BATTEN_MAX_RANK];
     int32_t count = read_axes(list, axes);
-    if (count == 0) return true; /* Some writers spell "none" so. */
+    if (count == 0) return true; /* Some writers give an empty list for no permutation. */
     if (count != type->rank) return false;
     uint64_t seen = 0;
     for (int32_t i = 0; i < count; i++) {
@@ -45,7 +84,7 @@ static bool read_parameters(const json_object *root, bt_tensor_form form, bt_ten
     return !permutation || read_permutation(permutation, type);
 }
 
-static batten_status too_many_axes(const batten_schema *schema, int64_t rank, batten_error *err) {
+batten_status bt_too_many_axes(const batten_schema *schema, int64_t rank, batten_error *err) {
     return bt_fail(err, BATTEN_LIMIT,
                    "field '%s': a tensor has %" PRId64 " dimensions, and the limit is %d",
                    schema->name, rank, BATTEN_MAX_RANK);
@@ -61,7 +100,7 @@ batten_status bt_tensor_type_of(const batten_schema *schema, bt_tensor_type *out
     const batten_bytes *text = bt_schema_lookup(schema, BT_EXTENSION_METADATA_KEY);
     if (form == BT_TENSOR_VARIABLE) {
         out->rank = schema->children[1 - bt_tensor_data_child(schema)]->fixed_size;
-        if (out->rank > BATTEN_MAX_RANK) return too_many_axes(schema, out->rank, err);
+        if (out->rank > BATTEN_MAX_RANK) return bt_too_many_axes(schema, out->rank, err);
         for (int32_t i = 0; i < out->rank; i++) out->shape[i] = -1;
         if (!text || text->size == 0) return BATTEN_OK;
     }
@@ -75,27 +114,6 @@ batten_status bt_tensor_type_of(const batten_schema *schema, bt_tensor_type *out
                       schema->name, BATTEN_MAX_RANK);
 }
 
-static batten_status read_shape(const batten_array *array, int64_t index, bt_tensor_place *out,
-                                batten_error *err) {
-    size_t data_at = bt_tensor_data_child(array->schema);
-    const batten_array *data = array->children[data_at], *shape = array->children[1 - data_at];
-    index += array->offset;
-    if (bt_array_is_null(data, index) || bt_array_is_null(shape, index)) {
-        return bt_corrupt(err, "field '%s': a tensor lacks its data or its shape",
-                          array->schema->name);
-    }
-    out->elements = data->children[0];
-    out->span = bt_array_list_at(data, index);
-    bt_span axes = bt_array_list_at(shape, index);
-    if (axes.count > BATTEN_MAX_RANK) return too_many_axes(array->schema, axes.count, err);
-    out->rank = (int32_t)axes.count;
-    for (int32_t i = 0; i < out->rank; i++) {
-        bool is_null = bt_array_is_null(shape->children[0], axes.start + i);
-        out->shape[i] = is_null ? -1 : bt_array_integer_at(shape->children[0], axes.start + i);
-    }
-    return BATTEN_OK;
-}
-
 bool bt_shape_size(int32_t rank, const int64_t *shape, int64_t *size) {
     /* Strides must not overflow even where another axis is empty. */
     int64_t bytes = BT_LARGEST_ELEMENT;
@@ -106,20 +124,4 @@ bool bt_shape_size(int32_t rank, const int64_t *shape, int64_t *size) {
     }
     *size = is_empty ? 0 : bytes / BT_LARGEST_ELEMENT;
     return true;
-}
-
-batten_status bt_tensor_at(const batten_array *array, const bt_tensor_type *type, int64_t index,
-                           bt_tensor_place *out, batten_error *err) {
-    if (array->schema->type == BATTEN_TYPE_FIXED_LIST) {
-        out->elements = array->children[0];
-        out->span = bt_array_list_at(array, index);
-        out->rank = type->rank;
-        bt_copy(out->shape, type->shape, (size_t)type->rank * sizeof *out->shape);
-    } else {
-        BT_TRY(read_shape(array, index, out, err));
-    }
-    int64_t size;
-    if (bt_shape_size(out->rank, out->shape, &size) && size == out->span.count) return BATTEN_OK;
-    return bt_corrupt(err, "field '%s': a tensor's shape disagrees with its %" PRId64 " elements",
-                      array->schema->name, out->span.count);
 }

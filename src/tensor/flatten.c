@@ -1,7 +1,6 @@
-/* From a caller's tensor, in any strides and byte order, to a flat array. */
-#include <inttypes.h>
+#include "tensor/flatten.h"
 
-#include "tensor/elements.h"
+#include <inttypes.h>
 
 batten_status bt_tensor_check(const batten_tensor *tensor, int64_t *size, batten_error *err) {
     if (batten_dtype_size(tensor->dtype) == 0) {

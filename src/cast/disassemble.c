@@ -1,11 +1,12 @@
-/* Converting among the three tensor types, and between them and nested lists. */
+#include "cast/disassemble.h"
+
+#include "array/trim.h"
 #include "batten/value.h"
-#include "cast/cast.h"
-#include "tensor/shapes.h"
+#include "tensor/locate.h"
 
 typedef struct tensors {
     bt_tensor_type from, to;
-    bt_shapes shapes;
+    bt_row_shapes *shapes;
     bt_vec runs;
 } tensors;
 
@@ -41,7 +42,7 @@ static batten_status add_lists(tensors *self, const batten_array *array, int64_t
         !collect_nested(array, (bt_span){index, 1}, shape, depth, &self->runs)) {
         return bt_misfit(site->err, site->path, "holds tensors, and cannot take uneven lists");
     }
-    bt_shapes_add(&self->shapes, 1, depth, shape);
+    bt_row_shapes_add(self->shapes, 1, depth, shape);
     return BATTEN_OK;
 }
 
@@ -72,7 +73,7 @@ static batten_status add_tensor(tensors *self, const batten_array *array, int64_
         strides[to] = own_strides[from];
         is_reordered |= from != to;
     }
-    bt_shapes_add(&self->shapes, 1, place.rank, shape);
+    bt_row_shapes_add(self->shapes, 1, place.rank, shape);
     if (is_reordered && place.span.count > 0) {
         collect_strided(&place, shape, strides, 0, place.span.start, &self->runs);
     } else {
@@ -81,16 +82,15 @@ static batten_status add_tensor(tensors *self, const batten_array *array, int64_
     return BATTEN_OK;
 }
 
-/* Sets `*elements` to all the elements, in the order that the target stores them. */
-static batten_status take_apart(tensors *self, const batten_array *array, const bt_site *site,
-                                batten_array **elements) {
+static batten_status add_rows(tensors *self, const batten_array *array, const bt_site *site,
+                              batten_array **elements) {
     bool has_tensors = bt_tensor_form_of(array->schema) != BT_TENSOR_NONE;
     if (!has_tensors && self->to.is_permuted) {
         return bt_misfit(site->err, site->path, "holds permuted tensors, and cannot take lists");
     }
     for (int64_t i = 0; i < array->length; i++) {
-        if (bt_array_is_null(array, i) || !bt_site_reaches(site, i)) {
-            bt_shapes_add_nulls(&self->shapes, 1);
+        if (bt_array_is_null(array, i) || !bt_site_is_visible(site, i)) {
+            bt_row_shapes_add_nulls(self->shapes, 1);
         } else {
             BT_TRY(has_tensors ? add_tensor(self, array, i, site)
                                : add_lists(self, array, i, site));
@@ -101,44 +101,13 @@ static batten_status take_apart(tensors *self, const batten_array *array, const 
     return bt_runs_join(element, &self->runs, elements, site->err);
 }
 
-static batten_status make_lists(const tensors *self, const batten_array *elements,
-                                const batten_schema *target, const bt_site *site,
-                                batten_array **out) {
-    int32_t depth;
-    bt_list_leaf(target, &depth);
-    batten_array *lists;
-    BT_TRY(bt_at_path(bt_shapes_to_lists(&self->shapes, depth, elements, &lists, site->err),
-                      site->path, site->err));
-    batten_status status = bt_cast(lists, target, site, out);
-    batten_array_release(lists);
-    return status;
-}
-
-static batten_status make_tensors(const tensors *self, const batten_array *elements,
-                                  const batten_schema *target, const bt_site *site,
-                                  batten_array **out) {
-    bt_site apart = *site;
-    apart.holder = NULL;
-    batten_array *converted;
-    BT_TRY(bt_cast(elements, bt_tensor_element(target), &apart, &converted));
-    batten_status status = bt_shapes_to_tensors(&self->shapes, target, converted, out, site->err);
-    batten_array_release(converted);
-    return bt_at_path(status, site->path, site->err);
-}
-
-batten_status bt_cast_tensors(const batten_array *array, const batten_schema *target,
-                              const bt_site *site, batten_array **out) {
-    batten_status status;
-    tensors self = {0};
-    batten_array *elements = NULL;
+batten_status bt_disassemble_tensors(const batten_array *array, const batten_schema *target,
+                                     const bt_site *site, bt_row_shapes *shapes,
+                                     batten_array **elements) {
+    tensors self = {.shapes = shapes};
     BT_TRY(bt_tensor_type_of(array->schema, &self.from, site->err));
     BT_TRY(bt_tensor_type_of(target, &self.to, site->err));
-    BT_TRY_OR_DONE(take_apart(&self, array, site, &elements));
-    status = bt_tensor_form_of(target) ? make_tensors(&self, elements, target, site, out)
-                                       : make_lists(&self, elements, target, site, out);
-done:
-    batten_array_release(elements);
-    bt_shapes_free(&self.shapes);
+    batten_status status = add_rows(&self, array, site, elements);
     bt_vec_free(&self.runs);
     return status;
 }

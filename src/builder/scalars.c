@@ -1,7 +1,8 @@
-/* Columns of bools, numbers, decimals, times, strings and bytes. */
+#include "builder/scalars.h"
+
 #include <inttypes.h>
 
-#include "builder/finish.h"
+#include "cast/widen.h"
 #include "type/uuid.h"
 
 enum { LARGEST_SCALAR = 32 };

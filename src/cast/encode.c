@@ -1,41 +1,8 @@
-/* Into and out of dictionaries and run ends. */
+#include "cast/encode.h"
+
 #include "array/dictionary.h"
-#include "cast/cast.h"
-
-batten_status bt_cast_decode(const batten_array *array, batten_array **out, batten_error *err) {
-    *out = NULL;
-    bt_run *runs = bt_alloc_zeroed((size_t)array->length, sizeof *runs);
-    if (!runs) return bt_no_memory(err);
-    const batten_array *values = array->children[array->schema->child_count - 1];
-    bool has_runs = array->schema->type == BATTEN_TYPE_RUN_END;
-    for (int64_t i = 0; i < array->length; i++) {
-        runs[i].count = 1;
-        if (bt_array_is_null(array, i)) continue;
-        runs[i].array = values;
-        runs[i].start = has_runs ? bt_array_run_at(array, i) : bt_array_integer_at(array, i);
-    }
-    batten_status status = bt_array_gather(values->schema, runs, (size_t)array->length, out, err);
-    bt_free(runs);
-    return status;
-}
-
-/* Whether an entry is null is the business of the field above it. */
-static batten_status cast_entries(const batten_array *values, const batten_schema *target,
-                                  const bt_site *site, batten_array **out) {
-    batten_schema plan = *target, *lenient;
-    plan.nullable = true;
-    BT_TRY(bt_schema_new(&plan, &lenient, site->err));
-    batten_array *trimmed = NULL, *converted = NULL;
-    batten_status status;
-    BT_TRY_OR_DONE(bt_array_trim(values, (bt_span){0, values->length}, &trimmed, site->err));
-    BT_TRY_OR_DONE(bt_cast(trimmed, lenient, site, &converted));
-    status = bt_array_relabel(converted, target, out, site->err);
-done:
-    batten_array_release(converted);
-    batten_array_release(trimmed);
-    batten_schema_release(lenient);
-    return status;
-}
+#include "array/take.h"
+#include "array/trim.h"
 
 static batten_status check_count(batten_type integer, int64_t largest, const bt_site *site) {
     unsigned bits = 8U * bt_types[integer].value_width - bt_is_signed(integer);
@@ -62,17 +29,13 @@ static batten_status set_indices(const batten_array *array, const int64_t *mappi
     return check_count(plan->schema->index_type, largest, site);
 }
 
-static batten_status between_dictionaries(const batten_array *array, const batten_schema *target,
-                                          const bt_site *site, batten_array **out) {
-    batten_array plan = bt_plan_like(array, target), *values = NULL;
-    bt_site apart = *site;
-    apart.holder = NULL;
-    batten_status status = cast_entries(array->children[0], target->children[0], &apart, &values);
-    if (status == BATTEN_OK) status = set_indices(array, NULL, site, &plan);
-    plan.children = &values;
-    status = bt_plan_finish(status, &plan, out, site->err);
-    batten_array_release(values);
-    return status;
+batten_status bt_encode_with_entries(const batten_array *array, batten_array *entries,
+                                     const batten_schema *target, const bt_site *site,
+                                     batten_array **out) {
+    BT_ASSERT(entries->length == array->children[0]->length);
+    batten_array plan = bt_plan_like(array, target);
+    plan.children = &entries;
+    return bt_plan_finish(set_indices(array, NULL, site, &plan), &plan, out, site->err);
 }
 
 static batten_status without_nulls(const batten_array *array, batten_array **out,
@@ -125,16 +88,9 @@ static batten_status to_run_ends(batten_array *values, const batten_schema *targ
     return status;
 }
 
-batten_status bt_cast_encode(const batten_array *array, const batten_schema *target,
-                             const bt_site *site, batten_array **out) {
-    bool is_dictionary = target->type == BATTEN_TYPE_DICTIONARY;
-    if (is_dictionary && array->schema->type == BATTEN_TYPE_DICTIONARY) {
-        return between_dictionaries(array, target, site, out);
-    }
-    batten_array *values;
-    BT_TRY(cast_entries(array, target->children[target->child_count - 1], site, &values));
-    batten_status status = is_dictionary ? to_dictionary(values, target, site, out)
-                                         : to_run_ends(values, target, site, out);
-    batten_array_release(values);
-    return status;
+batten_status bt_encode(batten_array *values, const batten_schema *target, const bt_site *site,
+                        batten_array **out) {
+    BT_ASSERT(bt_is_encoded(target));
+    return target->type == BATTEN_TYPE_DICTIONARY ? to_dictionary(values, target, site, out)
+                                                  : to_run_ends(values, target, site, out);
 }

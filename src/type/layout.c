@@ -1,5 +1,4 @@
-/* What each type is called and how it is laid out, and a type as text. */
-#include "type/schema.h"
+#include "type/layout.h"
 
 const bt_type_traits bt_types[] = {
     [BATTEN_TYPE_NULL] = {"null", "n", BT_LAYOUT_NULL},
@@ -47,45 +46,3 @@ const bt_type_traits bt_types[] = {
     [BATTEN_TYPE_RUN_END] = {"run_end_encoded", "+r", BT_LAYOUT_RUN_END},
     [BATTEN_TYPE_DICTIONARY] = {"dictionary", "", BT_LAYOUT_DICTIONARY},
 };
-
-static void spell_children(const batten_schema *schema, bt_vec *text) {
-    bool has_names = schema->type == BATTEN_TYPE_STRUCT || bt_is_union(schema->type);
-    bool shows_nulls = has_names || bt_is_list(schema->type);
-    const batten_schema *parent = schema->type == BATTEN_TYPE_MAP ? schema->children[0] : schema;
-    bt_vec_append_byte(text, '<');
-    if (schema->type == BATTEN_TYPE_DICTIONARY) {
-        bt_vec_printf(text, "%s, ", bt_types[schema->index_type].name);
-    }
-    for (size_t i = 0; i < parent->child_count; i++) {
-        const batten_schema *child = parent->children[i];
-        if (i > 0) bt_vec_printf(text, ", ");
-        if (has_names) bt_vec_printf(text, "%s: ", child->name);
-        bt_schema_to_text(child, text);
-        if (shows_nulls && !child->nullable) bt_vec_printf(text, " not null");
-    }
-    bt_vec_printf(text, "%s>", schema->ordered ? ", ordered" : "");
-}
-
-void bt_schema_to_text(const batten_schema *schema, bt_vec *text) {
-    static const char *const units[] = {"s", "ms", "us", "ns"};
-    batten_type type = schema->type;
-    const batten_bytes *extension = bt_schema_lookup(schema, BT_EXTENSION_NAME_KEY);
-    if (extension) bt_vec_printf(text, "%s(", (const char *)extension->data);
-    bt_vec_printf(text, "%s", bt_types[type].name);
-    if (type >= BATTEN_TYPE_LIST) spell_children(schema, text);
-    if (bt_is_decimal(type)) {
-        bt_vec_printf(text, "(%d, %d)", schema->precision, schema->scale);
-    } else if (bt_has_unit(type)) {
-        bt_vec_printf(text, "[%s%s%s]", units[schema->unit], *schema->time_zone ? ", tz=" : "",
-                      schema->time_zone);
-    } else if (type == BATTEN_TYPE_FIXED_BINARY || type == BATTEN_TYPE_FIXED_LIST) {
-        bt_vec_printf(text, "[%d]", schema->fixed_size);
-    }
-    if (extension) bt_vec_append_byte(text, ')');
-}
-
-batten_status batten_schema_type_text(const batten_schema *schema, char **out, batten_error *err) {
-    bt_vec text = {0};
-    bt_schema_to_text(schema, &text);
-    return bt_vec_to_text(&text, out, err);
-}

@@ -1,0 +1,25 @@
+/* The dtypes of NumPy and torch, and the Arrow fields that store them. */
+#ifndef BT_TYPE_DTYPE_H
+#define BT_TYPE_DTYPE_H
+
+#include "batten/types.h"
+#include "type/schema.h"
+
+/* On a scalar field: "bfloat16", "complex64", "complex128", or "datetime64" for any of NumPy's
+ * times, whose lists are vectors. */
+#define BT_DTYPE_KEY BT_MARK_PREFIX "dtype"
+#define BT_DTYPE_DATETIME "datetime64"
+
+/* The dtype of the values of a scalar field, or NONE. It looks through dictionaries and run ends.
+ */
+batten_dtype bt_scalar_dtype(const batten_schema *schema);
+
+static inline bool bt_dtype_is_complex(batten_dtype dtype) {
+    return dtype == BATTEN_DTYPE_COMPLEX64 || dtype == BATTEN_DTYPE_COMPLEX128;
+}
+
+static inline bool bt_dtype_is_temporal(batten_dtype dtype) {
+    return dtype >= BATTEN_DTYPE_DATETIME_DAYS;
+}
+
+#endif
