@@ -7,6 +7,7 @@
 #include "batten/buffers.h"
 #include "batten/builder.h"
 #include "batten/column.h"
+#include "batten/config.h"
 #include "batten/dataset.h"
 #include "batten/filesystem.h"
 #include "batten/filter.h"

@@ -1,10 +1,12 @@
 #include "base/block.h"
 
+#include <stdatomic.h>
 #include <sys/mman.h>
 
 #include "base/bytes.h"
+#include "base/lock.h"
 #include "base/memory.h"
-#include "base/parallel.h"
+#include "batten/config.h"
 
 #if __has_include(<sanitizer/asan_interface.h>)
 #include <sanitizer/asan_interface.h> /* Its macros do nothing in other builds. */
@@ -15,12 +17,18 @@
 
 #define HUGE_PAGE (2 * BT_MIB)
 #define SMALLEST_KEPT (128 * BT_KIB)
-#define MOST_KEPT_BYTES (256 * BT_MIB)
 enum { ALIGNMENT = 64, MOST_KEPT_BLOCKS = 128 };
 
-/* Oldest first, and guarded by bt_cache_lock(). */
+/* Oldest first, and guarded by bt_lock(kept). */
 static bt_block kept[MOST_KEPT_BLOCKS];
-static size_t kept_count, kept_bytes;
+static size_t kept_count;
+static atomic_size_t kept_bytes;
+static atomic_size_t reserved_bytes; /* The part of the budget that the cache's entries take. */
+
+static size_t room(void) {
+    size_t budget = batten_cache_bytes(), reserved = reserved_bytes;
+    return budget - BT_MIN(budget, reserved);
+}
 
 static bt_block take_kept(size_t index) {
     bt_block block = kept[index];
@@ -31,7 +39,7 @@ static bt_block take_kept(size_t index) {
 
 /* The closest fit, if it wastes at most a quarter. */
 static bool reuse(size_t size, bt_block *out) {
-    bt_cache_lock();
+    bt_lock(kept);
     size_t best = kept_count, least = size + size / 4;
     for (size_t i = 0; i < kept_count; i++) {
         if (kept[i].capacity < size || kept[i].capacity > least) continue;
@@ -40,7 +48,7 @@ static bool reuse(size_t size, bt_block *out) {
     }
     bool is_found = best < kept_count;
     if (is_found) *out = take_kept(best);
-    bt_cache_unlock();
+    bt_unlock(kept);
     if (is_found) ASAN_UNPOISON_MEMORY_REGION(out->data, size);
     return is_found;
 }
@@ -48,7 +56,7 @@ static bool reuse(size_t size, bt_block *out) {
 /* Frees the smallest kept block that covers `size`, or else as many as add up to it. */
 static void make_way(size_t size) {
     for (size_t freed = 0; freed < size;) {
-        bt_cache_lock();
+        bt_lock(kept);
         size_t best = 0;
         for (size_t i = 1; i < kept_count; i++) {
             bool is_smaller = kept[i].capacity < kept[best].capacity;
@@ -58,7 +66,7 @@ static void make_way(size_t size) {
             }
         }
         bt_block block = kept_count > 0 ? take_kept(best) : (bt_block){0};
-        bt_cache_unlock();
+        bt_unlock(kept);
         if (!block.allocation) return;
         bt_free(block.allocation);
         freed += block.capacity;
@@ -88,7 +96,8 @@ bool bt_block_new(size_t size, bt_block *out) {
 }
 
 void bt_block_free(bt_block block) {
-    if (block.capacity < SMALLEST_KEPT || block.capacity > MOST_KEPT_BYTES) {
+    size_t most = block.capacity < SMALLEST_KEPT ? 0 : room();
+    if (most == 0 || block.capacity > most) {
         bt_free(block.allocation);
         return;
     }
@@ -99,14 +108,24 @@ void bt_block_free(bt_block block) {
     }
 #endif
     for (bool is_kept = false; !is_kept;) {
-        bt_cache_lock();
-        is_kept = kept_count < MOST_KEPT_BLOCKS && kept_bytes + block.capacity <= MOST_KEPT_BYTES;
+        bt_lock(kept);
+        is_kept = kept_count < MOST_KEPT_BLOCKS && kept_bytes + block.capacity <= most;
         void *oldest = is_kept ? NULL : take_kept(0).allocation;
         if (is_kept) {
             kept[kept_count++] = block;
             kept_bytes += block.capacity;
         }
-        bt_cache_unlock();
+        bt_unlock(kept);
+        bt_free(oldest);
+    }
+}
+
+void bt_block_leave_room(size_t bytes) {
+    if (reserved_bytes != bytes) reserved_bytes = bytes;
+    for (size_t most = room(); kept_bytes > most;) {
+        bt_lock(kept);
+        void *oldest = kept_count > 0 ? take_kept(0).allocation : NULL;
+        bt_unlock(kept);
         bt_free(oldest);
     }
 }

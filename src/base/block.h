@@ -1,5 +1,5 @@
 /* The memory behind buffers. Faulting in fresh memory costs more than decoding into it, so large
- * blocks ask for huge pages, and up to 256 MiB of freed ones are kept for the next call.
+ * blocks ask for huge pages, and freed ones are kept for the next call, within the cache's budget.
  *
  * Keeping them never raises the peak: a fresh block first frees as much of what is kept. The system
  * may also take kept pages back whenever it is short of memory. */
@@ -18,5 +18,9 @@ typedef struct bt_block {
 bool bt_block_new(size_t size, bt_block *out);
 /* Accepts a zeroed block. */
 void bt_block_free(bt_block block);
+
+/* Leaves `bytes` of the budget to the cache's entries, and frees the kept blocks that then exceed
+ * it. */
+void bt_block_leave_room(size_t bytes);
 
 #endif

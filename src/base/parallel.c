@@ -4,8 +4,9 @@
 #include <signal.h>
 
 #include "base/bytes.h"
-#include "base/cpu.h"
+#include "base/context.h"
 #include "base/interrupt.h"
+#include "base/lock.h"
 
 enum { MAX_WORKERS = 255 };
 
@@ -31,16 +32,12 @@ static struct {
 
 static _Thread_local const job *current_job;
 
-static pthread_mutex_t cache_mutex = PTHREAD_MUTEX_INITIALIZER;
-
 static void before_fork(void) {
-    pthread_mutex_lock(&cache_mutex);
     pthread_mutex_lock(&pool.mutex);
 }
 
 static void after_fork_in_parent(void) {
     pthread_mutex_unlock(&pool.mutex);
-    pthread_mutex_unlock(&cache_mutex);
 }
 
 /* The child has none of the workers, and none of the threads whose jobs were listed. */
@@ -57,11 +54,11 @@ __attribute__((constructor)) static void watch_forks(void) {
 }
 
 void bt_cache_lock(void) {
-    pthread_mutex_lock(&cache_mutex);
+    bt_lock(&pool);
 }
 
 void bt_cache_unlock(void) {
-    pthread_mutex_unlock(&cache_mutex);
+    bt_unlock(&pool);
 }
 
 static batten_status run_task(bt_task task, void *context, size_t index, batten_error *err) {
@@ -130,7 +127,7 @@ static void start_workers(int wanted) {
 
 batten_status bt_parallel_for(int threads, size_t count, bt_task task, void *context,
                               batten_error *err) {
-    if (count > 1 && threads <= 0) threads = bt_cpu_count();
+    if (count > 1) threads = bt_thread_count(threads);
     if (count <= 1 || threads == 1) {
         for (size_t i = 0; i < count; i++) BT_TRY(run_task(task, context, i, err));
         return BATTEN_OK;

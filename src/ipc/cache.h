@@ -1,23 +1,15 @@
-/* The process's few most recently decoded batches, so that a walk through one decodes it once. */
+/* Decoded batches in the process's cache, so that a walk through one decodes it once. Each batch of
+ * a reader has a slot, with an entry for each projection that it was decoded under. */
 #ifndef BT_IPC_CACHE_H
 #define BT_IPC_CACHE_H
 
+#include "base/cache.h"
 #include "format_api/projection.h"
 
-typedef struct bt_ipc_cache_key {
-    const void *reader;
-    int64_t batch;
-    const bt_projection *projection;
-} bt_ipc_cache_key;
-
 /* A new reference, or NULL. */
-batten_array *bt_ipc_cache_find(bt_ipc_cache_key key);
-/* Keeps `batch`, which holds `size` bytes of memory. */
-batten_status bt_ipc_cache_add(bt_ipc_cache_key key, const batten_array *batch, uint64_t size,
-                               batten_error *err);
-
-enum { BT_IPC_EVERY_BATCH = -1 };
-
-void bt_ipc_cache_drop(const void *reader, int64_t batch);
+batten_array *bt_ipc_cache_find(bt_cache_slot *slot, const bt_projection *projection);
+/* Keeps `batch`, whose buffers hold `size` bytes of memory. */
+batten_status bt_ipc_cache_add(bt_cache_slot *slot, const bt_projection *projection,
+                               const batten_array *batch, uint64_t size, batten_error *err);
 
 #endif

@@ -4,7 +4,7 @@
 
 #include "array/take.h"
 #include "base/interrupt.h"
-#include "base/parallel.h"
+#include "base/lock.h"
 #include "codec/checksum.h"
 #include "ipc/reader.h"
 
@@ -118,22 +118,22 @@ done:
 static batten_status get_generation(const bt_ipc_lookup *lookup, const bt_ipc_update *update,
                                     batten_array **out, batten_error *err) {
     bt_ipc_generation *kept = &lookup->reader->memory->generations[update->dictionary];
-    bt_cache_lock();
+    bt_lock(lookup->reader);
     *out = kept->first_update == update->generation ? bt_retain(kept->values) : NULL;
-    bt_cache_unlock();
+    bt_unlock(lookup->reader);
     if (*out) return BATTEN_OK;
 
     batten_array *decoded;
     BT_TRY(decode_generation(lookup, update->generation, &decoded, err));
     /* If another thread was faster, its copy serves: batches then share one dictionary. */
-    bt_cache_lock();
+    bt_lock(lookup->reader);
     batten_array *unused = decoded;
     if (!kept->values || kept->first_update != update->generation) {
         unused = kept->values;
         *kept = (bt_ipc_generation){update->generation, decoded};
     }
     *out = batten_array_retain(kept->values);
-    bt_cache_unlock();
+    bt_unlock(lookup->reader);
     batten_array_release(unused);
     return BATTEN_OK;
 }

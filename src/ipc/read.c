@@ -1,6 +1,8 @@
 /* Reading rows. A batch whose bytes are usable as they lie costs only the rows that are asked for.
  * Any other is decoded and checked whole, and kept if more of it is likely to be wanted. */
 #include "array/take.h"
+#include "array/trim.h"
+#include "base/lock.h"
 #include "base/parallel.h"
 #include "ipc/cache.h"
 #include "ipc/reader.h"
@@ -109,12 +111,14 @@ static bool will_be_revisited(const reading *read, const visit *wanted, int64_t 
 
 static batten_status get_batch(reading *read, const visit *wanted, decoded_batch *out,
                                batten_error *err) {
-    bt_ipc_cache_key key = {read->reader, wanted->ranges->batch, read->request->projection};
-    bt_span all = {0, bt_reader_batch_rows(&read->reader->base, key.batch)};
+    int64_t batch = wanted->ranges->batch;
+    bt_cache_slot *slot = &read->reader->memory->decoded[batch];
+    const bt_projection *projection = read->request->projection;
+    bt_span all = {0, bt_reader_batch_rows(&read->reader->base, batch)};
     bool keeps = will_be_revisited(read, wanted, all.count);
-    batten_array *kept = bt_ipc_cache_find(key);
+    batten_array *kept = bt_ipc_cache_find(slot, projection);
     if (kept) {
-        if (!keeps && read->request->is_scan) bt_ipc_cache_drop(key.reader, key.batch);
+        if (!keeps && read->request->is_scan) bt_cache_drop(slot);
         *out = (decoded_batch){.is_checked = true, .copied_size = 1};
         batten_status status = BATTEN_OK;
         if (kept->schema == read->request->schema) {
@@ -125,11 +129,14 @@ static batten_status get_batch(reading *read, const visit *wanted, decoded_batch
         batten_array_release(kept);
         return status;
     }
-    BT_TRY(decode_batch(read, key.batch, out, err));
+    BT_TRY(decode_batch(read, batch, out, err));
     if (out->copied_size == 0 && !read->checks_whole) return BATTEN_OK;
     BT_TRY(bt_ipc_check_rows(out->array, all, read->call.options.threads, err));
     out->is_checked = true;
-    return keeps ? bt_ipc_cache_add(key, out->array, out->copied_size, err) : BATTEN_OK;
+    if (!keeps) return BATTEN_OK;
+    bool is_mapped = read->reader->base.source->mapping.data != NULL;
+    uint64_t size = is_mapped ? out->copied_size : batten_array_size(out->array);
+    return bt_ipc_cache_add(slot, projection, out->array, size, err);
 }
 
 static batten_status copy_rows(const batten_array *batch, visit *wanted, batten_error *err) {
@@ -139,7 +146,7 @@ static batten_status copy_rows(const batten_array *batch, visit *wanted, batten_
         runs[i] = (bt_run){batch, wanted->ranges[i].start, wanted->ranges[i].count};
     }
     batten_array *rows;
-    batten_status status = bt_array_gather(batch->schema, runs, wanted->count, &rows, err);
+    batten_status status = bt_array_take(batch->schema, runs, wanted->count, &rows, err);
     bt_free(runs);
     return status == BATTEN_OK ? bt_array_list_push(&wanted->results, rows, err) : status;
 }
@@ -198,10 +205,10 @@ static bt_extent span_of_visits(const reading *read, size_t count) {
 
 /* A scan's views are used after the call that made them, so each step forgets those before. */
 static void forget_last_step(const bt_ipc_reader *reader, bt_extent step) {
-    bt_cache_lock();
+    bt_lock(reader);
     bt_extent last = reader->memory->scanned;
     reader->memory->scanned = step;
-    bt_cache_unlock();
+    bt_unlock(reader);
     if (last.size == 0) return;
     uint64_t around = BT_MIN(last.offset, MAPPED_AROUND + STEPS_HELD * last.size);
     bt_source_forget(reader->base.source, (bt_extent){last.offset - around, last.size + around});
@@ -234,7 +241,9 @@ batten_status bt_ipc_read(const bt_reader *base, const bt_read_request *request,
     bt_extent span = span_of_visits(&read, count);
     if (request->is_scan) forget_last_step(read.reader, span);
     int threads = span.size < PARALLEL_MIN_SIZE ? 1 : base->options.threads;
+    uint64_t began = bt_cache_time();
     batten_status status = bt_parallel_for(threads, count, visit_batch, &read, err);
+    bt_cache_evict(began);
     status = collect(read.visits, count, status, out, err);
     bt_free(read.visits);
     return status;

@@ -3,7 +3,6 @@
 #include <inttypes.h>
 
 #include "codec/checksum.h"
-#include "ipc/cache.h"
 
 batten_status bt_ipc_in_message(batten_status status, bt_ipc_kind kind, int64_t number,
                                 int64_t offset, batten_error *err) {
@@ -80,7 +79,9 @@ static void destroy_reader(void *object) {
     bt_ipc_reader *reader = object;
     bt_ipc_memory *memory = reader->memory;
     if (memory) {
-        bt_ipc_cache_drop(reader, BT_IPC_EVERY_BATCH);
+        for (int64_t i = 0; memory->decoded && i < reader->base.batch_count; i++)
+            bt_cache_drop(&memory->decoded[i]);
+        bt_free(memory->decoded);
         for (size_t i = 0; memory->generations && i < reader->layout->dictionary_count; i++) {
             batten_array_release(memory->generations[i].values);
         }
@@ -149,7 +150,8 @@ batten_status bt_ipc_reader_finish(bt_ipc_reader *reader, const bt_file *file, u
     if (!memory) return bt_no_memory(err);
     memory->generations =
         bt_alloc_zeroed(reader->layout->dictionary_count, sizeof(bt_ipc_generation));
-    if (!memory->generations) return bt_no_memory(err);
+    memory->decoded = bt_alloc_zeroed((size_t)base->batch_count, sizeof(bt_cache_slot));
+    if (!memory->generations || !memory->decoded) return bt_no_memory(err);
     if (base->options.checksums == BATTEN_CHECKSUMS_ALWAYS) {
         memory->is_checked = bt_alloc_zeroed((size_t)base->batch_count, sizeof(atomic_bool));
         if (!memory->is_checked) return bt_no_memory(err);

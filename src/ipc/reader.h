@@ -3,6 +3,7 @@
 #ifndef BT_IPC_READER_H
 #define BT_IPC_READER_H
 
+#include "base/cache.h"
 #include "ipc/body.h"
 #include "ipc/footer.h"
 
@@ -32,10 +33,11 @@ typedef struct bt_ipc_generation {
 
 /* What a reader learns as it reads. */
 typedef struct bt_ipc_memory {
-    /* Under bt_cache_lock(). */
+    /* Under bt_lock() of the reader. */
     bt_ipc_generation *generations;
     bt_extent scanned; /* What the latest step of a scan made resident. */
 
+    bt_cache_slot *decoded;  /* One for each batch. */
     atomic_bool *is_checked; /* With BATTEN_CHECKSUMS_ALWAYS: whether each batch's body passed. */
 } bt_ipc_memory;
 

@@ -159,6 +159,19 @@ PIN_FUNCTION(batten_column_value, batten_status,
              (const batten_column *, int64_t, const batten_index *, size_t, batten_array **,
               batten_error *));
 
+/* config.h */
+PIN_VALUE(BATTEN_CONFIG_DEFAULT, -1);
+PIN_VALUE(BATTEN_CONFIG_NO_CACHE, -2);
+PIN_MEMBER(batten_config, 0, struct_size, size_t);
+PIN_MEMBER(batten_config, 8, threads, int64_t);
+PIN_MEMBER(batten_config, 16, cache_bytes, int64_t);
+PIN_MEMBER(batten_config, 24, memory_limit, int64_t);
+PIN_LAST(batten_config, memory_limit);
+PIN_FUNCTION(batten_configure, batten_status, (const batten_config *, batten_error *));
+PIN_FUNCTION(batten_threads, int, (void));
+PIN_FUNCTION(batten_cache_bytes, uint64_t, (void));
+PIN_FUNCTION(batten_memory_limit, uint64_t, (void));
+
 /* dataset.h */
 PIN_VALUE(BATTEN_INT96_NANOSECONDS, 0);
 PIN_VALUE(BATTEN_INT96_MICROSECONDS, 1);
