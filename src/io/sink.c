@@ -2,13 +2,27 @@
 
 #include "io/file.h"
 
+batten_status bt_sink_overwrite(bt_sink *sink, uint64_t offset, batten_bytes bytes,
+                                batten_error *err) {
+    BT_ASSERT(bt_fits(offset, bytes.size, sink->position));
+    if (sink->overwrite) return sink->overwrite(sink, offset, bytes, err);
+    return bt_fail(err, BATTEN_INVALID, "an array was changed while it was being written");
+}
+
+batten_status bt_sink_put_at(bt_sink *sink, uint64_t offset, batten_bytes bytes,
+                             batten_error *err) {
+    bt_sink earlier = *sink;
+    earlier.position = offset;
+    return sink->put(&earlier, &bytes, 1, err);
+}
+
 static batten_status put_in_file(bt_sink *sink, const batten_bytes *parts, size_t count,
                                  batten_error *err) {
     return bt_file_write_parts(sink->context, sink->position, parts, count, err);
 }
 
 bt_sink bt_sink_to_file(bt_file *file) {
-    return (bt_sink){put_in_file, file, 0};
+    return (bt_sink){put_in_file, file, 0, bt_sink_put_at};
 }
 
 static batten_status put_in_vec(bt_sink *sink, const batten_bytes *parts, size_t count,

@@ -10,15 +10,25 @@ typedef struct bt_sink {
                          batten_error *err);
     void *context;
     uint64_t position; /* The file offset of the next byte. */
+    /* Optional. Replaces bytes of the batch that is being written. It is rare, and may be slow. */
+    batten_status (*overwrite)(struct bt_sink *sink, uint64_t offset, batten_bytes bytes,
+                               batten_error *err);
 } bt_sink;
 
-/* Each call may be a system call, so pass a batch's parts together, and large values uncopied. */
+/* Each call may be a system call, so pass a batch's parts together. A sink may read them twice, so
+ * they must not change meanwhile: see io/staged_write.h. */
 static inline batten_status bt_sink_write(bt_sink *sink, const batten_bytes *parts, size_t count,
                                           batten_error *err) {
     BT_TRY(sink->put(sink, parts, count, err));
     for (size_t i = 0; i < count; i++) sink->position += parts[i].size;
     return BATTEN_OK;
 }
+
+/* Corrects a header whose values changed while they were written. */
+batten_status bt_sink_overwrite(bt_sink *sink, uint64_t offset, batten_bytes bytes,
+                                batten_error *err);
+/* The `overwrite` of a sink whose `put` can store at any position. */
+batten_status bt_sink_put_at(bt_sink *sink, uint64_t offset, batten_bytes bytes, batten_error *err);
 
 struct bt_file;
 

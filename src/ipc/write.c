@@ -4,29 +4,31 @@
 
 #include "base/parallel.h"
 #include "codec/checksum.h"
+#include "codec/hasher.h"
+#include "io/staged_write.h"
 
 enum { PARALLEL_MIN_SIZE = 128 << 10, WIDEST_ENTRY_ALIGNMENT = 16 };
 
 static _Alignas(int64_t) const uint8_t zeros[BT_IPC_BODY_ALIGNMENT];
 
-/* A message's fields, flattened. */
-typedef struct draft {
+/* A batch's fields and buffers, in the depth-first order in which its message lists them. */
+typedef struct flat_batch {
     const bt_ipc_output *output;
     bt_vec nodes, variadic_counts;
     bt_vec buffers; /* bt_buffer */
-    uint64_t plain_size;
-} draft;
+    uint64_t uncompressed_size;
+} flat_batch;
 
-static batten_status add_buffer(draft *body, const bt_buffer *buffer, batten_error *err) {
+static batten_status add_buffer(flat_batch *body, const bt_buffer *buffer, batten_error *err) {
     bt_vec_append(&body->buffers, buffer, sizeof *buffer);
     BT_TRY(bt_vec_check(&body->buffers, err));
     bt_retain(buffer->owner);
-    body->plain_size += buffer->size;
+    body->uncompressed_size += buffer->size;
     return BATTEN_OK;
 }
 
-static batten_status add_indices(draft *body, const bt_ipc_field *field, const batten_array *array,
-                                 batten_error *err) {
+static batten_status add_indices(flat_batch *body, const bt_ipc_field *field,
+                                 const batten_array *array, batten_error *err) {
     bt_buffer indices = {0};
     batten_status status =
         bt_ipc_send_dictionary(body->output, field->dictionary, array, &indices, err);
@@ -36,8 +38,8 @@ static batten_status add_indices(draft *body, const bt_ipc_field *field, const b
     return status;
 }
 
-static batten_status add_buffers(draft *body, const bt_ipc_field *field, const batten_array *array,
-                                 batten_error *err) {
+static batten_status add_buffers(flat_batch *body, const bt_ipc_field *field,
+                                 const batten_array *array, batten_error *err) {
     const batten_schema *schema = field->schema;
     if (bt_is_union(schema->type)) {
         BT_TRY(add_buffer(body, &array->values, err));
@@ -58,10 +60,11 @@ static batten_status add_buffers(draft *body, const bt_ipc_field *field, const b
     return BATTEN_OK;
 }
 
-static batten_status add_fields(draft *body, const bt_ipc_field *fields,
+static batten_status add_fields(flat_batch *body, const bt_ipc_field *fields,
                                 batten_array *const *arrays, size_t count, batten_error *err) {
     for (size_t i = 0; i < count; i++) {
         const batten_array *array = arrays[i];
+        BT_ASSERT(array->offset == 0);
         bool is_null_type = array->schema->type == BATTEN_TYPE_NULL;
         int64_t node[] = {array->length, is_null_type ? array->length : array->null_count};
         bt_vec_append(&body->nodes, node, sizeof node);
@@ -78,23 +81,28 @@ typedef struct compression {
     bt_codec codec;
 } compression;
 
-/* Even a buffer that does not shrink is compressed: not every reader knows the way to say that
- * one was left plain, and both codecs store such bytes almost as they are. */
+/* Even a buffer that does not shrink is compressed. The format can mark a buffer as uncompressed,
+ * but not every reader knows that mark, and both codecs store such bytes almost as they are. */
 static batten_status compress_buffer(void *context, size_t index, batten_error *err) {
     const compression *task = (const compression *)context + index;
-    bt_buffer *buffer = task->buffer, packed;
+    bt_buffer *buffer = task->buffer;
     if (buffer->size == 0) return BATTEN_OK;
+    /* A codec reads its input more than once, and could write a broken frame if that changed. */
+    bt_buffer copy;
+    BT_TRY(bt_buffer_copy(bt_buffer_bytes(buffer), &copy, err));
+    bt_buffer_release(buffer);
     bt_codec codec = task->codec;
     uint8_t *bytes =
-        bt_buffer_new(BT_IPC_PLAIN_SIZE_SIZE + bt_compress_bound(codec, buffer->size), &packed);
-    if (!bytes) return bt_no_memory(err);
-    bt_store_u64(bytes, buffer->size);
-    size_t size = 0;
-    batten_status status =
-        bt_compress(codec, 0, bt_buffer_bytes(buffer), bytes + BT_IPC_PLAIN_SIZE_SIZE, &size, err);
-    packed.size = BT_IPC_PLAIN_SIZE_SIZE + size;
-    bt_buffer_release(buffer);
-    *buffer = packed;
+        bt_buffer_new(BT_IPC_PLAIN_SIZE_SIZE + bt_compress_bound(codec, copy.size), buffer);
+    batten_status status = bytes ? BATTEN_OK : bt_no_memory(err);
+    if (bytes) {
+        size_t size = 0;
+        bt_store_u64(bytes, copy.size);
+        status = bt_compress(codec, 0, bt_buffer_bytes(&copy), bytes + BT_IPC_PLAIN_SIZE_SIZE,
+                             &size, err);
+        buffer->size = BT_IPC_PLAIN_SIZE_SIZE + size;
+    }
+    bt_buffer_release(&copy);
     return status;
 }
 
@@ -104,7 +112,7 @@ static int largest_first(const void *a, const void *b) {
     return (first < second) - (first > second);
 }
 
-static batten_status compress_buffers(const draft *body, batten_error *err) {
+static batten_status compress_buffers(const flat_batch *body, batten_error *err) {
     size_t count = BT_VEC_COUNT(&body->buffers, bt_buffer);
     compression *tasks = bt_alloc_zeroed(count, sizeof *tasks);
     if (!tasks) return bt_no_memory(err);
@@ -112,7 +120,7 @@ static batten_status compress_buffers(const draft *body, batten_error *err) {
         tasks[i] = (compression){BT_VEC_ITEMS(&body->buffers, bt_buffer) + i, body->output->codec};
     }
     qsort(tasks, count, sizeof *tasks, largest_first); /* So that the threads end together. */
-    int threads = body->plain_size < PARALLEL_MIN_SIZE ? 1 : body->output->threads;
+    int threads = body->uncompressed_size < PARALLEL_MIN_SIZE ? 1 : body->output->threads;
     batten_status status = bt_parallel_for(threads, count, compress_buffer, tasks, err);
     bt_free(tasks);
     return status;
@@ -130,7 +138,7 @@ static void add_part(bt_vec *parts, const uint8_t *data, size_t size) {
 }
 
 /* Lists the body's parts and its buffers' extents, and returns its size. */
-static uint64_t lay_out(const draft *body, bt_vec *parts, bt_vec *extents) {
+static uint64_t lay_out(const flat_batch *body, bt_vec *parts, bt_vec *extents) {
     const bt_buffer *buffers = BT_VEC_ITEMS(&body->buffers, bt_buffer);
     uint64_t end = 0;
     for (size_t i = 0; i < BT_VEC_COUNT(&body->buffers, bt_buffer); i++) {
@@ -145,52 +153,108 @@ static uint64_t lay_out(const draft *body, bt_vec *parts, bt_vec *extents) {
     return bt_align_up(end, BT_IPC_ALIGNMENT);
 }
 
-static batten_status emit(const draft *body, bt_ipc_message message, bt_ipc_block *out,
-                          batten_error *err) {
+/* A message whose body is laid out. */
+typedef struct outgoing {
+    bt_sink *sink;
+    uint64_t offset;
+    bt_ipc_message message;
+    bt_vec header;
+    batten_bytes *parts; /* The first is left free for the header, and the rest are the body. */
+    size_t part_count;
+} outgoing;
+
+static batten_status make_header(outgoing *next, uint64_t body_digest, batten_error *err) {
+    next->message.body_digest = body_digest;
+    next->header.size = 0;
+    BT_TRY(bt_ipc_write_batch_header(&next->message, next->offset, &next->header, err));
+    next->parts[0] = bt_vec_bytes(&next->header);
+    return BATTEN_OK;
+}
+
+/* For a body in memory of our own, which cannot change between being hashed and being written. */
+static batten_status write_private_body(outgoing *next, batten_error *err) {
+    BT_TRY(make_header(next, bt_hash_parts(next->parts + 1, next->part_count - 1, 0), err));
+    return bt_sink_write(next->sink, next->parts, next->part_count, err);
+}
+
+static batten_status write_copied_body(outgoing *next, batten_error *err) {
+    bt_buffer copy;
+    uint8_t *end = bt_buffer_new(next->message.body_size, &copy);
+    if (!end) return bt_no_memory(err);
+    for (size_t i = 1; i < next->part_count; end += next->parts[i++].size) {
+        memcpy(end, next->parts[i].data, next->parts[i].size);
+    }
+    next->parts[1] = bt_buffer_bytes(&copy);
+    next->part_count = 2;
+    batten_status status = write_private_body(next, err);
+    bt_buffer_release(&copy);
+    return status;
+}
+
+static void hash_copy(void *hasher, batten_bytes copy) {
+    bt_hasher_add(hasher, copy);
+}
+
+/* Corrects the header if the body changed while it was written. See io/staged_write.h. */
+static batten_status write_staged_body(outgoing *next, batten_error *err) {
+    const batten_bytes *body = next->parts + 1;
+    size_t count = next->part_count - 1;
+    BT_TRY(make_header(next, bt_hash_parts(body, count, 0), err));
+    BT_TRY(bt_sink_write(next->sink, next->parts, 1, err));
+    bt_hasher *hasher = bt_hasher_new();
+    if (!hasher) return bt_no_memory(err);
+    batten_status status = bt_sink_write_staged(next->sink, body, count, hash_copy, hasher, err);
+    uint64_t digest = bt_hasher_finish(hasher);
+    if (status != BATTEN_OK || digest == next->message.body_digest) return status;
+    BT_TRY(make_header(next, digest, err));
+    return bt_sink_overwrite(next->sink, next->offset, next->parts[0], err);
+}
+
+static batten_status write_header_and_body(outgoing *next, batten_error *err) {
+    uint64_t size = next->message.body_size;
+    if (size == 0 || next->message.codec != BT_CODEC_NONE) return write_private_body(next, err);
+    return size <= BT_STAGE_SIZE ? write_copied_body(next, err) : write_staged_body(next, err);
+}
+
+static batten_status write_flat_batch(const flat_batch *body, bt_ipc_message message,
+                                      bt_ipc_block *out, batten_error *err) {
     bt_sink *sink = body->output->sink;
     size_t buffer_count = BT_VEC_COUNT(&body->buffers, bt_buffer);
-    bt_vec parts = {0}, extents = {0}, digests = {0}, header = {0};
+    bt_vec parts = {0}, extents = {0}, digests = {0};
     bt_vec_append_zeros(&parts, sizeof(batten_bytes)); /* The header's place. */
     message.body_size = lay_out(body, &parts, &extents);
     for (size_t i = 0; message.codec != BT_CODEC_NONE && i < buffer_count; i++) {
         bt_ipc_add_buffer_digest(bt_buffer_bytes(&BT_VEC_ITEMS(&body->buffers, bt_buffer)[i]),
                                  &digests);
     }
-    batten_status status;
-    BT_TRY_OR_DONE(parts.failed || extents.failed || digests.failed ? bt_no_memory(err)
-                                                                    : BATTEN_OK);
-
-    batten_bytes *items = BT_VEC_ITEMS(&parts, batten_bytes);
-    size_t count = BT_VEC_COUNT(&parts, batten_bytes);
     message.nodes = (bt_flat_vector){body->nodes.data, body->nodes.size / BT_IPC_NODE_SIZE};
     message.buffers = (bt_flat_vector){extents.data, buffer_count};
     message.variadic_counts =
         (bt_flat_vector){body->variadic_counts.data, BT_VEC_COUNT(&body->variadic_counts, int64_t)};
-    message.body_digest = bt_hash_parts(items + 1, count - 1, 0);
     message.buffer_digests = bt_vec_bytes(&digests);
-    BT_TRY_OR_DONE(bt_ipc_write_batch_header(&message, sink->position, &header, err));
-    items[0] = bt_vec_bytes(&header);
-    *out = bt_ipc_block_of(&message, sink->position, header.size);
-    status = bt_sink_write(sink, items, count, err);
-done:
+    outgoing next = {sink, sink->position, message, .parts = BT_VEC_ITEMS(&parts, batten_bytes),
+                     .part_count = BT_VEC_COUNT(&parts, batten_bytes)};
+    bool failed = parts.failed || extents.failed || digests.failed;
+    batten_status status = failed ? bt_no_memory(err) : write_header_and_body(&next, err);
+    if (status == BATTEN_OK) *out = bt_ipc_block_of(&message, next.offset, next.header.size);
     bt_vec_free(&parts);
     bt_vec_free(&extents);
     bt_vec_free(&digests);
-    bt_vec_free(&header);
+    bt_vec_free(&next.header);
     return status;
 }
 
 batten_status bt_ipc_write_message(const bt_ipc_output *output, bt_ipc_message message,
                                    const bt_ipc_columns *columns, batten_array *const *arrays,
                                    bt_ipc_block *out, batten_error *err) {
-    draft body = {.output = output};
+    flat_batch body = {.output = output};
     message.codec = output->codec;
     batten_status status;
     BT_TRY_OR_DONE(add_fields(&body, columns->fields, arrays, columns->count, err));
     BT_TRY_OR_DONE(bt_vec_check(&body.nodes, err));
     BT_TRY_OR_DONE(bt_vec_check(&body.variadic_counts, err));
     if (output->codec != BT_CODEC_NONE) BT_TRY_OR_DONE(compress_buffers(&body, err));
-    status = emit(&body, message, out, err);
+    status = write_flat_batch(&body, message, out, err);
 done:
     for (size_t i = 0; i < BT_VEC_COUNT(&body.buffers, bt_buffer); i++) {
         bt_buffer_release(&BT_VEC_ITEMS(&body.buffers, bt_buffer)[i]);

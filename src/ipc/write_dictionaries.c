@@ -1,8 +1,10 @@
 /* Writing dictionaries. A stream replaces one whenever it changes.
  *
- * A file may not replace a dictionary, and polars refuses deltas; yet the embedded stream needs the
- * values before the batches that use them. So new values go out as deltas, which the footer does
- * not list, and a dictionary that grew is written once more at the end, whole, for the footer. The
+ * A file has two kinds of reader. One goes through its messages in order, as a stream, and needs
+ * the values before the batches that use them. The other goes by the footer, which may not list a
+ * replacement, and in which polars refuses deltas. So new values are written as deltas that the
+ * footer does not list. A dictionary that grew is written once more at the end, whole, and the
+ * footer lists that. The
  * first dictionary stays exactly as it came, so its batches keep their indices. */
 #include "array/dictionary.h"
 #include "array/take.h"
@@ -11,7 +13,7 @@
 typedef struct dictionary {
     batten_array *latest; /* The values of the latest batch. */
     bt_vec mapping; /* Their indices in the file, as int64s; empty while those are the same. */
-    bt_array_list pieces; /* The file's dictionary. */
+    bt_array_list chunks; /* End to end, they are the file's dictionary. */
     int64_t length;
     bt_dictionary_merger merger;
     bt_vec positions;   /* For each of the merger's entries, its index in the file. */
@@ -31,7 +33,7 @@ static void destroy_sent(void *object) {
         dictionary *state = &sent->dictionaries[i];
         batten_array_release(state->latest);
         bt_vec_free(&state->mapping);
-        bt_array_list_free(&state->pieces);
+        bt_array_list_free(&state->chunks);
         bt_dictionary_merger_free(&state->merger);
         bt_vec_free(&state->positions);
     }
@@ -84,18 +86,19 @@ static batten_status write_values(const bt_ipc_output *output, size_t index,
 }
 
 static batten_status write_whole(const bt_ipc_output *output, size_t index, batten_error *err) {
-    const bt_array_list *pieces = &output->sent->dictionaries[index].pieces;
+    const bt_array_list *chunks = &output->sent->dictionaries[index].chunks;
     batten_array *values;
-    BT_TRY(bt_array_concat(pieces->items[0]->schema, pieces->items, pieces->count, &values, err));
+    BT_TRY(bt_array_concat(chunks->items[0]->schema, chunks->items, chunks->count, &values, err));
     batten_status status = write_values(output, index, values, false, err);
     batten_array_release(values);
     return status;
 }
 
-/* Tells the merger of the first dictionary, which may hold a value twice. */
+/* Gives the merger the first dictionary. That may hold a value twice, so a value's number in the
+ * merger can differ from its index in the file. */
 static batten_status start_merging(dictionary *state, batten_error *err) {
     const int64_t *entries;
-    BT_TRY(bt_dictionary_merge(&state->merger, state->pieces.items[0], &entries, err));
+    BT_TRY(bt_dictionary_merge(&state->merger, state->chunks.items[0], &entries, err));
     bt_vec_append_zeros(&state->positions,
                         BT_VEC_COUNT(&state->merger.entries, bt_run) * sizeof(int64_t));
     BT_TRY(bt_vec_check(&state->positions, err));
@@ -104,7 +107,8 @@ static batten_status start_merging(dictionary *state, batten_error *err) {
     return BATTEN_OK;
 }
 
-/* Maps `values` into the file's dictionary. `*added` is those that were new, if any. */
+/* Sets `mapping` for `values`. `*added` is those that the file's dictionary lacked, or stays NULL.
+ */
 static batten_status merge(dictionary *state, const batten_array *values, batten_array **added,
                            batten_error *err) {
     if (!state->positions.data) BT_TRY(start_merging(state, err));
@@ -130,15 +134,15 @@ static batten_status merge(dictionary *state, const batten_array *values, batten
 static batten_status unify(const bt_ipc_output *output, size_t index, const batten_array *values,
                            batten_error *err) {
     dictionary *state = &output->sent->dictionaries[index];
-    if (state->pieces.count == 0) {
+    if (state->chunks.count == 0) {
         state->length = values->length;
-        BT_TRY(bt_array_list_push(&state->pieces, batten_array_retain(values), err));
+        BT_TRY(bt_array_list_push(&state->chunks, batten_array_retain(values), err));
         return write_whole(output, index, err);
     }
     batten_array *added = NULL;
     BT_TRY(merge(state, values, &added, err));
     if (!added) return BATTEN_OK;
-    BT_TRY(bt_array_list_push(&state->pieces, added, err));
+    BT_TRY(bt_array_list_push(&state->chunks, added, err));
     /* pyarrow refuses a delta whose values have dictionaries of their own. */
     if (bt_schema_contains(values->schema, BATTEN_TYPE_DICTIONARY))
         return write_whole(output, index, err);

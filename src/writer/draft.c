@@ -2,6 +2,7 @@
 
 #include "base/interrupt.h"
 #include "cast/widen.h"
+#include "codec/file_hash.h"
 
 #define GATHER_SIZE (64 * BT_KIB)
 /* The disk works on one stretch while the next is encoded. Between two, a write can be stopped. */
@@ -47,9 +48,17 @@ static batten_status put(bt_sink *sink, const batten_bytes *parts, size_t count,
     return bt_vec_check(&draft->unwritten, err);
 }
 
+static batten_status overwrite(bt_sink *sink, uint64_t offset, batten_bytes bytes,
+                               batten_error *err) {
+    bt_draft *draft = sink->context;
+    draft->is_hash_stale = draft->settings->is_folder;
+    BT_TRY(drain(draft, sink->position, err));
+    return bt_file_write(draft->file, offset, bytes.data, bytes.size, err);
+}
+
 batten_status bt_draft_open(bt_draft *draft, const bt_settings *settings, const bt_file *file,
                             const batten_schema *schema, batten_error *err) {
-    *draft = (bt_draft){settings, bt_retain(file), .sink = {put, draft}};
+    *draft = (bt_draft){settings, bt_retain(file), .sink = {put, draft, .overwrite = overwrite}};
     bt_encode_options options = settings->encoding;
     options.is_whole = true;
     BT_TRY(bt_encoder_new(settings->format, schema, &options, &draft->encoder, err));
@@ -97,7 +106,10 @@ batten_status bt_draft_copy(bt_draft *draft, const bt_file *source, int64_t rows
 
 batten_status bt_draft_finish(bt_draft *draft, batten_error *err) {
     BT_TRY(bt_encoder_write_ending(draft->encoder, &draft->sink, err));
-    return drain(draft, draft->sink.position, err);
+    BT_TRY(drain(draft, draft->sink.position, err));
+    if (!draft->is_hash_stale) return BATTEN_OK;
+    bt_sha256_free(&draft->hash);
+    return bt_sha256_update_from_file(&draft->hash, draft->file, draft->sink.position, err);
 }
 
 void bt_draft_end(bt_draft *draft) {

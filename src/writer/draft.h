@@ -14,6 +14,7 @@ typedef struct bt_draft {
     bt_encoder *encoder; /* NULL unless it is open. */
     bt_sink sink;
     bt_sha256 hash;     /* Of a folder's part. */
+    bool is_hash_stale; /* Bytes were overwritten after they were hashed. */
     bt_vec unwritten;   /* Small writes wait here. */
     uint64_t sync_from; /* Where the disk has not been asked to start. */
 } bt_draft;

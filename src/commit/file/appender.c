@@ -63,8 +63,10 @@ static batten_status put(bt_sink *sink, const batten_bytes *parts, size_t count,
         BT_TRY(bt_check_interrupt(err));
         appender->has_written = true;
         BT_TRY(bt_file_write_parts(appender->file, at, piece, used, err));
-        /* The block that the next piece shares is left for later. */
-        uint64_t from = at - at % BT_BLOCK_SIZE;
+        /* The last write of the previous call is included, since no sync was started for it. The
+         * block that the next write shares is left for later. */
+        uint64_t from = BT_MAX(at - BT_MIN(at, SYNC_PIECE), commit_start(appender));
+        from -= from % BT_BLOCK_SIZE;
         at += size;
         if (size == SYNC_PIECE && end - at >= SYNC_PIECE / 2)
             bt_file_start_sync(appender->file, from, at - at % BT_BLOCK_SIZE - from);
@@ -214,7 +216,7 @@ batten_status bt_appender_resume(const bt_snapshot *snapshot, const bt_encode_op
     appender->framing = bt_framing_of(snapshot->reader->format);
     appender->marker_size = appender->framing->has_marker ? BT_MARKER_SIZE : 0;
     appender->durability = durability;
-    appender->sink = (bt_sink){put, appender};
+    appender->sink = (bt_sink){put, appender, .overwrite = bt_sink_put_at};
     batten_status status;
     BT_TRY_OR_DONE(bt_encoder_resume(snapshot->reader, options, &appender->encoder,
                                      &appender->sink.position, err));

@@ -1,25 +1,15 @@
 /* Checking a part against its line in the manifest. */
 #include <inttypes.h>
 
-#include "base/interrupt.h"
+#include "codec/file_hash.h"
 #include "commit/folder/manifest.h"
 
 static batten_status hash_file(const bt_file *file, uint64_t size, uint8_t digest[BT_SHA256_SIZE],
                                batten_error *err) {
-    uint8_t *chunk = bt_alloc(BT_MIN(size, BT_MIB));
-    if (!chunk) return bt_no_memory(err);
     bt_sha256 hash = {0};
-    batten_status status;
-    for (uint64_t at = 0; at < size; at += BT_MIB) {
-        size_t step = BT_MIN(size - at, BT_MIB);
-        BT_TRY_OR_DONE(bt_check_interrupt(err));
-        BT_TRY_OR_DONE(bt_file_read(file, at, chunk, step, err));
-        bt_sha256_update(&hash, chunk, step);
-    }
-    status = bt_sha256_finish(&hash, digest, err);
-done:
+    batten_status status = bt_sha256_update_from_file(&hash, file, size, err);
+    if (status == BATTEN_OK) status = bt_sha256_finish(&hash, digest, err);
     bt_sha256_free(&hash);
-    bt_free(chunk);
     return status;
 }
 

@@ -68,6 +68,11 @@ static bool plan_conversion(bt_pqw_column *column) {
     }
 }
 
+static bool is_float(const bt_pq_node *leaf) {
+    return leaf->physical == BT_PQ_FLOAT || leaf->physical == BT_PQ_DOUBLE ||
+           leaf->logical.kind == BT_PQ_LOGICAL_FLOAT16;
+}
+
 static bt_pqw_order order_of(const bt_pq_column *stored) {
     const bt_pq_logical *logical = &stored->node->logical;
     if (stored->order != BT_PQ_ORDER_OF_TYPE && stored->order != BT_PQ_ORDER_UNSTATED) {
@@ -164,6 +169,7 @@ static batten_status plan_leaf(planner *plan, const batten_schema *field, const 
                               .is_tensor_data = is_tensor_data,
                               .physical = leaf->physical,
                               .annotation = leaf->logical.kind,
+                              .is_float = is_float(leaf),
                               .width = bt_pq_physical_width(leaf),
                               .order = order_of(&plan->file->columns[leaf->first_column])};
     BT_TRY(plan_names(plan, leaf, column, err));

@@ -51,6 +51,7 @@ typedef struct bt_pqw_column {
     bt_pqw_conversion conversion;
     int64_t multiplier, divisor; /* From the Arrow unit to the stored one. */
     bt_pqw_order order;
+    bool is_float; /* Its statistics count NaNs, whatever its order. */
 } bt_pqw_column;
 
 /* Plans the `file->column_count` columns of a linked footer, for arrays of `schema`. The result

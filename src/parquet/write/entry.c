@@ -80,7 +80,7 @@ static void put_column_index(const bt_pqw_chunk *chunk, bt_vec *out) {
     bt_thrift_put_i32(&index, 4, boundary_order(chunk->column, pages, count));
     bt_thrift_put_list(&index, 5, BT_THRIFT_I64, count);
     for (size_t i = 0; i < count; i++) bt_thrift_put_zigzag(out, pages[i].statistics.null_count);
-    if (chunk->column->order == BT_PQW_FLOATING) {
+    if (chunk->column->is_float) {
         bt_thrift_put_list(&index, 8, BT_THRIFT_I64, count);
         for (size_t i = 0; i < count; i++) bt_thrift_put_zigzag(out, pages[i].statistics.nan_count);
     }
@@ -132,9 +132,7 @@ static void put_statistics(bt_thrift_writer *metadata, const bt_pqw_chunk *chunk
         bt_thrift_put_bool(&to, 7, statistics->max.is_exact);
         bt_thrift_put_bool(&to, 8, statistics->min.is_exact);
     }
-    if (chunk->column->order == BT_PQW_FLOATING && statistics->state != BT_PQW_UNKNOWN_BOUNDS) {
-        bt_thrift_put_i64(&to, 9, statistics->nan_count);
-    }
+    if (chunk->column->is_float) bt_thrift_put_i64(&to, 9, statistics->nan_count);
     bt_thrift_end(&to);
 }
 

@@ -1,5 +1,7 @@
 #include "parquet/write/output.h"
 
+#include "codec/checksum.h"
+#include "io/staged_write.h"
 #include "parquet/write/thrift_writer.h"
 
 #define LARGEST_COPIED_PAGE (64 * BT_KIB)
@@ -10,13 +12,23 @@ enum { MAPPED_ALIGNMENT = 64 };
 
 typedef struct borrowed_range {
     size_t copied_before;
-    batten_bytes bytes;
+    bt_buffer bytes;
 } borrowed_range;
 
-static void add_borrowed(bt_pqw_output *output, batten_bytes bytes) {
-    bt_vec_append(&output->borrowed, &(borrowed_range){output->copied.size, bytes},
-                  sizeof(borrowed_range));
-    output->borrowed_size += bytes.size;
+static void add_borrowed(bt_pqw_output *output, const bt_buffer *bytes) {
+    borrowed_range range = {output->copied.size, *bytes};
+    uint8_t *place = bt_vec_extend(&output->borrowed, sizeof range);
+    if (!place) return;
+    memcpy(place, &range, sizeof range);
+    bt_retain(bytes->owner);
+    output->borrowed_size += bytes->size;
+}
+
+static void release_borrowed(bt_pqw_output *output) {
+    for (size_t i = 0; i < BT_VEC_COUNT(&output->borrowed, borrowed_range); i++) {
+        bt_buffer_release(&BT_VEC_ITEMS(&output->borrowed, borrowed_range)[i].bytes);
+    }
+    output->borrowed.size = output->borrowed_size = 0;
 }
 
 static void add_range(bt_pqw_output *output, batten_bytes bytes) {
@@ -31,14 +43,17 @@ batten_status bt_pqw_output_flush(bt_pqw_output *output, batten_error *err) {
     for (size_t i = 0; i < BT_VEC_COUNT(&output->borrowed, borrowed_range); i++) {
         const borrowed_range *next = &BT_VEC_ITEMS(&output->borrowed, borrowed_range)[i];
         add_range(output, (batten_bytes){output->copied.data + done, next->copied_before - done});
-        add_range(output, next->bytes);
+        add_range(output, bt_buffer_bytes(&next->bytes));
         done = next->copied_before;
     }
     add_range(output, (batten_bytes){output->copied.data + done, output->copied.size - done});
     BT_TRY(bt_vec_check(&output->ranges, err));
     size_t count = BT_VEC_COUNT(&output->ranges, batten_bytes);
-    output->copied.size = output->borrowed.size = output->ranges.size = output->borrowed_size = 0;
-    return bt_sink_write(output->sink, BT_VEC_ITEMS(&output->ranges, batten_bytes), count, err);
+    batten_status status =
+        bt_sink_write(output->sink, BT_VEC_ITEMS(&output->ranges, batten_bytes), count, err);
+    output->copied.size = output->ranges.size = 0;
+    release_borrowed(output);
+    return status;
 }
 
 /* Wherever a page's values are a C array, a reader can use them where they lie. */
@@ -60,13 +75,28 @@ static void put_padding(bt_thrift_writer *header, uint64_t values_offset, size_t
     bt_vec_append_zeros(header->out, size - EMPTY_FIELD_SIZE);
 }
 
-static void put_header(bt_pqw_output *output, const bt_pqw_chunk *chunk, const bt_pqw_page *page) {
+/* Pads the CRC's varint to the full five bytes, so that another CRC can take its place. */
+static void put_fixed_size_crc(bt_thrift_writer *header, uint32_t crc) {
+    uint32_t zigzag = crc << 1 ^ (0 - (crc >> 31));
+    bt_thrift_put_field(header, 4, BT_THRIFT_I32);
+    for (int i = 0; i < 4; i++, zigzag >>= 7)
+        bt_vec_append_byte(header->out, (uint8_t)(zigzag | 0x80));
+    bt_vec_append_byte(header->out, (uint8_t)zigzag);
+}
+
+static void put_header(const bt_pqw_chunk *chunk, const bt_pqw_page *page, bool is_crc_provisional,
+                       bt_vec *out) {
+    size_t start = out->size;
     bool is_dictionary = page->slice_count == 0;
-    bt_thrift_writer header = bt_thrift_begin(&output->copied);
+    bt_thrift_writer header = bt_thrift_begin(out);
     bt_thrift_put_i32(&header, 1, is_dictionary ? BT_PQ_DICTIONARY_PAGE : BT_PQ_DATA_PAGE);
     bt_thrift_put_i32(&header, 2, (int32_t)page->uncompressed_size);
     bt_thrift_put_i32(&header, 3, (int32_t)page->compressed_size);
-    bt_thrift_put_i32(&header, 4, (int32_t)page->crc);
+    if (is_crc_provisional) {
+        put_fixed_size_crc(&header, page->crc);
+    } else {
+        bt_thrift_put_i32(&header, 4, (int32_t)page->crc);
+    }
     bt_thrift_writer details = bt_thrift_begin_field(&header, is_dictionary ? 7 : 5);
     bt_thrift_put_i32(&details, 1, (int32_t)page->count);
     bt_thrift_put_i32(&details, 2, is_dictionary ? BT_PQ_PLAIN : (int32_t)chunk->encoding);
@@ -75,9 +105,33 @@ static void put_header(bt_pqw_output *output, const bt_pqw_chunk *chunk, const b
         bt_thrift_put_i32(&details, 4, BT_PQ_RLE);
     }
     bt_thrift_end(&details);
-    uint64_t body_offset = bt_pqw_output_position(output) + 1; /* After the stop byte. */
+    uint64_t body_offset = page->offset + (out->size - start) + 1; /* After the stop byte. */
     put_padding(&header, body_offset + page->levels_size, alignment_of(chunk));
     bt_thrift_end(&header);
+}
+
+/* Writes the values after their header and levels, and corrects the header's CRC if they have
+ * changed since it was computed. See io/staged_write.h. */
+static batten_status write_uncopied_values(bt_pqw_output *output, const bt_pqw_chunk *chunk,
+                                           bt_pqw_page *page, const bt_pqw_payload *payload,
+                                           batten_error *err) {
+    BT_TRY(bt_pqw_output_flush(output, err));
+    uint32_t written_crc = page->crc;
+    page->crc = bt_crc32(0, payload->bytes.data, payload->bytes.size);
+    bt_pqw_value_observer observer = {chunk->column, page};
+    BT_TRY(bt_sink_write_staged(output->sink, BT_VEC_ITEMS(&payload->uncopied_values, batten_bytes),
+                                BT_VEC_COUNT(&payload->uncopied_values, batten_bytes),
+                                bt_pqw_observe_values, &observer, err));
+    if (page->crc == written_crc) return BATTEN_OK;
+    bt_vec header = {0};
+    put_header(chunk, page, true, &header);
+    BT_ASSERT(header.failed || header.size == page->header_size);
+    batten_status status = bt_vec_check(&header, err);
+    if (status == BATTEN_OK) {
+        status = bt_sink_overwrite(output->sink, page->offset, bt_vec_bytes(&header), err);
+    }
+    bt_vec_free(&header);
+    return status;
 }
 
 batten_status bt_pqw_output_page(bt_pqw_output *output, const bt_pqw_chunk *chunk,
@@ -86,22 +140,23 @@ batten_status bt_pqw_output_page(bt_pqw_output *output, const bt_pqw_chunk *chun
     if (output->copied.size >= MOST_COPIED || output->borrowed_size >= MOST_BORROWED) {
         BT_TRY(bt_pqw_output_flush(output, err));
     }
+    bool has_uncopied_values = payload->uncopied_values.size > 0;
     page->offset = bt_pqw_output_position(output);
-    put_header(output, chunk, page);
+    put_header(chunk, page, has_uncopied_values, &output->copied);
     page->header_size = (size_t)(bt_pqw_output_position(output) - page->offset);
-    bool is_copied = payload->bytes.size <= LARGEST_COPIED_PAGE;
-    if (is_copied) {
+    bool is_small = payload->bytes.size <= LARGEST_COPIED_PAGE;
+    if (is_small) {
         bt_vec_append(&output->copied, payload->bytes.data, payload->bytes.size);
     } else {
-        add_borrowed(output, bt_vec_bytes(&payload->bytes));
+        add_borrowed(output, &(bt_buffer){payload->bytes.data, payload->bytes.size});
     }
-    for (size_t i = 0; i < BT_VEC_COUNT(&payload->borrowed, batten_bytes); i++) {
-        add_borrowed(output, BT_VEC_ITEMS(&payload->borrowed, batten_bytes)[i]);
-    }
-    return is_copied ? BATTEN_OK : bt_pqw_output_flush(output, err);
+    if (payload->copied_values.size > 0) add_borrowed(output, &payload->copied_values);
+    if (has_uncopied_values) return write_uncopied_values(output, chunk, page, payload, err);
+    return is_small ? BATTEN_OK : bt_pqw_output_flush(output, err);
 }
 
 void bt_pqw_output_free(bt_pqw_output *output) {
+    release_borrowed(output);
     bt_vec_free(&output->copied);
     bt_vec_free(&output->borrowed);
     bt_vec_free(&output->ranges);

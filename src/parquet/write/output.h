@@ -9,7 +9,7 @@
 typedef struct bt_pqw_output {
     bt_sink *sink;
     bt_vec copied;   /* Append to it freely: it goes out after all that was added before. */
-    bt_vec borrowed; /* Ranges that are written from where they lie, between copied bytes. */
+    bt_vec borrowed; /* Buffers that are written from where they lie, between copied bytes. */
     uint64_t borrowed_size;
     bt_vec ranges;
 } bt_pqw_output;
@@ -19,8 +19,8 @@ static inline uint64_t bt_pqw_output_position(const bt_pqw_output *output) {
     return output->sink->position + output->copied.size + output->borrowed_size;
 }
 
-/* Adds the page with its header, and sets where it lies. `payload` is free again on return; what it
- * borrowed must last until the next flush. */
+/* Adds a finished page with its header, and sets where it lies. `payload` may be used again as soon
+ * as this returns. */
 batten_status bt_pqw_output_page(bt_pqw_output *output, const bt_pqw_chunk *chunk,
                                  bt_pqw_page *page, const bt_pqw_payload *payload,
                                  batten_error *err);

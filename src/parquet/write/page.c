@@ -1,11 +1,14 @@
 #include "parquet/write/page.h"
 
 #include "codec/checksum.h"
+#include "io/staged_write.h"
 #include "parquet/write/encodings.h"
 #include "parquet/write/plain.h"
 
-/* Shorter runs of values cost less to copy than to pass on one by one. */
-enum { SHORTEST_BORROWED_RUN = 512 };
+/* Fewer bytes of mappable values than this are simply appended to their levels. */
+#define MIN_SEPARATE_VALUES (64 * BT_KIB)
+/* Buffers from this size on are recycled, which saves the page faults of fresh memory. */
+#define RECYCLED_SIZE (128 * BT_KIB)
 
 void bt_pqw_scratch_free(bt_pqw_scratch *scratch) {
     bt_pqw_shredder_free(&scratch->shredder);
@@ -13,8 +16,15 @@ void bt_pqw_scratch_free(bt_pqw_scratch *scratch) {
     bt_vec_free(&scratch->body);
 }
 
+void bt_pqw_payload_free(bt_pqw_payload *payload) {
+    bt_vec_free(&payload->bytes);
+    bt_buffer_release(&payload->copied_values);
+    bt_vec_free(&payload->uncopied_values);
+}
+
 batten_status bt_pqw_page_shred(const bt_pqw_chunk *chunk, bt_pqw_page *page,
                                 bt_pqw_scratch *scratch, bt_vec *body, batten_error *err) {
+    BT_ASSERT(body->size == 0 && page->slice_count > 0);
     const bt_pqw_slice *slices = BT_VEC_ITEMS(&chunk->slices, bt_pqw_slice) + page->first_slice;
     BT_TRY(bt_pqw_shred(&scratch->shredder, chunk->column, slices, page->slice_count, body, err));
     page->levels_size = body->size;
@@ -24,22 +34,15 @@ batten_status bt_pqw_page_shred(const bt_pqw_chunk *chunk, bt_pqw_page *page,
 }
 
 batten_status bt_pqw_page_values(bt_pqw_scratch *scratch, const uint8_t **out, batten_error *err) {
-    const bt_pqw_shredder *shredder = &scratch->shredder;
-    const bt_pqw_column *column = shredder->column;
-    bool is_word = column->width == sizeof(uint32_t) || column->width == sizeof(uint64_t);
-    if (column->conversion == BT_PQW_SAME_BYTES && is_word &&
-        BT_VEC_COUNT(&shredder->values, bt_run) == 1) {
-        *out = bt_pqw_run_bytes(BT_VEC_ITEMS(&shredder->values, bt_run), column->width).data;
-        return BATTEN_OK;
-    }
     scratch->plain.size = 0;
-    BT_TRY(bt_pqw_put_plain(shredder, &scratch->plain, err));
+    BT_TRY(bt_pqw_put_plain(&scratch->shredder, &scratch->plain, err));
     *out = scratch->plain.data;
     return BATTEN_OK;
 }
 
 batten_status bt_pqw_page_encode(const bt_pqw_chunk *chunk, bt_pqw_page *page,
                                  bt_pqw_scratch *scratch, bt_vec *body, batten_error *err) {
+    BT_ASSERT(chunk->encoding != BT_PQ_RLE_DICTIONARY);
     BT_TRY(bt_pqw_page_shred(chunk, page, scratch, body, err));
     size_t count = (size_t)scratch->shredder.value_count;
     const uint8_t *plain;
@@ -54,63 +57,93 @@ batten_status bt_pqw_page_encode(const bt_pqw_chunk *chunk, bt_pqw_page *page,
     return bt_vec_check(body, err);
 }
 
-/* No query can use the bounds of a tensor's elements, so its values are read for the CRC alone. */
-static batten_status encode_mappable(const bt_pqw_chunk *chunk, bt_pqw_page *page,
+/* ---- Mappable pages ---- */
+
+void bt_pqw_observe_values(void *observer, batten_bytes copy) {
+    const bt_pqw_column *column = ((bt_pqw_value_observer *)observer)->column;
+    bt_pqw_page *page = ((bt_pqw_value_observer *)observer)->page;
+    page->crc = bt_crc32(page->crc, copy.data, copy.size);
+    if (column->is_float) page->statistics.nan_count += bt_pqw_count_nans(copy, column->width);
+}
+
+static batten_status copy_values(const bt_pqw_shredder *shredder, bt_pqw_page *page, size_t size,
+                                 bt_pqw_payload *out, batten_error *err) {
+    uint8_t *to = size < MIN_SEPARATE_VALUES
+                      ? bt_vec_extend(&out->bytes, size)
+                      : bt_buffer_new(BT_MAX(size, RECYCLED_SIZE), &out->copied_values);
+    if (!to) return bt_no_memory(err);
+    if (out->copied_values.data) out->copied_values.size = size;
+    bt_pqw_value_observer observer = {shredder->column, page};
+    for (size_t i = 0; i < BT_VEC_COUNT(&shredder->values, bt_run); i++) {
+        batten_bytes run =
+            bt_pqw_run_bytes(&BT_VEC_ITEMS(&shredder->values, bt_run)[i], shredder->column->width);
+        bt_copy_observed(&run, 1, to, bt_pqw_observe_values, &observer);
+        to += run.size;
+    }
+    return BATTEN_OK;
+}
+
+static batten_status list_uncopied_values(const bt_pqw_shredder *shredder, bt_pqw_page *page,
+                                          bt_pqw_payload *out, batten_error *err) {
+    for (size_t i = 0; i < BT_VEC_COUNT(&shredder->values, bt_run); i++) {
+        batten_bytes run =
+            bt_pqw_run_bytes(&BT_VEC_ITEMS(&shredder->values, bt_run)[i], shredder->column->width);
+        bt_vec_append(&out->uncopied_values, &run, sizeof run);
+        page->crc = bt_crc32(page->crc, run.data, run.size);
+    }
+    return bt_vec_check(&out->uncopied_values, err);
+}
+
+/* No query can use the bounds of a tensor's elements, so none are computed. */
+static batten_status finish_mappable(const bt_pqw_chunk *chunk, bt_pqw_page *page,
                                      bt_pqw_scratch *scratch, bt_pqw_payload *out,
                                      batten_error *err) {
     BT_TRY(bt_pqw_page_shred(chunk, page, scratch, &out->bytes, err));
+    size_t size = (size_t)scratch->shredder.value_count * chunk->column->width;
     page->statistics.state = BT_PQW_UNKNOWN_BOUNDS;
-    const bt_pqw_shredder *shredder = &scratch->shredder;
-    size_t width = chunk->column->width, runs = BT_VEC_COUNT(&shredder->values, bt_run);
-    if ((size_t)shredder->value_count * width < runs * SHORTEST_BORROWED_RUN) {
-        return bt_pqw_put_plain(shredder, &out->bytes, err);
-    }
-    for (size_t i = 0; i < runs; i++) {
-        batten_bytes bytes = bt_pqw_run_bytes(&BT_VEC_ITEMS(&shredder->values, bt_run)[i], width);
-        bt_vec_append(&out->borrowed, &bytes, sizeof bytes);
-    }
-    return bt_vec_check(&out->borrowed, err);
+    page->uncompressed_size = page->compressed_size = out->bytes.size + size;
+    page->crc = bt_crc32(0, out->bytes.data, out->bytes.size);
+    return size <= BT_STAGE_SIZE ? copy_values(&scratch->shredder, page, size, out, err)
+                                 : list_uncopied_values(&scratch->shredder, page, out, err);
 }
 
-batten_status bt_pqw_compress(bt_pq_codec codec, batten_bytes plain, bt_vec *out,
+/* ---- Other pages ---- */
+
+batten_status bt_pqw_compress(bt_pq_codec codec, batten_bytes bytes, bt_vec *out,
                               batten_error *err) {
     bt_codec method;
     BT_TRY(bt_pq_codec_find((int32_t)codec, &method, err));
     out->size = 0;
-    uint8_t *to = bt_vec_extend(out, bt_compress_bound(method, plain.size));
+    uint8_t *to = bt_vec_extend(out, bt_compress_bound(method, bytes.size));
     if (!to) return bt_no_memory(err);
-    return bt_compress(method, 0, plain, to, &out->size, err);
+    return bt_compress(method, 0, bytes, to, &out->size, err);
 }
 
-/* Sets `uncompressed_size` only if it compresses. */
-static batten_status fill_payload(const bt_pqw_chunk *chunk, bt_pqw_page *page,
-                                  bt_pqw_scratch *scratch, bt_pqw_payload *out, batten_error *err) {
-    if (chunk->is_mappable) return encode_mappable(chunk, page, scratch, out, err);
-    bool is_compressed = chunk->codec != BT_PQ_UNCOMPRESSED;
+static batten_status finish_encoded(const bt_pqw_chunk *chunk, bt_pqw_page *page,
+                                    bt_pqw_scratch *scratch, bt_pqw_payload *out,
+                                    batten_error *err) {
     bt_vec *body = &page->body;
     if (body->size == 0 && page->slice_count > 0) {
-        body = is_compressed ? &scratch->body : &out->bytes;
+        body = chunk->codec == BT_PQ_UNCOMPRESSED ? &out->bytes : &scratch->body;
         body->size = 0;
         BT_TRY(bt_pqw_page_encode(chunk, page, scratch, body, err));
-        if (!is_compressed) return BATTEN_OK;
     }
     page->uncompressed_size = body->size;
-    return bt_pqw_compress(chunk->codec, bt_vec_bytes(body), &out->bytes, err);
+    if (body != &out->bytes) {
+        BT_TRY(bt_pqw_compress(chunk->codec, bt_vec_bytes(body), &out->bytes, err));
+    }
+    bt_vec_free(&page->body);
+    page->compressed_size = out->bytes.size;
+    page->crc = bt_crc32(0, out->bytes.data, out->bytes.size);
+    return BATTEN_OK;
 }
 
 batten_status bt_pqw_page_finish(const bt_pqw_chunk *chunk, bt_pqw_page *page,
                                  bt_pqw_scratch *scratch, bt_pqw_payload *out, batten_error *err) {
-    out->bytes.size = out->borrowed.size = 0;
-    BT_TRY(fill_payload(chunk, page, scratch, out, err));
-    bt_vec_free(&page->body);
-    page->compressed_size = out->bytes.size;
-    page->crc = bt_crc32(0, out->bytes.data, out->bytes.size);
-    for (size_t i = 0; i < BT_VEC_COUNT(&out->borrowed, batten_bytes); i++) {
-        batten_bytes part = BT_VEC_ITEMS(&out->borrowed, batten_bytes)[i];
-        page->compressed_size += part.size;
-        page->crc = bt_crc32(page->crc, part.data, part.size);
-    }
-    if (chunk->codec == BT_PQ_UNCOMPRESSED) page->uncompressed_size = page->compressed_size;
+    out->bytes.size = out->uncopied_values.size = 0;
+    bt_buffer_release(&out->copied_values);
+    BT_TRY(chunk->is_mappable ? finish_mappable(chunk, page, scratch, out, err)
+                              : finish_encoded(chunk, page, scratch, out, err));
     if (BT_MAX(page->uncompressed_size, page->compressed_size) > INT32_MAX - BT_KIB) {
         return bt_fail(err, BATTEN_LIMIT, "a value does not fit Parquet's 2 GiB pages");
     }

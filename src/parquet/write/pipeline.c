@@ -100,10 +100,7 @@ batten_status bt_pqw_write_pages(const bt_pqw_chunk *chunks, size_t count, int t
     line.queue = bt_alloc_zeroed(line.capacity, sizeof *line.queue);
     if (!line.queue) return bt_no_memory(err);
     batten_status status = bt_parallel_for(threads, tasks, work, &line, err);
-    for (size_t i = 0; i < line.capacity; i++) {
-        bt_vec_free(&line.queue[i].payload.bytes);
-        bt_vec_free(&line.queue[i].payload.borrowed);
-    }
+    for (size_t i = 0; i < line.capacity; i++) bt_pqw_payload_free(&line.queue[i].payload);
     bt_free(line.queue);
     pthread_cond_destroy(&line.changed);
     pthread_mutex_destroy(&line.mutex);

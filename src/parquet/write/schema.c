@@ -158,7 +158,8 @@ static bool describe_leaf(const batten_schema *type, element *out) {
 
 /* ---- Schema elements ---- */
 
-/* The older annotation of the same meaning, for readers that know no other. */
+/* The legacy annotation, for readers that know no other. It implies UTC, but the format requires
+ * it on local times and timestamps too. */
 static int32_t converted_type(const bt_pq_logical *logical) {
     switch (logical->kind) {
     case BT_PQ_LOGICAL_STRING: return BT_PQ_CONVERTED_UTF8;
@@ -170,8 +171,12 @@ static int32_t converted_type(const bt_pq_logical *logical) {
     case BT_PQ_LOGICAL_INTEGER:
         return (logical->is_signed ? BT_PQ_CONVERTED_INT_8 : BT_PQ_CONVERTED_UINT_8) +
                __builtin_ctz(logical->bit_width / 8U);
+    case BT_PQ_LOGICAL_TIME:
+        if (logical->unit == BATTEN_NANOSECONDS) return BT_PQ_CONVERTED_NONE;
+        return logical->unit == BATTEN_MILLISECONDS ? BT_PQ_CONVERTED_TIME_MILLIS
+                                                    : BT_PQ_CONVERTED_TIME_MICROS;
     case BT_PQ_LOGICAL_TIMESTAMP:
-        if (!logical->is_utc || logical->unit == BATTEN_NANOSECONDS) return BT_PQ_CONVERTED_NONE;
+        if (logical->unit == BATTEN_NANOSECONDS) return BT_PQ_CONVERTED_NONE;
         return logical->unit == BATTEN_MILLISECONDS ? BT_PQ_CONVERTED_TIMESTAMP_MILLIS
                                                     : BT_PQ_CONVERTED_TIMESTAMP_MICROS;
     default: return BT_PQ_CONVERTED_NONE;

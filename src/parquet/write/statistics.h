@@ -34,6 +34,8 @@ static inline batten_bytes bt_pqw_bound_bytes(const bt_pqw_bound *bound) {
 /* Sets all but `null_count`, from `count` plain values. */
 void bt_pqw_find_bounds(const bt_pqw_column *column, const uint8_t *plain, size_t count,
                         bt_pqw_statistics *out);
+/* Counts the NaNs among plain floats that are `width` bytes wide. */
+int64_t bt_pqw_count_nans(batten_bytes plain, size_t width);
 void bt_pqw_merge_statistics(const bt_pqw_column *column, const bt_pqw_statistics *part,
                              bt_pqw_statistics *whole);
 /* Negative, zero or positive, in the column's order. */

@@ -60,7 +60,7 @@ static batten_status watch(bt_sink *sink, const batten_bytes *parts, size_t coun
     return BATTEN_OK;
 }
 
-static void a_small_commit_is_one_call_with_its_tensor_uncopied(void **unused) {
+static void a_small_commit_is_one_call_with_a_copy_of_its_tensor(void **unused) {
     (void)unused;
     batten_array *rows = records(1, true);
     bt_encoder *encoder = encoder_for(rows, (bt_encode_options){0});
@@ -68,7 +68,7 @@ static void a_small_commit_is_one_call_with_its_tensor_uncopied(void **unused) {
     bt_sink sink = {watch, &seen};
     assert_ok(encoder->ops->write_batch(encoder, &rows, 1, &sink, &test_error));
     assert_int_equal(seen.calls, 1);
-    assert_true(seen.saw_wanted);
+    assert_false(seen.saw_wanted); /* The caller may change it after its CRC is computed. */
     assert_true(encoder->entries.size < 400);
     bt_release(encoder);
     batten_array_release(rows);
@@ -285,7 +285,7 @@ static void salvage_takes_any_cut_and_any_damage(void **unused) {
 
 int main(void) {
     const struct CMUnitTest tests[] = {
-        cmocka_unit_test(a_small_commit_is_one_call_with_its_tensor_uncopied),
+        cmocka_unit_test(a_small_commit_is_one_call_with_a_copy_of_its_tensor),
         cmocka_unit_test(row_groups_stop_before_a_million),
         cmocka_unit_test(ordinals_stop_where_their_type_does),
         cmocka_unit_test(a_failing_sink_stops_every_thread_and_leaves_no_trace),

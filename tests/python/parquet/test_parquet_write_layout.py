@@ -71,6 +71,38 @@ def test_float_bounds_skip_nan_and_cover_both_zeros(path, dtype):
     assert bounds(math.nan) == (1,)
 
 
+@pytest.mark.parametrize("count", [100, 50_000, 2_200_000])
+@pytest.mark.parametrize("dtype", ["f2", "f4", "f8"])
+def test_the_nans_of_tensors_are_counted(path, dtype, count):
+    values = np.zeros(count, dtype)
+    values[:6] = [math.nan, -math.nan, math.inf, -math.inf, np.finfo(dtype).max, -1]
+    values.view(f"u{values.itemsize}")[-1] = values.view(f"u{values.itemsize}")[2] + 1
+    chunk = written(path, {"x": pa.ListArray.from_arrays([0, count], values)})[1][0]
+    assert chunk.entry[3][12] == {3: 0, 9: 3}
+    stored = pq.read_table(path, page_checksum_verification=True)["x"].chunk(0).values
+    assert stored.to_numpy().tobytes() == values.tobytes()
+    assert pl.read_parquet(path)["x"].list.len().to_list() == [count]
+
+
+@pytest.mark.parametrize(
+    ("type_", "legacy", "in_duckdb"),
+    [
+        (pa.timestamp("ms"), "TIMESTAMP_MILLIS", "TIMESTAMP"),
+        (pa.timestamp("us"), "TIMESTAMP_MICROS", "TIMESTAMP"),
+        (pa.timestamp("ns"), None, "TIMESTAMP_NS"),
+        (pa.time32("ms"), "TIME_MILLIS", "TIME"),
+        (pa.time64("us"), "TIME_MICROS", "TIME"),
+    ],
+)
+def test_local_times_have_their_legacy_annotation_and_stay_local(path, type_, legacy, in_duckdb):
+    table = pa.table({"x": pa.array([1000], type_)})
+    batten.write(path, table, sync=False)
+    query = f"select converted_type from parquet_schema('{path}') where name = 'x'"
+    assert duckdb.sql(query).fetchall() == [(legacy,)]
+    assert duckdb.sql(f"select typeof(x) from '{path}'").fetchall() == [(in_duckdb,)]
+    assert pq.read_table(path) == table == batten.open(path).to_arrow()
+
+
 def test_unsigned_and_decimal_order(path):
     for dtype in ("u1", "u2", "u4", "u8"):
         found = statistics_of(path, np.array([np.iinfo(dtype).max, 1], dtype))
