@@ -11,7 +11,7 @@ from . import _core, _dask
 from ._column import Column
 from ._display import printable
 from ._enums import CHECKSUMS, INT96_UNITS, Checksums, TimeUnit, choose, positive
-from ._errors import warn
+from ._errors import message_of, warn
 from ._filesystem import FileObject, bridge
 from ._libraries import adapter
 from ._piece import Piece
@@ -44,6 +44,8 @@ class Dataset(Rows):
         if _core.dataset_is_cut(handle):
             rows = _core.dataset_length(handle)
             warn(f"{printable(dataset._path)}: the stream is cut short after {rows} whole rows")
+        for message in _core.dataset_warnings(handle):
+            warn(message_of(message))
         return dataset
 
     @property

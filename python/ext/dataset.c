@@ -86,8 +86,21 @@ EXT_FUNCTION(dataset_files) {
     size_t count = batten_dataset_num_files(dataset);
     PyObject *list = PyList_New((Py_ssize_t)count);
     for (size_t i = 0; list && i < count; i++) {
-        PyObject *path = ext_path(batten_dataset_file(dataset, i));
+        const char *file = batten_dataset_file(dataset, i);
+        PyObject *path = file ? ext_path(file) : PyErr_NoMemory();
         if (!path || PyList_SetItem(list, (Py_ssize_t)i, path) < 0) Py_CLEAR(list);
+    }
+    return list;
+}
+
+EXT_FUNCTION(dataset_warnings) {
+    const batten_dataset *dataset;
+    if (!PyArg_ParseTuple(args, "O&", ext_to_dataset, &dataset)) return NULL;
+    size_t count = batten_dataset_num_warnings(dataset);
+    PyObject *list = PyList_New((Py_ssize_t)count);
+    for (size_t i = 0; list && i < count; i++) {
+        PyObject *message = PyBytes_FromString(batten_dataset_warning(dataset, i));
+        if (!message || PyList_SetItem(list, (Py_ssize_t)i, message) < 0) Py_CLEAR(list);
     }
     return list;
 }
@@ -218,11 +231,15 @@ EXT_FUNCTION(follower_next) {
 }
 
 PyMethodDef ext_dataset_functions[] = {
-    EXT_ENTRY(dataset_open),       EXT_ENTRY(dataset_open_paths),  EXT_ENTRY(dataset_open_bytes),
-    EXT_ENTRY(dataset_from_table), EXT_ENTRY(dataset_schema),      EXT_ENTRY(dataset_length),
-    EXT_ENTRY(dataset_path),       EXT_ENTRY(dataset_is_live),     EXT_ENTRY(dataset_is_cut),
-    EXT_ENTRY(dataset_files),      EXT_ENTRY(dataset_num_batches), EXT_ENTRY(dataset_row),
-    EXT_ENTRY(dataset_slice),      EXT_ENTRY(dataset_batch),       EXT_ENTRY(dataset_read),
-    EXT_ENTRY(dataset_take),       EXT_ENTRY(dataset_scan),        EXT_ENTRY(dataset_refresh),
-    EXT_ENTRY(dataset_follow),     EXT_ENTRY(follower_next),       {0},
+    EXT_ENTRY(dataset_open),        EXT_ENTRY(dataset_open_paths),
+    EXT_ENTRY(dataset_open_bytes),  EXT_ENTRY(dataset_from_table),
+    EXT_ENTRY(dataset_schema),      EXT_ENTRY(dataset_length),
+    EXT_ENTRY(dataset_path),        EXT_ENTRY(dataset_is_live),
+    EXT_ENTRY(dataset_is_cut),      EXT_ENTRY(dataset_files),
+    EXT_ENTRY(dataset_num_batches), EXT_ENTRY(dataset_row),
+    EXT_ENTRY(dataset_slice),       EXT_ENTRY(dataset_batch),
+    EXT_ENTRY(dataset_read),        EXT_ENTRY(dataset_take),
+    EXT_ENTRY(dataset_scan),        EXT_ENTRY(dataset_refresh),
+    EXT_ENTRY(dataset_follow),      EXT_ENTRY(follower_next),
+    EXT_ENTRY(dataset_warnings),    {0},
 };

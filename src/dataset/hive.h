@@ -1,4 +1,4 @@
-/* How a hive layout spells values in its `key=value` folder names, and how the files that Batten
+/* How a hive layout writes values in its `key=value` folder names, and how the files that Batten
  * puts there remember the keys' types, which the names alone would lose. */
 #ifndef BT_DATASET_HIVE_H
 #define BT_DATASET_HIVE_H
@@ -17,7 +17,7 @@ batten_status bt_hive_value_to_text(const batten_array *values, int64_t index, b
                                     batten_error *err);
 /* Appends `key=value/` such that it is one visible folder name, whatever either holds. */
 void bt_hive_append_folder(const char *key, batten_bytes value, bt_vec *path);
-/* The value as an array of length 1. BATTEN_SCHEMA unless that would be spelled as `text` again. */
+/* The value as an array of length 1. BATTEN_SCHEMA unless that would be written as `text` again. */
 batten_status bt_hive_parse(batten_bytes text, const batten_schema *type, batten_array **out,
                             batten_error *err);
 

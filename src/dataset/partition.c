@@ -1,8 +1,8 @@
 #include "dataset/partition.h"
 
-#include "base/utf8.h"
 #include "batten/builder.h"
 #include "dataset/hive.h"
+#include "dataset/names.h"
 #include "filter/filter.h"
 #include "type/find.h"
 
@@ -13,27 +13,6 @@ typedef struct key_walk {
     bt_vec key, value; /* Each has a NUL after it. */
 } key_walk;
 
-/* Undoes percent escapes, unless that would leave something other than text. */
-static void unescape(const char *text, size_t size, bt_vec *out) {
-    out->size = 0;
-    for (size_t i = 0; i < size; i++) {
-        bool is_escape = text[i] == '%' && i + 2 < size &&
-                         bt_hex_value((uint8_t)text[i + 1]) >= 0 &&
-                         bt_hex_value((uint8_t)text[i + 2]) >= 0;
-        int byte =
-            is_escape ? bt_hex_value((uint8_t)text[i + 1]) * 16 + bt_hex_value((uint8_t)text[i + 2])
-                      : text[i];
-        bt_vec_append_byte(out, (uint8_t)byte);
-        i += is_escape ? 2 : 0;
-    }
-    if (!bt_utf8_is_valid(out->data, out->size)) {
-        out->size = 0;
-        bt_vec_append(out, text, size);
-    }
-    bt_vec_append_byte(out, 0);
-    out->size -= !out->failed;
-}
-
 /* False at the end, or without memory. */
 static bool next_key(key_walk *walk) {
     if (walk->location.keys_from == BT_NO_KEYS) return false;
@@ -41,8 +20,10 @@ static bool next_key(key_walk *walk) {
     for (const char *end; (end = strchr(name, '/')); name = end + 1) {
         const char *equals = memchr(name, '=', (size_t)(end - name));
         if (!equals || equals == name) continue;
-        unescape(name, (size_t)(equals - name), &walk->key);
-        unescape(equals + 1, (size_t)(end - equals - 1), &walk->value);
+        bt_unescape_name((batten_bytes){(const uint8_t *)name, (size_t)(equals - name)},
+                         &walk->key);
+        bt_unescape_name((batten_bytes){(const uint8_t *)equals + 1, (size_t)(end - equals - 1)},
+                         &walk->value);
         walk->location.keys_from = (size_t)(end + 1 - walk->location.path);
         return !walk->key.failed && !walk->value.failed;
     }
@@ -60,7 +41,7 @@ static bool is_null(const bt_vec *value) {
     return bt_bytes_equal(bt_vec_bytes(value), bt_text(BT_HIVE_NULL));
 }
 
-/* Only the one spelling of an integer counts: as numbers, "007" and "+7" would lose something. */
+/* Only the plain form of an integer counts: as numbers, "007" and "+7" would lose something. */
 static bool parse_integer(const bt_vec *value, int64_t *out) {
     bool is_negative = value->size > 0 && value->data[0] == '-';
     size_t first = is_negative;

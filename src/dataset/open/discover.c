@@ -5,42 +5,10 @@
 #include <stdlib.h>
 
 #include "base/interrupt.h"
+#include "dataset/foreign/detect.h"
 #include "dataset/open/side_files.h"
 
 enum { MAX_FOLDER_DEPTH = 64 };
-
-static bool is_digit(char c) {
-    return c >= '0' && c <= '9';
-}
-
-/* Compares the numbers that both texts start with, and moves past them. */
-static int compare_numbers(const char **a, const char **b) {
-    *a += strspn(*a, "0");
-    *b += strspn(*b, "0");
-    size_t a_size = strspn(*a, "0123456789"), b_size = strspn(*b, "0123456789");
-    int order = a_size == b_size ? memcmp(*a, *b, a_size) : a_size < b_size ? -1 : 1;
-    *a += a_size;
-    *b += b_size;
-    return order;
-}
-
-/* A folder's files stay together. */
-static int rank_of(char c) {
-    return c == '/' ? 1 : c == '\0' ? 0 : (unsigned char)c + 1;
-}
-
-int bt_natural_order(const char *a, const char *b) {
-    for (const char *x = a, *y = b; *x || *y;) {
-        int order =
-            is_digit(*x) && is_digit(*y) ? compare_numbers(&x, &y) : rank_of(*x++) - rank_of(*y++);
-        if (order != 0) return order;
-    }
-    return strcmp(a, b);
-}
-
-bool bt_is_glob(const char *path) {
-    return strpbrk(path, "*?[") != NULL;
-}
 
 typedef struct entry {
     const char *name;
@@ -53,13 +21,18 @@ typedef struct folder {
     batten_file_info info;
     bt_arena names;
     bt_vec entries;
+    const char *path;
     bool has_manifest;
+    unsigned marks;
+    bt_foreign_table *table; /* Retained: another library's table that it is, or lies in. */
 } folder;
 
 typedef struct search {
     batten_dataset *dataset;
     size_t keys_from;
     bt_vec *fragments;
+    bool wants_other_tables; /* See `has_other_tables` of bt_foreign_table. */
+    bool has_skipped_others;
 } search;
 
 static batten_status add_entry(void *context, const char *name, bool is_folder, batten_error *err) {
@@ -68,6 +41,7 @@ static batten_status add_entry(void *context, const char *name, bool is_folder, 
     if (!found.name) return bt_no_memory(err);
     listed->has_manifest |=
         strcmp(name, BT_MANIFEST_NAME) == 0 || strcmp(name, BT_PLAIN_MANIFEST_NAME) == 0;
+    listed->marks |= bt_foreign_marks_of(name, is_folder);
     bt_vec_append(&listed->entries, &found, sizeof found);
     return bt_vec_check(&listed->entries, err);
 }
@@ -76,9 +50,30 @@ static int by_name(const void *a, const void *b) {
     return bt_natural_order(((const entry *)a)->name, ((const entry *)b)->name);
 }
 
+static bool is_child(const char *path, const char *parent) {
+    const char *name = path + strlen(parent);
+    return strchr(name + strspn(name, "/"), '/') == NULL;
+}
+
+/* A table's log is read before its folders are listed. Otherwise a commit in between could replace
+ * files that were listed with others that were not. */
+static batten_status list_entries(const bt_access *access, folder *out, batten_error *err) {
+    const folder *parent = out->parent;
+    if (parent) out->table = bt_retain(parent->table);
+    if (!out->table && (!parent || !is_child(out->path, parent->path)))
+        BT_TRY(bt_foreign_table_above(access, out->path, &out->table, err));
+    BT_TRY(bt_folder_list(access->filesystem, out->path, add_entry, out, err));
+    bt_foreign_table *own = NULL;
+    if (!out->has_manifest) BT_TRY(bt_foreign_table_at(access, out->path, out->marks, &own, err));
+    if (!own) return BATTEN_OK;
+    bt_release(out->table);
+    out->table = own;
+    out->entries.size = 0;
+    return bt_folder_list(access->filesystem, out->path, add_entry, out, err);
+}
+
 /* A folder that a link leads back into is left empty. The caller frees it, on failure too. */
-static batten_status list_folder(const search *state, const char *path, folder *out,
-                                 batten_error *err) {
+static batten_status list_folder(search *state, const char *path, folder *out, batten_error *err) {
     const batten_filesystem *filesystem = state->dataset->access.filesystem;
     BT_TRY(bt_check_interrupt(err));
     if (!filesystem->read_many) BT_TRY(bt_path_info(filesystem, path, &out->info, NULL, err));
@@ -89,18 +84,20 @@ static batten_status list_folder(const search *state, const char *path, folder *
             return bt_fail(err, BATTEN_LIMIT, "%s: folders nest more than %d deep", path, depth);
         }
     }
-    BT_TRY(bt_folder_list(filesystem, path, add_entry, out, err));
+    out->path = path;
+    BT_TRY(list_entries(&state->dataset->access, out, err));
     size_t count = BT_VEC_COUNT(&out->entries, entry);
     if (count > 1) qsort(out->entries.data, count, sizeof(entry), by_name);
     return BATTEN_OK;
 }
 
 static void free_folder(folder *listed) {
+    bt_release(listed->table);
     bt_vec_free(&listed->entries);
     bt_arena_free(&listed->names);
 }
 
-static batten_status add_file(const search *state, const char *path, const bt_listing *listing,
+static batten_status add_file(search *state, const char *path, const bt_listing *listing,
                               const bt_part *part, batten_error *err) {
     bt_fragment fragment = {.batches = -1, .listing = listing, .part = part};
     fragment.location.path = bt_arena_text(&state->dataset->arena, bt_text(path));
@@ -113,7 +110,7 @@ static batten_status add_file(const search *state, const char *path, const bt_li
     return BATTEN_OK;
 }
 
-static batten_status add_listed(const search *state, const char *path, batten_error *err) {
+static batten_status add_listed(search *state, const char *path, batten_error *err) {
     bt_listing *listing = NULL;
     batten_status status = bt_listing_open(&state->dataset->access, path, NULL, &listing, err);
     for (size_t i = 0; listing && i < listing->manifest->part_count && status == BATTEN_OK; i++) {
@@ -126,12 +123,35 @@ static batten_status add_listed(const search *state, const char *path, batten_er
     return status;
 }
 
-static batten_status add_folder(const search *state, const char *path, const folder *parent,
+/* Takes the table's word for which files lie below `path`, so that a missing one is an error. */
+static batten_status add_table_files(search *state, const char *path, bt_foreign_table *table,
+                                     batten_error *err) {
+    const char *within = path + strlen(table->root);
+    within += strspn(within, "/");
+    size_t size = strlen(within);
+    while (size > 0 && within[size - 1] == '/') size--;
+    for (size_t i = 0; i < BT_VEC_COUNT(&table->files, const char *); i++) {
+        const char *file = BT_VEC_ITEMS(&table->files, const char *)[i];
+        if (size > 0 && (strncmp(file, within, size) != 0 || file[size] != '/')) continue;
+        const char *whole = bt_foreign_join(table, path, file + size + (size > 0));
+        BT_TRY(whole ? add_file(state, whole, NULL, NULL, err) : bt_no_memory(err));
+    }
+    return BATTEN_OK;
+}
+
+static batten_status add_folder(search *state, const char *path, const folder *parent,
                                 batten_error *err) {
     folder listed = {.parent = parent};
-    batten_status status = list_folder(state, path, &listed, err);
-    if (status == BATTEN_OK && listed.has_manifest) status = add_listed(state, path, err);
-    size_t count = listed.has_manifest ? 0 : BT_VEC_COUNT(&listed.entries, entry);
+    size_t count = 0;
+    batten_status status;
+    BT_TRY_OR_DONE(list_folder(state, path, &listed, err));
+    if (listed.has_manifest) {
+        status = add_listed(state, path, err);
+    } else if (listed.table) {
+        status = add_table_files(state, path, listed.table, err);
+    } else {
+        count = BT_VEC_COUNT(&listed.entries, entry);
+    }
     for (size_t i = 0; i < count && status == BATTEN_OK; i++) {
         entry found = BT_VEC_ITEMS(&listed.entries, entry)[i];
         if (bt_is_hidden(found.name, found.is_folder)) continue;
@@ -142,6 +162,7 @@ static batten_status add_folder(const search *state, const char *path, const fol
                                    : add_file(state, child, NULL, NULL, err);
         bt_free(child);
     }
+done:
     free_folder(&listed);
     return status;
 }
@@ -156,17 +177,28 @@ static pattern rest_of(pattern glob) {
     return (pattern){glob.names + 1, glob.count - 1};
 }
 
-static batten_status add_matches(const search *state, const char *path, pattern glob,
+static batten_status add_matches(search *state, const char *path, pattern glob,
                                  const folder *parent, batten_error *err);
 
-static batten_status add_match(const search *state, const char *path, entry found, pattern rest,
+static batten_status add_matched_file(search *state, const char *path, const folder *parent,
+                                      batten_error *err) {
+    const bt_foreign_table *table = parent ? parent->table : NULL;
+    if (!table || bt_foreign_table_has(table, path) ||
+        (table->has_other_tables && state->wants_other_tables)) {
+        return add_file(state, path, NULL, NULL, err);
+    }
+    state->has_skipped_others |= table->has_other_tables;
+    return BATTEN_OK;
+}
+
+static batten_status add_match(search *state, const char *path, entry found, pattern rest,
                                const folder *parent, batten_error *err) {
     if (rest.count > 0 && !found.is_folder) return BATTEN_OK;
     char *child = bt_path_join(path, found.name);
     batten_status status = !child            ? bt_no_memory(err)
                            : rest.count > 0  ? add_matches(state, child, rest, parent, err)
                            : found.is_folder ? add_folder(state, child, parent, err)
-                                             : add_file(state, child, NULL, NULL, err);
+                                             : add_matched_file(state, child, parent, err);
     bt_free(child);
     return status;
 }
@@ -179,7 +211,7 @@ static bool matches(const char *name_pattern, entry found) {
     return fnmatch(name_pattern, found.name, FNM_NOESCAPE) == 0;
 }
 
-static batten_status add_wildcard_matches(const search *state, const char *path, pattern glob,
+static batten_status add_wildcard_matches(search *state, const char *path, pattern glob,
                                           const folder *parent, batten_error *err) {
     bool is_deep = strcmp(glob.names[0], "**") == 0;
     if (is_deep && glob.count == 1) return add_folder(state, path, parent, err);
@@ -199,7 +231,7 @@ static batten_status add_wildcard_matches(const search *state, const char *path,
 }
 
 /* A name that exists as it is written stands for itself, whatever characters it has. */
-static batten_status add_matches(const search *state, const char *path, pattern glob,
+static batten_status add_matches(search *state, const char *path, pattern glob,
                                  const folder *parent, batten_error *err) {
     char *literal = bt_path_join(path, glob.names[0]);
     if (!literal) return bt_no_memory(err);
@@ -237,7 +269,7 @@ static void sort_matches(bt_vec *fragments, size_t first) {
     fragments->size = (first + kept) * sizeof *found;
 }
 
-static batten_status add_glob(const search *state, const char *path, batten_error *err) {
+static batten_status add_glob(search *state, const char *path, batten_error *err) {
     size_t base_size = (size_t)(strpbrk(path + state->keys_from, "*?[") - path);
     while (base_size > 0 && path[base_size - 1] != '/') base_size--;
     bt_arena arena = {0};
@@ -275,6 +307,10 @@ batten_status bt_discover(batten_dataset *dataset, bt_location origin, bt_vec *f
     size_t first = BT_VEC_COUNT(fragments, bt_fragment);
     BT_TRY(is_folder ? add_folder(&state, origin.path, NULL, err)
                      : add_glob(&state, origin.path, err));
+    if (BT_VEC_COUNT(fragments, bt_fragment) == first && state.has_skipped_others) {
+        state.wants_other_tables = true;
+        BT_TRY(add_glob(&state, origin.path, err));
+    }
     if (BT_VEC_COUNT(fragments, bt_fragment) > first) {
         if (!is_folder) sort_matches(fragments, first);
         return bt_drop_side_files(&dataset->access, fragments, first, err);

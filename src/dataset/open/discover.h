@@ -3,13 +3,11 @@
 #define BT_DATASET_OPEN_DISCOVER_H
 
 #include "dataset/dataset.h"
+#include "dataset/names.h"
 
 /* Appends a bt_fragment for each data file of a path, folder or glob, in natural order. Their
  * paths lie in the dataset's arena. The caller releases their listings, on failure too. */
 batten_status bt_discover(batten_dataset *dataset, bt_location origin, bt_vec *fragments,
                           batten_error *err);
-/* As strcmp(), but with runs of digits compared as numbers. */
-int bt_natural_order(const char *a, const char *b);
-bool bt_is_glob(const char *path);
 
 #endif

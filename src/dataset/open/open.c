@@ -23,13 +23,6 @@ done:
     return bt_dataset_finish(status, dataset, out);
 }
 
-static const char *join_in(bt_arena *arena, const char *folder, const char *name) {
-    char *joined = bt_path_join(folder, name);
-    const char *kept = joined ? bt_arena_text(arena, bt_text(joined)) : NULL;
-    bt_free(joined);
-    return kept;
-}
-
 batten_status bt_dataset_list_parts(batten_dataset *dataset, const bt_listing *listing,
                                     bt_span rows, batten_error *err) {
     const bt_manifest *manifest = listing->manifest;
@@ -42,7 +35,7 @@ batten_status bt_dataset_list_parts(batten_dataset *dataset, const bt_listing *l
     BT_TRY(bt_dataset_reserve(dataset, count, err));
     for (size_t i = 0; i < count; i++) {
         const bt_part *part = &manifest->parts[first + i];
-        const char *path = join_in(&dataset->arena, dataset->origins->path, part->file);
+        const char *path = bt_path_join_in(&dataset->arena, dataset->origins->path, part->file);
         if (!path) return bt_no_memory(err);
         dataset->fragments[i] = (bt_fragment){.location = {path, BT_NO_KEYS},
                                               .rows = part->rows,

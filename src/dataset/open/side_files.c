@@ -1,31 +1,10 @@
 #include "dataset/open/side_files.h"
 
-#include <strings.h>
-
 #include "base/interrupt.h"
+#include "dataset/names.h"
 
 /* A folder may hold a million images beside its table, so only a few of a kind are opened. */
 enum { SAMPLES_PER_ENDING = 8, SAMPLE_SIZE = 512 };
-
-bool bt_is_hidden(const char *name, bool is_folder) {
-    return name[0] == '.' || (name[0] == '_' && !(is_folder && strchr(name, '=')));
-}
-
-static bool ends_with(const char *name, const char *ending) {
-    size_t size = strlen(name), ending_size = strlen(ending);
-    return size >= ending_size && strcasecmp(name + size - ending_size, ending) == 0;
-}
-
-bool bt_is_side_file(const char *name) {
-    static const char *const endings[] = {".crc",    ".md5",      ".sha1",    ".sha256", ".sha512",
-                                          ".tmp",    ".lock",     ".log",     ".md",     ".txt",
-                                          ".json",   ".yaml",     ".yml",     "SUMS",    "README",
-                                          "LICENSE", "_$folder$", "Thumbs.db"};
-    for (size_t i = 0; i < BT_COUNT_OF(endings); i++) {
-        if (ends_with(name, endings[i])) return true;
-    }
-    return strcmp(name, BT_PLAIN_MANIFEST_NAME) == 0;
-}
 
 /* The name's last dot and what follows it; empty if it has no dot. */
 static const char *ending_of(const char *name) {
@@ -40,7 +19,7 @@ static bool promises_data(const char *name) {
                                           ".parquet.gz", ".parquet.zst", ".arrow.gz", ".arrow.zst"};
     if (bt_format_from_path(name) != BATTEN_FORMAT_AUTO) return true;
     for (size_t i = 0; i < BT_COUNT_OF(endings); i++) {
-        if (ends_with(name, endings[i])) return true;
+        if (bt_ends_with(name, endings[i])) return true;
     }
     if (!strchr(name, '.') && name[0] >= '0' && name[0] <= '9') return true;
     /* `part-0.parquet.dvc` and the like describe a part. */

@@ -93,6 +93,14 @@ def test_a_folder_of_another_format_is_not_an_empty_table(tmp_path):
         batten.open(tmp_path)
 
 
+def test_files_with_no_column_in_common_combine_with_a_warning(tmp_path):
+    paths = [put(tmp_path / "orders.parquet", n=[1]), put(tmp_path / "users.parquet", name=["a"])]
+    for source in (tmp_path, paths, f"{tmp_path}/*"):
+        with pytest.warns(UserWarning, match=r"users\.parquet.*no column in common.*orders"):
+            rows = list(batten.open(source))
+        assert rows == [{"n": 1, "name": None}, {"n": None, "name": "a"}]
+
+
 def test_a_path_that_exists_is_not_a_glob(tmp_path, monkeypatch):
     for n, name in enumerate(["run[1]/a*.parquet", "run[1]/ab.parquet", "run1/ab.parquet"]):
         put(tmp_path / name, n=[n])

@@ -1,0 +1,139 @@
+"""Other libraries' table formats: the right rows, or a refusal that says what the folder is."""
+
+import json
+
+import batten
+import fsspec
+import pyarrow as pa
+import pytest
+from support.sources import write_with_pyarrow
+
+
+def put(path, *numbers):
+    write_with_pyarrow(path, pa.table({"n": numbers}))
+
+
+def numbers(source):
+    return sorted(batten.open(source)["n"])
+
+
+def ways_to(table):
+    """The folder itself, its parent, globs, and a copy behind a URL."""
+    url = f"memory://{table.parent.name}/t"
+    fsspec.filesystem("memory").put(str(table), url, recursive=True)
+    return [table, table.parent, f"{table}/**/*.*", f"{table.parent}/*/**/*", url, f"{url}/**/*"]
+
+
+def assert_refused(table, message):
+    for source in ways_to(table):
+        with pytest.raises(batten.UnsupportedError, match=message):
+            batten.open(source)
+
+
+@pytest.mark.parametrize("has_checkpoint", [False, True])
+def test_a_delta_table_gives_the_rows_that_deltalake_gives(tmp_path, has_checkpoint):
+    deltalake = pytest.importorskip("deltalake")
+    table = tmp_path / "t"
+    for start in range(0, 12, 4):
+        rows = pa.table({"n": range(start, start + 4), "site": ["a b%", "c"] * 2})
+        deltalake.write_deltalake(table, rows, mode="append", partition_by=["site"])
+    assert numbers(table) == list(range(12))
+    deltalake.DeltaTable(table).delete("n = 1")
+    if has_checkpoint:
+        deltalake.DeltaTable(table).create_checkpoint()
+        for version in range(3):
+            (table / f"_delta_log/{version:020}.json").unlink()
+    deltalake.DeltaTable(table).delete("n = 6")
+    wanted = [n for n in range(12) if n not in (1, 6)]
+    assert [numbers(source) for source in ways_to(table)] == [wanted] * 6
+    assert set(batten.open(table)["site"]) == {"a b%", "c"}
+    assert numbers(table / "site=c") == numbers(f"{table}/site=c/*.parquet") == [3, 5, 7, 9, 11]
+
+
+ADD = {"add": {"path": "a.parquet"}}
+
+
+@pytest.mark.parametrize(
+    ("versions", "reason"),
+    [
+        ({0: [{"add": {"path": "a.parquet", "deletionVector": {"storageType": "u"}}}]}, "vectors"),
+        ({0: [ADD, {"metaData": {"schemaString": '"delta.columnMapping.physicalName"'}}]}, "names"),
+        ({0: [ADD, {"metaData": {"partitionColumns": ["day"]}}]}, "partition values"),
+        ({0: [ADD, {"protocol": {"readerFeatures": ["catalogManaged"]}}]}, "feature"),
+        ({0: [{"add": {"path": "../a.parquet"}}]}, "outside"),
+        ({0: [ADD], 2: []}, "lacks a version"),
+    ],
+)
+def test_a_delta_table_that_its_files_do_not_describe_is_refused(tmp_path, versions, reason):
+    put(tmp_path / "t/a.parquet", 1)
+    (tmp_path / "t/_delta_log").mkdir()
+    for version, actions in versions.items():
+        lines = "".join(json.dumps(action) + "\n" for action in actions)
+        (tmp_path / f"t/_delta_log/{version:020}.json").write_text(lines)
+    assert_refused(tmp_path / "t", f"Delta table.*{reason}")
+
+
+def iceberg(table, data_files=2, delete_files=0, name="n"):
+    put(table / "data/a.parquet", 1)
+    put(table / "data/b.parquet", 2)
+    summary = {"total-data-files": str(data_files), "total-delete-files": str(delete_files)}
+    metadata = {
+        "current-snapshot-id": 7,
+        "snapshots": [{"snapshot-id": 3}, {"snapshot-id": 7, "summary": summary}],
+        "current-schema-id": 1,
+        "schemas": [
+            {"schema-id": i, "fields": [{"id": 1, "name": each, "type": "long"}]}
+            for i, each in enumerate(["n", name])
+        ],
+    }
+    (table / "metadata").mkdir()
+    (table / "metadata/snap-7.avro").write_bytes(b"Obj\x01")
+    (table / "metadata/v9.metadata.json").write_text("{}")
+    (table / "metadata/v10.metadata.json").write_text(json.dumps(metadata))
+    return table
+
+
+def test_an_iceberg_table_that_was_only_appended_to_reads(tmp_path):
+    table = iceberg(tmp_path / "t")
+    assert [numbers(source) for source in [*ways_to(table), table / "data"]] == [[1, 2]] * 7
+
+
+@pytest.mark.parametrize("change", [{"data_files": 1}, {"delete_files": 1}, {"name": "m"}])
+def test_any_other_iceberg_table_is_refused(tmp_path, change):
+    table = iceberg(tmp_path / "t", **change)
+    assert_refused(table, "Iceberg table")
+    with pytest.raises(batten.UnsupportedError, match="Iceberg table"):
+        batten.open(f"{table}/data/*.parquet")
+
+
+@pytest.mark.parametrize(
+    "change",
+    [
+        "x/a-0_0-1-1_200.parquet",
+        "x/c-0_0-1-1_300.parquet",
+        "x/.a-0_100.log.1_0-1-1",
+        ".hoodie/300.replacecommit",
+    ],
+)
+def test_a_hudi_table_reads_until_a_row_of_it_changes(tmp_path, change):
+    table = tmp_path / "t"
+    put(table / "x/a-0_0-1-1_100.parquet", 1)
+    put(table / "x/b-0_0-1-1_200.parquet", 2)
+    (table / ".hoodie").mkdir()
+    for name in ("100.commit", "200.commit", "300.inflight"):
+        (table / ".hoodie" / name).write_text("{}")
+    assert numbers(table) == [1, 2]
+    (table / change).write_text("changed")
+    assert_refused(table, "Hudi table")
+
+
+@pytest.mark.parametrize("is_saved", [True, False])
+def test_hugging_faces_cached_results_are_not_its_rows(tmp_path, is_saved):
+    table = tmp_path / "t"
+    put(table / "data-0.arrow", 1, 2)
+    put(table / "cache-1a.arrow", 10, 20)
+    (table / "dataset_info.json").write_text("{}")
+    if is_saved:
+        (table / "state.json").write_text('{"_data_files": [{"filename": "data-0.arrow"}]}')
+    assert [numbers(source) for source in ways_to(table)] == [[1, 2]] * 6
+    assert numbers(f"{table}/cache-*") == [10, 20]
