@@ -140,3 +140,12 @@ void bt_json_print_edited(const bt_json *root, bt_json_edit *edits, size_t count
     if (count > 0) qsort(edits, count, sizeof *edits, order_edits);
     print_value(&(printer){edits, count, out}, root);
 }
+
+bool bt_json_counts(const bt_json *array, bt_vec *out) {
+    for (const bt_json *item = bt_json_first(array); item; item = bt_json_next(array, item)) {
+        int64_t count;
+        if (!bt_json_int64(item, &count) || count < 0) return false;
+        bt_vec_append(out, &count, sizeof count);
+    }
+    return bt_json_type_of(array) == BT_JSON_ARRAY;
+}

@@ -10,6 +10,10 @@
  * BATTEN_NO_MEMORY. */
 batten_status bt_json_parse(batten_bytes text, bt_json **out, batten_error *err);
 
+/* Appends an int64_t for each item. False unless `array` holds only integers that are not negative.
+ * The caller checks the vec. */
+bool bt_json_counts(const bt_json *array, bt_vec *out);
+
 /* Appends UTF-8 text with quotes, backslashes and all control characters escaped. */
 void bt_json_escape(batten_bytes text, bt_vec *out);
 

@@ -83,6 +83,10 @@ typedef struct bt_reader_ops {
     batten_status (*fingerprint)(const bt_reader *reader, int64_t batch, uint64_t *out,
                                  bool *has_one, batten_error *err);
 
+    /* Optional. Each appends the text that the file stores, if any: lineage.h interprets it. */
+    batten_status (*terms)(const bt_reader *reader, int64_t batch, bt_vec *out, batten_error *err);
+    batten_status (*history)(const bt_reader *reader, bt_vec *out, batten_error *err);
+
     /* Optional. `field` leads through structs to a leaf. One zone, or with `by_page` one a page. */
     batten_status (*zones)(const bt_reader *reader, int64_t batch, bt_field_path field,
                            bool by_page, bt_zones *out, batten_error *err);

@@ -22,6 +22,7 @@ typedef struct bt_settings {
     bt_read_options reading; /* For rows that are rewritten. */
     int64_t batch_rows;
     bool no_overwrite;
+    bool merges; /* Small commits are merged as the log grows, and at close. */
     bt_durability durability;
     batten_schema *declared;     /* Or NULL. */
     batten_schema *metadata;     /* A struct of no fields. */

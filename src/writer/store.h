@@ -2,6 +2,7 @@
 #ifndef BT_WRITER_STORE_H
 #define BT_WRITER_STORE_H
 
+#include "writer/change.h"
 #include "writer/compact.h"
 #include "writer/settings.h"
 
@@ -21,6 +22,15 @@ typedef struct bt_store_ops {
     batten_status (*close)(bt_store *store, batten_error *err);
     /* Removes the store's temporary, which is all that it leaves beside the committed state. */
     void (*tidy)(bt_store *store);
+
+    /* Optional. Makes a change as one commit, between others, and tells how many rows it removed.
+     */
+    batten_status (*change)(bt_store *store, const bt_change *change, int64_t *removed,
+                            batten_error *err);
+    /* Optional. Between commits, does one step of the merging or reclaiming that is due, and sets
+     * `*has_more` if another should follow. Commits may come between steps. It is cheap when
+     * nothing is due, and work that lacks disk space is skipped. `close` does the last of it. */
+    batten_status (*upkeep)(bt_store *store, bool *has_more, batten_error *err);
 } bt_store_ops;
 
 /* The first member of each kind of store. Ends with bt_release(), which changes nothing on disk. */
