@@ -5,7 +5,7 @@
 #include "ipc/inspect.h"
 #include "ipc/ipc.h"
 #include "parquet/encoder.h"
-#include "parquet/reader.h"
+#include "parquet/read/open.h"
 
 const uint8_t bt_marker[BT_MARKER_SIZE] = {0xFF, 0xFF, 0xFF, 0xFF, 0, 0, 0, 0};
 

@@ -1,5 +1,5 @@
-/* ALP: vectors of floats, stored as bit-packed decimal integers, with exceptions beside them. */
-#include "parquet/read/encodings.h"
+#include "parquet/read/alp.h"
+
 #include "parquet/read/kernels.h"
 
 enum { HEADER_SIZE = 7, STEP = 256 };

@@ -4,7 +4,7 @@
 
 #include "array/take.h"
 
-static size_t picked_count(const bt_pq_field *field, const bt_projection *projection) {
+static size_t projected_count(const bt_pq_field *field, const bt_projection *projection) {
     if (field->child_count == 0) return 0;
     return projection ? projection->count : field->schema->child_count;
 }
@@ -13,14 +13,14 @@ static bt_pick pick_at(const bt_projection *projection, size_t index) {
     return projection ? projection->picks[index] : (bt_pick){index, NULL};
 }
 
-/* A struct with no children picked still needs a column, for its nulls. */
+/* A struct with no children in the projection still needs a column, for its nulls. */
 size_t bt_pq_list_columns(const bt_pq_field *field, const bt_projection *projection, size_t *out) {
-    size_t picked = picked_count(field, projection), count = 0;
-    if (picked == 0 && field->parent) {
+    size_t children = projected_count(field, projection), count = 0;
+    if (children == 0 && field->parent) {
         if (out) *out = field->node->first_column;
         return 1;
     }
-    for (size_t i = 0; i < picked; i++) {
+    for (size_t i = 0; i < children; i++) {
         bt_pick pick = pick_at(projection, i);
         count +=
             bt_pq_list_columns(&field->children[pick.child], pick.within, out ? out + count : NULL);
@@ -30,18 +30,18 @@ size_t bt_pq_list_columns(const bt_pq_field *field, const bt_projection *project
 
 typedef struct assembly {
     const bt_pq_metadata *metadata;
-    bt_pq_strip *const *next;
+    bt_pq_decoded *const *next;
     bt_pq_budget *budget;
     batten_error *err;
 } assembly;
 
-static batten_status in_strip(batten_status status, const assembly *state,
-                              const bt_pq_strip *strip) {
-    size_t column = bt_pq_last_layer(strip)->field->node->first_column;
+static batten_status in_column(batten_status status, const assembly *state,
+                               const bt_pq_decoded *decoded) {
+    size_t column = bt_pq_leaf_nesting(decoded)->field->node->first_column;
     return bt_pq_in_column(status, &state->metadata->columns[column], state->err);
 }
 
-static bool same_validity(const bt_pq_layer *a, const bt_pq_layer *b) {
+static bool same_validity(const bt_pq_nesting *a, const bt_pq_nesting *b) {
     if (!a->validity.data || !b->validity.data) {
         const uint8_t *either = a->validity.data ? a->validity.data : b->validity.data;
         return !either || bt_bits_run(either, 0, a->length, true) == a->length;
@@ -53,35 +53,38 @@ static bool same_validity(const bt_pq_layer *a, const bt_pq_layer *b) {
     return same;
 }
 
-/* Each column repeats the lists and nulls above it. Those of the first are used. */
-static batten_status check_agreement(const assembly *state, const bt_pq_strip *first,
+/* Sibling columns each store the lists and nulls of their common parents. The first column's are
+ * used, so the others must agree with them. */
+static batten_status check_agreement(const assembly *state, const bt_pq_decoded *first,
                                      size_t depth) {
-    const bt_pq_strip *other = *state->next;
+    const bt_pq_decoded *other = *state->next;
     for (size_t i = 0; i < depth; i++) {
-        const bt_pq_layer *a = &first->layers[i], *b = &other->layers[i];
+        const bt_pq_nesting *a = &first->nesting[i], *b = &other->nesting[i];
         if (a->length != b->length || !same_validity(a, b) ||
             !bt_bytes_equal(bt_buffer_bytes(&a->offsets), bt_buffer_bytes(&b->offsets))) {
-            return in_strip(bt_corrupt(state->err, "its levels disagree with those of its sibling"),
-                            state, other);
+            return in_column(
+                bt_corrupt(state->err, "its levels disagree with those of its sibling"), state,
+                other);
         }
     }
     return BATTEN_OK;
 }
 
-static batten_status as_list_view(batten_array plan, const bt_pq_layer *layer, batten_array **out,
-                                  batten_error *err) {
-    uint8_t *sizes = bt_buffer_new((size_t)layer->length * layer->offset_width, &plan.values);
+static batten_status as_list_view(batten_array plan, const bt_pq_nesting *nesting,
+                                  batten_array **out, batten_error *err) {
+    uint8_t *sizes = bt_buffer_new((size_t)nesting->length * nesting->offset_width, &plan.values);
     if (!sizes) return bt_no_memory(err);
-    for (int64_t i = 0; i < layer->length; i++) {
-        bt_store_integer(sizes, layer->offset_width, i,
-                         bt_pq_offset_at(layer, i + 1) - bt_pq_offset_at(layer, i));
+    for (int64_t i = 0; i < nesting->length; i++) {
+        bt_store_integer(sizes, nesting->offset_width, i,
+                         bt_pq_offset_at(nesting, i + 1) - bt_pq_offset_at(nesting, i));
     }
     batten_status status = bt_array_new(&plan, out, err);
     bt_buffer_release(&plan.values);
     return status;
 }
 
-/* About the bytes of one null value, which for fixed sizes only the schema's word bounds. */
+/* About the bytes of one null value, which for a fixed-size list can be as large as the schema
+ * claims. */
 static double null_size(const batten_schema *schema) {
     double size = (double)(bt_value_width(schema) + bt_offset_width(schema)) + 0.125;
     double each = schema->type == BATTEN_TYPE_FIXED_LIST ? schema->fixed_size
@@ -92,12 +95,12 @@ static double null_size(const batten_schema *schema) {
 
 /* Parquet stores no elements for a null list, and a fixed list has them all the same. */
 static batten_status pad_elements(const assembly *state, const batten_schema *schema,
-                                  const bt_pq_layer *layer, batten_array **elements) {
+                                  const bt_pq_nesting *nesting, batten_array **elements) {
     int64_t size = schema->fixed_size, missing = 0;
-    for (int64_t i = 0; i < layer->length; i++) {
-        int64_t count = bt_pq_offset_at(layer, i + 1) - bt_pq_offset_at(layer, i);
+    for (int64_t i = 0; i < nesting->length; i++) {
+        int64_t count = bt_pq_offset_at(nesting, i + 1) - bt_pq_offset_at(nesting, i);
         if (count == size) continue;
-        if (count > 0 || !layer->validity.data || bt_bit(layer->validity.data, i)) {
+        if (count > 0 || !nesting->validity.data || bt_bit(nesting->validity.data, i)) {
             return bt_corrupt(state->err,
                               "a list has %" PRId64 " elements, where its type has %" PRId64, count,
                               size);
@@ -108,17 +111,17 @@ static batten_status pad_elements(const assembly *state, const batten_schema *sc
     BT_TRY(bt_pq_spend(state->budget, (uint64_t)BT_MIN((double)missing * null_size(schema), 1e19),
                        state->err));
     bt_vec runs = {0};
-    for (int64_t i = 0, count; i < layer->length; i += count) {
-        bool is_valid = bt_bit(layer->validity.data, i);
-        count = bt_bits_run(layer->validity.data, i, layer->length - i, is_valid);
-        bt_run run = {is_valid ? *elements : NULL, bt_pq_offset_at(layer, i), count * size};
+    for (int64_t i = 0, count; i < nesting->length; i += count) {
+        bool is_valid = bt_bit(nesting->validity.data, i);
+        count = bt_bits_run(nesting->validity.data, i, nesting->length - i, is_valid);
+        bt_run run = {is_valid ? *elements : NULL, bt_pq_offset_at(nesting, i), count * size};
         bt_vec_append(&runs, &run, sizeof run);
     }
     batten_array *padded = NULL;
     batten_status status = bt_vec_check(&runs, state->err);
     if (status == BATTEN_OK) {
-        status = bt_array_gather(schema->children[0], BT_VEC_ITEMS(&runs, bt_run),
-                                 BT_VEC_COUNT(&runs, bt_run), &padded, state->err);
+        status = bt_array_take(schema->children[0], BT_VEC_ITEMS(&runs, bt_run),
+                               BT_VEC_COUNT(&runs, bt_run), &padded, state->err);
     }
     bt_vec_free(&runs);
     bt_release(*elements);
@@ -127,27 +130,28 @@ static batten_status pad_elements(const assembly *state, const batten_schema *sc
 }
 
 static batten_status make_parent(const assembly *state, const batten_schema *schema,
-                                 const bt_pq_layer *layer, batten_array **children,
+                                 const bt_pq_nesting *nesting, batten_array **children,
                                  batten_array **out) {
-    batten_array plan = {schema, layer->length, .null_count = BT_COUNT_NULLS, .children = children};
-    if (schema->nullable) plan.validity = layer->validity;
+    batten_array plan = {schema, nesting->length, .null_count = BT_COUNT_NULLS,
+                         .children = children};
+    if (schema->nullable) plan.validity = nesting->validity;
     if (schema->type == BATTEN_TYPE_FIXED_LIST) {
-        BT_TRY(pad_elements(state, schema, layer, children));
+        BT_TRY(pad_elements(state, schema, nesting, children));
     } else {
-        plan.offsets = layer->offsets;
+        plan.offsets = nesting->offsets;
     }
     if (bt_layout_of(schema) == BT_LAYOUT_LIST_VIEW)
-        return as_list_view(plan, layer, out, state->err);
+        return as_list_view(plan, nesting, out, state->err);
     return bt_array_new(&plan, out, state->err);
 }
 
-/* `layer` is the field's own, and `depth` the number of layers down to and including it. */
+/* `nesting` is the field's own, and `depth` is 1 for a top-level field. */
 static batten_status assemble(assembly *state, const bt_pq_field *field,
                               const bt_projection *projection, const batten_schema *schema,
-                              const bt_pq_layer *layer, size_t depth, batten_array **out) {
+                              const bt_pq_nesting *nesting, size_t depth, batten_array **out) {
     enum { FEW = 8 };
-    const bt_pq_strip *first = field->parent ? *state->next : NULL;
-    size_t count = picked_count(field, projection);
+    const bt_pq_decoded *first = field->parent ? *state->next : NULL;
+    size_t count = projected_count(field, projection);
     if (count == 0 && first) state->next++;
     if (first && field->child_count == 0) {
         *out = bt_retain(first->leaf);
@@ -161,11 +165,11 @@ static batten_status assemble(assembly *state, const bt_pq_field *field,
         if (i > 0 && first) BT_TRY_OR_DONE(check_agreement(state, first, depth));
         bt_pick pick = pick_at(projection, i);
         BT_TRY_OR_DONE(assemble(state, &field->children[pick.child], pick.within,
-                                schema->children[i], &(*state->next)->layers[depth], depth + 1,
+                                schema->children[i], &(*state->next)->nesting[depth], depth + 1,
                                 &children[i]));
     }
-    status = make_parent(state, schema, layer, children, out);
-    if (first) status = in_strip(status, state, first);
+    status = make_parent(state, schema, nesting, children, out);
+    if (first) status = in_column(status, state, first);
 done:
     for (size_t i = 0; i < count; i++) bt_release(children[i]);
     if (children != few) bt_free((void *)children);
@@ -173,9 +177,9 @@ done:
 }
 
 batten_status bt_pq_assemble(const bt_pq_metadata *metadata, const bt_read_request *request,
-                             bt_pq_strip *const *strips, int64_t rows, bt_pq_budget *budget,
+                             bt_pq_decoded *const *columns, int64_t rows, bt_pq_budget *budget,
                              batten_array **out, batten_error *err) {
-    assembly state = {metadata, strips, budget, err};
+    assembly state = {metadata, columns, budget, err};
     return assemble(&state, &metadata->fields, request->projection, request->schema,
-                    &(bt_pq_layer){.length = rows}, 0, out);
+                    &(bt_pq_nesting){.length = rows}, 0, out);
 }

@@ -1,13 +1,14 @@
-/* Split-block Bloom filters. Any doubt, about the filter or about how a value was spelled when it
- * was hashed, makes the answer "maybe". */
+#include "parquet/read/bloom.h"
+
 #include "codec/checksum.h"
-#include "parquet/read/encodings.h"
-#include "parquet/read/state.h"
+
+#include "parquet/read/convert.h"
+#include "parquet/read/reader.h"
 
 enum { BLOCK_SIZE = 32, LONGEST_HEADER = 64 };
 
-/* Zero has two spellings and NaN has many. */
-static bool has_one_spelling(batten_bytes number) {
+/* Zero has two bit patterns and NaN has many, so their hashes prove nothing. */
+static bool has_one_bit_pattern(batten_bytes number) {
     double value = number.size == 4 ? bt_load_f32(number.data) : bt_load_f64(number.data);
     return value < 0 || value > 0;
 }
@@ -31,7 +32,7 @@ static bool hash_value(const bt_pq_node *node, const batten_array *values, int64
         break;
     case BT_PQ_FLOAT:
     case BT_PQ_DOUBLE:
-        if (!has_one_spelling(plain)) return false;
+        if (!has_one_bit_pattern(plain)) return false;
         break;
     case BT_PQ_BYTE_ARRAY:
         if (bt_is_decimal(type)) return false;
@@ -89,7 +90,7 @@ static bool block_has(const uint8_t *block, uint32_t key) {
     return true;
 }
 
-/* Fetches only the blocks that the hashes pick. */
+/* Fetches only the blocks that the hashes select. */
 static batten_status probe(const bt_source *source, bt_extent filter, const uint64_t *hashes,
                            size_t count, bool *out, batten_error *err) {
     bt_extent *extents = bt_alloc_zeroed(count, sizeof *extents);

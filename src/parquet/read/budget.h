@@ -11,7 +11,8 @@
 typedef struct bt_pq_budget {
     uint64_t limit;
     atomic_uint_least64_t spent;
-    atomic_uint_least64_t chunk_bytes; /* The stored size of the chunks that it has come to. */
+    atomic_uint_least64_t
+        chunk_bytes; /* The stored size of the chunks that the call has planned. */
 } bt_pq_budget;
 
 /* BATTEN_LIMIT if `size` more bytes are too many. */
@@ -25,7 +26,8 @@ batten_status bt_pq_allocate(bt_pq_budget *budget, uint64_t count, size_t width,
 batten_status bt_pq_grow(bt_pq_budget *budget, bt_buffer *buffer, size_t used, uint64_t needed,
                          batten_error *err);
 
-/* Makes `scratch->size` at least `size`. Being short-lived, it need only be within the limit. */
+/* Makes `scratch->size` at least `size`. Scratch is short-lived, so it must be within the limit but
+ * is not counted against it. */
 batten_status bt_pq_scratch(const bt_pq_budget *budget, bt_buffer *scratch, uint64_t size,
                             batten_error *err);
 

@@ -1,7 +1,7 @@
-/* Values whose Arrow form differs from their plain one. None is ever wrapped to fit. */
+#include "parquet/read/convert.h"
+
 #include <inttypes.h>
 
-#include "parquet/read/encodings.h"
 #include "scalar/scalar.h"
 
 size_t bt_pq_decoded_width(const bt_pq_field *leaf) {

@@ -1,5 +1,5 @@
-/* DELTA_BINARY_PACKED: blocks of bit-packed differences. All sums wrap. */
-#include "parquet/read/encodings.h"
+#include "parquet/read/delta.h"
+
 #include "parquet/read/kernels.h"
 
 enum { STEP = 256 };

@@ -1,4 +1,5 @@
-/* What the footer and the page headers say about a row group, as records. */
+#include "parquet/read/describe.h"
+
 #include "batten/builder.h"
 #include "batten/value.h"
 #include "parquet/read/page.h"
@@ -6,7 +7,7 @@
 #include "scalar/time_text.h"
 #include "json/number_text.h"
 
-static void spell_number(const batten_array *bound, bt_vec *text) {
+static void format_number(const batten_array *bound, bt_vec *text) {
     char digits[BATTEN_DECIMAL_TEXT_SIZE];
     batten_type type = bound->schema->type;
     size_t size, width = bt_value_width(bound->schema);
@@ -27,7 +28,7 @@ static void spell_number(const batten_array *bound, bt_vec *text) {
     bt_vec_append(text, digits, size);
 }
 
-static void spell_bound(const batten_array *bound, bt_vec *text) {
+static void format_bound(const batten_array *bound, bt_vec *text) {
     batten_type type = bound->schema->type;
     if (type == BATTEN_TYPE_BOOL) {
         bt_vec_printf(text, "%s", bt_bit(bound->values.data, 0) ? "true" : "false");
@@ -41,7 +42,7 @@ static void spell_bound(const batten_array *bound, bt_vec *text) {
         bt_vec_printf(text, "0x");
         for (size_t i = 0; i < bytes.size; i++) bt_vec_printf(text, "%02x", bytes.data[i]);
     } else {
-        spell_number(bound, text);
+        format_number(bound, text);
     }
 }
 
@@ -51,18 +52,18 @@ static batten_status add_bound(const batten_array *bound, batten_builder *out, b
         return BATTEN_OK;
     }
     bt_vec text = {0};
-    spell_bound(bound, &text);
+    format_bound(bound, &text);
     batten_status status = bt_vec_check(&text, err);
     batten_builder_string_sized(out, text.data ? (const char *)text.data : "", text.size);
     bt_vec_free(&text);
     return status;
 }
 
-static batten_status add_statistics(const bt_pq_access *access, batten_builder *out,
+static batten_status add_statistics(const bt_pq_chunk_source *chunk, batten_builder *out,
                                     batten_error *err) {
     bt_zones zone;
-    BT_TRY(bt_pq_chunk_zone(access->reader, access->row_group, access->column, &access->chunk,
-                            &zone, err));
+    BT_TRY(bt_pq_chunk_zone(chunk->reader, chunk->row_group, chunk->column, &chunk->footer, &zone,
+                            err));
     int64_t nulls = bt_load_i64(zone.null_counts.data);
     batten_builder_key(out, "nulls");
     if (nulls < 0) {
@@ -90,12 +91,13 @@ static void add_page(uint64_t offset, const bt_pq_page_header *header, batten_bu
     batten_builder_end(out);
 }
 
-static batten_status add_pages(const bt_pq_access *access, batten_builder *out, batten_error *err) {
+static batten_status add_pages(const bt_pq_chunk_source *chunk, batten_builder *out,
+                               batten_error *err) {
     batten_builder_begin_list(batten_builder_key(out, "pages"));
-    uint64_t offset = access->chunk.pages.offset;
-    for (int64_t left = access->chunk.value_count; left > 0;) {
+    uint64_t offset = chunk->footer.pages.offset;
+    for (int64_t left = chunk->footer.value_count; left > 0;) {
         bt_pq_page_header header;
-        BT_TRY(bt_pq_peek(access, offset, &header, err));
+        BT_TRY(bt_pq_read_page_header(chunk, offset, &header, err));
         add_page(offset, &header, out);
         if (bt_pq_is_data_page(&header)) left -= header.value_count;
         offset += (uint64_t)header.header_size + (uint64_t)header.stored_size;
@@ -110,26 +112,26 @@ static void add_path(const bt_pq_field *field, batten_builder *out) {
     if (bt_pq_is_named(field)) batten_builder_string(out, field->node->name);
 }
 
-static batten_status add_column(const bt_pq_access *access, bool with_pages, batten_builder *out,
-                                batten_error *err) {
-    const bt_pq_chunk *chunk = &access->chunk;
+static batten_status add_column(const bt_pq_chunk_source *chunk, bool with_pages,
+                                batten_builder *out, batten_error *err) {
+    const bt_pq_chunk *footer = &chunk->footer;
     batten_builder_begin_record(out);
-    batten_builder_uint(batten_builder_key(out, "batch"), access->row_group);
+    batten_builder_uint(batten_builder_key(out, "batch"), chunk->row_group);
     batten_builder_begin_list(batten_builder_key(out, "column"));
-    add_path(access->column->field, out);
+    add_path(chunk->column->field, out);
     batten_builder_end(out);
-    batten_builder_uint(batten_builder_key(out, "offset"), chunk->pages.offset);
-    batten_builder_uint(batten_builder_key(out, "stored_bytes"), chunk->pages.size);
-    batten_builder_int(batten_builder_key(out, "plain_bytes"), chunk->plain_size);
-    batten_builder_string(batten_builder_key(out, "codec"), bt_pq_codec_name(chunk->codec));
-    batten_builder_int(batten_builder_key(out, "values"), chunk->value_count);
+    batten_builder_uint(batten_builder_key(out, "offset"), footer->pages.offset);
+    batten_builder_uint(batten_builder_key(out, "stored_bytes"), footer->pages.size);
+    batten_builder_int(batten_builder_key(out, "plain_bytes"), footer->plain_size);
+    batten_builder_string(batten_builder_key(out, "codec"), bt_pq_codec_name(footer->codec));
+    batten_builder_int(batten_builder_key(out, "values"), footer->value_count);
     batten_builder_begin_list(batten_builder_key(out, "encodings"));
     for (int32_t i = 0; i < 32; i++) {
-        if (chunk->encodings >> i & 1) batten_builder_string(out, bt_pq_encoding_name(i));
+        if (footer->encodings >> i & 1) batten_builder_string(out, bt_pq_encoding_name(i));
     }
     batten_builder_end(out);
-    BT_TRY(add_statistics(access, out, err));
-    if (with_pages) BT_TRY(add_pages(access, out, err));
+    BT_TRY(add_statistics(chunk, out, err));
+    if (with_pages) BT_TRY(add_pages(chunk, out, err));
     batten_builder_end(out);
     return batten_builder_check(out, err);
 }
@@ -138,10 +140,10 @@ batten_status bt_pq_describe(const bt_reader *base, int64_t batch, bool with_pag
                              batten_builder *out, batten_error *err) {
     const bt_pq_reader *reader = (const bt_pq_reader *)base;
     for (size_t i = 0; i < reader->metadata.column_count; i++) {
-        /* Not begun as for reading, since an unsupported codec is no obstacle here. */
-        bt_pq_access access = {reader, (size_t)batch, &reader->metadata.columns[i]};
-        BT_TRY(bt_pq_chunk_parse(&reader->metadata, (size_t)batch, i, &access.chunk, err));
-        BT_TRY(bt_pq_in_chunk(add_column(&access, with_pages, out, err), &access, err));
+        /* bt_pq_chunk_open() would refuse an unsupported codec, which does not matter here. */
+        bt_pq_chunk_source chunk = {reader, (size_t)batch, &reader->metadata.columns[i]};
+        BT_TRY(bt_pq_chunk_parse(&reader->metadata, (size_t)batch, i, &chunk.footer, err));
+        BT_TRY(bt_pq_in_chunk(add_column(&chunk, with_pages, out, err), &chunk, err));
     }
     return BATTEN_OK;
 }

@@ -1,5 +1,8 @@
-/* Decoding a chunk's dictionary page. */
-#include "parquet/read/decode.h"
+#include "parquet/read/dictionary.h"
+
+#include "parquet/read/convert.h"
+#include "parquet/read/fixed.h"
+#include "parquet/read/strings.h"
 
 static void end_dictionary(void *object) {
     bt_pq_dictionary *dictionary = object;
@@ -8,13 +11,13 @@ static void end_dictionary(void *object) {
     bt_release(dictionary->array);
 }
 
-static batten_status fill_string_entries(const bt_pq_access *access, bt_pq_encoded values,
+static batten_status fill_string_entries(const bt_pq_chunk_source *chunk, bt_pq_encoded values,
                                          bt_pq_dictionary *out, batten_error *err) {
-    const bt_pq_field *leaf = access->column->field;
-    BT_TRY(bt_pq_allocate(access->budget, values.count + 1, 4, &out->offsets, err));
+    const bt_pq_field *leaf = chunk->column->field;
+    BT_TRY(bt_pq_allocate(chunk->budget, values.count + 1, 4, &out->offsets, err));
     uint32_t *offsets = bt_pq_writable(&out->offsets);
     offsets[0] = 0;
-    bt_pq_strings strings = {.budget = access->budget};
+    bt_pq_strings strings = {.budget = chunk->budget};
     batten_status status =
         bt_pq_decode_strings(values, NULL, bt_pq_is_text(leaf), offsets, &strings, err);
     out->values = (bt_buffer){strings.data.data, strings.size, strings.data.owner};
@@ -30,9 +33,9 @@ static batten_status fill_string_entries(const bt_pq_access *access, bt_pq_encod
 }
 
 /* `plain` owns the page's plain bytes. */
-static batten_status fill_entries(const bt_pq_access *access, const bt_buffer *plain,
+static batten_status fill_entries(const bt_pq_chunk_source *chunk, const bt_buffer *plain,
                                   bt_pq_dictionary *out, batten_error *err) {
-    const bt_pq_field *leaf = access->column->field;
+    const bt_pq_field *leaf = chunk->column->field;
     bt_pq_encoded values = {BT_PQ_PLAIN, bt_buffer_bytes(plain), out->count};
     size_t least_bits = leaf->node->physical == BT_PQ_BOOLEAN ? 1
                         : leaf->node->physical == BT_PQ_BYTE_ARRAY
@@ -42,51 +45,50 @@ static batten_status fill_entries(const bt_pq_access *access, const bt_buffer *p
         return bt_corrupt(err, "it is too short for a dictionary of %zu values", out->count);
     }
     size_t width = bt_pq_decoded_width(leaf);
-    if (width == 0) return fill_string_entries(access, values, out, err);
+    if (width == 0) return fill_string_entries(chunk, values, out, err);
     if (bt_pq_is_verbatim(leaf)) {
         out->values = bt_buffer_retain(plain);
         return BATTEN_OK;
     }
-    BT_TRY(bt_pq_allocate(access->budget, out->count, width, &out->values, err));
-    return bt_pq_decode_fixed(leaf, values, NULL, access->budget, bt_pq_writable(&out->values),
-                              err);
+    BT_TRY(bt_pq_allocate(chunk->budget, out->count, width, &out->values, err));
+    return bt_pq_decode_fixed(leaf, values, NULL, chunk->budget, bt_pq_writable(&out->values), err);
 }
 
-static batten_status decode_dictionary(const bt_pq_access *access, const bt_pq_page *page,
+static batten_status decode_dictionary(const bt_pq_chunk_source *chunk, const bt_pq_page *page,
                                        bt_pq_dictionary *out, batten_error *err) {
     int32_t encoding = page->header.encoding;
     if (encoding != BT_PQ_PLAIN && encoding != BT_PQ_PLAIN_DICTIONARY) {
         return bt_pq_unsuitable_encoding(encoding, err);
     }
-    if (bt_pq_page_needs_check(access, page, false)) BT_TRY(bt_pq_page_check(page, err));
+    BT_TRY(bt_pq_page_check(chunk, page, err));
     out->count = (size_t)page->header.value_count;
-    if (page->codec == BT_CODEC_NONE) return fill_entries(access, &page->stored, out, err);
+    if (page->codec == BT_CODEC_NONE) return fill_entries(chunk, &page->stored, out, err);
     bt_buffer plain = {0};
-    BT_TRY(bt_pq_scratch(access->budget, &plain, bt_pq_page_room(page), err));
-    plain.size = bt_pq_page_room(page);
+    BT_TRY(bt_pq_scratch(chunk->budget, &plain, bt_pq_decompressed_size(page), err));
+    plain.size = bt_pq_decompressed_size(page);
     batten_status status = bt_decompress(page->codec, bt_buffer_bytes(&page->stored),
                                          bt_pq_writable(&plain), plain.size, err);
-    bt_pq_forget_if_large(access, page);
-    if (status == BATTEN_OK) status = fill_entries(access, &plain, out, err);
+    bt_pq_forget_if_large(chunk, page);
+    if (status == BATTEN_OK) status = fill_entries(chunk, &plain, out, err);
     bt_buffer_release(&plain);
     return status;
 }
 
-batten_status bt_pq_dictionary_get(const bt_pq_access *access, bt_pq_directory *directory,
+batten_status bt_pq_dictionary_get(const bt_pq_chunk_source *chunk, bt_pq_page_index *index,
                                    bt_pq_dictionary **out, batten_error *err) {
-    *out = bt_pq_cache_get(&directory->dictionary);
-    if (*out || directory->dictionary_page.size == 0 ||
-        access->column->field->schema->type == BATTEN_TYPE_NULL) {
+    *out = bt_cache_get(&index->dictionary);
+    if (*out || index->dictionary_page.size == 0 ||
+        chunk->column->field->schema->type == BATTEN_TYPE_NULL) {
         return BATTEN_OK;
     }
     bt_pq_dictionary *dictionary = NULL;
     bt_pq_page page;
     batten_status status;
-    BT_TRY_OR_DONE(bt_pq_page_load(access, directory->dictionary_page, &page, err));
+    BT_TRY_OR_DONE(bt_pq_page_load(chunk, index->dictionary_page, &page, err));
     if (page.header.type != BT_PQ_DICTIONARY_PAGE) goto done;
     dictionary = bt_shared_new(sizeof *dictionary, end_dictionary);
     BT_TRY_OR_DONE(dictionary ? BATTEN_OK : bt_no_memory(err));
-    BT_TRY_OR_DONE(bt_pq_in_page(decode_dictionary(access, &page, dictionary, err), &page, err));
+    BT_TRY_OR_DONE(bt_pq_in_page(decode_dictionary(chunk, &page, dictionary, err), &page, err));
     *out = bt_retain(dictionary);
 done:
     bt_release(dictionary);
@@ -94,8 +96,8 @@ done:
     return status;
 }
 
-void bt_pq_dictionary_keep(bt_pq_directory *directory, const bt_pq_dictionary *dictionary,
-                           bool is_wanted_next) {
+void bt_pq_dictionary_cache(bt_pq_page_index *index, const bt_pq_dictionary *dictionary,
+                            bool is_wanted_next) {
     size_t size = sizeof *dictionary + dictionary->values.size + dictionary->offsets.size;
-    bt_pq_cache_put(&directory->dictionary, dictionary, size, is_wanted_next);
+    bt_cache_put(&index->dictionary, dictionary, size, is_wanted_next);
 }

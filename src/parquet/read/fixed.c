@@ -1,44 +1,16 @@
-/* Decoding values of a fixed width. */
+#include "parquet/read/fixed.h"
+
 #include "base/bits.h"
-#include "parquet/read/encodings.h"
+#include "parquet/read/alp.h"
+#include "parquet/read/convert.h"
+#include "parquet/read/delta.h"
 #include "parquet/read/kernels.h"
+#include "parquet/read/strings.h"
 
-batten_status bt_pq_too_few_values(batten_error *err) {
-    return bt_corrupt(err, "it holds fewer values than its levels call for");
-}
-
-batten_status bt_pq_unsuitable_encoding(int32_t encoding, batten_error *err) {
-    if (encoding > BT_PQ_ALP) {
-        return bt_fail(err, BATTEN_UNSUPPORTED, "encoding %d is unknown", encoding);
-    }
-    return bt_corrupt(err, "encoding %d (%s) does not suit its type", encoding,
-                      bt_pq_encoding_name(encoding));
-}
-
-batten_status bt_pq_indices_begin(batten_bytes bytes, const bt_pq_dictionary *dictionary,
-                                  bt_pq_indices *out, batten_error *err) {
-    if (!dictionary) return bt_corrupt(err, "it refers to a dictionary, and the chunk has none");
-    const uint8_t *width = bt_bytes_take(&bytes, 1);
-    if (!width) return bt_pq_too_few_values(err);
-    if (*width > 32) return bt_corrupt(err, "its dictionary indices claim %d bits", *width);
-    out->runs = bt_pq_runs_over(bytes, *width);
-    out->entry_count = dictionary->count;
-    return BATTEN_OK;
-}
-
-batten_status bt_pq_indices_next(bt_pq_indices *indices, size_t wanted, batten_error *err) {
-    indices->count = BT_MIN(wanted, BT_PQ_BATCH);
-    indices->batch = bt_pq_runs_read(&indices->runs, indices->count, &indices->room);
-    if (!indices->batch) return bt_pq_too_few_values(err);
-    uint32_t largest = bt_pq_largest(indices->batch, indices->count);
-    if (largest < indices->entry_count) return BATTEN_OK;
-    return bt_corrupt(err, "index %u is beyond its dictionary of %zu values", largest,
-                      indices->entry_count);
-}
-
-/* Moves what is left of the runs to `aside`, if it lies in the way of `size` bytes at `out`. */
-static batten_status step_aside(bt_pq_runs *runs, const uint8_t *out, size_t size, bt_buffer *aside,
-                                batten_error *err) {
+/* A large page of indices is decompressed into the far end of the output. If writing `size` bytes
+ * at `out` would overwrite indices that are still unread, this copies them to `aside` first. */
+static batten_status move_out_of_the_way(bt_pq_runs *runs, const uint8_t *out, size_t size,
+                                         bt_buffer *aside, batten_error *err) {
     const uint8_t *first = runs->packed && runs->left > 0 ? runs->packed : runs->next;
     if ((uintptr_t)first >= (uintptr_t)out + size || (uintptr_t)runs->end <= (uintptr_t)out) {
         return BATTEN_OK;
@@ -58,7 +30,7 @@ static batten_status decode_indexed(bt_pq_encoded values, const bt_pq_dictionary
     batten_status status = BATTEN_OK;
     for (size_t left = values.count; left > 0; left -= indices.count) {
         BT_TRY_OR_DONE(bt_pq_indices_next(&indices, left, err));
-        BT_TRY_OR_DONE(step_aside(&indices.runs, out, indices.count * width, &aside, err));
+        BT_TRY_OR_DONE(move_out_of_the_way(&indices.runs, out, indices.count * width, &aside, err));
         bt_pq_gather(bt_buffer_bytes(&dictionary->values), width, indices.batch, indices.count,
                      out);
         out += indices.count * width;

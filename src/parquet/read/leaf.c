@@ -3,16 +3,16 @@
 #include "array/dictionary.h"
 #include "parquet/read/kernels.h"
 
-/* It borrows the layer's validity. A required field below a null struct holds zeros instead. */
-static batten_array plan_for(const bt_pq_layer *layer) {
-    batten_array plan = {layer->field->schema, layer->length, .null_count = BT_COUNT_NULLS};
-    if (plan.schema->nullable) plan.validity = layer->validity;
+/* It borrows the nesting's validity. A required field below a null struct holds zeros instead. */
+static batten_array plan_for(const bt_pq_nesting *nesting) {
+    batten_array plan = {nesting->field->schema, nesting->length, .null_count = BT_COUNT_NULLS};
+    if (plan.schema->nullable) plan.validity = nesting->validity;
     return plan;
 }
 
-batten_status bt_pq_leaf_of_fixed(const bt_pq_layer *layer, const bt_buffer *values,
+batten_status bt_pq_leaf_of_fixed(const bt_pq_nesting *nesting, const bt_buffer *values,
                                   batten_array **out, batten_error *err) {
-    batten_array plan = plan_for(layer);
+    batten_array plan = plan_for(nesting);
     if (plan.schema->type != BATTEN_TYPE_BOOL) {
         plan.values = *values;
         return bt_array_new(&plan, out, err);
@@ -25,10 +25,10 @@ batten_status bt_pq_leaf_of_fixed(const bt_pq_layer *layer, const bt_buffer *val
     return status;
 }
 
-batten_status bt_pq_leaf_of_indices(const bt_pq_layer *layer, const bt_buffer *indices,
+batten_status bt_pq_leaf_of_indices(const bt_pq_nesting *nesting, const bt_buffer *indices,
                                     const batten_array *dictionary, batten_array **out,
                                     batten_error *err) {
-    batten_array plan = plan_for(layer);
+    batten_array plan = plan_for(nesting);
     plan.values = *indices;
     plan.children = (batten_array *const *)&dictionary;
     return bt_array_new(&plan, out, err);
@@ -107,34 +107,34 @@ static batten_status as_views(batten_array plan, const uint32_t *offsets,
 }
 
 /* Leaves the offsets of just the slots that hold a value, and returns their number. */
-static int64_t drop_absent(const bt_pq_layer *layer, uint32_t *offsets) {
-    if (!layer->validity.data) return layer->length;
+static int64_t drop_absent(const bt_pq_nesting *nesting, uint32_t *offsets) {
+    if (!nesting->validity.data) return nesting->length;
     int64_t kept = 0;
-    for (int64_t i = 0; i < layer->length; i++) {
-        if (bt_bit(layer->validity.data, i)) offsets[++kept] = offsets[i + 1];
+    for (int64_t i = 0; i < nesting->length; i++) {
+        if (bt_bit(nesting->validity.data, i)) offsets[++kept] = offsets[i + 1];
     }
     return kept;
 }
 
-static batten_status store_indices(const bt_pq_layer *layer, const int64_t *mapping,
+static batten_status store_indices(const bt_pq_nesting *nesting, const int64_t *mapping,
                                    bt_pq_budget *budget, bt_buffer *out, batten_error *err) {
-    size_t width = bt_value_width(layer->field->schema);
-    BT_TRY(bt_pq_allocate(budget, (uint64_t)layer->length, width, out, err));
-    for (int64_t i = 0, next = 0; i < layer->length; i++) {
-        bool is_present = !layer->validity.data || bt_bit(layer->validity.data, i);
+    size_t width = bt_value_width(nesting->field->schema);
+    BT_TRY(bt_pq_allocate(budget, (uint64_t)nesting->length, width, out, err));
+    for (int64_t i = 0, next = 0; i < nesting->length; i++) {
+        bool is_present = !nesting->validity.data || bt_bit(nesting->validity.data, i);
         bt_store_integer(bt_pq_writable(out), width, i, is_present ? mapping[next++] : 0);
     }
     return BATTEN_OK;
 }
 
 /* For pages where the writer gave up on its dictionary, or never had one. */
-static batten_status as_dictionary(const bt_pq_layer *layer, const bt_buffer *offsets,
+static batten_status as_dictionary(const bt_pq_nesting *nesting, const bt_buffer *offsets,
                                    const bt_pq_strings *strings, const bt_pq_dictionary *stored,
                                    batten_array **out, batten_error *err) {
-    const batten_schema *schema = layer->field->schema;
-    batten_array plan = {schema->children[0], drop_absent(layer, bt_pq_writable(offsets))};
+    const batten_schema *schema = nesting->field->schema;
+    batten_array plan = {schema->children[0], drop_absent(nesting, bt_pq_writable(offsets))};
     /* The zeros below null structs need an entry to point at. The first slot's is empty. */
-    if (plan.length == 0 && !schema->nullable && layer->length > 0) plan.length = 1;
+    if (plan.length == 0 && !schema->nullable && nesting->length > 0) plan.length = 1;
     bt_dictionary_merger merger = {0};
     batten_array *present = NULL, *entries = NULL;
     bt_buffer indices = {0};
@@ -143,7 +143,7 @@ static batten_status as_dictionary(const bt_pq_layer *layer, const bt_buffer *of
     BT_TRY_OR_DONE(with_offsets(plan, offsets, strings, &present, err));
     if (stored) BT_TRY_OR_DONE(bt_dictionary_merge(&merger, stored->array, &mapping, err));
     BT_TRY_OR_DONE(bt_dictionary_merge(&merger, present, &mapping, err));
-    BT_TRY_OR_DONE(store_indices(layer, mapping, strings->budget, &indices, err));
+    BT_TRY_OR_DONE(store_indices(nesting, mapping, strings->budget, &indices, err));
     if (present->schema != plan.schema) {
         BT_TRY_OR_DONE(bt_fail(err, BATTEN_LIMIT, "its categories take over 2 GiB"));
     }
@@ -152,7 +152,7 @@ static batten_status as_dictionary(const bt_pq_layer *layer, const bt_buffer *of
         BT_TRY_OR_DONE(bt_fail(err, BATTEN_LIMIT, "it has too many categories for %s indices",
                                bt_types[schema->index_type].name));
     }
-    status = bt_pq_leaf_of_indices(layer, &indices, entries, out, err);
+    status = bt_pq_leaf_of_indices(nesting, &indices, entries, out, err);
 done:
     bt_buffer_release(&indices);
     bt_release(entries);
@@ -161,13 +161,13 @@ done:
     return status;
 }
 
-batten_status bt_pq_leaf_of_strings(const bt_pq_layer *layer, const bt_buffer *offsets,
+batten_status bt_pq_leaf_of_strings(const bt_pq_nesting *nesting, const bt_buffer *offsets,
                                     const bt_pq_strings *strings, const bt_pq_dictionary *stored,
                                     batten_array **out, batten_error *err) {
-    switch (bt_layout_of(layer->field->schema)) {
-    case BT_LAYOUT_DICTIONARY: return as_dictionary(layer, offsets, strings, stored, out, err);
+    switch (bt_layout_of(nesting->field->schema)) {
+    case BT_LAYOUT_DICTIONARY: return as_dictionary(nesting, offsets, strings, stored, out, err);
     case BT_LAYOUT_VIEWS:
-        return as_views(plan_for(layer), (const void *)offsets->data, strings, out, err);
-    default: return with_offsets(plan_for(layer), offsets, strings, out, err);
+        return as_views(plan_for(nesting), (const void *)offsets->data, strings, out, err);
+    default: return with_offsets(plan_for(nesting), offsets, strings, out, err);
     }
 }

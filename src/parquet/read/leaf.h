@@ -2,21 +2,21 @@
 #ifndef BT_PARQUET_READ_LEAF_H
 #define BT_PARQUET_READ_LEAF_H
 
-#include "parquet/read/encodings.h"
-#include "parquet/read/strip.h"
+#include "parquet/read/decoded.h"
+#include "parquet/read/strings.h"
 
-/* Each takes one value for every slot of `layer`, and only borrows its buffers. */
+/* Each takes one value for every slot of `nesting`, and only borrows its buffers. */
 
 /* Values of the decoded width. */
-batten_status bt_pq_leaf_of_fixed(const bt_pq_layer *layer, const bt_buffer *values,
+batten_status bt_pq_leaf_of_fixed(const bt_pq_nesting *nesting, const bt_buffer *values,
                                   batten_array **out, batten_error *err);
 /* Indices of the field's own type. */
-batten_status bt_pq_leaf_of_indices(const bt_pq_layer *layer, const bt_buffer *indices,
+batten_status bt_pq_leaf_of_indices(const bt_pq_nesting *nesting, const bt_buffer *indices,
                                     const batten_array *dictionary, batten_array **out,
                                     batten_error *err);
 /* Byte arrays with wrapped 32-bit offsets, which this may overwrite. A field of dictionary type
  * gets the entries of `stored`, which may be NULL, and then the other values. */
-batten_status bt_pq_leaf_of_strings(const bt_pq_layer *layer, const bt_buffer *offsets,
+batten_status bt_pq_leaf_of_strings(const bt_pq_nesting *nesting, const bt_buffer *offsets,
                                     const bt_pq_strings *strings, const bt_pq_dictionary *stored,
                                     batten_array **out, batten_error *err);
 

@@ -3,7 +3,7 @@
  *
  * - A field has a slot where the repetition is at most its list depth, and the definition at least
  *   its slot level.
- * - Its validity is the mask of `definition >= valid_level`, picked out at those slots.
+ * - Its validity is the mask of `definition >= valid_level`, extracted at those slots.
  * - A list's offset is the number of its elements' slots before its own.
  * - A level that continues a list agrees with the one before on whether the list has elements. If
  *   it has none, the level means nothing: DuckDB writes such for a null array of fixed size. */
@@ -39,53 +39,53 @@ static batten_status misplaced(batten_error *err) {
     return bt_corrupt(err, "its levels continue a list that is null or empty");
 }
 
-static uint64_t room_for(const bt_pq_level_decoder *decoder, const bt_pq_layer *layer,
+static uint64_t room_for(const bt_pq_level_decoder *decoder, const bt_pq_nesting *nesting,
                          size_t more) {
-    uint64_t needed = (uint64_t)layer->length + more;
-    return layer->field->list_depth == 0 ? BT_MAX(needed, decoder->expected_rows) : needed;
+    uint64_t needed = (uint64_t)nesting->length + more;
+    return nesting->field->list_depth == 0 ? BT_MAX(needed, decoder->expected_rows) : needed;
 }
 
 /* Starts the bitmap if there is none yet. */
-static batten_status reserve_validity(const bt_pq_level_decoder *decoder, bt_pq_layer *layer,
+static batten_status reserve_validity(const bt_pq_level_decoder *decoder, bt_pq_nesting *nesting,
                                       size_t more, batten_error *err) {
-    bool is_new = !layer->validity.data;
-    size_t used = bt_bitmap_size(layer->length);
-    uint64_t needed = room_for(decoder, layer, more) / 8 + 1;
-    BT_TRY(bt_pq_grow(decoder->budget, &layer->validity, used, needed, err));
-    if (is_new) memset(bt_pq_writable(&layer->validity), 0xFF, used);
+    bool is_new = !nesting->validity.data;
+    size_t used = bt_bitmap_size(nesting->length);
+    uint64_t needed = room_for(decoder, nesting, more) / 8 + 1;
+    BT_TRY(bt_pq_grow(decoder->budget, &nesting->validity, used, needed, err));
+    if (is_new) memset(bt_pq_writable(&nesting->validity), 0xFF, used);
     return BATTEN_OK;
 }
 
-static batten_status reserve_offsets(const bt_pq_level_decoder *decoder, bt_pq_layer *layer,
+static batten_status reserve_offsets(const bt_pq_level_decoder *decoder, bt_pq_nesting *nesting,
                                      size_t more, batten_error *err) {
-    size_t width = layer->offset_width;
-    return bt_pq_grow(decoder->budget, &layer->offsets, (size_t)layer->length * width,
-                      (room_for(decoder, layer, more) + 1) * width, err);
+    size_t width = nesting->offset_width;
+    return bt_pq_grow(decoder->budget, &nesting->offsets, (size_t)nesting->length * width,
+                      (room_for(decoder, nesting, more) + 1) * width, err);
 }
 
-/* Whether the level before `definition` had an element in the list. Before a strip's first level
- * that is not known, and taken to be the same. */
+/* Whether the level before `definition` had an element in the list. Before the decoder's first
+ * level that is not known, and is taken to be the same as for this one. */
 static bool was_in_list(const bt_pq_level_decoder *decoder, const bt_pq_field *list,
                         uint32_t definition) {
     return (decoder->has_begun ? decoder->last_definition : definition) > list->valid_level;
 }
 
-static batten_status add_run_to_layer(const bt_pq_level_decoder *decoder, bt_pq_layer *layer,
-                                      uint32_t definition, size_t count, batten_error *err) {
-    bool is_valid = definition >= layer->field->valid_level;
-    if (!is_valid || layer->validity.data) {
-        BT_TRY(reserve_validity(decoder, layer, count, err));
-        bt_bits_fill(bt_pq_writable(&layer->validity), layer->length, (int64_t)count, is_valid);
+static batten_status add_run_to_nesting(const bt_pq_level_decoder *decoder, bt_pq_nesting *nesting,
+                                        uint32_t definition, size_t count, batten_error *err) {
+    bool is_valid = definition >= nesting->field->valid_level;
+    if (!is_valid || nesting->validity.data) {
+        BT_TRY(reserve_validity(decoder, nesting, count, err));
+        bt_bits_fill(bt_pq_writable(&nesting->validity), nesting->length, (int64_t)count, is_valid);
     }
-    if (layer->offset_width > 0) {
-        BT_TRY(reserve_offsets(decoder, layer, count, err));
-        int64_t step = definition > layer->field->valid_level, first = layer[1].length;
+    if (nesting->offset_width > 0) {
+        BT_TRY(reserve_offsets(decoder, nesting, count, err));
+        int64_t step = definition > nesting->field->valid_level, first = nesting[1].length;
         for (int64_t i = 0; i < (int64_t)count; i++) {
-            bt_store_integer(bt_pq_writable(&layer->offsets), layer->offset_width,
-                             layer->length + i, first + i * step);
+            bt_store_integer(bt_pq_writable(&nesting->offsets), nesting->offset_width,
+                             nesting->length + i, first + i * step);
         }
     }
-    layer->length += (int64_t)count;
+    nesting->length += (int64_t)count;
     return BATTEN_OK;
 }
 
@@ -95,12 +95,12 @@ static batten_status add_run(page_state *page, size_t count, batten_error *err) 
     if (repetition > page->leaf->list_depth || definition > page->leaf->valid_level) {
         return out_of_range(err);
     }
-    for (size_t i = 0; i < decoder->strip->layer_count; i++) {
-        bt_pq_layer *layer = &decoder->strip->layers[i];
-        const bt_pq_field *field = layer->field;
+    for (size_t i = 0; i < decoder->decoded->depth; i++) {
+        bt_pq_nesting *nesting = &decoder->decoded->nesting[i];
+        const bt_pq_field *field = nesting->field;
         if (repetition <= field->list_depth && definition >= field->slot_level) {
-            BT_TRY(add_run_to_layer(decoder, layer, definition, count, err));
-        } else if (layer->offset_width > 0 && repetition > field->list_depth &&
+            BT_TRY(add_run_to_nesting(decoder, nesting, definition, count, err));
+        } else if (nesting->offset_width > 0 && repetition > field->list_depth &&
                    (definition > field->valid_level) != was_in_list(decoder, field, definition)) {
             return misplaced(err);
         }
@@ -118,8 +118,8 @@ typedef struct primitives {
     uint64_t (*widen)(uint64_t packed, unsigned width);
     /* One bit for each of 64 bytes. */
     uint64_t (*at_least)(const uint8_t *levels, uint8_t level);
-    /* Moves the bits that `mask` picks to the low end. */
-    uint64_t (*pick)(uint64_t bits, uint64_t mask);
+    /* Moves the bits that `mask` selects to the low end. */
+    uint64_t (*extract)(uint64_t bits, uint64_t mask);
 } primitives;
 
 /* Whole groups, and 32 levels at a time, so they spill over at either end. */
@@ -198,21 +198,21 @@ INLINE void append_bits(uint8_t *bitmap, size_t at, uint64_t bits) {
 
 /* Sets `*valid_count` to the number of slots that are not null. */
 INLINE batten_status add_validity(const primitives *use, const bt_pq_level_decoder *decoder,
-                                  const batch *levels, bt_pq_layer *layer, size_t *valid_count,
+                                  const batch *levels, bt_pq_nesting *nesting, size_t *valid_count,
                                   batten_error *err) {
     *valid_count = levels->slot_count;
-    if (layer->field->valid_level == layer->field->slot_level) return BATTEN_OK;
+    if (nesting->field->valid_level == nesting->field->slot_level) return BATTEN_OK;
     uint64_t valid[WORDS];
     for (size_t i = 0; i < levels->words; i++) {
         valid[i] = levels->slots[i] &
-                   use->at_least(levels->definitions + 64 * i, layer->field->valid_level);
+                   use->at_least(levels->definitions + 64 * i, nesting->field->valid_level);
     }
     *valid_count = count_bits(valid, levels->words);
-    if (*valid_count == levels->slot_count && !layer->validity.data) return BATTEN_OK;
-    BT_TRY(reserve_validity(decoder, layer, levels->slot_count, err));
-    uint8_t *bitmap = bt_pq_writable(&layer->validity);
-    for (size_t i = 0, at = (size_t)layer->length; i < levels->words; i++) {
-        append_bits(bitmap, at, use->pick(valid[i], levels->slots[i]));
+    if (*valid_count == levels->slot_count && !nesting->validity.data) return BATTEN_OK;
+    BT_TRY(reserve_validity(decoder, nesting, levels->slot_count, err));
+    uint8_t *bitmap = bt_pq_writable(&nesting->validity);
+    for (size_t i = 0, at = (size_t)nesting->length; i < levels->words; i++) {
+        append_bits(bitmap, at, use->extract(valid[i], levels->slots[i]));
         at += (size_t)__builtin_popcountll(levels->slots[i]);
     }
     return BATTEN_OK;
@@ -221,9 +221,9 @@ INLINE batten_status add_validity(const primitives *use, const bt_pq_level_decod
 /* Six at a time whatever their number, as a loop that ends at random mispredicts. The offsets that
  * are too many land in the margin, or under the next word's. */
 INLINE void store_offsets(size_t width, const batch *levels, const uint64_t *elements,
-                          bt_pq_layer *layer) {
-    uint8_t *out = (uint8_t *)bt_pq_writable(&layer->offsets) + (size_t)layer->length * width;
-    int64_t before = layer[1].length;
+                          bt_pq_nesting *nesting) {
+    uint8_t *out = (uint8_t *)bt_pq_writable(&nesting->offsets) + (size_t)nesting->length * width;
+    int64_t before = nesting[1].length;
     for (size_t i = 0; i < levels->words; i++) {
         uint64_t slots = levels->slots[i], inner = elements[i];
         uint8_t *end = out + (size_t)__builtin_popcountll(slots) * width;
@@ -240,12 +240,12 @@ INLINE void store_offsets(size_t width, const batch *levels, const uint64_t *ele
 
 /* Adds a list's offsets, and turns the batch's slots into those of its elements. */
 INLINE batten_status add_offsets(const primitives *use, const bt_pq_level_decoder *decoder,
-                                 batch *levels, bt_pq_layer *layer, batten_error *err) {
-    const bt_pq_field *list = layer->field;
+                                 batch *levels, bt_pq_nesting *nesting, batten_error *err) {
+    const bt_pq_field *list = nesting->field;
     uint64_t elements[WORDS], stray = 0, carry = was_in_list(decoder, list, levels->definitions[0]);
     for (size_t i = 0; i < levels->words; i++) {
         const uint8_t *repetitions = levels->repetitions + 64 * i;
-        uint64_t inside = use->at_least(levels->definitions + 64 * i, layer[1].field->slot_level);
+        uint64_t inside = use->at_least(levels->definitions + 64 * i, nesting[1].field->slot_level);
         uint64_t deeper = use->at_least(repetitions, (uint8_t)(list->list_depth + 2));
         uint64_t continues = use->at_least(repetitions, (uint8_t)(list->list_depth + 1));
         stray |= continues & (inside ^ (inside << 1 | carry));
@@ -253,11 +253,11 @@ INLINE batten_status add_offsets(const primitives *use, const bt_pq_level_decode
         elements[i] = inside & ~deeper;
     }
     if (stray != 0) return misplaced(err);
-    BT_TRY(reserve_offsets(decoder, layer, levels->slot_count, err));
-    if (layer->offset_width == 4) {
-        store_offsets(4, levels, elements, layer);
+    BT_TRY(reserve_offsets(decoder, nesting, levels->slot_count, err));
+    if (nesting->offset_width == 4) {
+        store_offsets(4, levels, elements, nesting);
     } else {
-        store_offsets(8, levels, elements, layer);
+        store_offsets(8, levels, elements, nesting);
     }
     memcpy(levels->slots, elements, levels->words * sizeof *elements);
     levels->slot_count = count_bits(elements, levels->words);
@@ -284,12 +284,12 @@ INLINE batten_status add_batch(const primitives *use, page_state *page, size_t c
     levels.slot_count = count_bits(levels.slots, levels.words);
 
     size_t valid_count = 0;
-    for (size_t i = 0; i < decoder->strip->layer_count; i++) {
-        bt_pq_layer *layer = &decoder->strip->layers[i];
+    for (size_t i = 0; i < decoder->decoded->depth; i++) {
+        bt_pq_nesting *nesting = &decoder->decoded->nesting[i];
         size_t added = levels.slot_count;
-        BT_TRY(add_validity(use, decoder, &levels, layer, &valid_count, err));
-        if (layer->offset_width > 0) BT_TRY(add_offsets(use, decoder, &levels, layer, err));
-        layer->length += (int64_t)added;
+        BT_TRY(add_validity(use, decoder, &levels, nesting, &valid_count, err));
+        if (nesting->offset_width > 0) BT_TRY(add_offsets(use, decoder, &levels, nesting, err));
+        nesting->length += (int64_t)added;
     }
     page->present += valid_count;
     decoder->last_definition = levels.definitions[count - 1];
@@ -317,17 +317,17 @@ static inline uint64_t at_least_portable(const uint8_t *levels, uint8_t level) {
     return bits;
 }
 
-static inline uint64_t pick_portable(uint64_t bits, uint64_t mask) {
+static inline uint64_t extract_portable(uint64_t bits, uint64_t mask) {
     if (mask == UINT64_MAX) return bits;
-    uint64_t picked = 0;
+    uint64_t kept = 0;
     for (unsigned i = 0; mask != 0; i++, mask &= mask - 1) {
-        picked |= (bits >> __builtin_ctzll(mask) & 1) << i;
+        kept |= (bits >> __builtin_ctzll(mask) & 1) << i;
     }
-    return picked;
+    return kept;
 }
 
 static batten_status add_batch_portable(page_state *page, size_t count, batten_error *err) {
-    static const primitives portable = {widen_portable, at_least_portable, pick_portable};
+    static const primitives portable = {widen_portable, at_least_portable, extract_portable};
     return add_batch(&portable, page, count, err);
 }
 
@@ -348,13 +348,13 @@ BT_TARGET_AVX2 static inline uint64_t at_least_avx2(const uint8_t *levels, uint8
     return bits;
 }
 
-BT_TARGET_AVX2 static inline uint64_t pick_avx2(uint64_t bits, uint64_t mask) {
+BT_TARGET_AVX2 static inline uint64_t extract_avx2(uint64_t bits, uint64_t mask) {
     return _pext_u64(bits, mask);
 }
 
 BT_TARGET_AVX2 static batten_status add_batch_avx2(page_state *page, size_t count,
                                                    batten_error *err) {
-    static const primitives avx2 = {widen_avx2, at_least_avx2, pick_avx2};
+    static const primitives avx2 = {widen_avx2, at_least_avx2, extract_avx2};
     return add_batch(&avx2, page, count, err);
 }
 
@@ -374,7 +374,7 @@ static bt_pq_runs level_runs(batten_bytes bytes, uint8_t most, size_t count) {
 
 batten_status bt_pq_levels_decode(bt_pq_level_decoder *decoder, bt_pq_levels levels,
                                   size_t *present, batten_error *err) {
-    const bt_pq_field *leaf = bt_pq_last_layer(decoder->strip)->field;
+    const bt_pq_field *leaf = bt_pq_leaf_nesting(decoder->decoded)->field;
     page_state page = {decoder, leaf,
                        level_runs(levels.repetitions, leaf->list_depth, levels.count),
                        level_runs(levels.definitions, leaf->valid_level, levels.count)};
@@ -402,21 +402,21 @@ batten_status bt_pq_levels_decode(bt_pq_level_decoder *decoder, bt_pq_levels lev
 
 batten_status bt_pq_levels_finish(bt_pq_level_decoder *decoder, batten_error *err) {
     decoder->expected_rows = 0;
-    for (size_t i = 0; i < decoder->strip->layer_count; i++) {
-        bt_pq_layer *layer = &decoder->strip->layers[i];
-        const bt_pq_field *field = layer->field;
-        if (layer->validity.data) {
-            layer->validity.size = bt_bitmap_size(layer->length);
+    for (size_t i = 0; i < decoder->decoded->depth; i++) {
+        bt_pq_nesting *nesting = &decoder->decoded->nesting[i];
+        const bt_pq_field *field = nesting->field;
+        if (nesting->validity.data) {
+            nesting->validity.size = bt_bitmap_size(nesting->length);
             /* Nulls that no parent's null explains, in a field that may have none. */
             if (!field->schema->nullable && field->parent->valid_level == field->slot_level) {
                 return bt_corrupt(err, "a map has a null key");
             }
         }
-        if (layer->offset_width == 0) continue;
-        BT_TRY(reserve_offsets(decoder, layer, 0, err));
-        bt_store_integer(bt_pq_writable(&layer->offsets), layer->offset_width, layer->length,
-                         layer[1].length);
-        layer->offsets.size = (size_t)(layer->length + 1) * layer->offset_width;
+        if (nesting->offset_width == 0) continue;
+        BT_TRY(reserve_offsets(decoder, nesting, 0, err));
+        bt_store_integer(bt_pq_writable(&nesting->offsets), nesting->offset_width, nesting->length,
+                         nesting[1].length);
+        nesting->offsets.size = (size_t)(nesting->length + 1) * nesting->offset_width;
     }
     return BATTEN_OK;
 }

@@ -1,138 +1,23 @@
 #include "parquet/read/page.h"
 
 #include <inttypes.h>
-#include <sys/mman.h>
-#include <unistd.h>
 
 #include "codec/checksum.h"
-
-typedef struct held_bytes {
-    uint64_t offset;
-    bt_buffer bytes;
-} held_bytes;
-
-batten_status bt_pq_in_chunk(batten_status status, const bt_pq_access *access, batten_error *err) {
-    if (status == BATTEN_OK || status == BATTEN_IO || status == BATTEN_STALE) return status;
-    bt_error_prefix(err, "row group %zu", access->row_group);
-    return bt_pq_in_column(status, access->column, err);
-}
-
-batten_status bt_pq_access_begin(const bt_pq_reader *reader, size_t row_group, size_t column,
-                                 bt_pq_budget *budget, bt_pq_access *out, batten_error *err) {
-    const bt_pq_metadata *metadata = &reader->metadata;
-    *out = (bt_pq_access){reader, row_group, &metadata->columns[column],
-                          metadata->row_groups[row_group].row_count, .budget = budget};
-    BT_TRY(bt_pq_chunk_parse(metadata, row_group, column, &out->chunk, err));
-    batten_status status = bt_pq_codec_find(out->chunk.codec, &out->codec, err);
-    if (out->chunk.is_elsewhere && reader->base.source->size <= sizeof "PAR1") {
-        status = bt_fail(err, BATTEN_UNSUPPORTED,
-                         "this is a summary of other files, so open their folder instead");
-    }
-    return bt_pq_in_chunk(status, out, err);
-}
-
-static void drop_held(bt_pq_access *access) {
-    for (size_t i = 0; i < BT_VEC_COUNT(&access->held, held_bytes); i++) {
-        bt_buffer_release(&BT_VEC_ITEMS(&access->held, held_bytes)[i].bytes);
-    }
-    access->held.size = 0;
-}
-
-void bt_pq_access_end(bt_pq_access *access) {
-    drop_held(access);
-    bt_vec_free(&access->held);
-}
-
-bt_extent bt_pq_chunk_extent(const bt_pq_reader *reader, const bt_pq_chunk *chunk) {
-    uint64_t offset = BT_MIN(chunk->pages.offset, reader->base.source->size);
-    return (bt_extent){offset, BT_MIN(chunk->pages.size, reader->base.source->size - offset)};
-}
-
-/* Lends what is at hand from `offset` on, with no new reference. */
-static bt_buffer at_hand(const bt_pq_access *access, uint64_t offset) {
-    held_bytes found = {0, access->reader->base.source->mapping};
-    const held_bytes *held = BT_VEC_ITEMS(&access->held, held_bytes);
-    for (size_t low = 0, high = BT_VEC_COUNT(&access->held, held_bytes); low < high;) {
-        size_t middle = low + (high - low) / 2;
-        if (held[middle].offset <= offset) {
-            found = held[middle];
-            low = middle + 1;
-        } else {
-            high = middle;
-        }
-    }
-    uint64_t skipped = offset - found.offset;
-    if (skipped >= found.bytes.size) return (bt_buffer){0};
-    return (bt_buffer){found.bytes.data + skipped, found.bytes.size - skipped, found.bytes.owner};
-}
-
-bool bt_pq_holds(const bt_pq_access *access, bt_extent extent) {
-    return at_hand(access, extent.offset).size >= extent.size;
-}
-
-batten_status bt_pq_fetch(const bt_pq_access *access, bt_extent extent, bt_buffer *out,
-                          batten_error *err) {
-    bt_buffer bytes = at_hand(access, extent.offset);
-    if (bytes.size < extent.size)
-        return bt_source_get(access->reader->base.source, extent, out, err);
-    *out = bt_buffer_slice(&bytes, 0, extent.size);
-    return BATTEN_OK;
-}
-
-void bt_pq_announce(const bt_pq_access *access, bt_extent extent) {
-    const uint8_t *mapping = access->reader->base.source->mapping.data;
-    if (!mapping) return;
-    size_t lead = (uintptr_t)(mapping + extent.offset) % (size_t)sysconf(_SC_PAGESIZE);
-    if (lead > extent.offset) return;
-    (void)posix_madvise((void *)(mapping + extent.offset - lead), lead + extent.size,
-                        POSIX_MADV_WILLNEED);
-}
-
-void bt_pq_wish(bt_pq_wishes *wishes, bt_pq_access *access, bt_extent extent) {
-    if (!bt_fits(extent.offset, extent.size, access->reader->base.source->size)) return;
-    drop_held(access);
-    bt_vec_append(&wishes->extents, &extent, sizeof extent);
-    bt_vec_append(&wishes->accesses, (const void *)&access, sizeof access);
-}
-
-batten_status bt_pq_grant(bt_pq_wishes *wishes, const bt_source *source, batten_error *err) {
-    const bt_extent *extents = BT_VEC_ITEMS(&wishes->extents, bt_extent);
-    size_t count = BT_VEC_COUNT(&wishes->extents, bt_extent);
-    bt_buffer *fetched = bt_alloc_zeroed(count, sizeof *fetched);
-    batten_status status;
-    BT_TRY_OR_DONE(fetched && !wishes->extents.failed && !wishes->accesses.failed
-                       ? BATTEN_OK
-                       : bt_no_memory(err));
-    if (count > 0) BT_TRY_OR_DONE(bt_source_get_many(source, extents, count, fetched, err));
-    for (size_t i = 0; i < count; i++) {
-        bt_vec *held = &BT_VEC_ITEMS(&wishes->accesses, bt_pq_access *)[i]->held;
-        uint8_t *place = bt_vec_extend(held, sizeof(held_bytes));
-        if (place) {
-            memcpy(place, &(held_bytes){extents[i].offset, fetched[i]}, sizeof(held_bytes));
-        } else {
-            bt_buffer_release(&fetched[i]);
-            status = bt_no_memory(err);
-        }
-    }
-done:
-    bt_free(fetched);
-    bt_vec_free(&wishes->extents);
-    bt_vec_free(&wishes->accesses);
-    return status;
-}
+#include "codec/deferred.h"
+#include "parquet/read/convert.h"
 
 static batten_status bad_header(uint64_t offset, batten_error *err) {
     return bt_corrupt(err, "the page header at byte %" PRIu64 " is malformed", offset);
 }
 
 /* A header's size shows only as it is parsed, and statistics can make it large. */
-static batten_status fetch_header(const bt_pq_access *access, uint64_t offset,
+static batten_status fetch_header(const bt_pq_chunk_source *chunk, uint64_t offset,
                                   bt_pq_page_header *out, batten_error *err) {
-    const bt_source *source = access->reader->base.source;
+    const bt_source *source = chunk->reader->base.source;
     if (offset >= source->size) {
         return bt_corrupt(err, "a page at byte %" PRIu64 " lies beyond the data's end", offset);
     }
-    bt_buffer bytes = at_hand(access, offset);
+    bt_buffer bytes = bt_pq_bytes_at_hand(chunk, offset);
     if (bt_pq_page_header_parse(bt_buffer_bytes(&bytes), out)) return BATTEN_OK;
     uint64_t most = BT_MIN(source->size - offset, 128 * BT_MIB);
     for (uint64_t size = bytes.size; size < most;) {
@@ -145,11 +30,11 @@ static batten_status fetch_header(const bt_pq_access *access, uint64_t offset,
     return bad_header(offset, err);
 }
 
-batten_status bt_pq_peek(const bt_pq_access *access, uint64_t offset, bt_pq_page_header *out,
-                         batten_error *err) {
-    BT_TRY(fetch_header(access, offset, out, err));
+batten_status bt_pq_read_page_header(const bt_pq_chunk_source *chunk, uint64_t offset,
+                                     bt_pq_page_header *out, batten_error *err) {
+    BT_TRY(fetch_header(chunk, offset, out, err));
     uint64_t size = (uint64_t)out->header_size + (uint64_t)out->stored_size;
-    if (bt_fits(offset, size, access->reader->base.source->size)) return BATTEN_OK;
+    if (bt_fits(offset, size, chunk->reader->base.source->size)) return BATTEN_OK;
     return bt_corrupt(err, "the page at byte %" PRIu64 " runs beyond the data's end", offset);
 }
 
@@ -162,19 +47,19 @@ static size_t level_size(const bt_pq_page *page) {
     return (size_t)page->header.repetition_size + (size_t)page->header.definition_size;
 }
 
-static batten_bytes packed_part(const bt_pq_page *page) {
+static batten_bytes compressed_bytes(const bt_pq_page *page) {
     return (batten_bytes){page->stored.data + level_size(page),
                           page->stored.size - level_size(page)};
 }
 
-size_t bt_pq_page_room(const bt_pq_page *page) {
+size_t bt_pq_decompressed_size(const bt_pq_page *page) {
     return page->codec == BT_CODEC_NONE ? 0 : (size_t)page->header.plain_size - level_size(page);
 }
 
-batten_status bt_pq_page_load(const bt_pq_access *access, bt_extent extent, bt_pq_page *out,
+batten_status bt_pq_page_load(const bt_pq_chunk_source *chunk, bt_extent extent, bt_pq_page *out,
                               batten_error *err) {
     *out = (bt_pq_page){.offset = extent.offset};
-    BT_TRY(bt_pq_fetch(access, extent, &out->stored, err));
+    BT_TRY(bt_pq_fetch(chunk, extent, &out->stored, err));
     const bt_pq_page_header *header = &out->header;
     if (!bt_pq_page_header_parse(bt_buffer_bytes(&out->stored), &out->header) ||
         !bt_fits((uint64_t)header->header_size, (uint64_t)header->stored_size, extent.size)) {
@@ -182,10 +67,10 @@ batten_status bt_pq_page_load(const bt_pq_access *access, bt_extent extent, bt_p
     }
     out->stored.data += header->header_size;
     out->stored.size = (size_t)header->stored_size;
-    bool is_compressed = header->is_compressed || (access->reader->quirks.compresses_every_page &&
+    bool is_compressed = header->is_compressed || (chunk->reader->quirks.compresses_every_page &&
                                                    header->stored_size != header->plain_size);
-    out->codec = is_compressed && packed_part(out).size > 0 ? access->codec : BT_CODEC_NONE;
-    if (bt_codec_can_expand(out->codec, packed_part(out).size, bt_pq_page_room(out))) {
+    out->codec = is_compressed && compressed_bytes(out).size > 0 ? chunk->codec : BT_CODEC_NONE;
+    if (bt_codec_can_expand(out->codec, compressed_bytes(out).size, bt_pq_decompressed_size(out))) {
         return BATTEN_OK;
     }
     return bt_pq_in_page(bt_corrupt(err, "%d stored bytes cannot hold the stated %d",
@@ -193,20 +78,49 @@ batten_status bt_pq_page_load(const bt_pq_access *access, bt_extent extent, bt_p
                          out, err);
 }
 
-bool bt_pq_page_needs_check(const bt_pq_access *access, const bt_pq_page *page, bool is_view) {
-    batten_checksums choice = access->reader->base.options.checksums;
-    return page->header.has_crc &&
-           (choice == BATTEN_CHECKSUMS_ALWAYS || (choice == BATTEN_CHECKSUMS_AUTO && !is_view));
+batten_status bt_pq_data_page_load(const bt_pq_chunk_source *chunk, bt_extent extent,
+                                   bt_pq_page *out, batten_error *err) {
+    BT_TRY(bt_pq_page_load(chunk, extent, out, err));
+    if (bt_pq_is_data_page(&out->header)) return BATTEN_OK;
+    return bt_corrupt(err, "its index lists byte %" PRIu64 ", where no data page is",
+                      extent.offset);
 }
 
-batten_status bt_pq_page_check(const bt_pq_page *page, batten_error *err) {
-    uint32_t crc = bt_crc32(0, page->stored.data, page->stored.size);
-    if (crc == page->header.crc) return BATTEN_OK;
-    return bt_corrupt(err, "its checksum is %08x, but its bytes give %08x", page->header.crc, crc);
+bool bt_pq_page_is_verbatim(const bt_pq_chunk_source *chunk, const bt_pq_page *page) {
+    return page->header.encoding == BT_PQ_PLAIN && bt_pq_is_verbatim(chunk->column->field);
+}
+
+bool bt_pq_page_needs_check(const bt_pq_chunk_source *chunk, const bt_pq_page *page) {
+    return page->header.has_crc && chunk->reader->base.options.checksums != BATTEN_CHECKSUMS_NEVER;
+}
+
+static batten_status check_crc(batten_bytes stored, uint64_t expected, batten_error *err) {
+    uint32_t crc = bt_crc32(0, stored.data, stored.size);
+    if (crc == expected) return BATTEN_OK;
+    return bt_corrupt(err, "its checksum is %08" PRIx64 ", but its bytes give %08x", expected, crc);
+}
+
+batten_status bt_pq_page_check(const bt_pq_chunk_source *chunk, const bt_pq_page *page,
+                               batten_error *err) {
+    if (!bt_pq_page_needs_check(chunk, page)) return BATTEN_OK;
+    return check_crc(bt_buffer_bytes(&page->stored), page->header.crc, err);
+}
+
+batten_status bt_pq_page_check_view(const bt_pq_chunk_source *chunk, const bt_pq_page *page,
+                                    batten_error *err) {
+    const bt_reader *reader = &chunk->reader->base;
+    if (!reader->source->mapping.data || page->stored.size <= BT_ALWAYS_CHECKED_SIZE ||
+        !bt_pq_page_needs_check(chunk, page)) {
+        return bt_pq_page_check(chunk, page, err);
+    }
+    bt_extent stored = {page->offset + (uint64_t)page->header.header_size, page->stored.size};
+    BT_TRY(bt_deferred_add(reader->source, stored, check_crc, page->header.crc, err));
+    if (reader->options.checksums != BATTEN_CHECKSUMS_ALWAYS) return BATTEN_OK;
+    return bt_deferred_check_extent(reader->source, stored, err);
 }
 
 /* BIT_PACKED has its bits most significant first. Appends them as one bit-packed RLE run. */
-static void respell(const uint8_t *old, size_t count, unsigned width, bt_vec *out) {
+static void convert_bit_packed(const uint8_t *old, size_t count, unsigned width, bt_vec *out) {
     size_t groups = (count + 7) / 8, header = groups << 1 | 1;
     for (; header >= 0x80; header >>= 7) bt_vec_append_byte(out, (uint8_t)(header | 0x80));
     bt_vec_append_byte(out, (uint8_t)header);
@@ -219,17 +133,18 @@ static void respell(const uint8_t *old, size_t count, unsigned width, bt_vec *ou
     }
 }
 
-/* Takes one of a V1 page's level streams. A respelled one is left with its size and no data. */
-static bool take_levels(batten_bytes *body, int32_t encoding, uint8_t most, bt_pq_page_parts *parts,
+/* Takes one of a V1 page's level streams. For a converted stream, this sets only the size:
+ * `converted` may still move. */
+static bool take_levels(batten_bytes *body, int32_t encoding, uint8_t most, bt_pq_page_body *page,
                         batten_bytes *out) {
     *out = (batten_bytes){0};
     if (most == 0) return true;
     if (encoding == BT_PQ_BIT_PACKED) {
         unsigned width = bt_pq_bit_width(most);
-        const uint8_t *old = bt_bytes_take(body, (parts->levels.count * width + 7) / 8);
-        size_t before = parts->respelled.size;
-        if (old) respell(old, parts->levels.count, width, &parts->respelled);
-        out->size = parts->respelled.size - before;
+        const uint8_t *old = bt_bytes_take(body, (page->levels.count * width + 7) / 8);
+        size_t before = page->converted.size;
+        if (old) convert_bit_packed(old, page->levels.count, width, &page->converted);
+        out->size = page->converted.size - before;
         return old != NULL;
     }
     const uint8_t *size = bt_bytes_take(body, 4);
@@ -239,29 +154,29 @@ static bool take_levels(batten_bytes *body, int32_t encoding, uint8_t most, bt_p
 }
 
 static batten_status split_v1(const bt_pq_field *leaf, const bt_pq_page_header *header,
-                              batten_bytes body, bt_pq_page_parts *out, batten_error *err) {
+                              batten_bytes body, bt_pq_page_body *out, batten_error *err) {
     batten_bytes *first = &out->levels.repetitions, *second = &out->levels.definitions;
-    out->respelled.size = 0;
+    out->converted.size = 0;
     if (!take_levels(&body, header->repetition_encoding, leaf->list_depth, out, first) ||
         !take_levels(&body, header->definition_encoding, leaf->valid_level, out, second)) {
         return bt_corrupt(err, "its levels are cut short, or in no known encoding");
     }
-    BT_TRY(bt_vec_check(&out->respelled, err));
-    if (!first->data) first->data = out->respelled.data;
+    BT_TRY(bt_vec_check(&out->converted, err));
+    if (!first->data) first->data = out->converted.data;
     if (!second->data && second->size > 0) {
-        second->data = out->respelled.data + out->respelled.size - second->size;
+        second->data = out->converted.data + out->converted.size - second->size;
     }
     out->values = body;
     return BATTEN_OK;
 }
 
-/* `body` is the packed part, decompressed. */
-static batten_status split(const bt_pq_access *access, const bt_pq_page *page, batten_bytes body,
-                           bt_pq_page_parts *out, batten_error *err) {
+/* `body` is what compressed_bytes() gives, decompressed. */
+static batten_status split(const bt_pq_chunk_source *chunk, const bt_pq_page *page,
+                           batten_bytes body, bt_pq_page_body *out, batten_error *err) {
     const bt_pq_page_header *header = &page->header;
     out->levels.count = (size_t)header->value_count;
     if (header->type == BT_PQ_DATA_PAGE) {
-        return split_v1(access->column->field, header, body, out, err);
+        return split_v1(chunk->column->field, header, body, out, err);
     }
     out->levels.repetitions = (batten_bytes){page->stored.data, (size_t)header->repetition_size};
     out->levels.definitions = (batten_bytes){page->stored.data + header->repetition_size,
@@ -270,41 +185,77 @@ static batten_status split(const bt_pq_access *access, const bt_pq_page *page, b
     return BATTEN_OK;
 }
 
-batten_status bt_pq_page_inflate(const bt_pq_page *page, uint8_t *room, batten_error *err) {
+batten_status bt_pq_page_decompress(const bt_pq_page *page, uint8_t *buffer, batten_error *err) {
     if (page->codec == BT_CODEC_NONE) return BATTEN_OK;
-    return bt_decompress(page->codec, packed_part(page), room, bt_pq_page_room(page), err);
+    return bt_decompress(page->codec, compressed_bytes(page), buffer, bt_pq_decompressed_size(page),
+                         err);
 }
 
-batten_status bt_pq_page_split(const bt_pq_access *access, const bt_pq_page *page,
-                               const uint8_t *room, bt_pq_page_parts *out, batten_error *err) {
-    batten_bytes inflated = {room, bt_pq_page_room(page)};
-    return split(access, page, page->codec == BT_CODEC_NONE ? packed_part(page) : inflated, out,
-                 err);
+batten_status bt_pq_page_split(const bt_pq_chunk_source *chunk, const bt_pq_page *page,
+                               const uint8_t *buffer, bt_pq_page_body *out, batten_error *err) {
+    batten_bytes decompressed = {buffer, bt_pq_decompressed_size(page)};
+    return split(chunk, page, page->codec == BT_CODEC_NONE ? compressed_bytes(page) : decompressed,
+                 out, err);
 }
 
-batten_status bt_pq_page_open(const bt_pq_access *access, const bt_pq_page *page, uint8_t *room,
-                              bt_pq_page_parts *out, batten_error *err) {
-    BT_TRY(bt_pq_page_inflate(page, room, err));
-    return bt_pq_page_split(access, page, room, out, err);
+batten_status bt_pq_page_open(const bt_pq_chunk_source *chunk, const bt_pq_page *page,
+                              uint8_t *buffer, bt_pq_page_body *out, batten_error *err) {
+    BT_TRY(bt_pq_page_decompress(page, buffer, err));
+    return bt_pq_page_split(chunk, page, buffer, out, err);
 }
 
-batten_status bt_pq_page_open_levels(const bt_pq_access *access, const bt_pq_page *page,
-                                     bt_buffer *scratch, bt_pq_page_parts *out, batten_error *err) {
-    if (!bt_pq_levels_are_packed(page)) return split(access, page, packed_part(page), out, err);
-    size_t whole = bt_pq_page_room(page);
+batten_status bt_pq_page_open_levels(const bt_pq_chunk_source *chunk, const bt_pq_page *page,
+                                     bt_buffer *scratch, bt_pq_page_body *out, batten_error *err) {
+    if (!bt_pq_levels_are_compressed(page))
+        return split(chunk, page, compressed_bytes(page), out, err);
+    size_t whole = bt_pq_decompressed_size(page);
     for (size_t size = 32 * BT_KIB; size < whole; size *= 8) {
-        BT_TRY(bt_pq_scratch(access->budget, scratch, size, err));
-        if (!bt_decompress_start(page->codec, packed_part(page), bt_pq_writable(scratch), size)) {
+        BT_TRY(bt_pq_scratch(chunk->budget, scratch, size, err));
+        if (!bt_decompress_start(page->codec, compressed_bytes(page), bt_pq_writable(scratch),
+                                 size)) {
             break;
         }
-        batten_status status = split(access, page, (batten_bytes){scratch->data, size}, out, err);
+        batten_status status = split(chunk, page, (batten_bytes){scratch->data, size}, out, err);
         if (status != BATTEN_CORRUPT) return status;
     }
-    BT_TRY(bt_pq_scratch(access->budget, scratch, whole, err));
-    return bt_pq_page_open(access, page, bt_pq_writable(scratch), out, err);
+    BT_TRY(bt_pq_scratch(chunk->budget, scratch, whole, err));
+    return bt_pq_page_open(chunk, page, bt_pq_writable(scratch), out, err);
 }
 
-void bt_pq_forget_if_large(const bt_pq_access *access, const bt_pq_page *page) {
+void bt_pq_forget_if_large(const bt_pq_chunk_source *chunk, const bt_pq_page *page) {
     if (page->stored.size < BT_PQ_LARGE_PAGE) return;
-    bt_source_forget(access->reader->base.source, (bt_extent){page->offset, page->stored.size});
+    bt_source_forget(chunk->reader->base.source, (bt_extent){page->offset, page->stored.size});
+}
+
+static batten_status decode_levels(const bt_pq_chunk_source *chunk, const bt_pq_page *page,
+                                   bt_pq_level_decoder *decoder, batten_error *err) {
+    bool is_view = page->codec == BT_CODEC_NONE && bt_pq_page_is_verbatim(chunk, page);
+    BT_TRY((is_view ? bt_pq_page_check_view : bt_pq_page_check)(chunk, page, err));
+    BT_TRY(bt_pq_decoded_new(chunk->column->field, (uint64_t)page->header.value_count,
+                             &decoder->decoded, err));
+    bt_buffer scratch = {0};
+    bt_pq_page_body body = {0};
+    size_t present;
+    batten_status status;
+    BT_TRY_OR_DONE(bt_pq_page_open_levels(chunk, page, &scratch, &body, err));
+    BT_TRY_OR_DONE(bt_pq_levels_decode(decoder, body.levels, &present, err));
+    status = bt_pq_levels_finish(decoder, err);
+done:
+    bt_vec_free(&body.converted);
+    bt_buffer_release(&scratch);
+    return status;
+}
+
+batten_status bt_pq_page_decode_levels(const bt_pq_chunk_source *chunk, bt_extent extent,
+                                       bt_pq_decoded **out, batten_error *err) {
+    /* Counting rows passes over many pages and keeps none, so each has a budget of its own. */
+    bt_pq_level_decoder decoder = {.budget = &(bt_pq_budget){chunk->budget->limit}};
+    bt_pq_page page;
+    batten_status status = bt_pq_data_page_load(chunk, extent, &page, err);
+    if (status == BATTEN_OK)
+        status = bt_pq_in_page(decode_levels(chunk, &page, &decoder, err), &page, err);
+    bt_buffer_release(&page.stored);
+    *out = status == BATTEN_OK ? decoder.decoded : NULL;
+    if (!*out) bt_release(decoder.decoded);
+    return status;
 }

@@ -1,264 +1,220 @@
-/* Reading rows. Row groups are taken a wave at a time, with one job for each of their columns. A
- * small job is one task. A large one is divided, so that a single column fills every core. */
+#include "parquet/read/read.h"
+
 #include <stdlib.h>
 
-#include "base/cpu.h"
+#include "base/context.h"
 #include "base/parallel.h"
 #include "parquet/read/assemble.h"
-#include "parquet/read/job.h"
+#include "parquet/read/chunk_read.h"
 
 /* Less work than this is done before another thread would wake. */
 #define WORTH_THREADS (256 * BT_KIB)
-#define SMALLEST_PART BT_MIB
-/* A wave's bookkeeping, and without a mapping its stored bytes, are all held at once. */
-#define WAVE_JOBS 2048
-#define WAVE_BYTES (64 * BT_MIB)
-/* How far before its own pages a scan drops the mapping: earlier views were touched since. */
-#define SCAN_WAKE (256 * BT_MIB)
+/* Row groups are read together until they have this many chunks, or, where the file is not mapped,
+ * this many stored bytes to prefetch. */
+#define MOST_CHUNKS_AT_ONCE 2048
+#define MOST_PREFETCHED (64 * BT_MIB)
+/* A scan also unmaps this much before its rows, since its user has touched earlier views there. */
+#define SCAN_LOOKBACK (256 * BT_MIB)
 
 typedef struct reading {
     const bt_pq_reader *reader;
     const bt_read_request *request;
+    const bt_row_range *next_range;
     size_t *columns;
     size_t column_count;
     bt_pq_budget budget;
-    bt_pq_job *jobs; /* Of the wave: column_count for each of its row groups. */
-    size_t job_count;
+
+    /* Of the row groups that are being read together. */
+    bt_pq_chunk_read *chunks;   /* column_count for each row group. */
+    bt_pq_chunk_read **by_cost; /* The same, in the order in which they run. */
+    size_t chunk_count, chunk_capacity;
+    int threads;
+    uint64_t cost_per_thread;
 } reading;
 
-/* One unit of a divided job, or all of another. */
-typedef struct task {
-    bt_pq_job *job;
-    size_t unit;
-    uint64_t cost;
-} task;
-
-typedef struct dividing {
-    task *jobs;
-    uint64_t share; /* One thread's, of the wave's cost. */
-    int threads_each;
-} dividing;
-
-static int threads_for(const reading *state, uint64_t cost) {
-    int allowed = state->reader->base.options.threads;
-    if (cost < WORTH_THREADS) return 1;
-    return allowed > 0 ? allowed : bt_cpu_count();
+static const bt_row_range *end_of_ranges(const reading *state) {
+    return state->request->ranges + state->request->range_count;
 }
 
-static batten_status plan_task(void *context, size_t index, batten_error *err) {
-    return bt_pq_job_plan((bt_pq_job *)context + index, err);
-}
-
-static batten_status divide_task(void *context, size_t index, batten_error *err) {
-    const dividing *state = context;
-    bt_pq_job *job = state->jobs[index].job;
-    uint64_t cost = state->share / (bt_pq_job_divides_freely(job) ? 16 : 2);
-    return bt_pq_job_divide(job, BT_MAX(cost, SMALLEST_PART), state->threads_each, err);
-}
-
-static batten_status finish_task(void *context, size_t index, batten_error *err) {
-    return bt_pq_job_finish(((task *)context)[index].job, err);
-}
-
-static batten_status do_whole_job(bt_pq_job *job, batten_error *err) {
-    for (size_t i = 0; i < bt_pq_job_unit_count(job); i++) BT_TRY(bt_pq_job_decode(job, i, err));
-    return bt_pq_job_finish(job, err);
-}
-
-static batten_status decode_task(void *context, size_t index, batten_error *err) {
-    const task *work = (const task *)context + index;
-    if (work->job->is_divided) return bt_pq_job_decode(work->job, work->unit, err);
-    return do_whole_job(work->job, err);
-}
-
-/* The costliest first, so that the threads end together. */
-static int by_cost(const void *a, const void *b) {
-    const task *first = a, *second = b;
-    if (first->cost != second->cost) return first->cost > second->cost ? -1 : 1;
-    if (first->job != second->job) return first->job < second->job ? -1 : 1;
-    return (first->unit > second->unit) - (first->unit < second->unit);
-}
-
-static void list_tasks(const reading *state, bt_vec *tasks) {
-    for (bt_pq_job *job = state->jobs; job < state->jobs + state->job_count; job++) {
-        if (!job->is_divided) bt_vec_append(tasks, &(task){job, 0, job->cost}, sizeof(task));
-        for (size_t i = 0; job->is_divided && i < bt_pq_job_unit_count(job); i++) {
-            bt_vec_append(tasks, &(task){job, i, bt_pq_job_units(job)[i].cost}, sizeof(task));
+/* Opens the chunks of as many of the remaining row groups as are read together. */
+static batten_status open_chunks(reading *state, batten_error *err) {
+    const bt_row_range *end = end_of_ranges(state);
+    bool is_mapped = state->reader->base.source->mapping.data != NULL;
+    uint64_t stored = 0;
+    while (state->next_range < end && state->chunk_count < state->chunk_capacity &&
+           stored < MOST_PREFETCHED) {
+        const bt_row_range *first = state->next_range;
+        while (state->next_range < end && state->next_range->batch == first->batch)
+            state->next_range++;
+        for (size_t i = 0; i < state->column_count; i++) {
+            bt_pq_chunk_read *read = &state->chunks[state->chunk_count++];
+            *read = (bt_pq_chunk_read){.request = state->request,
+                                       .ranges = first,
+                                       .range_count = (size_t)(state->next_range - first)};
+            BT_TRY(bt_pq_chunk_open(state->reader, (size_t)first->batch, state->columns[i],
+                                    &state->budget, &read->chunk, err));
+            if (!is_mapped) stored += bt_pq_chunk_extent(&read->chunk).size;
         }
     }
-    if (tasks->data) qsort(tasks->data, BT_VEC_COUNT(tasks, task), sizeof(task), by_cost);
-}
-
-static batten_status run_in_parallel(const reading *state, uint64_t cost, int threads,
-                                     batten_error *err) {
-    uint64_t share = cost / (uint64_t)threads;
-    bt_vec large = {0}, tasks = {0};
-    for (bt_pq_job *job = state->jobs; job < state->jobs + state->job_count; job++) {
-        if (job->cost > (bt_pq_job_divides_freely(job) ? share / 4 : share)) {
-            bt_vec_append(&large, &(task){job}, sizeof(task));
-        }
-    }
-    size_t large_count = BT_VEC_COUNT(&large, task);
-    dividing division = {BT_VEC_ITEMS(&large, task), share, threads / (int)BT_MAX(large_count, 1)};
-    batten_status status;
-    BT_TRY_OR_DONE(bt_vec_check(&large, err));
-    BT_TRY_OR_DONE(bt_parallel_for(threads, large_count, divide_task, &division, err));
-    list_tasks(state, &tasks);
-    BT_TRY_OR_DONE(bt_vec_check(&tasks, err));
-    BT_TRY_OR_DONE(
-        bt_parallel_for(threads, BT_VEC_COUNT(&tasks, task), decode_task, tasks.data, err));
-    status = bt_parallel_for(threads, large_count, finish_task, large.data, err);
-done:
-    bt_vec_free(&tasks);
-    bt_vec_free(&large);
-    return status;
-}
-
-static batten_status fetch_ahead(const reading *state, void (*wish)(bt_pq_job *, bt_pq_wishes *),
-                                 batten_error *err) {
-    const bt_source *source = state->reader->base.source;
-    if (source->mapping.data) return BATTEN_OK;
-    bt_pq_wishes wishes = {0};
-    for (size_t i = 0; i < state->job_count; i++) wish(&state->jobs[i], &wishes);
-    return bt_pq_grant(&wishes, source, err);
-}
-
-static batten_status run_jobs(const reading *state, batten_error *err) {
-    uint64_t cost = 0;
-    for (size_t i = 0; i < state->job_count; i++) cost += bt_pq_job_planning_cost(&state->jobs[i]);
-    BT_TRY(fetch_ahead(state, bt_pq_job_wish_directory, err));
-    BT_TRY(
-        bt_parallel_for(threads_for(state, cost), state->job_count, plan_task, state->jobs, err));
-    BT_TRY(fetch_ahead(state, bt_pq_job_wish_pages, err));
-    cost = 0;
-    for (size_t i = 0; i < state->job_count; i++) cost += state->jobs[i].cost;
-    int threads = threads_for(state, cost);
-    if (threads > 1) return run_in_parallel(state, cost, threads, err);
-    for (size_t i = 0; i < state->job_count; i++) BT_TRY(do_whole_job(&state->jobs[i], err));
     return BATTEN_OK;
 }
 
-/* The portion of a job that holds its `row`, which then counts within that portion. */
-static const bt_pq_strip *portion_at(const bt_pq_job *job, int64_t *row) {
-    bt_pq_strip *const *portion = BT_VEC_ITEMS(&job->portions, bt_pq_strip *);
-    for (; *row >= bt_pq_strip_rows(*portion); portion++) *row -= bt_pq_strip_rows(*portion);
-    return *portion;
+static int threads_for(const reading *state, uint64_t cost) {
+    return cost < WORTH_THREADS ? 1 : bt_thread_count(state->reader->base.options.threads);
 }
 
-/* Appends the rows from `rows->start` on, and cuts `rows` where any column's portion ends. */
-static batten_status add_array(reading *state, const bt_pq_job *jobs, bt_span *rows,
+static batten_status prefetch(const reading *state,
+                              void (*add_extents)(bt_pq_chunk_read *, bt_pq_prefetch *),
+                              batten_error *err) {
+    const bt_source *source = state->reader->base.source;
+    if (source->mapping.data) return BATTEN_OK;
+    bt_pq_prefetch extents = {0};
+    for (size_t i = 0; i < state->chunk_count; i++) add_extents(&state->chunks[i], &extents);
+    return bt_pq_prefetch_run(&extents, source, err);
+}
+
+static batten_status plan_task(void *context, size_t task, batten_error *err) {
+    return bt_pq_chunk_plan((bt_pq_chunk_read *)context + task, err);
+}
+
+static batten_status plan_chunks(const reading *state, batten_error *err) {
+    uint64_t cost = 0;
+    for (size_t i = 0; i < state->chunk_count; i++)
+        cost += bt_pq_chunk_planning_cost(&state->chunks[i]);
+    BT_TRY(prefetch(state, bt_pq_chunk_prefetch_index, err));
+    return bt_parallel_for(threads_for(state, cost), state->chunk_count, plan_task, state->chunks,
+                           err);
+}
+
+static int costliest_first(const void *a, const void *b) {
+    const bt_pq_chunk_read *first = *(bt_pq_chunk_read *const *)a,
+                           *second = *(bt_pq_chunk_read *const *)b;
+    if (first->cost != second->cost) return first->cost > second->cost ? -1 : 1;
+    return (first > second) - (first < second);
+}
+
+static batten_status run_task(void *context, size_t task, batten_error *err) {
+    const reading *state = context;
+    return bt_pq_chunk_run(state->by_cost[task], state->threads, state->cost_per_thread, err);
+}
+
+static batten_status run_chunks(reading *state, batten_error *err) {
+    uint64_t cost = 0;
+    for (size_t i = 0; i < state->chunk_count; i++) {
+        state->by_cost[i] = &state->chunks[i];
+        cost += state->chunks[i].cost;
+    }
+    state->threads = threads_for(state, cost);
+    state->cost_per_thread = cost / (uint64_t)state->threads;
+    if (state->threads > 1) { /* With the small chunks last, the threads end together. */
+        qsort((void *)state->by_cost, state->chunk_count, sizeof *state->by_cost, costliest_first);
+    }
+    return bt_parallel_for(state->threads, state->chunk_count, run_task, state, err);
+}
+
+/* The result of a chunk read that holds its `*row`, which is changed to count within that result.
+ */
+static const bt_pq_decoded *result_at(const bt_pq_chunk_read *read, int64_t *row) {
+    bt_pq_decoded *const *result = BT_VEC_ITEMS(&read->results, bt_pq_decoded *);
+    for (; *row >= bt_pq_decoded_rows(*result); result++) *row -= bt_pq_decoded_rows(*result);
+    return *result;
+}
+
+/* Appends one array. It shortens `rows` so that they lie within one result of every column. */
+static batten_status add_array(reading *state, const bt_pq_chunk_read *chunks, bt_span *rows,
                                bt_array_list *out, batten_error *err) {
     size_t count = state->column_count;
     for (size_t i = 0; i < count; i++) {
         int64_t row = rows->start;
-        const bt_pq_strip *portion = portion_at(&jobs[i], &row);
-        rows->count = BT_MIN(rows->count, bt_pq_strip_rows(portion) - row);
+        const bt_pq_decoded *result = result_at(&chunks[i], &row);
+        rows->count = BT_MIN(rows->count, bt_pq_decoded_rows(result) - row);
     }
-    bt_pq_strip **strips = bt_alloc_zeroed(count, sizeof *strips);
-    if (!strips) return bt_no_memory(err);
+    bt_pq_decoded **columns = bt_alloc_zeroed(count, sizeof *columns);
+    if (!columns) return bt_no_memory(err);
     batten_status status;
     for (size_t i = 0; i < count; i++) {
-        bt_pq_piece piece = {.rows = *rows, .is_all_kept = true};
-        piece.strip = portion_at(&jobs[i], &piece.rows.start);
-        BT_TRY_OR_DONE(bt_pq_join(&piece, 1, &strips[i], err));
+        bt_pq_slice slice = {.rows = *rows, .is_all_kept = true};
+        slice.decoded = result_at(&chunks[i], &slice.rows.start);
+        BT_TRY_OR_DONE(bt_pq_join(&slice, 1, &columns[i], err));
     }
     batten_array *array;
-    BT_TRY_OR_DONE(bt_pq_assemble(&state->reader->metadata, state->request, strips, rows->count,
+    BT_TRY_OR_DONE(bt_pq_assemble(&state->reader->metadata, state->request, columns, rows->count,
                                   &state->budget, &array, err));
     status = bt_array_list_push(out, array, err);
 done:
-    for (size_t i = 0; i < count; i++) bt_release(strips[i]);
-    bt_free((void *)strips);
+    for (size_t i = 0; i < count; i++) bt_release(columns[i]);
+    bt_free((void *)columns);
     return status;
 }
 
-static batten_status add_arrays(reading *state, const bt_pq_job *jobs, const bt_row_range *ranges,
-                                size_t range_count, bt_array_list *out, batten_error *err) {
+/* Appends the arrays of one row group, whose chunk reads start at `chunks`. */
+static batten_status add_arrays(reading *state, const bt_pq_chunk_read *chunks,
+                                const bt_row_range *ranges, size_t range_count, bt_array_list *out,
+                                batten_error *err) {
     int64_t total = 0;
     for (size_t i = 0; i < range_count; i++) total += ranges[i].count;
     for (bt_span rows = {0}; rows.start < total; rows.start += rows.count) {
         rows.count = total - rows.start;
-        BT_TRY(add_array(state, jobs, &rows, out, err));
+        BT_TRY(add_array(state, chunks, &rows, out, err));
     }
     return BATTEN_OK;
 }
 
-static size_t ranges_in_group(const bt_row_range *first, const bt_row_range *end) {
-    size_t count = 1;
-    while (first + count < end && first[count].batch == first->batch) count++;
-    return count;
-}
-
-/* Begins the jobs of the next row groups, and moves `*next` past their ranges. */
-static batten_status begin_wave(reading *state, const bt_row_range **next, size_t most_jobs,
-                                batten_error *err) {
-    const bt_row_range *end = state->request->ranges + state->request->range_count;
-    bool is_mapped = state->reader->base.source->mapping.data != NULL;
-    for (uint64_t stored = 0; *next < end && state->job_count < most_jobs && stored < WAVE_BYTES;) {
-        size_t count = ranges_in_group(*next, end);
-        for (size_t i = 0; i < state->column_count; i++) {
-            bt_pq_job *job = &state->jobs[state->job_count++];
-            *job = (bt_pq_job){.ranges = *next,
-                               .range_count = count,
-                               .is_scan = state->request->is_scan,
-                               .is_last = *next + count == end};
-            BT_TRY(bt_pq_access_begin(state->reader, (size_t)(*next)->batch, state->columns[i],
-                                      &state->budget, &job->access, err));
-            if (!is_mapped) stored += bt_pq_chunk_extent(state->reader, &job->access.chunk).size;
-        }
-        *next += count;
-    }
-    return BATTEN_OK;
-}
-
-/* The system maps the neighbours of each page that is touched, so this takes a margin too. */
-static void forget_wave(const reading *state) {
+/* The kernel also maps the neighbours of what is touched, so this unmaps a little beyond the end.
+ */
+static void forget_scanned(const reading *state) {
     const bt_source *source = state->reader->base.source;
     uint64_t start = source->size, end = 0;
-    for (size_t i = 0; i < state->job_count; i++) {
-        bt_extent chunk = bt_pq_chunk_extent(state->reader, &state->jobs[i].access.chunk);
+    for (size_t i = 0; i < state->chunk_count; i++) {
+        bt_extent chunk = bt_pq_chunk_extent(&state->chunks[i].chunk);
         start = BT_MIN(start, chunk.offset);
         end = BT_MAX(end, chunk.offset + chunk.size);
     }
-    start -= BT_MIN(start, SCAN_WAKE);
+    start -= BT_MIN(start, SCAN_LOOKBACK);
     bt_source_forget(source, (bt_extent){start, BT_MIN(end + 2 * BT_MIB, source->size) - start});
 }
 
-static batten_status read_wave(reading *state, const bt_row_range **next, size_t most_jobs,
-                               bt_array_list *out, batten_error *err) {
+static batten_status read_next_row_groups(reading *state, bt_array_list *out, batten_error *err) {
     batten_status status;
-    BT_TRY_OR_DONE(begin_wave(state, next, most_jobs, err));
-    BT_TRY_OR_DONE(run_jobs(state, err));
-    for (size_t i = 0; i < state->job_count; i += state->column_count) {
-        const bt_pq_job *jobs = &state->jobs[i];
-        BT_TRY_OR_DONE(add_arrays(state, jobs, jobs->ranges, jobs->range_count, out, err));
+    BT_TRY_OR_DONE(open_chunks(state, err));
+    BT_TRY_OR_DONE(plan_chunks(state, err));
+    BT_TRY_OR_DONE(prefetch(state, bt_pq_chunk_prefetch_pages, err));
+    BT_TRY_OR_DONE(run_chunks(state, err));
+    for (size_t i = 0; i < state->chunk_count; i += state->column_count) {
+        const bt_pq_chunk_read *chunks = &state->chunks[i];
+        BT_TRY_OR_DONE(add_arrays(state, chunks, chunks->ranges, chunks->range_count, out, err));
     }
-    if (state->request->is_scan) forget_wave(state);
+    if (state->request->is_scan) forget_scanned(state);
 done:
-    while (state->job_count > 0) bt_pq_job_end(&state->jobs[--state->job_count]);
+    while (state->chunk_count > 0) bt_pq_chunk_read_end(&state->chunks[--state->chunk_count]);
     return status;
 }
 
 batten_status bt_pq_read(const bt_reader *base, const bt_read_request *request, bt_array_list *out,
                          batten_error *err) {
-    reading state = {(const bt_pq_reader *)base, request,
+    reading state = {(const bt_pq_reader *)base, request, request->ranges,
                      .budget.limit = base->options.max_decoded_bytes};
     const bt_pq_field *root = &state.reader->metadata.fields;
     size_t count = state.column_count = bt_pq_list_columns(root, request->projection, NULL);
     if (count == 0)
         return add_arrays(&state, NULL, request->ranges, request->range_count, out, err);
 
-    size_t most_jobs = count * BT_MIN(request->range_count, BT_MAX(WAVE_JOBS / count, 1));
-    state.jobs = bt_alloc(most_jobs * sizeof *state.jobs + count * sizeof *state.columns);
-    if (!state.jobs) return bt_no_memory(err);
-    state.columns = (size_t *)(state.jobs + most_jobs);
+    /* One allocation for three arrays, since reading a single row takes only microseconds. */
+    size_t capacity = count * BT_MIN(request->range_count, BT_MAX(MOST_CHUNKS_AT_ONCE / count, 1));
+    state.chunks = bt_alloc(capacity * (sizeof *state.chunks + sizeof *state.by_cost) +
+                            count * sizeof *state.columns);
+    if (!state.chunks) return bt_no_memory(err);
+    state.chunk_capacity = capacity;
+    state.by_cost = (bt_pq_chunk_read **)(state.chunks + capacity);
+    state.columns = (size_t *)(state.by_cost + capacity);
     bt_pq_list_columns(root, request->projection, state.columns);
-    uint64_t began = bt_pq_cache_time();
+
+    uint64_t began = bt_cache_time();
     batten_status status = BATTEN_OK;
-    const bt_row_range *next = request->ranges, *end = next + request->range_count;
-    while (next < end && status == BATTEN_OK)
-        status = read_wave(&state, &next, most_jobs, out, err);
-    bt_pq_cache_evict(began);
-    bt_free(state.jobs);
+    while (state.next_range < end_of_ranges(&state) && status == BATTEN_OK) {
+        status = read_next_row_groups(&state, out, err);
+    }
+    bt_cache_evict(began);
+    bt_free(state.chunks);
     return status;
 }

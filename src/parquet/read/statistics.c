@@ -2,8 +2,10 @@
 #include "parquet/read/statistics.h"
 
 #include "base/utf8.h"
-#include "parquet/read/directory.h"
+#include "parquet/read/convert.h"
+#include "parquet/read/fixed.h"
 #include "parquet/read/leaf.h"
+#include "parquet/read/page_index.h"
 
 /* As stored. The bounds' data is NULL where they are unknown. */
 typedef struct zone {
@@ -72,8 +74,9 @@ static int64_t trusted_null_count(const bt_pq_reader *reader, const bt_pq_column
     return stored >= 0 && stored <= most ? stored : -1;
 }
 
-/* Fails a NaN, and widens a zero to take in both of its signs. */
-static bool settle_float(uint8_t *value, size_t width, int side) {
+/* Makes a lower bound of zero -0.0 and an upper one +0.0, so that both zeros lie within. Returns
+ * false for a NaN. */
+static bool normalize_float(uint8_t *value, size_t width, int side) {
     uint64_t bits = 0, sign = UINT64_C(1) << (8 * width - 1);
     uint64_t infinity = width == 2 ? 0x7C00 : width == 4 ? 0x7F800000 : UINT64_C(0x7FF) << 52;
     memcpy(&bits, value, width);
@@ -91,7 +94,7 @@ static bool decode_bound(const bt_pq_field *leaf, batten_bytes stored, int side,
         return false;
     bt_pq_encoded value = {BT_PQ_PLAIN, stored, 1};
     return bt_pq_decode_fixed(leaf, value, NULL, NULL, out, NULL) == BATTEN_OK &&
-           (!bt_is_float(leaf->schema->type) || settle_float(out, width, side));
+           (!bt_is_float(leaf->schema->type) || normalize_float(out, width, side));
 }
 
 /* Rewrites a number so that its bytes compare as it does. */
@@ -130,24 +133,24 @@ static bool are_usable(const bt_pq_field *leaf, const zone *item) {
     return order < 0 || (order == 0 && keys[LOWER].size <= keys[UPPER].size);
 }
 
-static batten_status fixed_bounds(const bt_pq_layer *layer, const zone *zones, int side,
+static batten_status fixed_bounds(const bt_pq_nesting *nesting, const zone *zones, int side,
                                   bt_pq_budget *budget, batten_array **out, batten_error *err) {
-    size_t width = bt_pq_decoded_width(layer->field);
+    size_t width = bt_pq_decoded_width(nesting->field);
     bt_buffer values;
-    BT_TRY(bt_pq_allocate(budget, (uint64_t)layer->length, width, &values, err));
+    BT_TRY(bt_pq_allocate(budget, (uint64_t)nesting->length, width, &values, err));
     uint8_t *value = memset(bt_pq_writable(&values), 0, values.size);
-    for (int64_t i = 0; i < layer->length; i++, value += width) {
+    for (int64_t i = 0; i < nesting->length; i++, value += width) {
         if (zones[i].bounds[side].data)
-            decode_bound(layer->field, zones[i].bounds[side], side, value);
+            decode_bound(nesting->field, zones[i].bounds[side], side, value);
     }
-    batten_status status = bt_pq_leaf_of_fixed(layer, &values, out, err);
+    batten_status status = bt_pq_leaf_of_fixed(nesting, &values, out, err);
     bt_buffer_release(&values);
     return status;
 }
 
-static batten_status string_bounds(const bt_pq_layer *layer, const zone *zones, int side,
+static batten_status string_bounds(const bt_pq_nesting *nesting, const zone *zones, int side,
                                    bt_pq_budget *budget, batten_array **out, batten_error *err) {
-    size_t count = (size_t)layer->length, size = 0;
+    size_t count = (size_t)nesting->length, size = 0;
     for (size_t i = 0; i < count; i++) size += zones[i].bounds[side].size;
     bt_pq_strings strings = {.budget = budget};
     bt_buffer offsets = {0};
@@ -161,7 +164,7 @@ static batten_status string_bounds(const bt_pq_layer *layer, const zone *zones, 
         bt_copy((uint8_t *)bt_pq_writable(&strings.data) + strings.size, bound.data, bound.size);
         ends[i + 1] = (uint32_t)(strings.size += bound.size);
     }
-    status = bt_pq_leaf_of_strings(layer, &offsets, &strings, NULL, out, err);
+    status = bt_pq_leaf_of_strings(nesting, &offsets, &strings, NULL, out, err);
 done:
     bt_buffer_release(&offsets);
     bt_buffer_release(&strings.data);
@@ -170,8 +173,8 @@ done:
 
 static batten_status make_bounds(const bt_pq_field *leaf, zone *zones, bt_zones *out,
                                  batten_error *err) {
-    bt_pq_layer layer = {leaf, out->count};
-    uint8_t *validity = bt_buffer_new_zeroed(bt_bitmap_size(out->count), &layer.validity);
+    bt_pq_nesting nesting = {leaf, out->count};
+    uint8_t *validity = bt_buffer_new_zeroed(bt_bitmap_size(out->count), &nesting.validity);
     if (!validity) return bt_no_memory(err);
     for (int64_t i = 0; i < out->count; i++) {
         bool is_known = are_usable(leaf, &zones[i]);
@@ -183,9 +186,9 @@ static batten_status make_bounds(const bt_pq_field *leaf, zone *zones, bt_zones 
     batten_status status = BATTEN_OK;
     for (int side = LOWER; side <= UPPER && status == BATTEN_OK; side++) {
         status = (is_fixed ? fixed_bounds : string_bounds)(
-            &layer, zones, side, &budget, side == LOWER ? &out->lower : &out->upper, err);
+            &nesting, zones, side, &budget, side == LOWER ? &out->lower : &out->upper, err);
     }
-    bt_buffer_release(&layer.validity);
+    bt_buffer_release(&nesting.validity);
     return status;
 }
 
@@ -256,45 +259,45 @@ static bool parse_column_index(batten_bytes bytes, zone *zones, size_t count) {
     return null_pages && !in.failed;
 }
 
-static batten_status zones_of_index(const bt_pq_access *access, const bt_pq_directory *directory,
-                                    batten_bytes index, bt_zones *out, batten_error *err) {
-    size_t count = directory->page_count;
+static batten_status zones_of_index(const bt_pq_chunk_source *chunk, const bt_pq_page_index *index,
+                                    batten_bytes column_index, bt_zones *out, batten_error *err) {
+    size_t count = index->page_count;
     zone *zones = bt_alloc_zeroed(count, sizeof *zones);
     if (!zones) return bt_no_memory(err);
     for (size_t i = 0; i < count; i++) {
-        zones[i] = (zone){.first_row = directory->pages[i].first_row, .null_count = -1};
+        zones[i] = (zone){.first_row = index->pages[i].first_row, .null_count = -1};
     }
     batten_status status = BATTEN_OK;
-    if (parse_column_index(index, zones, count)) {
+    if (parse_column_index(column_index, zones, count)) {
         for (size_t i = 0; i < count; i++) {
-            int64_t rows = directory->pages[i + 1].first_row - zones[i].first_row;
+            int64_t rows = index->pages[i + 1].first_row - zones[i].first_row;
             zones[i].null_count =
-                trusted_null_count(access->reader, access->column, zones[i].null_count, rows);
-            if (!trusts_bounds(access->reader, access->column)) zones[i].bounds[LOWER].data = NULL;
+                trusted_null_count(chunk->reader, chunk->column, zones[i].null_count, rows);
+            if (!trusts_bounds(chunk->reader, chunk->column)) zones[i].bounds[LOWER].data = NULL;
         }
-        status = make_zones(access->column->field, zones, count, access->row_count, out, err);
+        status = make_zones(chunk->column->field, zones, count, chunk->row_count, out, err);
     }
     bt_free(zones);
     return status;
 }
 
-static batten_status page_zones(bt_pq_access *access, bt_zones *out, batten_error *err) {
-    const bt_source *source = access->reader->base.source;
-    bt_extent index = access->chunk.column_index;
-    if (index.offset == 0 || access->chunk.offset_index.offset == 0 || access->row_count == 0 ||
-        !bt_fits(index.offset, index.size, source->size)) {
+static batten_status page_zones(bt_pq_chunk_source *chunk, bt_zones *out, batten_error *err) {
+    const bt_source *source = chunk->reader->base.source;
+    bt_extent stored = chunk->footer.column_index;
+    if (stored.offset == 0 || chunk->footer.offset_index.offset == 0 || chunk->row_count == 0 ||
+        !bt_fits(stored.offset, stored.size, source->size)) {
         return BATTEN_OK;
     }
-    bt_pq_directory *directory;
+    bt_pq_page_index *index;
     bt_buffer bytes = {0};
     batten_status status;
-    BT_TRY_OR_DONE(bt_pq_directory_get(access, &directory, err));
-    if (!directory->is_from_index) goto done;
-    BT_TRY_OR_DONE(bt_source_get(source, index, &bytes, err));
-    status = zones_of_index(access, directory, bt_buffer_bytes(&bytes), out, err);
+    BT_TRY_OR_DONE(bt_pq_page_index_get(chunk, &index, err));
+    if (!index->is_from_offset_index) goto done;
+    BT_TRY_OR_DONE(bt_source_get(source, stored, &bytes, err));
+    status = zones_of_index(chunk, index, bt_buffer_bytes(&bytes), out, err);
 done:
     bt_buffer_release(&bytes);
-    bt_release(directory);
+    bt_release(index);
     return status;
 }
 
@@ -305,12 +308,11 @@ batten_status bt_pq_zones(const bt_reader *base, int64_t batch, bt_field_path fi
     const bt_pq_field *leaf = bt_pq_field_at(reader, field);
     if (!leaf || !leaf->node->is_leaf || leaf->child_count > 0) return BATTEN_OK;
     bt_pq_budget budget = {base->options.max_decoded_bytes};
-    bt_pq_access access;
-    BT_TRY(
-        bt_pq_access_begin(reader, (size_t)batch, leaf->node->first_column, &budget, &access, err));
+    bt_pq_chunk_source chunk;
+    BT_TRY(bt_pq_chunk_open(reader, (size_t)batch, leaf->node->first_column, &budget, &chunk, err));
     batten_status status =
-        by_page ? page_zones(&access, out, err)
-                : bt_pq_chunk_zone(reader, (size_t)batch, access.column, &access.chunk, out, err);
-    bt_pq_access_end(&access);
-    return bt_pq_in_chunk(status, &access, err);
+        by_page ? page_zones(&chunk, out, err)
+                : bt_pq_chunk_zone(reader, (size_t)batch, chunk.column, &chunk.footer, out, err);
+    bt_pq_chunk_close(&chunk);
+    return bt_pq_in_chunk(status, &chunk, err);
 }

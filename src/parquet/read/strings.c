@@ -1,6 +1,7 @@
-/* Decoding byte arrays. */
+#include "parquet/read/strings.h"
+
 #include "base/utf8.h"
-#include "parquet/read/encodings.h"
+#include "parquet/read/delta.h"
 
 /* A short value is copied as this many bytes, which is quicker than a copy of its own length.
  * What spills over lands in the buffer's margin, or under the next value. */

@@ -3,7 +3,7 @@
 #include "parquet/salvage.h"
 
 #include "base/interrupt.h"
-#include "parquet/reader.h"
+#include "parquet/read/open.h"
 #include "parquet/salvage/infer.h"
 #include "parquet/signpost.h"
 #include "parquet/write/column.h"

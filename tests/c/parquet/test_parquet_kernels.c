@@ -138,19 +138,19 @@ static void invent_levels(uint8_t *repetitions, uint8_t *definitions) {
     }
 }
 
-static void check_layers(const bt_pq_strip *strip, const uint8_t *repetitions,
+static void check_layers(const bt_pq_decoded *decoded, const uint8_t *repetitions,
                          const uint8_t *definitions) {
     int64_t slots[3] = {0};
     for (size_t i = 0; i < LEVEL_COUNT; i++) {
         for (size_t depth = repetitions[i]; depth < 3 && definitions[i] >= 2 * depth; depth++) {
-            const bt_pq_layer *layer = &strip->layers[depth];
+            const bt_pq_nesting *nesting = &decoded->nesting[depth];
             int64_t slot = slots[depth]++;
-            assert_int_equal(bt_bit(layer->validity.data, slot), definitions[i] > 2 * depth);
-            if (depth < 2) assert_int_equal(bt_pq_offset_at(layer, slot), slots[depth + 1]);
+            assert_int_equal(bt_bit(nesting->validity.data, slot), definitions[i] > 2 * depth);
+            if (depth < 2) assert_int_equal(bt_pq_offset_at(nesting, slot), slots[depth + 1]);
         }
     }
     for (size_t depth = 0; depth < 3; depth++) {
-        assert_int_equal(strip->layers[depth].length, slots[depth]);
+        assert_int_equal(decoded->nesting[depth].length, slots[depth]);
     }
 }
 
@@ -175,15 +175,15 @@ static void levels_match_a_walk_one_by_one(void **state) {
         encode_levels(repetitions, 2, &first);
         encode_levels(definitions, 3, &second);
         bt_pq_level_decoder decoder = {.budget = &(bt_pq_budget){BT_GIB}};
-        assert_ok(bt_pq_strip_new(&fields[3], LEVEL_COUNT, &decoder.strip, &test_error));
+        assert_ok(bt_pq_decoded_new(&fields[3], LEVEL_COUNT, &decoder.decoded, &test_error));
         bt_pq_levels levels = {bt_vec_bytes(&first), bt_vec_bytes(&second), LEVEL_COUNT};
         size_t present, wanted = 0;
         assert_ok(bt_pq_levels_decode(&decoder, levels, &present, &test_error));
         assert_ok(bt_pq_levels_finish(&decoder, &test_error));
-        check_layers(decoder.strip, repetitions, definitions);
+        check_layers(decoder.decoded, repetitions, definitions);
         for (size_t i = 0; i < LEVEL_COUNT; i++) wanted += definitions[i] == 5;
         assert_int_equal(present, wanted);
-        bt_release(decoder.strip);
+        bt_release(decoder.decoded);
         bt_vec_free(&first);
         bt_vec_free(&second);
     }

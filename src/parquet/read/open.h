@@ -1,6 +1,6 @@
-/* Reading Parquet. */
-#ifndef BT_PARQUET_READER_H
-#define BT_PARQUET_READER_H
+/* Opening a Parquet file, and the operations that need only its footer. See reader.h. */
+#ifndef BT_PARQUET_READ_OPEN_H
+#define BT_PARQUET_READ_OPEN_H
 
 #include "format_api/reader.h"
 #include "format_api/schema_codec.h"

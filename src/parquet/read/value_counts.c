@@ -1,6 +1,6 @@
-#include "parquet/read/claims.h"
+#include "parquet/read/value_counts.h"
 
-#include "parquet/read/encodings.h"
+#include "parquet/read/convert.h"
 #include "parquet/read/kernels.h"
 
 #define TRUSTED_BYTES (16 * BT_MIB)
@@ -17,7 +17,8 @@ static uint64_t count_numbers(bt_pq_runs runs, uint64_t most, uint32_t wanted, u
     return count;
 }
 
-/* Sets `*highest` to a number of levels that surely are `most`. */
+/* Whether the stream has `count` levels. Sets `*highest` to a lower bound on how many equal `most`.
+ */
 static bool has_levels(batten_bytes stream, uint8_t most, uint64_t count, uint64_t *highest) {
     *highest = count;
     if (most == 0) return true;
@@ -55,42 +56,42 @@ static bool may_hold_values(const bt_pq_node *leaf, bt_pq_encoded values) {
     }
 }
 
-static batten_status check_parts(const bt_pq_field *leaf, int32_t encoding,
-                                 const bt_pq_page_parts *parts, batten_error *err) {
-    bt_pq_levels levels = parts->levels;
+static batten_status check_body(const bt_pq_field *leaf, int32_t encoding,
+                                const bt_pq_page_body *body, batten_error *err) {
+    bt_pq_levels levels = body->levels;
     uint64_t present;
     if (!has_levels(levels.repetitions, leaf->list_depth, levels.count, &present) ||
         !has_levels(levels.definitions, leaf->valid_level, levels.count, &present)) {
         return bt_corrupt(err, "it has fewer levels than the %zu that it states", levels.count);
     }
     if (present == 0 || leaf->schema->type == BATTEN_TYPE_NULL) return BATTEN_OK;
-    bt_pq_encoded values = {encoding, parts->values, present};
+    bt_pq_encoded values = {encoding, body->values, present};
     return may_hold_values(leaf->node, values) ? BATTEN_OK : bt_pq_too_few_values(err);
 }
 
-static batten_status check_page(const bt_pq_access *access, const bt_pq_page *page,
+static batten_status check_page(const bt_pq_chunk_source *chunk, const bt_pq_page *page,
                                 batten_error *err) {
     bt_buffer scratch = {0};
-    bt_pq_page_parts parts = {0};
+    bt_pq_page_body body = {0};
     batten_status status;
-    BT_TRY_OR_DONE(bt_pq_scratch(access->budget, &scratch, bt_pq_page_room(page), err));
-    BT_TRY_OR_DONE(bt_pq_page_open(access, page, bt_pq_writable(&scratch), &parts, err));
-    status = check_parts(access->column->field, page->header.encoding, &parts, err);
+    BT_TRY_OR_DONE(bt_pq_scratch(chunk->budget, &scratch, bt_pq_decompressed_size(page), err));
+    BT_TRY_OR_DONE(bt_pq_page_open(chunk, page, bt_pq_writable(&scratch), &body, err));
+    status = check_body(chunk->column->field, page->header.encoding, &body, err);
 done:
-    bt_vec_free(&parts.respelled);
+    bt_vec_free(&body.converted);
     bt_buffer_release(&scratch);
     return bt_pq_in_page(status, page, err);
 }
 
-batten_status bt_pq_check_claims(const bt_pq_access *access, const bt_pq_page *pages, size_t count,
-                                 batten_error *err) {
-    uint64_t width = BT_MAX(bt_pq_decoded_width(access->column->field), 4), values = 0;
+batten_status bt_pq_check_value_counts(const bt_pq_chunk_source *chunk, const bt_pq_page *pages,
+                                       size_t count, batten_error *err) {
+    uint64_t width = BT_MAX(bt_pq_decoded_width(chunk->column->field), 4), values = 0;
     for (size_t i = 0; i < count; i++) values += (uint64_t)pages[i].header.value_count;
     if (values <= TRUSTED_BYTES / width) return BATTEN_OK;
     for (const bt_pq_page *page = pages; page < pages + count; page++) {
-        uint64_t size = page->stored.size + bt_pq_page_room(page);
+        uint64_t size = page->stored.size + bt_pq_decompressed_size(page);
         if ((uint64_t)page->header.value_count * width > TRUSTED_GROWTH * size) {
-            BT_TRY(check_page(access, page, err));
+            BT_TRY(check_page(chunk, page, err));
         }
     }
     return BATTEN_OK;

@@ -1,0 +1,453 @@
+#include "parquet/read/chunk_read.h"
+
+#include "base/parallel.h"
+#include "parquet/read/convert.h"
+#include "parquet/read/decode.h"
+#include "parquet/read/dictionary.h"
+
+/* Fewer pages in a row than this are decoded one by one, which gives views and fills the cache. */
+enum { FEWEST_JOINT_PAGES = 3 };
+/* Costs are in bytes touched. */
+enum { VIEW_COST = 1024, RANGE_COST = 256, LEAST_SPLIT_COST = 1 << 20 };
+
+static bt_span rows_of(const bt_row_range *range) {
+    return (bt_span){range->start, range->count};
+}
+
+static int64_t end_of(bt_span span) {
+    return span.start + span.count;
+}
+
+static bt_pq_segment *segments_of(const bt_pq_chunk_read *read) {
+    return BT_VEC_ITEMS(&read->segments, bt_pq_segment);
+}
+
+static size_t segment_count(const bt_pq_chunk_read *read) {
+    return BT_VEC_COUNT(&read->segments, bt_pq_segment);
+}
+
+static bt_layout leaf_layout(const bt_pq_chunk_read *read) {
+    return bt_layout_of(read->chunk.column->field->schema);
+}
+
+static bool reads_whole_chunk(const bt_pq_chunk_read *read) {
+    return read->ranges->count == read->chunk.row_count;
+}
+
+/* Whether the request looks up a single row, as `ds[i]` does. */
+static bool bt_is_row_lookup(const bt_read_request *request) {
+    return request->range_count == 1 && request->ranges->count == 1 && !request->is_scan;
+}
+
+static bt_extent extent_of_all_pages(const bt_pq_page_index *index) {
+    return bt_pq_page_index_extent(index, (bt_span){0, (int64_t)index->page_count});
+}
+
+/* ---- Planning ---- */
+
+static bool will_walk_headers(const bt_pq_chunk_read *read) {
+    return reads_whole_chunk(read) || read->chunk.footer.offset_index.offset == 0;
+}
+
+uint64_t bt_pq_chunk_planning_cost(const bt_pq_chunk_read *read) {
+    const bt_pq_page_index *kept = bt_pq_page_index_kept(&read->chunk);
+    uint64_t size = bt_pq_chunk_extent(&read->chunk).size;
+    bool counts_rows = read->chunk.column->field->list_depth > 0 && !reads_whole_chunk(read);
+    if (kept) return counts_rows && kept->counted < kept->page_count ? size : 0;
+    if (!will_walk_headers(read)) return 0;
+    return counts_rows ? size : size / 64;
+}
+
+void bt_pq_chunk_prefetch_index(bt_pq_chunk_read *read, bt_pq_prefetch *prefetch) {
+    /* Old writers leave a dictionary page's header out of the chunk's size. */
+    enum { LONGEST_LEFT_OUT = 64 };
+    bt_pq_chunk_source *chunk = &read->chunk;
+    const bt_source *source = chunk->reader->base.source;
+    if (bt_pq_page_index_kept(chunk)) return;
+    if (!will_walk_headers(read)) {
+        bt_pq_prefetch_add(prefetch, chunk, chunk->footer.offset_index);
+    } else if (reads_whole_chunk(read) || bt_file_is_remote(source->file)) {
+        bt_extent all = bt_pq_chunk_extent(chunk);
+        all.size = BT_MIN(all.size + LONGEST_LEFT_OUT, source->size - all.offset);
+        bt_pq_prefetch_add(prefetch, chunk, all);
+    }
+}
+
+/* Takes the whole chunk's cost from the footer, and scales it by the pages' stored size. */
+static uint64_t cost_of(const bt_pq_chunk_read *read, bt_span pages) {
+    const bt_pq_chunk *footer = &read->chunk.footer;
+    size_t width = BT_MAX(bt_pq_decoded_width(read->chunk.column->field), 4);
+    double whole = (double)footer->plain_size + (double)footer->value_count * (double)width;
+    uint64_t stored = bt_pq_page_index_extent(read->index, pages).size;
+    double fraction = (double)stored / (double)BT_MAX(footer->pages.size, stored);
+    return (uint64_t)BT_MIN(whole * fraction, 1e12) + 1;
+}
+
+static bool is_likely_an_unchecked_view(const bt_pq_chunk_read *read) {
+    const bt_pq_chunk_source *chunk = &read->chunk;
+    uint32_t plain = 1U << BT_PQ_PLAIN | 1U << BT_PQ_RLE | 1U << BT_PQ_BIT_PACKED;
+    return chunk->codec == BT_CODEC_NONE && (chunk->footer.encodings & ~plain) == 0 &&
+           chunk->reader->base.options.checksums != BATTEN_CHECKSUMS_ALWAYS &&
+           bt_is_row_lookup(read->request) && bt_pq_is_verbatim(chunk->column->field);
+}
+
+/* Large pages are left to the kernel's own read-ahead: only part of a view may ever be touched. */
+static void advise_needed(const bt_pq_chunk_read *read, int64_t page) {
+    bt_pq_page_entry *entry = &read->index->pages[page];
+    if (read->index->is_from_offset_index && entry->extent.size <= 2 * BT_MIB &&
+        !atomic_exchange(&entry->is_advised, true)) {
+        bt_pq_advise_needed(&read->chunk, entry->extent);
+    }
+}
+
+static batten_status add_segment(bt_pq_chunk_read *read, bt_span pages, batten_error *err) {
+    bt_pq_segment *segment = (void *)bt_vec_extend(&read->segments, sizeof *segment);
+    if (!segment) return bt_no_memory(err);
+    *segment = bt_pq_segment_of(read->index, pages);
+    if (segment->decoded) return BATTEN_OK;
+    segment->is_wholly_wanted = reads_whole_chunk(read);
+    if (pages.count == 1 && !segment->is_wholly_wanted && !read->request->is_scan)
+        advise_needed(read, pages.start);
+    segment->cost =
+        pages.count == 1 && is_likely_an_unchecked_view(read) ? VIEW_COST : cost_of(read, pages);
+    read->cost += segment->cost;
+    return BATTEN_OK;
+}
+
+/* A malformed footer can point all its chunks at the same pages. Going through a page takes time
+ * even if it yields no values, so the budget for memory alone would not stop that. */
+static batten_status check_overlap(const bt_pq_chunk_read *read, batten_error *err) {
+    const bt_pq_chunk_source *chunk = &read->chunk;
+    bt_extent pages = extent_of_all_pages(read->index);
+    uint64_t size = pages.offset + pages.size - chunk->footer.pages.offset;
+    uint64_t total = atomic_fetch_add(&chunk->budget->chunk_bytes, size) + size;
+    return bt_check_overlap("the file's column chunks", total, chunk->reader->base.source->size,
+                            err);
+}
+
+static batten_status plan(bt_pq_chunk_read *read, batten_error *err) {
+    bool is_whole = reads_whole_chunk(read);
+    if (is_whole && !bt_pq_page_index_kept(&read->chunk)) {
+        BT_TRY(bt_pq_page_index_from_headers(&read->chunk, &read->index, err));
+    } else {
+        BT_TRY(bt_pq_page_index_get(&read->chunk, &read->index, err));
+    }
+    BT_TRY(check_overlap(read, err));
+    read->cost = read->range_count * RANGE_COST;
+    int64_t next_page = 0; /* The first that is in no segment yet. */
+    for (size_t i = 0; i < read->range_count; i++) {
+        bt_span pages;
+        BT_TRY(bt_pq_page_index_find(&read->chunk, read->index, rows_of(&read->ranges[i]), &pages,
+                                     err));
+        next_page = BT_MAX(pages.start, next_page);
+        int64_t count = end_of(pages) - next_page;
+        int64_t step = count >= FEWEST_JOINT_PAGES || is_whole ? count : 1;
+        for (; next_page < end_of(pages); next_page += step) {
+            BT_TRY(add_segment(read, (bt_span){next_page, step}, err));
+        }
+    }
+    return BATTEN_OK;
+}
+
+batten_status bt_pq_chunk_plan(bt_pq_chunk_read *read, batten_error *err) {
+    BT_ASSERT(read->range_count > 0 && !read->index);
+    return bt_pq_in_chunk(plan(read, err), &read->chunk, err);
+}
+
+void bt_pq_chunk_prefetch_pages(bt_pq_chunk_read *read, bt_pq_prefetch *prefetch) {
+    bt_pq_chunk_source *chunk = &read->chunk;
+    bt_pq_page_index *index = read->index;
+    bt_extent all = extent_of_all_pages(index);
+    if (bt_pq_bytes_at_hand(chunk, all.offset).size >= all.size) return;
+    read->dictionary = bt_cache_get(&index->dictionary);
+    bool needs_dictionary = !read->dictionary && index->dictionary_page.size > 0;
+    for (size_t i = 0; i < segment_count(read); i++) {
+        const bt_pq_segment *segment = &segments_of(read)[i];
+        if (segment->decoded) continue;
+        if (needs_dictionary) bt_pq_prefetch_add(prefetch, chunk, index->dictionary_page);
+        needs_dictionary = false;
+        bt_pq_prefetch_add(prefetch, chunk, bt_pq_page_index_extent(index, segment->page_numbers));
+    }
+}
+
+/* ---- Spreading a large chunk over threads ---- */
+
+/* Splits each segment of several pages into segments of about `cost`. */
+static batten_status split_segments(bt_pq_chunk_read *read, uint64_t cost, batten_error *err) {
+    /* For a field of dictionary type, each segment could end up with a different dictionary. */
+    if (leaf_layout(read) == BT_LAYOUT_DICTIONARY) return BATTEN_OK;
+    bt_vec split = {0};
+    for (size_t i = 0; i < segment_count(read); i++) {
+        bt_pq_segment segment = segments_of(read)[i];
+        bt_span *pages = &segment.page_numbers;
+        for (int64_t end = end_of(*pages); pages->start < end; pages->start += pages->count) {
+            pages->count = 1;
+            while (end_of(*pages) < end && cost_of(read, *pages) < cost) pages->count++;
+            bt_vec_append(&split, &segment, sizeof segment);
+        }
+    }
+    batten_status status = bt_vec_check(&split, err);
+    bt_vec_free(status == BATTEN_OK ? &read->segments : &split);
+    if (status == BATTEN_OK) read->segments = split;
+    return status;
+}
+
+/* Gives split segments adjacent outputs in one buffer, so that joining them copies nothing. */
+static batten_status allocate_outputs(bt_pq_chunk_read *read, batten_error *err) {
+    bt_pq_segment *first = segments_of(read), *end = first + segment_count(read);
+    size_t width = bt_pq_decoded_width(read->chunk.column->field);
+    uint64_t total = 0;
+    for (bt_pq_segment *segment = first; segment < end; segment++) {
+        if (segment->is_cacheable) continue;
+        segment->output.size =
+            (bt_pq_output_size(&read->chunk, segment) + width - 1) / width * width;
+        if (!bt_add(total, segment->output.size, &total)) total = UINT64_MAX;
+    }
+    if (total == 0) return BATTEN_OK;
+    bt_buffer all;
+    BT_TRY(bt_pq_allocate(read->chunk.budget, total, 1, &all, err));
+    size_t at = 0;
+    for (bt_pq_segment *segment = first; segment < end; at += segment++->output.size) {
+        if (!segment->is_cacheable)
+            segment->output = bt_buffer_slice(&all, at, segment->output.size);
+    }
+    bt_buffer_release(&all);
+    return BATTEN_OK;
+}
+
+/* A segment that needed less than its output leaves a gap, so this moves the later values down.
+ * They may still change, since segments with an output never go into the cache. */
+static void close_gaps(bt_pq_chunk_read *read) {
+    uint8_t *next = NULL;
+    for (size_t i = 0; i < segment_count(read); i++) {
+        const bt_pq_segment *segment = &segments_of(read)[i];
+        if (!segment->output.data) continue;
+        BT_ASSERT(!segment->is_cacheable);
+        bt_buffer *values = &segment->decoded->leaf->values;
+        if (next && next != values->data) values->data = memmove(next, values->data, values->size);
+        next = (uint8_t *)bt_pq_writable(values) + values->size;
+    }
+}
+
+/* ---- Decoding ---- */
+
+/* pyarrow puts a long row in one dictionary and one page of indices. Decompressing those two can be
+ * most of the work, so they are tasks 0 and 1 of a parallel loop. */
+static batten_status prepare_task(void *context, size_t task, batten_error *err) {
+    bt_pq_chunk_read *read = context;
+    if (task == 1) return bt_pq_decompress_first_page(&read->chunk, segments_of(read), err);
+    return bt_pq_dictionary_get(&read->chunk, read->index, &read->dictionary, err);
+}
+
+static batten_status load_dictionary(bt_pq_chunk_read *read, int threads, batten_error *err) {
+    bool is_used = false;
+    for (size_t i = 0; i < segment_count(read); i++)
+        is_used |= segments_of(read)[i].uses_dictionary;
+    if (read->dictionary || !is_used) return BATTEN_OK;
+    bool has_large_page = segments_of(read)->output.size >= BT_PQ_LARGE_PAGE;
+    return bt_parallel_for(threads, has_large_page ? 2 : 1, prepare_task, read, err);
+}
+
+/* Whether the result will be a view of just a part of this segment. Otherwise, its values are
+ * either copied or all asked for. */
+static bool returns_partial_view(const bt_pq_chunk_read *read, const bt_pq_segment *segment) {
+    if (segment_count(read) > 1 || read->range_count > 1 || read->request->is_scan) return false;
+    return bt_is_row_lookup(read->request) ||
+           read->ranges->count < bt_pq_decoded_rows(segment->decoded);
+}
+
+static batten_status decode_task(void *context, size_t task, batten_error *err) {
+    const bt_pq_chunk_read *read = context;
+    bt_pq_segment *segment = &segments_of(read)[task];
+    if (!segment->decoded) BT_TRY(bt_pq_decode(&read->chunk, segment, read->dictionary, err));
+    /* Unmapping here, in parallel, is quicker than unmapping everything when the file is closed. */
+    bt_extent stored = bt_pq_page_index_extent(read->index, segment->page_numbers);
+    if (!segment->is_cacheable && !segment->decoded->is_view && stored.size >= 256 * BT_KIB) {
+        bt_source_forget(read->chunk.reader->base.source, stored);
+    }
+    return bt_pq_segment_check_view(&read->chunk, read->index, segment,
+                                    returns_partial_view(read, segment), err);
+}
+
+/* Sets each segment's first row, and checks its rows against the page index. */
+static batten_status number_rows(bt_pq_chunk_read *read, batten_error *err) {
+    const bt_pq_page_index *index = read->index;
+    int64_t next_row = 0;
+    for (size_t i = 0; i < segment_count(read); i++) {
+        bt_pq_segment *segment = &segments_of(read)[i];
+        bt_span pages = segment->page_numbers;
+        bool is_counted = (size_t)pages.start <= index->counted;
+        segment->first_row = is_counted ? index->pages[pages.start].first_row : next_row;
+        BT_TRY(bt_pq_page_index_check(&read->chunk, index, pages, segment->first_row,
+                                      segment->decoded, err));
+        next_row = segment->first_row + bt_pq_decoded_rows(segment->decoded);
+    }
+    return BATTEN_OK;
+}
+
+/* ---- Caching ---- */
+
+/* Whether the request ends in this chunk, so that the next read may well go on from here. */
+static bool ends_request(const bt_pq_chunk_read *read) {
+    return read->ranges + read->range_count == read->request->ranges + read->request->range_count;
+}
+
+/* A scan never comes back, so it keeps only what its next step starts with: the dictionary and the
+ * last page, if the chunk has rows left. */
+static void cache_for_scan(const bt_pq_chunk_read *read) {
+    bt_pq_page_index *index = read->index;
+    const bt_pq_segment *first = segments_of(read), *last = first + segment_count(read) - 1;
+    bool has_rows_left =
+        end_of(rows_of(&read->ranges[read->range_count - 1])) < read->chunk.row_count;
+    /* The step before kept its last page, which is this one's first page or the one before it. */
+    if (first->page_numbers.start > 0)
+        bt_cache_drop(&index->pages[first->page_numbers.start - 1].decoded);
+    for (const bt_pq_segment *segment = first; segment <= last; segment++) {
+        if (segment == last && last->is_cacheable && has_rows_left && ends_request(read)) {
+            bt_pq_segment_cache(index, segment, true);
+        } else {
+            bt_cache_drop(&index->pages[segment->page_numbers.start].decoded);
+        }
+    }
+    if (!has_rows_left) {
+        bt_cache_drop(&index->dictionary);
+    } else if (read->dictionary) {
+        bt_pq_dictionary_cache(index, read->dictionary, ends_request(read));
+    }
+}
+
+/* A read of part of a chunk is likely to be followed by reads of other parts. */
+static void cache_for_later_reads(const bt_pq_chunk_read *read) {
+    if (read->dictionary) bt_pq_dictionary_cache(read->index, read->dictionary, ends_request(read));
+    for (size_t i = 0, count = segment_count(read); i < count; i++) {
+        const bt_pq_segment *segment = &segments_of(read)[i];
+        if (segment->is_cacheable && segment->cost > 0) {
+            bt_pq_segment_cache(read->index, segment, ends_request(read) && i + 1 == count);
+        }
+    }
+}
+
+/* ---- Joining ---- */
+
+/* Adds a slice for each segment that holds some of `rows`. The search starts at `*cursor`. */
+static void add_slices(const bt_pq_chunk_read *read, bt_span rows, size_t *cursor, bt_vec *slices) {
+    const bt_pq_segment *segments = segments_of(read);
+    size_t count = segment_count(read), i = *cursor;
+    while (i + 1 < count && segments[i + 1].first_row <= rows.start) i++;
+    for (*cursor = i; i < count && segments[i].first_row <= end_of(rows); i++) {
+        if (segments[i].first_row == end_of(rows) && !bt_pq_starts_inside_row(segments[i].decoded))
+            break;
+        bt_pq_slice slice = bt_pq_slice_of(segments[i].decoded, segments[i].first_row, rows);
+        bt_vec_append(slices, &slice, sizeof slice);
+    }
+}
+
+static batten_status join_ranges(const bt_pq_chunk_read *read, const bt_row_range *ranges,
+                                 size_t count, bt_pq_decoded **out, batten_error *err) {
+    if (count == 1 && segment_count(read) == 1) {
+        const bt_pq_segment *segment = segments_of(read);
+        bt_pq_slice only = bt_pq_slice_of(segment->decoded, segment->first_row, rows_of(ranges));
+        return bt_pq_join(&only, 1, out, err);
+    }
+    bt_vec slices = {0};
+    size_t cursor = 0;
+    for (size_t i = 0; i < count; i++) add_slices(read, rows_of(&ranges[i]), &cursor, &slices);
+    batten_status status = bt_vec_check(&slices, err);
+    if (status == BATTEN_OK) {
+        status = bt_pq_join(BT_VEC_ITEMS(&slices, bt_pq_slice), BT_VEC_COUNT(&slices, bt_pq_slice),
+                            out, err);
+    }
+    bt_vec_free(&slices);
+    return status;
+}
+
+/* Joins the ranges into one result. If they overflow 32-bit offsets, halves them until they fit. */
+static batten_status add_results(bt_pq_chunk_read *read, const bt_row_range *ranges, size_t count,
+                                 batten_error *err) {
+    if (!bt_vec_reserve(&read->results, sizeof(bt_pq_decoded *))) return bt_no_memory(err);
+    bt_pq_decoded *joined;
+    batten_status status = join_ranges(read, ranges, count, &joined, err);
+    if (status == BATTEN_OK) bt_vec_append(&read->results, (const void *)&joined, sizeof joined);
+    if (status != BATTEN_LIMIT || (count == 1 && ranges->count == 1)) return status;
+    bt_row_range halves[] = {*ranges, *ranges};
+    if (count == 1) {
+        halves[0].count /= 2;
+        halves[1].start += halves[0].count;
+        halves[1].count -= halves[0].count;
+        ranges = halves;
+        count = 2;
+    }
+    BT_TRY(add_results(read, ranges, count / 2, err));
+    return add_results(read, ranges + count / 2, count - count / 2, err);
+}
+
+static batten_status join(bt_pq_chunk_read *read, batten_error *err) {
+    bool has_strings = leaf_layout(read) == BT_LAYOUT_BYTES || leaf_layout(read) == BT_LAYOUT_VIEWS;
+    if (!has_strings || read->range_count > 1 || segments_of(read)->is_cacheable) {
+        return add_results(read, read->ranges, read->range_count, err);
+    }
+    /* Split segments of strings have buffers of their own. A result for each saves a copy. */
+    bt_row_range rest = *read->ranges;
+    for (size_t i = 1; i < segment_count(read); i++) {
+        bt_row_range rows = {rest.batch, rest.start, segments_of(read)[i].first_row - rest.start};
+        if (rows.count <= 0 || rows.count >= rest.count) continue;
+        BT_TRY(add_results(read, &rows, 1, err));
+        rest.start += rows.count;
+        rest.count -= rows.count;
+    }
+    return add_results(read, &rest, 1, err);
+}
+
+/* ---- Running ---- */
+
+static batten_status run(bt_pq_chunk_read *read, int threads, uint64_t cost_per_thread,
+                         batten_error *err) {
+    /* Splitting strings cuts up the result, so that is done later and more coarsely. */
+    bool is_fixed = leaf_layout(read) == BT_LAYOUT_FIXED;
+    bool splits_freely = is_fixed || segments_of(read)->is_cacheable;
+    if (read->cost <= cost_per_thread / (splits_freely ? 4 : 1)) threads = 1;
+    if (threads > 1) {
+        uint64_t cost = cost_per_thread / (splits_freely ? 16 : 2);
+        BT_TRY(split_segments(read, BT_MAX(cost, LEAST_SPLIT_COST), err));
+    }
+    for (size_t i = 0; i < segment_count(read); i++) {
+        BT_TRY(bt_pq_segment_load(&read->chunk, read->index, &segments_of(read)[i], err));
+    }
+    if (threads > 1 && is_fixed) BT_TRY(allocate_outputs(read, err));
+    BT_TRY(load_dictionary(read, threads, err));
+    BT_TRY(bt_parallel_for(threads, segment_count(read), decode_task, read, err));
+    BT_TRY(number_rows(read, err));
+    close_gaps(read);
+    if (read->request->is_scan) {
+        cache_for_scan(read);
+    } else if (!reads_whole_chunk(read)) {
+        cache_for_later_reads(read);
+    }
+    return join(read, err);
+}
+
+static void release_all_but_results(bt_pq_chunk_read *read) {
+    for (size_t i = 0; i < segment_count(read); i++) bt_pq_segment_end(&segments_of(read)[i]);
+    bt_vec_free(&read->segments);
+    bt_release(read->dictionary);
+    bt_release(read->index);
+    read->dictionary = NULL;
+    read->index = NULL;
+    bt_pq_chunk_close(&read->chunk);
+}
+
+batten_status bt_pq_chunk_run(bt_pq_chunk_read *read, int threads, uint64_t cost_per_thread,
+                              batten_error *err) {
+    BT_ASSERT(threads > 0 && segment_count(read) > 0);
+    batten_status status = run(read, threads, cost_per_thread, err);
+    release_all_but_results(read);
+    return bt_pq_in_chunk(status, &read->chunk, err);
+}
+
+void bt_pq_chunk_read_end(bt_pq_chunk_read *read) {
+    release_all_but_results(read);
+    for (size_t i = 0; i < BT_VEC_COUNT(&read->results, bt_pq_decoded *); i++) {
+        bt_release(BT_VEC_ITEMS(&read->results, bt_pq_decoded *)[i]);
+    }
+    bt_vec_free(&read->results);
+}
