@@ -2,7 +2,7 @@ cmake_minimum_required(VERSION 3.25)
 
 file(STRINGS include/batten/base.h version_line REGEX "define BATTEN_VERSION")
 string(REGEX MATCH "[0-9]+\\.[0-9]+\\.[0-9]+" version "${version_line}")
-project(batten VERSION ${version} LANGUAGES C)
+project(batten VERSION ${version} LANGUAGES C CXX)
 
 option(BATTEN_PYTHON "Build the Python extension" OFF)
 option(BATTEN_TESTS "Build the C tests and examples" OFF)
@@ -51,7 +51,6 @@ endif()
 if(BATTEN_TESTS)
   enable_testing()
   add_custom_target(c_tests) # All that ctest runs.
-  enable_language(CXX)
   add_subdirectory(examples)
   add_subdirectory(tests/c)
 endif()

@@ -42,5 +42,5 @@ set(batten_system_libraries
 
 find_package(Threads REQUIRED)
 add_library(batten_dependencies INTERFACE)
-target_link_libraries(batten_dependencies INTERFACE Threads::Threads m)
+target_link_libraries(batten_dependencies INTERFACE Threads::Threads m stdc++)
 batten_find_libraries(batten_dependencies ${batten_system_libraries})

@@ -3,10 +3,15 @@
 #   batten_static    static
 #   batten_internal  for the CLI, the extension and the tests; never installed
 
-file(GLOB_RECURSE batten_sources CONFIGURE_DEPENDS ${PROJECT_SOURCE_DIR}/src/*.c)
+file(GLOB_RECURSE batten_sources CONFIGURE_DEPENDS ${PROJECT_SOURCE_DIR}/src/*.c
+     ${PROJECT_SOURCE_DIR}/src/*.cpp)
 add_library(batten_objects OBJECT ${batten_sources})
 target_include_directories(batten_objects PRIVATE include src)
 target_link_libraries(batten_objects PRIVATE batten_dependencies)
+# The one C++ file wraps <charconv>. Its templates must not be exported.
+target_compile_features(batten_objects PRIVATE cxx_std_17)
+set_target_properties(batten_objects PROPERTIES CXX_VISIBILITY_PRESET hidden)
+set_source_files_properties(src/scalar/charconv.cpp PROPERTIES COMPILE_OPTIONS -fno-exceptions)
 if(CMAKE_SYSTEM_PROCESSOR STREQUAL x86_64)
   set_source_files_properties(src/codec/hash_parts_avx2.c PROPERTIES COMPILE_OPTIONS -mavx2)
 endif()

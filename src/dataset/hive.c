@@ -10,7 +10,9 @@
 #include "codec/base64.h"
 #include "filter/operand.h"
 #include "format/format.h"
-#include "scalar/scalar.h"
+#include "scalar/decimal.h"
+#include "scalar/ticks.h"
+#include "type/type_text.h"
 
 enum { FIRST_YEAR = 1900, MAX_YEAR = 9999, MAX_POSITION_DIGITS = 9 };
 
@@ -132,7 +134,8 @@ static bool give_value(batten_builder *builder, batten_bytes text, const batten_
         bool is_date = is_instant(type) && type->type != BATTEN_TYPE_TIMESTAMP;
         bt_scaling scaling = is_date ? (bt_scaling){0, BT_SECONDS_PER_DAY} : bt_scaling_of(type);
         bt_wide wide;
-        if (bt_exact_floor(&parsed.exact, scaling.tens, scaling.divisor, &wide) != BT_FITS_EXACTLY)
+        if (bt_decimal_floor(&parsed.exact, scaling.tens, scaling.divisor, &wide, sizeof wide) !=
+            BT_FITS_EXACTLY)
             return false;
         int64_t count = (int64_t)wide.words[0];
         if (type->type == BATTEN_TYPE_BOOL) batten_builder_bool(builder, count != 0);

@@ -159,9 +159,10 @@ static bool are_comparable(const batten_schema *field, const batten_schema *oper
 static bt_fit fit_integer(const bt_operand *operand, const batten_schema *type, bt_wide *out) {
     bool is_real = operand->kind == BT_OPERAND_REAL;
     if (is_real && isinf(operand->real)) return operand->real < 0 ? BT_TOO_LOW : BT_TOO_HIGH;
-    bt_exact number = is_real ? bt_exact_from_double(operand->real) : operand->exact;
+    bt_decimal number = operand->exact;
+    if (is_real) bt_decimal_of_double(operand->real, &number);
     bt_scaling scaling = bt_scaling_of(type);
-    bt_fit fit = bt_exact_floor(&number, scaling.tens, scaling.divisor, out);
+    bt_fit fit = bt_decimal_floor(&number, scaling.tens, scaling.divisor, out, sizeof *out);
     if (fit == BT_TOO_LOW || fit == BT_TOO_HIGH) return fit;
     batten_bytes stored = {(const uint8_t *)out, BT_MAX(bt_value_width(type), 1)};
     bt_wide narrowed = bt_wide_load(stored, !bt_is_unsigned(type->type));
@@ -172,7 +173,7 @@ static bt_fit fit_integer(const bt_operand *operand, const batten_schema *type, 
 static bt_fit fit_key(const bt_test *test, const bt_operand *operand, bt_key *out) {
     if (test->kind == BT_KEY_INTEGER) return fit_integer(operand, test->type, &out->integer);
     if (operand->kind == BT_OPERAND_EXACT)
-        return bt_exact_floor_double(&operand->exact, &out->real);
+        return bt_decimal_floor_double(&operand->exact, &out->real);
     if (test->kind == BT_KEY_REAL) {
         out->real = operand->real;
     } else {

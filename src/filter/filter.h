@@ -4,9 +4,9 @@
 #ifndef BT_FILTER_FILTER_H
 #define BT_FILTER_FILTER_H
 
+#include "array/array.h"
 #include "batten/filter.h"
 #include "filter/operand.h"
-#include "type/meaning.h"
 
 typedef struct bt_condition {
     batten_field_path field;

@@ -3,7 +3,7 @@
 #define BT_FILTER_OPERAND_H
 
 #include "array/array.h"
-#include "scalar/exact.h"
+#include "scalar/decimal.h"
 #include "scalar/time_text.h"
 #include "type/uuid.h"
 
@@ -31,7 +31,7 @@ bt_scaling bt_scaling_of(const batten_schema *type);
 
 typedef struct bt_operand {
     enum { BT_OPERAND_NULL, BT_OPERAND_EXACT, BT_OPERAND_REAL, BT_OPERAND_BYTES } kind;
-    bt_exact exact;
+    bt_decimal exact;
     double real;
     batten_bytes bytes; /* Lent, or in `uuid`. */
     uint8_t uuid[BT_UUID_SIZE];
@@ -41,6 +41,14 @@ typedef struct bt_operand {
 bool bt_is_real(const batten_schema *type);
 /* A value of such a type. */
 double bt_real_at(const batten_array *array, int64_t index);
+
+/* A 256-bit integer in two's complement, least significant word first. */
+typedef struct bt_wide {
+    uint64_t words[4];
+} bt_wide;
+
+/* A little-endian integer of up to 32 bytes. */
+bt_wide bt_wide_load(batten_bytes bytes, bool is_signed);
 /* A value that is stored as an integer or a bit. */
 bt_wide bt_wide_at(const batten_array *array, int64_t index);
 

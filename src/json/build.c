@@ -1,78 +1,29 @@
 #include "json/build.h"
 
+#include <float.h>
 #include <math.h>
 #include <stdio.h>
 
+#include "array/array.h"
 #include "base/text.h"
 #include "codec/base64.h"
-#include "scalar/scalar.h"
+#include "scalar/charconv.h"
+#include "scalar/number_text.h"
 #include "scalar/time_text.h"
+#include "type/class.h"
 #include "type/uuid.h"
-#include "json/number_text.h"
 
 /* Where a value is bound for. */
 typedef struct place {
     const struct place *parent;
     batten_bytes key;           /* Its `data` is NULL for the root, and for an item of a list. */
     const batten_schema *field; /* NULL for a new one. */
-    json_object *survey;        /* NULL if no number was seen here. */
+    bt_json_survey *survey;     /* NULL if it has not seen this path. */
+    size_t path;                /* Its number in the survey. */
 } place;
 
-static batten_status build_value(batten_builder *builder, json_object *value, const place *at,
+static batten_status build_value(batten_builder *builder, const bt_json *value, const place *at,
                                  batten_error *err);
-
-/* Surveys. No key that is UTF-8 equals these two. */
-
-static const char number_mark[] = "\xFF#", items_mark[] = "\xFF[";
-
-/* json-c wants a NUL after a key. Places whose long keys start alike share their findings. */
-typedef struct survey_key {
-    char text[256];
-} survey_key;
-
-static survey_key survey_key_of(batten_bytes key) {
-    survey_key out;
-    size_t size = BT_MIN(key.size, sizeof out.text - 1);
-    bt_copy(out.text, key.data, size);
-    out.text[size] = '\0';
-    return out;
-}
-
-static batten_status survey_under(json_object *survey, const char *key, json_object *value,
-                                  batten_error *err) {
-    json_object *child = json_object_object_get(survey, key);
-    if (!child) {
-        child = json_object_new_object();
-        if (!child || json_object_object_add(survey, key, child) != 0) {
-            json_object_put(child);
-            return bt_no_memory(err);
-        }
-    }
-    return bt_json_survey(child, value, err);
-}
-
-batten_status bt_json_survey(json_object *survey, json_object *record, batten_error *err) {
-    switch (json_object_get_type(record)) {
-    case json_type_int:
-    case json_type_double: return survey_under(survey, number_mark, NULL, err);
-    case json_type_array:
-        for (size_t i = 0; i < json_object_array_length(record); i++)
-            BT_TRY(survey_under(survey, items_mark, json_object_array_get_idx(record, i), err));
-        return BATTEN_OK;
-    case json_type_object:
-        for (struct lh_entry *at = bt_json_first_member(record); at; at = lh_entry_next(at)) {
-            survey_key key = survey_key_of(bt_json_member_key(at));
-            BT_TRY(survey_under(survey, key.text, lh_entry_v(at), err));
-        }
-        return BATTEN_OK;
-    default: return BATTEN_OK;
-    }
-}
-
-bool bt_json_needs_survey(batten_bytes text) {
-    return memmem(text.data, text.size, "\"NaN\"", 5) ||
-           memmem(text.data, text.size, "Infinity\"", 9);
-}
 
 /* Places. */
 
@@ -88,28 +39,34 @@ static const batten_schema *map_part(const batten_schema *map, size_t index) {
     return bt_schema_decoded(map->children[0]->children[index]);
 }
 
+static place place_under(const place *at, batten_bytes key) {
+    place out = {at, key};
+    if (at->survey && bt_json_survey_find(at->survey, at->path, key, &out.path))
+        out.survey = at->survey;
+    return out;
+}
+
 /* Keys mostly come in the schema's order, so the search starts at `*next`. */
 static place member_place(const place *at, batten_bytes key, size_t *next) {
-    place out = {at, key, NULL, NULL};
-    if (at->survey) out.survey = json_object_object_get(at->survey, survey_key_of(key).text);
+    place out = place_under(at, key);
     if (type_at(at) == BATTEN_TYPE_MAP) out.field = map_part(at->field, 1);
     size_t count = type_at(at) == BATTEN_TYPE_STRUCT ? at->field->child_count : 0;
     for (size_t i = 0; i < count && !out.field; i++) {
-        const batten_schema *child = at->field->children[(*next)++ % count];
+        if (*next == count) *next = 0;
+        const batten_schema *child = at->field->children[(*next)++];
         if (bt_bytes_equal(bt_text(child->name), key)) out.field = bt_schema_decoded(child);
     }
     return out;
 }
 
 static place item_place(const place *at) {
-    place out = {at, {0}, NULL, NULL};
-    if (at->survey) out.survey = json_object_object_get(at->survey, items_mark);
+    place out = place_under(at, (batten_bytes){0});
     if (bt_is_list(type_at(at))) out.field = bt_schema_decoded(at->field->children[0]);
     return out;
 }
 
-static void spell_place(const place *at, bt_vec *out) {
-    if (at->parent) spell_place(at->parent, out);
+static void append_path(const place *at, bt_vec *out) {
+    if (at->parent) append_path(at->parent, out);
     if (!at->key.data) return;
     if (out->size > 0) bt_vec_append_byte(out, '.');
     bt_vec_append(out, at->key.data, at->key.size);
@@ -118,7 +75,7 @@ static void spell_place(const place *at, bt_vec *out) {
 static batten_status refuse(const place *at, batten_bytes text, const char *fault,
                             batten_error *err) {
     bt_vec path = {0};
-    spell_place(at, &path);
+    append_path(at, &path);
     int shown = bt_excerpt_size(text);
     bt_error_set(err, BATTEN_SCHEMA, "field '%.*s': `%.*s%s` %s", (int)BT_MIN(path.size, 400),
                  path.data ? (const char *)path.data : "", shown, (const char *)text.data,
@@ -152,7 +109,7 @@ static bool is_float_word(batten_bytes text, double *out) {
 static bool holds_numbers(const place *at) {
     if (type_at(at) != BATTEN_TYPE_NULL)
         return bt_is_float(type_at(at)) || bt_is_integer(type_at(at));
-    return at->survey && json_object_object_get(at->survey, number_mark);
+    return at->survey && bt_json_survey_has_number(at->survey, at->path);
 }
 
 static batten_status build_temporal(batten_builder *builder, batten_bytes text, const place *at,
@@ -209,85 +166,79 @@ static batten_status build_string(batten_builder *builder, batten_bytes text, co
     return BATTEN_OK;
 }
 
-/* The digits of a number that the parser marked as an integer; empty for any other. */
-static batten_bytes marked_integer(const char *text) {
-    size_t size = strspn(text, "-0123456789");
-    return (batten_bytes){(const uint8_t *)text, strcmp(text + size, "e0") == 0 ? size : 0};
-}
-
-static batten_status check_float(double number, const char *text, const place *at,
+/* The nearest double. It is an error if that loses an integer's digits, or the whole number. */
+static batten_status read_double(const bt_json *value, const place *at, double *out,
                                  batten_error *err) {
-    batten_bytes integer = marked_integer(text);
-    if (integer.size > 18) {
-        char exact[320];
-        (void)snprintf(exact, sizeof exact, "%.0f", number);
-        if (bt_bytes_equal(bt_text(exact), integer)) return BATTEN_OK;
-        return refuse(at, integer, "is beyond 64 bits; put it in quotes to keep it as text", err);
+    batten_bytes text = bt_json_text(value);
+    bool is_in_range = bt_double_of_chars((const char *)text.data, text.size, out);
+    if (bt_json_type_of(value) == BT_JSON_INTEGER) {
+        char exact[DBL_MAX_10_EXP + sizeof "-1"] = "";
+        if (is_in_range) (void)snprintf(exact, sizeof exact, "%.0f", *out);
+        if (bt_bytes_equal(bt_text(exact), text)) return BATTEN_OK;
+        return refuse(at, text, "is beyond 64 bits; put it in quotes to keep it as text", err);
     }
-    if (isinf(number)) return refuse(at, bt_text(text), "is too large for a float64", err);
-    if (number == 0 && strcspn(text, "123456789") < strcspn(text, "eE"))
-        return refuse(at, bt_text(text), "is too small for a float64", err);
+    if (!is_in_range) return refuse(at, text, "is too large or too small for a float64", err);
+    if (isnan(*out)) *out = NAN; /* printf() writes -nan, which means no more than nan. */
     return BATTEN_OK;
 }
 
+/* In a float32 field, "0.1" stands for the float32 that prints so, and does not widen the field. */
 static double at_width(double number, const place *at) {
-    batten_dtype dtype = at->field ? bt_scalar_dtype(at->field) : BATTEN_DTYPE_NONE;
-    bool is_narrow = bt_dtype_is_real(dtype) && dtype != BATTEN_DTYPE_FLOAT64;
-    return is_narrow ? bt_float_as_spelled(number, dtype) : number;
+    if (!at->field || type_at(at) == BATTEN_TYPE_FLOAT64) return number;
+    batten_dtype dtype = bt_scalar_dtype(at->field);
+    return bt_dtype_is_real(dtype) ? bt_float_printed_as(number, dtype) : number;
 }
 
-static batten_status build_float(batten_builder *builder, json_object *value, const place *at,
-                                 batten_error *err) {
-    double number = json_object_get_double(value);
-    const char *text = bt_json_number_text(value);
-    if (text && bt_is_decimal(type_at(at))) {
-        batten_builder_decimal(builder, text, strlen(text));
-    } else if (text && strcmp(text, "-0e0") == 0 && !bt_is_float(type_at(at))) {
-        batten_builder_int(builder, 0);
+static batten_status build_number(batten_builder *builder, const bt_json *value, const place *at,
+                                  batten_error *err) {
+    batten_bytes text = bt_json_text(value);
+    bool is_negative_zero = bt_is_float(type_at(at)) && bt_bytes_equal(text, bt_text("-0"));
+    int64_t integer;
+    uint64_t big;
+    if (!is_negative_zero && bt_json_int64(value, &integer)) {
+        batten_builder_int(builder, integer);
+    } else if (!is_negative_zero && bt_json_uint64(value, &big)) {
+        batten_builder_uint(builder, big);
+    } else if (bt_is_decimal(type_at(at)) && bt_is_digit(text.data[text.data[0] == '-'])) {
+        batten_builder_decimal(builder, (const char *)text.data, text.size);
     } else {
-        if (text) BT_TRY(check_float(number, text, at, err));
+        double number;
+        BT_TRY(read_double(value, at, &number, err));
         batten_builder_float(builder, at_width(number, at));
     }
     return BATTEN_OK;
 }
 
-static void build_integer(batten_builder *builder, json_object *value) {
-    int64_t number = json_object_get_int64(value);
-    if (number < INT64_MAX) {
-        batten_builder_int(builder, number);
-    } else {
-        batten_builder_uint(builder, json_object_get_uint64(value));
-    }
+/* Values that are written as arrays and objects. */
+
+static bool is_array(const bt_json *value) {
+    return bt_json_type_of(value) == BT_JSON_ARRAY;
 }
 
-/* Values that are spelled as lists and objects. */
-
-static bool is_pair(json_object *value) {
-    return json_object_is_type(value, json_type_array) && json_object_array_length(value) == 2;
+static bool is_pair(const bt_json *value) {
+    return is_array(value) && bt_json_count(value) == 2;
 }
 
-static bool read_integer(json_object *value, int64_t least, int64_t most, int64_t *out) {
-    *out = json_object_get_int64(value);
-    return json_object_is_type(value, json_type_int) && *out >= least && *out <= most &&
-           (*out < INT64_MAX || json_object_get_uint64(value) == INT64_MAX);
+static bool read_integer(const bt_json *value, int64_t least, int64_t most, int64_t *out) {
+    return bt_json_int64(value, out) && *out >= least && *out <= most;
 }
 
 /* The object's members of these names; false if it has any others, or one of them twice. */
-static bool read_members(json_object *object, const char *const *names, size_t count,
-                         json_object **out) {
-    for (struct lh_entry *member = bt_json_first_member(object); member;
-         member = lh_entry_next(member)) {
+static bool read_members(const bt_json *object, const char *const *names, size_t count,
+                         const bt_json **out) {
+    for (const bt_json *key = bt_json_first(object); key; key = bt_json_next(object, key)) {
         size_t i = 0;
-        while (i < count && !bt_bytes_equal(bt_json_member_key(member), bt_text(names[i]))) i++;
-        if (i == count || out[i] || !(out[i] = lh_entry_v(member))) return false;
+        while (i < count && !bt_bytes_equal(bt_json_text(key), bt_text(names[i]))) i++;
+        if (i == count || out[i]) return false;
+        out[i] = bt_json_value_of(key);
     }
     return true;
 }
 
-static batten_status build_interval(batten_builder *builder, json_object *object, const place *at,
+static batten_status build_interval(batten_builder *builder, const bt_json *object, const place *at,
                                     batten_error *err) {
     static const char *const names[] = {"months", "days", "nanoseconds"};
-    json_object *given[3] = {0};
+    const bt_json *given[3] = {0};
     int64_t parts[3] = {0};
     bool fits = read_members(object, names, 3, given);
     for (int i = 0; i < 3; i++) {
@@ -306,20 +257,19 @@ static batten_status build_interval(batten_builder *builder, json_object *object
     return refuse(at, bt_text("{...}"), "is not months, days and nanoseconds that fit", err);
 }
 
-static batten_status build_empty_tensor(batten_builder *builder, json_object *object,
+static batten_status build_empty_tensor(batten_builder *builder, const bt_json *object,
                                         const place *at, batten_error *err) {
     static const char *const names[] = {"data", "shape"};
-    json_object *given[2] = {0};
+    const bt_json *given[2] = {0};
     int64_t shape[BATTEN_MAX_RANK];
-    bool fits =
-        read_members(object, names, 2, given) && json_object_is_type(given[0], json_type_array) &&
-        json_object_is_type(given[1], json_type_array) && json_object_array_length(given[0]) == 0 &&
-        json_object_array_length(given[1]) <= BATTEN_MAX_RANK;
-    size_t rank = fits ? json_object_array_length(given[1]) : 0;
+    bool fits = read_members(object, names, 2, given) && is_array(given[0]) && is_array(given[1]) &&
+                !bt_json_first(given[0]) && bt_json_count(given[1]) <= BATTEN_MAX_RANK;
+    size_t rank = 0;
     bool is_empty = false;
-    for (size_t i = 0; i < rank && fits; i++) {
-        fits = read_integer(json_object_array_get_idx(given[1], i), 0, INT64_MAX, &shape[i]);
-        is_empty = is_empty || shape[i] == 0;
+    for (const bt_json *axis = bt_json_first(given[1]); axis && fits;
+         axis = bt_json_next(given[1], axis), rank++) {
+        fits = read_integer(axis, 0, INT64_MAX, &shape[rank]);
+        is_empty = is_empty || (fits && shape[rank] == 0);
     }
     if (!fits || !is_empty)
         return refuse(at, bt_text("{...}"), "is no tensor; give one as nested lists", err);
@@ -327,21 +277,20 @@ static batten_status build_empty_tensor(batten_builder *builder, json_object *ob
     return BATTEN_OK;
 }
 
-static batten_status build_complex(batten_builder *builder, json_object *pair, const place *at,
+static batten_status build_complex(batten_builder *builder, const bt_json *pair, const place *at,
                                    batten_error *err) {
     place part = item_place(at);
     double parts[2];
-    for (size_t i = 0; i < 2; i++) {
-        json_object *value = json_object_array_get_idx(pair, i);
-        json_type type = json_object_get_type(value);
+    const bt_json *value = bt_json_first(pair);
+    for (size_t i = 0; i < 2; i++, value = bt_json_next(pair, value)) {
+        bt_json_type type = bt_json_type_of(value);
         int64_t integer;
-        if (type == json_type_double) {
-            const char *text = bt_json_number_text(value);
-            if (text) BT_TRY(check_float(json_object_get_double(value), text, at, err));
-            parts[i] = at_width(json_object_get_double(value), &part);
-        } else if (read_integer(value, -(INT64_C(1) << 53), INT64_C(1) << 53, &integer)) {
-            parts[i] = (double)integer;
-        } else if (type != json_type_string || !is_float_word(bt_jsonc_string(value), &parts[i])) {
+        if (read_integer(value, -(INT64_C(1) << 53), INT64_C(1) << 53, &integer)) {
+            parts[i] = copysign((double)integer, bt_json_text(value).data[0] == '-' ? -1 : 1);
+        } else if (type == BT_JSON_FLOAT || type == BT_JSON_INTEGER) {
+            BT_TRY(read_double(value, at, &parts[i], err));
+            parts[i] = at_width(parts[i], &part);
+        } else if (type != BT_JSON_STRING || !is_float_word(bt_json_text(value), &parts[i])) {
             return refuse(at, bt_text("[...]"), "is not a real and an imaginary part", err);
         }
     }
@@ -353,32 +302,32 @@ static batten_status build_complex(batten_builder *builder, json_object *pair, c
     return BATTEN_OK;
 }
 
-static batten_status build_map(batten_builder *builder, json_object *pairs, const place *at,
+static batten_status build_map(batten_builder *builder, const bt_json *pairs, const place *at,
                                batten_error *err) {
     batten_builder_begin_map(builder);
-    for (size_t i = 0; i < json_object_array_length(pairs); i++) {
-        json_object *pair = json_object_array_get_idx(pairs, i);
+    for (const bt_json *pair = bt_json_first(pairs); pair; pair = bt_json_next(pairs, pair)) {
         if (!is_pair(pair))
             return refuse(at, bt_text("[...]"), "is not a list of [key, value] pairs", err);
-        for (size_t half = 0; half < 2; half++) {
-            place part = {at, {0}, map_part(at->field, half), NULL};
-            BT_TRY(build_value(builder, json_object_array_get_idx(pair, half), &part, err));
+        const bt_json *value = bt_json_first(pair);
+        for (size_t half = 0; half < 2; half++, value = bt_json_next(pair, value)) {
+            place part = {at, .field = map_part(at->field, half)};
+            BT_TRY(build_value(builder, value, &part, err));
         }
     }
     batten_builder_end(builder);
     return BATTEN_OK;
 }
 
-static batten_status build_list(batten_builder *builder, json_object *list, const place *item,
+static batten_status build_list(batten_builder *builder, const bt_json *list, const place *item,
                                 batten_error *err) {
     batten_builder_begin_list(builder);
-    for (size_t i = 0; i < json_object_array_length(list); i++)
-        BT_TRY(build_value(builder, json_object_array_get_idx(list, i), item, err));
+    for (const bt_json *value = bt_json_first(list); value; value = bt_json_next(list, value))
+        BT_TRY(build_value(builder, value, item, err));
     batten_builder_end(builder);
     return BATTEN_OK;
 }
 
-static batten_status build_array(batten_builder *builder, json_object *list, const place *at,
+static batten_status build_array(batten_builder *builder, const bt_json *list, const place *at,
                                  batten_error *err) {
     if (type_at(at) == BATTEN_TYPE_MAP) return build_map(builder, list, at, err);
     batten_kind kind = kind_at(at);
@@ -387,17 +336,15 @@ static batten_status build_array(batten_builder *builder, json_object *list, con
     if (kind == BATTEN_KIND_TENSOR) {
         /* The items are further axes until they are elements, of which a complex one is a list. */
         item.field = bt_schema_decoded(bt_tensor_element(at->field));
-        json_object *inner = list;
-        for (int i = kind_at(&item) == BATTEN_KIND_COMPLEX ? 2 : 1; i > 0; i--) {
-            bool is_list = json_object_is_type(inner, json_type_array);
-            inner = is_list ? json_object_array_get_idx(inner, 0) : NULL;
-        }
-        if (json_object_is_type(inner, json_type_array)) item.field = at->field;
+        const bt_json *inner = list;
+        for (int i = kind_at(&item) == BATTEN_KIND_COMPLEX ? 2 : 1; i > 0; i--)
+            inner = is_array(inner) ? bt_json_first(inner) : NULL;
+        if (is_array(inner)) item.field = at->field;
     }
     return build_list(builder, list, &item, err);
 }
 
-static batten_status build_object(batten_builder *builder, json_object *object, const place *at,
+static batten_status build_object(batten_builder *builder, const bt_json *object, const place *at,
                                   batten_error *err) {
     if (type_at(at) >= BATTEN_TYPE_INTERVAL_MONTHS &&
         type_at(at) <= BATTEN_TYPE_INTERVAL_MONTH_DAY_NANO)
@@ -406,33 +353,33 @@ static batten_status build_object(batten_builder *builder, json_object *object, 
 
     size_t next = 0;
     batten_builder_begin_record(builder);
-    for (struct lh_entry *member = bt_json_first_member(object); member;
-         member = lh_entry_next(member)) {
-        place inner = member_place(at, bt_json_member_key(member), &next);
+    for (const bt_json *key = bt_json_first(object); key; key = bt_json_next(object, key)) {
+        place inner = member_place(at, bt_json_text(key), &next);
         batten_builder_key_sized(builder, (const char *)inner.key.data, inner.key.size);
-        BT_TRY(build_value(builder, lh_entry_v(member), &inner, err));
+        BT_TRY(build_value(builder, bt_json_value_of(key), &inner, err));
     }
     batten_builder_end(builder);
     return BATTEN_OK;
 }
 
-static batten_status build_value(batten_builder *builder, json_object *value, const place *at,
+static batten_status build_value(batten_builder *builder, const bt_json *value, const place *at,
                                  batten_error *err) {
-    switch (json_object_get_type(value)) {
-    case json_type_null: batten_builder_null(builder); break;
-    case json_type_boolean: batten_builder_bool(builder, json_object_get_boolean(value)); break;
-    case json_type_int: build_integer(builder, value); break;
-    case json_type_double: return build_float(builder, value, at, err);
-    case json_type_string: return build_string(builder, bt_jsonc_string(value), at, err);
-    case json_type_array: return build_array(builder, value, at, err);
-    case json_type_object: return build_object(builder, value, at, err);
+    switch (bt_json_type_of(value)) {
+    case BT_JSON_NULL: batten_builder_null(builder); break;
+    case BT_JSON_BOOL: batten_builder_bool(builder, bt_json_is_true(value)); break;
+    case BT_JSON_INTEGER:
+    case BT_JSON_FLOAT: return build_number(builder, value, at, err);
+    case BT_JSON_STRING: return build_string(builder, bt_json_text(value), at, err);
+    case BT_JSON_ARRAY: return build_array(builder, value, at, err);
+    case BT_JSON_OBJECT: return build_object(builder, value, at, err);
     }
     return BATTEN_OK;
 }
 
-batten_status bt_json_build(batten_builder *builder, json_object *record,
-                            const batten_schema *schema, json_object *survey, batten_error *err) {
-    place root = {.field = schema, .survey = survey};
+batten_status bt_json_build(batten_builder *builder, const bt_json *record,
+                            const batten_schema *schema, bt_json_survey *survey,
+                            batten_error *err) {
+    place root = {.field = schema, .survey = survey, .path = BT_JSON_ROOT_PATH};
     BT_TRY(build_value(builder, record, &root, err));
     return batten_builder_check(builder, err);
 }

@@ -1,18 +1,19 @@
-/* Spells Arrow values as JSON. */
+/* Prints Arrow values as JSON. */
 #include "batten/json.h"
 
+#include "array/array.h"
 #include "base/interrupt.h"
-#include "base/text.h"
 #include "base/utf8.h"
 #include "codec/base64.h"
 #include "codec/json.h"
+#include "scalar/number_text.h"
 #include "scalar/time_text.h"
-#include "type/meaning.h"
+#include "tensor/locate.h"
+#include "type/class.h"
 #include "type/uuid.h"
-#include "json/number_text.h"
 
-/* A multiple of 3, so that pieces of base64 join with no padding between them. */
-enum { PIECE_SIZE = 3 << 15 };
+/* A multiple of 3, so that chunks of base64 join with no padding between them. */
+enum { CHUNK_SIZE = 3 << 15 };
 
 typedef struct printer {
     bt_vec text;
@@ -40,16 +41,16 @@ static batten_status flush(printer *out) {
 }
 
 static batten_status flush_if_full(printer *out) {
-    return out->text.size >= PIECE_SIZE || out->text.failed ? flush(out) : BATTEN_OK;
+    return out->text.size >= CHUNK_SIZE || out->text.failed ? flush(out) : BATTEN_OK;
 }
 
 static batten_status put_quoted(printer *out, batten_bytes bytes, bool is_text) {
     put(out, "\"");
     while (bytes.size > 0) {
-        size_t size = BT_MIN(bytes.size, PIECE_SIZE);
+        size_t size = BT_MIN(bytes.size, CHUNK_SIZE);
         while (is_text && size < bytes.size && bt_utf8_is_continuation(bytes.data[size])) size++;
-        batten_bytes piece = {bt_bytes_take(&bytes, size), size};
-        (is_text ? bt_json_escape : bt_base64_encode)(piece, &out->text);
+        batten_bytes chunk = {bt_bytes_take(&bytes, size), size};
+        (is_text ? bt_json_escape : bt_base64_encode)(chunk, &out->text);
         BT_TRY(flush_if_full(out));
     }
     put(out, "\"");
@@ -81,7 +82,7 @@ static void put_integer(printer *out, batten_value value) {
     }
 }
 
-/* A scalar that has a dedicated spelling, and is neither an integer nor a float. */
+/* A scalar that is neither an integer nor a float. */
 static void put_other_scalar(printer *out, batten_value value) {
     const batten_schema *field = value.array->schema;
     if (bt_is_temporal(field->type)) {
@@ -178,7 +179,7 @@ static batten_status put_tensor(printer *out, const bt_tensor_type *type,
 }
 
 /* A struct or a fixed list, which may be a tensor. One that only looks like a tensor, with a shape
- * that disagrees with its data, is spelled as it is stored. */
+ * that disagrees with its data, is printed as it is stored. */
 static batten_status put_tensor_or_stored(printer *out, batten_value value) {
     const batten_schema *field = value.array->schema;
     if (bt_tensor_form_of(field) != BT_TENSOR_NONE) {

@@ -5,6 +5,7 @@ The same versions of Batten, NumPy and pyarrow always give the same bytes.
 
 import io
 import itertools
+import json
 import re
 import shutil
 import sys
@@ -269,6 +270,16 @@ def npy_seeds():
         yield sink.getvalue()
 
 
+def json_seeds():
+    lines = "".join(
+        json.dumps({"n": n, "x": [n / 3, "NaN"], "s": {"é": "😀\n"}}) + "\n" for n in range(3)
+    )
+    yield from (lines.encode(encoding) for encoding in ("utf-8-sig", "utf-16", "utf-32-be"))
+    yield b'[{"a": -0, "b": 18446744073709551615},\r\n {"a": 1e-320, "c": [[null], [true, false]]}]'
+    yield b'{"a": -inf, "b": 100000000000000000000, "c": 1.}'
+    yield b"{'a': [True, 007,], /* by hand */ }"
+
+
 def main(folder):
     shutil.rmtree(folder, ignore_errors=True)
     files = folder / "files"
@@ -282,6 +293,7 @@ def main(folder):
             "manifest": manifest_seeds(files),
             "handles": handle_seeds(files),
             "npy": npy_seeds(),
+            "json": json_seeds(),
         }
         for target, seeds in targets.items():
             (folder / target).mkdir()

@@ -2,7 +2,7 @@
 
 #include <inttypes.h>
 
-#include "scalar/scalar.h"
+#include "scalar/ticks.h"
 
 enum { JULIAN_DAY_OF_1970 = 2440588, SHORT_TEXT = 32 };
 

@@ -3,7 +3,7 @@
 
 #include "array/validate.h"
 #include "cast/widen.h"
-#include "scalar/scalar.h"
+#include "scalar/number.h"
 #include "support/values.h"
 
 /* Takes the plan's child over, if it has one. */

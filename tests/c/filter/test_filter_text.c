@@ -16,7 +16,8 @@ static int64_t whole(const char *text, batten_type type, int64_t tens) {
     bt_operand operand;
     bt_wide value;
     assert_true(parse(text, type, &operand));
-    assert_int_equal(bt_exact_floor(&operand.exact, tens, 1, &value), BT_FITS_EXACTLY);
+    assert_int_equal(bt_decimal_floor(&operand.exact, tens, 1, &value, sizeof value),
+                     BT_FITS_EXACTLY);
     return (int64_t)value.words[0];
 }
 

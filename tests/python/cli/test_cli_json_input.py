@@ -118,7 +118,7 @@ def test_bad_line_is_named_and_all_before_it_is_committed(line, cause):
     assert cli.read_with_pyarrow("t.arrow").to_pydict() == {"a": [0, 1, 2]}
 
 
-def test_spellings_do_not_depend_on_the_release_of_json_c():
+def test_raw_tabs_and_bare_points_are_taken():
     line = '{"é😀": "né\tvu", "n": [1., 0.5e+1, -0.0, 2E-1, 0]}'
     assert stored(line).to_pylist() == [{"é😀": "né\tvu", "n": [1.0, 5.0, -0.0, 0.2, 0.0]}]
 

@@ -1,10 +1,8 @@
-/* Numbers and times. decimal.c has the rest of scalar.h. */
-#include "scalar/scalar.h"
+#include "scalar/number.h"
 
-#include <inttypes.h>
+#include "array/array.h"
+
 #include <math.h>
-#include <stdio.h>
-#include <stdlib.h>
 
 /* The bits after the point in the two 16-bit floats. The rest, but for the sign, is exponent. */
 enum { HALF_FRACTION = 10, BRAIN_FRACTION = 7, SIGN_16 = 0x8000 };
@@ -103,6 +101,7 @@ static inline bool store(bt_number number, batten_dtype dtype, bt_rounding round
 }
 
 bt_number bt_number_load(batten_dtype dtype, const uint8_t *element) {
+    BT_ASSERT(dtype >= BATTEN_DTYPE_INT8 && dtype <= BATTEN_DTYPE_BFLOAT16);
     return load(dtype, element);
 }
 
@@ -133,41 +132,4 @@ batten_dtype bt_wider_number(batten_dtype a, batten_dtype b) {
     }
     batten_dtype signed_for_high = (batten_dtype)(high - BATTEN_DTYPE_UINT8 + BATTEN_DTYPE_INT16);
     return BT_MAX(low, signed_for_high);
-}
-
-bt_number_text bt_number_to_text(bt_number number) {
-    bt_number_text out;
-    if (number.form == BT_SIGNED) {
-        (void)snprintf(out.text, sizeof out.text, "%" PRId64, number.integer);
-    } else if (number.form == BT_BEYOND_SIGNED) {
-        (void)snprintf(out.text, sizeof out.text, "%" PRIu64, number.big);
-    } else {
-        (void)snprintf(out.text, sizeof out.text, "%.15g", number.real);
-        if (strtod(out.text, NULL) != number.real) {
-            (void)snprintf(out.text, sizeof out.text, "%.17g", number.real);
-        }
-    }
-    return out;
-}
-
-int64_t bt_tick_of_unit(batten_time_unit unit) {
-    static const int64_t ticks[] = {1000000000, 1000000, 1000, 1};
-    return ticks[unit];
-}
-
-int64_t bt_tick_of_field(const batten_schema *schema) {
-    if (schema->type == BATTEN_TYPE_DATE32) return BT_NANOSECONDS_IN_DAY;
-    return bt_tick_of_unit(schema->type == BATTEN_TYPE_DATE64 ? BATTEN_MILLISECONDS : schema->unit);
-}
-
-bool bt_ticks_store(int64_t count, int64_t tick, const batten_schema *schema, uint8_t *element) {
-    int64_t own = bt_tick_of_field(schema);
-    if (tick > own && !bt_multiply(count, tick / own, &count)) return false;
-    if (tick < own) {
-        if (count % (own / tick) != 0) return false;
-        count /= own / tick;
-    }
-    size_t width = bt_value_width(schema);
-    bt_store_integer(element, width, 0, count);
-    return bt_load_signed(element, width, 0) == count;
 }
