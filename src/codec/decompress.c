@@ -50,19 +50,32 @@ static bool inflate_lz4_block(batten_bytes packed, uint8_t *out, size_t size) {
                                (int)size) == (int)size;
 }
 
-/* Blocks that each start with their plain and packed sizes, big-endian. */
+/* Hadoop's lengths are big-endian. */
+static bool take_hadoop_length(batten_bytes *packed, size_t *out) {
+    const uint8_t *bytes = bt_bytes_take(packed, 4);
+    if (bytes) *out = __builtin_bswap32(bt_load_u32(bytes));
+    return bytes && *out <= INT_MAX;
+}
+
+/* Hadoop's framing is a series of blocks. Each is its plain length, and then as many segments as it
+ * takes to give that many bytes. A segment is its packed length, and one raw LZ4 block. */
 static bool inflate_lz4_hadoop(batten_bytes packed, uint8_t *out, size_t size) {
     while (packed.size > 0) {
-        const uint8_t *sizes = bt_bytes_take(&packed, 8);
-        if (!sizes) return false;
-        size_t plain_size = __builtin_bswap32(bt_load_u32(sizes));
-        batten_bytes block = {.size = __builtin_bswap32(bt_load_u32(sizes + 4))};
-        block.data = bt_bytes_take(&packed, block.size);
-        if (!block.data || plain_size > size || !inflate_lz4_block(block, out, plain_size)) {
-            return false;
+        size_t left;
+        if (!take_hadoop_length(&packed, &left) || left > size) return false;
+        size -= left;
+        /* Hadoop's empty block has no segment, and Arrow's has one of a single zero byte. */
+        batten_bytes empty_segment = {(const uint8_t *)"\0\0\0\1\0", 5};
+        if (left == 0 && bt_bytes_equal(packed, empty_segment)) break;
+        while (left > 0) {
+            size_t length;
+            if (!take_hadoop_length(&packed, &length) || length > packed.size) return false;
+            const char *segment = (const char *)bt_bytes_take(&packed, length);
+            int got = LZ4_decompress_safe(segment, (char *)out, (int)length, (int)left);
+            if (got < 0) return false;
+            out += got;
+            left -= (size_t)got;
         }
-        out += plain_size;
-        size -= plain_size;
     }
     return size == 0;
 }

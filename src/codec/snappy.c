@@ -1,16 +1,26 @@
-/* After its plain size, a block is a series of elements. The low two bits of an element's first
- * byte, its tag, say whether it is a literal, or a copy of earlier output with an offset of 1, 2 or
- * 4 more bytes. */
+/* Written from Snappy's format description.
+ *
+ * A block is its decoded size as a varint, and then elements. An element is a literal, or a copy of
+ * earlier output, and its first byte is a tag:
+ *
+ *     tag        element  length                           offset back into the output
+ *     LLLLLL 00  literal  L + 1; from L = 60, in the next L - 59 bytes
+ *     OOOLLL 01  copy     L + 4                            O, above the next byte
+ *     LLLLLL 10  copy     L + 1                            the next 2 bytes
+ *     LLLLLL 11  copy     L + 1                            the next 4 bytes
+ *
+ * decode_element() takes any one element. decode_sequences() is a short cut for the usual ones. */
 #include "codec/snappy.h"
 
 #include "base/bytes.h"
 
 enum { LITERAL, COPY_1, COPY_2, COPY_4 };
 enum {
-    LONGEST_TAGGED_LITERAL = 60, /* A longer one has its length after the tag. */
+    LONGEST_TAGGED_LITERAL = 60,
     LONGEST_COPY = 64,
-    /* The quick loop moves whole vectors, so it stops this far from either end. */
-    MARGIN = LONGEST_COPY + 16
+    STRIDE = 16, /* Moving this many bytes is one load and one store. */
+    /* More than a literal and a copy can touch, when each is rounded up to whole strides. */
+    MARGIN = 2 * LONGEST_COPY + STRIDE
 };
 
 typedef struct decoder {
@@ -19,54 +29,57 @@ typedef struct decoder {
     bool is_whole;
 } decoder;
 
-/* For each tag, the length and above it the offset's high bits; 0 if the quick loop leaves it. */
-#define ENTRY(tag)                                                                                 \
-    ((tag) % 4 == COPY_1 ? 4 + (tag) / 4 % 8 + (tag) / 32 * 256                                    \
-     : (tag) % 4 == COPY_2                                                                         \
-         ? (tag) / 4 + 1                                                                           \
-         : ((tag) % 4 == LITERAL && (tag) / 4 < LONGEST_TAGGED_LITERAL) * ((tag) / 4 + 1))
-#define ENTRIES_4(tag) ENTRY(tag), ENTRY((tag) + 1), ENTRY((tag) + 2), ENTRY((tag) + 3)
-#define ENTRIES_16(tag)                                                                            \
-    ENTRIES_4(tag), ENTRIES_4((tag) + 4), ENTRIES_4((tag) + 8), ENTRIES_4((tag) + 12)
-#define ENTRIES_64(tag)                                                                            \
-    ENTRIES_16(tag), ENTRIES_16((tag) + 16), ENTRIES_16((tag) + 32), ENTRIES_16((tag) + 48)
-static const uint16_t entries[256] = {ENTRIES_64(0), ENTRIES_64(64), ENTRIES_64(128),
-                                      ENTRIES_64(192)};
-
-/* A copy that overlaps its own output repeats a pattern. It may write 16 bytes too many. */
-static inline void repeat_pattern(uint8_t *out, size_t offset, size_t length) {
-    const uint8_t *from = out - offset, *end = out + length;
-    for (; out - from < 8 && out < end; out += out - from) memmove(out, from, 8);
-    for (; out < end; out += 8, from += 8) memcpy(out, from, 8);
+/* Moves whole strides, and at least one. What follows overwrites the excess. */
+static inline void move_strides(uint8_t *to, const uint8_t *from, size_t length) {
+    memmove(to, from, STRIDE);
+    if (length <= STRIDE) return;
+    for (size_t i = STRIDE; i < LONGEST_COPY; i += STRIDE) memmove(to + i, from + i, STRIDE);
 }
 
-/* Literals and copies alternate at random, so both take one path, chosen by masks. */
-static void decode_quickly(decoder *state) {
-    if (state->in_end - state->in <= MARGIN || state->out_end - state->out <= MARGIN) return;
-    const uint8_t *in = state->in, *in_stop = state->in_end - MARGIN;
-    uint8_t *out = state->out, *out_start = state->out_start, *out_stop = state->out_end - MARGIN;
-    for (size_t tag = *in; in < in_stop && out < out_stop;) {
-        size_t kind = tag & 3, entry = entries[tag], length = entry & 0xFF;
-        size_t offset =
-            (entry & 0x700) | (bt_load_u16(in + 1) & (UINT64_C(0xFFFF00FF0000) >> 16 * kind));
-        size_t is_literal = 0 - (size_t)(kind == LITERAL);
-        if (__builtin_expect(length == 0 || offset > (size_t)(out - out_start), 0)) break;
-        const uint8_t *from = kind == LITERAL ? in + 1 : out - offset;
-        if (__builtin_expect((offset | is_literal) < length, 0)) {
-            if (offset == 0) break;
-            repeat_pattern(out, offset, length);
+/* A copy that is longer than its offset repeats the last `offset` bytes. Each round doubles the
+ * repeated part, until that is long enough to be moved in strides. */
+static inline void repeat(uint8_t *to, size_t offset, size_t length) {
+    size_t done = 0;
+    for (; offset < STRIDE && done < length; done += offset, offset *= 2)
+        memmove(to + done, to + done - offset, STRIDE);
+    for (; done < length; done += STRIDE) memcpy(to + done, to + done - offset, STRIDE);
+}
+
+static inline size_t choose(size_t mask, size_t if_ones, size_t if_zero) {
+    return (if_ones & mask) | (if_zero & ~mask);
+}
+
+/* Compressors seldom write two literals in a row, so this reads the stream as LZ4 reads its own: as
+ * sequences of a literal, which may be empty, and then a copy. It also borrows LZ4's "wild copy",
+ * which moves too many bytes rather than count them, and so stops a margin before either end. It
+ * stops too at any element that is rare or wrong. */
+static void decode_sequences(decoder *state) {
+    const uint8_t *in = state->in, *in_end = state->in_end, *out_start = state->out_start;
+    uint8_t *out = state->out, *out_end = state->out_end;
+    while (in_end - in >= MARGIN && out_end - out >= MARGIN) {
+        size_t tag = *in;
+        if (tag % 4 == LITERAL) {
+            size_t length = tag / 4 + 1;
+            if (length > LONGEST_TAGGED_LITERAL) break;
+            move_strides(out, in + 1, length);
+            out += length;
+            in += 1 + length;
+            tag = *in;
+        }
+        size_t kind = tag % 4;
+        if (kind != COPY_1 && kind != COPY_2) break;
+        /* Which of the two it is varies too much for a branch, so both are read and one is kept. */
+        size_t is_short = kind - COPY_2; /* All ones, or zero. */
+        size_t length = choose(is_short, tag / 4 % 8 + 4, tag / 4 + 1);
+        size_t offset = choose(is_short, tag / 32 << 8 | in[1], bt_load_u16(in + 1));
+        if (offset == 0 || offset > (size_t)(out - out_start)) break;
+        if (offset >= length) {
+            move_strides(out, out - offset, length);
         } else {
-            memmove(out, from, 16);
-            if (length > 16) {
-                for (size_t i = 16; i < LONGEST_COPY; i += 16) memmove(out + i, from + i, 16);
-            }
+            repeat(out, offset, length);
         }
         out += length;
-        /* Loading both candidates early shortens the chain from one tag to the next. */
-        const uint8_t *after_literal = in + 2 + (tag >> 2), *after_copy = in + 1 + kind;
-        size_t tag_after_literal = *after_literal, tag_after_copy = *after_copy;
-        tag = tag_after_copy ^ ((tag_after_copy ^ tag_after_literal) & is_literal);
-        in = after_copy + ((size_t)(after_literal - after_copy) & is_literal);
+        in += 1 + kind;
     }
     state->in = in;
     state->out = out;
@@ -79,16 +92,16 @@ static bool take_number(decoder *state, size_t size, size_t *out) {
     return true;
 }
 
-/* Any one element, touching no byte beyond it. */
-static bool decode_carefully(decoder *state) {
+/* Touches no byte beyond the element. */
+static bool decode_element(decoder *state) {
     size_t tag, offset = 0, room = (size_t)(state->out_end - state->out);
     if (!take_number(state, 1, &tag)) return false;
-    size_t kind = tag & 3, length = (tag >> 2) + 1;
+    size_t kind = tag % 4, length = tag / 4 + 1;
     if (kind != LITERAL) {
         if (!take_number(state, kind == COPY_4 ? 4 : kind, &offset)) return false;
         if (kind == COPY_1) {
-            length = entries[tag] & 0xFF;
-            offset |= entries[tag] & 0x700;
+            length = tag / 4 % 8 + 4;
+            offset |= tag / 32 << 8;
         }
         if (offset == 0 || offset > (size_t)(state->out - state->out_start)) return false;
     } else if (length > LONGEST_TAGGED_LITERAL) {
@@ -118,8 +131,8 @@ bool bt_snappy_decode(batten_bytes packed, uint8_t *out, size_t size, bool is_wh
     }
     if (is_whole ? stated != size : stated < size) return false;
     while (state.out < state.out_end) {
-        decode_quickly(&state);
-        if (!decode_carefully(&state)) return false;
+        decode_sequences(&state);
+        if (!decode_element(&state)) return false;
     }
     return !is_whole || state.in == state.in_end;
 }

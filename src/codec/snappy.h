@@ -1,5 +1,6 @@
-/* Decoding Snappy. Distributions build its library without the copies that make it fast: Debian's
- * calls memmove for every element, which took over half the time of reading a typical table. */
+/* Decoding Snappy. Its library cannot stop after the first bytes of a page, which taking a row
+ * needs. Distributions also build it without its vector copies: Debian's calls memmove for every
+ * element, which took over half the time of reading a typical table. */
 #ifndef BT_CODEC_SNAPPY_H
 #define BT_CODEC_SNAPPY_H
 
