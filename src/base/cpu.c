@@ -1,33 +1,30 @@
 #include "base/cpu.h"
 
 #include <sched.h>
+
 #include <stdatomic.h>
 #include <stdlib.h>
 #include <unistd.h>
 
-enum { UNKNOWN, PORTABLE, AVX2 };
-static atomic_int kernels = UNKNOWN;
+static _Atomic(const bt_kernels *) chosen;
 
-static int detect_kernels(void) {
+static const bt_kernels *detect(void) {
     const char *portable = getenv("BATTEN_PORTABLE");
-    if (portable && portable[0] == '1') return PORTABLE;
-#if BT_HAS_AVX2_KERNELS
-    if (__builtin_cpu_supports("avx2") && __builtin_cpu_supports("bmi2")) return AVX2;
+    if (portable && portable[0] == '1') return &bt_portable_kernels;
+#ifdef BT_HAS_AVX2_KERNELS
+    if (__builtin_cpu_supports("avx2") && __builtin_cpu_supports("bmi2")) return &bt_avx2_kernels;
 #endif
-    return PORTABLE;
+    return &bt_portable_kernels;
 }
 
-bool bt_cpu_has_avx2(void) {
-    int chosen = atomic_load_explicit(&kernels, memory_order_relaxed);
-    if (chosen == UNKNOWN) {
-        chosen = detect_kernels();
-        atomic_store(&kernels, chosen);
-    }
-    return chosen == AVX2;
+const bt_kernels *bt_cpu_kernels(void) {
+    const bt_kernels *kernels = atomic_load_explicit(&chosen, memory_order_relaxed);
+    if (!kernels) chosen = kernels = detect();
+    return kernels;
 }
 
 void bt_cpu_force_portable(bool portable) {
-    atomic_store(&kernels, portable ? PORTABLE : UNKNOWN);
+    chosen = portable ? &bt_portable_kernels : NULL;
 }
 
 int bt_cpu_count(void) {

@@ -1,19 +1,13 @@
-/* Choosing vector kernels at run time. */
+/* The machine's processors, and which kernels they can run. */
 #ifndef BT_BASE_CPU_H
 #define BT_BASE_CPU_H
 
-#include "batten/base.h"
+#include "base/kernels.h"
 
-#ifdef __x86_64__
-#define BT_HAS_AVX2_KERNELS 1
-#define BT_TARGET_AVX2 __attribute__((target("avx2,bmi,bmi2,popcnt")))
-#else
-#define BT_HAS_AVX2_KERNELS 0
-#endif
-
-/* Whether BT_TARGET_AVX2 functions may run. BATTEN_PORTABLE=1 in the environment says no. */
-bool bt_cpu_has_avx2(void);
-/* For tests that compare a kernel with its portable twin. */
+/* The best table that this processor can run. BATTEN_PORTABLE=1 in the environment chooses the
+ * portable one. */
+const bt_kernels *bt_cpu_kernels(void);
+/* For tests that compare the tables. */
 void bt_cpu_force_portable(bool portable);
 
 /* The cores that this process may run on. */

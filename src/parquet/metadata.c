@@ -11,18 +11,20 @@ static batten_status encrypted(batten_error *err) {
 }
 
 static batten_key_value parse_pair(bt_thrift *in) {
+    static const bt_thrift_type types[] = {[1] = BT_THRIFT_BINARY, [2] = BT_THRIFT_BINARY};
     batten_key_value pair = {0};
-    for (bt_thrift_field field = {0}; bt_thrift_next(in, &field);) {
+    BT_THRIFT_FOR_KNOWN(in, field, types) {
         switch (field.id) {
         case 1: pair.key = bt_thrift_binary(in, field.type); break;
         case 2: pair.value = bt_thrift_binary(in, field.type); break;
-        default: bt_thrift_skip(in, field.type);
+        default: break;
         }
     }
     return pair;
 }
 
-/* The footer's lists grow with what is really there, and not with what their heads claim. */
+/* The lists grow as their elements are parsed, so a count that a list merely claims allocates
+ * nothing. */
 typedef struct parser {
     bt_thrift in;
     bt_pq_metadata *out;
@@ -63,8 +65,13 @@ static batten_status parse_row_group(parser *state, batten_error *err) {
 }
 
 static batten_status parse_footer_field(parser *state, bt_thrift_field field, batten_error *err) {
+    static const bt_thrift_type types[] = {[2] = BT_THRIFT_STRUCT_LIST, [4] = BT_THRIFT_STRUCT_LIST,
+                                           [5] = BT_THRIFT_STRUCT_LIST, [6] = BT_THRIFT_BINARY,
+                                           [7] = BT_THRIFT_STRUCT_LIST, [8] = BT_THRIFT_STRUCT};
     bt_thrift *in = &state->in;
-    switch (field.id) {
+    bool is_known =
+        (size_t)field.id < BT_COUNT_OF(types) && bt_thrift_suits(in, field.type, types[field.id]);
+    switch (is_known ? field.id : 0) {
     case 2:
         if (state->out->columns) return malformed(err);
         return bt_pq_schema_tree_parse(in, field.type, state->out, err);
@@ -84,7 +91,7 @@ static batten_status parse_footer_field(parser *state, bt_thrift_field field, ba
         break;
     case 6: state->out->created_by = bt_thrift_binary(in, field.type); break;
     case 7: state->column_orders = bt_thrift_over(bt_thrift_raw(in, field.type)); break;
-    case 8: return field.type == BT_THRIFT_STRUCT ? encrypted(err) : malformed(err);
+    case 8: return encrypted(err);
     default: bt_thrift_skip(in, field.type);
     }
     return BATTEN_OK;
@@ -153,16 +160,20 @@ void bt_pq_metadata_end(bt_pq_metadata *metadata) {
     *metadata = (bt_pq_metadata){0};
 }
 
-static void parse_statistics(bt_thrift *in, bt_thrift_type type, bt_pq_statistics *out) {
-    bt_thrift_expect(in, type, BT_THRIFT_STRUCT);
-    for (bt_thrift_field field = {0}; bt_thrift_next(in, &field);) {
+static void parse_statistics(bt_thrift *in, bt_pq_statistics *out) {
+    static const bt_thrift_type types[] = {[1] = BT_THRIFT_BINARY,
+                                           [2] = BT_THRIFT_BINARY,
+                                           [3] = BT_THRIFT_I64,
+                                           [5] = BT_THRIFT_BINARY,
+                                           [6] = BT_THRIFT_BINARY};
+    BT_THRIFT_FOR_KNOWN(in, field, types) {
         switch (field.id) {
         case 1: out->legacy_max = bt_thrift_binary(in, field.type); break;
         case 2: out->legacy_min = bt_thrift_binary(in, field.type); break;
         case 3: out->null_count = bt_thrift_i64(in, field.type); break;
         case 5: out->max = bt_thrift_binary(in, field.type); break;
         case 6: out->min = bt_thrift_binary(in, field.type); break;
-        default: bt_thrift_skip(in, field.type);
+        default: break;
         }
     }
 }
@@ -186,66 +197,67 @@ static batten_bytes parse_digest(bt_thrift *in, bt_thrift_type type) {
     return digest;
 }
 
-/* For fields that one can do without. Some writers have given their numbers other meanings. */
-static uint64_t optional_number(bt_thrift *in, bt_thrift_type type) {
-    if (type != BT_THRIFT_I32 && type != BT_THRIFT_I64) {
-        bt_thrift_skip(in, type);
-        return 0;
-    }
-    int64_t number = bt_thrift_zigzag(in);
+/* A size or an offset. A negative one counts as absent. */
+static uint64_t parse_size(bt_thrift *in, bt_thrift_type type) {
+    int64_t number = bt_thrift_i64(in, type);
     return (uint64_t)BT_MAX(number, 0);
 }
 
-static int64_t parse_string_bytes(bt_thrift *in, bt_thrift_type type) {
-    bt_thrift_expect(in, type, BT_THRIFT_STRUCT);
+static int64_t parse_string_bytes(bt_thrift *in) {
+    static const bt_thrift_type types[] = {[1] = BT_THRIFT_I64};
     uint64_t size = 0;
-    for (bt_thrift_field field = {0}; bt_thrift_next(in, &field);) {
-        uint64_t number = optional_number(in, field.type);
-        if (field.id == 1) size = number;
-    }
+    BT_THRIFT_FOR_KNOWN(in, field, types) size = parse_size(in, field.type);
     return (int64_t)size;
 }
 
-static void parse_column_metadata(bt_thrift *in, bt_thrift_type type, bt_pq_chunk *out) {
-    bt_thrift_expect(in, type, BT_THRIFT_STRUCT);
+static void parse_column_metadata(bt_thrift *in, bt_pq_chunk *out) {
+    static const bt_thrift_type types[] = {
+        [2] = BT_THRIFT_INTEGER_LIST, [4] = BT_THRIFT_I32,  [5] = BT_THRIFT_I64,
+        [6] = BT_THRIFT_I64,          [7] = BT_THRIFT_I64,  [8] = BT_THRIFT_STRUCT_LIST,
+        [9] = BT_THRIFT_I64,          [11] = BT_THRIFT_I64, [12] = BT_THRIFT_STRUCT,
+        [14] = BT_THRIFT_I64,         [15] = BT_THRIFT_I32, [16] = BT_THRIFT_STRUCT};
     uint64_t dictionary_offset = 0;
-    for (bt_thrift_field field = {0}; bt_thrift_next(in, &field);) {
+    BT_THRIFT_FOR_KNOWN(in, field, types) {
         switch (field.id) {
         case 2: out->encodings = parse_encodings(in, field.type); break;
         case 4: out->codec = bt_thrift_i32(in, field.type); break;
         case 5: out->value_count = bt_thrift_i64(in, field.type); break;
-        case 6: out->plain_size = (int64_t)optional_number(in, field.type); break;
-        case 7: out->pages.size = optional_number(in, field.type); break;
+        case 6: out->plain_size = (int64_t)parse_size(in, field.type); break;
+        case 7: out->pages.size = parse_size(in, field.type); break;
         case 8: out->digest = parse_digest(in, field.type); break;
-        case 9: out->data_page_offset = optional_number(in, field.type); break;
-        case 11: dictionary_offset = optional_number(in, field.type); break;
-        case 12: parse_statistics(in, field.type, &out->statistics); break;
-        case 14: out->bloom_filter.offset = optional_number(in, field.type); break;
-        case 15: out->bloom_filter.size = optional_number(in, field.type); break;
-        case 16: out->string_bytes = parse_string_bytes(in, field.type); break;
-        default: bt_thrift_skip(in, field.type);
+        case 9: out->data_page_offset = parse_size(in, field.type); break;
+        case 11: dictionary_offset = parse_size(in, field.type); break;
+        case 12: parse_statistics(in, &out->statistics); break;
+        case 14: out->bloom_filter.offset = parse_size(in, field.type); break;
+        case 15: out->bloom_filter.size = parse_size(in, field.type); break;
+        case 16: out->string_bytes = parse_string_bytes(in); break;
+        default: break;
         }
     }
-    /* Writers spell an absent dictionary, and an absent data page, as offset 0. */
+    /* Writers give offset 0 for an absent dictionary, and for an absent data page. */
     bool dictionary_leads = dictionary_offset > 0 && (dictionary_offset < out->data_page_offset ||
                                                       out->data_page_offset == 0);
     out->pages.offset = dictionary_leads ? dictionary_offset : out->data_page_offset;
 }
 
 static batten_status parse_chunk(bt_thrift *in, bt_pq_chunk *out, batten_error *err) {
+    static const bt_thrift_type types[] = {[1] = BT_THRIFT_BINARY, [3] = BT_THRIFT_STRUCT,
+                                           [4] = BT_THRIFT_I64,    [5] = BT_THRIFT_I32,
+                                           [6] = BT_THRIFT_I64,    [7] = BT_THRIFT_I32,
+                                           [8] = BT_THRIFT_STRUCT, [9] = BT_THRIFT_BINARY};
     *out = (bt_pq_chunk){.codec = -1, .value_count = -1, .statistics.null_count = -1};
     batten_bytes file_path = {0};
-    for (bt_thrift_field field = {0}; bt_thrift_next(in, &field);) {
+    BT_THRIFT_FOR_KNOWN(in, field, types) {
         switch (field.id) {
         case 1: file_path = bt_thrift_binary(in, field.type); break;
-        case 3: parse_column_metadata(in, field.type, out); break;
-        case 4: out->offset_index.offset = optional_number(in, field.type); break;
-        case 5: out->offset_index.size = optional_number(in, field.type); break;
-        case 6: out->column_index.offset = optional_number(in, field.type); break;
-        case 7: out->column_index.size = optional_number(in, field.type); break;
+        case 3: parse_column_metadata(in, out); break;
+        case 4: out->offset_index.offset = parse_size(in, field.type); break;
+        case 5: out->offset_index.size = parse_size(in, field.type); break;
+        case 6: out->column_index.offset = parse_size(in, field.type); break;
+        case 7: out->column_index.size = parse_size(in, field.type); break;
         case 8:
         case 9: return encrypted(err);
-        default: bt_thrift_skip(in, field.type);
+        default: break;
         }
     }
     out->is_elsewhere = file_path.size > 0;
@@ -274,9 +286,9 @@ size_t bt_pq_physical_width(const bt_pq_node *leaf) {
     }
 }
 
-static void spell_path(const bt_pq_field *field, bt_vec *text) {
+static void append_path(const bt_pq_field *field, bt_vec *text) {
     if (!field->parent) return;
-    spell_path(field->parent, text);
+    append_path(field->parent, text);
     if (!bt_pq_is_named(field)) return;
     bt_vec_printf(text, "%s%s", field->parent->parent ? "." : "", field->node->name);
 }
@@ -284,7 +296,7 @@ static void spell_path(const bt_pq_field *field, bt_vec *text) {
 batten_status bt_pq_in_column(batten_status status, const bt_pq_column *column, batten_error *err) {
     if (status == BATTEN_OK || !err) return status;
     bt_vec text = {0};
-    if (column->field) spell_path(column->field, &text);
+    if (column->field) append_path(column->field, &text);
     batten_bytes name = text.size > 0 ? bt_vec_bytes(&text) : bt_text(column->node->name);
     bt_error_prefix(err, "column '%.*s'", (int)BT_MIN(name.size, BT_KIB), (const char *)name.data);
     bt_vec_free(&text);

@@ -11,7 +11,8 @@ static void parse_details(bt_thrift *in, bt_thrift_type type, int32_t *const *nu
         if (field.id >= 1 && field.id <= count) {
             if ((*numbers[field.id - 1] = bt_thrift_i32(in, field.type)) < 0) bt_thrift_fail(in);
             seen |= 1U << (field.id - 1);
-        } else if (field.id == 7 && is_compressed) {
+        } else if (field.id == 7 && is_compressed &&
+                   bt_thrift_suits(in, field.type, BT_THRIFT_TRUE)) {
             *is_compressed = bt_thrift_bool(in, field.type);
         } else {
             bt_thrift_skip(in, field.type);

@@ -162,3 +162,27 @@ batten_bytes bt_thrift_raw(bt_thrift *in, bt_thrift_type type) {
     bt_thrift_skip(in, type);
     return in->failed ? (batten_bytes){0} : (batten_bytes){start, (size_t)(in->next - start)};
 }
+
+static bool is_integer(unsigned type) {
+    return type == BT_THRIFT_I8 || is_varint(type);
+}
+
+bool bt_thrift_suits(const bt_thrift *in, bt_thrift_type type, bt_thrift_type wanted) {
+    if (is_integer(wanted)) return is_integer(type);
+    if (wanted == BT_THRIFT_TRUE) return type == BT_THRIFT_TRUE || type == BT_THRIFT_FALSE;
+    if (wanted < BT_THRIFT_STRUCT_LIST) return type == wanted;
+    if ((type != BT_THRIFT_LIST && type != BT_THRIFT_SET) || in->next == in->end) return false;
+    unsigned element = *in->next & 0x0FU, short_count = *in->next >> 4;
+    if (short_count == 0) return true;
+    return wanted == BT_THRIFT_STRUCT_LIST ? element == BT_THRIFT_STRUCT : is_integer(element);
+}
+
+bool bt_thrift_next_known(bt_thrift *in, bt_thrift_field *field, const bt_thrift_type *types,
+                          size_t count) {
+    while (bt_thrift_next(in, field)) {
+        if ((size_t)field->id < count && bt_thrift_suits(in, field->type, types[field->id]))
+            return true;
+        bt_thrift_skip(in, field->type);
+    }
+    return false;
+}

@@ -26,7 +26,10 @@ typedef enum bt_thrift_type {
     BT_THRIFT_SET,
     BT_THRIFT_MAP,
     BT_THRIFT_STRUCT,
-    BT_THRIFT_UUID
+    BT_THRIFT_UUID,
+    /* Never stored. bt_thrift_next_known() takes these for lists of that element. */
+    BT_THRIFT_STRUCT_LIST = 16,
+    BT_THRIFT_INTEGER_LIST
 } bt_thrift_type;
 
 typedef struct bt_thrift {
@@ -110,6 +113,20 @@ batten_bytes bt_thrift_binary(bt_thrift *in, bt_thrift_type type);
 size_t bt_thrift_list(bt_thrift *in, bt_thrift_type type, bt_thrift_type *element);
 /* As bt_thrift_list(), for elements that must be structs. */
 size_t bt_thrift_structs(bt_thrift *in, bt_thrift_type type);
+
+/* Moves to the next field whose type suits `types[field->id]`, and skips all others. Any integer
+ * suits any other, and either bool BT_THRIFT_TRUE. Thrift's own readers skip a mistyped field too,
+ * and some writers have given a field's number a meaning of their own. */
+bool bt_thrift_next_known(bt_thrift *in, bt_thrift_field *field, const bt_thrift_type *types,
+                          size_t count);
+
+/* Whether the value at the cursor, of this `type`, can be read as `wanted`. */
+bool bt_thrift_suits(const bt_thrift *in, bt_thrift_type type, bt_thrift_type wanted);
+
+/* Loops over the known fields of a struct, given an array of their types by id. */
+#define BT_THRIFT_FOR_KNOWN(in, field, types)                                                      \
+    for (bt_thrift_field field = {0};                                                              \
+         bt_thrift_next_known(in, &(field), types, BT_COUNT_OF(types));)
 
 /* Passes over a field's value. */
 void bt_thrift_skip(bt_thrift *in, bt_thrift_type type);

@@ -1,6 +1,6 @@
 #include "parquet/read/alp.h"
 
-#include "parquet/read/kernels.h"
+#include "parquet/read/unpack.h"
 
 enum { HEADER_SIZE = 7, STEP = 256 };
 

@@ -2,7 +2,7 @@
 
 #include <inttypes.h>
 
-#include "scalar/scalar.h"
+#include "scalar/ticks.h"
 
 size_t bt_pq_decoded_width(const bt_pq_field *leaf) {
     bt_layout layout = bt_layout_of(leaf->schema);

@@ -3,8 +3,8 @@
 #include "base/interrupt.h"
 #include "parquet/read/convert.h"
 #include "parquet/read/fixed.h"
-#include "parquet/read/kernels.h"
 #include "parquet/read/leaf.h"
+#include "parquet/read/unpack.h"
 
 /* At most how many slots the page gives the leaf: empty and null lists take a level but no slot. */
 static size_t most_slots(const bt_pq_chunk_source *chunk, const bt_pq_page *page) {

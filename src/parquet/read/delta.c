@@ -1,6 +1,6 @@
 #include "parquet/read/delta.h"
 
-#include "parquet/read/kernels.h"
+#include "parquet/read/unpack.h"
 
 enum { STEP = 256 };
 

@@ -4,8 +4,8 @@
 #include "batten/value.h"
 #include "parquet/read/page.h"
 #include "parquet/read/statistics.h"
+#include "scalar/number_text.h"
 #include "scalar/time_text.h"
-#include "json/number_text.h"
 
 static void format_number(const batten_array *bound, bt_vec *text) {
     char digits[BATTEN_DECIMAL_TEXT_SIZE];

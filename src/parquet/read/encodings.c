@@ -1,6 +1,6 @@
 #include "parquet/read/encodings.h"
 
-#include "parquet/read/kernels.h"
+#include "base/cpu.h"
 
 batten_status bt_pq_too_few_values(batten_error *err) {
     return bt_corrupt(err, "it holds fewer values than its levels call for");
@@ -20,7 +20,7 @@ batten_status bt_pq_indices_begin(batten_bytes bytes, const bt_pq_dictionary *di
     const uint8_t *width = bt_bytes_take(&bytes, 1);
     if (!width) return bt_pq_too_few_values(err);
     if (*width > 32) return bt_corrupt(err, "its dictionary indices claim %d bits", *width);
-    out->runs = bt_pq_runs_over(bytes, *width);
+    out->runs = bt_rle_over(bytes, *width);
     out->entry_count = dictionary->count;
     return BATTEN_OK;
 }
@@ -29,7 +29,7 @@ batten_status bt_pq_indices_next(bt_pq_indices *indices, size_t wanted, batten_e
     indices->count = BT_MIN(wanted, BT_PQ_BATCH);
     indices->batch = bt_pq_runs_read(&indices->runs, indices->count, &indices->room);
     if (!indices->batch) return bt_pq_too_few_values(err);
-    uint32_t largest = bt_pq_largest(indices->batch, indices->count);
+    uint32_t largest = bt_cpu_kernels()->largest(indices->batch, indices->count);
     if (largest < indices->entry_count) return BATTEN_OK;
     return bt_corrupt(err, "index %u is beyond its dictionary of %zu values", largest,
                       indices->entry_count);

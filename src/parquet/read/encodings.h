@@ -35,7 +35,7 @@ static inline bool bt_pq_is_text(const bt_pq_field *leaf) {
 typedef struct bt_pq_indices {
     const uint32_t *batch;
     size_t count;
-    bt_pq_runs runs;
+    bt_rle runs;
     size_t entry_count;
     bt_pq_batch room;
 } bt_pq_indices;

@@ -1,15 +1,16 @@
 #include "parquet/read/fixed.h"
 
 #include "base/bits.h"
+#include "base/cpu.h"
 #include "parquet/read/alp.h"
 #include "parquet/read/convert.h"
 #include "parquet/read/delta.h"
-#include "parquet/read/kernels.h"
 #include "parquet/read/strings.h"
+#include "parquet/read/unpack.h"
 
 /* A large page of indices is decompressed into the far end of the output. If writing `size` bytes
  * at `out` would overwrite indices that are still unread, this copies them to `aside` first. */
-static batten_status move_out_of_the_way(bt_pq_runs *runs, const uint8_t *out, size_t size,
+static batten_status move_out_of_the_way(bt_rle *runs, const uint8_t *out, size_t size,
                                          bt_buffer *aside, batten_error *err) {
     const uint8_t *first = runs->packed && runs->left > 0 ? runs->packed : runs->next;
     if ((uintptr_t)first >= (uintptr_t)out + size || (uintptr_t)runs->end <= (uintptr_t)out) {
@@ -31,8 +32,8 @@ static batten_status decode_indexed(bt_pq_encoded values, const bt_pq_dictionary
     for (size_t left = values.count; left > 0; left -= indices.count) {
         BT_TRY_OR_DONE(bt_pq_indices_next(&indices, left, err));
         BT_TRY_OR_DONE(move_out_of_the_way(&indices.runs, out, indices.count * width, &aside, err));
-        bt_pq_gather(bt_buffer_bytes(&dictionary->values), width, indices.batch, indices.count,
-                     out);
+        bt_cpu_kernels()->gather(bt_buffer_bytes(&dictionary->values), width, indices.batch,
+                                 indices.count, out);
         out += indices.count * width;
     }
 done:
@@ -51,16 +52,16 @@ static batten_status decode_booleans(bt_pq_encoded values, uint8_t *out, batten_
     if (values.encoding != BT_PQ_RLE) return bt_pq_unsuitable_encoding(values.encoding, err);
     const uint8_t *size = bt_bytes_take(&values.bytes, 4);
     if (!size || bt_load_u32(size) > values.bytes.size) return bt_pq_too_few_values(err);
-    bt_pq_runs runs = bt_pq_runs_over((batten_bytes){values.bytes.data, bt_load_u32(size)}, 1);
+    bt_rle runs = bt_rle_over((batten_bytes){values.bytes.data, bt_load_u32(size)}, 1);
     for (size_t done = 0, taken; done < values.count; done += taken) {
-        if (!bt_pq_runs_ready(&runs)) return bt_pq_too_few_values(err);
+        if (!bt_rle_ready(&runs)) return bt_pq_too_few_values(err);
         taken = BT_MIN(runs.left, values.count - done);
         if (runs.packed) {
             bt_pq_unpack_bits(runs.packed, taken, out + done);
         } else {
             memset(out + done, runs.value != 0, taken);
         }
-        bt_pq_runs_advance(&runs, taken);
+        bt_rle_advance(&runs, taken);
     }
     return BATTEN_OK;
 }
@@ -118,7 +119,7 @@ static batten_status decode_physical(const bt_pq_node *node, bt_pq_encoded value
         return bt_corrupt(err, "its byte streams hold %zu bytes, for %zu values of %zu",
                           values.bytes.size, values.count, width);
     }
-    bt_pq_unsplit(values.bytes.data, width, values.count, out);
+    bt_cpu_kernels()->unsplit(values.bytes.data, width, values.count, out);
     return BATTEN_OK;
 }
 

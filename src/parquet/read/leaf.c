@@ -1,7 +1,7 @@
 #include "parquet/read/leaf.h"
 
 #include "array/dictionary.h"
-#include "parquet/read/kernels.h"
+#include "parquet/read/unpack.h"
 
 /* It borrows the nesting's validity. A required field below a null struct holds zeros instead. */
 static batten_array plan_for(const bt_pq_nesting *nesting) {

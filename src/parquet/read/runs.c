@@ -1,11 +1,11 @@
 #include "parquet/read/runs.h"
 
-#include "parquet/read/kernels.h"
+#include "parquet/read/unpack.h"
 
-const uint32_t *bt_pq_runs_read(bt_pq_runs *runs, size_t count, bt_pq_batch *batch) {
+const uint32_t *bt_pq_runs_read(bt_rle *runs, size_t count, bt_pq_batch *batch) {
     uint32_t *first = batch->room + 8;
     for (uint32_t *out = first; out < first + count;) {
-        if (!bt_pq_runs_ready(runs)) return NULL;
+        if (!bt_rle_ready(runs)) return NULL;
         size_t taken = BT_MIN(runs->left, (size_t)(first + count - out));
         if (runs->packed) {
             batten_bytes packed = {runs->packed, (size_t)(runs->end - runs->packed)};
@@ -16,7 +16,7 @@ const uint32_t *bt_pq_runs_read(bt_pq_runs *runs, size_t count, bt_pq_batch *bat
                 for (size_t k = 0; k < 8; k++) out[i + k] = value;
             }
         }
-        bt_pq_runs_advance(runs, taken);
+        bt_rle_advance(runs, taken);
         out += taken;
     }
     return first;

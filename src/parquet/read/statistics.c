@@ -33,6 +33,7 @@ static bool has_order(const bt_pq_column *column) {
 
 static bool writer_can_order(const bt_pq_quirks *quirks, const bt_pq_column *column) {
     batten_type type = column->field->schema->type;
+    if (is_byte_array(column->node) && !quirks->has_sound_byte_bounds) return false;
     /* Decimals of varying length are misordered even by current writers. */
     if (bt_is_decimal(type) && is_byte_array(column->node) &&
         (quirks->misorders_fixed_decimals || column->node->physical == BT_PQ_BYTE_ARRAY)) {
@@ -59,7 +60,7 @@ static bool trusts_legacy_bounds(const bt_pq_reader *reader, const bt_pq_column 
                                  const bt_pq_statistics *stored) {
     if (!has_order(column) || column->node->physical == BT_PQ_INT96) return false;
     if (has_signed_order(column)) return writer_can_order(&reader->quirks, column);
-    return !reader->quirks.garbles_byte_bounds && !bt_is_decimal(column->field->schema->type) &&
+    return reader->quirks.has_sound_byte_bounds && !bt_is_decimal(column->field->schema->type) &&
            !bt_is_float(column->field->schema->type) &&
            bt_bytes_equal(stored->legacy_min, stored->legacy_max);
 }

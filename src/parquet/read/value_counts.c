@@ -1,15 +1,14 @@
 #include "parquet/read/value_counts.h"
 
 #include "parquet/read/convert.h"
-#include "parquet/read/kernels.h"
 
 #define TRUSTED_BYTES (16 * BT_MIB)
 enum { TRUSTED_GROWTH = 1024, MOST_ALP_VALUES_PER_BYTE = 4096 };
 
 /* Counts up to `most` numbers, and in `*repeats` those that are `wanted` in a repeating run. */
-static uint64_t count_numbers(bt_pq_runs runs, uint64_t most, uint32_t wanted, uint64_t *repeats) {
+static uint64_t count_numbers(bt_rle runs, uint64_t most, uint32_t wanted, uint64_t *repeats) {
     uint64_t count = 0;
-    for (*repeats = 0; count < most && bt_pq_runs_ready(&runs); runs.left = 0) {
+    for (*repeats = 0; count < most && bt_rle_ready(&runs); runs.left = 0) {
         uint64_t taken = BT_MIN(runs.left, most - count);
         count += taken;
         if (!runs.packed && runs.value == wanted) *repeats += taken;
@@ -22,7 +21,7 @@ static uint64_t count_numbers(bt_pq_runs runs, uint64_t most, uint32_t wanted, u
 static bool has_levels(batten_bytes stream, uint8_t most, uint64_t count, uint64_t *highest) {
     *highest = count;
     if (most == 0) return true;
-    bt_pq_runs runs = bt_pq_runs_over(stream, bt_pq_bit_width(most));
+    bt_rle runs = bt_rle_over(stream, bt_pq_bit_width(most));
     return count_numbers(runs, count, most, highest) == count;
 }
 
@@ -40,7 +39,7 @@ static bool may_hold_values(const bt_pq_node *leaf, bt_pq_encoded values) {
     if (is_indexed || values.encoding == BT_PQ_RLE) {
         const uint8_t *head = bt_bytes_take(&bytes, is_indexed ? 1 : 4);
         if (!head || (is_indexed && *head > 32)) return false;
-        bt_pq_runs runs = bt_pq_runs_over(bytes, is_indexed ? *head : 1);
+        bt_rle runs = bt_rle_over(bytes, is_indexed ? *head : 1);
         return count_numbers(runs, count, 0, &repeats) == count;
     }
     switch (values.encoding) {

@@ -41,7 +41,7 @@ typedef struct tally {
 /* Reads `count` numbers, and counts those that equal `wanted`. False if there are fewer. */
 static bool tally_runs(batten_bytes bytes, unsigned width, int64_t count, uint32_t wanted,
                        tally *out) {
-    bt_pq_runs runs = bt_pq_runs_over(bytes, width);
+    bt_rle runs = bt_rle_over(bytes, width);
     bt_pq_batch batch;
     *out = (tally){0};
     for (int64_t done = 0; done < count;) {

@@ -11,56 +11,14 @@
  * flipped, and a negative float's has all the others flipped, which puts NaNs beyond the
  * infinities. Flipping again gives the number back. */
 
-typedef struct key_rule {
-    int64_t flip_always, flip_if_negative;
-} key_rule;
-
-typedef struct key_range {
-    int64_t least, most;
-} key_range;
-
-static key_rule key_rule_of(const bt_pqw_column *column) {
+static bt_key_rule key_rule_of(const bt_pqw_column *column) {
     int64_t lower_bits = INT64_MAX >> (64 - 8 * column->width);
-    return (key_rule){column->order == BT_PQW_UNSIGNED ? ~lower_bits : 0,
-                      column->order == BT_PQW_FLOATING ? lower_bits : 0};
+    return (bt_key_rule){column->order == BT_PQW_UNSIGNED ? ~lower_bits : 0,
+                         column->order == BT_PQW_FLOATING ? lower_bits : 0};
 }
 
-static int64_t key_of(key_rule rule, int64_t bits) {
+static int64_t key_of(bt_key_rule rule, int64_t bits) {
     return bits ^ rule.flip_always ^ (bits < 0 ? rule.flip_if_negative : 0);
-}
-
-#define RETURN_KEY_RANGE(type, load)                                                               \
-    do {                                                                                           \
-        type always = (type)rule.flip_always, if_negative = (type)rule.flip_if_negative;           \
-        type least = (type)key_of(rule, load(plain)), most = least;                                \
-        for (size_t i = 0; i < count; i++) {                                                       \
-            type bits = load(plain + i * sizeof(type));                                            \
-            type key = (type)(bits ^ always ^ (bits >> (8 * sizeof(type) - 1) & if_negative));     \
-            least = key < least ? key : least;                                                     \
-            most = key > most ? key : most;                                                        \
-        }                                                                                          \
-        return (key_range){least, most};                                                           \
-    } while (0)
-
-static inline __attribute__((always_inline)) key_range scan_keys(const uint8_t *plain, size_t count,
-                                                                 size_t width, key_rule rule) {
-    if (width == sizeof(int16_t)) RETURN_KEY_RANGE(int16_t, bt_load_i16);
-    if (width == sizeof(int32_t)) RETURN_KEY_RANGE(int32_t, bt_load_i32);
-    RETURN_KEY_RANGE(int64_t, bt_load_i64);
-}
-
-#if BT_HAS_AVX2_KERNELS
-BT_TARGET_AVX2 static key_range scan_keys_avx2(const uint8_t *plain, size_t count, size_t width,
-                                               key_rule rule) {
-    return scan_keys(plain, count, width, rule);
-}
-#endif
-
-static key_range find_key_range(const uint8_t *plain, size_t count, size_t width, key_rule rule) {
-#if BT_HAS_AVX2_KERNELS
-    if (bt_cpu_has_avx2()) return scan_keys_avx2(plain, count, width, rule);
-#endif
-    return scan_keys(plain, count, width, rule);
 }
 
 enum { HALF_INFINITY = 0x7C00, FLOAT_INFINITY = 0x7F800000 };
@@ -72,15 +30,15 @@ static bool is_nan_key(int64_t key, size_t width) {
     return key > infinity || key < ~infinity;
 }
 
-static key_range skip_nans(const uint8_t *plain, size_t count, size_t width, key_rule rule,
-                           int64_t *nan_count) {
-    key_range range = {INT64_MAX, INT64_MIN};
+static bt_key_range skip_nans(const uint8_t *plain, size_t count, size_t width, bt_key_rule rule,
+                              int64_t *nan_count) {
+    bt_key_range range = {INT64_MAX, INT64_MIN};
     for (size_t i = 0; i < count; i++) {
         int64_t key = key_of(rule, bt_load_signed(plain, width, (int64_t)i));
         if (is_nan_key(key, width)) {
             ++*nan_count;
         } else {
-            range = (key_range){BT_MIN(range.least, key), BT_MAX(range.most, key)};
+            range = (bt_key_range){BT_MIN(range.least, key), BT_MAX(range.most, key)};
         }
     }
     return range;
@@ -118,14 +76,14 @@ static void bound_numbers(const bt_pqw_column *column, const uint8_t *plain, siz
                           bt_pqw_statistics *out) {
     enum { NEGATIVE_ZERO = -1, POSITIVE_ZERO = 0 };
     size_t width = column->width;
-    key_rule rule = key_rule_of(column);
-    key_range found = find_key_range(plain, count, width, rule);
+    bt_key_rule rule = key_rule_of(column);
+    bt_key_range found = bt_cpu_kernels()->key_range(plain, count, width, rule);
     bool is_floating = column->order == BT_PQW_FLOATING;
     if (is_floating && (is_nan_key(found.least, width) || is_nan_key(found.most, width))) {
         found = skip_nans(plain, count, width, rule, &out->nan_count);
         if (found.least > found.most) return;
     }
-    key_range range = found; /* The format wants bounds that cover both zeros. */
+    bt_key_range range = found; /* The format wants bounds that cover both zeros. */
     if (is_floating && range.least == POSITIVE_ZERO) range.least = NEGATIVE_ZERO;
     if (is_floating && range.most == NEGATIVE_ZERO) range.most = POSITIVE_ZERO;
     set_number(&out->min, key_of(rule, range.least), width, range.least == found.least);
@@ -243,7 +201,7 @@ int bt_pqw_compare_bounds(const bt_pqw_column *column, const bt_pqw_bound *a,
     if (!has_keys(column)) {
         return compare_bytes(column->order, bt_pqw_bound_bytes(a), bt_pqw_bound_bytes(b));
     }
-    key_rule rule = key_rule_of(column);
+    bt_key_rule rule = key_rule_of(column);
     int64_t a_key = key_of(rule, bt_load_signed(a->bytes, column->width, 0));
     int64_t b_key = key_of(rule, bt_load_signed(b->bytes, column->width, 0));
     return (a_key > b_key) - (a_key < b_key);

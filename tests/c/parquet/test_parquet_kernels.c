@@ -7,8 +7,8 @@
 #include "base/utf8.h"
 #include "codec/checksum.h"
 #include "codec/compress.h"
-#include "parquet/read/kernels.h"
 #include "parquet/read/levels.h"
+#include "parquet/read/unpack.h"
 #include "support/check.h"
 
 static uint64_t seed = 1;
@@ -54,13 +54,14 @@ static void gathering_and_unsplitting_match_single_bytes(void **state) {
             indices[i] = (uint32_t)below(entry_count);
             largest = BT_MAX(largest, indices[i]);
         }
-        assert_int_equal(bt_pq_largest(indices, count), largest);
-        bt_pq_gather((batten_bytes){entries, entry_count * width}, width, indices, count, out);
+        assert_int_equal(bt_cpu_kernels()->largest(indices, count), largest);
+        bt_cpu_kernels()->gather((batten_bytes){entries, entry_count * width}, width, indices,
+                                 count, out);
         for (size_t i = 0; i < count; i++) {
             assert_memory_equal(out + i * width, entries + indices[i] * width, width);
         }
         uint8_t *streams = random_bytes(count * width);
-        bt_pq_unsplit(streams, width, count, out);
+        bt_cpu_kernels()->unsplit(streams, width, count, out);
         for (size_t i = 0; i < count * width; i++) {
             assert_int_equal(out[i], streams[i % width * count + i / width]);
         }

@@ -27,6 +27,7 @@ from support.handmade_parquet import (
     int32s,
     leaf,
 )
+from support.parquet_layout import footer_start
 
 
 def rows_of(stored):
@@ -304,6 +305,48 @@ def test_which_statistics_are_believed(column, statistics, writer, order, is_bel
     field, values, value = column
     dataset = batten.open(with_statistics(field, values, statistics, writer, order))
     assert len(dataset.read(filters=[("a", "==", value)])) == (0 if is_believed else 1)
+
+
+@pytest.mark.parametrize(
+    "writer",
+    [
+        None,
+        "github.com/segmentio/parquet-go",
+        "parquet-go version latest",
+        "parquet-rs version 5.1.0",
+    ],
+)
+@pytest.mark.parametrize("statistics", [{6: "x", 5: "z"}, {2: "x", 1: "x"}])
+def test_byte_bounds_of_an_unproven_writer_lose_no_rows(writer, statistics):
+    field, values, value = WORD
+    dataset = batten.open(with_statistics(field, values, statistics, writer, 1))
+    assert list(dataset.read(filters=[("a", "==", value)])) == [{"a": value}]
+
+
+def test_a_cut_maximum_in_the_page_index_loses_no_rows():
+    word, sink = "a" * 16 + "z", io.BytesIO()
+    pq.write_table(pa.table({"s": [word, ""]}), sink, write_page_index=True, store_schema=False)
+    stored, writer = sink.getvalue(), pq.read_metadata(sink).created_by.encode()
+    at = stored.rindex(b"\x11" + word.encode(), 0, footer_start(stored))
+    cut = stored[:at] + b"\x90\x00" + word[:16].encode() + stored[at + 18 :]
+    unproven = cut.replace(writer, b"parquet-go".ljust(len(writer)))
+    assert len(batten.open(cut).read(filters=[("s", "==", word)])) == 0
+    assert len(batten.open(unproven).read(filters=[("s", "==", word)])) == 1
+
+
+@pytest.mark.parametrize("wrong", [True, 7, "text", [3], [{1: "x"}], {1: 2}])
+def test_a_mistyped_optional_field_is_skipped(wrong):
+    def rows_with(in_chunk=None, in_footer=None):
+        chunk = Chunk([data_page(int32s(5), 1)], in_chunk or {})
+        return list(batten.open(build([leaf("a")], 1, chunk, extra=in_footer)).read())
+
+    for number in (8, 10, 11, 12, 13, 14, 15, 16):
+        assert rows_with(in_chunk={number: wrong}) == [{"a": 5}], number
+    for number in range(1, 9):
+        assert rows_with(in_chunk={12: {number: wrong}}) == [{"a": 5}], number
+    for number in (5, 6, 7, 9):
+        assert rows_with(in_footer={number: wrong}) == [{"a": 5}], number
+    assert rows_with(in_footer={5: [{1: "key", 2: wrong}]}) == [{"a": 5}]
 
 
 def test_categories_without_a_dictionary_page():

@@ -1,6 +1,6 @@
-/* The inner loops of decoding values. Each picks its AVX2 form or its portable twin. */
-#ifndef BT_PARQUET_READ_KERNELS_H
-#define BT_PARQUET_READ_KERNELS_H
+/* Unpacking bits, and spreading values out around their nulls. */
+#ifndef BT_PARQUET_READ_UNPACK_H
+#define BT_PARQUET_READ_UNPACK_H
 
 #include "base/bytes.h"
 
@@ -9,16 +9,6 @@
  * beyond its end as zeros. */
 void bt_pq_unpack32(batten_bytes packed, unsigned width, size_t count, uint32_t *out);
 void bt_pq_unpack64(batten_bytes packed, unsigned width, size_t count, uint64_t *out);
-
-/* 0 if there are none. */
-uint32_t bt_pq_largest(const uint32_t *numbers, size_t count);
-
-/* Copies the entry, of `width` bytes, at each index. The caller has checked the indices. */
-void bt_pq_gather(batten_bytes entries, size_t width, const uint32_t *indices, size_t count,
-                  uint8_t *out);
-
-/* Undoes BYTE_STREAM_SPLIT: `width` streams of `count` bytes become `count` values. */
-void bt_pq_unsplit(const uint8_t *streams, size_t width, size_t count, uint8_t *out);
 
 /* Packs bytes that are 0 or 1 into a bitmap, and back. */
 void bt_pq_pack_bits(const uint8_t *bytes, size_t count, uint8_t *bitmap);
