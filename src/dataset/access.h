@@ -28,4 +28,8 @@ batten_status bt_location_of(const bt_access *access, const char *path, bt_locat
 /* The same file, of the same size and time. */
 bool bt_same_state(const batten_file_info *a, const batten_file_info *b);
 
+#define bt_stale(path, reason, err)                                                                \
+    bt_fail((err), BATTEN_STALE, "%s: %s; open it again to read what is there now", (path),        \
+            (reason))
+
 #endif

@@ -1,19 +1,24 @@
 /* A dataset's life, and what it knows without reading. */
 #include "dataset/dataset.h"
 
-#include <inttypes.h>
-
 static void end_dataset(void *object) {
     batten_dataset *dataset = object;
     for (size_t i = 0; i < dataset->fragment_count; i++) {
-        bt_release(dataset->fragments[i].snapshot);
-        bt_release(dataset->fragments[i].listing);
-        batten_schema_release(dataset->fragments[i].schema);
+        bt_fragment *fragment = &dataset->fragments[i];
+        bt_release(fragment->snapshot);
+        bt_release(fragment->listing);
+        bt_release(fragment->latest);
+        bt_free(fragment->batch_counts);
+        batten_schema_release(fragment->schema);
     }
+    for (size_t i = 0; dataset->memo && i < BT_MAX_OPEN_FILES; i++) {
+        bt_release(dataset->memo->open[i].snapshot);
+        bt_release(dataset->memo->open[i].listing);
+    }
+    if (dataset->memo) bt_release(dataset->memo->files);
     bt_free(dataset->fragments);
     batten_schema_release(dataset->schema);
     batten_table_release(dataset->table);
-    bt_release(dataset->listing);
     bt_release(dataset->access.filesystem);
     bt_vec_free(&dataset->warnings);
     bt_arena_free(&dataset->arena);
@@ -57,12 +62,11 @@ batten_status bt_dataset_new(bt_dataset_kind kind, const bt_access *access,
     if (!dataset) return bt_no_memory(err);
     dataset->kind = kind;
     dataset->access = (bt_access){bt_retain(access->filesystem), access->options};
-    dataset->open = bt_arena_alloc(&dataset->arena, 1, sizeof *dataset->open);
-    if (!dataset->open || !copy_origins(dataset, origins, count)) {
+    dataset->memo = bt_arena_alloc(&dataset->arena, 1, sizeof *dataset->memo);
+    if (!dataset->memo || !copy_origins(dataset, origins, count)) {
         bt_release(dataset);
         return bt_no_memory(err);
     }
-    memset(dataset->open->fragments, 0xFF, sizeof dataset->open->fragments);
     *out = dataset;
     return BATTEN_OK;
 }
@@ -83,8 +87,6 @@ batten_status bt_dataset_count_rows(batten_dataset *dataset, batten_error *err) 
             return bt_fail(err, BATTEN_LIMIT, "%s: with this file there are 2^63 rows or more",
                            fragment->location.path);
         }
-        if (i == 0) dataset->format = fragment->format;
-        if (fragment->format != dataset->format) dataset->format = BATTEN_FORMAT_AUTO;
         dataset->is_live |= fragment->is_live;
         dataset->is_cut |= fragment->is_cut;
     }
@@ -101,43 +103,25 @@ void bt_fragment_describe(bt_fragment *fragment, const bt_snapshot *snapshot) {
     fragment->is_cut = snapshot->reader->is_cut;
 }
 
+void bt_fragment_set_folder(bt_fragment *fragment, const bt_listing *listing, int64_t rows) {
+    BT_ASSERT(!fragment->listing && rows <= listing->manifest->rows);
+    fragment->listing = bt_retain(listing);
+    fragment->rows = rows;
+}
+
+size_t bt_fragment_segment_count(const bt_fragment *fragment) {
+    return fragment->rows > 0 ? bt_listing_segment_of(fragment->listing, fragment->rows - 1) + 1
+                              : 0;
+}
+
 size_t bt_fragment_of(const batten_dataset *dataset, int64_t row) {
+    BT_ASSERT(row >= 0 && row < dataset->rows);
     size_t low = 0, high = dataset->fragment_count;
     while (high - low > 1) {
         size_t middle = low + (high - low) / 2;
         *(dataset->fragments[middle].first_row <= row ? &low : &high) = middle;
     }
     return low;
-}
-
-bt_span bt_span_overlap(bt_span rows, bt_span bounds) {
-    int64_t start = BT_MAX(rows.start, bounds.start);
-    int64_t stop = BT_MIN(rows.start + rows.count, bounds.start + bounds.count);
-    return (bt_span){start, BT_MAX(stop - start, 0)};
-}
-
-static int64_t cut_end(int64_t end, int64_t length, bool is_backward) {
-    if (end < 0) return BT_MAX(end + length, is_backward ? -1 : 0);
-    return BT_MIN(end, length - is_backward);
-}
-
-batten_status bt_stride_of(batten_index index, int64_t length, const char *noun, bt_stride *out,
-                           batten_error *err) {
-    if (index.step == 0) {
-        *out = (bt_stride){index.start < 0 ? index.start + length : index.start, 1, 1};
-        if (out->start >= 0 && out->start < length) return BATTEN_OK;
-        return bt_fail(err, BATTEN_OUT_OF_RANGE,
-                       "%s %" PRId64 " is out of range: there are %" PRId64, noun, index.start,
-                       length);
-    }
-    bool is_backward = index.step < 0;
-    int64_t start = cut_end(index.start, length, is_backward);
-    int64_t stop = cut_end(index.stop, length, is_backward);
-    int64_t distance = is_backward ? start - stop : stop - start;
-    int64_t pace = is_backward ? -BT_MAX(index.step, -INT64_MAX) : index.step;
-    int64_t count = distance > 0 ? (distance - 1) / pace + 1 : 0;
-    *out = (bt_stride){count > 0 ? start : 0, count, count > 1 ? index.step : 1};
-    return BATTEN_OK;
 }
 
 void bt_name_dataset(const batten_dataset *dataset, batten_error *err) {
@@ -166,23 +150,6 @@ int64_t batten_dataset_num_rows(const batten_dataset *dataset) {
 
 const char *batten_dataset_path(const batten_dataset *dataset) {
     return dataset->origins->path;
-}
-
-batten_format batten_dataset_format(const batten_dataset *dataset) {
-    return dataset->format;
-}
-
-size_t batten_dataset_num_files(const batten_dataset *dataset) {
-    return bt_dataset_is_in_memory(dataset) || dataset->failure ? 0 : dataset->fragment_count;
-}
-
-const char *batten_dataset_file(const batten_dataset *dataset, size_t index) {
-    return index < batten_dataset_num_files(dataset) ? dataset->fragments[index].location.path
-                                                     : NULL;
-}
-
-int64_t batten_dataset_file_size(const batten_dataset *dataset, size_t index) {
-    return index < batten_dataset_num_files(dataset) ? dataset->fragments[index].bytes : -1;
 }
 
 bool batten_dataset_is_live(const batten_dataset *dataset) {

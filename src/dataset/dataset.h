@@ -1,40 +1,68 @@
-/* The inside of a dataset: a schema, and the rows of a run of fragments, one for each file.
+/* A dataset is a schema and an unchanging run of rows. This comment describes the whole subsystem.
  *
- * 1. A dataset never changes, but for which of its files happen to be open.
- * 2. A file that is opened after its dataset was is first checked to hold the same rows.
- * 3. A file may have grown since. Nothing beyond its fragment's rows is read. */
+ * Opening (open/) turns paths into fragments, and reads only metadata. A fragment is a source of
+ * consecutive rows: one file, or a whole folder whose manifest lists its parts. A folder's manifest
+ * has its schema. Other files are each opened once, and their schemas are widened into one. Columns
+ * named by `key=value` folders are added to that (partition.h).
+ *
+ * Reading (read/) goes from row numbers to arrays:
+ *
+ *   selection.h  binds the wanted columns and the filter to the schema, which makes a query
+ *   prune.h      rules rows out by a file's path, the manifest's bounds and the file's statistics
+ *   query.h      cuts the other rows into morsels of bounded size, and filters those exactly
+ *   read.h       divides row numbers among files, and reads the files in parallel
+ *   fragment.h   opens the file that holds a row, and keeps a few files open
+ *   fields.h     calls the format's reader, and casts its arrays to the dataset's schema
+ *
+ * Following (follow/) opens the same paths again and again, and carries a position from each
+ * snapshot to the next.
+ *
+ * 1. A dataset's rows, their numbers and its schema never change.
+ * 2. A dataset of one file keeps it open. Writers leave the bytes that it needs alone.
+ * 3. Any other file is opened when it is needed, and is first checked to hold the same rows
+ *    (identity.h). It may have more rows by then, other batches or a wider schema.
+ * 4. When a folder's part is gone, its rows are looked for in the folder's latest state.
+ * 5. Rows that cannot be shown to be the same are BATTEN_STALE. Other rows are never read. */
 #ifndef BT_DATASET_DATASET_H
 #define BT_DATASET_DATASET_H
 
-#include <stdatomic.h>
-
-#include "dataset/listing.h"
+#include "dataset/identity.h"
 
 enum { BT_MAX_OPEN_FILES = 64 };
 
 typedef struct bt_fragment {
     bt_location location;
     int64_t first_row, rows;
-    int64_t batches, bytes;               /* -1 if unknown. */
-    atomic_int_least64_t counted_batches; /* One more than their number, once that was needed. */
-    bool has_digest;
-    uint64_t digest; /* What bt_digest_rows() gave for `digested`. */
-    bt_span digested;
-    bool lacks_its_keys;       /* The file is known to have no column that its path has too. */
-    const bt_listing *listing; /* Retained; NULL unless a manifest lists the file as `part`. */
+    bool lacks_its_keys; /* It is known to have no column that its path has too. */
+    bool has_identity;
+    bt_identity identity;
+    batten_error *failure; /* If set, why the rows of a handle cannot be read. */
+
+    /* Retained. With no `part`, the fragment is the first `rows` rows of this folder. With one, it
+     * is a file of a manifest that was made by hand, and does not say enough to spare opening it.
+     */
+    const bt_listing *listing;
     const bt_part *part;
 
-    /* What a refresh needs to skip a file that has not changed. */
-    batten_schema *schema; /* NULL unless the file was opened to unify schemas. */
+    /* Of a folder, and guarded by bt_lock(dataset): the latest state in which rows were looked for
+     * (invariant 4), and how many of its leading rows are the fragment's. */
+    const bt_listing *latest;
+    int64_t rows_in_latest;
+    int64_t *batch_counts; /* Also guarded. For each segment; 0 until they are counted. */
+
+    /* Of a file. A refresh uses these to skip one that has not changed. */
+    int64_t batches, bytes;
+    batten_schema *schema; /* NULL unless it was needed to unify schemas. */
     uint64_t schema_digest;
     batten_file_info info;
     batten_format format;
     bool is_live, is_cut;
-
-    /* Guarded by bt_cache_lock(), unless the dataset is pinned. */
-    bt_snapshot *snapshot;
-    bool is_alike;
+    bt_snapshot *snapshot; /* Only if the dataset is pinned. */
 } bt_fragment;
+
+static inline bool bt_fragment_is_folder(const bt_fragment *fragment) {
+    return fragment->listing && !fragment->part;
+}
 
 /* Serialized handles store these numbers. */
 typedef enum bt_dataset_kind {
@@ -46,11 +74,19 @@ typedef enum bt_dataset_kind {
     BT_DATASET_TABLE
 } bt_dataset_kind;
 
-/* The fragments whose files are open, oldest first from `next` on; SIZE_MAX for none. */
-typedef struct bt_open_ring {
-    size_t fragments[BT_MAX_OPEN_FILES];
-    size_t next;
-} bt_open_ring;
+typedef struct bt_kept_file {
+    const char *key;           /* The fragment's path or the part's name, compared as a pointer. */
+    const bt_listing *listing; /* Retained, for the sake of a part's name. */
+    bt_snapshot *snapshot;
+    bool has_dataset_schema;
+} bt_kept_file;
+
+/* What a dataset works out only when it is asked. Guarded by bt_lock(dataset). */
+typedef struct bt_dataset_memo {
+    bt_kept_file open[BT_MAX_OPEN_FILES]; /* A ring, which is oldest at `next_open`. */
+    size_t next_open;
+    struct bt_file_list *files; /* Shared. */
+} bt_dataset_memo;
 
 struct batten_dataset {
     bt_dataset_kind kind;
@@ -61,16 +97,13 @@ struct batten_dataset {
     int64_t rows;
     bt_fragment *fragments;
     size_t fragment_count;
-    batten_format format;
     bool is_live, is_cut;
 
     bool is_pinned;        /* Its one fragment stays open. */
     bool shares_snapshots; /* It came from a handle, and opens files through the process's cache. */
-    bt_open_ring *open;
-    const bt_listing *listing; /* Of a BT_DATASET_LISTED. */
-    batten_table *table;       /* Of a BT_DATASET_TABLE. */
-    batten_error *failure;     /* If set, why a handle's rows cannot be read. */
-    bt_vec warnings;           /* Pointers to messages in the arena. */
+    bt_dataset_memo *memo;
+    batten_table *table; /* Of a BT_DATASET_TABLE. */
+    bt_vec warnings;     /* Pointers to messages in the arena. */
     bt_arena arena;
 };
 
@@ -95,19 +128,14 @@ batten_status bt_dataset_finish(batten_status status, batten_dataset *dataset,
 /* Fills in what the snapshot says of its file. */
 void bt_fragment_describe(bt_fragment *fragment, const bt_snapshot *snapshot);
 
+/* Makes the fragment stand for the folder's first `rows` rows. */
+void bt_fragment_set_folder(bt_fragment *fragment, const bt_listing *listing, int64_t rows);
+/* How many of its folder's segments belong to the fragment. */
+size_t bt_fragment_segment_count(const bt_fragment *fragment);
+
 /* The fragment that holds `row`, which is in range. */
 size_t bt_fragment_of(const batten_dataset *dataset, int64_t row);
-/* The part of `rows` within `bounds`, which may be empty. */
-bt_span bt_span_overlap(bt_span rows, bt_span bounds);
 
-/* `count` positions from `start` on, `step` apart. */
-typedef struct bt_stride {
-    int64_t start, count, step;
-} bt_stride;
-
-/* Applies an index to `length` things, which the message for a missing one calls `noun`. */
-batten_status bt_stride_of(batten_index index, int64_t length, const char *noun, bt_stride *out,
-                           batten_error *err);
 void bt_name_dataset(const batten_dataset *dataset, batten_error *err);
 
 /* Passes `status` on, with the dataset's path before a message that names no file yet. */

@@ -1,149 +1,148 @@
 #include "dataset/identity.h"
 
-#include <errno.h>
-
-#include "base/interrupt.h"
 #include "codec/checksum.h"
-#include "wire/schema.h"
+#include "format_api/lineage.h"
 
-/* Hashing a part this small costs about as much as opening it. */
-#define SMALL_PART (64 * BT_KIB)
-#define SAMPLE_SIZE (8 * BT_KIB)
-
-static uint64_t mix(uint64_t digest, uint64_t first, uint64_t second) {
-    return bt_hash((uint64_t[]){first, second}, 2 * sizeof first, digest);
+batten_status bt_identify_file_rows(bt_term_finder *file, bt_span rows, bt_identity *out,
+                                    batten_error *err) {
+    const bt_reader *reader = file->snapshot->reader;
+    *out = (bt_identity){.rows = rows};
+    BT_TRY(bt_digest_rows(file->snapshot, rows, &out->digest, err));
+    if (rows.count == 0) return BATTEN_OK;
+    /* All of another library's rows have one digest, so their term needs no second reading. */
+    uint64_t fingerprint;
+    bool has_checksums;
+    int64_t last = bt_span_end(rows) - 1;
+    BT_TRY(reader->ops->fingerprint(reader, bt_reader_batch_of(reader, last), &fingerprint,
+                                    &has_checksums, err));
+    if (has_checksums) return bt_find_term(file, last, &out->term, err);
+    out->term = bt_term_of_hash(out->digest);
+    return BATTEN_OK;
 }
 
-batten_status bt_digest_schema(const batten_schema *schema, uint64_t *out, batten_error *err) {
-    bt_vec bytes = {0};
-    for (size_t i = 0; i < schema->child_count; i++)
-        bt_put_schema(&bytes, schema->children[i], NULL);
-    batten_status status = bt_vec_check(&bytes, err);
-    *out = bt_hash(bytes.data, bytes.size, 0);
-    bt_vec_free(&bytes);
+batten_status bt_identify_file(const bt_snapshot *snapshot, bt_identity *out, batten_error *err) {
+    bt_term_finder file = {snapshot};
+    bt_span rows = {0, bt_reader_rows(snapshot->reader)};
+    batten_status status = bt_identify_file_rows(&file, rows, out, err);
+    bt_vec_free(&file.terms.runs);
     return status;
 }
 
-/* For rows with no checksums. A clock ticks too slowly to tell two quick writes of a small file
- * apart, so its first and last bytes count too; an object store's version number needs no help. */
-static batten_status digest_file_state(const bt_snapshot *snapshot, uint64_t *digest,
-                                       batten_error *err) {
-    const bt_reader *reader = snapshot->reader;
-    *digest = mix(*digest, snapshot->info.size, (uint64_t)snapshot->info.modified_ns);
-    *digest = bt_hash(reader->footer.data, reader->footer.size, *digest);
-    if (bt_file_is_remote(reader->source->file)) return BATTEN_OK;
-    uint8_t sample[SAMPLE_SIZE];
-    uint64_t size = reader->source->size;
-    for (uint64_t offset = 0; offset < size;
-         offset = BT_MAX(offset + SAMPLE_SIZE, size - BT_MIN(size, SAMPLE_SIZE))) {
-        size_t done;
-        BT_TRY(bt_file_read_some(reader->source->file, offset, sample,
-                                 BT_MIN(size - offset, SAMPLE_SIZE), &done, err));
-        *digest = bt_hash(sample, done, *digest);
-    }
+static batten_status follow_history(const bt_snapshot *snapshot, bt_position *position,
+                                    bt_vec *dropped, batten_error *err) {
+    bt_vec history = {0};
+    batten_status status = bt_reader_history(snapshot->reader, &history, err);
+    if (status == BATTEN_OK)
+        status = bt_history_follow(bt_vec_bytes(&history), position, dropped, err);
+    bt_vec_free(&history);
+    return status;
+}
+
+batten_status bt_find_position(bt_term_finder *file, bt_position *position, bool *is_found,
+                               batten_error *err) {
+    *is_found = position->rows == 0;
+    if (*is_found || position->term == BT_NO_TERM) return BATTEN_OK;
+    BT_TRY(follow_history(file->snapshot, position, NULL, err));
+    uint64_t term = BT_NO_TERM;
+    if (position->rows > 0 && position->rows <= bt_reader_rows(file->snapshot->reader))
+        BT_TRY(bt_find_term(file, position->rows - 1, &term, err));
+    *is_found = position->rows == 0 || (term != BT_NO_TERM && term == position->term);
     return BATTEN_OK;
 }
 
-batten_status bt_digest_rows(const bt_snapshot *snapshot, bt_span rows, uint64_t *out,
-                             batten_error *err) {
-    const bt_reader *reader = snapshot->reader;
-    BT_TRY(bt_digest_schema(reader->schema, out, err));
-    if (rows.count == 0) return BATTEN_OK;
-    int64_t last = bt_reader_batch_of(reader, rows.start + rows.count - 1);
-    for (int64_t batch = bt_reader_batch_of(reader, rows.start); batch <= last; batch++) {
-        if (bt_reader_batch_rows(reader, batch) == 0) continue;
-        BT_TRY(bt_check_interrupt(err));
-        uint64_t fingerprint = 0;
-        bool has_one = false;
-        BT_TRY(reader->ops->fingerprint(reader, batch, &fingerprint, &has_one, err));
-        if (!has_one) return digest_file_state(snapshot, out, err);
-        *out = mix(*out, (uint64_t)reader->row_starts[batch], fingerprint);
-    }
-    return BATTEN_OK;
+/* The digest is tried first, since it takes time only for the batches that hold the rows. */
+batten_status bt_check_file_rows(const bt_snapshot *snapshot, const bt_identity *identity,
+                                 batten_error *err) {
+    const char *path = snapshot->reader->source->file->path;
+    int64_t end = bt_span_end(identity->rows);
+    if (bt_reader_rows(snapshot->reader) < end)
+        return bt_stale(path, "it has fewer rows than it had", err);
+    uint64_t digest;
+    BT_TRY(bt_digest_rows(snapshot, identity->rows, &digest, err));
+    if (digest == identity->digest) return BATTEN_OK;
+
+    bt_term_finder file = {snapshot};
+    bt_position position = {end, identity->term};
+    bool is_found;
+    batten_status status = bt_find_position(&file, &position, &is_found, err);
+    bt_vec_free(&file.terms.runs);
+    BT_TRY(status);
+    if (!is_found) return bt_stale(path, "its rows were replaced", err);
+    return position.rows == end ? BATTEN_OK : bt_stale(path, "some of its rows were removed", err);
 }
 
-uint64_t bt_digest_parts(const bt_manifest *manifest, bt_span rows) {
+batten_status bt_check_file_columns(const bt_snapshot *snapshot, const bt_identity *identity,
+                                    const batten_schema *columns, batten_error *err) {
+    bt_position position = {bt_span_end(identity->rows), identity->term};
+    bt_vec dropped = {0};
+    batten_status status = follow_history(snapshot, &position, &dropped, err);
+    for (size_t at = 0; status == BATTEN_OK && at < dropped.size;) {
+        const char *name = (const char *)dropped.data + at;
+        at += strlen(name) + 1;
+        if (bt_find_child(columns, name, 0) == SIZE_MAX) continue;
+        status = bt_fail(err, BATTEN_STALE,
+                         "%s: its column '%s' was dropped; open it again to read what is there now",
+                         snapshot->reader->source->file->path, name);
+    }
+    bt_vec_free(&dropped);
+    return status;
+}
+
+/* A partition's values are in its path, and not in its parts. */
+static batten_bytes partition_of(const bt_listing *listing, const bt_part *part) {
+    size_t size =
+        bt_listing_is_partitioned(listing) ? (size_t)(bt_path_name(part->file) - part->file) : 0;
+    return (batten_bytes){(const uint8_t *)part->file, size};
+}
+
+static uint64_t digest_segments(const bt_listing *listing, bt_span rows) {
     uint64_t digest = 0;
     if (rows.count == 0) return digest;
-    size_t last = bt_manifest_part_of(manifest, rows.start + rows.count - 1);
-    for (size_t i = bt_manifest_part_of(manifest, rows.start); i <= last; i++) {
-        const bt_part *part = &manifest->parts[i];
-        digest = mix(digest, (uint64_t)part->first_row, (uint64_t)part->rows);
-        digest = bt_hash(part->sha256, sizeof part->sha256, digest);
+    size_t last = bt_listing_segment_of(listing, bt_span_end(rows) - 1);
+    for (size_t i = bt_listing_segment_of(listing, rows.start); i <= last; i++) {
+        bt_segment segment = bt_listing_segment(listing, i);
+        digest = bt_digest_mix(digest, (uint64_t)segment.first_row, (uint64_t)segment.rows);
+        digest = bt_hash(segment.part->sha256, BT_SHA256_SIZE, digest);
+        batten_bytes partition = partition_of(listing, segment.part);
+        if (partition.size > 0)
+            digest = bt_hash(partition.data, partition.size, digest + (uint64_t)segment.part_row);
     }
     return digest;
 }
 
-/* The parts that this process lately hashed, each as a digest of its SHA-256 and its file's state.
- */
-static atomic_uint_least64_t hashed_parts[1024];
-
-static uint64_t proof_of(const bt_part *part, const batten_file_info *info) {
-    uint64_t digest = bt_hash(part->sha256, sizeof part->sha256, 0);
-    return mix(mix(digest, info->device, info->inode), info->size, (uint64_t)info->modified_ns);
+static uint64_t last_term(const bt_listing *listing, bt_span rows) {
+    return rows.count > 0 ? bt_listing_term_of(listing, bt_span_end(rows) - 1) : BT_NO_TERM;
 }
 
-/* Hashing a large part would cost its whole size for one row. It is taken on trust if it is no
- * newer than the manifest that listed it, and that manifest is still the folder's. */
-static batten_status needs_hashing(const bt_fragment *fragment, const bt_snapshot *snapshot,
-                                   bool *out, batten_error *err) {
-    batten_checksums checksums = snapshot->reader->options.checksums;
-    *out = checksums == BATTEN_CHECKSUMS_ALWAYS ||
-           (checksums == BATTEN_CHECKSUMS_AUTO && snapshot->info.size <= SMALL_PART);
-    uint64_t proof = proof_of(fragment->part, &snapshot->info);
-    bool is_proven = snapshot->info.inode != 0 &&
-                     atomic_load(&hashed_parts[proof % BT_COUNT_OF(hashed_parts)]) == proof;
-    if (*out || is_proven) return BATTEN_OK;
-    const bt_listing *listing = fragment->listing;
-    const batten_filesystem *filesystem = snapshot->reader->source->file->filesystem;
-    batten_file_info now;
-    bool exists;
-    BT_TRY(bt_path_info(filesystem, listing->manifest->path, &now, &exists, err));
-    bool is_trusted = now.inode == 0 ? bt_same_state(&now, &listing->info)
-                                     : bt_same_file(&now, &listing->info) &&
-                                           snapshot->info.modified_ns <= listing->info.modified_ns;
-    *out = !exists || !is_trusted;
-    return BATTEN_OK;
+bt_identity bt_identify_folder_rows(const bt_listing *listing, bt_span rows) {
+    return (bt_identity){rows, last_term(listing, rows), digest_segments(listing, rows)};
 }
 
-static batten_status ignore_rows(void *context, const batten_array *rows, bool ends_batch,
-                                 batten_error *err) {
-    (void)context, (void)rows, (void)ends_batch, (void)err;
-    return BATTEN_OK;
+batten_status bt_check_folder_rows(const bt_listing *listing, const char *path,
+                                   const bt_identity *identity, batten_error *err) {
+    bool is_same =
+        bt_span_end(identity->rows) <= listing->manifest->rows &&
+        ((identity->term != BT_NO_TERM && identity->term == last_term(listing, identity->rows)) ||
+         identity->digest == digest_segments(listing, identity->rows));
+    return is_same ? BATTEN_OK : bt_stale(path, "its rows were replaced", err);
 }
 
-/* A file that differs from its manifest was damaged if its own checksums fail, and else replaced.
- */
-static batten_status check_for_damage(const bt_snapshot *snapshot, batten_error *err) {
-    bt_read_options options = snapshot->reader->options;
-    options.checksums = BATTEN_CHECKSUMS_ALWAYS;
-    bt_snapshot *strict = NULL;
-    BT_TRY(bt_snapshot_open(snapshot->reader->source->file, &options, &strict, err));
-    batten_status status =
-        bt_reader_visit(strict->reader, bt_reader_rows(strict->reader), ignore_rows, NULL, err);
-    bt_release(strict);
-    return status;
-}
-
-batten_status bt_fragment_check_part(const bt_fragment *fragment, const bt_snapshot *snapshot,
-                                     batten_error *err) {
-    const bt_part *part = fragment->part;
-    const char *path = fragment->location.path;
-    if (bt_reader_rows(snapshot->reader) != part->rows ||
-        (part->bytes >= 0 && snapshot->info.size != (uint64_t)part->bytes)) {
-        return bt_stale(path, "its rows or size differ from its manifest's", err);
+int64_t bt_common_folder_rows(const bt_listing *earlier, const bt_listing *later) {
+    int64_t most = BT_MIN(earlier->manifest->rows, later->manifest->rows), common = 0;
+    for (int64_t high = most; common < high;) {
+        bt_span rows = {0, high - (high - common) / 2};
+        uint64_t term = last_term(earlier, rows);
+        if (term != BT_NO_TERM && term == last_term(later, rows)) {
+            common = rows.count;
+        } else {
+            high = rows.count - 1;
+        }
     }
-    bool must_hash = false;
-    if (part->has_sha256) BT_TRY(needs_hashing(fragment, snapshot, &must_hash, err));
-    if (!must_hash) return BATTEN_OK;
-    batten_status status = bt_part_check(part, snapshot->reader->source->file, err);
-    uint64_t proof = proof_of(part, &snapshot->info);
-    if (status == BATTEN_OK) atomic_store(&hashed_parts[proof % BT_COUNT_OF(hashed_parts)], proof);
-    if (status != BATTEN_CORRUPT) return status;
-    batten_status damage = check_for_damage(snapshot, err);
-    if (damage == BATTEN_CORRUPT && snapshot->reader->options.checksums == BATTEN_CHECKSUMS_NEVER) {
-        return BATTEN_OK;
+    while (common < most) {
+        bt_span next = {common, 1};
+        if (digest_segments(earlier, next) != digest_segments(later, next)) break;
+        bt_segment same = bt_listing_segment(earlier, bt_listing_segment_of(earlier, common));
+        common = same.first_row + same.rows;
     }
-    return damage != BATTEN_OK ? damage
-                               : bt_stale(path, "its SHA-256 differs from its manifest's", err);
+    return common;
 }

@@ -25,3 +25,40 @@ batten_status bt_listing_open(const bt_access *access, const char *folder,
     bt_release(listing);
     return status;
 }
+
+size_t bt_listing_segment_count(const bt_listing *listing) {
+    return listing->manifest->part_count;
+}
+
+bt_segment bt_listing_segment(const bt_listing *listing, size_t index) {
+    const bt_part *part = &listing->manifest->parts[index];
+    return (bt_segment){part, part->first_row, part->rows, 0};
+}
+
+size_t bt_listing_segment_of(const bt_listing *listing, int64_t row) {
+    return bt_manifest_part_of(listing->manifest, row);
+}
+
+uint64_t bt_listing_term_of(const bt_listing *listing, int64_t row) {
+    (void)listing, (void)row;
+    return 0;
+}
+
+bool bt_listing_is_partitioned(const bt_listing *listing) {
+    (void)listing;
+    return false;
+}
+
+bool bt_listing_is_complete(const bt_listing *listing) {
+    for (size_t i = 0; i < listing->manifest->part_count; i++) {
+        if (!listing->manifest->parts[i].has_sha256) return false;
+    }
+    return listing->manifest->schema != NULL;
+}
+
+bool bt_listing_map_row(const bt_listing *earlier, const bt_listing *later, int64_t *row) {
+    if (earlier->manifest == later->manifest) return true;
+    if (later->manifest->intact_rows == 0) return false;
+    *row = BT_MIN(*row, later->manifest->intact_rows);
+    return true;
+}

@@ -4,7 +4,6 @@
 #include "dataset/hive.h"
 #include "dataset/names.h"
 #include "filter/filter.h"
-#include "type/find.h"
 
 /* A walk over the partitions of one path. Starts as {location}; the caller frees `key` and `value`.
  */

@@ -10,7 +10,7 @@
 #include "handle/table.h"
 #include "wire/schema.h"
 
-enum { LIVE = 1, CUT = 2, LACKS_ITS_KEYS = 4, FILE_FLAGS = 7 };
+enum { LIVE = 1, CUT = 2, LACKS_ITS_KEYS = 4, FOLDER = 8, FRAGMENT_FLAGS = 15 };
 
 void bt_put_options(bt_vec *out, const bt_read_options *options) {
     bt_read_options usual = bt_read_defaults();
@@ -53,16 +53,65 @@ static bt_location get_location(bt_wire *wire) {
     return bt_get_keys_from(wire, bt_get_text(wire));
 }
 
+void bt_put_identity(bt_vec *out, const bt_identity *identity) {
+    bt_put_digest(out, identity->digest);
+    bt_put_digest(out, identity->term);
+}
+
+bt_identity bt_get_identity(bt_wire *wire, bt_span rows) {
+    bt_identity identity = {rows, .digest = bt_get_digest(wire)};
+    if (wire->version > BT_WIRE_FIRST_VERSION) identity.term = bt_get_digest(wire);
+    return identity;
+}
+
+/* A pinned file and a folder are identified only when a handle is made, since that takes time. */
+static batten_status put_fragment_identity(bt_vec *out, const bt_fragment *fragment,
+                                           batten_error *err) {
+    bt_identity identity = fragment->identity;
+    bt_span rows = {0, fragment->rows};
+    if (bt_fragment_is_folder(fragment)) {
+        identity = bt_identify_folder_rows(fragment->listing, rows);
+    } else if (!fragment->has_identity) {
+        BT_TRY(bt_in_file(bt_identify_file(fragment->snapshot, &identity, err),
+                          fragment->location.path, err));
+    }
+    bt_put_identity(out, &identity);
+    return BATTEN_OK;
+}
+
+batten_status bt_fragment_find_folder(const bt_access *access, bt_fragment *fragment,
+                                      batten_error *err) {
+    const char *path = fragment->location.path;
+    bt_listing *listing = NULL;
+    BT_TRY(bt_listing_open(access, path, NULL, &listing, err));
+    if (!listing) return bt_stale(path, "it was removed, or its manifest was", err);
+    batten_status status = bt_check_folder_rows(listing, path, &fragment->identity, err);
+    if (status == BATTEN_OK)
+        bt_fragment_set_folder(fragment, listing, bt_span_end(fragment->identity.rows));
+    bt_release(listing);
+    return status;
+}
+
+/* Deserializing succeeds whatever became of the folder. Reading says what did. */
+static batten_status find_folder_or_note_why_not(batten_dataset *dataset, bt_fragment *fragment,
+                                                 batten_error *err) {
+    batten_error failure;
+    batten_status status = bt_fragment_find_folder(&dataset->access, fragment, &failure);
+    if (status == BATTEN_OK) return BATTEN_OK;
+    if (status == BATTEN_NO_MEMORY || status == BATTEN_INTERRUPTED) {
+        if (err) *err = failure;
+        return status;
+    }
+    fragment->failure = bt_arena_alloc(&dataset->arena, 1, sizeof failure);
+    if (!fragment->failure) return bt_no_memory(err);
+    *fragment->failure = failure;
+    return BATTEN_OK;
+}
+
 /* A path is stored as how much of the one before it stays, and what follows. */
 static batten_status put_fragment(bt_vec *out, const bt_fragment *fragment, const char *before,
                                   batten_error *err) {
     const char *path = fragment->location.path;
-    uint64_t digest = fragment->digest;
-    if (!fragment->has_digest) { /* It is pinned, and nothing has needed the digest so far. */
-        BT_TRY(bt_in_file(
-            bt_digest_rows(fragment->snapshot, (bt_span){0, fragment->rows}, &digest, err), path,
-            err));
-    }
     size_t shared = 0;
     while (path[shared] && path[shared] == before[shared]) shared++;
     bt_put_number(out, shared);
@@ -73,16 +122,16 @@ static batten_status put_fragment(bt_vec *out, const bt_fragment *fragment, cons
     bt_put_number(out, (uint64_t)fragment->bytes);
     bt_put_number(out, fragment->format);
     bt_put_number(out, (fragment->is_live ? LIVE : 0U) | (fragment->is_cut ? CUT : 0U) |
-                           (fragment->lacks_its_keys ? LACKS_ITS_KEYS : 0U));
-    bt_put_digest(out, digest);
-    return BATTEN_OK;
+                           (fragment->lacks_its_keys ? LACKS_ITS_KEYS : 0U) |
+                           (bt_fragment_is_folder(fragment) || fragment->failure ? FOLDER : 0U));
+    return put_fragment_identity(out, fragment, err);
 }
 
-static batten_status get_fragment(bt_wire *wire, const char *before, bt_arena *arena,
+static batten_status get_fragment(bt_wire *wire, const char *before, batten_dataset *dataset,
                                   bt_fragment *out, batten_error *err) {
     size_t shared = bt_get_number(wire, BT_MIN(strlen(before), PATH_MAX));
     batten_bytes ending = bt_text(bt_get_text(wire));
-    char *path = bt_arena_alloc(arena, shared + ending.size + 1, 1);
+    char *path = bt_arena_alloc(&dataset->arena, shared + ending.size + 1, 1);
     if (!path) return bt_no_memory(err);
     bt_copy(path, before, shared);
     bt_copy(path + shared, ending.data, ending.size);
@@ -91,14 +140,15 @@ static batten_status get_fragment(bt_wire *wire, const char *before, bt_arena *a
     out->batches = (int64_t)bt_get_number(wire, UINT32_MAX);
     out->bytes = (int64_t)bt_get_number(wire, INT64_MAX);
     out->format = (batten_format)bt_get_number(wire, BATTEN_FORMAT_ARROW_STREAM);
-    uint64_t flags = bt_get_number(wire, FILE_FLAGS);
+    uint64_t flags = bt_get_number(wire, FRAGMENT_FLAGS);
     out->is_live = flags & LIVE;
     out->is_cut = flags & CUT;
     out->lacks_its_keys = flags & LACKS_ITS_KEYS;
-    out->has_digest = true;
-    out->digest = bt_get_digest(wire);
-    out->digested = (bt_span){0, out->rows};
-    return bt_wire_check(wire, err);
+    out->has_identity = true;
+    out->identity = bt_get_identity(wire, (bt_span){0, out->rows});
+    wire->is_damaged |= (flags & FOLDER) && dataset->kind == BT_DATASET_FILE;
+    BT_TRY(bt_wire_check(wire, err));
+    return flags & FOLDER ? find_folder_or_note_why_not(dataset, out, err) : BATTEN_OK;
 }
 
 static batten_status put_dataset(bt_vec *out, const batten_dataset *dataset, batten_error *err) {
@@ -112,13 +162,10 @@ static batten_status put_dataset(bt_vec *out, const batten_dataset *dataset, bat
                       bt_buffer_bytes(&dataset->fragments->snapshot->reader->source->file->memory));
         return BATTEN_OK;
     }
-    bt_put_schema(out, dataset->schema, NULL);
+    bt_put_schema(out, dataset->schema);
     if (dataset->kind == BT_DATASET_LISTED) {
-        bt_span rows = {0, dataset->rows};
-        bt_put_number(out, (uint64_t)rows.count);
-        bt_put_digest(out, dataset->failure ? dataset->fragments->digest
-                                            : bt_digest_parts(dataset->listing->manifest, rows));
-        return BATTEN_OK;
+        bt_put_number(out, (uint64_t)dataset->rows);
+        return put_fragment_identity(out, dataset->fragments, err);
     }
     bt_put_number(out, dataset->fragment_count);
     const char *before = dataset->origins->path;
@@ -129,41 +176,16 @@ static batten_status put_dataset(bt_vec *out, const batten_dataset *dataset, bat
     return BATTEN_OK;
 }
 
-batten_status bt_dataset_relist(batten_dataset *dataset, bt_span rows, uint64_t digest,
-                                int64_t *first_row, batten_error *err) {
-    const char *path = dataset->origins->path;
-    bt_listing *listing = NULL;
-    BT_TRY(bt_listing_open(&dataset->access, path, NULL, &listing, err));
-    if (!listing) return bt_stale(path, "it was removed, or its manifest was", err);
-    const bt_manifest *manifest = listing->manifest;
-    bool is_same = bt_fits((uint64_t)rows.start, (uint64_t)rows.count, (uint64_t)manifest->rows) &&
-                   bt_digest_parts(manifest, rows) == digest;
-    batten_status status = is_same ? bt_dataset_list_parts(dataset, listing, rows, err)
-                                   : bt_stale(path, "its rows were replaced", err);
-    if (status == BATTEN_OK && rows.count > 0) {
-        *first_row = rows.start - dataset->fragments->part->first_row;
-    }
-    bt_release(listing);
-    return status;
-}
-
-/* A folder's parts are found through its manifest. If that fails, reading will say so. */
-static batten_status get_parts(bt_wire *wire, batten_dataset *dataset, batten_error *err) {
+static batten_status get_folder(bt_wire *wire, batten_dataset *dataset, batten_error *err) {
     bt_span rows = {0, (int64_t)bt_get_number(wire, INT64_MAX)};
-    uint64_t digest = bt_get_digest(wire);
+    bt_identity identity = bt_get_identity(wire, rows);
     BT_TRY(bt_wire_check(wire, err));
-    batten_error *failure = bt_arena_alloc(&dataset->arena, 1, sizeof *failure);
-    if (!failure) return bt_no_memory(err);
-    batten_status status = bt_dataset_relist(dataset, rows, digest, &rows.start, failure);
-    if (status == BATTEN_OK) return BATTEN_OK;
-    if (status == BATTEN_NO_MEMORY || status == BATTEN_INTERRUPTED || dataset->fragments) {
-        if (err) *err = *failure;
-        return status;
-    }
-    dataset->failure = failure;
     BT_TRY(bt_dataset_reserve(dataset, 1, err));
-    *dataset->fragments = (bt_fragment){
-        .location = *dataset->origins, .rows = rows.count, .batches = -1, .digest = digest};
+    *dataset->fragments = (bt_fragment){.location = {dataset->origins->path, BT_NO_KEYS},
+                                        .rows = rows.count,
+                                        .has_identity = true,
+                                        .identity = identity};
+    BT_TRY(find_folder_or_note_why_not(dataset, dataset->fragments, err));
     return bt_dataset_count_rows(dataset, err);
 }
 
@@ -171,14 +193,14 @@ static batten_status get_files(bt_wire *wire, batten_dataset *dataset, batten_er
     enum { LEAST_FRAGMENT_SIZE = 16 };
     dataset->shares_snapshots = true;
     BT_TRY(bt_get_row_schema(wire, NULL, &dataset->schema, err));
-    if (dataset->kind == BT_DATASET_LISTED) return get_parts(wire, dataset, err);
+    if (dataset->kind == BT_DATASET_LISTED) return get_folder(wire, dataset, err);
     BT_TRY(bt_dataset_reserve(dataset, bt_get_number(wire, wire->rest.size / LEAST_FRAGMENT_SIZE),
                               err));
     wire->is_damaged |= dataset->kind == BT_DATASET_FILE && dataset->fragment_count != 1;
     BT_TRY(bt_wire_check(wire, err));
     const char *before = dataset->origins->path;
     for (size_t i = 0; i < dataset->fragment_count; i++) {
-        BT_TRY(get_fragment(wire, before, &dataset->arena, &dataset->fragments[i], err));
+        BT_TRY(get_fragment(wire, before, dataset, &dataset->fragments[i], err));
         before = dataset->fragments[i].location.path;
     }
     return bt_dataset_count_rows(dataset, err);
@@ -228,7 +250,7 @@ done:
 
 batten_status batten_dataset_serialize(const batten_dataset *dataset, uint8_t **out, size_t *size,
                                        batten_error *err) {
-    bt_vec bytes = bt_wire_start();
+    bt_vec bytes = bt_wire_start(BT_WIRE_VERSION);
     return bt_wire_seal(put_dataset(&bytes, dataset, err), &bytes, BT_HANDLE_DATASET,
                         !bt_dataset_is_in_memory(dataset), out, size, err);
 }
@@ -261,7 +283,7 @@ static batten_status put_own_rows(bt_vec *out, const batten_column *column, batt
 batten_status batten_column_serialize(const batten_column *column, uint8_t **out, size_t *size,
                                       batten_error *err) {
     bool is_in_memory = bt_dataset_is_in_memory(column->dataset);
-    bt_vec bytes = bt_wire_start();
+    bt_vec bytes = bt_wire_start(BT_WIRE_VERSION);
     batten_status status = is_in_memory ? put_own_rows(&bytes, column, err)
                                         : put_dataset(&bytes, column->dataset, err);
     bt_put_number(&bytes, column->depth);

@@ -14,9 +14,13 @@ batten_status bt_get_access(bt_wire *wire, const batten_filesystem *filesystem, 
 void bt_put_keys_from(bt_vec *out, bt_location location);
 bt_location bt_get_keys_from(bt_wire *wire, const char *path);
 
-/* Gives a dataset the parts of its folder that hold `rows`, if they still have this digest, and
- * else is BATTEN_STALE. `*first_row` becomes the number that the first of `rows` has among them. */
-batten_status bt_dataset_relist(batten_dataset *dataset, bt_span rows, uint64_t digest,
-                                int64_t *first_row, batten_error *err);
+/* An identity apart from its rows. */
+void bt_put_identity(bt_vec *out, const bt_identity *identity);
+bt_identity bt_get_identity(bt_wire *wire, bt_span rows);
+
+/* Makes the fragment stand for the folder at its path, up to the end of the rows of its identity.
+ * BATTEN_STALE if the folder no longer has those. */
+batten_status bt_fragment_find_folder(const bt_access *access, bt_fragment *fragment,
+                                      batten_error *err);
 
 #endif

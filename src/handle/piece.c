@@ -1,8 +1,8 @@
 /* Pieces. A piece of files is only a description, the same in every process: where its rows lie,
- * their digest, and the fields to give as their difference from those of the file. That keeps it
- * small however many files and columns its dataset has. */
+ * their identity, and the fields to give. Many fields are described by reference to those of the
+ * file or folder, which keeps a piece small however many files and columns its dataset has. */
 #include "batten/piece.h"
-#include "dataset/identity.h"
+#include "commit/file/digest.h"
 #include "dataset/read/query.h"
 #include "handle/handle.h"
 #include "handle/table.h"
@@ -19,6 +19,7 @@ struct batten_piece {
     bt_span rows; /* Within its dataset. */
     /* Of a file or a folder. */
     const batten_filesystem *filesystem;
+    int version; /* Of the description's format. */
     bt_buffer description;
     bt_buffer filter; /* Shared among a selection's pieces; empty for none. */
     /* Of memory: the query until it is serialized, and afterwards its result. */
@@ -40,66 +41,120 @@ static void end_piece(void *object) {
 static batten_status new_piece(piece_kind kind, const char *path, bt_span rows, batten_piece **out,
                                batten_error *err) {
     *out = bt_shared_new(sizeof **out, end_piece);
-    if (*out) **out = (batten_piece){.kind = kind, .path = bt_strdup(path), .rows = rows};
+    if (*out)
+        **out = (batten_piece){
+            .kind = kind, .path = bt_strdup(path), .rows = rows, .version = BT_WIRE_VERSION};
     return *out && (*out)->path ? BATTEN_OK : bt_no_memory(err);
 }
 
-/* The metadata is left to be the file's own, which may be large and differ from file to file. */
-static void put_fields(bt_vec *out, const batten_schema *fields, const batten_schema *stored) {
-    batten_schema plan = *fields;
-    plan.metadata = stored->metadata;
-    plan.metadata_count = stored->metadata_count;
-    bt_put_schema(out, &plan, stored);
-}
-
-/* `last` is the file that holds the last of the rows. */
-static batten_status describe(const bt_query *query, const bt_opened *last, batten_piece *piece,
-                              batten_error *err) {
-    const batten_dataset *dataset = query->dataset;
-    bt_span rows = piece->rows;
-    uint64_t digest = 0;
-    if (piece->kind == OF_FOLDER) {
-        digest = bt_digest_parts(dataset->listing->manifest, rows);
-    } else {
-        rows.start -= last->fragment->first_row;
-        BT_TRY(bt_in_file(bt_digest_rows(last->snapshot, rows, &digest, err), piece->path, err));
+/* The less that the fields rely on the stored schema, the more changes of that the piece survives.
+ * A digest shows whether they came back as they were. */
+static batten_status put_fields(bt_vec *out, const batten_schema *fields,
+                                const batten_schema *stored, batten_error *err) {
+    /* A description by names is repetitive, and shrinks when the piece is compressed. */
+    static const size_t room[] = {
+        [BT_RELIES_ON_NOTHING] = 400, [BT_RELIES_ON_NAMES] = 1200, [BT_RELIES_ON_TYPES] = SIZE_MAX};
+    size_t start = out->size;
+    for (bt_reliance reliance = BT_RELIES_ON_NOTHING; reliance <= BT_RELIES_ON_TYPES; reliance++) {
+        out->size = start;
+        bt_put_fields(out, fields, stored, reliance);
+        if (out->size - start <= room[reliance]) break;
     }
-    bt_vec bytes = {0};
-    bt_put_options(&bytes, &dataset->access.options);
-    bt_put_keys_from(&bytes, last->fragment->location);
-    bt_put_number(&bytes, (uint64_t)rows.start);
-    bt_put_digest(&bytes, digest);
-    put_fields(&bytes, query->kept.schema, last->reader->schema);
-    if (query->tested.schema) put_fields(&bytes, query->tested.schema, last->reader->schema);
-    piece->filesystem = bt_retain(dataset->access.filesystem);
-    return bt_vec_to_buffer(&bytes, &piece->description, err);
+    uint64_t digest;
+    BT_TRY(bt_digest_schema(fields, &digest, err));
+    bt_put_digest(out, digest);
+    return BATTEN_OK;
 }
 
-static batten_status add_piece(const bt_query *query, const bt_buffer *filter, bt_span rows,
-                               bt_vec *pieces, batten_error *err) {
+static batten_status get_fields(const batten_piece *piece, bt_wire *wire,
+                                const batten_schema *stored, batten_schema **out,
+                                batten_error *err) {
+    batten_status status = bt_get_row_schema(wire, stored, out, err);
+    if (wire->version == BT_WIRE_FIRST_VERSION || status == BATTEN_NO_MEMORY) return status;
+    uint64_t digest = 0;
+    if (status == BATTEN_OK) BT_TRY(bt_digest_schema(*out, &digest, err));
+    if (status == BATTEN_OK && digest == bt_get_digest(wire)) return BATTEN_OK;
+    return bt_stale(piece->path, "its columns have changed", err);
+}
+
+/* The state of cutting a query into pieces. */
+typedef struct cutter {
+    const bt_query *query;
+    bt_buffer filter;
+    bt_vec pieces;
+    bt_term_finder file; /* Of the latest piece's file, whose snapshot it retains. */
+} cutter;
+
+static void use_file(cutter *job, const bt_snapshot *snapshot) {
+    if (job->file.snapshot == snapshot) return;
+    bt_release(job->file.snapshot);
+    bt_vec_free(&job->file.terms.runs);
+    job->file = (bt_term_finder){bt_retain(snapshot)};
+}
+
+/* Identifies the piece's rows, and retains the schema by which its fields are described. */
+static batten_status identify(cutter *job, const bt_fragment *fragment, bt_span rows,
+                              bt_identity *identity, batten_schema **stored, batten_error *err) {
+    bt_span within = {rows.start - fragment->first_row, rows.count};
+    if (bt_fragment_is_folder(fragment)) {
+        *identity = bt_identify_folder_rows(fragment->listing, within);
+        *stored = batten_schema_retain(fragment->listing->manifest->schema);
+        return BATTEN_OK;
+    }
+    bt_opened file;
+    BT_TRY(bt_open_row(job->query->dataset, rows.start, &file, err));
+    *stored = batten_schema_retain(file.reader->schema);
+    use_file(job, file.snapshot);
+    batten_status status = bt_identify_file_rows(&job->file, within, identity, err);
+    bt_opened_release(&file);
+    return bt_in_file(status, fragment->location.path, err);
+}
+
+static batten_status describe(cutter *job, const bt_fragment *fragment, batten_piece *piece,
+                              batten_error *err) {
+    const bt_query *query = job->query;
     const batten_dataset *dataset = query->dataset;
-    bt_opened last;
-    BT_TRY(bt_fragment_open(dataset, bt_fragment_of(dataset, rows.start + rows.count - 1), &last,
-                            err));
-    piece_kind kind = bt_dataset_is_in_memory(dataset)     ? OF_MEMORY
-                      : dataset->kind == BT_DATASET_LISTED ? OF_FOLDER
-                                                           : OF_FILE;
-    const char *path = kind == OF_FILE ? last.fragment->location.path : dataset->origins->path;
+    bt_identity identity;
+    batten_schema *stored = NULL;
+    bt_vec bytes = {0};
+    batten_status status;
+    BT_TRY_OR_DONE(identify(job, fragment, piece->rows, &identity, &stored, err));
+    bt_put_options(&bytes, &dataset->access.options);
+    bt_put_keys_from(&bytes, fragment->location);
+    bt_put_number(&bytes, (uint64_t)identity.rows.start);
+    bt_put_identity(&bytes, &identity);
+    BT_TRY_OR_DONE(put_fields(&bytes, query->kept.schema, stored, err));
+    if (query->tested.schema) BT_TRY_OR_DONE(put_fields(&bytes, query->tested.schema, stored, err));
+    piece->filesystem = bt_retain(dataset->access.filesystem);
+    status = bt_vec_to_buffer(&bytes, &piece->description, err);
+done:
+    bt_vec_free(&bytes);
+    batten_schema_release(stored);
+    return status;
+}
+
+static batten_status add_piece(cutter *job, bt_span rows, batten_error *err) {
+    const bt_query *query = job->query;
+    const batten_dataset *dataset = query->dataset;
+    const bt_fragment *fragment = &dataset->fragments[bt_fragment_of(dataset, rows.start)];
+    piece_kind kind = bt_dataset_is_in_memory(dataset)  ? OF_MEMORY
+                      : bt_fragment_is_folder(fragment) ? OF_FOLDER
+                                                        : OF_FILE;
+    const char *path = fragment->location.path;
     batten_piece *piece = NULL;
     batten_status status;
     BT_TRY_OR_DONE(new_piece(kind, path, rows, &piece, err));
     if (kind == OF_MEMORY) {
         piece->query = bt_retain(query);
     } else {
-        piece->filter = bt_buffer_retain(filter);
-        BT_TRY_OR_DONE(describe(query, &last, piece, err));
+        piece->filter = bt_buffer_retain(&job->filter);
+        BT_TRY_OR_DONE(describe(job, fragment, piece, err));
     }
-    bt_vec_append(pieces, &piece, sizeof piece);
-    BT_TRY_OR_DONE(bt_vec_check(pieces, err));
+    bt_vec_append(&job->pieces, &piece, sizeof piece);
+    BT_TRY_OR_DONE(bt_vec_check(&job->pieces, err));
     piece = NULL;
 done:
     bt_release(piece);
-    bt_opened_release(&last);
     return status;
 }
 
@@ -107,8 +162,7 @@ done:
 static bool may_join(const batten_dataset *dataset, bt_morsel piece, bt_morsel next,
                      uint64_t target) {
     return piece.size <= target && next.size <= target - piece.size &&
-           (dataset->kind == BT_DATASET_LISTED ||
-            bt_fragment_of(dataset, piece.rows.start) == bt_fragment_of(dataset, next.rows.start));
+           bt_fragment_of(dataset, piece.rows.start) == bt_fragment_of(dataset, next.rows.start);
 }
 
 /* Sizes come from footers, so this looks ahead to the end of the batch before any piece is made. */
@@ -124,20 +178,20 @@ static batten_status check_count(const bt_cursor *cursor, uint64_t target, const
                    MAX_PIECES);
 }
 
-static batten_status cut(const bt_query *query, const bt_buffer *filter, uint64_t target,
-                         bt_vec *pieces, batten_error *err) {
+static batten_status cut(cutter *job, uint64_t target, batten_error *err) {
+    const bt_query *query = job->query;
     bt_cursor cursor = bt_cursor_over(query, query->rows);
     bt_morsel piece, next;
     batten_status status;
     BT_TRY_OR_DONE(bt_cursor_next(&cursor, target, &piece, err));
     while (piece.rows.count > 0) {
-        BT_TRY_OR_DONE(check_count(&cursor, target, pieces, err));
+        BT_TRY_OR_DONE(check_count(&cursor, target, &job->pieces, err));
         BT_TRY_OR_DONE(bt_cursor_next(&cursor, target, &next, err));
         if (next.rows.count > 0 && may_join(query->dataset, piece, next, target)) {
             piece.rows.count = next.rows.start + next.rows.count - piece.rows.start;
             piece.size += next.size;
         } else {
-            BT_TRY_OR_DONE(add_piece(query, filter, piece.rows, pieces, err));
+            BT_TRY_OR_DONE(add_piece(job, piece.rows, err));
             piece = next;
         }
     }
@@ -163,22 +217,23 @@ batten_status batten_dataset_pieces(const batten_dataset *dataset,
     *out = NULL;
     *count = 0;
     bt_query *query = NULL;
-    bt_buffer filter = {0};
-    bt_vec pieces = {0};
+    cutter job = {0};
     batten_status status;
     BT_TRY_OR_DONE(bt_query_new(dataset, selection, &query, err));
-    if (query->tested.schema) BT_TRY_OR_DONE(encode_filter(selection, &filter, err));
+    job.query = query;
+    if (query->tested.schema) BT_TRY_OR_DONE(encode_filter(selection, &job.filter, err));
     uint64_t target = target_bytes > 0 ? BT_MIN(target_bytes, INT64_MAX / 4) : USEFUL_SIZE;
-    BT_TRY_OR_DONE(cut(query, &filter, target, &pieces, err));
-    *out = BT_VEC_ITEMS(&pieces, batten_piece *);
-    *count = BT_VEC_COUNT(&pieces, batten_piece *);
-    pieces = (bt_vec){0};
+    BT_TRY_OR_DONE(cut(&job, target, err));
+    *out = BT_VEC_ITEMS(&job.pieces, batten_piece *);
+    *count = BT_VEC_COUNT(&job.pieces, batten_piece *);
+    job.pieces = (bt_vec){0};
 done:
-    for (size_t i = 0; i < BT_VEC_COUNT(&pieces, batten_piece *); i++) {
-        bt_release(BT_VEC_ITEMS(&pieces, batten_piece *)[i]);
+    for (size_t i = 0; i < BT_VEC_COUNT(&job.pieces, batten_piece *); i++) {
+        bt_release(BT_VEC_ITEMS(&job.pieces, batten_piece *)[i]);
     }
-    bt_vec_free(&pieces);
-    bt_buffer_release(&filter);
+    bt_vec_free(&job.pieces);
+    bt_buffer_release(&job.filter);
+    use_file(&job, NULL);
     bt_release(query);
     return bt_in_dataset(status, dataset, err);
 }
@@ -203,12 +258,12 @@ int64_t batten_piece_num_rows(const batten_piece *piece) {
     return piece->rows.count;
 }
 
-static bt_wire wire_over(const bt_buffer *bytes) {
-    return (bt_wire){*bytes, bt_buffer_bytes(bytes), bytes->size == 0};
+static bt_wire wire_over(const bt_buffer *bytes, int version) {
+    return (bt_wire){*bytes, bt_buffer_bytes(bytes), bytes->size == 0, version};
 }
 
-/* Makes a dataset, with no schema, of just the files that hold the piece's rows, and says where
- * those lie in it. Release `*out` on failure too. */
+/* Makes a dataset, with no schema, of the piece's file or folder, and says where
+ * its rows lie in that. Release `*out` on failure too. */
 static batten_status find_rows(const batten_piece *piece, bt_wire *wire, batten_dataset **out,
                                bt_span *rows, batten_error *err) {
     bt_access access;
@@ -216,7 +271,7 @@ static batten_status find_rows(const batten_piece *piece, bt_wire *wire, batten_
     bt_location location = bt_get_keys_from(wire, piece->path);
     rows->count = piece->rows.count;
     rows->start = (int64_t)bt_get_number(wire, (uint64_t)(INT64_MAX - rows->count));
-    uint64_t digest = bt_get_digest(wire);
+    bt_identity identity = bt_get_identity(wire, *rows);
     if (status == BATTEN_OK) status = bt_wire_check(wire, err);
     if (status == BATTEN_OK)
         status = bt_dataset_new(BT_DATASET_FOUND, &access, &location, 1, out, err);
@@ -225,24 +280,23 @@ static batten_status find_rows(const batten_piece *piece, bt_wire *wire, batten_
 
     batten_dataset *dataset = *out;
     dataset->shares_snapshots = true;
-    if (piece->kind == OF_FOLDER)
-        return bt_dataset_relist(dataset, *rows, digest, &rows->start, err);
     BT_TRY(bt_dataset_reserve(dataset, 1, err));
     *dataset->fragments = (bt_fragment){.location = *dataset->origins,
-                                        .rows = rows->start + rows->count,
-                                        .has_digest = true,
-                                        .digest = digest,
-                                        .digested = *rows};
+                                        .rows = bt_span_end(*rows),
+                                        .has_identity = true,
+                                        .identity = identity};
+    if (piece->kind == OF_FOLDER)
+        BT_TRY(bt_fragment_find_folder(&dataset->access, dataset->fragments, err));
     return bt_dataset_count_rows(dataset, err);
 }
 
 static batten_status bind_fields(const batten_piece *piece, bt_wire *wire,
                                  const batten_schema *stored, bt_query *query, batten_error *err) {
-    BT_TRY(bt_get_row_schema(wire, stored, &query->kept.schema, err));
-    if (piece->filter.size > 0) BT_TRY(bt_get_row_schema(wire, stored, &query->tested.schema, err));
+    BT_TRY(get_fields(piece, wire, stored, &query->kept.schema, err));
+    if (piece->filter.size > 0) BT_TRY(get_fields(piece, wire, stored, &query->tested.schema, err));
     BT_TRY(bt_wire_check_end(wire, err));
     if (piece->filter.size == 0) return BATTEN_OK;
-    bt_wire conditions = wire_over(&piece->filter);
+    bt_wire conditions = wire_over(&piece->filter, piece->version);
     batten_filter *filter = NULL;
     batten_status status = bt_get_filter(&conditions, &filter, err);
     if (status == BATTEN_OK) {
@@ -276,24 +330,39 @@ done:
     return status;
 }
 
+/* The file was checked when it was opened, but which columns matter was not yet known. */
+static batten_status check_columns(const bt_opened *file, const bt_query *query,
+                                   batten_error *err) {
+    const bt_identity *identity = &file->fragment->identity;
+    BT_TRY(bt_check_file_columns(file->snapshot, identity, query->kept.schema, err));
+    if (!query->tested.schema) return BATTEN_OK;
+    return bt_check_file_columns(file->snapshot, identity, query->tested.schema, err);
+}
+
 static batten_status read_files(const batten_piece *piece, const batten_selection *selection,
                                 batten_table **out, batten_error *err) {
-
-    bt_wire wire = wire_over(&piece->description);
+    bt_wire wire = wire_over(&piece->description, piece->version);
     batten_dataset *dataset = NULL;
     bt_query *query = NULL;
     bt_opened last = {0};
     bt_span rows;
     batten_status status;
     BT_TRY_OR_DONE(find_rows(piece, &wire, &dataset, &rows, err));
-    BT_TRY_OR_DONE(bt_fragment_open(dataset, dataset->fragment_count - 1, &last, err));
+    /* Version 1 described a folder's fields by those of the part that holds the last row. */
+    const batten_schema *stored = NULL;
+    if (piece->kind == OF_FOLDER && piece->version > BT_WIRE_FIRST_VERSION)
+        stored = dataset->fragments->listing->manifest->schema;
+    if (!stored) {
+        BT_TRY_OR_DONE(bt_open_row(dataset, dataset->rows - 1, &last, err));
+        stored = last.reader->schema;
+    }
     BT_TRY_OR_DONE(bt_query_start(dataset, &query, err));
-    BT_TRY_OR_DONE(bind_fields(piece, &wire, last.reader->schema, query, err));
+    BT_TRY_OR_DONE(bind_fields(piece, &wire, stored, query, err));
     bt_fields narrowed;
     BT_TRY_OR_DONE(bt_fields_of_selection(query->kept.schema, selection, &narrowed, err));
     bt_fields_free(&query->kept);
     query->kept = narrowed;
-
+    if (piece->kind == OF_FILE) BT_TRY_OR_DONE(check_columns(&last, query, err));
     status = bt_query_read(query, rows, out, err);
 done:
     bt_opened_release(&last);
@@ -313,7 +382,7 @@ batten_status batten_piece_read(const batten_piece *piece, const batten_selectio
 
 batten_status batten_piece_serialize(const batten_piece *piece, uint8_t **out, size_t *size,
                                      batten_error *err) {
-    bt_vec bytes = bt_wire_start();
+    bt_vec bytes = bt_wire_start(piece->version);
     bt_put_number(&bytes, piece->kind);
     bt_put_text(&bytes, piece->path);
     bt_put_number(&bytes, (uint64_t)piece->rows.start);
@@ -348,6 +417,7 @@ batten_status batten_piece_deserialize(batten_bytes bytes, const batten_filesyst
         BT_TRY_OR_DONE(bt_get_table(&wire, &piece->table, err));
         wire.is_damaged |= batten_table_schema(piece->table)->type != BATTEN_TYPE_STRUCT;
     } else {
+        piece->version = wire.version;
         piece->description = bt_get_buffer(&wire);
         piece->filter = bt_get_buffer(&wire);
         BT_TRY_OR_DONE(bt_filesystem_copy(filesystem, &piece->filesystem, err));

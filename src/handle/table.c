@@ -126,7 +126,7 @@ static batten_status get_array(bt_wire *wire, const batten_schema *schema, dicti
 
 batten_status bt_put_table(bt_vec *out, const batten_table *table, batten_error *err) {
     size_t count = batten_table_num_chunks(table);
-    bt_put_schema(out, batten_table_schema(table), NULL);
+    bt_put_schema(out, batten_table_schema(table));
     bt_put_number(out, count);
     dictionaries known = {0};
     batten_status status = BATTEN_OK;
@@ -167,7 +167,7 @@ batten_status bt_put_filter(bt_vec *out, const batten_filter *filter, batten_err
             bt_put_text(out, condition->field.names[k]);
         bt_put_number(out, condition->operand_count);
         for (size_t k = 0; k < condition->operand_count && status == BATTEN_OK; k++) {
-            bt_put_schema(out, condition->operands[k]->schema, NULL);
+            bt_put_schema(out, condition->operands[k]->schema);
             status = put_array(out, condition->operands[k], &known, err);
         }
     }
@@ -222,7 +222,7 @@ batten_status bt_get_filter(bt_wire *wire, batten_filter **out, batten_error *er
 
 batten_status batten_table_serialize(const batten_table *table, uint8_t **out, size_t *size,
                                      batten_error *err) {
-    bt_vec bytes = bt_wire_start();
+    bt_vec bytes = bt_wire_start(BT_WIRE_FIRST_VERSION);
     return bt_wire_seal(bt_put_table(&bytes, table, err), &bytes, BT_HANDLE_TABLE, false, out, size,
                         err);
 }

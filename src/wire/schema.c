@@ -11,8 +11,9 @@ enum {
     HAS_PARAMETERS = 16,
     FLAGS = 31
 };
-/* How the next children relate to the base's. */
-enum { NEW_CHILD, CHANGED_CHILD, SAME_CHILDREN };
+/* How the next children relate to the base's. REPEATED_CHILDREN have the base's names, and are
+ * otherwise like the child before them. */
+enum { NEW_CHILD, CHANGED_CHILD, SAME_CHILDREN, REPEATED_CHILDREN };
 
 static bool same_metadata(const batten_schema *a, const batten_schema *b) {
     if (a->metadata_count != b->metadata_count) return false;
@@ -40,24 +41,50 @@ static bool is_identical(const batten_schema *a, const batten_schema *b) {
     return a == b || (batten_schema_equals(a, b) && same_labels(a, b));
 }
 
-static void put_children(bt_vec *out, const batten_schema *schema, const batten_schema *base) {
+static bool differ_only_in_name(const batten_schema *a, const batten_schema *b) {
+    batten_schema renamed = *b;
+    renamed.name = a->name;
+    return is_identical(a, &renamed);
+}
+
+/* How many children, from `first` on, can be written as one run of the base's, from `match` on. */
+static size_t run_length(const batten_schema *schema, size_t first, const batten_schema *base,
+                         size_t match, bt_reliance reliance) {
+    size_t run = 0;
+    for (; first + run < schema->child_count && match + run < base->child_count; run++) {
+        const batten_schema *child = schema->children[first + run];
+        const batten_schema *model = base->children[match + run];
+        bool continues = reliance == BT_RELIES_ON_TYPES
+                             ? is_identical(child, model)
+                             : first > 0 && strcmp(child->name, model->name) == 0 &&
+                                   differ_only_in_name(child, schema->children[first - 1]);
+        if (!continues) break;
+    }
+    return run;
+}
+
+static void put_field(bt_vec *out, const batten_schema *schema, const batten_schema *base,
+                      bt_reliance reliance);
+
+static void put_children(bt_vec *out, const batten_schema *schema, const batten_schema *base,
+                         bt_reliance reliance) {
     bt_put_number(out, schema->child_count);
+    uint64_t run_kind = reliance == BT_RELIES_ON_TYPES ? SAME_CHILDREN : REPEATED_CHILDREN;
     for (size_t i = 0, expected = 0; i < schema->child_count;) {
         const batten_schema *child = schema->children[i];
-        size_t match = base ? bt_find_child(base, child->name, expected) : SIZE_MAX, run = 0;
+        size_t match = reliance == BT_RELIES_ON_NOTHING
+                           ? SIZE_MAX
+                           : bt_find_child(base, child->name, expected);
         if (match == SIZE_MAX) {
             bt_put_number(out, NEW_CHILD);
-            bt_put_schema(out, schema->children[i++], NULL);
+            bt_put_schema(out, schema->children[i++]);
             continue;
         }
-        while (i + run < schema->child_count && match + run < base->child_count &&
-               is_identical(schema->children[i + run], base->children[match + run])) {
-            run++;
-        }
-        bt_put_number(out, run > 0 ? SAME_CHILDREN : CHANGED_CHILD);
+        size_t run = run_length(schema, i, base, match, reliance);
+        bt_put_number(out, run > 0 ? run_kind : CHANGED_CHILD);
         bt_put_signed(out, (int64_t)match - (int64_t)expected);
         if (run > 0) bt_put_number(out, run);
-        if (run == 0) bt_put_schema(out, child, base->children[match]);
+        if (run == 0) put_field(out, child, base->children[match], reliance);
         i += BT_MAX(run, 1);
         expected = match + BT_MAX(run, 1);
     }
@@ -80,11 +107,17 @@ static void put_parameters(bt_vec *out, const batten_schema *schema) {
     bt_put_bytes(out, (batten_bytes){(const uint8_t *)schema->type_codes, codes});
 }
 
-void bt_put_schema(bt_vec *out, const batten_schema *schema, const batten_schema *base) {
+/* `base` may be NULL only with BT_RELIES_ON_NOTHING. */
+static void put_field(bt_vec *out, const batten_schema *schema, const batten_schema *base,
+                      bt_reliance reliance) {
+    /* Widening may change the metadata and the children of an extension type. */
+    bool is_extension = bt_schema_lookup(schema, BT_EXTENSION_NAME_KEY) != NULL;
+    bool keeps_own_metadata =
+        reliance == BT_RELIES_ON_NAMES && (is_extension || schema->metadata_count == 0);
     unsigned flags = (schema->nullable ? NULLABLE : 0) | (schema->ordered ? ORDERED : 0) |
                      (has_parameters(schema->type) ? HAS_PARAMETERS : 0);
     if (base && strcmp(schema->name, base->name) == 0) flags |= BASE_NAME;
-    if (base && same_metadata(schema, base)) flags |= BASE_METADATA;
+    if (base && !keeps_own_metadata && same_metadata(schema, base)) flags |= BASE_METADATA;
     bt_put_number(out, schema->type);
     bt_put_number(out, flags);
     if (!(flags & BASE_NAME)) bt_put_text(out, schema->name);
@@ -96,7 +129,21 @@ void bt_put_schema(bt_vec *out, const batten_schema *schema, const batten_schema
             bt_put_bytes(out, schema->metadata[i].value);
         }
     }
-    put_children(out, schema, base);
+    if (reliance == BT_RELIES_ON_NAMES && is_extension) reliance = BT_RELIES_ON_NOTHING;
+    put_children(out, schema, base, reliance);
+}
+
+void bt_put_schema(bt_vec *out, const batten_schema *schema) {
+    put_field(out, schema, NULL, BT_RELIES_ON_NOTHING);
+}
+
+void bt_put_fields(bt_vec *out, const batten_schema *schema, const batten_schema *base,
+                   bt_reliance reliance) {
+    BT_ASSERT(schema->type == BATTEN_TYPE_STRUCT);
+    bt_put_number(out, schema->type);
+    bt_put_number(out, (schema->nullable ? NULLABLE : 0U) | BASE_METADATA);
+    bt_put_text(out, schema->name);
+    put_children(out, schema, base, reliance);
 }
 
 static batten_status get_field(bt_wire *wire, const batten_schema *base, int depth,
@@ -108,14 +155,23 @@ static batten_status add_child(bt_vec *children, batten_schema *child, batten_er
     return bt_vec_check(children, err);
 }
 
+static batten_status repeat_last(const bt_vec *children, const char *name, batten_schema **out,
+                                 batten_error *err) {
+    batten_schema plan =
+        *BT_VEC_ITEMS(children, batten_schema *)[BT_VEC_COUNT(children, batten_schema *) - 1];
+    plan.name = name;
+    return bt_schema_new(&plan, out, err);
+}
+
 /* Reads one new or changed child, or a run of the base's. */
 static batten_status get_children(bt_wire *wire, const batten_schema *base, int depth,
                                   size_t *expected, bt_vec *children, batten_error *err) {
-    uint64_t relation = bt_get_number(wire, base ? SAME_CHILDREN : NEW_CHILD);
+    uint64_t relation = bt_get_number(wire, base ? REPEATED_CHILDREN : NEW_CHILD);
     size_t match = 0, run = 1;
     if (base && relation != NEW_CHILD) {
         match = *expected + (uint64_t)bt_get_signed(wire);
-        if (relation == SAME_CHILDREN) run = bt_get_number(wire, base->child_count);
+        if (relation >= SAME_CHILDREN) run = bt_get_number(wire, base->child_count);
+        wire->is_damaged |= relation == REPEATED_CHILDREN && children->size == 0;
         wire->is_damaged |= run == 0 || !bt_fits(match, run, base->child_count);
         *expected = match + run;
     }
@@ -124,6 +180,8 @@ static batten_status get_children(bt_wire *wire, const batten_schema *base, int 
         const batten_schema *model =
             base && relation != NEW_CHILD ? base->children[match + i] : NULL;
         batten_schema *child = relation == SAME_CHILDREN ? batten_schema_retain(model) : NULL;
+        if (model && relation == REPEATED_CHILDREN)
+            BT_TRY(repeat_last(children, model->name, &child, err));
         if (!child) BT_TRY(get_field(wire, model, depth + 1, &child, err));
         BT_TRY(add_child(children, child, err));
     }
@@ -208,8 +266,8 @@ batten_status bt_get_row_schema(bt_wire *wire, const batten_schema *base, batten
 
 batten_status batten_schema_serialize(const batten_schema *schema, uint8_t **out, size_t *size,
                                       batten_error *err) {
-    bt_vec bytes = bt_wire_start();
-    bt_put_schema(&bytes, schema, NULL);
+    bt_vec bytes = bt_wire_start(BT_WIRE_FIRST_VERSION);
+    bt_put_schema(&bytes, schema);
     return bt_wire_seal(BATTEN_OK, &bytes, BT_HANDLE_SCHEMA, true, out, size, err);
 }
 

@@ -7,13 +7,14 @@
 #define MAGIC "BTNH"
 #define MAX_EXPANDED BT_GIB
 
-enum { VERSION = 1, CHECKSUM_SIZE = 8, WORTH_COMPRESSING = 200 };
+enum { CHECKSUM_SIZE = 8, WORTH_COMPRESSING = 200 };
 /* Where the header's members lie. */
 enum { AT_VERSION = 4, AT_KIND = 5, AT_IS_COMPRESSED = 6, AT_PLAIN_SIZE = 8, HEADER_SIZE = 16 };
 
-bt_vec bt_wire_start(void) {
+bt_vec bt_wire_start(int version) {
     bt_vec bytes = {0};
     bt_vec_append_zeros(&bytes, HEADER_SIZE);
+    if (!bytes.failed) bytes.data[AT_VERSION] = (uint8_t)version;
     return bytes;
 }
 
@@ -40,7 +41,6 @@ batten_status bt_wire_seal(batten_status status, bt_vec *bytes, bt_handle_kind k
     BT_TRY_OR_DONE(status);
     BT_TRY_OR_DONE(bt_vec_check(bytes, err));
     bt_copy(bytes->data, MAGIC, AT_VERSION);
-    bytes->data[AT_VERSION] = VERSION;
     bytes->data[AT_KIND] = (uint8_t)kind;
     bt_store_u64(bytes->data + AT_PLAIN_SIZE, bytes->size - HEADER_SIZE);
     if (may_compress) BT_TRY_OR_DONE(compress_body(bytes, err));
@@ -91,7 +91,8 @@ static batten_status check_envelope(batten_bytes bytes, bt_handle_kind kind, bat
     if (bt_hash(bytes.data, covered, 0) != bt_load_u64(bytes.data + covered)) {
         return bt_corrupt(err, "its checksum is wrong, so it was damaged or cut");
     }
-    if (bytes.data[AT_VERSION] != VERSION) {
+    if (bytes.data[AT_VERSION] < BT_WIRE_FIRST_VERSION ||
+        bytes.data[AT_VERSION] > BT_WIRE_VERSION) {
         return bt_fail(err, BATTEN_UNSUPPORTED, "its version %d needs a later Batten than %s",
                        bytes.data[AT_VERSION], BATTEN_VERSION);
     }
@@ -103,6 +104,7 @@ batten_status bt_wire_open(const bt_buffer *bytes, bt_handle_kind kind, bt_wire 
                            batten_error *err) {
     *out = (bt_wire){0};
     BT_TRY(check_envelope(bt_buffer_bytes(bytes), kind, err));
+    out->version = bytes->data[AT_VERSION];
     batten_bytes body = {bytes->data + HEADER_SIZE, bytes->size - HEADER_SIZE - CHECKSUM_SIZE};
     uint64_t size = bt_load_u64(bytes->data + AT_PLAIN_SIZE);
     if (!bytes->data[AT_IS_COMPRESSED]) {

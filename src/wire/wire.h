@@ -12,10 +12,14 @@ typedef enum bt_handle_kind {
     BT_HANDLE_PIECE = 'P'
 } bt_handle_kind;
 
+/* Version 2 added terms to the handles of files. Schemas and tables are still written as version 1,
+ * which earlier releases read. */
+enum { BT_WIRE_FIRST_VERSION = 1, BT_WIRE_VERSION = 2 };
+
 /* Writing. A vec remembers a failed allocation, which shows when it is sealed. */
 
 /* Leaves room for the header. */
-bt_vec bt_wire_start(void);
+bt_vec bt_wire_start(int version);
 /* Completes the handle if `status` is BATTEN_OK, and frees the vec in any case. */
 batten_status bt_wire_seal(batten_status status, bt_vec *bytes, bt_handle_kind kind,
                            bool may_compress, uint8_t **out, size_t *size, batten_error *err);
@@ -35,6 +39,7 @@ typedef struct bt_wire {
     bt_buffer whole;
     batten_bytes rest;
     bool is_damaged;
+    int version;
 } bt_wire;
 
 /* Checks the header and the checksum. End `*out` with bt_wire_close(), on failure too. */

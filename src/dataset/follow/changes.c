@@ -1,92 +1,7 @@
 #include "dataset/follow/changes.h"
 
-#include "cast/widen.h"
-#include "dataset/identity.h"
-#include "dataset/read/query.h"
-
-static bool same_value(const batten_array *a, int64_t i, const batten_array *b, int64_t k);
-
-static bool same_values(const batten_array *a, bt_span left, const batten_array *b, bt_span right) {
-    if (left.count != right.count) return false;
-    size_t width = bt_value_width(a->schema);
-    if (bt_layout_of(a->schema) == BT_LAYOUT_FIXED && !a->validity.data && !b->validity.data) {
-        return left.count == 0 || width == 0 ||
-               memcmp(bt_array_bytes_at(a, left.start).data, bt_array_bytes_at(b, right.start).data,
-                      (size_t)left.count * width) == 0;
-    }
-    for (int64_t i = 0; i < left.count && a->schema->type != BATTEN_TYPE_NULL; i++) {
-        if (!same_value(a, left.start + i, b, right.start + i)) return false;
-    }
-    return true;
-}
-
-/* Both arrays have one type. Floats are compared as bits. */
-static bool same_value(const batten_array *a, int64_t i, const batten_array *b, int64_t k) {
-    a = bt_array_resolve(a, &i);
-    b = bt_array_resolve(b, &k);
-    bool is_null = bt_array_is_null(a, i);
-    if (is_null || bt_array_is_null(b, k)) return is_null == bt_array_is_null(b, k);
-    if (!bt_schema_same_type(a->schema, b->schema)) return false; /* A union's other child. */
-    switch (bt_layout_of(a->schema)) {
-    case BT_LAYOUT_BITS:
-        return bt_bit(a->values.data, a->offset + i) == bt_bit(b->values.data, b->offset + k);
-    case BT_LAYOUT_LIST:
-    case BT_LAYOUT_LIST_VIEW:
-    case BT_LAYOUT_FIXED_LIST:
-        return same_values(a->children[0], bt_array_list_at(a, i), b->children[0],
-                           bt_array_list_at(b, k));
-    case BT_LAYOUT_STRUCT:
-        for (size_t c = 0; c < a->schema->child_count; c++) {
-            if (!same_value(a->children[c], a->offset + i, b->children[c], b->offset + k))
-                return false;
-        }
-        return true;
-    default: return bt_bytes_equal(bt_array_bytes_at(a, i), bt_array_bytes_at(b, k));
-    }
-}
-
-/* Moves `*intact` past those of `rows`, which start there, that `later` has too. */
-static batten_status compare_rows(const batten_array *rows, const batten_dataset *later,
-                                  int64_t *intact, batten_error *err) {
-    batten_array *widened = NULL;
-    batten_status status = bt_array_cast(rows, later->schema, BT_EXACT, &widened, err);
-    if (status != BATTEN_OK) return status == BATTEN_SCHEMA ? BATTEN_OK : status;
-    bt_array_list now = {0};
-    bt_fields all = {.schema = later->schema};
-    status = bt_read_spans(later, &all, &(bt_span){*intact, rows->length}, 1, true, &now, err);
-    int64_t row = 0, end = 0;
-    for (size_t i = 0; i < now.count && status == BATTEN_OK && row == end; i++) {
-        int64_t start = end;
-        end += now.items[i]->length;
-        while (row < end && same_value(widened, row, now.items[i], row - start)) row++;
-    }
-    *intact += row;
-    bt_array_list_free(&now);
-    batten_array_release(widened);
-    return status;
-}
-
-static batten_status compare_values(const batten_dataset *earlier, const batten_dataset *later,
-                                    int64_t *intact, batten_error *err) {
-    bt_query *query = NULL;
-    BT_TRY(bt_query_new(earlier, NULL, &query, err));
-    int64_t reached = *intact, stop = BT_MIN(earlier->rows, later->rows);
-    bt_cursor cursor = bt_cursor_over(query, (bt_span){reached, stop - reached});
-    batten_status status = BATTEN_OK;
-    while (status == BATTEN_OK && *intact == reached && reached < stop) {
-        bt_array_list rows = {0};
-        bool is_done;
-        status = bt_cursor_read(&cursor, true, &rows, &is_done, err);
-        for (size_t i = 0; i < rows.count && status == BATTEN_OK && *intact == reached; i++) {
-            reached += rows.items[i]->length;
-            if (rows.items[i]->length > 0) status = compare_rows(rows.items[i], later, intact, err);
-        }
-        bt_array_list_free(&rows);
-    }
-    bt_cursor_free(&cursor);
-    bt_release(query);
-    return status;
-}
+#include "dataset/follow/compare.h"
+#include "dataset/fragment.h"
 
 typedef enum likeness { DIFFERENT, SAME_PLACE, SAME_CONTENT } likeness;
 
@@ -158,52 +73,140 @@ static batten_status intact_in_place(const bt_snapshot *before, const bt_snapsho
     return alike_rows(reader, now->reader, has_grown ? SAME_PLACE : SAME_CONTENT, out, err);
 }
 
-static batten_status intact_in_file(const batten_dataset *earlier, const batten_dataset *later,
-                                    int64_t *out, batten_error *err) {
-    const bt_snapshot *before = earlier->fragments->snapshot, *now = later->fragments->snapshot;
-    if (bt_same_file(&before->info, &now->info)) return intact_in_place(before, now, out, err);
-    BT_TRY(alike_rows(before->reader, now->reader, SAME_CONTENT, out, err));
-    return compare_values(earlier, later, out, err);
+/* A position of the earlier snapshot, and where it lies in the later. */
+typedef struct match {
+    int64_t earlier, later;
+} match;
+
+static batten_status try_position(bt_term_finder *before, bt_term_finder *now, int64_t rows,
+                                  match *best, batten_error *err) {
+    bt_position position = {rows};
+    batten_status status = bt_find_term(before, rows - 1, &position.term, err);
+    if (status == BATTEN_CORRUPT || status == BATTEN_STALE) return BATTEN_OK; /* Overwritten. */
+    BT_TRY(status);
+    bool is_found;
+    BT_TRY(bt_find_position(now, &position, &is_found, err));
+    if (is_found) *best = (match){rows, position.rows};
+    return BATTEN_OK;
 }
 
-/* Whether the later fragment starts with all the rows of the earlier. */
-static batten_status continues(const bt_fragment *before, const batten_dataset *later, size_t index,
-                               bool *out, batten_error *err) {
-    const bt_fragment *now = &later->fragments[index];
-    if (before->part && now->part && before->part->has_sha256) {
-        *out = memcmp(before->part->sha256, now->part->sha256, BT_SHA256_SIZE) == 0;
-        return BATTEN_OK;
+/* Finds the last position, up to `rows`, that terms vouch for. That is usually `rows` itself. */
+static batten_status match_by_terms(const bt_snapshot *earlier, const bt_snapshot *later,
+                                    int64_t rows, match *out, batten_error *err) {
+    bt_term_finder before = {earlier}, now = {later};
+    batten_status status = BATTEN_OK;
+    *out = (match){0};
+    for (int64_t high = rows, tried = rows; status == BATTEN_OK && out->earlier < high;) {
+        status = try_position(&before, &now, tried, out, err);
+        if (out->earlier < tried) high = tried - 1;
+        tried = high - (high - out->earlier) / 2;
     }
-    *out = before->has_digest && now->has_digest && before->digest == now->digest;
-    if (*out || !before->has_digest || now->rows < before->rows) return BATTEN_OK;
+    bt_vec_free(&before.terms.runs);
+    bt_vec_free(&now.terms.runs);
+    return status;
+}
+
+/* `before` is the open file of `earlier`. */
+static batten_status carry_in_file(const batten_dataset *earlier, const bt_snapshot *before,
+                                   const batten_dataset *later, int64_t *position,
+                                   batten_error *err) {
+    const bt_snapshot *now = later->fragments->snapshot;
+    if (earlier->is_pinned && now->tail.continues) return BATTEN_OK;
+    match found;
+    BT_TRY(match_by_terms(before, now, *position, &found, err));
+    int64_t intact = found.later;
+    bool is_in_place = bt_same_file(&before->info, &now->info);
+    bool may_compare = found.earlier < *position && found.earlier == found.later;
+    if (may_compare && intact == 0) {
+        BT_TRY(is_in_place ? intact_in_place(before, now, &intact, err)
+                           : alike_rows(before->reader, now->reader, SAME_CONTENT, &intact, err));
+    }
+    /* Earlier bytes are still there if Batten edited the file, and it did if some terms match. */
+    if (is_in_place)
+        may_compare &= found.earlier > 0 && now->info.size >= before->reader->source->size;
+    if (may_compare && intact < *position) {
+        batten_status status = bt_compare_values(earlier, later, *position, &intact, err);
+        if (status != BATTEN_CORRUPT || !is_in_place) BT_TRY(status);
+    }
+    *position = BT_MIN(*position, intact);
+    return BATTEN_OK;
+}
+
+/* A handle whose rows were edited before it opened its file knows only the term of its last row. */
+static batten_status carry_unopened(const bt_fragment *before, const bt_snapshot *later,
+                                    int64_t *position, batten_error *err) {
+    bt_term_finder now = {later};
+    bt_position end = {before->rows, before->identity.term};
+    bool is_found = false;
+    batten_status status =
+        *position == before->rows ? bt_find_position(&now, &end, &is_found, err) : BATTEN_OK;
+    bt_vec_free(&now.terms.runs);
+    *position = is_found ? end.rows : 0;
+    return status;
+}
+
+static batten_status carry_to_file(const batten_dataset *earlier, const batten_dataset *later,
+                                   int64_t *position, batten_error *err) {
     bt_opened file;
-    BT_TRY(bt_fragment_open(later, index, &file, err));
-    uint64_t digest;
-    batten_status status = bt_digest_rows(file.snapshot, before->digested, &digest, err);
-    *out = status == BATTEN_OK && digest == before->digest;
+    batten_status status = bt_fragment_open(earlier, 0, &file, err);
+    if (status == BATTEN_STALE)
+        return carry_unopened(earlier->fragments, later->fragments->snapshot, position, err);
+    if (status == BATTEN_OK) status = carry_in_file(earlier, file.snapshot, later, position, err);
     bt_opened_release(&file);
+    return status;
+}
+
+/* Counts the leading rows of `before` that start the later dataset's fragment too. */
+static batten_status common_rows(const bt_fragment *before, const batten_dataset *later,
+                                 size_t index, int64_t *out, batten_error *err) {
+    const bt_fragment *now = &later->fragments[index];
+    *out = 0;
+    if (before->failure && before->failure->status != BATTEN_STALE) {
+        if (err) *err = *before->failure;
+        return before->failure->status;
+    }
+    if (bt_fragment_is_folder(before) && bt_fragment_is_folder(now))
+        *out = BT_MIN(bt_common_folder_rows(before->listing, now->listing), before->rows);
+    if (bt_fragment_is_folder(now) || !before->has_identity || before->failure) return BATTEN_OK;
+    batten_error failure;
+    batten_status status = BATTEN_OK;
+    if (!now->has_identity || now->identity.digest != before->identity.digest) {
+        bt_opened file;
+        BT_TRY(bt_fragment_open(later, index, &file, err));
+        status = bt_check_file_rows(file.snapshot, &before->identity, &failure);
+        bt_opened_release(&file);
+    }
+    if (status == BATTEN_OK) *out = before->rows;
+    if (status == BATTEN_OK || status == BATTEN_STALE) return BATTEN_OK;
+    if (err) *err = failure;
     return bt_in_file(status, now->location.path, err);
 }
 
-batten_status bt_intact_rows(const batten_dataset *earlier, const batten_dataset *later,
-                             int64_t *out, batten_error *err) {
+static batten_status intact_in_fragments(const batten_dataset *earlier, const batten_dataset *later,
+                                         int64_t *out, batten_error *err) {
     *out = 0;
-    if (earlier->is_pinned && later->is_pinned) {
-        return bt_in_dataset(intact_in_file(earlier, later, out, err), later, err);
+    for (size_t i = 0; i < BT_MIN(earlier->fragment_count, later->fragment_count); i++) {
+        if (earlier->fragments[i].first_row != *out || later->fragments[i].first_row != *out) break;
+        int64_t common;
+        BT_TRY(common_rows(&earlier->fragments[i], later, i, &common, err));
+        *out += common;
     }
-    if (earlier->failure && earlier->failure->status != BATTEN_STALE) {
-        if (err) *err = *earlier->failure;
-        return earlier->failure->status;
-    }
-    size_t count = earlier->failure ? 0 : BT_MIN(earlier->fragment_count, later->fragment_count);
-    for (size_t i = 0; i < count && later->fragments[i].first_row == *out; i++) {
-        bool is_same;
-        BT_TRY(continues(&earlier->fragments[i], later, i, &is_same, err));
-        if (!is_same) break;
-        *out += earlier->fragments[i].rows;
-    }
-    if (earlier->listing && later->listing) {
-        *out = BT_MAX(*out, BT_MIN(later->listing->manifest->intact_rows, earlier->rows));
-    }
+    return BATTEN_OK;
+}
+
+static const bt_listing *only_listing(const batten_dataset *dataset) {
+    return dataset->kind == BT_DATASET_LISTED ? dataset->fragments->listing : NULL;
+}
+
+batten_status bt_carry_position(const batten_dataset *earlier, const batten_dataset *later,
+                                int64_t *position, batten_error *err) {
+    BT_ASSERT(*position <= earlier->rows);
+    const bt_listing *before = only_listing(earlier), *now = only_listing(later);
+    if (before && now && bt_listing_map_row(before, now, position)) return BATTEN_OK;
+    if (earlier->kind == BT_DATASET_FILE && later->kind == BT_DATASET_FILE)
+        return bt_in_dataset(carry_to_file(earlier, later, position, err), later, err);
+    int64_t intact;
+    BT_TRY(intact_in_fragments(earlier, later, &intact, err));
+    *position = BT_MIN(*position, intact);
     return BATTEN_OK;
 }

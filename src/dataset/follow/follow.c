@@ -48,10 +48,10 @@ static bool is_worth_waiting(const batten_dataset *dataset, batten_status status
 static batten_status look_again(batten_follower *follower, batten_error *err) {
     batten_dataset *earlier = follower->dataset, *later = NULL;
     batten_error failure;
-    int64_t intact = earlier->rows;
+    int64_t position = follower->next_row;
     batten_status status = batten_dataset_refresh(earlier, &later, &failure);
-    if (status == BATTEN_OK && later != earlier) {
-        status = bt_intact_rows(earlier, later, &intact, &failure);
+    if (status == BATTEN_OK && later != earlier && position <= earlier->rows) {
+        status = bt_carry_position(earlier, later, &position, &failure);
     }
     if (status != BATTEN_OK) {
         bt_release(later);
@@ -59,8 +59,7 @@ static batten_status look_again(batten_follower *follower, batten_error *err) {
         if (err) *err = failure;
         return status;
     }
-    if (follower->next_row <= earlier->rows)
-        follower->next_row = BT_MIN(follower->next_row, intact);
+    follower->next_row = position;
     follower->dataset = later;
     bt_release(earlier);
     return BATTEN_OK;
@@ -114,9 +113,8 @@ done:
 /* Sets `*out` if there are rows to hand out now. */
 static batten_status look_for_rows(batten_follower *follower, const batten_selection *selection,
                                    batten_array **out, batten_error *err) {
-    enum {
-        ATTEMPTS = 8
-    }; /* A truncation or compaction can remove a part just before it is read. */
+    /* An edit can remove rows just before they are read. */
+    enum { ATTEMPTS = 8 };
     batten_status status = BATTEN_OK;
     for (int attempt = 0; attempt < ATTEMPTS; attempt++) {
         if (status == BATTEN_STALE || follower->next_row >= follower->dataset->rows) {

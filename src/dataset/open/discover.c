@@ -31,6 +31,7 @@ typedef struct search {
     batten_dataset *dataset;
     size_t keys_from;
     bt_vec *fragments;
+    bool keeps_folders_whole;
     bool wants_other_tables; /* See `has_other_tables` of bt_foreign_table. */
     bool has_skipped_others;
 } search;
@@ -99,7 +100,7 @@ static void free_folder(folder *listed) {
 
 static batten_status add_file(search *state, const char *path, const bt_listing *listing,
                               const bt_part *part, batten_error *err) {
-    bt_fragment fragment = {.batches = -1, .listing = listing, .part = part};
+    bt_fragment fragment = {.listing = listing, .part = part};
     fragment.location.path = bt_arena_text(&state->dataset->arena, bt_text(path));
     bool has_keys = strchr(path + BT_MIN(state->keys_from, strlen(path)), '=') != NULL;
     fragment.location.keys_from = has_keys ? state->keys_from : BT_NO_KEYS;
@@ -110,14 +111,27 @@ static batten_status add_file(search *state, const char *path, const bt_listing 
     return BATTEN_OK;
 }
 
+static batten_status add_within(search *state, const char *path, const char *name,
+                                const bt_listing *listing, const bt_part *part, batten_error *err) {
+    bt_vec whole = {0};
+    bt_vec_printf(&whole, "%s%s%s%c", path, bt_ends_with(path, "/") ? "" : "/", name, 0);
+    batten_status status = bt_vec_check(&whole, err);
+    if (status == BATTEN_OK) status = add_file(state, (const char *)whole.data, listing, part, err);
+    bt_vec_free(&whole);
+    return status;
+}
+
 static batten_status add_listed(search *state, const char *path, batten_error *err) {
     bt_listing *listing = NULL;
-    batten_status status = bt_listing_open(&state->dataset->access, path, NULL, &listing, err);
-    for (size_t i = 0; listing && i < listing->manifest->part_count && status == BATTEN_OK; i++) {
-        const bt_part *part = &listing->manifest->parts[i];
-        char *file = bt_path_join(path, part->file);
-        status = file ? add_file(state, file, listing, part, err) : bt_no_memory(err);
-        bt_free(file);
+    BT_TRY(bt_listing_open(&state->dataset->access, path, NULL, &listing, err));
+    if (!listing) return BATTEN_OK;
+    bool is_whole = state->keeps_folders_whole && bt_listing_is_complete(listing);
+    batten_status status = is_whole ? add_within(state, path, "", listing, NULL, err) : BATTEN_OK;
+    size_t count = is_whole ? 0 : bt_listing_segment_count(listing);
+    for (size_t i = 0; i < count && status == BATTEN_OK; i++) {
+        bt_segment segment = bt_listing_segment(listing, i);
+        if (segment.part_row == 0)
+            status = add_within(state, path, segment.part->file, listing, segment.part, err);
     }
     bt_release(listing);
     return status;
@@ -133,8 +147,7 @@ static batten_status add_table_files(search *state, const char *path, bt_foreign
     for (size_t i = 0; i < BT_VEC_COUNT(&table->files, const char *); i++) {
         const char *file = BT_VEC_ITEMS(&table->files, const char *)[i];
         if (size > 0 && (strncmp(file, within, size) != 0 || file[size] != '/')) continue;
-        const char *whole = bt_foreign_join(table, path, file + size + (size > 0));
-        BT_TRY(whole ? add_file(state, whole, NULL, NULL, err) : bt_no_memory(err));
+        BT_TRY(add_within(state, path, file + size + (size > 0), NULL, NULL, err));
     }
     return BATTEN_OK;
 }
@@ -292,9 +305,9 @@ static batten_status add_glob(search *state, const char *path, batten_error *err
     return status;
 }
 
-batten_status bt_discover(batten_dataset *dataset, bt_location origin, bt_vec *fragments,
-                          batten_error *err) {
-    search state = {dataset, origin.keys_from, fragments};
+static batten_status discover(search state, bt_location origin, batten_error *err) {
+    batten_dataset *dataset = state.dataset;
+    bt_vec *fragments = state.fragments;
     batten_file_info info = {0};
     bool exists = true;
     if (dataset->access.filesystem->path_info) {
@@ -319,4 +332,15 @@ batten_status bt_discover(batten_dataset *dataset, bt_location origin, bt_vec *f
     bt_error_set(err, BATTEN_IO, "%s: no file has this path or matches it as a glob", origin.path);
     if (err) err->system_errno = ENOENT;
     return BATTEN_IO;
+}
+
+batten_status bt_discover(batten_dataset *dataset, bt_location origin, bt_vec *fragments,
+                          batten_error *err) {
+    return discover((search){dataset, origin.keys_from, fragments}, origin, err);
+}
+
+batten_status bt_discover_fragments(batten_dataset *dataset, bt_location origin, bt_vec *fragments,
+                                    batten_error *err) {
+    search state = {dataset, origin.keys_from, fragments, .keeps_folders_whole = true};
+    return discover(state, origin, err);
 }

@@ -9,5 +9,8 @@
  * paths lie in the dataset's arena. The caller releases their listings, on failure too. */
 batten_status bt_discover(batten_dataset *dataset, bt_location origin, bt_vec *fragments,
                           batten_error *err);
+/* The same, but a folder with a complete manifest is one fragment, whose path ends in a slash. */
+batten_status bt_discover_fragments(batten_dataset *dataset, bt_location origin, bt_vec *fragments,
+                                    batten_error *err);
 
 #endif

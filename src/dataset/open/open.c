@@ -14,46 +14,13 @@ static batten_status pin(bt_dataset_kind kind, const bt_access *access, const ch
     BT_TRY_OR_DONE(bt_dataset_reserve(dataset, 1, err));
     dataset->is_pinned = true;
     dataset->schema = batten_schema_retain(snapshot->reader->schema);
-    *dataset->fragments = (bt_fragment){
-        .location = *dataset->origins, .snapshot = bt_retain(snapshot), .is_alike = true};
+    *dataset->fragments =
+        (bt_fragment){.location = *dataset->origins, .snapshot = bt_retain(snapshot)};
     bt_fragment_describe(dataset->fragments, snapshot);
     status = bt_dataset_count_rows(dataset, err);
 done:
     bt_release(snapshot);
     return bt_dataset_finish(status, dataset, out);
-}
-
-batten_status bt_dataset_list_parts(batten_dataset *dataset, const bt_listing *listing,
-                                    bt_span rows, batten_error *err) {
-    const bt_manifest *manifest = listing->manifest;
-    size_t first = 0, count = 0;
-    if (rows.count > 0) {
-        first = bt_manifest_part_of(manifest, rows.start);
-        count = bt_manifest_part_of(manifest, rows.start + rows.count - 1) + 1 - first;
-    }
-    dataset->listing = bt_retain(listing);
-    BT_TRY(bt_dataset_reserve(dataset, count, err));
-    for (size_t i = 0; i < count; i++) {
-        const bt_part *part = &manifest->parts[first + i];
-        const char *path = bt_path_join_in(&dataset->arena, dataset->origins->path, part->file);
-        if (!path) return bt_no_memory(err);
-        dataset->fragments[i] = (bt_fragment){.location = {path, BT_NO_KEYS},
-                                              .rows = part->rows,
-                                              .batches = -1,
-                                              .bytes = part->bytes,
-                                              .listing = bt_retain(listing),
-                                              .part = part,
-                                              .format = bt_format_from_path(path)};
-    }
-    return bt_dataset_count_rows(dataset, err);
-}
-
-/* Whether the manifest alone says enough, so that no part needs to be opened. */
-static bool is_complete(const bt_manifest *manifest) {
-    for (size_t i = 0; i < manifest->part_count; i++) {
-        if (!manifest->parts[i].has_sha256) return false;
-    }
-    return manifest->schema != NULL;
 }
 
 static batten_status open_listed(const bt_access *access, bt_location origin,
@@ -62,8 +29,13 @@ static batten_status open_listed(const bt_access *access, bt_location origin,
     batten_dataset *dataset = NULL;
     BT_TRY(bt_dataset_new(BT_DATASET_LISTED, access, &origin, 1, &dataset, err));
     dataset->schema = batten_schema_retain(listing->manifest->schema);
-    bt_span rows = {0, listing->manifest->rows};
-    return bt_dataset_finish(bt_dataset_list_parts(dataset, listing, rows, err), dataset, out);
+    batten_status status;
+    BT_TRY_OR_DONE(bt_dataset_reserve(dataset, 1, err));
+    dataset->fragments->location = (bt_location){dataset->origins->path, BT_NO_KEYS};
+    bt_fragment_set_folder(dataset->fragments, listing, listing->manifest->rows);
+    status = bt_dataset_count_rows(dataset, err);
+done:
+    return bt_dataset_finish(status, dataset, out);
 }
 
 static batten_status open_many(bt_dataset_kind kind, const bt_access *access,
@@ -79,11 +51,12 @@ static batten_status open_folder(const bt_access *access, const char *path,
                                  const batten_dataset *previous, batten_dataset **out,
                                  batten_error *err) {
     bt_location origin = {path, strlen(path)};
-    const bt_listing *known = previous ? previous->listing : NULL;
+    const bt_listing *known =
+        previous && previous->kind == BT_DATASET_LISTED ? previous->fragments->listing : NULL;
     bt_listing *listing = NULL;
     BT_TRY(bt_listing_open(access, path, known, &listing, err));
     batten_status status = BATTEN_OK;
-    if (!listing || !is_complete(listing->manifest)) {
+    if (!listing || !bt_listing_is_complete(listing)) {
         status = open_many(BT_DATASET_FOUND, access, &origin, 1, previous, out, err);
     } else if (known && known->manifest == listing->manifest && !previous->shares_snapshots) {
         *out = bt_retain(previous);

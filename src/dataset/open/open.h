@@ -10,8 +10,4 @@ batten_status bt_dataset_from_buffer(const bt_access *access, const bt_buffer *b
 batten_status bt_buffer_from_caller(batten_bytes bytes, void (*release)(void *), void *context,
                                     bt_buffer *out, batten_error *err);
 
-/* Makes fragments of the listed parts that hold `rows`, without opening them. */
-batten_status bt_dataset_list_parts(batten_dataset *dataset, const bt_listing *listing,
-                                    bt_span rows, batten_error *err);
-
 #endif

@@ -4,11 +4,10 @@
 
 #include "base/parallel.h"
 #include "cast/widen.h"
+#include "commit/file/digest.h"
 #include "dataset/fragment.h"
-#include "dataset/identity.h"
 #include "dataset/open/discover.h"
 #include "dataset/partition.h"
-#include "type/find.h"
 
 /* Files are opened this many at a time, after which equal schemas are shared. */
 enum { SURVEY_BLOCK = 256, KEPT_OPEN = 16 };
@@ -35,7 +34,7 @@ typedef struct survey {
 } survey;
 
 /* Copies what an earlier snapshot knew of the file, if the file cannot have changed since. */
-static void recall(const survey *job, bt_fragment *fragment, const batten_file_info *now) {
+static void reuse_known(const survey *job, bt_fragment *fragment, const batten_file_info *now) {
     bt_fragment *const *found =
         bsearch(&fragment, job->known, job->known_count, sizeof fragment, by_path);
     const bt_fragment *known = found ? *found : NULL;
@@ -47,22 +46,27 @@ static void recall(const survey *job, bt_fragment *fragment, const batten_file_i
     fragment->rows = known->rows;
     fragment->batches = known->batches;
     fragment->bytes = known->bytes;
-    fragment->has_digest = true;
-    fragment->digest = known->digest;
-    fragment->digested = known->digested;
+    fragment->has_identity = true;
+    fragment->identity = known->identity;
     fragment->schema = batten_schema_retain(known->schema);
     fragment->schema_digest = known->schema_digest;
     fragment->info = known->info;
     fragment->format = known->format;
 }
 
-static batten_status learn(bt_fragment *fragment, const bt_snapshot *snapshot, batten_error *err) {
+static batten_status describe_file(bt_fragment *fragment, const bt_snapshot *snapshot,
+                                   batten_error *err) {
     bt_fragment_describe(fragment, snapshot);
     fragment->schema = batten_schema_retain(snapshot->reader->schema);
-    fragment->digested = (bt_span){0, fragment->rows};
-    fragment->has_digest = true;
+    fragment->has_identity = true;
     BT_TRY(bt_digest_schema(fragment->schema, &fragment->schema_digest, err));
-    return bt_digest_rows(snapshot, fragment->digested, &fragment->digest, err);
+    return bt_identify_file(snapshot, &fragment->identity, err);
+}
+
+static batten_status describe_folder(bt_fragment *fragment, batten_error *err) {
+    fragment->rows = fragment->listing->manifest->rows;
+    fragment->schema = batten_schema_retain(fragment->listing->manifest->schema);
+    return bt_digest_schema(fragment->schema, &fragment->schema_digest, err);
 }
 
 /* Hive leaves an empty file, with no ending, for a task that had no rows. */
@@ -81,16 +85,17 @@ static batten_status survey_file(void *context, size_t index, batten_error *err)
     batten_dataset *dataset = job->dataset;
     bt_fragment *fragment = job->block[index];
     const char *path = fragment->location.path;
+    if (bt_fragment_is_folder(fragment)) return describe_folder(fragment, err);
     batten_file_info now;
     if (job->known &&
         bt_path_info(dataset->access.filesystem, path, &now, NULL, NULL) == BATTEN_OK) {
-        recall(job, fragment, &now);
+        reuse_known(job, fragment, &now);
         if (fragment->schema) return BATTEN_OK;
     }
     bt_snapshot *snapshot = NULL;
     batten_status status = bt_fragment_load(dataset, fragment, &snapshot, err);
     if (status == BATTEN_CORRUPT && is_empty_marker(dataset, fragment)) return BATTEN_OK;
-    if (status == BATTEN_OK) status = learn(fragment, snapshot, err);
+    if (status == BATTEN_OK) status = describe_file(fragment, snapshot, err);
     if (status == BATTEN_OK && fragment - dataset->fragments < KEPT_OPEN) {
         fragment->snapshot = bt_retain(snapshot);
     }
@@ -124,8 +129,9 @@ static void share_schema(distinct_schemas *distinct, bt_fragment *fragment) {
 }
 
 /* Words the failure to add `misfit` in terms of one other file that it disagrees with. */
-static batten_status blame(const bt_fragment *const *files, size_t count, const bt_fragment *misfit,
-                           const batten_schema *unified, batten_error *err) {
+static batten_status explain_misfit(const bt_fragment *const *files, size_t count,
+                                    const bt_fragment *misfit, const batten_schema *unified,
+                                    batten_error *err) {
     batten_schema *widened = NULL;
     for (size_t i = 0; i < count; i++) {
         if (files[i] == misfit) continue;
@@ -162,7 +168,7 @@ static batten_status unify_schemas(const bt_fragment **files, size_t count, batt
             files[fitted++] = files[i];
             files[i] = waiting;
         }
-        if (fitted == before) return blame(files, count, files[fitted], *out, err);
+        if (fitted == before) return explain_misfit(files, count, files[fitted], *out, err);
     }
     return BATTEN_OK;
 }
@@ -238,8 +244,7 @@ static void keep_open(batten_dataset *dataset) {
         bt_snapshot *snapshot = dataset->fragments[i].snapshot;
         if (!snapshot) continue;
         dataset->fragments[i].snapshot = NULL;
-        bt_fragment_keep(dataset, i, snapshot,
-                         bt_schema_same_type(snapshot->reader->schema, dataset->schema));
+        bt_fragment_keep(dataset, &dataset->fragments[i], snapshot);
         bt_release(snapshot);
     }
 }
@@ -249,7 +254,7 @@ batten_status bt_dataset_unify(batten_dataset *dataset, const batten_dataset *pr
     bt_vec found = {0};
     batten_status status = BATTEN_OK;
     for (size_t i = 0; i < dataset->origin_count && status == BATTEN_OK; i++) {
-        status = bt_discover(dataset, dataset->origins[i], &found, err);
+        status = bt_discover_fragments(dataset, dataset->origins[i], &found, err);
     }
     dataset->fragments = BT_VEC_ITEMS(&found, bt_fragment);
     dataset->fragment_count = BT_VEC_COUNT(&found, bt_fragment);

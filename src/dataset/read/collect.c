@@ -37,15 +37,6 @@ batten_status bt_collect_tasks(int threads, size_t count, bt_array_task task, vo
     return status;
 }
 
-void bt_spans_append(bt_vec *spans, bt_span span) {
-    bt_span *last = spans->size > 0 ? (bt_span *)(void *)(spans->data + spans->size) - 1 : NULL;
-    if (last && last->start + last->count == span.start) {
-        last->count += span.count;
-    } else if (span.count > 0) {
-        bt_vec_append(spans, &span, sizeof span);
-    }
-}
-
 /* Appends the runs as one array, or as several where one would overflow its offsets or indices. */
 static batten_status push_runs(const batten_schema *schema, const bt_run *runs, size_t count,
                                bt_array_list *out, batten_error *err) {
@@ -53,7 +44,7 @@ static batten_status push_runs(const batten_schema *schema, const bt_run *runs, 
     batten_array *rows = NULL;
     batten_status status =
         count == 1 ? batten_array_slice(runs->array, runs->start, runs->count, &rows, err)
-                   : bt_array_gather(schema, runs, count, &rows, err);
+                   : bt_array_take(schema, runs, count, &rows, err);
     if (status == BATTEN_OK) return bt_array_list_push(out, rows, err);
     if (status != BATTEN_LIMIT || count == 1) return status;
     BT_TRY(push_runs(schema, runs, count / 2, out, err));
@@ -147,7 +138,7 @@ batten_status bt_array_repeat(const batten_array *value, int64_t length, batten_
     for (int64_t left = length; left > 0; left -= block->length) {
         runs[count++] = (bt_run){block, 0, BT_MIN(left, block->length)};
     }
-    batten_status status = bt_array_gather(value->schema, runs, count, out, err);
+    batten_status status = bt_array_take(value->schema, runs, count, out, err);
     batten_array_release(block);
     return status;
 }

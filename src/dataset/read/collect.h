@@ -15,8 +15,6 @@ batten_status bt_collect_tasks(int threads, size_t count, bt_array_task task, vo
 batten_status bt_collect_spans(const batten_schema *schema, const bt_array_list *arrays,
                                const bt_span *spans, size_t count, bt_array_list *out,
                                batten_error *err);
-/* Appends a span to a vec of them, joining it to the last where they touch. */
-void bt_spans_append(bt_vec *spans, bt_span span);
 /* `length` copies of the one value. */
 batten_status bt_array_repeat(const batten_array *value, int64_t length, batten_array **out,
                               batten_error *err);

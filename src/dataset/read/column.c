@@ -1,8 +1,8 @@
 #include "dataset/read/column.h"
 
 #include "array/take.h"
+#include "array/trim.h"
 #include "dataset/read/narrow.h"
-#include "type/find.h"
 
 static void end_column(void *object) {
     batten_column *column = object;
@@ -116,8 +116,8 @@ static batten_status gather_with_nulls(const batten_array *values, const batten_
     }
     batten_status status = bt_vec_check(&runs, err);
     if (status == BATTEN_OK) {
-        status = bt_array_gather(schema, BT_VEC_ITEMS(&runs, bt_run), BT_VEC_COUNT(&runs, bt_run),
-                                 out, err);
+        status = bt_array_take(schema, BT_VEC_ITEMS(&runs, bt_run), BT_VEC_COUNT(&runs, bt_run),
+                               out, err);
     }
     bt_vec_free(&runs);
     return status;
@@ -228,7 +228,7 @@ static batten_status read_part(const batten_column *column, const bt_opened *fil
     int64_t batch = bt_reader_batch_of(reader, row);
     bt_cell cell = {
         reader, batch, row - reader->row_starts[batch], {column->depth, children}, schema};
-    return bt_in_file(bt_narrow_stored(&cell, indices, out, err), file->fragment->location.path,
+    return bt_in_file(bt_narrow_stored(&cell, indices, out, err), bt_opened_location(file).path,
                       err);
 }
 
@@ -259,9 +259,8 @@ batten_status batten_column_value(const batten_column *column, int64_t row,
     BT_TRY_OR_DONE(
         bt_stride_of((batten_index){.start = row}, column->rows.count, "row", &one, err));
     row = column->rows.start + one.start * column->rows.step;
-    BT_TRY_OR_DONE(bt_fragment_open(dataset, bt_fragment_of(dataset, row), &file, err));
-    status = read_value(column, &file, row - file.fragment->first_row, (bt_indices){indices, count},
-                        out, err);
+    BT_TRY_OR_DONE(bt_open_row(dataset, row, &file, err));
+    status = read_value(column, &file, row - file.shift, (bt_indices){indices, count}, out, err);
 done:
     bt_opened_release(&file);
     return bt_in_dataset(status, dataset, err);

@@ -3,7 +3,6 @@
 #include "cast/widen.h"
 #include "dataset/partition.h"
 #include "dataset/read/collect.h"
-#include "type/find.h"
 
 /* A projection with room for `capacity` picks. */
 static bt_projection *new_projection(bt_arena *arena, size_t capacity) {
@@ -206,7 +205,7 @@ static batten_status read_unlike(const bt_opened *file, bt_read_request request,
     size_t first = out->count;
     BT_TRY_OR_DONE(read_stored(file->reader, &request, out, err));
     for (size_t i = first; i < out->count && !fits; i++) {
-        BT_TRY_OR_DONE(cast(file->fragment->location, wanted, has_stand_in ? &kept : NULL,
+        BT_TRY_OR_DONE(cast(bt_opened_location(file), wanted, has_stand_in ? &kept : NULL,
                             &out->items[i], err));
     }
 done:
@@ -221,7 +220,7 @@ batten_status bt_fields_read(const bt_opened *file, const bt_fields *fields,
     bt_read_request request = {fields->projection, fields->schema, ranges, count, is_scan};
     batten_status status = file->is_alike ? read_stored(file->reader, &request, out, err)
                                           : read_unlike(file, request, out, err);
-    return bt_in_file(status, file->fragment->location.path, err);
+    return bt_in_file(status, bt_opened_location(file).path, err);
 }
 
 batten_status bt_fields_row_size(const bt_opened *file, const bt_fields *fields, int64_t batch,
@@ -243,5 +242,5 @@ batten_status bt_fields_row_size(const bt_opened *file, const bt_fields *fields,
             (fields->schema->child_count - BT_MIN(stored, fields->schema->child_count));
     *out = BT_MIN(*out, (uint64_t)1 << 40);
     bt_arena_free(&arena);
-    return bt_in_file(status, file->fragment->location.path, err);
+    return bt_in_file(status, bt_opened_location(file).path, err);
 }

@@ -1,7 +1,9 @@
 #include "dataset/read/narrow.h"
 
+#include "array/array.h"
 #include "array/take.h"
-#include "type/meaning.h"
+#include "tensor/locate.h"
+#include "type/class.h"
 
 /* Parts of a stored tensor that lie this many elements apart, on average, are read one by one. */
 enum { FAR_APART = 1 << 16, MAX_STORED_RUNS = 1 << 16 };
@@ -38,7 +40,7 @@ static batten_status materialize(const batten_schema *schema, const bt_vec *runs
     batten_schema plan = *schema, *fitting = NULL;
     for (size_t i = 0; i < count; i++) plan.nullable |= !items[i].array;
     BT_TRY(bt_schema_new(&plan, &fitting, err));
-    batten_status status = bt_array_gather(fitting, items, count, out, err);
+    batten_status status = bt_array_take(fitting, items, count, out, err);
     batten_schema_release(fitting);
     return status;
 }

@@ -3,7 +3,6 @@
 #include "cast/widen.h"
 #include "dataset/partition.h"
 #include "dataset/read/collect.h"
-#include "type/find.h"
 
 /* The end of the group of tests that starts at `first`. */
 static size_t group_end(const bt_predicate *predicate, size_t first) {
@@ -26,18 +25,46 @@ static batten_status judge_path(const bt_query *query, const bt_test *test, bt_l
     return BATTEN_OK;
 }
 
-batten_status bt_prune_path(const bt_query *query, const bt_fragment *fragment, bool *out,
-                            batten_error *err) {
+/* `segment` is NULL to judge the fragment as a whole. */
+static batten_status judge_unopened(const bt_query *query, const bt_test *test,
+                                    const bt_fragment *fragment, const bt_segment *segment,
+                                    bool *out, batten_error *err) {
+    if (fragment->lacks_its_keys) BT_TRY(judge_path(query, test, fragment->location, out, err));
+    if (!segment || !*out) return BATTEN_OK;
+    if (bt_listing_is_partitioned(fragment->listing))
+        BT_TRY(judge_path(query, test, (bt_location){segment->part->file, 0}, out, err));
+    return BATTEN_OK;
+}
+
+static batten_status may_pass_unopened(const bt_query *query, const bt_fragment *fragment,
+                                       const bt_segment *segment, bool *out, batten_error *err) {
     const bt_predicate *predicate = &query->predicate;
-    *out = predicate->count == 0 || !fragment->lacks_its_keys;
+    *out = false;
     for (size_t first = 0; first < predicate->count && !*out; first = group_end(predicate, first)) {
         *out = true;
         for (size_t i = first, end = group_end(predicate, first); i < end && *out; i++) {
-            const bt_test *test = &predicate->tests[i];
-            BT_TRY(bt_in_file(judge_path(query, test, fragment->location, out, err),
-                              fragment->location.path, err));
+            BT_TRY(
+                bt_in_file(judge_unopened(query, &predicate->tests[i], fragment, segment, out, err),
+                           fragment->location.path, err));
         }
     }
+    return BATTEN_OK;
+}
+
+batten_status bt_prune_file(const bt_query *query, int64_t *row, batten_error *err) {
+    if (query->predicate.count == 0) return BATTEN_OK;
+    const bt_fragment *fragment = &query->dataset->fragments[bt_fragment_of(query->dataset, *row)];
+    bool may_pass;
+    BT_TRY(may_pass_unopened(query, fragment, NULL, &may_pass, err));
+    if (!may_pass) *row = fragment->first_row + fragment->rows;
+    if (!may_pass || !bt_fragment_is_folder(fragment)) return BATTEN_OK;
+
+    const bt_listing *listing = fragment->listing;
+    bt_segment segment =
+        bt_listing_segment(listing, bt_listing_segment_of(listing, *row - fragment->first_row));
+    BT_TRY(may_pass_unopened(query, fragment, &segment, &may_pass, err));
+    if (!may_pass)
+        *row = fragment->first_row + BT_MIN(segment.first_row + segment.rows, fragment->rows);
     return BATTEN_OK;
 }
 
@@ -171,7 +198,7 @@ static batten_status narrow_by(const bt_query *query, const bt_opened *file, int
     }
     if (kind != BATCH_STATISTICS) return BATTEN_OK;
     bool passes = test->keeps_null; /* What the file lacks is in its path, or else null. */
-    BT_TRY(judge_path(query, test, file->fragment->location, &passes, err));
+    BT_TRY(judge_path(query, test, bt_opened_location(file), &passes, err));
     if (!passes) spans->size = 0;
     return BATTEN_OK;
 }
@@ -198,5 +225,5 @@ batten_status bt_prune_batch(const bt_query *query, const bt_opened *file, int64
     status = bt_vec_check(spans, err);
 done:
     bt_vec_free(&group);
-    return bt_in_file(status, file->fragment->location.path, err);
+    return bt_in_file(status, bt_opened_location(file).path, err);
 }

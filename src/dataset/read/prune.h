@@ -5,9 +5,8 @@
 
 #include "dataset/read/selection.h"
 
-/* Sets `*out` to false if the fragment's path shows that none of its rows passes. */
-batten_status bt_prune_path(const bt_query *query, const bt_fragment *fragment, bool *out,
-                            batten_error *err);
+/* Moves `*row` past its file if it is known, without opening that, that none of its rows passes. */
+batten_status bt_prune_file(const bt_query *query, int64_t *row, batten_error *err);
 /* Appends the spans of the batch, counted within it, that may hold a row that passes. */
 batten_status bt_prune_batch(const bt_query *query, const bt_opened *file, int64_t batch,
                              bt_vec *spans, batten_error *err);

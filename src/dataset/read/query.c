@@ -36,19 +36,17 @@ static batten_status measure_rows(bt_cursor *cursor, int64_t batch, batten_error
 static batten_status look_at_batch(bt_cursor *cursor, batten_error *err) {
     const bt_opened *file = &cursor->file;
     BT_TRY(bt_reader_check_row_count(file->reader, err));
-    int64_t base = file->fragment->first_row;
-    int64_t batch = bt_reader_batch_of(file->reader, cursor->next_row - base);
-    bt_span rows = {base + file->reader->row_starts[batch],
-                    bt_reader_batch_rows(file->reader, batch)};
-    int64_t stop = BT_MIN(cursor->stop, base + file->fragment->rows);
-    bt_span wanted = bt_span_overlap(rows, (bt_span){cursor->next_row, stop - cursor->next_row});
+    int64_t batch = bt_reader_batch_of(file->reader, cursor->next_row - file->shift);
+    int64_t batch_start = file->reader->row_starts[batch] + file->shift;
+    bt_span wanted = bt_span_overlap(bt_opened_batch_rows(file, batch),
+                                     (bt_span){cursor->next_row, cursor->stop - cursor->next_row});
 
     cursor->spans.size = cursor->next_span = 0;
     BT_TRY(bt_prune_batch(cursor->query, file, batch, &cursor->spans, err));
     bt_span *spans = BT_VEC_ITEMS(&cursor->spans, bt_span);
     size_t kept = 0;
     for (size_t i = 0; i < BT_VEC_COUNT(&cursor->spans, bt_span); i++) {
-        bt_span span = {rows.start + spans[i].start, spans[i].count};
+        bt_span span = {batch_start + spans[i].start, spans[i].count};
         spans[kept] = bt_span_overlap(span, wanted);
         kept += spans[kept].count > 0;
     }
@@ -58,21 +56,16 @@ static batten_status look_at_batch(bt_cursor *cursor, batten_error *err) {
 }
 
 static bool has_left_file(const bt_cursor *cursor) {
-    const bt_fragment *fragment = cursor->file.fragment;
-    return !cursor->file.reader || cursor->next_row >= fragment->first_row + fragment->rows;
+    return !cursor->file.reader || cursor->next_row >= bt_span_end(cursor->file.rows);
 }
 
-/* Opens the next row's file, or moves past it if its path rules it out. */
+/* Opens the next row's file, or moves past it if it can be ruled out unopened. */
 static batten_status enter_file(bt_cursor *cursor, batten_error *err) {
-    const batten_dataset *dataset = cursor->query->dataset;
-    size_t index = bt_fragment_of(dataset, cursor->next_row);
-    const bt_fragment *fragment = &dataset->fragments[index];
     bt_opened_release(&cursor->file);
-    bool may_pass;
-    BT_TRY(bt_prune_path(cursor->query, fragment, &may_pass, err));
-    if (may_pass) return bt_fragment_open(dataset, index, &cursor->file, err);
-    cursor->next_row = fragment->first_row + fragment->rows;
-    return BATTEN_OK;
+    int64_t row = cursor->next_row;
+    BT_TRY(bt_prune_file(cursor->query, &cursor->next_row, err));
+    if (cursor->next_row > row) return BATTEN_OK;
+    return bt_open_row(cursor->query->dataset, row, &cursor->file, err);
 }
 
 /* Moves the cursor's next span, or a share of it, into the morsel; false if the morsel is complete.
@@ -179,16 +172,23 @@ batten_status bt_cursor_read(bt_cursor *cursor, bool is_scan, bt_array_list *out
 
 typedef struct filtered_read {
     const bt_query *query;
-    bt_span rows;
-    size_t first_fragment;
+    bt_vec files; /* A bt_span for each file that may hold a row that passes. */
 } filtered_read;
 
-static batten_status filter_fragment(void *context, size_t index, bt_array_list *out,
-                                     batten_error *err) {
+static batten_status list_files(filtered_read *job, bt_span rows, batten_error *err) {
+    for (int64_t row = rows.start, next = row; row < bt_span_end(rows); row = next) {
+        BT_TRY(bt_prune_file(job->query, &next, err));
+        if (next > row) continue;
+        next = BT_MIN(bt_span_end(bt_file_rows_at(job->query->dataset, row)), bt_span_end(rows));
+        bt_vec_append(&job->files, &(bt_span){row, next - row}, sizeof(bt_span));
+    }
+    return bt_vec_check(&job->files, err);
+}
+
+static batten_status filter_file(void *context, size_t index, bt_array_list *out,
+                                 batten_error *err) {
     const filtered_read *job = context;
-    const bt_fragment *fragment = &job->query->dataset->fragments[job->first_fragment + index];
-    bt_span rows = bt_span_overlap(job->rows, (bt_span){fragment->first_row, fragment->rows});
-    bt_cursor cursor = bt_cursor_over(job->query, rows);
+    bt_cursor cursor = bt_cursor_over(job->query, BT_VEC_ITEMS(&job->files, bt_span)[index]);
     batten_status status = BATTEN_OK;
     for (bool is_done = false; !is_done && status == BATTEN_OK;) {
         status = bt_cursor_read(&cursor, false, out, &is_done, err);
@@ -204,12 +204,15 @@ batten_status bt_query_read(const bt_query *query, bt_span rows, batten_table **
     batten_status status = BATTEN_OK;
     if (query->predicate.count == 0) {
         status = read_passing(query, rows, false, &arrays, err);
-    } else if (rows.count > 0) {
-        filtered_read job = {query, rows, bt_fragment_of(dataset, rows.start)};
-        size_t count =
-            bt_fragment_of(dataset, rows.start + rows.count - 1) + 1 - job.first_fragment;
-        status = bt_collect_tasks(dataset->access.options.threads, count, filter_fragment, &job,
-                                  &arrays, err);
+    } else {
+        filtered_read job = {query};
+        status = list_files(&job, rows, err);
+        if (status == BATTEN_OK && job.files.size > 0) {
+            status =
+                bt_collect_tasks(dataset->access.options.threads, BT_VEC_COUNT(&job.files, bt_span),
+                                 filter_file, &job, &arrays, err);
+        }
+        bt_vec_free(&job.files);
     }
     status = bt_table_finish(status, query->kept.schema, &arrays, out, err);
     return bt_in_dataset(status, dataset, err);

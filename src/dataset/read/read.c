@@ -121,55 +121,58 @@ static batten_status read_scattered(scattered_read *job, size_t count, bt_array_
                             goes_by_row ? read_group_by_row : read_group, job, out, err);
 }
 
-/* A run of a read's spans that lie in one fragment. */
-typedef struct fragment_share {
-    size_t fragment;
+/* A run of a read's spans that lie in one file. */
+typedef struct file_spans {
     size_t first, count;
-} fragment_share;
+} file_spans;
 
 typedef struct spans_read {
     const batten_dataset *dataset;
     const bt_fields *fields;
     bool is_scan;
-    bt_vec spans; /* Counted within their files. */
-    bt_vec shares;
+    bt_vec spans; /* Cut at the ends of files. */
+    bt_vec files; /* Of file_spans. */
 } spans_read;
 
-static batten_status read_share(void *context, size_t index, bt_array_list *out,
-                                batten_error *err) {
+static batten_status read_file(void *context, size_t index, bt_array_list *out, batten_error *err) {
     const spans_read *job = context;
-    fragment_share share = BT_VEC_ITEMS(&job->shares, fragment_share)[index];
-    const bt_span *spans = BT_VEC_ITEMS(&job->spans, bt_span) + share.first;
+    file_spans own = BT_VEC_ITEMS(&job->files, file_spans)[index];
+    bt_span *spans = BT_VEC_ITEMS(&job->spans, bt_span) + own.first;
     bt_opened file;
-    BT_TRY(bt_fragment_open(job->dataset, share.fragment, &file, err));
+    BT_TRY(bt_open_row(job->dataset, spans->start, &file, err));
+    if (bt_span_end(spans[own.count - 1]) > bt_span_end(file.rows)) {
+        /* The part is gone, and its rows now lie in several. */
+        bt_opened_release(&file);
+        return bt_read_spans(job->dataset, job->fields, spans, own.count, job->is_scan, out, err);
+    }
+    for (size_t i = 0; i < own.count; i++) spans[i].start -= file.shift;
     scattered_read scattered = {&file, job->fields, job->is_scan, spans, 0, {0}};
     batten_status status =
-        share.count == 1 ? read_whole_spans(&file, job->fields, spans, 1, job->is_scan, out, err)
-                         : read_scattered(&scattered, share.count, out, err);
+        own.count == 1 ? read_whole_spans(&file, job->fields, spans, 1, job->is_scan, out, err)
+                       : read_scattered(&scattered, own.count, out, err);
     bt_vec_free(&scattered.group_starts);
     bt_opened_release(&file);
     return status;
 }
 
-static void share_out(spans_read *job, const bt_span *spans, size_t count) {
-    const bt_fragment *fragments = job->dataset->fragments;
-    fragment_share share = {bt_fragment_of(job->dataset, spans->start), 0, 0};
+static void divide_among_files(spans_read *job, const bt_span *spans, size_t count) {
+    int64_t file_end = bt_span_end(bt_file_rows_at(job->dataset, spans->start));
+    file_spans own = {0};
     for (size_t i = 0; i < count; i++) {
-        for (int64_t row = spans[i].start, stop = row + spans[i].count; row < stop;) {
-            if (row - fragments[share.fragment].first_row >= fragments[share.fragment].rows) {
-                bt_vec_append(&job->shares, &share, sizeof share);
-                share = (fragment_share){bt_fragment_of(job->dataset, row),
-                                         share.first + share.count, 0};
+        BT_ASSERT(spans[i].count > 0 && (i == 0 || bt_span_end(spans[i - 1]) <= spans[i].start));
+        for (int64_t row = spans[i].start, stop = bt_span_end(spans[i]); row < stop;) {
+            if (row >= file_end) {
+                bt_vec_append(&job->files, &own, sizeof own);
+                own = (file_spans){own.first + own.count, 0};
+                file_end = bt_span_end(bt_file_rows_at(job->dataset, row));
             }
-            const bt_fragment *fragment = &fragments[share.fragment];
-            int64_t end = BT_MIN(stop, fragment->first_row + fragment->rows);
-            bt_span local = {row - fragment->first_row, end - row};
-            bt_vec_append(&job->spans, &local, sizeof local);
-            share.count++;
-            row = end;
+            bt_span within = {row, BT_MIN(stop, file_end) - row};
+            bt_vec_append(&job->spans, &within, sizeof within);
+            own.count++;
+            row += within.count;
         }
     }
-    bt_vec_append(&job->shares, &share, sizeof share);
+    bt_vec_append(&job->files, &own, sizeof own);
 }
 
 batten_status bt_read_spans(const batten_dataset *dataset, const bt_fields *fields,
@@ -177,13 +180,13 @@ batten_status bt_read_spans(const batten_dataset *dataset, const bt_fields *fiel
                             batten_error *err) {
     if (count == 0) return BATTEN_OK;
     spans_read job = {.dataset = dataset, .fields = fields, .is_scan = is_scan};
-    share_out(&job, spans, count);
-    batten_status status = job.spans.failed || job.shares.failed
-                               ? bt_no_memory(err)
-                               : bt_collect_tasks(dataset->access.options.threads,
-                                                  BT_VEC_COUNT(&job.shares, fragment_share),
-                                                  read_share, &job, out, err);
-    bt_vec_free(&job.shares);
+    divide_among_files(&job, spans, count);
+    batten_status status =
+        job.spans.failed || job.files.failed
+            ? bt_no_memory(err)
+            : bt_collect_tasks(dataset->access.options.threads,
+                               BT_VEC_COUNT(&job.files, file_spans), read_file, &job, out, err);
+    bt_vec_free(&job.files);
     bt_vec_free(&job.spans);
     return status;
 }
@@ -334,9 +337,9 @@ batten_status batten_dataset_row(const batten_dataset *dataset, int64_t row, bat
     bt_opened file = {0};
     batten_status status;
     BT_TRY_OR_DONE(bt_stride_of((batten_index){.start = row}, dataset->rows, "row", &one, err));
-    BT_TRY_OR_DONE(bt_fragment_open(dataset, bt_fragment_of(dataset, one.start), &file, err));
+    BT_TRY_OR_DONE(bt_open_row(dataset, one.start, &file, err));
     bt_fields all = {.schema = dataset->schema};
-    status = bt_read_row(&file, &all, one.start - file.fragment->first_row, out, err);
+    status = bt_read_row(&file, &all, one.start - file.shift, out, err);
 done:
     bt_opened_release(&file);
     return bt_in_dataset(status, dataset, err);

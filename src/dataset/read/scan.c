@@ -55,12 +55,11 @@ const batten_schema *batten_scanner_schema(const batten_scanner *scanner) {
 static batten_status read_strided(const bt_query *query, bt_stride *rest, bt_array_list *out,
                                   batten_error *err) {
     bt_opened file;
-    BT_TRY(
-        bt_fragment_open(query->dataset, bt_fragment_of(query->dataset, rest->start), &file, err));
-    int64_t row = rest->start - file.fragment->first_row;
-    int64_t batch = bt_reader_batch_of(file.reader, row);
-    int64_t last =
-        rest->step > 0 ? file.reader->row_starts[batch + 1] - 1 : file.reader->row_starts[batch];
+    BT_TRY(bt_open_row(query->dataset, rest->start, &file, err));
+    int64_t row = rest->start;
+    int64_t batch = bt_reader_batch_of(file.reader, row - file.shift);
+    bt_span rows = bt_opened_batch_rows(&file, batch);
+    int64_t last = rest->step > 0 ? bt_span_end(rows) - 1 : rows.start;
     uint64_t row_size;
     batten_status status = bt_fields_row_size(&file, &query->kept, batch, &row_size, err);
     bt_opened_release(&file);

@@ -123,7 +123,7 @@ static batten_status use_altered(const bt_vec *plain, size_t size, size_t positi
 static void try_each_alteration(uint8_t *bytes, size_t size, const batten_filesystem *files) {
     bt_vec plain = unseal(bytes, size);
     assert_ok(use_altered(&plain, plain.size, 0, plain.data[0], files));
-    assert_fails(use_altered(&plain, plain.size, AT_VERSION, 2, files), BATTEN_UNSUPPORTED,
+    assert_fails(use_altered(&plain, plain.size, AT_VERSION, 3, files), BATTEN_UNSUPPORTED,
                  "later Batten");
     uint64_t seed = size;
     for (size_t at = HEADER_SIZE; at < plain.size; at++) {
