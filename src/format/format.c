@@ -4,8 +4,8 @@
 
 #include "ipc/inspect.h"
 #include "ipc/ipc.h"
-#include "parquet/encoder.h"
 #include "parquet/read/open.h"
+#include "parquet/write/encoder.h"
 
 const uint8_t bt_marker[BT_MARKER_SIZE] = {0xFF, 0xFF, 0xFF, 0xFF, 0, 0, 0, 0};
 
@@ -43,6 +43,17 @@ batten_status bt_encoder_resume(const bt_reader *reader, const bt_encode_options
         return bt_ipc_encoder_resume(reader, options, out, batches_end, err);
     *batches_end = reader->source->size;
     return bt_parquet_encoder_resume(reader, options, out, err);
+}
+
+batten_status bt_encoder_for_edit(const bt_reader *source, const batten_schema *schema,
+                                  const bt_encode_options *options, bool is_in_place,
+                                  bt_encoder **out, batten_error *err) {
+    if (source->format == BATTEN_FORMAT_PARQUET) {
+        return bt_parquet_encoder_for_edit(source, schema, options, is_in_place,
+                                           &bt_arrow_schema_codec, out, err);
+    }
+    BT_ASSERT(!is_in_place);
+    return bt_ipc_encoder_for_edit(source, schema, options, out, err);
 }
 
 batten_status bt_check_nothing_follows(const bt_reader *reader, batten_error *err) {

@@ -45,6 +45,13 @@ batten_status bt_encoder_new(batten_format format, const batten_schema *schema,
 batten_status bt_encoder_resume(const bt_reader *reader, const bt_encode_options *options,
                                 bt_encoder **out, uint64_t *batches_end, batten_error *err);
 
+/* An encoder, with no batches yet, for the source's rows under `schema`. It can carry over what
+ * does not change. If `is_in_place`, which only Parquet allows, that stays where it is in the
+ * source's file. `*out` stays NULL where the source's layout is of no use to the new schema. */
+batten_status bt_encoder_for_edit(const bt_reader *source, const batten_schema *schema,
+                                  const bt_encode_options *options, bool is_in_place,
+                                  bt_encoder **out, batten_error *err);
+
 /* BATTEN_UNSUPPORTED if another stream follows the reader's, since any change would destroy it. */
 batten_status bt_check_nothing_follows(const bt_reader *reader, batten_error *err);
 /* BATTEN_UNSUPPORTED if a column would lose its type by being read and written again. */

@@ -11,9 +11,11 @@
 #define BT_FORMAT_API_ENCODER_H
 
 #include "array/array.h"
+#include "format_api/terms.h"
 #include "io/sink.h"
 
 typedef struct bt_encoder bt_encoder;
+typedef struct bt_reader bt_reader;
 
 typedef struct bt_encode_options {
     batten_compression compression;
@@ -23,6 +25,9 @@ typedef struct bt_encode_options {
      * that. Otherwise the file must be whole after every batch, and an IPC schema has no
      * dictionaries. */
     bool is_whole;
+    /* What the file stores as its history (history.h). With NULL data, a file that is continued
+     * keeps its own. It is borrowed until the header is written. */
+    batten_bytes history;
 } bt_encode_options;
 
 enum { BT_MAX_FILLER_SIZE = 16 };
@@ -49,6 +54,17 @@ typedef struct bt_encoder_ops {
      * terminator, themselves included, and returns their number. `gap` is at least 64. */
     size_t (*footer_filler)(const bt_encoder *encoder, uint64_t gap,
                             uint8_t out[BT_MAX_FILLER_SIZE]);
+
+    /* For an encoder that has `recoded`: adds a batch of `source` without decoding it. The chunks
+     * hold the batch's rows of the fields in `recoded`, which are encoded anew. If `*is_carried`
+     * stays false, nothing was written and the whole batch must be encoded instead. */
+    batten_status (*carry_batch)(bt_encoder *encoder, const bt_reader *source, int64_t batch,
+                                 batten_array *const *chunks, size_t count, bt_sink *sink,
+                                 bool *is_carried, batten_error *err);
+
+    /* For an edit in place: these two enclose all that it writes, and record it for recovery. */
+    batten_status (*begin_edit)(bt_encoder *encoder, bt_sink *sink, batten_error *err);
+    batten_status (*end_edit)(bt_encoder *encoder, bt_sink *sink, batten_error *err);
 } bt_encoder_ops;
 
 /* The first member of each format's own encoder. Ends with bt_release(). */
@@ -61,7 +77,20 @@ struct bt_encoder {
     bt_vec closing; /* The same for the encoder's whole life. */
     int64_t batch_count;
     int64_t row_count;
+
+    /* The caller sets these two. The next batch states its part of the terms, which are borrowed,
+     * and that it holds `commits` commits. With 0 commits it states nothing. */
+    const bt_terms *terms;
+    int64_t commits;
+
+    /* For an edit: a struct of those fields of `schema` that cannot be carried over from the source
+     * as they are stored. NULL if no batch can be carried. */
+    batten_schema *recoded;
 };
+
+/* Appends what the next batch, of `rows` rows, states of its terms. That may be nothing. */
+batten_status bt_encoder_print_terms(const bt_encoder *encoder, int64_t rows, bt_vec *out,
+                                     batten_error *err);
 
 /* For a format's destructor: ends the members above, set or not. */
 void bt_encoder_end(bt_encoder *encoder);

@@ -34,3 +34,11 @@ static batten_status put_in_vec(bt_sink *sink, const batten_bytes *parts, size_t
 bt_sink bt_sink_to_vec(bt_vec *vec) {
     return (bt_sink){put_in_vec, vec, 0};
 }
+
+batten_status bt_sink_write_vec(bt_sink *sink, bt_vec *bytes, batten_error *err) {
+    batten_bytes part = bt_vec_bytes(bytes);
+    batten_status status = bt_vec_check(bytes, err);
+    if (status == BATTEN_OK) status = bt_sink_write(sink, &part, 1, err);
+    bt_vec_free(bytes);
+    return status;
+}

@@ -24,6 +24,9 @@ static inline batten_status bt_sink_write(bt_sink *sink, const batten_bytes *par
     return BATTEN_OK;
 }
 
+/* Writes the vec's bytes unless it has failed, and frees it. */
+batten_status bt_sink_write_vec(bt_sink *sink, bt_vec *bytes, batten_error *err);
+
 /* Corrects a header whose values changed while they were written. */
 batten_status bt_sink_overwrite(bt_sink *sink, uint64_t offset, batten_bytes bytes,
                                 batten_error *err);

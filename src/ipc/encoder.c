@@ -1,4 +1,5 @@
 #include "array/take.h"
+#include "array/trim.h"
 #include "ipc/ipc.h"
 #include "ipc/schema.h"
 #include "ipc/walk.h"
@@ -21,40 +22,85 @@ static batten_status write_header(bt_encoder *base, bt_sink *sink, batten_error 
     static const uint8_t magic[BT_IPC_MAGIC_SIZE] = BT_IPC_MAGIC;
     bt_vec header = {0};
     if (base->format == BATTEN_FORMAT_ARROW) bt_vec_append(&header, magic, sizeof magic);
-    batten_status status =
-        bt_ipc_write_schema_header(base->schema, sink->position + header.size, &header, err);
+    batten_status status = bt_ipc_write_schema_header(base->schema, base->options.history,
+                                                      sink->position + header.size, &header, err);
     batten_bytes part = bt_vec_bytes(&header);
     if (status == BATTEN_OK) status = bt_sink_write(sink, &part, 1, err);
     bt_vec_free(&header);
     return status;
 }
 
+/* Lists a batch that has been written. */
+static batten_status add_entry(bt_encoder *base, bt_ipc_block block, int64_t rows,
+                               batten_error *err) {
+    if (base->format == BATTEN_FORMAT_ARROW) bt_vec_append(&base->entries, &block, sizeof block);
+    if (base->entries.failed) {
+        base->entries.failed = false; /* The encoder stays usable. */
+        return bt_no_memory(err);
+    }
+    base->batch_count++;
+    base->row_count += rows;
+    return BATTEN_OK;
+}
+
 static batten_status write_batch(bt_encoder *base, batten_array *const *chunks, size_t count,
                                  bt_sink *sink, batten_error *err) {
     ipc_encoder *encoder = (ipc_encoder *)base;
     bt_ipc_output output = output_to(encoder, sink);
-    bool is_listed = base->format == BATTEN_FORMAT_ARROW;
     batten_array *joined = NULL, *rows = NULL;
+    bt_vec terms = {0};
     bt_ipc_block block;
     batten_status status;
     BT_TRY_OR_DONE(bt_array_concat(base->schema, chunks, count, &joined, err));
     BT_TRY_OR_DONE(bt_array_trim(joined, (bt_span){0, joined->length}, &rows, err));
     if (rows->null_count > 0)
         BT_TRY_OR_DONE(bt_fail(err, BATTEN_SCHEMA, "a whole row cannot be null"));
-    if (is_listed && !bt_vec_reserve(&base->entries, sizeof block)) {
-        base->entries.failed = false; /* The encoder stays usable. */
-        BT_TRY_OR_DONE(bt_no_memory(err));
-    }
-    bt_ipc_message message = {.kind = BT_IPC_RECORD_BATCH, .length = rows->length};
+    BT_TRY_OR_DONE(bt_encoder_print_terms(base, rows->length, &terms, err));
+    bt_ipc_message message = {
+        .kind = BT_IPC_RECORD_BATCH, .length = rows->length, .lineage = bt_vec_bytes(&terms)};
     BT_TRY_OR_DONE(bt_ipc_write_message(&output, message, &encoder->layout->columns, rows->children,
                                         &block, err));
-    if (is_listed) bt_vec_append(&base->entries, &block, sizeof block);
-    base->batch_count++;
-    base->row_count += rows->length;
+    status = add_entry(base, block, rows->length, err);
 done:
+    bt_vec_free(&terms);
     batten_array_release(rows);
     batten_array_release(joined);
     return status;
+}
+
+/* The body is copied, and gets a new header, whose padding depends on where it lies. Only a body
+ * with a checksum is, since decoding is the one check that another library's batch gets. */
+static batten_status carry_batch(bt_encoder *base, const bt_reader *source, int64_t batch,
+                                 batten_array *const *chunks, size_t count, bt_sink *sink,
+                                 bool *is_carried, batten_error *err) {
+    (void)chunks, (void)count;
+    const bt_ipc_reader *reader = (const bt_ipc_reader *)source;
+    bt_ipc_block block = bt_ipc_batch_block(reader, batch);
+    bt_buffer old_header, body = {0};
+    bt_vec terms = {0}, header = {0};
+    bt_ipc_message message;
+    batten_status status;
+    BT_TRY_OR_DONE(
+        bt_ipc_get_header(reader, block, BT_IPC_RECORD_BATCH, false, &old_header, &message, err));
+    if (!message.has_checksum) goto done;
+    bt_extent extent = {(uint64_t)(block.offset + block.header_size), message.body_size};
+    BT_TRY_OR_DONE(bt_source_get(source->source, extent, &body, err));
+    BT_TRY_OR_DONE(bt_ipc_check_body(&message, bt_buffer_bytes(&body), err));
+    BT_TRY_OR_DONE(bt_encoder_print_terms(base, message.length, &terms, err));
+    message.lineage = bt_vec_bytes(&terms);
+    BT_TRY_OR_DONE(bt_ipc_write_batch_header(&message, sink->position, &header, err));
+    bt_ipc_block copy = bt_ipc_block_of(&message, sink->position, header.size);
+    batten_bytes parts[] = {bt_vec_bytes(&header), bt_buffer_bytes(&body)};
+    BT_TRY_OR_DONE(bt_sink_write(sink, parts, BT_COUNT_OF(parts), err));
+    bt_source_forget(source->source, extent);
+    status = add_entry(base, copy, message.length, err);
+    *is_carried = true;
+done:
+    bt_vec_free(&header);
+    bt_vec_free(&terms);
+    bt_buffer_release(&body);
+    bt_buffer_release(&old_header);
+    return bt_ipc_in_message(status, BT_IPC_RECORD_BATCH, batch, block.offset, err);
 }
 
 static batten_status finish(bt_encoder *base, bt_sink *sink, batten_error *err) {
@@ -81,8 +127,10 @@ static void footer_head(const bt_encoder *base, int64_t batch_count, int64_t row
     bt_vec_append(out, &count, sizeof count);
 }
 
-static const bt_encoder_ops file_ops = {write_header, write_batch, finish, footer_head};
-static const bt_encoder_ops stream_ops = {write_header, write_batch, finish};
+static const bt_encoder_ops file_ops = {write_header, write_batch, finish, footer_head,
+                                        .carry_batch = carry_batch};
+static const bt_encoder_ops stream_ops = {write_header, write_batch, finish,
+                                          .carry_batch = carry_batch};
 
 static void destroy_encoder(void *object) {
     ipc_encoder *encoder = object;
@@ -142,6 +190,52 @@ batten_status bt_ipc_encoder_new(batten_format format, const batten_schema *sche
     return make_encoder(format, schema, options, &(bt_vec){0}, out, err);
 }
 
+/* The footer's own metadata, which a stream lacks. */
+static batten_status read_footer_pairs(const bt_reader *reader, bt_vec *pairs, batten_error *err) {
+    if (reader->format != BATTEN_FORMAT_ARROW) return BATTEN_OK;
+    bt_flat footer = {bt_buffer_bytes(&reader->footer)};
+    return bt_ipc_pairs_read(bt_flat_root(&footer), BT_FOOTER_METADATA, pairs, err);
+}
+
+/* Unless the caller names a codec, an edited file stays compressed as its first batch is. */
+static batten_status adopt_codec(ipc_encoder *encoder, const bt_ipc_reader *source,
+                                 batten_error *err) {
+    if (encoder->base.options.compression != BATTEN_COMPRESSION_AUTO ||
+        source->base.batch_count == 0) {
+        return BATTEN_OK;
+    }
+    bt_ipc_block block = bt_ipc_batch_block(source, 0);
+    bt_buffer header;
+    bt_ipc_message message;
+    batten_status status =
+        bt_ipc_get_header(source, block, BT_IPC_RECORD_BATCH, false, &header, &message, err);
+    if (status == BATTEN_OK) encoder->codec = message.codec;
+    bt_buffer_release(&header);
+    return bt_is_fault(status) ? BATTEN_OK : status;
+}
+
+batten_status bt_ipc_encoder_for_edit(const bt_reader *source, const batten_schema *schema,
+                                      const bt_encode_options *options, bt_encoder **out,
+                                      batten_error *err) {
+    *out = NULL;
+    const bt_ipc_reader *reader = (const bt_ipc_reader *)source;
+    bt_encode_options whole = *options;
+    whole.is_whole = true;
+    bt_vec pairs = {0};
+    bt_encoder *encoder = NULL;
+    batten_status status;
+    BT_TRY_OR_DONE(read_footer_pairs(source, &pairs, err));
+    BT_TRY_OR_DONE(make_encoder(source->format, schema, &whole, &pairs, &encoder, err));
+    BT_TRY_OR_DONE(adopt_codec((ipc_encoder *)encoder, reader, err));
+    if (bt_schema_same_type(schema, source->schema) && reader->layout->dictionary_count == 0)
+        BT_TRY_OR_DONE(bt_schema_with_children(schema, NULL, 0, &encoder->recoded, err));
+    *out = bt_retain(encoder);
+done:
+    bt_release(encoder);
+    bt_vec_free(&pairs);
+    return status;
+}
+
 /* Where the embedded stream's batches start, or 0 if it does not start as a current one does. */
 static batten_status find_first_batch(const bt_ipc_reader *reader, uint64_t *out,
                                       batten_error *err) {
@@ -190,12 +284,10 @@ batten_status bt_ipc_encoder_resume(const bt_reader *base, const bt_encode_optio
     BT_TRY(find_end(reader, marker_at, err));
     if (*marker_at == 0) return BATTEN_OK;
 
-    bt_flat footer = {bt_buffer_bytes(&base->footer)};
     bt_vec pairs = {0};
     bt_encoder *encoder = NULL;
     batten_status status;
-    if (is_file)
-        BT_TRY_OR_DONE(bt_ipc_pairs_read(bt_flat_root(&footer), BT_FOOTER_METADATA, &pairs, err));
+    BT_TRY_OR_DONE(read_footer_pairs(base, &pairs, err));
     BT_TRY_OR_DONE(make_encoder(base->format, base->schema, options, &pairs, &encoder, err));
     if (is_file) bt_vec_append(&encoder->entries, reader->blocks.data, reader->blocks.size);
     BT_TRY_OR_DONE(bt_vec_check(&encoder->entries, err));

@@ -19,6 +19,11 @@ batten_status bt_ipc_encoder_new(batten_format format, const batten_schema *sche
 batten_status bt_ipc_encoder_resume(const bt_reader *base, const bt_encode_options *options,
                                     bt_encoder **out, uint64_t *marker_at, batten_error *err);
 
+/* As bt_encoder_for_edit(). Batches are carried only if no type changes. */
+batten_status bt_ipc_encoder_for_edit(const bt_reader *source, const batten_schema *schema,
+                                      const bt_encode_options *options, bt_encoder **out,
+                                      batten_error *err);
+
 /* A schema as one framed IPC message, and back. */
 batten_status bt_ipc_schema_encode(const batten_schema *schema, bt_vec *out, batten_error *err);
 batten_status bt_ipc_schema_decode(batten_bytes message, batten_schema **out, batten_error *err);

@@ -1,6 +1,7 @@
 #include "ipc/message.h"
 
 #include "codec/checksum.h"
+#include "format_api/history.h"
 #include "ipc/ipc.h"
 #include "ipc/schema.h"
 
@@ -35,15 +36,24 @@ static uint64_t metadata_digest(batten_bytes metadata, size_t digits_at) {
                    bt_hash(metadata.data, digits_at, 0));
 }
 
-/* Empty unless Batten's checksum is there. */
-static batten_bytes checksum_text(bt_flat_table root) {
+/* Batten's own pairs have fixed places in the custom metadata. */
+enum { CHECKSUM_PAIR, LINEAGE_PAIR };
+
+static const char *lineage_key(bt_ipc_kind kind) {
+    return kind == BT_IPC_SCHEMA ? BT_HISTORY_KEY : BT_TERMS_KEY;
+}
+
+/* Empty unless the pair at `index` has this key. */
+static batten_bytes own_value(bt_flat_table root, size_t index, const char *key) {
     bt_flat_vector pairs = bt_flat_tables(root, BT_MESSAGE_METADATA);
-    if (pairs.count == 0) return (batten_bytes){0};
-    bt_flat_table pair = bt_flat_table_at(root.flat, pairs, 0);
-    if (!bt_bytes_equal(bt_flat_string(pair, BT_PAIR_KEY), bt_text(CHECKSUM_KEY))) {
-        return (batten_bytes){0};
-    }
+    if (pairs.count <= index) return (batten_bytes){0};
+    bt_flat_table pair = bt_flat_table_at(root.flat, pairs, index);
+    if (!bt_bytes_equal(bt_flat_string(pair, BT_PAIR_KEY), bt_text(key))) return (batten_bytes){0};
     return bt_flat_string(pair, BT_PAIR_VALUE);
+}
+
+static batten_bytes checksum_text(bt_flat_table root) {
+    return own_value(root, CHECKSUM_PAIR, CHECKSUM_KEY);
 }
 
 static batten_status read_checksum(bt_flat_table root, bt_ipc_message *out, batten_error *err) {
@@ -185,6 +195,7 @@ batten_status bt_ipc_message_parse(batten_bytes metadata, bt_ipc_message *out, b
     }
     out->kind = (bt_ipc_kind)kind;
     out->body_size = (uint64_t)body_size;
+    if (out->has_checksum) out->lineage = own_value(root, LINEAGE_PAIR, lineage_key(out->kind));
     return kind == BT_IPC_SCHEMA ? BATTEN_OK : parse_batch(root, out, err);
 }
 
@@ -232,7 +243,12 @@ static bt_flat_link begin_header(header_writer *writer, const bt_ipc_message *me
 static size_t add_checksum(header_writer *writer) {
     bt_flat_builder *builder = &writer->builder;
     batten_bytes buffer_digests = writer->message->buffer_digests;
-    bt_flat_link pair = bt_flat_add_links(builder, writer->slots[BT_MESSAGE_METADATA].link, 1);
+    batten_key_value lineage = {bt_text(lineage_key(writer->message->kind)),
+                                writer->message->lineage};
+    bt_flat_link pair = bt_flat_add_links(builder, writer->slots[BT_MESSAGE_METADATA].link,
+                                          lineage.value.size > 0 ? 2 : 1);
+    if (lineage.value.size > 0)
+        bt_ipc_pair_write(builder, bt_flat_nth_link(pair, LINEAGE_PAIR), lineage);
     size_t text_at = bt_ipc_pair_write(builder, pair, (batten_key_value){bt_text(CHECKSUM_KEY)});
     size_t text_size = buffer_digests.size + 2 * DIGEST_DIGITS;
     bt_vec_append_zeros(builder->vec, text_size); /* The empty value grows in place. */
@@ -268,17 +284,19 @@ static batten_status end_header(header_writer *writer, uint64_t position, batten
 }
 
 static batten_status write_schema(const batten_schema *schema, bool with_checksum,
-                                  uint64_t position, bt_vec *out, batten_error *err) {
-    bt_ipc_message message = {.kind = BT_IPC_SCHEMA, .body_digest = bt_hash("", 0, 0)};
+                                  batten_bytes history, uint64_t position, bt_vec *out,
+                                  batten_error *err) {
+    bt_ipc_message message = {
+        .kind = BT_IPC_SCHEMA, .body_digest = bt_hash("", 0, 0), .lineage = history};
     header_writer writer;
     bt_flat_link table = begin_header(&writer, &message, with_checksum, out);
     BT_TRY(bt_ipc_schema_write(&writer.builder, table, schema, err));
     return end_header(&writer, position, err);
 }
 
-batten_status bt_ipc_write_schema_header(const batten_schema *schema, uint64_t position,
-                                         bt_vec *out, batten_error *err) {
-    return write_schema(schema, true, position, out, err);
+batten_status bt_ipc_write_schema_header(const batten_schema *schema, batten_bytes history,
+                                         uint64_t position, bt_vec *out, batten_error *err) {
+    return write_schema(schema, true, history, position, out, err);
 }
 
 static void add_vector(bt_flat_builder *builder, bt_flat_slot slot, bt_flat_vector vector,
@@ -323,7 +341,7 @@ batten_status bt_ipc_write_batch_header(const bt_ipc_message *message, uint64_t 
 }
 
 batten_status bt_ipc_schema_encode(const batten_schema *schema, bt_vec *out, batten_error *err) {
-    return write_schema(schema, false, 0, out, err);
+    return write_schema(schema, false, (batten_bytes){0}, 0, out, err);
 }
 
 batten_status bt_ipc_schema_decode(batten_bytes message, batten_schema **out, batten_error *err) {

@@ -42,6 +42,8 @@ typedef struct bt_ipc_message {
     bool has_checksum;
     uint64_t body_digest;
     batten_bytes buffer_digests; /* Text; empty unless the body is compressed. */
+    /* In a message with a checksum: a batch's terms, or in a schema the file's history. */
+    batten_bytes lineage;
 } bt_ipc_message;
 
 /* `metadata` includes the padding. If it carries a checksum, it is checked. */
@@ -62,8 +64,8 @@ batten_status bt_ipc_check_buffer(const bt_ipc_message *message, size_t index, b
 uint64_t bt_ipc_message_digest(const bt_ipc_message *message);
 
 /* Each appends a header that ends where the body is aligned, if it starts at `position`. */
-batten_status bt_ipc_write_schema_header(const batten_schema *schema, uint64_t position,
-                                         bt_vec *out, batten_error *err);
+batten_status bt_ipc_write_schema_header(const batten_schema *schema, batten_bytes history,
+                                         uint64_t position, bt_vec *out, batten_error *err);
 /* Ignores `metadata`, `version` and `has_checksum`. */
 batten_status bt_ipc_write_batch_header(const bt_ipc_message *message, uint64_t position,
                                         bt_vec *out, batten_error *err);

@@ -60,6 +60,40 @@ static batten_status fingerprint(const bt_reader *base, int64_t batch, uint64_t 
     return bt_ipc_in_message(status, BT_IPC_RECORD_BATCH, batch, block.offset, err);
 }
 
+static batten_status terms(const bt_reader *base, int64_t batch, bt_vec *out, batten_error *err) {
+    const bt_ipc_reader *reader = (const bt_ipc_reader *)base;
+    bt_ipc_block block = bt_ipc_batch_block(reader, batch);
+    bt_buffer header;
+    bt_ipc_message message;
+    batten_status status =
+        bt_ipc_get_header(reader, block, BT_IPC_RECORD_BATCH, false, &header, &message, err);
+    if (status == BATTEN_OK) bt_vec_append(out, message.lineage.data, message.lineage.size);
+    bt_buffer_release(&header);
+    return bt_ipc_in_message(status, BT_IPC_RECORD_BATCH, batch, block.offset, err);
+}
+
+/* The history is in the schema message. Another library's file need not even start with one. */
+static batten_status history(const bt_reader *base, bt_vec *out, batten_error *err) {
+    uint64_t start = base->format == BATTEN_FORMAT_ARROW ? BT_IPC_MAGIC_SIZE : 0;
+    uint8_t prefix[BT_IPC_PREFIX_SIZE];
+    if (!bt_fits(start, sizeof prefix, base->source->size)) return BATTEN_OK;
+    BT_TRY(bt_file_read(base->source->file, start, prefix, sizeof prefix, err));
+    int64_t size = BT_IPC_PREFIX_SIZE + (int64_t)bt_load_u32(prefix + sizeof(uint32_t));
+    if (bt_load_u32(prefix) != BT_IPC_CONTINUATION || size > INT32_MAX ||
+        !bt_fits(start, (uint64_t)size, base->source->size)) {
+        return BATTEN_OK;
+    }
+    bt_buffer header;
+    bt_ipc_message message;
+    batten_error fault;
+    bt_ipc_block block = {.offset = (int64_t)start, .header_size = (int32_t)size};
+    batten_status status = bt_ipc_get_header((const bt_ipc_reader *)base, block, BT_IPC_SCHEMA,
+                                             false, &header, &message, &fault);
+    if (status == BATTEN_OK) bt_vec_append(out, message.lineage.data, message.lineage.size);
+    bt_buffer_release(&header);
+    return bt_is_fault(status) ? BATTEN_OK : bt_pass_on(status, &fault, err);
+}
+
 static batten_status extent(const bt_reader *base, int64_t batch, bt_extent *out,
                             batten_error *err) {
     (void)err;
@@ -71,6 +105,8 @@ static const bt_reader_ops ops = {
     .read = bt_ipc_read,
     .estimate_size = bt_ipc_estimate_size,
     .fingerprint = fingerprint,
+    .terms = terms,
+    .history = history,
     .extent = extent,
     .describe = bt_ipc_describe,
 };

@@ -4,8 +4,9 @@
 #include <stdlib.h>
 
 #include "codec/base64.h"
+#include "format_api/history.h"
 #include "parquet/metadata.h"
-#include "type/meaning.h"
+#include "type/class.h"
 #include "type/uuid.h"
 
 typedef struct linker {
@@ -98,7 +99,7 @@ static const char *implied_extension(const bt_pq_node *node, const batten_schema
     if (node->logical.kind == BT_PQ_LOGICAL_JSON && bt_is_string(plan->type)) return "arrow.json";
     bool is_uuid =
         node->logical.kind == BT_PQ_LOGICAL_UUID && plan->type == BATTEN_TYPE_FIXED_BINARY;
-    return is_uuid ? BT_UUID_EXTENSION : NULL;
+    return is_uuid ? bt_extension_name(BT_EXTENSION_UUID) : NULL;
 }
 
 static batten_status make_schema(const bt_pq_node *node, batten_schema plan,
@@ -359,7 +360,8 @@ static batten_status collect_user_metadata(const bt_pq_metadata *metadata,
     size_t count = metadata->pair_count;
     for (size_t i = 0; i < count; i++) {
         const batten_key_value *pair = &metadata->pairs[i];
-        if (!has_key(pair, BT_PQ_ARROW_SCHEMA_KEY)) bt_vec_append(out, pair, sizeof *pair);
+        if (!has_key(pair, BT_PQ_ARROW_SCHEMA_KEY) && !has_key(pair, BT_HISTORY_KEY))
+            bt_vec_append(out, pair, sizeof *pair);
     }
     if (!origin || origin->metadata_count == 0) return bt_vec_check(out, err);
     batten_key_value *sorted = bt_alloc_zeroed(count, sizeof *sorted);

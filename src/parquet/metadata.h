@@ -117,6 +117,7 @@ typedef struct bt_pq_chunk {
     bt_pq_statistics statistics;
     bool is_elsewhere;   /* It names another file, as the entries of a `_metadata` summary do. */
     batten_bytes digest; /* Under BT_PQ_DIGEST_KEY. */
+    batten_bytes terms;  /* Under BT_TERMS_KEY. */
 } bt_pq_chunk;
 
 batten_status bt_pq_chunk_parse(const bt_pq_metadata *metadata, size_t row_group, size_t column,

@@ -186,3 +186,16 @@ bool bt_thrift_next_known(bt_thrift *in, bt_thrift_field *field, const bt_thrift
     }
     return false;
 }
+
+batten_key_value bt_thrift_pair(bt_thrift *in) {
+    static const bt_thrift_type types[] = {[1] = BT_THRIFT_BINARY, [2] = BT_THRIFT_BINARY};
+    batten_key_value pair = {0};
+    BT_THRIFT_FOR_KNOWN(in, field, types) {
+        switch (field.id) {
+        case 1: pair.key = bt_thrift_binary(in, field.type); break;
+        case 2: pair.value = bt_thrift_binary(in, field.type); break;
+        default: break;
+        }
+    }
+    return pair;
+}

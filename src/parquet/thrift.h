@@ -128,6 +128,9 @@ bool bt_thrift_suits(const bt_thrift *in, bt_thrift_type type, bt_thrift_type wa
     for (bt_thrift_field field = {0};                                                              \
          bt_thrift_next_known(in, &(field), types, BT_COUNT_OF(types));)
 
+/* Reads a KeyValue struct. A key or value that is absent has NULL data. */
+batten_key_value bt_thrift_pair(bt_thrift *in);
+
 /* Passes over a field's value. */
 void bt_thrift_skip(bt_thrift *in, bt_thrift_type type);
 /* The same, and lends the bytes passed. */

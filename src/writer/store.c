@@ -3,7 +3,7 @@
 #include <errno.h>
 #include <inttypes.h>
 
-#include "parquet/encoder.h"
+#include "parquet/write/encoder.h"
 #include "writer/object_store.h"
 #include "writer/partition.h"
 

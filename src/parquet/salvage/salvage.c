@@ -87,7 +87,7 @@ static batten_status make_footer(const salvager *state, bt_buffer *out, batten_e
     bt_pqw_opening opening = {0};
     bt_vec closing = {0}, footer = {0};
     batten_status status;
-    BT_TRY_OR_DONE(bt_pqw_split_footer(&state->model, &opening, &closing, err));
+    BT_TRY_OR_DONE(bt_pqw_split_footer(&state->model, (batten_bytes){0}, &opening, &closing, err));
     bt_pqw_put_footer_head(&opening, state->group_count, state->row_count, &footer);
     bt_vec_append(&footer, state->entries.data, state->entries.size);
     bt_vec_append(&footer, closing.data, closing.size);

@@ -2,7 +2,11 @@
  * left out. */
 #include "parquet/write/entry.h"
 
+#include <inttypes.h>
+#include <stdio.h>
+
 #include "codec/checksum.h"
+#include "format_api/terms.h"
 #include "parquet/write/thrift_writer.h"
 
 enum { META_DATA_FIELD = 3 };
@@ -174,14 +178,22 @@ static uint64_t digest_of(const bt_pqw_row_group *group) {
     return digest;
 }
 
-static void put_digest(bt_thrift_writer *metadata, uint64_t digest) {
-    uint8_t text[16];
-    for (size_t i = sizeof text; i-- > 0; digest >>= 4) {
-        text[i] = (uint8_t)"0123456789abcdef"[digest & 15];
+size_t bt_pqw_put_own_pairs(const uint64_t *digest, batten_bytes terms, bt_vec *out) {
+    if (out && digest) {
+        char text[sizeof "0123456789abcdef"];
+        (void)snprintf(text, sizeof text, "%016" PRIx64, *digest);
+        bt_thrift_put_pair(out, (batten_key_value){bt_text(BT_PQ_DIGEST_KEY), bt_text(text)});
     }
-    bt_thrift_put_list(metadata, 8, BT_THRIFT_STRUCT, 1);
-    bt_thrift_put_pair(metadata->out,
-                       (batten_key_value){bt_text(BT_PQ_DIGEST_KEY), {text, sizeof text}});
+    if (out && terms.size > 0)
+        bt_thrift_put_pair(out, (batten_key_value){bt_text(BT_TERMS_KEY), terms});
+    return (size_t)(digest != NULL) + (terms.size > 0);
+}
+
+static void put_pairs(bt_thrift_writer *metadata, const bt_pqw_row_group *group) {
+    uint64_t digest = digest_of(group);
+    bt_thrift_put_list(metadata, 8, BT_THRIFT_STRUCT,
+                       bt_pqw_put_own_pairs(&digest, group->terms, NULL));
+    bt_pqw_put_own_pairs(&digest, group->terms, metadata->out);
 }
 
 static void put_metadata(bt_thrift_writer *to, const bt_pqw_row_group *group,
@@ -197,7 +209,7 @@ static void put_metadata(bt_thrift_writer *to, const bt_pqw_row_group *group,
     bt_thrift_put_i64(&metadata, 5, sum->levels);
     bt_thrift_put_i64(&metadata, 6, sum->uncompressed_size);
     bt_thrift_put_i64(&metadata, 7, sum->compressed_size);
-    if (chunk == group->chunks) put_digest(&metadata, digest_of(group));
+    if (chunk == group->chunks) put_pairs(&metadata, group);
     bt_thrift_put_i64(&metadata, 9, (int64_t)bt_pqw_page_at(chunk, first_data_page)->offset);
     if (first_data_page > 0) {
         bt_thrift_put_i64(&metadata, 11, (int64_t)bt_pqw_page_at(chunk, 0)->offset);

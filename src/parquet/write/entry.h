@@ -20,7 +20,12 @@ typedef struct bt_pqw_row_group {
     int32_t ordinal; /* Negative for none. */
     /* A chunk with one page then gets no column index, which would only repeat its statistics. */
     bool skips_single_page_index;
+    batten_bytes terms; /* May be empty. */
 } bt_pqw_row_group;
+
+/* Appends Batten's own KeyValues for a row group's first chunk, and returns their number. A digest
+ * of NULL, and empty terms, are left out. With `out` NULL it only counts them. */
+size_t bt_pqw_put_own_pairs(const uint64_t *digest, batten_bytes terms, bt_vec *out);
 
 batten_status bt_pqw_pending_add(bt_pqw_pending *pending, const bt_pqw_row_group *group,
                                  batten_error *err);

@@ -1,23 +1,42 @@
 #include "parquet/write/footer.h"
 
+#include "format_api/history.h"
 #include "parquet/write/thrift_writer.h"
 
 enum {
     ROW_COUNT_FIELD = 3,
     ROW_GROUPS_FIELD = 4,
+    PAIRS_FIELD = 5,
     /* The filler adds up to two fields after the closing's last one, and ids end at 32,767. */
     LAST_CLOSING_ID = INT16_MAX - 2 * BT_THRIFT_MAX_ID_DELTA
 };
 /* pyarrow refuses a binary field of 100 MB. */
 #define LARGEST_FILLER (64 * BT_MIB - 1)
 
-batten_status bt_pqw_split_footer(const bt_pq_metadata *file, bt_pqw_opening *opening,
-                                  bt_vec *closing, batten_error *err) {
+static bool is_history(const batten_key_value *pair) {
+    return bt_bytes_equal(pair->key, bt_text(BT_HISTORY_KEY));
+}
+
+static void put_pairs(bt_thrift_writer *to, const bt_pq_metadata *file, batten_bytes history) {
+    size_t count = history.size > 0;
+    for (size_t i = 0; i < file->pair_count; i++) count += !is_history(&file->pairs[i]);
+    bt_thrift_put_list(to, PAIRS_FIELD, BT_THRIFT_STRUCT, count);
+    for (size_t i = 0; i < file->pair_count; i++) {
+        if (!is_history(&file->pairs[i])) bt_thrift_put_pair(to->out, file->pairs[i]);
+    }
+    if (history.size > 0)
+        bt_thrift_put_pair(to->out, (batten_key_value){bt_text(BT_HISTORY_KEY), history});
+}
+
+batten_status bt_pqw_split_footer(const bt_pq_metadata *file, batten_bytes history,
+                                  bt_pqw_opening *opening, bt_vec *closing, batten_error *err) {
     bt_thrift_writer before = bt_thrift_begin(&opening->bytes);
     bt_thrift_writer after = {closing, ROW_GROUPS_FIELD};
+    if (history.data) put_pairs(&after, file, history);
     for (size_t i = 0; i < file->footer_field_count; i++) {
         const bt_pq_footer_field *field = &file->footer_fields[i];
         if (field->id == ROW_COUNT_FIELD || field->id == ROW_GROUPS_FIELD) continue;
+        if (field->id == PAIRS_FIELD && history.data) continue;
         bool closes = field->id > ROW_GROUPS_FIELD && field->id <= LAST_CLOSING_ID;
         bt_thrift_writer *to = closes ? &after : &before;
         bt_thrift_put_field(to, field->id, field->type);
@@ -45,6 +64,12 @@ static size_t store_field_of_size(uint64_t size, uint8_t *out) {
         if (1 + bt_thrift_store_varint(out + 1, size - head) == head) return head;
     }
     return 0;
+}
+
+void bt_pqw_put_empty_footer(const bt_pqw_opening *opening, const bt_vec *closing, bt_vec *out) {
+    bt_pqw_put_footer_head(opening, 0, 0, out);
+    bt_vec_append(out, closing->data, closing->size);
+    bt_vec_append_byte(out, BT_THRIFT_STOP);
 }
 
 size_t bt_pqw_footer_filler(uint64_t gap, uint8_t out[BT_MAX_FILLER_SIZE]) {

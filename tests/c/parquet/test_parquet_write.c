@@ -7,8 +7,8 @@
 #include "base/cpu.h"
 #include "batten/builder.h"
 #include "format/format.h"
-#include "parquet/encoder.h"
 #include "parquet/salvage.h"
+#include "parquet/write/encoder.h"
 #include "parquet/write/statistics.h"
 
 enum { TENSOR_SIZE = 1024 };

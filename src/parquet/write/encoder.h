@@ -1,6 +1,6 @@
 /* Writing Parquet. */
-#ifndef BT_PARQUET_ENCODER_H
-#define BT_PARQUET_ENCODER_H
+#ifndef BT_PARQUET_WRITE_ENCODER_H
+#define BT_PARQUET_WRITE_ENCODER_H
 
 #include "format_api/encoder.h"
 #include "format_api/reader.h"
@@ -17,6 +17,12 @@ batten_status bt_parquet_encoder_new(const batten_schema *schema, const bt_encod
  * groups as entries and the rest of its footer kept. BATTEN_UNSUPPORTED says why it cannot. */
 batten_status bt_parquet_encoder_resume(const bt_reader *reader, const bt_encode_options *options,
                                         bt_encoder **out, batten_error *err);
+
+/* As bt_encoder_for_edit(). The columns that do not change keep the source's physical layout. */
+batten_status bt_parquet_encoder_for_edit(const bt_reader *source, const batten_schema *schema,
+                                          const bt_encode_options *options, bool is_in_place,
+                                          const bt_schema_codec *codec, bt_encoder **out,
+                                          batten_error *err);
 
 /* BATTEN_UNSUPPORTED if the file has an annotation that its Arrow schema does not carry. */
 batten_status bt_parquet_check_rewritable(const bt_reader *reader, batten_error *err);
