@@ -77,24 +77,9 @@ static inline bool bt_array_is_null(const batten_array *array, int64_t index) {
     return !bt_bit(array->validity.data, array->offset + index);
 }
 
-/* Entry `index` of signed integers that are `width` bytes wide. */
-static inline int64_t bt_load_signed(const uint8_t *entries, size_t width, int64_t index) {
-    switch (width) {
-    case 1: return (int8_t)entries[index];
-    case 2: return bt_load_i16(entries + 2 * index);
-    case 4: return bt_load_i32(entries + 4 * index);
-    default: return bt_load_i64(entries + 8 * index);
-    }
-}
-
-/* Stores the low `width` bytes of `value` as entry `index`. */
-static inline void bt_store_integer(uint8_t *entries, size_t width, int64_t index, int64_t value) {
-    switch (width) {
-    case 1: entries[index] = (uint8_t)value; break;
-    case 2: bt_store_u16(entries + 2 * index, (uint16_t)value); break;
-    case 4: bt_store_u32(entries + 4 * index, (uint32_t)value); break;
-    default: bt_store_i64(entries + 8 * index, value);
-    }
+/* Whether it has no value, being empty or all null. As above, only its own validity counts. */
+static inline bool bt_array_is_all_null(const batten_array *array) {
+    return array->null_count == array->length;
 }
 
 /* Copies `count` entries, each with `shift` added. */

@@ -4,6 +4,7 @@
 
 #include "array/dictionary_merger.h"
 #include "array/take_flat.h"
+#include "array/zeros.h"
 
 #define MAX_BLOCK_SIZE ((size_t)INT32_MAX)
 
@@ -12,6 +13,7 @@ typedef struct taking {
     batten_array plan;
     const bt_run *runs;
     size_t run_count;
+    bool has_values; /* If not, the buffers are all zeros, and shared. */
     batten_array **children;
     bt_vec blocks;     /* Of bt_buffer. */
     bt_vec child_runs; /* For the child at hand. */
@@ -23,7 +25,7 @@ typedef struct taking {
     for (const bt_run *(run) = (work)->runs, *runs_end = (run) ? (run) + (work)->run_count : NULL; \
          (run) != runs_end; (run)++)
 
-/* The runs that stand for nothing are null only in a field that may be null. */
+/* A run without an array gives nulls if `may_be_null`, and otherwise zeros or empty values. */
 static batten_status take(const batten_schema *schema, const bt_run *runs, size_t count,
                           bool may_be_null, batten_array **out, batten_error *err);
 
@@ -64,6 +66,11 @@ static batten_status take_validity(taking *work, bool may_be_null) {
     FOR_EACH_RUN(run, work)
     has_nulls |= run->array ? run->array->validity.data != NULL : may_be_null;
     if (!has_nulls || !bt_has_validity(work->plan.schema)) return BATTEN_OK;
+    if (!work->has_values && may_be_null) {
+        work->plan.null_count = work->plan.length;
+        return bt_buffer_of_zeros(bt_bitmap_size(work->plan.length), 1, &work->plan.validity,
+                                  work->err);
+    }
     uint8_t *bits = bt_buffer_new_zeroed(bt_bitmap_size(work->plan.length), &work->plan.validity);
     if (!bits) return bt_no_memory(work->err);
     int64_t at = 0;
@@ -77,6 +84,21 @@ static batten_status take_validity(taking *work, bool may_be_null) {
         at += run->count;
     }
     return BATTEN_OK;
+}
+
+/* The buffers of an array without values, whose lists are all empty. */
+static batten_status share_zeros(taking *work) {
+    batten_array *plan = &work->plan;
+    size_t length = (size_t)plan->length, offset_width = bt_offset_width(plan->schema);
+    bt_layout layout = bt_layout_of(plan->schema);
+    if (offset_width > 0) {
+        size_t count = length + (layout != BT_LAYOUT_LIST_VIEW);
+        BT_TRY(bt_buffer_of_zeros(count, offset_width, &plan->offsets, work->err));
+    }
+    if (layout == BT_LAYOUT_LIST) return BATTEN_OK;
+    if (layout == BT_LAYOUT_BITS)
+        return bt_buffer_of_zeros(bt_bitmap_size(plan->length), 1, &plan->values, work->err);
+    return bt_buffer_of_zeros(length, bt_value_width(plan->schema), &plan->values, work->err);
 }
 
 static batten_status take_bits(taking *work) {
@@ -290,7 +312,9 @@ static batten_status merge_dictionaries(taking *work, bool needs_an_entry) {
             bt_span rows = {run->start, run->count};
             BT_TRY_OR_DONE(
                 bt_dictionary_merge(&merger, run->array->children[0], &mapping, work->err));
-            BT_TRY_OR_DONE(bt_dictionary_remap(run->array, rows, mapping, indices, work->err));
+            if (work->has_values) {
+                BT_TRY_OR_DONE(bt_dictionary_remap(run->array, rows, mapping, indices, work->err));
+            }
         }
         indices += (size_t)run->count * bt_value_width(schema);
     }
@@ -307,7 +331,7 @@ done:
 }
 
 static batten_status take_dictionary(taking *work, bool may_be_null) {
-    BT_TRY(take_fixed(work, 0));
+    BT_TRY(work->has_values ? take_fixed(work, 0) : share_zeros(work));
     const batten_array *shared = NULL;
     bool differ = false, needs_an_entry = false;
     FOR_EACH_RUN(run, work) {
@@ -323,7 +347,12 @@ static batten_status take_dictionary(taking *work, bool may_be_null) {
 
 static batten_status take_values(taking *work, bool may_be_null) {
     int64_t total;
-    switch (bt_layout_of(work->plan.schema)) {
+    bt_layout layout = bt_layout_of(work->plan.schema);
+    if (!work->has_values && layout >= BT_LAYOUT_BITS && layout <= BT_LAYOUT_LIST_VIEW) {
+        BT_TRY(share_zeros(work));
+        return work->plan.schema->child_count > 0 ? finish_child(work, 0) : BATTEN_OK;
+    }
+    switch (layout) {
     case BT_LAYOUT_NULL: return BATTEN_OK;
     case BT_LAYOUT_BITS: return take_bits(work);
     case BT_LAYOUT_FIXED: return take_fixed(work, 0);
@@ -347,6 +376,7 @@ static batten_status take(const batten_schema *schema, const bt_run *runs, size_
     work.plan = (batten_array){.schema = schema, .null_count = BT_COUNT_NULLS};
     FOR_EACH_RUN(run, &work) {
         if (!bt_add(work.plan.length, run->count, &work.plan.length)) return bt_no_memory(err);
+        work.has_values |= run->array && !bt_array_is_all_null(run->array);
     }
     work.children = bt_alloc_zeroed(schema->child_count, sizeof *work.children);
     if (!work.children) return bt_no_memory(err);

@@ -173,10 +173,13 @@ batten_status bt_take_flat_child(const bt_row_numbers *numbers, const batten_sch
                                  size_t child, batten_array **out, batten_error *err) {
     *out = NULL;
     if (numbers->length == 0) return BATTEN_OK;
-    bool has_nulls = false;
+    bool has_nulls = false, has_values = false;
     for (size_t i = 0; i < selection_count(numbers); i++) {
-        has_nulls |= selection_of(numbers, child, i).from->validity.data != NULL;
+        const batten_array *from = selection_of(numbers, child, i).from;
+        has_nulls |= from->validity.data != NULL;
+        has_values |= !bt_array_is_all_null(from);
     }
+    if (!has_values) return BATTEN_OK; /* Taken by runs, nulls need no memory. */
     batten_array plan = {schema->children[child], numbers->length, .null_count = BT_COUNT_NULLS};
     batten_status status = take_values(numbers, child, &plan) ? BATTEN_OK : bt_no_memory(err);
     if (status == BATTEN_OK && plan.values.data) {

@@ -26,6 +26,7 @@ void batten_builder_clear(batten_builder *builder) {
     bt_array_list_free(&builder->arrays);
     builder->held_bytes = 0;
     builder->finished_values = 0;
+    builder->record_rows = 0;
 }
 
 void batten_builder_free(batten_builder *builder) {
@@ -55,8 +56,12 @@ int64_t batten_builder_num_records(const batten_builder *builder) {
     return builder->finished_values;
 }
 
+/* A key that a record lacks takes no node, but it takes a slot in its column once the builder is
+ * finished. Those slots count, so that a batch of sparse records stays as small as any other. */
 uint64_t batten_builder_size(const batten_builder *builder) {
-    return builder->tape.size + builder->held_bytes;
+    uint64_t slots = builder->record_rows * bt_names_count(&builder->keys);
+    uint64_t absent = slots - BT_MIN(slots, BT_VEC_COUNT(&builder->tape, bt_node));
+    return builder->tape.size + builder->held_bytes + absent * sizeof(int64_t);
 }
 
 static bool has_failed(const batten_builder *builder) {
@@ -149,6 +154,7 @@ static void complete(batten_builder *builder, const bt_node *node) {
         int64_t sum;
         if (bt_add(*total, node->count, &sum)) {
             *total = sum;
+            builder->record_rows += !container && node->kind == BT_NODE_RECORD;
         } else {
             refuse(builder, BATTEN_LIMIT, "there are too many values");
         }

@@ -5,7 +5,9 @@
 
 #include "array/array.h"
 #include "batten/builder.h"
-#include "scalar/scalar.h"
+#include "scalar/decimal.h"
+#include "scalar/number_text.h"
+#include "scalar/ticks.h"
 #include "type/names.h"
 
 typedef enum bt_node_kind {
@@ -68,6 +70,7 @@ struct batten_builder {
     size_t depth;
     size_t key; /* For the next value; BT_NO_NAME if none was given. */
     int64_t finished_values;
+    uint64_t record_rows; /* Those of them that were given as single records. */
     batten_error error;
 };
 

@@ -2,7 +2,10 @@
 
 #include <inttypes.h>
 
-#include "scalar/scalar.h"
+#include "scalar/decimal.h"
+#include "scalar/number_text.h"
+#include "scalar/ticks.h"
+#include "type/class.h"
 #include "type/type_text.h"
 
 static bool is_visible_value(const batten_array *array, const bt_site *site, int64_t index) {

@@ -1,5 +1,5 @@
 /* The public constructors of schemas. */
-#include "scalar/scalar.h"
+#include "scalar/decimal.h"
 #include "type/field.h"
 
 static batten_status not_such_a_type(batten_type type, const char *sort, batten_error *err) {

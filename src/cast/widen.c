@@ -1,7 +1,7 @@
 #include "cast/widen.h"
 
 #include "array/trim.h"
-#include "scalar/scalar.h"
+#include "scalar/decimal.h"
 #include "type/names.h"
 
 /* The field that comes in, with its values if they are known. */

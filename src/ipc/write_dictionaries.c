@@ -8,6 +8,7 @@
  * first dictionary stays exactly as it came, so its batches keep their indices. */
 #include "array/dictionary.h"
 #include "array/take.h"
+#include "array/trim.h"
 #include "ipc/write.h"
 
 typedef struct dictionary {
@@ -128,7 +129,7 @@ static batten_status merge(dictionary *state, const batten_array *values, batten
     BT_TRY(bt_vec_check(&state->mapping, err));
     if (fresh == 0) return BATTEN_OK;
     const bt_run *runs = BT_VEC_ITEMS(&state->merger.entries, bt_run);
-    return bt_array_gather(values->schema, runs + known, fresh, added, err);
+    return bt_array_take(values->schema, runs + known, fresh, added, err);
 }
 
 static batten_status unify(const bt_ipc_output *output, size_t index, const batten_array *values,

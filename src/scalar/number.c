@@ -1,7 +1,5 @@
 #include "scalar/number.h"
 
-#include "array/array.h"
-
 #include <math.h>
 
 /* The bits after the point in the two 16-bit floats. The rest, but for the sign, is exponent. */

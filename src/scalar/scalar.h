@@ -2,4 +2,3 @@
 #include "scalar/decimal.h"
 #include "scalar/number_text.h"
 #include "scalar/ticks.h"
-#include "type/meaning.h"

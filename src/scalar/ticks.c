@@ -1,7 +1,5 @@
 #include "scalar/ticks.h"
 
-#include "array/array.h"
-
 int64_t bt_tick_of_unit(batten_time_unit unit) {
     static const int64_t ticks[] = {1000000000, 1000000, 1000, 1};
     return ticks[unit];

@@ -1,6 +1,7 @@
 #include "batten/value.h"
 
-#include "scalar/scalar.h"
+#include "scalar/decimal.h"
+#include "scalar/ticks.h"
 #include "tensor/dense.h"
 #include "tensor/locate.h"
 #include "type/field.h"

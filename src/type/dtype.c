@@ -1,5 +1,7 @@
 #include "type/dtype.h"
 
+#include "type/extension.h"
+
 static const struct {
     const char *name;
     uint8_t size;
@@ -67,4 +69,15 @@ batten_dtype bt_scalar_dtype(const batten_schema *schema) {
     case BATTEN_TYPE_DURATION: return (batten_dtype)(BATTEN_DTYPE_TIMEDELTA_S + (int)schema->unit);
     default: return bt_is_list(type) ? complex_dtype(schema) : BATTEN_DTYPE_NONE;
     }
+}
+
+batten_dtype bt_value_dtype(const batten_schema *schema) {
+    schema = bt_schema_decoded(schema);
+    if (schema->type == BATTEN_TYPE_INT8 && bt_extension_of(schema) == BT_EXTENSION_BOOL8)
+        return BATTEN_DTYPE_BOOL;
+    if (schema->type == BATTEN_TYPE_FLOAT32 &&
+        bt_is_marked(schema, BT_DTYPE_KEY, dtypes[BATTEN_DTYPE_BFLOAT16].name)) {
+        return BATTEN_DTYPE_BFLOAT16;
+    }
+    return bt_scalar_dtype(schema);
 }

@@ -10,9 +10,12 @@
 #define BT_DTYPE_KEY BT_MARK_PREFIX "dtype"
 #define BT_DTYPE_DATETIME "datetime64"
 
-/* The dtype of the values of a scalar field, or NONE. It looks through dictionaries and run ends.
- */
+/* The dtype of the bytes that a scalar field stores, or NONE. Like the next function, it looks
+ * through dictionaries and run ends. */
 batten_dtype bt_scalar_dtype(const batten_schema *schema);
+/* The dtype that its values read as. That differs in two cases: arrow.bool8 stores bools as int8,
+ * and a record stores a bfloat16 field as float32, so that other libraries see the number. */
+batten_dtype bt_value_dtype(const batten_schema *schema);
 
 static inline bool bt_dtype_is_complex(batten_dtype dtype) {
     return dtype == BATTEN_DTYPE_COMPLEX64 || dtype == BATTEN_DTYPE_COMPLEX128;

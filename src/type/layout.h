@@ -2,6 +2,7 @@
 #ifndef BT_TYPE_LAYOUT_H
 #define BT_TYPE_LAYOUT_H
 
+#include "base/bytes.h"
 #include "batten/schema.h"
 
 /* Which members of a batten_array a type uses. All but NULL, unions and RUN_END have validity. */
@@ -70,6 +71,26 @@ static inline bool bt_is_list(batten_type type) {
 
 static inline bool bt_is_union(batten_type type) {
     return type == BATTEN_TYPE_SPARSE_UNION || type == BATTEN_TYPE_DENSE_UNION;
+}
+
+/* Entry `index` of signed integers that are `width` bytes wide. */
+static inline int64_t bt_load_signed(const uint8_t *entries, size_t width, int64_t index) {
+    switch (width) {
+    case 1: return (int8_t)entries[index];
+    case 2: return bt_load_i16(entries + 2 * index);
+    case 4: return bt_load_i32(entries + 4 * index);
+    default: return bt_load_i64(entries + 8 * index);
+    }
+}
+
+/* Stores the low `width` bytes of `value` as entry `index`. */
+static inline void bt_store_integer(uint8_t *entries, size_t width, int64_t index, int64_t value) {
+    switch (width) {
+    case 1: entries[index] = (uint8_t)value; break;
+    case 2: bt_store_u16(entries + 2 * index, (uint16_t)value); break;
+    case 4: bt_store_u32(entries + 4 * index, (uint32_t)value); break;
+    default: bt_store_i64(entries + 8 * index, value);
+    }
 }
 
 #endif

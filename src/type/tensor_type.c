@@ -1,8 +1,8 @@
 #include "type/tensor_type.h"
 
 #include <inttypes.h>
-#include <json-c/json.h>
 
+#include "codec/json.h"
 #include "type/extension.h"
 
 size_t bt_tensor_data_child(const batten_schema *schema) {
@@ -44,19 +44,19 @@ const batten_schema *bt_tensor_element(const batten_schema *schema) {
 }
 
 /* Reads a JSON array of sizes, where null is -1. Returns how many, or -1 for anything else. */
-static int32_t read_axes(const json_object *list, int64_t axes[BATTEN_MAX_RANK]) {
-    if (!json_object_is_type(list, json_type_array)) return -1;
-    size_t count = json_object_array_length(list);
-    if (count > BATTEN_MAX_RANK) return -1;
-    for (size_t i = 0; i < count; i++) {
-        const json_object *axis = json_object_array_get_idx(list, i);
-        axes[i] = axis ? json_object_get_int64(axis) : -1;
-        if (axis && (!json_object_is_type(axis, json_type_int) || axes[i] < 0)) return -1;
+static int32_t read_axes(const bt_json *list, int64_t axes[BATTEN_MAX_RANK]) {
+    if (bt_json_type_of(list) != BT_JSON_ARRAY || bt_json_count(list) > BATTEN_MAX_RANK) return -1;
+    int32_t count = 0;
+    for (const bt_json *axis = bt_json_first(list); axis; axis = bt_json_next(list, axis)) {
+        int64_t size = -1;
+        if (bt_json_type_of(axis) != BT_JSON_NULL && (!bt_json_int64(axis, &size) || size < 0))
+            return -1;
+        axes[count++] = size;
     }
-    return (int32_t)count;
+    return count;
 }
 
-static bool read_permutation(const json_object *list, bt_tensor_type *type) {
+static bool read_permutation(const bt_json *list, bt_tensor_type *type) {
     int64_t axes[BATTEN_MAX_RANK];
     int32_t count = read_axes(list, axes);
     if (count == 0) return true; /* Some writers give an empty list for no permutation. */
@@ -71,16 +71,16 @@ static bool read_permutation(const json_object *list, bt_tensor_type *type) {
     return true;
 }
 
-static bool read_parameters(const json_object *root, bt_tensor_form form, bt_tensor_type *type) {
-    if (!json_object_is_type(root, json_type_object)) return false;
+static bool read_parameters(const bt_json *root, bt_tensor_form form, bt_tensor_type *type) {
+    if (bt_json_type_of(root) != BT_JSON_OBJECT) return false;
     if (form == BT_TENSOR_FIXED) {
-        type->rank = read_axes(json_object_object_get(root, "shape"), type->shape);
+        type->rank = read_axes(bt_json_get(root, "shape"), type->shape);
         if (type->rank < 0) return false;
     } else {
-        const json_object *uniform = json_object_object_get(root, "uniform_shape");
+        const bt_json *uniform = bt_json_get(root, "uniform_shape");
         if (uniform && read_axes(uniform, type->shape) != type->rank) return false;
     }
-    const json_object *permutation = json_object_object_get(root, "permutation");
+    const bt_json *permutation = bt_json_get(root, "permutation");
     return !permutation || read_permutation(permutation, type);
 }
 
@@ -104,9 +104,10 @@ batten_status bt_tensor_type_of(const batten_schema *schema, bt_tensor_type *out
         for (int32_t i = 0; i < out->rank; i++) out->shape[i] = -1;
         if (!text || text->size == 0) return BATTEN_OK;
     }
-    json_object *root = text ? json_tokener_parse((const char *)text->data) : NULL;
+    bt_json *root = NULL;
+    if (text && bt_json_parse(*text, &root, NULL) == BATTEN_NO_MEMORY) return bt_no_memory(err);
     bool is_valid = read_parameters(root, form, out);
-    json_object_put(root);
+    bt_free(root);
     if (is_valid) return BATTEN_OK;
     return bt_corrupt(err,
                       "field '%s': its tensor type states no valid shape and permutation of up "

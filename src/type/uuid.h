@@ -4,8 +4,6 @@
 
 #include "type/extension.h"
 
-#define BT_UUID_EXTENSION bt_extension_name(BT_EXTENSION_UUID)
-
 bool bt_is_uuid(const batten_schema *field);
 
 void bt_uuid_to_text(const uint8_t uuid[BT_UUID_SIZE], bt_vec *out);

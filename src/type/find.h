@@ -1,7 +1,0 @@
-/* Forwards to schema.h. */
-#ifndef BT_TYPE_FIND_H
-#define BT_TYPE_FIND_H
-
-#include "type/schema.h"
-
-#endif
