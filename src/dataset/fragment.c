@@ -156,12 +156,20 @@ static place place_of(const batten_dataset *dataset, const bt_fragment *fragment
     return (place){listing, segment, rows};
 }
 
-bt_span bt_file_rows_at(const batten_dataset *dataset, int64_t row) {
+static bt_file_rows file_rows_of(const place *at) {
+    const bt_part *part = at->segment.part;
+    return (bt_file_rows){at->rows, at->rows.start - at->segment.part_row,
+                          at->segment.rows < part->rows ? part : NULL};
+}
+
+bt_file_rows bt_file_rows_at(const batten_dataset *dataset, int64_t row) {
     const bt_fragment *fragment = &dataset->fragments[bt_fragment_of(dataset, row)];
-    if (!bt_fragment_is_folder(fragment)) return (bt_span){fragment->first_row, fragment->rows};
-    place found = place_of(dataset, fragment, row);
-    bt_release(found.listing);
-    return found.rows;
+    if (!bt_fragment_is_folder(fragment))
+        return (bt_file_rows){{fragment->first_row, fragment->rows}, fragment->first_row, NULL};
+    place at = place_of(dataset, fragment, row);
+    bt_file_rows found = file_rows_of(&at);
+    bt_release(at.listing);
+    return found;
 }
 
 static batten_status open_part(const place *at, bt_opened *out, batten_error *err) {
@@ -175,8 +183,10 @@ static batten_status open_part(const place *at, bt_opened *out, batten_error *er
         BT_TRY(status);
     }
     out->reader = out->snapshot->reader;
-    out->rows = at->rows;
-    out->shift = at->rows.start - at->segment.part_row;
+    bt_file_rows found = file_rows_of(at);
+    out->rows = found.rows;
+    out->shift = found.shift;
+    out->interleaved = found.interleaved;
     return BATTEN_OK;
 }
 

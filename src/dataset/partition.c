@@ -242,3 +242,16 @@ batten_status bt_partition_value(bt_location location, const batten_schema *colu
     }
     return status;
 }
+
+bool bt_partition_text(bt_location location, const char *key, bt_vec *out) {
+    key_walk walk = {.location = location};
+    bool has_value = false;
+    while (next_key(&walk)) {
+        if (strcmp((const char *)walk.key.data, key) != 0) continue;
+        has_value = !is_null(&walk.value);
+        out->size = 0;
+        bt_vec_append(out, walk.value.data, walk.value.size);
+    }
+    out->failed |= end_walk(&walk, BATTEN_OK, NULL) != BATTEN_OK;
+    return has_value && !out->failed;
+}

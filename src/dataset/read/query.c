@@ -179,7 +179,8 @@ static batten_status list_files(filtered_read *job, bt_span rows, batten_error *
     for (int64_t row = rows.start, next = row; row < bt_span_end(rows); row = next) {
         BT_TRY(bt_prune_file(job->query, &next, err));
         if (next > row) continue;
-        next = BT_MIN(bt_span_end(bt_file_rows_at(job->query->dataset, row)), bt_span_end(rows));
+        next =
+            BT_MIN(bt_span_end(bt_file_rows_at(job->query->dataset, row).rows), bt_span_end(rows));
         bt_vec_append(&job->files, &(bt_span){row, next - row}, sizeof(bt_span));
     }
     return bt_vec_check(&job->files, err);

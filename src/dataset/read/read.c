@@ -1,178 +1,126 @@
 #include "dataset/read/read.h"
 
-#include "base/interrupt.h"
+#include <stdlib.h>
 
-/* Decoding this many unwanted bytes costs less than starting on another range. */
-#define BRIDGED_GAP (8 * BT_KIB)
-/* Scattered rows are read, and thinned out, about this much at a time. */
-#define GROUP_SIZE (32 * BT_MIB)
-/* Large rows go to the threads about this much at a time. */
-#define LARGE_ROWS_SHARE (4 * BT_MIB)
-
-static batten_status read_whole_spans(const bt_opened *file, const bt_fields *fields,
-                                      const bt_span *spans, size_t count, bool is_scan,
-                                      bt_array_list *out, batten_error *err) {
-    const bt_reader *reader = file->reader;
-    bt_vec ranges = {0};
-    for (size_t i = 0; i < count; i++) {
-        int64_t stop = spans[i].start + spans[i].count;
-        for (int64_t row = spans[i].start, batch = bt_reader_batch_of(reader, row); row < stop;
-             batch++) {
-            int64_t end = BT_MIN(stop, reader->row_starts[batch + 1]);
-            bt_row_range range = {batch, row - reader->row_starts[batch], end - row};
-            if (range.count > 0) bt_vec_append(&ranges, &range, sizeof range);
-            row = end;
-        }
-    }
-    batten_status status = bt_vec_check(&ranges, err);
-    if (status == BATTEN_OK) {
-        status = bt_fields_read(file, fields, BT_VEC_ITEMS(&ranges, bt_row_range),
-                                BT_VEC_COUNT(&ranges, bt_row_range), is_scan, out, err);
-    }
-    bt_vec_free(&ranges);
-    return status;
-}
-
-/* Several spans of one file, in groups that are each one call to its reader. */
-typedef struct scattered_read {
-    const bt_opened *file;
-    const bt_fields *fields;
-    bool is_scan;
-    const bt_span *spans;
-    int64_t bridged_rows;
-    bt_vec group_starts; /* The size_t index of each group's first span, and then their count. */
-} scattered_read;
-
-static batten_status read_group(void *context, size_t index, bt_array_list *out,
-                                batten_error *err) {
-    const scattered_read *job = context;
-    const size_t *starts = BT_VEC_ITEMS(&job->group_starts, size_t) + index;
-    bt_vec covers = {0}, wanted = {0};
-    int64_t covered = 0;
-    for (size_t i = starts[0]; i < starts[1]; i++) {
-        bt_span span = job->spans[i];
-        int64_t gap =
-            i > starts[0] ? span.start - job->spans[i - 1].start - job->spans[i - 1].count : 0;
-        if (gap > job->bridged_rows) gap = 0;
-        bt_spans_append(&covers, (bt_span){span.start - gap, span.count + gap});
-        bt_spans_append(&wanted, (bt_span){covered + gap, span.count});
-        covered += gap + span.count;
-    }
-    bt_array_list arrays = {0};
-    batten_status status;
-    BT_TRY_OR_DONE(covers.failed || wanted.failed ? bt_no_memory(err) : BATTEN_OK);
-    BT_TRY_OR_DONE(read_whole_spans(job->file, job->fields, BT_VEC_ITEMS(&covers, bt_span),
-                                    BT_VEC_COUNT(&covers, bt_span), job->is_scan, &arrays, err));
-    status = bt_collect_spans(job->fields->schema, &arrays, BT_VEC_ITEMS(&wanted, bt_span),
-                              BT_VEC_COUNT(&wanted, bt_span), out, err);
-done:
-    bt_array_list_free(&arrays);
-    bt_vec_free(&wanted);
-    bt_vec_free(&covers);
-    return status;
-}
-
-/* Formats join the rows of one call, which would copy large values that can stay views. */
-static batten_status read_group_by_row(void *context, size_t index, bt_array_list *out,
-                                       batten_error *err) {
-    const scattered_read *job = context;
-    const size_t *starts = BT_VEC_ITEMS(&job->group_starts, size_t) + index;
-    for (const bt_span *span = job->spans + starts[0]; span < job->spans + starts[1]; span++) {
-        for (int64_t i = 0; i < span->count; i++) {
-            batten_array *row = NULL;
-            BT_TRY(bt_check_interrupt(err));
-            BT_TRY(bt_read_row(job->file, job->fields, span->start + i, &row, err));
-            BT_TRY(bt_array_list_push(out, row, err));
-        }
-    }
-    return BATTEN_OK;
-}
-
-static void form_groups(scattered_read *job, size_t count, int64_t group_rows) {
-    const bt_span *spans = job->spans;
-    int64_t room = 0;
-    for (size_t i = 0; i < count; i++) {
-        if (room <= 0) {
-            bt_vec_append(&job->group_starts, &i, sizeof i);
-            room = group_rows;
-        } else {
-            int64_t gap = spans[i].start - spans[i - 1].start - spans[i - 1].count;
-            room -= BT_MIN(gap, job->bridged_rows);
-        }
-        room -= spans[i].count;
-    }
-    bt_vec_append(&job->group_starts, &count, sizeof count);
-}
-
-static batten_status read_scattered(scattered_read *job, size_t count, bt_array_list *out,
-                                    batten_error *err) {
-    const bt_reader *reader = job->file->reader;
-    uint64_t row_size;
-    int64_t batch = bt_reader_batch_of(reader, job->spans[count / 2].start);
-    BT_TRY(bt_fields_row_size(job->file, job->fields, batch, &row_size, err));
-    job->bridged_rows = (int64_t)(BRIDGED_GAP / row_size);
-    bool is_mapped = reader->source && reader->source->mapping.data;
-    bool goes_by_row = job->bridged_rows == 0 && is_mapped && !job->is_scan;
-    form_groups(job, count,
-                (int64_t)((goes_by_row ? LARGE_ROWS_SHARE : GROUP_SIZE) / row_size) + 1);
-    BT_TRY(bt_vec_check(&job->group_starts, err));
-    return bt_collect_tasks(job->file->dataset->access.options.threads,
-                            BT_VEC_COUNT(&job->group_starts, size_t) - 1,
-                            goes_by_row ? read_group_by_row : read_group, job, out, err);
-}
-
-/* A run of a read's spans that lie in one file. */
+/* A run of a read's spans that follow one another in one file. */
 typedef struct file_spans {
     size_t first, count;
+    int64_t shift;
+    const void *interleaved; /* As in bt_opened. */
 } file_spans;
 
 typedef struct spans_read {
     const batten_dataset *dataset;
     const bt_fields *fields;
     bool is_scan;
-    bt_vec spans; /* Cut at the ends of files. */
-    bt_vec files; /* Of file_spans. */
+    bt_vec spans;       /* Cut at the ends of files. */
+    bt_vec runs;        /* Of file_spans. */
+    bt_vec task_starts; /* If files are interleaved: each file's first run, and then their count. */
 } spans_read;
 
-static batten_status read_file(void *context, size_t index, bt_array_list *out, batten_error *err) {
-    const spans_read *job = context;
-    file_spans own = BT_VEC_ITEMS(&job->files, file_spans)[index];
-    bt_span *spans = BT_VEC_ITEMS(&job->spans, bt_span) + own.first;
+/* Reads runs that are all of one file. */
+static batten_status read_runs(const spans_read *job, const file_spans *runs, size_t count,
+                               bt_array_list *out, batten_error *err) {
+    const bt_span *all = BT_VEC_ITEMS(&job->spans, bt_span), *first = all + runs->first;
     bt_opened file;
-    BT_TRY(bt_open_row(job->dataset, spans->start, &file, err));
-    if (bt_span_end(spans[own.count - 1]) > bt_span_end(file.rows)) {
-        /* The part is gone, and its rows now lie in several. */
-        bt_opened_release(&file);
-        return bt_read_spans(job->dataset, job->fields, spans, own.count, job->is_scan, out, err);
+    BT_TRY(bt_open_row(job->dataset, first->start, &file, err));
+    bool has_moved = file.shift != runs->shift || file.interleaved != runs->interleaved ||
+                     bt_span_end(first[runs->count - 1]) > bt_span_end(file.rows);
+    bt_vec spans = {0};
+    for (const file_spans *run = runs; run < runs + count; run++) {
+        int64_t shift = has_moved ? 0 : run->shift;
+        for (const bt_span *span = all + run->first; span < all + run->first + run->count; span++)
+            bt_spans_append(&spans, (bt_span){span->start - shift, span->count});
     }
-    for (size_t i = 0; i < own.count; i++) spans[i].start -= file.shift;
-    scattered_read scattered = {&file, job->fields, job->is_scan, spans, 0, {0}};
-    batten_status status =
-        own.count == 1 ? read_whole_spans(&file, job->fields, spans, 1, job->is_scan, out, err)
-                       : read_scattered(&scattered, own.count, out, err);
-    bt_vec_free(&scattered.group_starts);
+    const bt_span *wanted = BT_VEC_ITEMS(&spans, bt_span);
+    size_t wanted_count = BT_VEC_COUNT(&spans, bt_span);
+    batten_status status = bt_vec_check(&spans, err);
+    if (status == BATTEN_OK && has_moved) {
+        /* The part has gone since the spans were divided, so they are divided anew. */
+        status =
+            bt_read_spans(job->dataset, job->fields, wanted, wanted_count, job->is_scan, out, err);
+    } else if (status == BATTEN_OK) {
+        /* A scan comes back to the pages of an interleaved file, so those are worth caching. */
+        status = bt_read_file_spans(&file, job->fields, wanted, wanted_count,
+                                    job->is_scan && !file.interleaved, out, err);
+    }
+    bt_vec_free(&spans);
     bt_opened_release(&file);
     return status;
 }
 
-static void divide_among_files(spans_read *job, const bt_span *spans, size_t count) {
-    int64_t file_end = bt_span_end(bt_file_rows_at(job->dataset, spans->start));
-    file_spans own = {0};
+static batten_status read_run(void *context, size_t index, bt_array_list *out, batten_error *err) {
+    const spans_read *job = context;
+    return read_runs(job, BT_VEC_ITEMS(&job->runs, file_spans) + index, 1, out, err);
+}
+
+static batten_status read_file(void *context, size_t index, bt_array_list *out, batten_error *err) {
+    const spans_read *job = context;
+    const size_t *starts = BT_VEC_ITEMS(&job->task_starts, size_t) + index;
+    return read_runs(job, BT_VEC_ITEMS(&job->runs, file_spans) + starts[0], starts[1] - starts[0],
+                     out, err);
+}
+
+static int by_file(const void *left, const void *right) {
+    const file_spans *a = left, *b = right;
+    if (a->interleaved != b->interleaved)
+        return (uintptr_t)a->interleaved < (uintptr_t)b->interleaved ? -1 : 1;
+    return a->first < b->first ? -1 : 1;
+}
+
+/* Reads each file once, however many runs it has, and then puts the rows back in order. */
+static batten_status read_interleaved(spans_read *job, bt_array_list *out, batten_error *err) {
+    file_spans *runs = BT_VEC_ITEMS(&job->runs, file_spans);
+    size_t count = BT_VEC_COUNT(&job->runs, file_spans);
+    size_t span_count = BT_VEC_COUNT(&job->spans, bt_span);
+    bt_span *order = bt_alloc_zeroed(span_count, sizeof *order);
+    if (!order) return bt_no_memory(err);
+    qsort(runs, count, sizeof *runs, by_file);
+    int64_t rows = 0;
+    for (size_t i = 0; i < count; i++) {
+        if (i == 0 || !runs[i].interleaved || runs[i].interleaved != runs[i - 1].interleaved)
+            bt_vec_append(&job->task_starts, &i, sizeof i);
+        for (size_t k = runs[i].first; k < runs[i].first + runs[i].count; k++) {
+            order[k] = (bt_span){rows, BT_VEC_ITEMS(&job->spans, bt_span)[k].count};
+            rows += order[k].count;
+        }
+    }
+    bt_vec_append(&job->task_starts, &count, sizeof count);
+    bt_array_list arrays = {0};
+    batten_status status;
+    BT_TRY_OR_DONE(bt_vec_check(&job->task_starts, err));
+    BT_TRY_OR_DONE(bt_collect_tasks(job->dataset->access.options.threads,
+                                    BT_VEC_COUNT(&job->task_starts, size_t) - 1, read_file, job,
+                                    &arrays, err));
+    status = bt_collect_spans(job->fields->schema, &arrays, order, span_count, out, err);
+done:
+    bt_array_list_free(&arrays);
+    bt_free(order);
+    return status;
+}
+
+/* Returns how many of the runs lie in interleaved files. */
+static size_t divide_among_files(spans_read *job, const bt_span *spans, size_t count) {
+    bt_file_rows file = bt_file_rows_at(job->dataset, spans->start);
+    file_spans run = {0, 0, file.shift, file.interleaved};
+    size_t interleaved = file.interleaved != NULL;
     for (size_t i = 0; i < count; i++) {
         BT_ASSERT(spans[i].count > 0 && (i == 0 || bt_span_end(spans[i - 1]) <= spans[i].start));
         for (int64_t row = spans[i].start, stop = bt_span_end(spans[i]); row < stop;) {
-            if (row >= file_end) {
-                bt_vec_append(&job->files, &own, sizeof own);
-                own = (file_spans){own.first + own.count, 0};
-                file_end = bt_span_end(bt_file_rows_at(job->dataset, row));
+            if (row >= bt_span_end(file.rows)) {
+                bt_vec_append(&job->runs, &run, sizeof run);
+                file = bt_file_rows_at(job->dataset, row);
+                run = (file_spans){run.first + run.count, 0, file.shift, file.interleaved};
+                interleaved += file.interleaved != NULL;
             }
-            bt_span within = {row, BT_MIN(stop, file_end) - row};
+            bt_span within = {row, BT_MIN(stop, bt_span_end(file.rows)) - row};
             bt_vec_append(&job->spans, &within, sizeof within);
-            own.count++;
+            run.count++;
             row += within.count;
         }
     }
-    bt_vec_append(&job->files, &own, sizeof own);
+    bt_vec_append(&job->runs, &run, sizeof run);
+    return interleaved;
 }
 
 batten_status bt_read_spans(const batten_dataset *dataset, const bt_fields *fields,
@@ -180,13 +128,16 @@ batten_status bt_read_spans(const batten_dataset *dataset, const bt_fields *fiel
                             batten_error *err) {
     if (count == 0) return BATTEN_OK;
     spans_read job = {.dataset = dataset, .fields = fields, .is_scan = is_scan};
-    divide_among_files(&job, spans, count);
-    batten_status status =
-        job.spans.failed || job.files.failed
-            ? bt_no_memory(err)
-            : bt_collect_tasks(dataset->access.options.threads,
-                               BT_VEC_COUNT(&job.files, file_spans), read_file, &job, out, err);
-    bt_vec_free(&job.files);
+    size_t interleaved = divide_among_files(&job, spans, count);
+    batten_status status;
+    BT_TRY_OR_DONE(job.spans.failed || job.runs.failed ? bt_no_memory(err) : BATTEN_OK);
+    status = interleaved > 1
+                 ? read_interleaved(&job, out, err)
+                 : bt_collect_tasks(dataset->access.options.threads,
+                                    BT_VEC_COUNT(&job.runs, file_spans), read_run, &job, out, err);
+done:
+    bt_vec_free(&job.task_starts);
+    bt_vec_free(&job.runs);
     bt_vec_free(&job.spans);
     return status;
 }
@@ -291,20 +242,6 @@ batten_status bt_read_stride(const batten_dataset *dataset, const bt_fields *fie
     for (int64_t i = 0; i < rows.count; i++) numbers[i] = rows.start + i * rows.step;
     batten_status status = bt_read_rows(dataset, fields, numbers, (size_t)rows.count, out, err);
     bt_free(numbers);
-    return status;
-}
-
-batten_status bt_read_row(const bt_opened *file, const bt_fields *fields, int64_t row,
-                          batten_array **out, batten_error *err) {
-    int64_t batch = bt_reader_batch_of(file->reader, row);
-    bt_row_range range = {batch, row - file->reader->row_starts[batch], 1};
-    bt_array_list arrays = {0};
-    batten_status status = bt_fields_read(file, fields, &range, 1, false, &arrays, err);
-    *out = NULL;
-    for (size_t i = 0; i < arrays.count && status == BATTEN_OK && !*out; i++) {
-        if (arrays.items[i]->length == 1) *out = batten_array_retain(arrays.items[i]);
-    }
-    bt_array_list_free(&arrays);
     return status;
 }
 

@@ -3,7 +3,7 @@
 #define BT_DATASET_READ_READ_H
 
 #include "dataset/read/collect.h"
-#include "dataset/read/fields.h"
+#include "dataset/read/file_read.h"
 
 /* `spans` are in bounds, not empty, ascending, and do not overlap. */
 batten_status bt_read_spans(const batten_dataset *dataset, const bt_fields *fields,
@@ -15,9 +15,6 @@ batten_status bt_read_rows(const batten_dataset *dataset, const bt_fields *field
                            batten_error *err);
 batten_status bt_read_stride(const batten_dataset *dataset, const bt_fields *fields, bt_stride rows,
                              bt_array_list *out, batten_error *err);
-/* `row` counts within the file. */
-batten_status bt_read_row(const bt_opened *file, const bt_fields *fields, int64_t row,
-                          batten_array **out, batten_error *err);
 /* Turns positions among `within`, which may be negative, into rows. End `*out` with bt_free(). */
 batten_status bt_rows_within(bt_stride within, const int64_t *positions, size_t count,
                              int64_t **out, batten_error *err);

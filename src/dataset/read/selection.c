@@ -1,5 +1,7 @@
 #include "dataset/read/selection.h"
 
+#include "dataset/read/padded_keys.h"
+
 static void end_query(void *object) {
     bt_query *query = object;
     bt_predicate_free(&query->predicate);
@@ -42,6 +44,7 @@ static batten_status bind(bt_query *query, const batten_selection *given, batten
     }
     BT_TRY(bt_fields_select(schema, selection.columns, selection.column_count, &query->kept, err));
     BT_TRY(bt_predicate_bind(selection.filter, schema, &query->predicate, err));
+    BT_TRY(bt_check_padded_keys(query->dataset, selection.filter, err));
     return select_tested(query, err);
 }
 

@@ -14,6 +14,7 @@ import numpy as np
 import pyarrow as pa
 import pyarrow.dataset as pads
 import pytest
+from support import cli
 from support.sources import write_with_pyarrow
 
 
@@ -200,6 +201,18 @@ def test_a_stored_column_wins_over_the_path(tmp_path):
     dataset = batten.open(tmp_path)
     assert list(dataset["key"]) == [5, 2, None]
     assert list(dataset.read(["n"], [("key", "in", [5, None])])["n"]) == [0, 2]
+
+
+def test_a_number_never_misses_zero_padded_partitions(tmp_path):
+    for month in (2, 4, 10):
+        put(tmp_path / f"month={month:02}/a.parquet", n=[month])
+
+    for where in ("month >= 3", "month == 4", "month != 4", "month < 5"):
+        assert "leading zeros" in cli.failure("cat", tmp_path, "--where", where)
+    for where, wanted in {"month >= 03": [4, 10], "month == 10": [10], "month == 7": []}.items():
+        assert [row["n"] for row in cli.records("cat", tmp_path, "--where", where)] == wanted
+    with pytest.raises(batten.SchemaError):
+        batten.open(tmp_path).read(filters=[("month", ">=", 3)])
 
 
 def test_files_that_their_path_rules_out_are_not_opened(tmp_path):

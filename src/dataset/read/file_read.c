@@ -1,0 +1,147 @@
+#include "dataset/read/file_read.h"
+
+#include "base/interrupt.h"
+#include "dataset/read/collect.h"
+
+/* Decoding this many unwanted bytes costs less than starting on another range. */
+#define BRIDGED_GAP (8 * BT_KIB)
+/* Scattered rows are read, and thinned out, about this much at a time. */
+#define GROUP_SIZE (32 * BT_MIB)
+/* Large rows go to the threads about this much at a time. */
+#define LARGE_ROWS_GROUP (4 * BT_MIB)
+
+static batten_status read_whole_spans(const bt_opened *file, const bt_fields *fields,
+                                      const bt_span *spans, size_t count, bool is_scan,
+                                      bt_array_list *out, batten_error *err) {
+    const bt_reader *reader = file->reader;
+    bt_vec ranges = {0};
+    for (size_t i = 0; i < count; i++) {
+        int64_t stop = spans[i].start + spans[i].count;
+        for (int64_t row = spans[i].start, batch = bt_reader_batch_of(reader, row); row < stop;
+             batch++) {
+            int64_t end = BT_MIN(stop, reader->row_starts[batch + 1]);
+            bt_row_range range = {batch, row - reader->row_starts[batch], end - row};
+            if (range.count > 0) bt_vec_append(&ranges, &range, sizeof range);
+            row = end;
+        }
+    }
+    batten_status status = bt_vec_check(&ranges, err);
+    if (status == BATTEN_OK) {
+        status = bt_fields_read(file, fields, BT_VEC_ITEMS(&ranges, bt_row_range),
+                                BT_VEC_COUNT(&ranges, bt_row_range), is_scan, out, err);
+    }
+    bt_vec_free(&ranges);
+    return status;
+}
+
+/* Several spans of one file, in groups that are each one call to its reader. */
+typedef struct scattered_read {
+    const bt_opened *file;
+    const bt_fields *fields;
+    bool is_scan;
+    const bt_span *spans;
+    int64_t bridged_rows;
+    bt_vec group_starts; /* The size_t index of each group's first span, and then their count. */
+} scattered_read;
+
+static batten_status read_group(void *context, size_t index, bt_array_list *out,
+                                batten_error *err) {
+    const scattered_read *job = context;
+    const size_t *starts = BT_VEC_ITEMS(&job->group_starts, size_t) + index;
+    bt_vec covers = {0}, wanted = {0};
+    int64_t covered = 0;
+    for (size_t i = starts[0]; i < starts[1]; i++) {
+        bt_span span = job->spans[i];
+        int64_t gap =
+            i > starts[0] ? span.start - job->spans[i - 1].start - job->spans[i - 1].count : 0;
+        if (gap > job->bridged_rows) gap = 0;
+        bt_spans_append(&covers, (bt_span){span.start - gap, span.count + gap});
+        bt_spans_append(&wanted, (bt_span){covered + gap, span.count});
+        covered += gap + span.count;
+    }
+    bt_array_list arrays = {0};
+    batten_status status;
+    BT_TRY_OR_DONE(covers.failed || wanted.failed ? bt_no_memory(err) : BATTEN_OK);
+    BT_TRY_OR_DONE(read_whole_spans(job->file, job->fields, BT_VEC_ITEMS(&covers, bt_span),
+                                    BT_VEC_COUNT(&covers, bt_span), job->is_scan, &arrays, err));
+    status = bt_collect_spans(job->fields->schema, &arrays, BT_VEC_ITEMS(&wanted, bt_span),
+                              BT_VEC_COUNT(&wanted, bt_span), out, err);
+done:
+    bt_array_list_free(&arrays);
+    bt_vec_free(&wanted);
+    bt_vec_free(&covers);
+    return status;
+}
+
+/* Formats join the rows of one call, which would copy large values that can stay views. */
+static batten_status read_group_by_row(void *context, size_t index, bt_array_list *out,
+                                       batten_error *err) {
+    const scattered_read *job = context;
+    const size_t *starts = BT_VEC_ITEMS(&job->group_starts, size_t) + index;
+    for (const bt_span *span = job->spans + starts[0]; span < job->spans + starts[1]; span++) {
+        for (int64_t i = 0; i < span->count; i++) {
+            batten_array *row = NULL;
+            BT_TRY(bt_check_interrupt(err));
+            BT_TRY(bt_read_row(job->file, job->fields, span->start + i, &row, err));
+            BT_TRY(bt_array_list_push(out, row, err));
+        }
+    }
+    return BATTEN_OK;
+}
+
+static void form_groups(scattered_read *job, size_t count, int64_t group_rows) {
+    const bt_span *spans = job->spans;
+    int64_t room = 0;
+    for (size_t i = 0; i < count; i++) {
+        if (room <= 0) {
+            bt_vec_append(&job->group_starts, &i, sizeof i);
+            room = group_rows;
+        } else {
+            int64_t gap = spans[i].start - spans[i - 1].start - spans[i - 1].count;
+            room -= BT_MIN(gap, job->bridged_rows);
+        }
+        room -= spans[i].count;
+    }
+    bt_vec_append(&job->group_starts, &count, sizeof count);
+}
+
+static batten_status read_scattered(scattered_read *job, size_t count, bt_array_list *out,
+                                    batten_error *err) {
+    const bt_reader *reader = job->file->reader;
+    uint64_t row_size;
+    int64_t batch = bt_reader_batch_of(reader, job->spans[count / 2].start);
+    BT_TRY(bt_fields_row_size(job->file, job->fields, batch, &row_size, err));
+    job->bridged_rows = (int64_t)(BRIDGED_GAP / row_size);
+    bool is_mapped = reader->source && reader->source->mapping.data;
+    bool goes_by_row = job->bridged_rows == 0 && is_mapped && !job->is_scan;
+    form_groups(job, count,
+                (int64_t)((goes_by_row ? LARGE_ROWS_GROUP : GROUP_SIZE) / row_size) + 1);
+    BT_TRY(bt_vec_check(&job->group_starts, err));
+    return bt_collect_tasks(job->file->dataset->access.options.threads,
+                            BT_VEC_COUNT(&job->group_starts, size_t) - 1,
+                            goes_by_row ? read_group_by_row : read_group, job, out, err);
+}
+
+batten_status bt_read_file_spans(const bt_opened *file, const bt_fields *fields,
+                                 const bt_span *spans, size_t count, bool is_scan,
+                                 bt_array_list *out, batten_error *err) {
+    if (count == 1) return read_whole_spans(file, fields, spans, 1, is_scan, out, err);
+    scattered_read job = {file, fields, is_scan, spans, 0, {0}};
+    batten_status status = read_scattered(&job, count, out, err);
+    bt_vec_free(&job.group_starts);
+    return status;
+}
+
+batten_status bt_read_row(const bt_opened *file, const bt_fields *fields, int64_t row,
+                          batten_array **out, batten_error *err) {
+    int64_t batch = bt_reader_batch_of(file->reader, row);
+    bt_row_range range = {batch, row - file->reader->row_starts[batch], 1};
+    bt_array_list arrays = {0};
+    batten_status status = bt_fields_read(file, fields, &range, 1, false, &arrays, err);
+    *out = NULL;
+    for (size_t i = 0; i < arrays.count && status == BATTEN_OK && !*out; i++) {
+        if (arrays.items[i]->length == 1) *out = batten_array_retain(arrays.items[i]);
+    }
+    bt_array_list_free(&arrays);
+    return status;
+}
