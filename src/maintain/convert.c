@@ -1,5 +1,7 @@
 #include "base/interrupt.h"
 #include "cast/widen.h"
+#include "dataset/fragment.h"
+#include "maintain/losses.h"
 #include "maintain/target.h"
 
 static batten_status append_table(batten_writer *writer, const batten_table *rows,
@@ -29,11 +31,28 @@ static batten_status copy_rows(const batten_dataset *source, batten_writer *writ
     return status;
 }
 
+static batten_status report_losses(const batten_dataset *source, bt_report *report,
+                                   batten_error *err) {
+    /* The parts of such a folder are Batten's own, and opening them all would find nothing. */
+    if (source->kind == BT_DATASET_LISTED) return BATTEN_OK;
+    for (size_t i = 0; i < source->fragment_count; i++) {
+        bt_opened file = {0};
+        batten_status status = bt_check_interrupt(err);
+        if (status == BATTEN_OK) status = bt_fragment_open(source, i, &file, err);
+        if (status == BATTEN_OK)
+            status = bt_report_losses(report, file.reader, source->schema, err);
+        bt_opened_release(&file);
+        BT_TRY(status);
+    }
+    return BATTEN_OK;
+}
+
 static batten_status describe_source(const batten_dataset *source, const char *path,
                                      bt_report *report, batten_error *err) {
     report->totals.source_files = (int64_t)batten_dataset_num_files(source);
     report->totals.source_rows = batten_dataset_num_rows(source);
     BT_TRY(batten_dataset_num_batches(source, &report->totals.source_batches, err));
+    BT_TRY(report_losses(source, report, err));
     if (!batten_dataset_is_cut(source)) return BATTEN_OK;
     return bt_report_add(report, bt_finding_in(BATTEN_FINDING_NOTE, path), err,
                          "the stream ends inside a batch, which is left out");

@@ -6,6 +6,7 @@
 #include "dataset/read/read.h"
 #include "format_api/fault.h"
 #include "maintain/examine.h"
+#include "maintain/losses.h"
 #include "maintain/target.h"
 
 typedef struct recovery {
@@ -15,6 +16,7 @@ typedef struct recovery {
     batten_format format; /* Of the first file that can be read. */
     bt_fields fields;
     bt_notes notes;
+    const bt_fragment *last_copied;
     batten_writer *writer; /* NULL if no file has a schema to give. */
 } recovery;
 
@@ -84,6 +86,10 @@ static batten_status copy_range(bt_examination *exam, const bt_damaged_file *dam
     bt_opened file = {files, damaged->fragment, .reader = damaged->reader,
                       .is_alike = bt_schema_same_type(damaged->reader->schema, files->schema)};
     BT_TRY(bt_reader_check_row_count(damaged->reader, err));
+    if (job->last_copied != damaged->fragment) {
+        job->last_copied = damaged->fragment;
+        BT_TRY(bt_report_losses(exam->report, damaged->reader, files->schema, err));
+    }
     bt_array_list arrays = {0};
     batten_status status = bt_fields_read(&file, &job->fields, &range, 1, true, &arrays, err);
     status = bt_in_file(status, damaged->file->path, err);

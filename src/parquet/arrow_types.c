@@ -1,11 +1,13 @@
-/* From Parquet's schema to Arrow's, with the types that pyarrow gives. `origin` is always the
- * matching field of the stored Arrow schema, or NULL. */
+/* Here `origin` is always the matching field of the stored Arrow schema, or NULL. */
+#include "parquet/arrow_types.h"
+
 #include <stdio.h>
 #include <stdlib.h>
 
 #include "codec/base64.h"
+#include "format_api/annotation.h"
 #include "format_api/history.h"
-#include "parquet/metadata.h"
+#include "parquet/annotation.h"
 #include "type/class.h"
 #include "type/uuid.h"
 
@@ -65,18 +67,19 @@ static batten_schema leaf_type(const bt_pq_node *leaf, batten_time_unit int96_un
 
 /* Brings back what Parquet's types cannot say. The values never change their meaning. */
 static void restore_leaf(const batten_schema *origin, batten_schema *plan) {
-    bool is_respelled = (plan->type == BATTEN_TYPE_STRING && bt_is_string(origin->type)) ||
-                        (plan->type == BATTEN_TYPE_BINARY && bt_is_binary(origin->type) &&
-                         origin->type != BATTEN_TYPE_FIXED_BINARY) ||
-                        (bt_is_decimal(plan->type) && bt_is_decimal(origin->type) &&
-                         plan->precision == origin->precision && plan->scale == origin->scale);
+    bool differs_only_in_layout =
+        (plan->type == BATTEN_TYPE_STRING && bt_is_string(origin->type)) ||
+        (plan->type == BATTEN_TYPE_BINARY && bt_is_binary(origin->type) &&
+         origin->type != BATTEN_TYPE_FIXED_BINARY) ||
+        (bt_is_decimal(plan->type) && bt_is_decimal(origin->type) &&
+         plan->precision == origin->precision && plan->scale == origin->scale);
     /* A NumPy array keeps its dtype, though pyarrow leaves seconds as the stored milliseconds. */
     if (plan->type == BATTEN_TYPE_TIMESTAMP && origin->type == plan->type &&
         plan->unit == BATTEN_MILLISECONDS && origin->unit == BATTEN_SECONDS &&
         bt_schema_lookup(origin, BT_DTYPE_KEY)) {
         plan->unit = BATTEN_SECONDS;
     }
-    if (is_respelled) {
+    if (differs_only_in_layout) {
         plan->type = origin->type;
     } else if (plan->type == BATTEN_TYPE_INT64 && origin->type == BATTEN_TYPE_DURATION) {
         plan->type = origin->type;
@@ -105,13 +108,14 @@ static const char *implied_extension(const bt_pq_node *node, const batten_schema
 static batten_status make_schema(const bt_pq_node *node, batten_schema plan,
                                  const batten_schema *origin, bool with_extension,
                                  batten_schema **out, batten_error *err) {
-    bt_vec pairs = {0};
+    bt_vec pairs = {0}, annotation = {0};
     char field_id[16];
     for (size_t i = 0; origin && i < origin->metadata_count; i++) {
         const batten_key_value *pair = &origin->metadata[i];
         bool is_extension =
             has_key(pair, BT_EXTENSION_NAME_KEY) || has_key(pair, BT_EXTENSION_METADATA_KEY);
-        bool is_replaced = node->field_id >= 0 && has_key(pair, BT_PQ_FIELD_ID_KEY);
+        bool is_replaced = (node->field_id >= 0 && has_key(pair, BT_PQ_FIELD_ID_KEY)) ||
+                           has_key(pair, BT_ANNOTATION_KEY);
         if (!is_replaced && (with_extension || !is_extension)) {
             bt_vec_append(&pairs, pair, sizeof *pair);
         }
@@ -124,7 +128,13 @@ static batten_status make_schema(const bt_pq_node *node, batten_schema plan,
         add_pair(&pairs, BT_EXTENSION_NAME_KEY, implied_extension(node, &plan));
         add_pair(&pairs, BT_EXTENSION_METADATA_KEY, "");
     }
+    /* A repeated node stands for both a list and its elements, and annotates the elements. */
+    if (!bt_is_list(plan.type)) bt_pq_annotation_put(node, &annotation);
+    pairs.failed |= annotation.failed;
+    if (annotation.size > 0 && !pairs.failed)
+        add_pair(&pairs, BT_ANNOTATION_KEY, (const char *)annotation.data);
     batten_status status = bt_schema_new_with_pairs(plan, &pairs, out, err);
+    bt_vec_free(&annotation);
     bt_vec_free(&pairs);
     return status;
 }

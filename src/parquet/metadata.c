@@ -1,26 +1,28 @@
 #include "parquet/metadata.h"
 
-#include "parquet/schema_tree.h"
+#include "format_api/terms.h"
 
 static batten_status malformed(batten_error *err) {
     return bt_corrupt(err, "the footer is not valid Thrift");
 }
 
-static batten_status encrypted(batten_error *err) {
-    return bt_fail(err, BATTEN_UNSUPPORTED, "the file is encrypted, which is not supported");
+static void list_columns(const bt_pq_node *node, bt_pq_column *columns) {
+    if (node->is_leaf) columns[node->first_column].node = node;
+    for (size_t i = 0; i < node->child_count; i++) list_columns(&node->children[i], columns);
 }
 
-static batten_key_value parse_pair(bt_thrift *in) {
-    static const bt_thrift_type types[] = {[1] = BT_THRIFT_BINARY, [2] = BT_THRIFT_BINARY};
-    batten_key_value pair = {0};
-    BT_THRIFT_FOR_KNOWN(in, field, types) {
-        switch (field.id) {
-        case 1: pair.key = bt_thrift_binary(in, field.type); break;
-        case 2: pair.value = bt_thrift_binary(in, field.type); break;
-        default: break;
-        }
-    }
-    return pair;
+static batten_status parse_schema(bt_thrift *in, bt_thrift_type type, bt_pq_metadata *out,
+                                  batten_error *err) {
+    BT_TRY(bt_pq_schema_tree_parse(in, type, &out->arena, &out->root, err));
+    out->columns = bt_arena_alloc(&out->arena, out->root.column_count, sizeof *out->columns);
+    if (!out->columns) return bt_no_memory(err);
+    out->column_count = out->root.column_count;
+    list_columns(&out->root, out->columns);
+    return BATTEN_OK;
+}
+
+static batten_status encrypted(batten_error *err) {
+    return bt_fail(err, BATTEN_UNSUPPORTED, "the file is encrypted, which is not supported");
 }
 
 /* The lists grow as their elements are parsed, so a count that a list merely claims allocates
@@ -74,7 +76,7 @@ static batten_status parse_footer_field(parser *state, bt_thrift_field field, ba
     switch (is_known ? field.id : 0) {
     case 2:
         if (state->out->columns) return malformed(err);
-        return bt_pq_schema_tree_parse(in, field.type, state->out, err);
+        return parse_schema(in, field.type, state->out, err);
     case 4:
         if (state->has_row_groups) return malformed(err);
         state->has_row_groups = true;
@@ -84,7 +86,7 @@ static batten_status parse_footer_field(parser *state, bt_thrift_field field, ba
         break;
     case 5:
         for (size_t left = bt_thrift_structs(in, field.type); left > 0 && !in->failed; left--) {
-            batten_key_value pair = parse_pair(in);
+            batten_key_value pair = bt_thrift_pair(in);
             if (!pair.key.data) return malformed(err);
             bt_vec_append(&state->pairs, &pair, sizeof pair);
         }
@@ -188,13 +190,12 @@ static uint32_t parse_encodings(bt_thrift *in, bt_thrift_type type) {
     return encodings;
 }
 
-static batten_bytes parse_digest(bt_thrift *in, bt_thrift_type type) {
-    batten_bytes digest = {0};
+static void parse_chunk_pairs(bt_thrift *in, bt_thrift_type type, bt_pq_chunk *out) {
     for (size_t left = bt_thrift_structs(in, type); left > 0; left--) {
-        batten_key_value pair = parse_pair(in);
-        if (bt_bytes_equal(pair.key, bt_text(BT_PQ_DIGEST_KEY))) digest = pair.value;
+        batten_key_value pair = bt_thrift_pair(in);
+        if (bt_bytes_equal(pair.key, bt_text(BT_PQ_DIGEST_KEY))) out->digest = pair.value;
+        if (bt_bytes_equal(pair.key, bt_text(BT_TERMS_KEY))) out->terms = pair.value;
     }
-    return digest;
 }
 
 /* A size or an offset. A negative one counts as absent. */
@@ -224,7 +225,7 @@ static void parse_column_metadata(bt_thrift *in, bt_pq_chunk *out) {
         case 5: out->value_count = bt_thrift_i64(in, field.type); break;
         case 6: out->plain_size = (int64_t)parse_size(in, field.type); break;
         case 7: out->pages.size = parse_size(in, field.type); break;
-        case 8: out->digest = parse_digest(in, field.type); break;
+        case 8: parse_chunk_pairs(in, field.type, out); break;
         case 9: out->data_page_offset = parse_size(in, field.type); break;
         case 11: dictionary_offset = parse_size(in, field.type); break;
         case 12: parse_statistics(in, &out->statistics); break;

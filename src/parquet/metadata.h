@@ -5,27 +5,7 @@
 
 #include "format_api/reader.h"
 #include "format_api/schema_codec.h"
-#include "parquet/spec.h"
-#include "parquet/thrift.h"
-
-/* One element of the Parquet schema, as stored. Levels count the element itself. */
-typedef struct bt_pq_node {
-    const char *name;
-    const struct bt_pq_node *parent; /* NULL for the root. */
-    struct bt_pq_node *children;
-    size_t child_count;
-    bool is_leaf;
-    bt_pq_repetition repetition;
-    bt_pq_physical physical;   /* Of a leaf. */
-    int32_t type_length;       /* Of a FIXED_LEN_BYTE_ARRAY. */
-    bt_pq_converted converted; /* As stored. */
-    /* The stored logical type, or else the converted one's equal. BT_PQ_LOGICAL_OTHER if it does
-     * not suit the physical type. */
-    bt_pq_logical logical;
-    int32_t field_id; /* Negative for none. */
-    uint8_t max_definition, max_repetition;
-    size_t first_column, column_count; /* The leaves at or below it. */
-} bt_pq_node;
+#include "parquet/schema_tree.h"
 
 /* One field of the Arrow schema, and where it lies among the levels. The tree has the shape of the
  * Arrow schema (a list or map has one child), except that a dictionary is a leaf, and that an empty
@@ -88,9 +68,6 @@ typedef struct bt_pq_metadata {
 
 /* `out` must stay where it is, and `footer` must outlive it. End it on failure too. */
 batten_status bt_pq_metadata_parse(batten_bytes footer, bt_pq_metadata *out, batten_error *err);
-/* Works out the Arrow schema, with the help of the stored one if `codec` is not NULL. */
-batten_status bt_pq_metadata_link(bt_pq_metadata *metadata, const bt_schema_codec *codec,
-                                  batten_time_unit int96_unit, batten_error *err);
 void bt_pq_metadata_end(bt_pq_metadata *metadata);
 
 /* Lends the metadata of a reader from bt_parquet_open(). Its batches are the row groups. */

@@ -37,8 +37,7 @@ static void parse_parameters(bt_thrift *in, bt_pq_logical *out) {
     }
 }
 
-static void parse_logical(bt_thrift *in, bt_thrift_type type, bt_pq_logical *out) {
-    bt_thrift_expect(in, type, BT_THRIFT_STRUCT);
+static void parse_logical(bt_thrift *in, bt_pq_logical *out) {
     for (bt_thrift_field field = {0}; bt_thrift_next(in, &field);) {
         bool is_known = field.id >= BT_PQ_LOGICAL_STRING && field.id <= BT_PQ_LOGICAL_FLOAT16;
         if (is_known && field.type == BT_THRIFT_STRUCT) {
@@ -93,7 +92,7 @@ static bool annotation_suits_leaf(const bt_pq_node *leaf) {
     case BT_PQ_LOGICAL_BSON: return is_bytes;
     case BT_PQ_LOGICAL_DECIMAL:
         return (is_32 || is_64 || is_bytes || length > 0) && logical->precision >= 1 &&
-               logical->precision <= 76;
+               logical->precision <= BT_PQ_MAX_PRECISION;
     case BT_PQ_LOGICAL_DATE: return is_32;
     case BT_PQ_LOGICAL_TIME:
         return logical->unit == BATTEN_MILLISECONDS ? is_32
@@ -110,16 +109,24 @@ static bool annotation_suits_leaf(const bt_pq_node *leaf) {
     }
 }
 
-/* A schema element's fields, before they are checked. */
-typedef struct element {
-    batten_bytes name;
-    int32_t physical, type_length, repetition, child_count, converted, scale, precision, field_id;
-    bt_pq_logical logical;
-} element;
+bool bt_pq_element_interpret(bt_pq_element *element) {
+    bt_thrift in = bt_thrift_over(element->logical_type);
+    element->logical = (bt_pq_logical){BT_PQ_LOGICAL_NONE};
+    if (element->logical_type.size > 0) parse_logical(&in, &element->logical);
+    if (element->logical.kind == BT_PQ_LOGICAL_NONE) {
+        element->logical =
+            logical_of_converted(element->converted, element->precision, element->scale);
+    }
+    return !in.failed && bt_thrift_left(&in) == 0;
+}
 
-static element parse_element(bt_thrift *in) {
-    element out = {.physical = -1, .converted = BT_PQ_CONVERTED_NONE, .field_id = -1};
-    for (bt_thrift_field field = {0}; bt_thrift_next(in, &field);) {
+bt_pq_element bt_pq_element_parse(bt_thrift *in) {
+    bt_pq_element out = {.physical = -1, .converted = BT_PQ_CONVERTED_NONE, .field_id = -1};
+    static const bt_thrift_type types[] = {
+        [1] = BT_THRIFT_I32, [2] = BT_THRIFT_I32,    [3] = BT_THRIFT_I32, [4] = BT_THRIFT_BINARY,
+        [5] = BT_THRIFT_I32, [6] = BT_THRIFT_I32,    [7] = BT_THRIFT_I32, [8] = BT_THRIFT_I32,
+        [9] = BT_THRIFT_I32, [10] = BT_THRIFT_STRUCT};
+    BT_THRIFT_FOR_KNOWN(in, field, types) {
         switch (field.id) {
         case 1: out.physical = bt_thrift_i32(in, field.type); break;
         case 2: out.type_length = bt_thrift_i32(in, field.type); break;
@@ -130,24 +137,22 @@ static element parse_element(bt_thrift *in) {
         case 7: out.scale = bt_thrift_i32(in, field.type); break;
         case 8: out.precision = bt_thrift_i32(in, field.type); break;
         case 9: out.field_id = bt_thrift_i32(in, field.type); break;
-        case 10: parse_logical(in, field.type, &out.logical); break;
-        default: bt_thrift_skip(in, field.type);
+        default: out.logical_type = bt_thrift_raw(in, field.type);
         }
     }
-    if (out.logical.kind == BT_PQ_LOGICAL_NONE) {
-        out.logical = logical_of_converted(out.converted, out.precision, out.scale);
-    }
+    if (!in->failed && !bt_pq_element_interpret(&out)) bt_thrift_fail(in);
     return out;
 }
 
 typedef struct parser {
     bt_thrift *in;
-    bt_pq_metadata *metadata;
+    bt_arena *arena;
+    size_t column_count;
     size_t unclaimed; /* Elements that no group has counted among its children yet. */
     batten_error *err;
 } parser;
 
-static batten_status add_leaf(parser *state, const element *stored, bt_pq_node *node) {
+static batten_status add_leaf(parser *state, const bt_pq_element *stored, bt_pq_node *node) {
     if (stored->physical > BT_PQ_FIXED_LEN_BYTE_ARRAY) {
         return bt_fail(state->err, BATTEN_UNSUPPORTED, "field '%s' has unknown physical type %d",
                        node->name, stored->physical);
@@ -161,7 +166,7 @@ static batten_status add_leaf(parser *state, const element *stored, bt_pq_node *
     node->type_length = stored->type_length;
     if (!annotation_suits_leaf(node)) node->logical.kind = BT_PQ_LOGICAL_OTHER;
     node->column_count = 1;
-    state->metadata->columns[state->metadata->column_count++].node = node;
+    state->column_count++;
     return BATTEN_OK;
 }
 
@@ -175,12 +180,12 @@ static batten_status add_children(parser *state, int32_t count, int depth, bt_pq
     }
     state->unclaimed -= (size_t)count;
     node->child_count = (size_t)count;
-    node->children = bt_arena_alloc(&state->metadata->arena, node->child_count, sizeof *node);
+    node->children = bt_arena_alloc(state->arena, node->child_count, sizeof *node);
     if (!node->children) return bt_no_memory(state->err);
     for (size_t i = 0; i < node->child_count; i++) {
         BT_TRY(parse_node(state, node, depth + 1, &node->children[i]));
     }
-    node->column_count = state->metadata->column_count - node->first_column;
+    node->column_count = state->column_count - node->first_column;
     return BATTEN_OK;
 }
 
@@ -190,7 +195,8 @@ static batten_status parse_node(parser *state, const bt_pq_node *parent, int dep
         return bt_fail(state->err, BATTEN_LIMIT, "the schema is nested over %d deep",
                        BATTEN_MAX_DEPTH);
     }
-    element stored = parse_element(state->in);
+    const uint8_t *start = state->in->next;
+    bt_pq_element stored = bt_pq_element_parse(state->in);
     if (state->in->failed || !stored.name.data || (uint32_t)stored.repetition > BT_PQ_REPEATED) {
         return bt_corrupt(state->err, "the footer's schema is malformed");
     }
@@ -199,12 +205,13 @@ static batten_status parse_node(parser *state, const bt_pq_node *parent, int dep
     }
     bool is_known = (uint32_t)stored.converted <= BT_PQ_CONVERTED_INTERVAL;
     *node = (bt_pq_node){
-        .name = bt_arena_text(&state->metadata->arena, stored.name),
+        .name = bt_arena_text(state->arena, stored.name),
         .parent = parent,
         .converted = is_known ? (bt_pq_converted)stored.converted : BT_PQ_CONVERTED_NONE,
         .logical = stored.logical,
         .field_id = stored.field_id,
-        .first_column = state->metadata->column_count,
+        .element = {start, (size_t)(state->in->next - start)},
+        .first_column = state->column_count,
     };
     if (!node->name) return bt_no_memory(state->err);
     if (parent) { /* Some writers call the root repeated, which means nothing. */
@@ -220,8 +227,8 @@ static batten_status parse_node(parser *state, const bt_pq_node *parent, int dep
     return add_children(state, stored.child_count, depth, node);
 }
 
-batten_status bt_pq_schema_tree_parse(bt_thrift *in, bt_thrift_type type, bt_pq_metadata *metadata,
-                                      batten_error *err) {
+batten_status bt_pq_schema_tree_parse(bt_thrift *in, bt_thrift_type type, bt_arena *arena,
+                                      bt_pq_node *root, batten_error *err) {
     size_t count = bt_thrift_structs(in, type);
     /* The least that an element takes is a field header, an empty name and a stop. */
     if (count == 0 || count > bt_thrift_left(in) / 3) {
@@ -230,10 +237,8 @@ batten_status bt_pq_schema_tree_parse(bt_thrift *in, bt_thrift_type type, bt_pq_
     if (count > MAX_ELEMENTS) {
         return bt_fail(err, BATTEN_LIMIT, "the schema has over %d elements", MAX_ELEMENTS);
     }
-    metadata->columns = bt_arena_alloc(&metadata->arena, count, sizeof *metadata->columns);
-    if (!metadata->columns) return bt_no_memory(err);
-    parser state = {in, metadata, count - 1, err};
-    BT_TRY(parse_node(&state, NULL, 0, &metadata->root));
+    parser state = {in, arena, .unclaimed = count - 1, .err = err};
+    BT_TRY(parse_node(&state, NULL, 0, root));
     if (state.unclaimed == 0) return BATTEN_OK;
     return bt_corrupt(err, "%zu of the schema's elements belong to no group", state.unclaimed);
 }

@@ -102,7 +102,7 @@ typedef enum bt_pq_logical_kind {
     BT_PQ_LOGICAL_DATE,
     BT_PQ_LOGICAL_TIME,
     BT_PQ_LOGICAL_TIMESTAMP,
-    BT_PQ_LOGICAL_INTERVAL, /* Reserved: only the converted type spells it. */
+    BT_PQ_LOGICAL_INTERVAL, /* Reserved: it exists only as a converted type. */
     BT_PQ_LOGICAL_INTEGER,
     BT_PQ_LOGICAL_NULL,
     BT_PQ_LOGICAL_JSON,

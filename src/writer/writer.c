@@ -6,6 +6,7 @@
 #include "base/interrupt.h"
 #include "batten/builder.h"
 #include "builder/builder.h"
+#include "format_api/annotation.h"
 #include "writer/batcher.h"
 #include "writer/foreign_metadata.h"
 #include "writer/storage_schema.h"
@@ -122,12 +123,14 @@ static batten_status set_pending(batten_writer *writer, const batten_schema *sch
 static batten_status make_way_for(batten_writer *writer, const batten_schema *incoming,
                                   const batten_array *rows, batten_error *err) {
     const batten_schema *current = current_schema(writer);
+    if (current) BT_TRY(bt_check_annotations_agree(current, incoming, err));
     if (current && (writer->settings.declared || incoming == current))
         return set_pending(writer, current, err);
     batten_schema *wider = NULL, *revised = NULL, *shaped = NULL;
     batten_status status;
     if (current) {
         BT_TRY_OR_DONE(bt_schema_widen_for(current, rows, &wider, err));
+        BT_TRY_OR_DONE(bt_check_annotations_agree(current, wider, err));
         BT_TRY_OR_DONE(bt_foreign_metadata_revise(current, wider, &revised, err));
         BT_TRY_OR_DONE(bt_storage_schema(&writer->settings, revised, &shaped, err));
     } else {

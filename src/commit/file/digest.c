@@ -2,6 +2,7 @@
 
 #include "base/interrupt.h"
 #include "codec/checksum.h"
+#include "format_api/annotation.h"
 #include "format_api/lineage.h"
 #include "wire/schema.h"
 
@@ -12,8 +13,11 @@ uint64_t bt_digest_mix(uint64_t digest, uint64_t first, uint64_t second) {
 }
 
 batten_status bt_digest_schema(const batten_schema *schema, uint64_t *out, batten_error *err) {
+    batten_schema *bare;
+    BT_TRY(bt_schema_without_annotations(schema, &bare, err));
     bt_vec bytes = {0};
-    for (size_t i = 0; i < schema->child_count; i++) bt_put_schema(&bytes, schema->children[i]);
+    for (size_t i = 0; i < bare->child_count; i++) bt_put_schema(&bytes, bare->children[i]);
+    bt_release(bare);
     batten_status status = bt_vec_check(&bytes, err);
     *out = bt_hash(bytes.data, bytes.size, 0);
     bt_vec_free(&bytes);

@@ -2,6 +2,8 @@
 
 #include "codec/checksum.h"
 #include "codec/deferred.h"
+#include "format_api/history.h"
+#include "parquet/arrow_types.h"
 #include "parquet/read/assemble.h"
 #include "parquet/read/bloom.h"
 #include "parquet/read/describe.h"
@@ -62,6 +64,25 @@ static batten_status fingerprint(const bt_reader *reader, int64_t batch, uint64_
     return BATTEN_OK;
 }
 
+static batten_status terms(const bt_reader *reader, int64_t batch, bt_vec *out, batten_error *err) {
+    const bt_pq_metadata *metadata = bt_pq_metadata_of(reader);
+    if (metadata->column_count == 0) return BATTEN_OK;
+    bt_pq_chunk first;
+    BT_TRY(bt_pq_chunk_parse(metadata, (size_t)batch, 0, &first, err));
+    bt_vec_append(out, first.terms.data, first.terms.size);
+    return BATTEN_OK;
+}
+
+static batten_status history(const bt_reader *reader, bt_vec *out, batten_error *err) {
+    const bt_pq_metadata *metadata = bt_pq_metadata_of(reader);
+    for (size_t i = 0; i < metadata->pair_count; i++) {
+        batten_key_value pair = metadata->pairs[i];
+        if (bt_bytes_equal(pair.key, bt_text(BT_HISTORY_KEY)))
+            bt_vec_append(out, pair.value.data, pair.value.size);
+    }
+    return bt_vec_check(out, err);
+}
+
 static batten_status extent(const bt_reader *reader, int64_t batch, bt_extent *out,
                             batten_error *err) {
     const bt_pq_metadata *metadata = bt_pq_metadata_of(reader);
@@ -84,6 +105,8 @@ static const bt_reader_ops operations = {
     .fingerprint = fingerprint,
     .zones = bt_pq_zones,
     .may_contain = bt_pq_may_contain,
+    .terms = terms,
+    .history = history,
     .extent = extent,
     .describe = bt_pq_describe,
 };

@@ -1,7 +1,5 @@
-/* One column of one row group, on its way to the file.
- *
- * It is prepared first: cut into pages, and given its encoding and codec. That needs the column
- * whole, and runs beside other columns. Then each page is packed on its own, by any thread. */
+/* A column chunk and its pages while they are being written. encoder.h describes the steps that
+ * fill them in. */
 #ifndef BT_PARQUET_WRITE_CHUNK_H
 #define BT_PARQUET_WRITE_CHUNK_H
 
@@ -14,11 +12,11 @@ typedef struct bt_pqw_page {
 
     /* Set when it is encoded. */
     bt_vec body;        /* Empty unless that happened while the chunk was prepared. */
-    size_t levels_size; /* The values follow. */
+    size_t levels_size; /* The values follow the levels. */
     int64_t count;      /* Levels in a data page; entries in a dictionary page. */
     bt_pqw_statistics statistics;
 
-    /* Set when it is packed. */
+    /* Set when it is finished. */
     size_t uncompressed_size, compressed_size;
     uint32_t crc;
 
@@ -33,11 +31,12 @@ typedef struct bt_pqw_chunk {
     bt_vec slices;           /* Of bt_pqw_slice. */
     bt_vec pages;            /* Of bt_pqw_page, the dictionary's first. */
     uint64_t estimated_size; /* See bt_pqw_estimate. */
-    uint64_t value_count;    /* At most. */
+    uint64_t value_count;    /* An upper bound. */
     bool is_mappable;
-    bool has_split_rows;
-    bool has_too_many_categories; /* For its index type. Fewer arrays at a time will fit. */
-    bt_pq_encoding encoding;      /* Of the data pages. */
+    bool has_split_rows; /* Some row goes on from one page into the next. */
+    /* Its arrays together have more categories than their index type can number. */
+    bool has_too_many_categories;
+    bt_pq_encoding encoding; /* Of the data pages. */
     bt_pq_codec codec;
 } bt_pqw_chunk;
 
@@ -46,6 +45,7 @@ static inline size_t bt_pqw_page_count(const bt_pqw_chunk *chunk) {
 }
 
 static inline bt_pqw_page *bt_pqw_page_at(const bt_pqw_chunk *chunk, size_t index) {
+    BT_ASSERT(index < bt_pqw_page_count(chunk));
     return &BT_VEC_ITEMS(&chunk->pages, bt_pqw_page)[index];
 }
 

@@ -37,7 +37,7 @@ static void plan_units(const bt_pq_node *leaf, bt_pqw_column *column) {
     for (unsigned unit = stored; unit < type->unit; unit++) column->divisor *= 1000;
 }
 
-/* False if values of the type cannot go into the physical one. */
+/* Sets `conversion`. False if values of the Arrow type cannot be stored as the physical type. */
 static bool plan_conversion(bt_pqw_column *column) {
     batten_type type = column->type->type;
     bt_layout layout = bt_layout_of(column->type);
@@ -131,7 +131,7 @@ static batten_status plan_names(planner *plan, const bt_pq_node *leaf, bt_pqw_co
     return column->name && path ? bt_vec_check(&plan->scratch, err) : bt_no_memory(err);
 }
 
-/* ---- The two trees ---- */
+/* ---- Matching the Arrow schema with the stored one ---- */
 
 static batten_status mismatch(const char *name, batten_error *err) {
     return bt_fail(err, BATTEN_UNSUPPORTED,

@@ -1,5 +1,5 @@
-/* How each leaf of an Arrow schema is stored. That comes from a parsed footer, so a new file and
- * another library's are written by the same code. */
+/* The plan for storing each leaf of an Arrow schema. It is made from a parsed footer, so a new file
+ * and another library's are written by the same code. */
 #ifndef BT_PARQUET_WRITE_COLUMN_H
 #define BT_PARQUET_WRITE_COLUMN_H
 
@@ -9,9 +9,9 @@
  * fields of the path: they are looked through. */
 typedef struct bt_pqw_path_field {
     size_t child;        /* Which child is next on the path. */
-    uint8_t repetition;  /* The level that starts any of its values but a list's first. */
-    uint8_t valid_level; /* The definition level of a value; of an empty one, for a list. */
-    bool may_be_null;    /* A null is one level lower. */
+    uint8_t repetition;  /* The repetition level of its values, unless one begins a list. */
+    uint8_t valid_level; /* The definition level of a value, or of an empty list. */
+    bool may_be_null;    /* If so, a null has the level below that. */
 } bt_pqw_path_field;
 
 /* From an Arrow value to a plain Parquet one. */
@@ -59,7 +59,8 @@ typedef struct bt_pqw_column {
 batten_status bt_pqw_plan_columns(const batten_schema *schema, const bt_pq_metadata *file,
                                   bt_arena *arena, bt_pqw_column **out, batten_error *err);
 
-/* Whether plain values are numbers that a reader could use where they lie. */
+/* Whether the plain encoding of the values is a C array of them, which a reader can use without
+ * copying it. */
 static inline bool bt_pqw_is_c_array(const bt_pqw_column *column) {
     return column->conversion == BT_PQW_SAME_BYTES &&
            column->type->type != BATTEN_TYPE_FIXED_BINARY;

@@ -5,7 +5,8 @@
 
 enum { FIRST_BUCKET_BITS = 8, LARGEST_SPARSE_BITS = 14, LARGEST_USEFUL_SIZE = 1 << 20 };
 
-/* A short value is its own key. A longer one's is a hash, whose top byte no short value's has. */
+/* A value that is shorter than 8 bytes is its own key, with its length in the top byte. The key of
+ * a longer one is a hash with this top byte, so the two kinds never collide. */
 #define HASHED (UINT64_C(0xFF) << 56)
 
 typedef struct bt_pqw_bucket {
@@ -18,8 +19,8 @@ static inline size_t first_bucket(uint64_t key, unsigned bucket_bits) {
     return (size_t)((key ^ key >> 32) * golden_ratio >> (64 - bucket_bits));
 }
 
-/* A second probe is a mispredicted branch, so the table is kept sparse: very much so while that
- * costs little memory. */
+/* A collision costs a mispredicted branch, so the table is kept at most a third full, and much
+ * emptier while it is small. */
 static bool is_crowded(const bt_pqw_dictionary *dictionary) {
     size_t buckets_per_entry = dictionary->bucket_bits < LARGEST_SPARSE_BITS ? 32 : 3;
     return buckets_per_entry * dictionary->count >= (size_t)1 << dictionary->bucket_bits;
@@ -43,6 +44,7 @@ static batten_status grow(bt_pqw_dictionary *dictionary, batten_error *err) {
 }
 
 batten_bytes bt_pqw_dictionary_entry(const bt_pqw_dictionary *dictionary, uint32_t index) {
+    BT_ASSERT(index < dictionary->count);
     const uint8_t *at = dictionary->plain.data + BT_VEC_ITEMS(&dictionary->starts, uint32_t)[index];
     return bt_pqw_next_plain(&at, dictionary->width);
 }
@@ -121,8 +123,9 @@ bool bt_pqw_dictionary_is_promising(const bt_pqw_dictionary *dictionary, uint64_
     double count = (double)dictionary->count, drawn = (double)seen;
     double entry_size = (double)dictionary->plain.size / count;
     double most = BT_MIN((double)total / 2, (double)LARGEST_USEFUL_SIZE / entry_size);
-    /* About how many distinct values that many draws from `most` equally likely ones would find.
-     * Values that hardly ever repeat exceed it within the first few thousand. */
+    /* `most` is the largest dictionary that is worth having. If the chunk had that many distinct
+     * values, all equally likely, we would expect to have seen about this many by now. A column
+     * whose values hardly repeat exceeds that within its first few thousand. */
     double expected = drawn * most / (most + drawn / 2);
     return count <= BT_MIN(most, expected);
 }

@@ -14,9 +14,9 @@ typedef struct bt_pqw_dictionary {
     unsigned bucket_bits;
 } bt_pqw_dictionary;
 
-/* Takes `count` values off `*plain`, adds the new ones, and gives each one's index. At least 8
- * readable bytes must follow them, unless their width is 4 or 8. BATTEN_LIMIT past the size of a
- * page. */
+/* Reads `count` values at `*plain` and moves it past them. Adds those that are new, and gives each
+ * one's index. At least 8 readable bytes must follow the values. BATTEN_LIMIT if the dictionary
+ * outgrows a page. */
 batten_status bt_pqw_dictionary_add(bt_pqw_dictionary *dictionary, const uint8_t **plain,
                                     size_t count, uint32_t *indices, batten_error *err);
 batten_bytes bt_pqw_dictionary_entry(const bt_pqw_dictionary *dictionary, uint32_t index);

@@ -12,12 +12,12 @@ typedef struct dictionary_encoder {
     bt_pqw_dictionary dictionary;
     uint64_t seen;
     bool gave_up;
-    bt_vec indices;   /* Of the page in hand. */
+    bt_vec indices;   /* Of the current page. */
     bt_vec last_page; /* A uint32_t for each entry: the last page that used it, plus one. */
 
-    const batten_array *categories; /* The Arrow dictionary in hand... */
-    bt_vec category_indices;        /* ...and a uint32_t for each of its entries. */
-    size_t most_categories;         /* That the Arrow index type can tell apart. */
+    const batten_array *categories; /* The current Arrow dictionary. */
+    bt_vec category_indices;        /* For each of its entries, the uint32_t index in ours. */
+    size_t most_categories;         /* How many the Arrow index type can number. */
 } dictionary_encoder;
 
 static uint32_t *resize(bt_vec *numbers, size_t count) {
@@ -27,8 +27,8 @@ static uint32_t *resize(bt_vec *numbers, size_t count) {
 
 /* ---- Categories ----
  *
- * An Arrow dictionary goes in whole and in order, used or not, for readers take the dictionary page
- * as the column's categories. */
+ * Readers take the dictionary page as the column's categories. So all the entries of an Arrow
+ * dictionary are stored, in order, even those that no row uses. */
 
 static bool is_same_array(const batten_array *a, const batten_array *b) {
     return a == b || (b && a->length == b->length && a->offset == b->offset &&
@@ -113,9 +113,11 @@ static batten_status index_values(dictionary_encoder *state, const uint8_t *plai
     return BATTEN_OK;
 }
 
-/* Comparing byte arrays is slow, so this looks at each entry once a page. */
-static batten_status bound_entries(dictionary_encoder *state, size_t number,
-                                   const uint32_t *indices, size_t count, batten_error *err) {
+/* Finds a page's bounds from the distinct entries that it uses, since comparing byte arrays is too
+ * slow to do for every value. */
+static batten_status find_bounds_of_entries(dictionary_encoder *state, size_t number,
+                                            const uint32_t *indices, size_t count,
+                                            batten_error *err) {
     size_t wanted = state->dictionary.count * sizeof(uint32_t);
     bt_vec_append_zeros(&state->last_page, wanted - state->last_page.size);
     BT_TRY(bt_vec_check(&state->last_page, err));
@@ -150,7 +152,7 @@ static batten_status encode_page(dictionary_encoder *state, size_t number, batte
         if (state->gave_up) return BATTEN_OK;
     }
     if (column->physical == BT_PQ_BYTE_ARRAY) {
-        BT_TRY(bound_entries(state, number, indices, count, err));
+        BT_TRY(find_bounds_of_entries(state, number, indices, count, err));
     } else {
         bt_pqw_find_bounds(column, plain, count, &page->statistics);
     }
@@ -195,6 +197,7 @@ static batten_status encode_chunk(dictionary_encoder *state, bt_pqw_rows rows, b
 
 batten_status bt_pqw_dictionary_encode(bt_pqw_chunk *chunk, bt_pqw_rows rows,
                                        bt_pqw_scratch *scratch, batten_error *err) {
+    BT_ASSERT(chunk->encoding == BT_PQ_PLAIN && !chunk->is_mappable);
     dictionary_encoder state = {chunk, scratch, .dictionary = {.width = chunk->column->width}};
     batten_status status = encode_chunk(&state, rows, err);
     bt_pqw_dictionary_free(&state.dictionary);

@@ -4,8 +4,9 @@
 
 #include "parquet/write/page.h"
 
-/* Encodes every page, puts the dictionary's before them, and sets `encoding`; or leaves the chunk
- * as it was, once its values prove too varied. A categorical column never falls back. */
+/* Encodes every data page, puts a dictionary page before them, and sets `encoding`. If the values
+ * prove too varied, it gives up and leaves the chunk as it was. It never gives up on a categorical
+ * column. */
 batten_status bt_pqw_dictionary_encode(bt_pqw_chunk *chunk, bt_pqw_rows rows,
                                        bt_pqw_scratch *scratch, batten_error *err);
 

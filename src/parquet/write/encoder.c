@@ -1,6 +1,7 @@
 /* A new file is begun by making the footer that it would have with no rows, and resuming that. */
 #include "parquet/write/encoder.h"
 
+#include "parquet/arrow_types.h"
 #include "parquet/write/carry.h"
 #include "parquet/write/revise.h"
 #include "parquet/write/schema.h"
@@ -161,24 +162,7 @@ done:
     return status;
 }
 
-static batten_status check_annotations(const bt_pq_node *group, batten_error *err) {
-    for (const bt_pq_node *node = group->children; node < group->children + group->child_count;
-         node++) {
-        bt_pq_logical_kind kind = node->logical.kind;
-        if (kind == BT_PQ_LOGICAL_OTHER || kind == BT_PQ_LOGICAL_INTERVAL ||
-            kind == BT_PQ_LOGICAL_ENUM || kind == BT_PQ_LOGICAL_BSON) {
-            return bt_fail(
-                err, BATTEN_UNSUPPORTED,
-                "column \"%s\" has a Parquet type that Arrow lacks, which a rewrite would "
-                "drop; `batten convert` copies the file without it",
-                node->name);
-        }
-        if (node->child_count > 0) BT_TRY(check_annotations(node, err));
-    }
-    return BATTEN_OK;
-}
-
 batten_status bt_parquet_check_rewritable(const bt_reader *reader, batten_error *err) {
-    const bt_pq_node *root = &bt_pq_metadata_of(reader)->root;
-    return root->child_count > 0 ? check_annotations(root, err) : BATTEN_OK;
+    (void)reader, (void)err; /* Annotations now travel in the schema. */
+    return BATTEN_OK;
 }

@@ -34,7 +34,8 @@ static uint8_t put_miniblock(const uint64_t values[MINIBLOCK], bt_vec *out) {
     return (uint8_t)width;
 }
 
-/* The differences between `count` values and those before them, wrapping at the values' width. */
+/* Appends a block of `count` deltas, which wrap at the values' width. `before` points to the value
+ * that precedes the block's first. */
 static void put_block(const uint8_t *before, size_t count, size_t width, bt_vec *out) {
     uint64_t deltas[BLOCK] = {0};
     int64_t least = INT64_MAX;
@@ -113,6 +114,8 @@ void bt_pqw_put_encoded(bt_pq_encoding encoding, const uint8_t *plain, size_t co
     switch (encoding) {
     case BT_PQ_DELTA_BINARY_PACKED: put_delta_integers(plain, count, width, out); break;
     case BT_PQ_DELTA_BYTE_ARRAY: put_delta_byte_arrays(plain, count, out); break;
-    default: put_split_streams(plain, count, width, out);
+    default:
+        BT_ASSERT(encoding == BT_PQ_BYTE_STREAM_SPLIT);
+        put_split_streams(plain, count, width, out);
     }
 }

@@ -1,4 +1,5 @@
-/* The encodings that are options, each made from plain values. A failed allocation shows in `out`.
+/* The encodings that a user must ask for: the deltas, and byte stream split. Each is made from
+ * plain values. A failed allocation shows in `out`.
  */
 #ifndef BT_PARQUET_WRITE_ENCODINGS_H
 #define BT_PARQUET_WRITE_ENCODINGS_H

@@ -2,7 +2,8 @@
 
 /* A page of this size stays in a core's cache, and is cheap to decode for one row of it. */
 #define PAGE_SIZE_TARGET (512 * BT_KIB)
-/* A row of a mappable page is a view, and costs only the fetching of that page from the disk. */
+/* Mappable pages are smaller, because all that a row of one costs is fetching the page from disk.
+ */
 #define MAPPABLE_PAGE_SIZE_TARGET (128 * BT_KIB)
 /* Without a bound on rows, a narrow column's page index would prune little. */
 #define PAGE_ROWS INT64_C(16384)
@@ -95,8 +96,8 @@ bt_pqw_estimate bt_pqw_estimate_slice(const bt_pqw_column *column, bt_pqw_slice 
 typedef struct paginator {
     bt_pqw_chunk *chunk;
     uint64_t target_size, max_unsplit_row_size;
-    int64_t row;      /* The first that is in no page yet. */
-    bt_pqw_page page; /* The open one. */
+    int64_t row;      /* The first row that is in no page yet. */
+    bt_pqw_page page; /* The page that is being filled. */
     uint64_t page_size;
 } paginator;
 
@@ -109,6 +110,7 @@ static void close_page(paginator *state) {
 }
 
 static void skip(const paginator *state, bt_pqw_slice *slice, int64_t count) {
+    BT_ASSERT(count <= slice->count);
     slice->start += count;
     slice->count -= count;
     slice->first_repetition = state->chunk->column->path[slice->depth].repetition;
@@ -123,7 +125,7 @@ static void add_to_page(paginator *state, bt_pqw_slice *slice, int64_t count) {
     skip(state, slice, count);
 }
 
-/* Counts as many of the slice's values as fit into the open page's size, and returns how many. */
+/* Returns how many of the slice's values fit into the open page, and adds their size to it. */
 static int64_t count_fitting(paginator *state, bt_pqw_slice slice) {
     int64_t left = slice.count, fitted = 0;
     if (slice.depth == 0) left = BT_MIN(left, PAGE_ROWS - (state->row - state->page.first_row));
@@ -146,6 +148,7 @@ static batten_status add_slice(paginator *state, bt_pqw_slice slice, batten_erro
 
 /* Places the slice's first value, which is larger than a page, in pages of its own. */
 static batten_status add_oversized_value(paginator *state, bt_pqw_slice *slice, batten_error *err) {
+    BT_ASSERT(state->page.slice_count == 0);
     const bt_pqw_column *column = state->chunk->column;
     bt_pqw_slice first = *slice;
     first.count = 1;
@@ -192,8 +195,12 @@ batten_status bt_pqw_paginate(bt_pqw_chunk *chunk, bt_pqw_rows rows, batten_erro
     paginator state = chunk->is_mappable
                           ? (paginator){chunk, MAPPABLE_PAGE_SIZE_TARGET, MAX_PAGE_SIZE}
                           : (paginator){chunk, PAGE_SIZE_TARGET, MAX_UNSPLIT_ROW_SIZE};
+    /* A chunk this small is one page, since a row counts as at least a byte. */
+    bool is_one_page = chunk->estimated_size <= PAGE_ROWS;
     for (size_t i = 0; i < rows.count; i++) {
-        BT_TRY(add_slice(&state, (bt_pqw_slice){rows.arrays[i], 0, rows.arrays[i]->length}, err));
+        bt_pqw_slice all = {rows.arrays[i], 0, rows.arrays[i]->length};
+        if (is_one_page && all.count > 0) add_to_page(&state, &all, all.count);
+        BT_TRY(add_slice(&state, all, err));
     }
     close_page(&state);
     BT_TRY(bt_vec_check(&chunk->slices, err));

@@ -1,16 +1,19 @@
-/* Cutting a column chunk into pages, by offsets alone wherever the arrays have them. */
+/* Dividing a column chunk into pages. Sizes are estimated from offsets, without encoding anything.
+ */
 #ifndef BT_PARQUET_WRITE_PAGINATE_H
 #define BT_PARQUET_WRITE_PAGINATE_H
 
 #include "parquet/write/chunk.h"
 
-/* Upper bounds on what some rows hold of one column. */
+/* Upper bounds on what a slice holds of one column. */
 typedef struct bt_pqw_estimate {
-    uint64_t size; /* The bytes of levels and plain values, and at least one for each level. */
+    /* The bytes of its levels and plain values. Each level counts as at least one byte, which
+     * limits the number of nulls in a page. */
+    uint64_t size;
     uint64_t values;
 } bt_pqw_estimate;
 
-/* It may stop early once the size is over `limit`. */
+/* Once the size is known to exceed `limit`, this may stop counting and give `limit` + 1. */
 bt_pqw_estimate bt_pqw_estimate_slice(const bt_pqw_column *column, bt_pqw_slice slice,
                                       uint64_t limit);
 

@@ -8,6 +8,8 @@
 #include "base/parallel.h"
 
 enum { QUEUED_PAGES_PER_THREAD = 6 };
+/* Checking for an interrupt reads the clock, which costs as much as writing a page this small. */
+enum { TINY_PAGE_VALUES = 8 };
 
 typedef struct queued_page {
     const bt_pqw_chunk *chunk;
@@ -49,7 +51,8 @@ static batten_status finish_next(pipeline *line, bt_pqw_scratch *scratch, batten
 
 static batten_status write_next(pipeline *line, queued_page *next, batten_error *err) {
     pthread_mutex_unlock(&line->mutex);
-    batten_status status = bt_check_interrupt(err);
+    bool is_tiny = next->page->count < TINY_PAGE_VALUES && next->page->uncompressed_size < BT_KIB;
+    batten_status status = is_tiny ? BATTEN_OK : bt_check_interrupt(err);
     if (status == BATTEN_OK) {
         status = bt_pqw_output_page(line->output, next->chunk, next->page, &next->payload, err);
     }
@@ -59,8 +62,8 @@ static batten_status write_next(pipeline *line, queued_page *next, batten_error 
     return status;
 }
 
-/* Task 0 runs on the calling thread. It may have been interrupted before it began, so the others
- * never wait for a writer that they have not seen. */
+/* Task 0 is the writer, and runs on the calling thread. After an interrupt it may never start, so
+ * the other tasks wait for room in the queue only once it has. */
 static batten_status work(void *context, size_t task, batten_error *err) {
     pipeline *line = context;
     bool is_writer = task == 0;
@@ -94,7 +97,10 @@ batten_status bt_pqw_write_pages(const bt_pqw_chunk *chunks, size_t count, int t
                      .mutex = PTHREAD_MUTEX_INITIALIZER,
                      .changed = PTHREAD_COND_INITIALIZER,
                      .next_chunk = chunks};
-    for (size_t i = 0; i < count; i++) line.page_count += bt_pqw_page_count(&chunks[i]);
+    for (size_t i = 0; i < count; i++) {
+        BT_ASSERT(bt_pqw_page_count(&chunks[i]) > 0);
+        line.page_count += bt_pqw_page_count(&chunks[i]);
+    }
     size_t tasks = BT_MIN((size_t)threads, line.page_count);
     line.capacity = tasks > 1 ? tasks * QUEUED_PAGES_PER_THREAD : 1;
     line.queue = bt_alloc_zeroed(line.capacity, sizeof *line.queue);

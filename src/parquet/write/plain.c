@@ -66,7 +66,7 @@ static void put_byte_arrays(const bt_run *run, bt_vec *out) {
         bt_store_i32(to + i * sizeof(int32_t), value);                                             \
     }
 
-/* False if the type is not one of those that Parquet lacks. */
+/* Widens 8- and 16-bit integers to Parquet's 32. False for any other type. */
 static bool widen_small_integers(const bt_run *run, uint8_t *restrict to) {
     const uint8_t *from = bt_pqw_run_bytes(run, bt_value_width(run->array->schema)).data;
     size_t count = (size_t)run->count;

@@ -5,11 +5,12 @@
 #include "parquet/write/paginate.h"
 
 enum {
-    LONG_LIST = 64,             /* Values to a row, on average. */
+    LONG_LIST = 64,             /* Lists this long on average are treated as tensors. */
     MIN_DICTIONARY_VALUES = 16, /* Fewer values cannot pay for a dictionary page's header. */
-    MIN_COMPRESSED_SIZE = 512   /* Under `auto`. */
+    MIN_COMPRESSED_SIZE = 512   /* Under `auto`, smaller chunks stay uncompressed. */
 };
-/* Indices wait in memory for their dictionary, and one thread makes them all. */
+/* A chunk's indices stay in memory until its dictionary is complete, and one thread makes them
+ * all. So a chunk that is larger than this gets no dictionary. */
 #define MAX_DICTIONARY_CHUNK_SIZE (512 * BT_MIB)
 #define SAMPLE_SIZE (32 * BT_KIB)
 
@@ -37,7 +38,8 @@ static bool may_use_dictionary(const bt_pqw_chunk *chunk) {
            chunk->estimated_size <= MAX_DICTIONARY_CHUNK_SIZE;
 }
 
-/* The share of an encoded page's bytes that zstd saves, going by the last of them. */
+/* Estimates the fraction of an encoded page that zstd saves. The sample is from the end of the
+ * page, because the levels come first. */
 static batten_status try_zstd(const bt_pqw_page *page, bt_pqw_scratch *scratch, double *saved,
                               batten_error *err) {
     size_t size = BT_MIN(page->body.size, SAMPLE_SIZE);
@@ -49,7 +51,8 @@ static batten_status try_zstd(const bt_pqw_page *page, bt_pqw_scratch *scratch, 
     return BATTEN_OK;
 }
 
-/* zstd pays if it saves an eighth. The middle page stands for the data pages. */
+/* Chooses zstd if it would save an eighth of the chunk. Of the data pages, only the middle one is
+ * sampled. */
 static batten_status choose_codec(bt_pqw_chunk *chunk, bt_pqw_scratch *scratch, batten_error *err) {
     size_t first = bt_pqw_first_data_page(chunk), count = bt_pqw_page_count(chunk) - first;
     bt_pqw_page *middle = bt_pqw_page_at(chunk, first + (count - 1) / 2);

@@ -21,9 +21,13 @@ static void put_packed_header(bt_vec *out, uint64_t groups) {
 /* ---- Levels ---- */
 
 void bt_pqw_levels_start(bt_pqw_levels *levels, unsigned max_level) {
-    *levels = (bt_pqw_levels){
-        .encoded = levels->encoded, .packed = levels->packed, .width = bt_pq_bit_width(max_level)};
     levels->encoded.size = levels->packed.size = 0;
+    levels->bits = levels->bit_count = levels->level = 0;
+    levels->level_count = 0;
+    if (levels->width == bt_pq_bit_width(max_level)) return; /* The rest follows from the width. */
+    levels->width = bt_pq_bit_width(max_level);
+    levels->ones = 0;
+    levels->long_run = 0;
     if (max_level == 0) return;
     for (unsigned bit = 0; bit < MOST_PACKED_BITS; bit += levels->width) {
         levels->ones |= UINT64_C(1) << bit;
@@ -31,7 +35,8 @@ void bt_pqw_levels_start(bt_pqw_levels *levels, unsigned max_level) {
     levels->long_run = MOST_PACKED_BITS / levels->width + 1;
 }
 
-/* Fills the last group with `level`, and returns how many that took: fewer than any long run. */
+/* Ends the open bit-packed run, filling its last group with `level`. Returns how many levels that
+ * took, which is always fewer than a long run has. */
 static int64_t close_packed_run(bt_pqw_levels *levels, unsigned level) {
     size_t count = (8 * levels->packed.size + levels->bit_count) / levels->width;
     if (count == 0) return 0;
@@ -49,6 +54,7 @@ void bt_pqw_levels_write_long_run(bt_pqw_levels *levels) {
 }
 
 uint8_t *bt_pqw_levels_open_block(bt_pqw_levels *levels, unsigned level, int64_t count) {
+    BT_ASSERT(8 % levels->width == 0);
     bt_pqw_levels_end_run(levels);
     size_t size = (levels->bit_count + (size_t)count * levels->width) / 8 + 1;
     uint8_t *block = bt_vec_extend(&levels->packed, size);
@@ -86,9 +92,10 @@ void bt_pqw_levels_free(bt_pqw_levels *levels) {
 
 /* ---- Indices ---- */
 
-/* Packs `step` indices at a time, which take at most 56 bits; `count` is a multiple of it. */
+/* Packs `step` indices with each store. */
 static inline __attribute__((always_inline)) void
 pack_indices(const uint32_t *indices, size_t count, unsigned width, unsigned step, uint8_t *to) {
+    BT_ASSERT(step * width <= MOST_PACKED_BITS && count % step == 0);
     uint64_t bits = 0;
     unsigned held = 0;
     for (size_t i = 0; i < count; i += step) {
@@ -122,7 +129,8 @@ static void put_packed(const uint32_t *indices, size_t count, unsigned width, bt
     pack_indices(last_group, GROUP, width, 1, to + (groups - 1) * width);
 }
 
-/* Zero unless a run that is worth the name starts here. */
+/* The length of the run of equal indices that starts here, or 0 if bit-packing would suit it
+ * better. */
 static size_t run_length(const uint32_t *indices, size_t limit) {
     if (limit < SHORTEST_INDEX_RUN) return 0;
     uint32_t differences = 0;

@@ -4,15 +4,15 @@
 
 #include "base/vec.h"
 
-/* Takes levels as runs, so its cost follows their number rather than their length. Starts as {0},
- * and serves one page after another. */
+/* Encodes levels. It takes them as runs, so a long run costs no more than a short one. Starts as
+ * {0}, and serves one page after another. */
 typedef struct bt_pqw_levels {
     bt_vec encoded;
-    bt_vec packed; /* The whole bytes of the open bit-packed run... */
-    uint64_t bits; /* ...and the rest of it. */
+    bt_vec packed; /* The whole bytes of the open bit-packed run. */
+    uint64_t bits; /* Its last `bit_count` bits, which do not fill a byte yet. */
     unsigned bit_count;
     unsigned width;
-    uint64_t ones;    /* The level 1, as many times as fit. */
+    uint64_t ones;    /* The level 1, repeated: multiplying by it repeats any level. */
     int64_t long_run; /* A run this long is not packed. */
     unsigned level;   /* The latest run, which may yet grow. */
     int64_t level_count;
@@ -21,9 +21,10 @@ typedef struct bt_pqw_levels {
 void bt_pqw_levels_start(bt_pqw_levels *levels, unsigned max_level);
 void bt_pqw_levels_write_long_run(bt_pqw_levels *levels);
 
-/* `count` levels take at most 56 bits. */
+/* Adds levels to the open bit-packed run. */
 static inline void bt_pqw_levels_pack(bt_pqw_levels *levels, unsigned level, int64_t count) {
     unsigned size = (unsigned)count * levels->width;
+    BT_ASSERT(size <= 56);
     uint64_t pattern = levels->ones * level & ((UINT64_C(1) << size) - 1);
     uint64_t bits = levels->bits | pattern << levels->bit_count;
     unsigned total = levels->bit_count + size;
@@ -52,18 +53,19 @@ static inline void bt_pqw_levels_add(bt_pqw_levels *levels, unsigned level, int6
     levels->level_count += count;
 }
 
-/* For many short runs it is quicker to pack one level throughout, and then alter some in place.
- * That needs a width that divides 8. `open` adds `count` of `level`, from bit `bit_count` of the
- * bytes that it lends; NULL on failure. `close` comes before any other call. */
+/* For many short runs it is quicker to fill a block with one level, and then change some in place.
+ * The width must divide 8. Opening adds `count` copies of `level`, and returns the bytes that hold
+ * them, from bit `bit_count` on; or NULL on failure. Close the block before any other call. */
 uint8_t *bt_pqw_levels_open_block(bt_pqw_levels *levels, unsigned level, int64_t count);
 void bt_pqw_levels_close_block(bt_pqw_levels *levels, int64_t count);
 
-/* Appends the levels after their length, as a V1 page has them; nothing if the most is 0. A failed
+/* Appends the length of the levels and then the levels, as a V1 page has them. A column whose
+ * maximum level is 0 stores neither. A failed
  * allocation shows in `out`. */
 void bt_pqw_levels_finish(bt_pqw_levels *levels, bt_vec *out);
 void bt_pqw_levels_free(bt_pqw_levels *levels);
 
-/* Appends the indices of a dictionary-encoded page, after their width. */
+/* Appends the values of a dictionary-encoded page: the width in bits, and then the indices. */
 void bt_pqw_put_indices(const uint32_t *indices, size_t count, unsigned width, bt_vec *out);
 
 #endif

@@ -5,7 +5,7 @@
 
 #include "base/utf8.h"
 #include "codec/base64.h"
-#include "parquet/spec.h"
+#include "parquet/annotation.h"
 #include "parquet/write/thrift_writer.h"
 #include "type/meaning.h"
 #include "type/uuid.h"
@@ -34,7 +34,8 @@ done:
     return status;
 }
 
-/* Parquet has no empty group. The child is in ARROW:schema too, as polars goes by that alone. */
+/* Parquet has no empty group, so an empty struct gets one child of the null type. ARROW:schema has
+ * that child too, because polars relies on it alone. */
 static batten_status fill_empty_struct(const batten_schema *field, batten_schema **out,
                                        batten_error *err) {
     batten_schema *child;
@@ -73,15 +74,14 @@ static batten_status as_stored(const batten_schema *field, batten_schema **out, 
 
 /* ---- Leaves ---- */
 
-typedef struct element {
-    const char *name;
-    bt_pq_repetition repetition;
-    size_t child_count; /* Zero for a leaf. */
-    bt_pq_physical physical;
-    int32_t type_length;
-    bt_pq_logical logical;
-    int32_t field_id; /* Negative for none. */
-} element;
+static bt_pq_element new_element(const char *name, bt_pq_repetition repetition,
+                                 size_t child_count) {
+    return (bt_pq_element){.name = bt_text(name),
+                           .physical = -1,
+                           .repetition = (int32_t)repetition,
+                           .child_count = (int32_t)child_count,
+                           .field_id = -1};
+}
 
 static int32_t decimal_size(int32_t precision) {
     /* A digit takes log2(10) bits, rounded up here, and the sign takes one. */
@@ -89,7 +89,7 @@ static int32_t decimal_size(int32_t precision) {
     return (int32_t)((bits + 7) / 8);
 }
 
-static void describe_integer(const batten_schema *type, element *out) {
+static void describe_integer(const batten_schema *type, bt_pq_element *out) {
     size_t width = bt_value_width(type);
     out->physical = width == 8 ? BT_PQ_INT64 : BT_PQ_INT32;
     if (width >= 4 && bt_is_signed(type->type)) return;
@@ -98,7 +98,7 @@ static void describe_integer(const batten_schema *type, element *out) {
                                    .is_signed = bt_is_signed(type->type)};
 }
 
-static void describe_time(const batten_schema *type, element *out) {
+static void describe_time(const batten_schema *type, bt_pq_element *out) {
     bool is_timestamp = type->type == BATTEN_TYPE_TIMESTAMP;
     out->physical = type->type == BATTEN_TYPE_TIME32 ? BT_PQ_INT32 : BT_PQ_INT64;
     out->logical.kind = is_timestamp ? BT_PQ_LOGICAL_TIMESTAMP : BT_PQ_LOGICAL_TIME;
@@ -106,18 +106,18 @@ static void describe_time(const batten_schema *type, element *out) {
     out->logical.is_utc = is_timestamp && batten_schema_time_zone(type)[0] != '\0';
 }
 
-static void describe_as(bt_pq_physical physical, bt_pq_logical_kind kind, element *out) {
-    out->physical = physical;
+static void describe_as(bt_pq_physical physical, bt_pq_logical_kind kind, bt_pq_element *out) {
+    out->physical = (int32_t)physical;
     out->logical.kind = kind;
 }
 
-static void describe_as_fixed(int32_t size, bt_pq_logical_kind kind, element *out) {
+static void describe_as_fixed(int32_t size, bt_pq_logical_kind kind, bt_pq_element *out) {
     describe_as(BT_PQ_FIXED_LEN_BYTE_ARRAY, kind, out);
     out->type_length = size;
 }
 
 /* False if Parquet has no such type. */
-static bool describe_leaf(const batten_schema *type, element *out) {
+static bool describe_leaf(const batten_schema *type, bt_pq_element *out) {
     if (bt_is_integer(type->type)) {
         describe_integer(type, out);
         return true;
@@ -162,6 +162,9 @@ static bool describe_leaf(const batten_schema *type, element *out) {
  * it on local times and timestamps too. */
 static int32_t converted_type(const bt_pq_logical *logical) {
     switch (logical->kind) {
+    case BT_PQ_LOGICAL_ENUM: return BT_PQ_CONVERTED_ENUM;
+    case BT_PQ_LOGICAL_BSON: return BT_PQ_CONVERTED_BSON;
+    case BT_PQ_LOGICAL_INTERVAL: return BT_PQ_CONVERTED_INTERVAL;
     case BT_PQ_LOGICAL_STRING: return BT_PQ_CONVERTED_UTF8;
     case BT_PQ_LOGICAL_MAP: return BT_PQ_CONVERTED_MAP;
     case BT_PQ_LOGICAL_LIST: return BT_PQ_CONVERTED_LIST;
@@ -206,27 +209,36 @@ static void put_logical(bt_thrift_writer *to, const bt_pq_logical *logical) {
 typedef struct element_list {
     bt_vec bytes;
     size_t count, leaf_count;
-    bt_vec path; /* The names down to the field in hand, each after a dot. */
+    bt_vec path; /* The names down to the current field, each after a dot. */
+    bt_vec scratch;
+    bool is_in_opaque_group;
 } element_list;
 
-static void add_element(element_list *list, const element *next) {
+static void add_element(element_list *list, const bt_pq_element *next) {
     bt_thrift_writer to = bt_thrift_begin(&list->bytes);
     bool is_root = list->count++ == 0;
     bool is_leaf = !is_root && next->child_count == 0;
     list->leaf_count += is_leaf;
-    if (is_leaf) bt_thrift_put_i32(&to, 1, (int32_t)next->physical);
+    if (is_leaf) bt_thrift_put_i32(&to, 1, next->physical);
     if (next->type_length > 0) bt_thrift_put_i32(&to, 2, next->type_length);
-    bt_thrift_put_i32(&to, 3, (int32_t)next->repetition);
-    bt_thrift_put_binary(&to, 4, bt_text(next->name));
-    if (!is_leaf) bt_thrift_put_i32(&to, 5, (int32_t)next->child_count);
-    int32_t converted = converted_type(&next->logical);
+    bt_thrift_put_i32(&to, 3, next->repetition);
+    bt_thrift_put_binary(&to, 4, next->name);
+    if (!is_leaf) bt_thrift_put_i32(&to, 5, next->child_count);
+    const bt_pq_logical *logical = &next->logical;
+    bool is_opaque = logical->kind == BT_PQ_LOGICAL_OTHER; /* It is copied as it was stored. */
+    int32_t converted = is_opaque ? next->converted : converted_type(logical);
     if (converted != BT_PQ_CONVERTED_NONE) bt_thrift_put_i32(&to, 6, converted);
-    if (next->logical.kind == BT_PQ_LOGICAL_DECIMAL) {
-        bt_thrift_put_i32(&to, 7, next->logical.scale);
-        bt_thrift_put_i32(&to, 8, next->logical.precision);
+    if (converted == BT_PQ_CONVERTED_DECIMAL) {
+        bt_thrift_put_i32(&to, 7, is_opaque ? next->scale : logical->scale);
+        bt_thrift_put_i32(&to, 8, is_opaque ? next->precision : logical->precision);
     }
     if (next->field_id >= 0) bt_thrift_put_i32(&to, 9, next->field_id);
-    if (next->logical.kind != BT_PQ_LOGICAL_NONE) put_logical(&to, &next->logical);
+    if (next->logical_type.size > 0) {
+        bt_thrift_put_field(&to, 10, BT_THRIFT_STRUCT);
+        bt_vec_append(to.out, next->logical_type.data, next->logical_type.size);
+    } else if (logical->kind > BT_PQ_LOGICAL_NONE && logical->kind != BT_PQ_LOGICAL_INTERVAL) {
+        put_logical(&to, logical);
+    }
     bt_thrift_end(&to);
 }
 
@@ -257,15 +269,41 @@ static batten_status add_members(element_list *list, const batten_schema *parent
     return BATTEN_OK;
 }
 
+static batten_status add_struct(element_list *list, const batten_schema *field,
+                                bt_pq_element *group, batten_error *err) {
+    group->child_count = (int32_t)field->child_count;
+    BT_TRY(bt_pq_annotation_apply(field, group, &list->scratch, err));
+    add_element(list, group);
+    bool was_in_opaque_group = list->is_in_opaque_group;
+    list->is_in_opaque_group |= group->logical.kind == BT_PQ_LOGICAL_OTHER;
+    BT_TRY(add_members(list, field, err));
+    list->is_in_opaque_group = was_in_opaque_group;
+    return BATTEN_OK;
+}
+
+static batten_status add_leaf(element_list *list, const batten_schema *field, bt_pq_element *leaf,
+                              batten_error *err) {
+    enum { INT32_DIGITS = 9, INT64_DIGITS = 18 };
+    if (!describe_leaf(bt_schema_decoded(field), leaf)) return refuse(list, field, err);
+    /* A shredded VARIANT tells its three sizes of decimal apart by their physical type. */
+    if (list->is_in_opaque_group && leaf->logical.kind == BT_PQ_LOGICAL_DECIMAL &&
+        leaf->logical.precision <= INT64_DIGITS) {
+        leaf->physical = leaf->logical.precision <= INT32_DIGITS ? BT_PQ_INT32 : BT_PQ_INT64;
+        leaf->type_length = 0;
+    }
+    BT_TRY(bt_pq_annotation_apply(field, leaf, &list->scratch, err));
+    add_element(list, leaf);
+    return BATTEN_OK;
+}
+
 /* Lists and maps: an annotated group around a repeated one. */
-static void add_repeated(element_list *list, element *outer, bool is_map) {
+static void add_repeated(element_list *list, bt_pq_element *outer, bool is_map) {
     outer->child_count = 1;
     outer->logical.kind = is_map ? BT_PQ_LOGICAL_MAP : BT_PQ_LOGICAL_LIST;
     add_element(list, outer);
-    add_element(list, &(element){.name = is_map ? "key_value" : "list",
-                                 .repetition = BT_PQ_REPEATED,
-                                 .child_count = is_map ? 2 : 1,
-                                 .field_id = -1});
+    bt_pq_element inner =
+        new_element(is_map ? "key_value" : "list", BT_PQ_REPEATED, is_map ? 2 : 1);
+    add_element(list, &inner);
 }
 
 static batten_status add_field(element_list *list, const batten_schema *field, const char *name,
@@ -273,9 +311,8 @@ static batten_status add_field(element_list *list, const batten_schema *field, c
     size_t outer_path = list->path.size;
     bt_vec_printf(&list->path, ".%s", name);
     bool is_optional = may_be_null && (field->nullable || field->type == BATTEN_TYPE_NULL);
-    element next = {.name = name,
-                    .repetition = is_optional ? BT_PQ_OPTIONAL : BT_PQ_REQUIRED,
-                    .field_id = field_id_of(field)};
+    bt_pq_element next = new_element(name, is_optional ? BT_PQ_OPTIONAL : BT_PQ_REQUIRED, 0);
+    next.field_id = field_id_of(field);
     if (bt_is_list(field->type)) {
         add_repeated(list, &next, false);
         BT_TRY(add_field(list, field->children[0], "element", true, err));
@@ -284,12 +321,9 @@ static batten_status add_field(element_list *list, const batten_schema *field, c
         BT_TRY(add_field(list, field->children[0]->children[0], "key", false, err));
         BT_TRY(add_field(list, field->children[0]->children[1], "value", true, err));
     } else if (field->type == BATTEN_TYPE_STRUCT) {
-        next.child_count = field->child_count;
-        add_element(list, &next);
-        BT_TRY(add_members(list, field, err));
+        BT_TRY(add_struct(list, field, &next, err));
     } else {
-        if (!describe_leaf(bt_schema_decoded(field), &next)) return refuse(list, field, err);
-        add_element(list, &next);
+        BT_TRY(add_leaf(list, field, &next, err));
     }
     list->path.size = outer_path;
     return BATTEN_OK;
@@ -343,8 +377,8 @@ batten_status bt_pqw_empty_footer(const batten_schema *schema, const bt_schema_c
     bt_vec message = {0}, serialized = {0};
     batten_status status;
     BT_TRY_OR_DONE(children_as_stored(schema, &stored, err));
-    add_element(&elements,
-                &(element){.name = "schema", .child_count = stored->child_count, .field_id = -1});
+    bt_pq_element root = new_element("schema", BT_PQ_REQUIRED, stored->child_count);
+    add_element(&elements, &root);
     BT_TRY_OR_DONE(add_members(&elements, stored, err));
     BT_TRY_OR_DONE(codec->encode(stored, &message, err));
     bt_base64_encode(bt_vec_bytes(&message), &serialized);
@@ -356,6 +390,7 @@ done:
     batten_schema_release(stored);
     bt_vec_free(&elements.bytes);
     bt_vec_free(&elements.path);
+    bt_vec_free(&elements.scratch);
     bt_vec_free(&message);
     bt_vec_free(&serialized);
     return status;

@@ -8,7 +8,8 @@
 batten_status bt_pqw_empty_footer(const batten_schema *schema, const bt_schema_codec *codec,
                                   bt_vec *out, batten_error *err);
 
-/* Whether a field is a dictionary of strings or bytes: the only kind that readers restore. */
+/* A categorical is a dictionary of strings or bytes. Readers give back no other kind as a
+ * dictionary, so others are stored as their values. */
 static inline bool bt_pqw_is_categorical(const batten_schema *field) {
     if (field->type != BATTEN_TYPE_DICTIONARY) return false;
     bt_layout values = bt_layout_of(field->children[0]);

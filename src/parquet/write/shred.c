@@ -1,4 +1,4 @@
-/* The functions that walk a slice return false on a null that has no level to stand for it. */
+/* The functions that walk a slice return false if they meet a null in a required field. */
 #include "parquet/write/shred.h"
 
 static const bt_pqw_path_field *field_of(const bt_pqw_shredder *shredder,
@@ -29,6 +29,7 @@ bt_pqw_slice bt_pqw_slice_resolve(bt_pqw_slice slice) {
 }
 
 bt_pqw_slice bt_pqw_slice_descend(const bt_pqw_column *column, bt_pqw_slice slice) {
+    BT_ASSERT(slice.depth < column->leaf_depth && slice.count > 0);
     const batten_array *array = slice.array;
     if (array->schema->type == BATTEN_TYPE_STRUCT) {
         slice.start += array->offset;
@@ -102,7 +103,8 @@ static bool shred_leaf(bt_pqw_shredder *shredder, bt_pqw_slice slice) {
     return true;
 }
 
-/* Whether the slice is of lists, back to back, of leaf values that are all there. */
+/* Lists are dense if they are adjacent in memory, and their elements are leaf values with no nulls.
+ */
 static bool is_dense_lists(const bt_pqw_shredder *shredder, const bt_pqw_slice *slice) {
     if (slice->depth + 1 != shredder->column->leaf_depth) return false;
     if (bt_layout_of(slice->array->schema) != BT_LAYOUT_LIST) return false;
@@ -123,7 +125,7 @@ static inline int64_t list_size(offsets lists, int64_t index) {
            bt_load_signed(lists.entries, lists.width, index);
 }
 
-/* Returns the number of levels. Only an empty list ends a run of them. */
+/* Adds the definition levels, which change only at an empty list, and returns their number. */
 static int64_t add_dense_definitions(bt_pqw_levels *levels, offsets lists, unsigned empty_level,
                                      unsigned full_level) {
     int64_t total = 0, run = 0;
@@ -140,7 +142,8 @@ static int64_t add_dense_definitions(bt_pqw_levels *levels, offsets lists, unsig
     return total + run;
 }
 
-/* Each list starts with `outer`, but for the first, and goes on with the level above. */
+/* Adds the repetition levels. A list's first element has `outer`, and its others `outer` + 1. The
+ * very first element has `first`. */
 static void add_dense_repetitions(bt_pqw_levels *levels, offsets lists, unsigned first,
                                   unsigned outer, int64_t total) {
     unsigned inner = outer + 1, width = levels->width;
@@ -214,8 +217,9 @@ static bool shred_valid(bt_pqw_shredder *shredder, bt_pqw_slice slice) {
 
 /* ---- Any values ---- */
 
-/* The slice is not empty. Whatever lies under a null is never looked at. */
+/* The children of a null are never looked at. */
 static bool shred_slice(bt_pqw_shredder *shredder, bt_pqw_slice slice) {
+    BT_ASSERT(slice.count > 0);
     const batten_array *array = slice.array;
     if (array->schema->type == BATTEN_TYPE_NULL) return add_nulls(shredder, slice);
     if (!array->validity.data) return shred_valid(shredder, slice);

@@ -1,4 +1,5 @@
-/* Taking one column out of nested arrays: its levels as runs, and where its values lie. */
+/* Shredding, as Dremel calls it: walking nested arrays down to one leaf, to find that column's
+ * repetition and definition levels, and where its values lie. */
 #ifndef BT_PARQUET_WRITE_SHRED_H
 #define BT_PARQUET_WRITE_SHRED_H
 
@@ -14,15 +15,16 @@ typedef struct bt_pqw_slice {
     int64_t start;
     int64_t count;
     uint32_t depth;
-    uint8_t first_repetition;
+    uint8_t first_repetition; /* The repetition level of its first value. */
 } bt_pqw_slice;
 
-/* The first value of a slice of a dictionary or run-end array, in the child that holds it. */
+/* Decodes the first value of a slice of a dictionary or run-end array: the result is that one
+ * value, in the child array that holds it. */
 bt_pqw_slice bt_pqw_slice_resolve(bt_pqw_slice slice);
-/* What lies one field below a slice of structs, or of lists that are back to back. */
+/* The values of the next field on the path, for a slice of structs or of adjacent lists. */
 bt_pqw_slice bt_pqw_slice_descend(const bt_pqw_column *column, bt_pqw_slice slice);
 
-/* Whether the array's values have to be followed one by one. */
+/* Whether the array is encoded in a way that is not stored, so that each value must be decoded. */
 static inline bool bt_pqw_is_indirect(const bt_pqw_slice *slice) {
     const batten_schema *schema = slice->array->schema;
     return schema->type == BATTEN_TYPE_RUN_END ||

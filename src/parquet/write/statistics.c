@@ -7,9 +7,10 @@
 
 /* ---- Numbers ----
  *
- * Every order of numbers is that of signed integer keys. An unsigned number's key has its top bit
- * flipped, and a negative float's has all the others flipped, which puts NaNs beyond the
- * infinities. Flipping again gives the number back. */
+ * One loop finds the bounds of every kind of number, by mapping each to a signed integer key that
+ * sorts in the same order. An unsigned number has its top bit flipped. A negative float has all its
+ * other bits flipped, which also puts NaNs beyond the infinities. The mapping is its own inverse.
+ */
 
 static bt_key_rule key_rule_of(const bt_pqw_column *column) {
     int64_t lower_bits = INT64_MAX >> (64 - 8 * column->width);
@@ -113,7 +114,7 @@ static inline int compare_bytewise(batten_bytes a, batten_bytes b) {
     return order != 0 ? order : (a.size > b.size) - (a.size < b.size);
 }
 
-/* Both are equally long, or as short as they can be. */
+/* Compares big-endian integers that have the same length, or else have no redundant sign bytes. */
 static int compare_decimals(batten_bytes a, batten_bytes b) {
     bool is_negative = a.data[0] >= 0x80;
     if (is_negative != (b.data[0] >= 0x80)) return is_negative ? -1 : 1;
@@ -135,8 +136,8 @@ static void set_prefix(bt_pqw_bound *bound, batten_bytes value, bool is_text) {
     bt_copy(bound->bytes, value.data, size);
 }
 
-/* Makes a prefix greater than all that starts with it, by raising the last byte that can be. Text
- * stays text: only a character's final byte is raised, within its range. */
+/* Turns a prefix into an upper bound on every value that starts with it, by incrementing the last
+ * byte that allows it and dropping the rest. Text stays valid UTF-8. False if no byte allows it. */
 static bool raise_prefix(bt_pqw_bound *bound, bool is_text) {
     for (; bound->size > 0; bound->size--) {
         uint8_t *last = &bound->bytes[bound->size - 1];
@@ -160,7 +161,8 @@ static void bound_bytes(const bt_pqw_column *column, const uint8_t *plain, size_
             most = value;
         }
     }
-    /* A bound must be a value of the type, and only these types have their prefixes as values. */
+    /* A bound must be a valid value of the type. A prefix is one for text and for plain bytes, but
+     * not for JSON or a decimal. */
     bool is_text = column->annotation == BT_PQ_LOGICAL_STRING;
     bool may_cut = width == 0 && (is_text || column->annotation == BT_PQ_LOGICAL_NONE);
     set_prefix(&out->min, least, is_text);

@@ -14,6 +14,7 @@ typedef struct bt_pqw_bound {
     bool is_exact;
 } bt_pqw_bound;
 
+/* Merging two states gives the later one. */
 typedef enum bt_pqw_bounds_state {
     BT_PQW_NOTHING_TO_BOUND, /* Every value is null or NaN. */
     BT_PQW_BOUNDED,
@@ -31,7 +32,7 @@ static inline batten_bytes bt_pqw_bound_bytes(const bt_pqw_bound *bound) {
     return (batten_bytes){bound->bytes, bound->size};
 }
 
-/* Sets all but `null_count`, from `count` plain values. */
+/* Sets every member but `null_count`, from `count` plain values. */
 void bt_pqw_find_bounds(const bt_pqw_column *column, const uint8_t *plain, size_t count,
                         bt_pqw_statistics *out);
 /* Counts the NaNs among plain floats that are `width` bytes wide. */

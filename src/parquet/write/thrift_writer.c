@@ -12,8 +12,12 @@ void bt_thrift_put_varint(bt_vec *out, uint64_t value) {
     if (end) out->size -= BT_THRIFT_MAX_VARINT_SIZE - bt_thrift_store_varint(end, value);
 }
 
+static inline uint64_t zigzag(int64_t value) {
+    return (uint64_t)value << 1 ^ (value < 0 ? UINT64_MAX : 0);
+}
+
 void bt_thrift_put_zigzag(bt_vec *out, int64_t value) {
-    bt_thrift_put_varint(out, (uint64_t)value << 1 ^ (value < 0 ? UINT64_MAX : 0));
+    bt_thrift_put_varint(out, zigzag(value));
 }
 
 void bt_thrift_put_bytes(bt_vec *out, batten_bytes bytes) {
@@ -21,29 +25,46 @@ void bt_thrift_put_bytes(bt_vec *out, batten_bytes bytes) {
     bt_vec_append(out, bytes.data, bytes.size);
 }
 
-void bt_thrift_put_field(bt_thrift_writer *to, int32_t id, bt_thrift_type type) {
-    int32_t step = id - to->last_id;
+enum { MAX_FIELD_HEADER_SIZE = 1 + BT_THRIFT_MAX_VARINT_SIZE };
+
+/* Returns the bytes written. */
+static inline size_t store_field_header(uint8_t *out, bt_thrift_writer *to, int32_t id,
+                                        bt_thrift_type type) {
+    int32_t delta = id - to->last_id;
     to->last_id = id;
-    if (step > 0 && step <= BT_THRIFT_MAX_ID_DELTA) {
-        bt_vec_append_byte(to->out, (uint8_t)((unsigned)step << 4 | type));
-    } else {
-        bt_vec_append_byte(to->out, (uint8_t)type);
-        bt_thrift_put_zigzag(to->out, id);
+    if (delta > 0 && delta <= BT_THRIFT_MAX_ID_DELTA) {
+        out[0] = (uint8_t)((unsigned)delta << 4 | type);
+        return 1;
     }
+    out[0] = (uint8_t)type;
+    return 1 + bt_thrift_store_varint(out + 1, zigzag(id));
+}
+
+void bt_thrift_put_field(bt_thrift_writer *to, int32_t id, bt_thrift_type type) {
+    uint8_t *end = bt_vec_extend(to->out, MAX_FIELD_HEADER_SIZE);
+    if (end) to->out->size -= MAX_FIELD_HEADER_SIZE - store_field_header(end, to, id, type);
 }
 
 void bt_thrift_put_bool(bt_thrift_writer *to, int32_t id, bool value) {
     bt_thrift_put_field(to, id, value ? BT_THRIFT_TRUE : BT_THRIFT_FALSE);
 }
 
+/* Most of a page header and of a footer is integers, so their room is checked only once. */
+static inline void put_integer(bt_thrift_writer *to, int32_t id, bt_thrift_type type,
+                               int64_t value) {
+    enum { ROOM = MAX_FIELD_HEADER_SIZE + BT_THRIFT_MAX_VARINT_SIZE };
+    uint8_t *end = bt_vec_extend(to->out, ROOM);
+    if (!end) return;
+    size_t size = store_field_header(end, to, id, type);
+    to->out->size -= ROOM - size - bt_thrift_store_varint(end + size, zigzag(value));
+}
+
 void bt_thrift_put_i32(bt_thrift_writer *to, int32_t id, int32_t value) {
-    bt_thrift_put_field(to, id, BT_THRIFT_I32);
-    bt_thrift_put_zigzag(to->out, value);
+    put_integer(to, id, BT_THRIFT_I32, value);
 }
 
 void bt_thrift_put_i64(bt_thrift_writer *to, int32_t id, int64_t value) {
-    bt_thrift_put_field(to, id, BT_THRIFT_I64);
-    bt_thrift_put_zigzag(to->out, value);
+    put_integer(to, id, BT_THRIFT_I64, value);
 }
 
 void bt_thrift_put_binary(bt_thrift_writer *to, int32_t id, batten_bytes bytes) {

@@ -1,14 +1,12 @@
 """The writer among other programs: their files, their metadata, and what they do to its file."""
 
 import json
-import os
 import subprocess
 import sys
 import tempfile
 from pathlib import Path
 
 import batten
-import duckdb
 import pandas as pd
 import pyarrow as pa
 import pyarrow.parquet as pq
@@ -73,20 +71,6 @@ def test_widening_drops_only_the_metadata_that_it_outdates(tmp_path, note):
         log.append({"id": 0.5})
     assert spark.encode() not in pq.read_metadata(path).metadata
     assert pq.read_schema(path).metadata == {b"pandas": note.encode(), b"run": b"a"}
-
-
-def test_a_rewrite_drops_no_parquet_type(tmp_path):
-    path = tmp_path / "theirs.parquet"
-    duckdb.execute(f"copy (select {{'wait': interval 3 day}} as job from range(2)) to '{path}'")
-    before = path.read_bytes()
-    with batten.writer(path) as log:
-        for rewrite in (lambda: log.truncate(1), lambda: log.append({"wider": 1})):
-            with pytest.raises(batten.UnsupportedError, match='"wait"'):
-                rewrite()
-    with pytest.raises(batten.UnsupportedError, match='"wait"'):
-        batten.compact(path)
-    assert path.read_bytes() == before
-    assert os.listdir(tmp_path) == [path.name]
 
 
 @pytest.mark.parametrize("is_legacy", [False, True])
