@@ -2,7 +2,9 @@
 
 #include <inttypes.h>
 
+#include "array/check_views.h"
 #include "base/utf8.h"
+#include "codec/deferred.h"
 #include "tensor/flatten.h"
 #include "type/field.h"
 #include "type/uuid.h"
@@ -329,6 +331,7 @@ static bt_tape_array *keep_array(batten_builder *builder, batten_array *array, i
 void batten_builder_values(batten_builder *builder, const batten_array *array, int64_t start,
                            int64_t count) {
     if (has_failed(builder)) return;
+    if (!went_well(builder, bt_array_check_views(array, &builder->error))) return;
     batten_array *slice;
     if (!went_well(builder, batten_array_slice(array, start, count, &slice, &builder->error)))
         return;
@@ -347,6 +350,7 @@ static batten_status flatten(batten_builder *builder, const batten_tensor *tenso
                              const void *owner, batten_array **out) {
     int64_t size;
     BT_TRY(bt_tensor_check(tensor, &size, &builder->error));
+    BT_TRY(bt_deferred_check((batten_bytes){tensor->data, size > 0}, &builder->error));
     batten_schema **element = &builder->elements[tensor->dtype];
     if (!*element) BT_TRY(bt_field_of_element(tensor->dtype, element, &builder->error));
     builder->held_bytes += (size_t)size * batten_dtype_size(tensor->dtype);

@@ -2,8 +2,11 @@
 
 #include <inttypes.h>
 
+#include "ipc/encoder.h"
 #include "ipc/inspect.h"
-#include "ipc/ipc.h"
+#include "ipc/message.h"
+#include "ipc/open_file.h"
+#include "ipc/open_stream.h"
 #include "parquet/read/open.h"
 #include "parquet/write/encoder.h"
 

@@ -47,6 +47,11 @@ typedef struct bt_read_request {
     bool is_scan; /* These rows will not be asked for again: keep nothing resident for them. */
 } bt_read_request;
 
+/* Whether the request looks up a single row, as `ds[i]` does. */
+static inline bool bt_is_row_lookup(const bt_read_request *request) {
+    return request->range_count == 1 && request->ranges->count == 1 && !request->is_scan;
+}
+
 /* Trustworthy statistics of one field, for consecutive zones of a batch's rows. */
 typedef struct bt_zones {
     int64_t count;        /* Zero if there are none to trust. */

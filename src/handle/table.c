@@ -1,4 +1,5 @@
 #include "handle/table.h"
+#include "array/check_views.h"
 
 #include "array/trim.h"
 #include "array/validate.h"
@@ -222,6 +223,10 @@ batten_status bt_get_filter(bt_wire *wire, batten_filter **out, batten_error *er
 
 batten_status batten_table_serialize(const batten_table *table, uint8_t **out, size_t *size,
                                      batten_error *err) {
+    *out = NULL;
+    *size = 0;
+    for (size_t i = 0; i < batten_table_num_chunks(table); i++)
+        BT_TRY(bt_array_check_views(batten_table_chunk(table, i), err));
     bt_vec bytes = bt_wire_start(BT_WIRE_FIRST_VERSION);
     return bt_wire_seal(bt_put_table(&bytes, table, err), &bytes, BT_HANDLE_TABLE, false, out, size,
                         err);

@@ -1,4 +1,4 @@
-/* From a message's body to arrays. */
+/* A message's body: getting its bytes, and checking them against the message's checksums. */
 #ifndef BT_IPC_BODY_H
 #define BT_IPC_BODY_H
 
@@ -13,14 +13,23 @@ typedef struct bt_ipc_call {
     atomic_uint_least64_t decoded_size;
 } bt_ipc_call;
 
+/* Which of a mapped batch's checksums have passed, so that each is computed once. Starts zeroed. */
+typedef struct bt_ipc_checked {
+    atomic_bool body;
+    _Atomic(struct bt_ipc_checked_buffers *) buffers; /* Made on first use. Ends with bt_free(). */
+} bt_ipc_checked;
+
 typedef struct bt_ipc_body {
     bt_ipc_call *call;
     const bt_ipc_layout *layout;
     const bt_ipc_message *message;
-    /* The whole body, or else empty: then just what is needed comes from `source`. */
+    /* The whole body, already checked. If it is empty, the body lies at `offset` in `source`. */
     bt_buffer bytes;
     const bt_source *source;
     uint64_t offset;
+    bt_ipc_checked *checked;
+    bool is_projected;   /* Some columns are left out. */
+    bool is_wholly_read; /* All its rows are wanted, and not just a view of one. */
 
     /* Gives the valid values of one of the layout's dictionaries, or NULL if none were sent. */
     batten_status (*find_dictionary)(void *context, size_t index, batten_array **out,
@@ -30,19 +39,8 @@ typedef struct bt_ipc_body {
     uint64_t copied_size; /* Grows by the bytes that could not be views. */
 } bt_ipc_body;
 
-/* Makes the bytes of each part plain, little-endian and aligned. */
-batten_status bt_ipc_load(bt_ipc_body *body, bt_ipc_selection *selection, batten_error *err);
-
-/* A struct array under `projected`. Only its sizes are checked: see array/validate.h. */
-batten_status bt_ipc_decode_batch(bt_ipc_body *body, const bt_projection *projection,
-                                  const batten_schema *projected, batten_array **out,
-                                  batten_error *err);
-/* The values in a message for dictionary `index`, checked in full. */
-batten_status bt_ipc_decode_dictionary(bt_ipc_body *body, size_t index, batten_array **out,
-                                       batten_error *err);
-
-/* Checks rows of a decoded batch. */
-batten_status bt_ipc_check_rows(const batten_array *batch, bt_span rows, int threads,
-                                batten_error *err);
+/* Sets the stored bytes of each selected buffer, and checks what reader.h says is due. The buffers
+ * of a compressed body are checked later, as they are decompressed. */
+batten_status bt_ipc_body_fetch(bt_ipc_body *body, bt_ipc_selection *selection, batten_error *err);
 
 #endif

@@ -1,17 +1,18 @@
-/* Putting a body's loaded buffers together as arrays. */
+#include "ipc/decode.h"
+
 #include <inttypes.h>
 
 #include "array/take.h"
 #include "array/trim.h"
 #include "array/validate.h"
 #include "base/parallel.h"
-#include "ipc/body.h"
+#include "ipc/load.h"
 
 enum { PARALLEL_MIN_ROWS = 16384 };
 
 typedef struct assembler {
     bt_ipc_body *body;
-    const bt_ipc_part *next, *end;
+    const bt_ipc_buffer *next, *end;
 } assembler;
 
 static batten_status assemble_field(assembler *assembly, const bt_ipc_field *field,
@@ -22,7 +23,7 @@ static batten_status assemble_children(assembler *assembly, const bt_ipc_field *
                                        const bt_projection *projection, const batten_schema *parent,
                                        batten_array **children, batten_error *err) {
     for (size_t i = 0; i < parent->child_count; i++) {
-        bt_pick pick = bt_ipc_pick(projection, i);
+        bt_pick pick = bt_ipc_projected_child(projection, i);
         BT_TRY(assemble_field(assembly, &fields[pick.child], pick.within, parent->children[i],
                               &children[i], err));
     }
@@ -44,9 +45,9 @@ static batten_status find_values(const bt_ipc_body *body, size_t index, const ba
     return status;
 }
 
-/* Lends the field's parts to its plan. */
-static void take_parts(assembler *assembly, const bt_ipc_field *field, batten_array *plan,
-                       bt_vec *blocks) {
+/* Lends the field's buffers to its plan. */
+static void lend_buffers(assembler *assembly, const bt_ipc_field *field, batten_array *plan,
+                         bt_vec *blocks) {
     static const int64_t only_offset[1] = {0};
     for (; assembly->next != assembly->end && assembly->next->field == field; assembly->next++) {
         bt_buffer bytes = assembly->next->bytes;
@@ -90,7 +91,7 @@ static batten_status assemble_field(assembler *assembly, const bt_ipc_field *fie
     }
     batten_array plan = {.schema = schema, .length = node.length, .children = children};
     bt_vec blocks = {0};
-    take_parts(assembly, field, &plan, &blocks);
+    lend_buffers(assembly, field, &plan, &blocks);
     batten_status status;
     BT_TRY_OR_DONE(bt_vec_check(&blocks, err));
     BT_TRY_OR_DONE(set_null_count(&plan, node.null_count, err));
@@ -115,9 +116,9 @@ static batten_status load_columns(bt_ipc_body *body, const bt_ipc_columns *colum
     BT_TRY(bt_ipc_selection_begin(selection, body->message, columns, err));
     BT_TRY(bt_ipc_select(selection, columns->fields, columns->count, projection, err));
     BT_TRY(bt_ipc_load(body, selection, err));
-    const bt_ipc_part *parts = BT_VEC_ITEMS(&selection->parts, bt_ipc_part);
-    *out = (assembler){body, parts,
-                       parts ? parts + BT_VEC_COUNT(&selection->parts, bt_ipc_part) : NULL};
+    const bt_ipc_buffer *buffers = BT_VEC_ITEMS(&selection->buffers, bt_ipc_buffer);
+    *out = (assembler){body, buffers,
+                       buffers ? buffers + BT_VEC_COUNT(&selection->buffers, bt_ipc_buffer) : NULL};
     return BATTEN_OK;
 }
 
@@ -184,8 +185,8 @@ static batten_status check_column(void *context, size_t index, batten_error *err
     return bt_array_validate_trusting_dictionaries(check->batch->children[index], check->rows, err);
 }
 
-batten_status bt_ipc_check_rows(const batten_array *batch, bt_span rows, int threads,
-                                batten_error *err) {
+batten_status bt_ipc_validate_rows(const batten_array *batch, bt_span rows, int threads,
+                                   batten_error *err) {
     if (rows.count < PARALLEL_MIN_ROWS)
         return bt_array_validate_trusting_dictionaries(batch, rows, err);
     row_check check = {batch, rows};

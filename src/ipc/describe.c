@@ -1,22 +1,25 @@
-/* What a batch's header says about its columns. */
+#include "ipc/describe.h"
+
 #include "batten/builder.h"
-#include "ipc/reader.h"
+#include "ipc/index.h"
 
 /* For compressed text, whose plain size is stored only beside it. */
 enum { GUESSED_RATIO = 4 };
 
-static uint64_t estimate_part(const bt_ipc_message *message, const bt_ipc_part *part) {
-    if (message->codec == BT_CODEC_NONE) return part->extent.size;
-    const batten_schema *schema = part->field->schema;
-    int64_t claimed = bt_ipc_node_of(message, part->field).length;
+static uint64_t estimate_buffer(const bt_ipc_message *message, const bt_ipc_buffer *buffer) {
+    if (message->codec == BT_CODEC_NONE) return buffer->extent.size;
+    const batten_schema *schema = buffer->field->schema;
+    int64_t claimed = bt_ipc_node_of(message, buffer->field).length;
     uint64_t length = claimed > 0 ? (uint64_t)claimed : 0, size = 0;
-    size_t width = part->role == BT_IPC_OFFSETS ? bt_offset_width(schema) : bt_value_width(schema);
-    if (part->role == BT_IPC_VALIDITY || schema->type == BATTEN_TYPE_BOOL) {
+    size_t width =
+        buffer->role == BT_IPC_OFFSETS ? bt_offset_width(schema) : bt_value_width(schema);
+    if (buffer->role == BT_IPC_VALIDITY || schema->type == BATTEN_TYPE_BOOL) {
         size = length / 8;
-    } else if (part->role == BT_IPC_BLOCK || width == 0 || !bt_multiply(length, width, &size)) {
-        size = GUESSED_RATIO * part->extent.size;
+    } else if (buffer->role == BT_IPC_BLOCK || width == 0 || !bt_multiply(length, width, &size)) {
+        size = GUESSED_RATIO * buffer->extent.size;
     }
-    return bt_codec_can_expand(message->codec, part->extent.size, size) ? size : part->extent.size;
+    return bt_codec_can_expand(message->codec, buffer->extent.size, size) ? size
+                                                                          : buffer->extent.size;
 }
 
 batten_status bt_ipc_estimate_size(const bt_reader *base, int64_t batch,
@@ -41,8 +44,8 @@ batten_status bt_ipc_estimate_size(const bt_reader *base, int64_t batch,
     BT_TRY_OR_DONE(bt_ipc_selection_begin(&selection, &message, columns, err));
     BT_TRY_OR_DONE(bt_ipc_select(&selection, columns->fields, columns->count, projection, err));
     *out = 0;
-    for (size_t i = 0; i < BT_VEC_COUNT(&selection.parts, bt_ipc_part); i++) {
-        *out += estimate_part(&message, &BT_VEC_ITEMS(&selection.parts, bt_ipc_part)[i]);
+    for (size_t i = 0; i < BT_VEC_COUNT(&selection.buffers, bt_ipc_buffer); i++) {
+        *out += estimate_buffer(&message, &BT_VEC_ITEMS(&selection.buffers, bt_ipc_buffer)[i]);
     }
 done:
     bt_ipc_selection_free(&selection);
@@ -78,12 +81,12 @@ static batten_status plain_size(const describer *description, bt_extent extent, 
 
 static batten_status measure(describer *description, const bt_ipc_field *field, column_sizes *out,
                              batten_error *err) {
-    bt_vec *parts = &description->selection.parts;
-    parts->size = 0;
+    bt_vec *buffers = &description->selection.buffers;
+    buffers->size = 0;
     BT_TRY(bt_ipc_select(&description->selection, field, 1, NULL, err));
     *out = (column_sizes){.offset = description->body_at};
-    for (size_t i = 0; i < BT_VEC_COUNT(parts, bt_ipc_part); i++) {
-        bt_extent extent = BT_VEC_ITEMS(parts, bt_ipc_part)[i].extent;
+    for (size_t i = 0; i < BT_VEC_COUNT(buffers, bt_ipc_buffer); i++) {
+        bt_extent extent = BT_VEC_ITEMS(buffers, bt_ipc_buffer)[i].extent;
         uint64_t plain;
         BT_TRY(plain_size(description, extent, &plain, err));
         if (out->stored == 0) out->offset = description->body_at + extent.offset;

@@ -1,12 +1,12 @@
-/* Which dictionary each batch sees. A generation is decoded and checked once, deltas and all, and a
- * batch gets as much of it as had been sent by then. */
+#include "ipc/dictionaries.h"
+
 #include <stdlib.h>
 
 #include "array/take.h"
 #include "base/interrupt.h"
 #include "base/lock.h"
 #include "codec/checksum.h"
-#include "ipc/reader.h"
+#include "ipc/decode.h"
 
 static int compare_updates(const void *a, const void *b) {
     const bt_ipc_update *first = a, *second = b;
@@ -101,17 +101,17 @@ static batten_status decode_generation(const bt_ipc_lookup *lookup, size_t first
                                        batten_array **out, batten_error *err) {
     const bt_ipc_update *updates = BT_VEC_ITEMS(&lookup->reader->updates, bt_ipc_update);
     size_t count = BT_VEC_COUNT(&lookup->reader->updates, bt_ipc_update);
-    bt_array_list pieces = {0};
+    bt_array_list arrays = {0};
     batten_status status;
     for (size_t i = first; i < count && updates[i].generation == first; i++) {
         BT_TRY_OR_DONE(bt_check_interrupt(err));
-        BT_TRY_OR_DONE(decode_update(lookup, &updates[i], &pieces, err));
+        BT_TRY_OR_DONE(decode_update(lookup, &updates[i], &arrays, err));
     }
     const bt_ipc_dictionary *target =
         &lookup->reader->layout->dictionaries[updates[first].dictionary];
-    status = bt_array_concat(target->values.fields->schema, pieces.items, pieces.count, out, err);
+    status = bt_array_concat(target->values.fields->schema, arrays.items, arrays.count, out, err);
 done:
-    bt_array_list_free(&pieces);
+    bt_array_list_free(&arrays);
     return status;
 }
 

@@ -1,7 +1,8 @@
+#include "ipc/encoder.h"
+
 #include "array/take.h"
 #include "array/trim.h"
-#include "ipc/ipc.h"
-#include "ipc/schema.h"
+#include "ipc/schema_read.h"
 #include "ipc/walk.h"
 #include "ipc/write.h"
 

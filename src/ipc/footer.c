@@ -1,6 +1,6 @@
 #include "ipc/footer.h"
 
-#include "ipc/schema.h"
+#include "ipc/schema_write.h"
 
 /* A hint's low 23 bits are the rows, the next says compressed, and the top byte checks them. */
 enum { COMPRESSED_BIT = 1 << 23, FACTS_MASK = (1 << 24) - 1, CHECK_SEED = 0xB7 };

@@ -3,7 +3,7 @@
 
 #include <inttypes.h>
 
-#include "ipc/ipc.h"
+#include "ipc/message.h"
 #include "ipc/walk.h"
 
 static batten_status compare_schemas(const batten_schema *footers, batten_bytes header,

@@ -5,11 +5,6 @@
 #include "format_api/fault.h"
 #include "format_api/reader.h"
 
-/* A reader of the whole messages in a file or stream, found without a footer and past damage. Their
- * bodies are not checked. Appends a bt_gap to `gaps` for each stretch that was left out. */
-batten_status bt_ipc_salvage(const bt_file *file, const bt_read_options *options, bt_reader **out,
-                             bt_vec *gaps, batten_error *err);
-
 /* Checks a footer that Batten wrote against the stream inside the file; passes any other. */
 batten_status bt_ipc_check_footer(const bt_reader *reader, bool is_live, batten_error *err);
 

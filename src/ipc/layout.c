@@ -3,7 +3,7 @@
 #include <inttypes.h>
 #include <stdlib.h>
 
-#include "ipc/schema.h"
+#include "ipc/schema_read.h"
 #include "ipc/spec.h"
 
 /* One field's use of a dictionary. Several may share an id. */

@@ -43,7 +43,7 @@ typedef struct bt_ipc_layout {
 
 /* From a Schema table. */
 batten_status bt_ipc_layout_read(bt_flat_table table, bt_ipc_layout **out, batten_error *err);
-/* As bt_ipc_schema_write() spells `schema`. */
+/* The layout of `schema` as bt_ipc_schema_write() stores it. */
 batten_status bt_ipc_layout_new(const batten_schema *schema, bt_ipc_layout **out,
                                 batten_error *err);
 

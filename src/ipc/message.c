@@ -2,22 +2,23 @@
 
 #include "codec/checksum.h"
 #include "format_api/history.h"
-#include "ipc/ipc.h"
-#include "ipc/schema.h"
+#include "ipc/schema_read.h"
+#include "ipc/schema_write.h"
 
 #define CHECKSUM_KEY "batten:xxh3"
 
-/* The checksum's text: the body's digest, each compressed buffer's, and last the metadata's. */
-enum { DIGEST_DIGITS = 16, BUFFER_DIGEST_DIGITS = 8 };
+/* The checksum's text: the body's digest, each buffer's if it has those, and last the metadata's.
+ */
+enum { DIGEST_DIGITS = 16, BUFFER_DIGEST_DIGITS = 8, NO_DIGEST = 0 };
 
-static void spell_digest(uint64_t digest, size_t digits, uint8_t *out) {
+static void write_digest(uint64_t digest, size_t digits, uint8_t *out) {
     for (size_t i = digits; i-- > 0; digest >>= 4)
         out[i] = (uint8_t)"0123456789abcdef"[digest & 15];
 }
 
-static bool spells(const uint8_t *text, size_t digits, uint64_t digest) {
+static bool is_digest(const uint8_t *text, size_t digits, uint64_t digest) {
     uint8_t wanted[DIGEST_DIGITS];
-    spell_digest(digest, digits, wanted);
+    write_digest(digest, digits, wanted);
     return memcmp(text, wanted, digits) == 0;
 }
 
@@ -60,8 +61,8 @@ static batten_status read_checksum(bt_flat_table root, bt_ipc_message *out, batt
     batten_bytes metadata = root.flat->bytes, text = checksum_text(root);
     if (text.size < 2 * DIGEST_DIGITS) return bt_corrupt(err, "the header has lost its checksum");
     const uint8_t *digits = text.data + text.size - DIGEST_DIGITS;
-    if (!spells(digits, DIGEST_DIGITS,
-                metadata_digest(metadata, (size_t)(digits - metadata.data)))) {
+    if (!is_digest(digits, DIGEST_DIGITS,
+                   metadata_digest(metadata, (size_t)(digits - metadata.data)))) {
         return bt_corrupt(err, "the header does not match its checksum");
     }
     out->has_checksum = true;
@@ -78,27 +79,34 @@ bool bt_ipc_metadata_ends_within(batten_bytes bytes) {
            (size_t)(text.data - bytes.data) + text.size + BT_IPC_BODY_ALIGNMENT < bytes.size;
 }
 
+static batten_status mismatch(batten_error *err) {
+    return bt_corrupt(err, "the values do not match their checksum");
+}
+
+batten_status bt_ipc_check_digest(batten_bytes body, uint64_t digest, batten_error *err) {
+    return bt_hash(body.data, body.size, 0) == digest ? BATTEN_OK : mismatch(err);
+}
+
 batten_status bt_ipc_check_body(const bt_ipc_message *message, batten_bytes body,
                                 batten_error *err) {
-    if (!message->has_checksum || bt_hash(body.data, body.size, 0) == message->body_digest) {
-        return BATTEN_OK;
-    }
-    return bt_corrupt(err, "the values do not match their checksum");
+    return message->has_checksum ? bt_ipc_check_digest(body, message->body_digest, err) : BATTEN_OK;
 }
 
 batten_status bt_ipc_check_buffer(const bt_ipc_message *message, size_t index, batten_bytes stored,
                                   batten_error *err) {
-    if (index >= message->buffer_digests.size / BUFFER_DIGEST_DIGITS ||
-        spells(message->buffer_digests.data + index * BUFFER_DIGEST_DIGITS, BUFFER_DIGEST_DIGITS,
-               bt_hash(stored.data, stored.size, 0))) {
-        return BATTEN_OK;
-    }
-    return bt_corrupt(err, "the values do not match their checksum");
+    if (index >= message->buffer_digests.size / BUFFER_DIGEST_DIGITS) return BATTEN_OK;
+    const uint8_t *digits = message->buffer_digests.data + index * BUFFER_DIGEST_DIGITS;
+    if (is_digest(digits, BUFFER_DIGEST_DIGITS, NO_DIGEST)) return BATTEN_OK;
+    return is_digest(digits, BUFFER_DIGEST_DIGITS, bt_hash(stored.data, stored.size, 0))
+               ? BATTEN_OK
+               : mismatch(err);
 }
 
-void bt_ipc_add_buffer_digest(batten_bytes stored, bt_vec *digests) {
+void bt_ipc_add_buffer_digest(const batten_bytes *stored, bt_vec *digests) {
     uint8_t *digits = bt_vec_extend(digests, BUFFER_DIGEST_DIGITS);
-    if (digits) spell_digest(bt_hash(stored.data, stored.size, 0), BUFFER_DIGEST_DIGITS, digits);
+    if (digits)
+        write_digest(stored ? bt_hash(stored->data, stored->size, 0) : NO_DIGEST,
+                     BUFFER_DIGEST_DIGITS, digits);
 }
 
 static batten_bytes vector_bytes(bt_flat_vector vector, size_t item_size) {
@@ -255,7 +263,7 @@ static size_t add_checksum(header_writer *writer) {
     if (builder->vec->failed) return 0;
     uint8_t *text = builder->vec->data + text_at;
     bt_store_u32(text - sizeof(uint32_t), (uint32_t)text_size);
-    spell_digest(writer->message->body_digest, DIGEST_DIGITS, text);
+    write_digest(writer->message->body_digest, DIGEST_DIGITS, text);
     bt_copy(text + DIGEST_DIGITS, buffer_digests.data, buffer_digests.size);
     return text_at + text_size - DIGEST_DIGITS;
 }
@@ -277,7 +285,7 @@ static batten_status end_header(header_writer *writer, uint64_t position, batten
     bt_store_u32(prefix, BT_IPC_CONTINUATION);
     bt_store_u32(prefix + sizeof(uint32_t), (uint32_t)metadata.size);
     if (with_checksum) {
-        spell_digest(metadata_digest(metadata, digits_at - start), DIGEST_DIGITS,
+        write_digest(metadata_digest(metadata, digits_at - start), DIGEST_DIGITS,
                      out->data + digits_at);
     }
     return BATTEN_OK;

@@ -1,7 +1,7 @@
 /* One IPC message:  | prefix | metadata | padding | body |.  The first three are its header.
  *
  * Batten's own messages carry BT_IPC_IDENTIFIER and a checksum in their custom metadata, whose
- * text docs/arrow.md spells out. The identifier keeps a checksum that another library copied into
+ * text docs/arrow.md describes. The identifier keeps a checksum that another library copied into
  * a message of its own from being taken for one. */
 #ifndef BT_IPC_MESSAGE_H
 #define BT_IPC_MESSAGE_H
@@ -41,7 +41,7 @@ typedef struct bt_ipc_message {
 
     bool has_checksum;
     uint64_t body_digest;
-    batten_bytes buffer_digests; /* Text; empty unless the body is compressed. */
+    batten_bytes buffer_digests; /* Text; empty if the buffers have none of their own. */
     /* In a message with a checksum: a batch's terms, or in a schema the file's history. */
     batten_bytes lineage;
 } bt_ipc_message;
@@ -55,6 +55,7 @@ bool bt_ipc_metadata_ends_within(batten_bytes bytes);
 /* The Schema table of a schema message; `flat` receives the state that it refers to. */
 bt_flat_table bt_ipc_message_schema(const bt_ipc_message *message, bt_flat *flat);
 
+batten_status bt_ipc_check_digest(batten_bytes body, uint64_t digest, batten_error *err);
 /* Both pass where there is no checksum. */
 batten_status bt_ipc_check_body(const bt_ipc_message *message, batten_bytes body,
                                 batten_error *err);
@@ -69,7 +70,11 @@ batten_status bt_ipc_write_schema_header(const batten_schema *schema, batten_byt
 /* Ignores `metadata`, `version` and `has_checksum`. */
 batten_status bt_ipc_write_batch_header(const bt_ipc_message *message, uint64_t position,
                                         bt_vec *out, batten_error *err);
-/* Appends one buffer's part of `buffer_digests`. */
-void bt_ipc_add_buffer_digest(batten_bytes stored, bt_vec *digests);
+/* Appends one buffer's part of `buffer_digests`. With NULL, that buffer gets no checksum. */
+void bt_ipc_add_buffer_digest(const batten_bytes *stored, bt_vec *digests);
+
+/* A schema as one framed IPC message, and back. */
+batten_status bt_ipc_schema_encode(const batten_schema *schema, bt_vec *out, batten_error *err);
+batten_status bt_ipc_schema_decode(batten_bytes message, batten_schema **out, batten_error *err);
 
 #endif

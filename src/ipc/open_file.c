@@ -1,6 +1,6 @@
-/* Opening an IPC file: its footer, and the headers that the footer's hints do not stand in for. */
+#include "ipc/open_file.h"
+
 #include "base/interrupt.h"
-#include "ipc/ipc.h"
 #include "ipc/reader.h"
 
 /* Headers are read in groups, which a remote file fetches at once. */

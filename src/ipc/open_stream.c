@@ -1,6 +1,6 @@
-/* Opening an IPC stream, which has no footer: one walk over its headers makes the index. */
+#include "ipc/open_stream.h"
+
 #include "codec/checksum.h"
-#include "ipc/ipc.h"
 #include "ipc/walk.h"
 
 static void note_step(bt_ipc_reader *reader, const bt_ipc_step *step, uint64_t *end) {

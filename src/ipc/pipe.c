@@ -7,7 +7,7 @@
 #include "array/trim.h"
 #include "base/interrupt.h"
 #include "batten/stream.h"
-#include "ipc/body.h"
+#include "ipc/decode.h"
 
 /* Memory grows with what arrives, not with what a header claims. */
 enum { FIRST_READ = 64 << 10 };
@@ -18,7 +18,7 @@ typedef struct pipe_reader {
     uint64_t position;
     bool has_ended;
     bt_ipc_layout *layout;
-    bt_array_list *dictionaries; /* For each, its values in pieces. */
+    bt_array_list *dictionaries; /* For each, its first values and then its deltas. */
     bt_vec header;
 } pipe_reader;
 
@@ -76,17 +76,17 @@ static batten_status receive_header(pipe_reader *pipe, bt_ipc_message *out, batt
 
 static batten_status find_dictionary(void *context, size_t index, batten_array **out,
                                      batten_error *err) {
-    bt_array_list *pieces = &((pipe_reader *)context)->dictionaries[index];
+    bt_array_list *arrays = &((pipe_reader *)context)->dictionaries[index];
     *out = NULL;
-    if (pieces->count == 0) return BATTEN_OK;
-    if (pieces->count > 1) {
+    if (arrays->count == 0) return BATTEN_OK;
+    if (arrays->count > 1) {
         batten_array *joined;
         BT_TRY(
-            bt_array_concat(pieces->items[0]->schema, pieces->items, pieces->count, &joined, err));
-        bt_array_list_free(pieces);
-        BT_TRY(bt_array_list_push(pieces, joined, err));
+            bt_array_concat(arrays->items[0]->schema, arrays->items, arrays->count, &joined, err));
+        bt_array_list_free(arrays);
+        BT_TRY(bt_array_list_push(arrays, joined, err));
     }
-    *out = batten_array_retain(pieces->items[0]);
+    *out = batten_array_retain(arrays->items[0]);
     return BATTEN_OK;
 }
 
@@ -103,7 +103,7 @@ static batten_status decode_rows(bt_ipc_body *body, batten_array **out, batten_e
     batten_array *batch;
     bt_span all = {0, body->message->length};
     BT_TRY(bt_ipc_decode_batch(body, NULL, body->layout->schema, &batch, err));
-    batten_status status = bt_ipc_check_rows(batch, all, body->call->options.threads, err);
+    batten_status status = bt_ipc_validate_rows(batch, all, body->call->options.threads, err);
     if (status == BATTEN_OK) status = bt_array_trim_keeping_shared(batch, all, out, err);
     batten_array_release(batch);
     return status;

@@ -1,11 +1,13 @@
-/* Reading rows. A batch whose bytes are usable as they lie costs only the rows that are asked for.
- * Any other is decoded and checked whole, and kept if more of it is likely to be wanted. */
+#include "ipc/read.h"
+
 #include "array/take.h"
 #include "array/trim.h"
 #include "base/lock.h"
 #include "base/parallel.h"
 #include "ipc/cache.h"
-#include "ipc/reader.h"
+#include "ipc/decode.h"
+#include "ipc/dictionaries.h"
+#include "ipc/index.h"
 
 enum {
     PARALLEL_MIN_SIZE = 256 << 10,
@@ -17,29 +19,29 @@ enum {
     STEPS_HELD = 32
 };
 
-/* The ranges that fall in one batch. */
-typedef struct visit {
+/* The rows that are wanted from one batch, and the arrays that hold them. */
+typedef struct batch_read {
     const bt_row_range *ranges;
     size_t count;
     int64_t rows;
     bt_array_list results;
-} visit;
+} batch_read;
 
 typedef struct reading {
     const bt_ipc_reader *reader;
     const bt_read_request *request;
     bt_ipc_call call;
-    bool checks_whole; /* Checking any row costs as much as checking all. */
-    visit *visits;
+    bool validates_whole; /* Validating any row costs as much as validating all. */
+    batch_read *batches;
 } reading;
 
 typedef struct decoded_batch {
     batten_array *array;
-    bool is_checked;
+    bool is_validated;
     uint64_t copied_size;
 } decoded_batch;
 
-static bool is_checked_whole(const batten_schema *schema) {
+static bool is_validated_whole(const batten_schema *schema) {
     bt_layout layout = bt_layout_of(schema);
     if (layout == BT_LAYOUT_DICTIONARY) return false;
     if (layout == BT_LAYOUT_RUN_END || layout == BT_LAYOUT_LIST_VIEW ||
@@ -47,30 +49,20 @@ static bool is_checked_whole(const batten_schema *schema) {
         return true;
     }
     for (size_t i = 0; i < schema->child_count; i++) {
-        if (is_checked_whole(schema->children[i])) return true;
+        if (is_validated_whole(schema->children[i])) return true;
     }
     return false;
 }
 
-/* Gets the whole body where that is free or called for, and checks it if that is due. */
-static batten_status get_body(const reading *read, int64_t batch, bt_ipc_body *body,
-                              batten_error *err) {
-    const bt_ipc_message *message = body->message;
-    atomic_bool *is_checked = read->reader->memory->is_checked;
-    bool is_mapped = body->source->mapping.data != NULL;
-    bool must_check = is_checked && message->has_checksum && !(is_mapped && is_checked[batch]);
-    if (!is_mapped && !must_check && read->request->projection) return BATTEN_OK;
-    BT_TRY(bt_source_get(body->source, (bt_extent){body->offset, message->body_size}, &body->bytes,
-                         err));
-    if (!is_mapped) body->copied_size = message->body_size;
-    if (!must_check) return BATTEN_OK;
-    BT_TRY(bt_ipc_check_body(message, bt_buffer_bytes(&body->bytes), err));
-    is_checked[batch] = true;
-    return BATTEN_OK;
+static bool is_wholly_read(const reading *read, const batch_read *wanted) {
+    if (read->request->is_scan || read->validates_whole) return true;
+    return wanted->rows == bt_reader_batch_rows(&read->reader->base, wanted->ranges->batch) &&
+           !bt_is_row_lookup(read->request);
 }
 
-static batten_status decode_batch(reading *read, int64_t batch, decoded_batch *out,
+static batten_status decode_batch(reading *read, const batch_read *wanted, decoded_batch *out,
                                   batten_error *err) {
+    int64_t batch = wanted->ranges->batch;
     const bt_ipc_reader *reader = read->reader;
     bt_ipc_block block = bt_ipc_batch_block(reader, batch);
     bt_ipc_lookup lookup = {reader, &read->call, batch};
@@ -81,6 +73,9 @@ static batten_status decode_batch(reading *read, int64_t batch, decoded_batch *o
         .message = &message,
         .source = reader->base.source,
         .offset = (uint64_t)(block.offset + block.header_size),
+        .checked = &reader->memory->checked[batch],
+        .is_projected = read->request->projection != NULL,
+        .is_wholly_read = is_wholly_read(read, wanted),
         .find_dictionary = bt_ipc_find_dictionary,
         .context = &lookup,
     };
@@ -92,7 +87,7 @@ static batten_status decode_batch(reading *read, int64_t batch, decoded_batch *o
         BT_TRY_OR_DONE(
             bt_corrupt(err, "its row count is not what it was when the file was opened"));
     }
-    BT_TRY_OR_DONE(get_body(read, batch, &body, err));
+
     status = bt_ipc_decode_batch(&body, read->request->projection, read->request->schema,
                                  &out->array, err);
     out->copied_size = body.copied_size;
@@ -102,14 +97,13 @@ done:
     return status;
 }
 
-static bool will_be_revisited(const reading *read, const visit *wanted, int64_t batch_rows) {
+static bool will_be_revisited(const reading *read, const batch_read *wanted, int64_t batch_rows) {
     const bt_row_range *last = &wanted->ranges[wanted->count - 1];
     if (read->request->is_scan) return last->start + last->count < batch_rows;
-    bool is_one_row = read->request->range_count == 1 && wanted->rows == 1;
-    return wanted->rows < batch_rows || is_one_row;
+    return wanted->rows < batch_rows || bt_is_row_lookup(read->request);
 }
 
-static batten_status get_batch(reading *read, const visit *wanted, decoded_batch *out,
+static batten_status get_batch(reading *read, const batch_read *wanted, decoded_batch *out,
                                batten_error *err) {
     int64_t batch = wanted->ranges->batch;
     bt_cache_slot *slot = &read->reader->memory->decoded[batch];
@@ -119,7 +113,7 @@ static batten_status get_batch(reading *read, const visit *wanted, decoded_batch
     batten_array *kept = bt_ipc_cache_find(slot, projection);
     if (kept) {
         if (!keeps && read->request->is_scan) bt_cache_drop(slot);
-        *out = (decoded_batch){.is_checked = true, .copied_size = 1};
+        *out = (decoded_batch){.is_validated = true, .copied_size = 1};
         batten_status status = BATTEN_OK;
         if (kept->schema == read->request->schema) {
             out->array = batten_array_retain(kept);
@@ -129,17 +123,17 @@ static batten_status get_batch(reading *read, const visit *wanted, decoded_batch
         batten_array_release(kept);
         return status;
     }
-    BT_TRY(decode_batch(read, batch, out, err));
-    if (out->copied_size == 0 && !read->checks_whole) return BATTEN_OK;
-    BT_TRY(bt_ipc_check_rows(out->array, all, read->call.options.threads, err));
-    out->is_checked = true;
+    BT_TRY(decode_batch(read, wanted, out, err));
+    if (out->copied_size == 0 && !read->validates_whole) return BATTEN_OK;
+    BT_TRY(bt_ipc_validate_rows(out->array, all, read->call.options.threads, err));
+    out->is_validated = true;
     if (!keeps) return BATTEN_OK;
     bool is_mapped = read->reader->base.source->mapping.data != NULL;
     uint64_t size = is_mapped ? out->copied_size : batten_array_size(out->array);
     return bt_ipc_cache_add(slot, projection, out->array, size, err);
 }
 
-static batten_status copy_rows(const batten_array *batch, visit *wanted, batten_error *err) {
+static batten_status copy_rows(const batten_array *batch, batch_read *wanted, batten_error *err) {
     bt_run *runs = bt_alloc_zeroed(wanted->count, sizeof *runs);
     if (!runs) return bt_no_memory(err);
     for (size_t i = 0; i < wanted->count; i++) {
@@ -151,7 +145,7 @@ static batten_status copy_rows(const batten_array *batch, visit *wanted, batten_
     return status == BATTEN_OK ? bt_array_list_push(&wanted->results, rows, err) : status;
 }
 
-static batten_status take_rows(const reading *read, const decoded_batch *batch, visit *wanted,
+static batten_status take_rows(const reading *read, const decoded_batch *batch, batch_read *wanted,
                                batten_error *err) {
     if (batch->copied_size > 0 && !read->request->is_scan &&
         wanted->rows < batch->array->length / COPY_BELOW_ONE_IN) {
@@ -159,8 +153,8 @@ static batten_status take_rows(const reading *read, const decoded_batch *batch, 
     }
     for (size_t i = 0; i < wanted->count; i++) {
         bt_span span = {wanted->ranges[i].start, wanted->ranges[i].count};
-        if (!batch->is_checked) {
-            BT_TRY(bt_ipc_check_rows(batch->array, span, read->call.options.threads, err));
+        if (!batch->is_validated) {
+            BT_TRY(bt_ipc_validate_rows(batch->array, span, read->call.options.threads, err));
         }
         batten_array *rows;
         BT_TRY(bt_array_trim_keeping_shared(batch->array, span, &rows, err));
@@ -169,9 +163,9 @@ static batten_status take_rows(const reading *read, const decoded_batch *batch, 
     return BATTEN_OK;
 }
 
-static batten_status visit_batch(void *context, size_t index, batten_error *err) {
+static batten_status read_batch(void *context, size_t index, batten_error *err) {
     reading *read = context;
-    visit *wanted = &read->visits[index];
+    batch_read *wanted = &read->batches[index];
     decoded_batch batch = {0};
     batten_status status = get_batch(read, wanted, &batch, err);
     if (status == BATTEN_OK) status = take_rows(read, &batch, wanted, err);
@@ -181,29 +175,30 @@ static batten_status visit_batch(void *context, size_t index, batten_error *err)
                              bt_ipc_batch_block(read->reader, number).offset, err);
 }
 
-/* Returns the number of visits. */
-static size_t plan_visits(const bt_read_request *request, visit *visits) {
+/* Groups the ranges by batch, and returns the number of groups. */
+static size_t group_by_batch(const bt_read_request *request, batch_read *batches) {
     size_t count = 0;
     for (size_t i = 0; i < request->range_count; i++) {
         const bt_row_range *range = &request->ranges[i];
-        if (i == 0 || range->batch != range[-1].batch) visits[count++].ranges = range;
-        visits[count - 1].count++;
-        visits[count - 1].rows += range->count;
+        if (i == 0 || range->batch != range[-1].batch) batches[count++].ranges = range;
+        batches[count - 1].count++;
+        batches[count - 1].rows += range->count;
     }
     return count;
 }
 
-static bt_extent span_of_visits(const reading *read, size_t count) {
+static bt_extent extent_of_batches(const reading *read, size_t count) {
     uint64_t start = UINT64_MAX, end = 0;
     for (size_t i = 0; i < count; i++) {
-        bt_ipc_block block = bt_ipc_batch_block(read->reader, read->visits[i].ranges->batch);
+        bt_ipc_block block = bt_ipc_batch_block(read->reader, read->batches[i].ranges->batch);
         start = BT_MIN(start, (uint64_t)block.offset);
         end = BT_MAX(end, bt_ipc_block_end(block));
     }
     return (bt_extent){start, end - start};
 }
 
-/* A scan's views are used after the call that made them, so each step forgets those before. */
+/* A scan's views are touched after the call that made them, so each step unmaps the earlier ones.
+ */
 static void forget_last_step(const bt_ipc_reader *reader, bt_extent step) {
     bt_lock(reader);
     bt_extent last = reader->memory->scanned;
@@ -214,10 +209,10 @@ static void forget_last_step(const bt_ipc_reader *reader, bt_extent step) {
     bt_source_forget(reader->base.source, (bt_extent){last.offset - around, last.size + around});
 }
 
-static batten_status collect(visit *visits, size_t count, batten_status status, bt_array_list *out,
-                             batten_error *err) {
+static batten_status collect(batch_read *batches, size_t count, batten_status status,
+                             bt_array_list *out, batten_error *err) {
     for (size_t i = 0; i < count; i++) {
-        bt_array_list *results = &visits[i].results;
+        bt_array_list *results = &batches[i].results;
         for (size_t j = 0; status == BATTEN_OK && j < results->count; j++) {
             status = bt_array_list_push(out, batten_array_retain(results->items[j]), err);
         }
@@ -233,18 +228,18 @@ batten_status bt_ipc_read(const bt_reader *base, const bt_read_request *request,
         .reader = (const bt_ipc_reader *)base,
         .request = request,
         .call.options = base->options,
-        .checks_whole = is_checked_whole(request->schema),
-        .visits = bt_alloc_zeroed(request->range_count, sizeof(visit)),
+        .validates_whole = is_validated_whole(request->schema),
+        .batches = bt_alloc_zeroed(request->range_count, sizeof(batch_read)),
     };
-    if (!read.visits) return bt_no_memory(err);
-    size_t count = plan_visits(request, read.visits);
-    bt_extent span = span_of_visits(&read, count);
+    if (!read.batches) return bt_no_memory(err);
+    size_t count = group_by_batch(request, read.batches);
+    bt_extent span = extent_of_batches(&read, count);
     if (request->is_scan) forget_last_step(read.reader, span);
     int threads = span.size < PARALLEL_MIN_SIZE ? 1 : base->options.threads;
     uint64_t began = bt_cache_time();
-    batten_status status = bt_parallel_for(threads, count, visit_batch, &read, err);
+    batten_status status = bt_parallel_for(threads, count, read_batch, &read, err);
     bt_cache_evict(began);
-    status = collect(read.visits, count, status, out, err);
-    bt_free(read.visits);
+    status = collect(read.batches, count, status, out, err);
+    bt_free(read.batches);
     return status;
 }

@@ -1,44 +1,10 @@
 #include "ipc/reader.h"
 
-#include <inttypes.h>
-
 #include "codec/checksum.h"
-
-batten_status bt_ipc_in_message(batten_status status, bt_ipc_kind kind, int64_t number,
-                                int64_t offset, batten_error *err) {
-    if (bt_is_fault(status)) {
-        bt_error_prefix(err, "%s %" PRId64 " at byte %" PRId64,
-                        kind == BT_IPC_RECORD_BATCH ? "batch" : "dictionary message", number,
-                        offset);
-    }
-    return status;
-}
-
-batten_status bt_ipc_block_parse(bt_ipc_block block, batten_bytes header, bt_ipc_kind kind,
-                                 bt_ipc_message *out, batten_error *err) {
-    BT_TRY(bt_ipc_header_parse(header, out, err));
-    bool ends_early = out->metadata.data + out->metadata.size != header.data + header.size;
-    if (out->kind != kind || out->body_size > (uint64_t)block.body_size || ends_early) {
-        return bt_corrupt(err, "its header disagrees with the footer");
-    }
-    return BATTEN_OK;
-}
-
-batten_status bt_ipc_get_header(const bt_ipc_reader *reader, bt_ipc_block block, bt_ipc_kind kind,
-                                bool wants_body, bt_buffer *header, bt_ipc_message *out,
-                                batten_error *err) {
-    const bt_source *source = reader->base.source;
-    bt_extent extent = {(uint64_t)block.offset, (uint64_t)block.header_size};
-    *header = (bt_buffer){0};
-    if (wants_body) {
-        BT_TRY(bt_source_get(source, extent, header, err));
-    } else {
-        void *bytes = bt_buffer_new(extent.size, header);
-        if (!bytes) return bt_no_memory(err);
-        BT_TRY(bt_file_read(source->file, extent.offset, bytes, extent.size, err));
-    }
-    return bt_ipc_block_parse(block, bt_buffer_bytes(header), kind, out, err);
-}
+#include "codec/deferred.h"
+#include "ipc/describe.h"
+#include "ipc/dictionaries.h"
+#include "ipc/read.h"
 
 static batten_status fingerprint(const bt_reader *base, int64_t batch, uint64_t *out, bool *has_one,
                                  batten_error *err) {
@@ -122,7 +88,9 @@ static void destroy_reader(void *object) {
             batten_array_release(memory->generations[i].values);
         }
         bt_free(memory->generations);
-        bt_free(memory->is_checked);
+        for (int64_t i = 0; memory->checked && i < reader->base.batch_count; i++)
+            bt_free(memory->checked[i].buffers);
+        bt_free(memory->checked);
         bt_free(memory);
     }
     bt_vec_free(&reader->blocks);
@@ -176,6 +144,7 @@ batten_status bt_ipc_add_update(bt_ipc_reader *reader, bt_ipc_block block,
 
 batten_status bt_ipc_reader_finish(bt_ipc_reader *reader, const bt_file *file, uint64_t data_end,
                                    batten_error *err) {
+    BT_ASSERT(reader->layout && !reader->memory);
     bt_reader *base = &reader->base;
     base->schema = batten_schema_retain(reader->layout->schema);
     base->row_starts = BT_VEC_ITEMS(&reader->starts, int64_t);
@@ -187,10 +156,8 @@ batten_status bt_ipc_reader_finish(bt_ipc_reader *reader, const bt_file *file, u
     memory->generations =
         bt_alloc_zeroed(reader->layout->dictionary_count, sizeof(bt_ipc_generation));
     memory->decoded = bt_alloc_zeroed((size_t)base->batch_count, sizeof(bt_cache_slot));
-    if (!memory->generations || !memory->decoded) return bt_no_memory(err);
-    if (base->options.checksums == BATTEN_CHECKSUMS_ALWAYS) {
-        memory->is_checked = bt_alloc_zeroed((size_t)base->batch_count, sizeof(atomic_bool));
-        if (!memory->is_checked) return bt_no_memory(err);
-    }
-    return bt_source_new(file, data_end, &base->source, err);
+    memory->checked = bt_alloc_zeroed((size_t)base->batch_count, sizeof(bt_ipc_checked));
+    if (!memory->generations || !memory->decoded || !memory->checked) return bt_no_memory(err);
+    BT_TRY(bt_source_new(file, data_end, &base->source, err));
+    return bt_deferred_attach(base->source, err);
 }

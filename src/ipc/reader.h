@@ -1,63 +1,31 @@
-/* The inside of an IPC reader: an index of messages, which files, streams and salvage each fill in
- * their own way. */
+/* The Arrow IPC reader, for files and streams. Start here.
+ *
+ * Opening builds an index (index.h) of where each record batch and dictionary message lies. A
+ * file's footer lists them (open_file.c). A stream has no footer, so its headers are walked
+ * (open_stream.c, walk.c). A read (read.c) then takes each batch that holds wanted rows, in
+ * parallel:
+ *
+ *   1. It parses the batch's header, and selects the buffers of the wanted fields (select.c).
+ *   2. It gets those buffers (body.c), as views of the file's mapping where there is one. It then
+ *      decompresses, byte-swaps or aligns those that need it (load.c).
+ *   3. It puts the buffers together as arrays (decode.c), with their dictionaries (dictionaries.c).
+ *   4. It validates the wanted rows, and slices them out.
+ *
+ * A batch whose buffers are all views costs only the rows that are asked for. One that had to be
+ * copied is validated whole, and cached (cache.c) if more of it is likely to be wanted.
+ *
+ * Invariants:
+ *
+ *   1. A finished reader serves any number of threads. Its index never changes.
+ *   2. The file is untrusted. No row leaves the reader before its offsets, indices and text have
+ *      been validated, and copies are counted against the call's limit before they are made.
+ *   3. Only Batten's own messages have checksums. Unless those are off, a read checks each small or
+ *      compressed buffer that it uses, and a body that is small or wholly read. The check of any
+ *      other mapped body is deferred (codec/deferred.h). */
 #ifndef BT_IPC_READER_H
 #define BT_IPC_READER_H
 
-#include "base/cache.h"
-#include "ipc/body.h"
-#include "ipc/footer.h"
-
-/* One dictionary message. With the deltas that follow it, a replacement is a generation. */
-typedef struct bt_ipc_update {
-    size_t dictionary;
-    size_t order;        /* Among all updates. */
-    int64_t first_batch; /* The first that sees it. */
-    bt_ipc_block block;
-    bool is_delta;
-    int64_t length;
-    bool has_digest;
-    uint64_t digest;
-
-    /* Set by bt_ipc_sort_updates(), for the generation up to here. */
-    size_t generation; /* The index of its first update. */
-    int64_t total_length;
-    bool has_total_digest;
-    uint64_t total_digest;
-} bt_ipc_update;
-
-/* The generation of one dictionary that was decoded last. */
-typedef struct bt_ipc_generation {
-    size_t first_update;
-    batten_array *values;
-} bt_ipc_generation;
-
-/* What a reader learns as it reads. */
-typedef struct bt_ipc_memory {
-    /* Under bt_lock() of the reader. */
-    bt_ipc_generation *generations;
-    bt_extent scanned; /* What the latest step of a scan made resident. */
-
-    bt_cache_slot *decoded;  /* One for each batch. */
-    atomic_bool *is_checked; /* With BATTEN_CHECKSUMS_ALWAYS: whether each batch's body passed. */
-} bt_ipc_memory;
-
-typedef struct bt_ipc_reader {
-    bt_reader base;
-    bt_ipc_layout *layout;
-    bt_vec blocks;  /* A checked bt_ipc_block for each batch, whose hint is right or absent. */
-    bt_vec starts;  /* Becomes `base.row_starts`. */
-    bt_vec updates; /* By dictionary, and then in order. */
-    bt_ipc_memory *memory;
-
-    /* Of a stream. */
-    bool is_old;           /* It has version 4 metadata, or prefixes from before Arrow 0.15. */
-    bt_extent last_header; /* With its hash, this shows whether the file was overwritten. */
-    uint64_t last_header_hash;
-} bt_ipc_reader;
-
-static inline bt_ipc_block bt_ipc_batch_block(const bt_ipc_reader *reader, int64_t batch) {
-    return BT_VEC_ITEMS(&reader->blocks, bt_ipc_block)[batch];
-}
+#include "ipc/index.h"
 
 /* Building a reader: make it, set `layout`, add the messages, and finish it. */
 batten_status bt_ipc_reader_new(batten_format format, const bt_read_options *options,
@@ -69,43 +37,5 @@ batten_status bt_ipc_add_update(bt_ipc_reader *reader, bt_ipc_block block,
                                 const bt_ipc_message *message, batten_error *err);
 batten_status bt_ipc_reader_finish(bt_ipc_reader *reader, const bt_file *file, uint64_t data_end,
                                    batten_error *err);
-
-/* Parses the header in a block, and checks that they agree. */
-batten_status bt_ipc_block_parse(bt_ipc_block block, batten_bytes header, bt_ipc_kind kind,
-                                 bt_ipc_message *out, batten_error *err);
-/* Gets and parses a block's header, which `*header` keeps alive even on failure. Unless the body
- * is wanted too, the mapping is left alone. */
-batten_status bt_ipc_get_header(const bt_ipc_reader *reader, bt_ipc_block block, bt_ipc_kind kind,
-                                bool wants_body, bt_buffer *header, bt_ipc_message *out,
-                                batten_error *err);
-/* Puts the message's place before a failure. `number` counts messages of this kind. */
-batten_status bt_ipc_in_message(batten_status status, bt_ipc_kind kind, int64_t number,
-                                int64_t offset, batten_error *err);
-
-/* read.c */
-batten_status bt_ipc_read(const bt_reader *base, const bt_read_request *request, bt_array_list *out,
-                          batten_error *err);
-
-/* dictionaries.c */
-typedef struct bt_ipc_lookup {
-    const bt_ipc_reader *reader;
-    bt_ipc_call *call;
-    int64_t batch;
-} bt_ipc_lookup;
-
-batten_status bt_ipc_sort_updates(bt_ipc_reader *reader, batten_error *err);
-/* The latest update of a dictionary that a batch sees, or NULL. */
-const bt_ipc_update *bt_ipc_find_update(const bt_ipc_reader *reader, size_t dictionary,
-                                        int64_t batch);
-/* A bt_ipc_body's `find_dictionary`, with a bt_ipc_lookup as its context. */
-batten_status bt_ipc_find_dictionary(void *context, size_t index, batten_array **out,
-                                     batten_error *err);
-
-/* describe.c */
-batten_status bt_ipc_estimate_size(const bt_reader *base, int64_t batch,
-                                   const bt_projection *projection, uint64_t *out,
-                                   batten_error *err);
-batten_status bt_ipc_describe(const bt_reader *base, int64_t batch, bool with_pages,
-                              batten_builder *out, batten_error *err);
 
 #endif

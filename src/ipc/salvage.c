@@ -1,7 +1,7 @@
-/* Finding the whole messages of a file that cannot be opened. */
+#include "ipc/salvage.h"
+
 #include <stdio.h>
 
-#include "ipc/inspect.h"
 #include "ipc/walk.h"
 
 enum {

@@ -1,7 +1,8 @@
-#include "ipc/schema.h"
+#include "ipc/schema_read.h"
+
 #include "ipc/types.h"
 
-/* Writers may share tables and strings, so a few bytes can spell a huge schema. What is built is
+/* Writers may share tables and strings, so a few bytes can describe a huge schema. What is built is
  * therefore counted, and may be this much larger than its metadata. */
 enum { GROWTH_FACTOR = 32, FREE_ALLOWANCE = 16 << 20, FIELD_COST = 256, PAIR_COST = 64 };
 

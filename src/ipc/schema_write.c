@@ -1,4 +1,5 @@
-#include "ipc/schema.h"
+#include "ipc/schema_write.h"
+
 #include "ipc/types.h"
 
 typedef struct schema_writer {

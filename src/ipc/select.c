@@ -37,8 +37,8 @@ batten_status bt_ipc_selection_begin(bt_ipc_selection *selection, const bt_ipc_m
     return BATTEN_OK;
 }
 
-static batten_status add_part(bt_ipc_selection *selection, const bt_ipc_field *field,
-                              bt_ipc_role role, size_t index, batten_error *err) {
+static batten_status add_buffer(bt_ipc_selection *selection, const bt_ipc_field *field,
+                                bt_ipc_role role, size_t index, batten_error *err) {
     const bt_ipc_message *message = selection->message;
     const uint8_t *stored = message->buffers.items + index * BT_IPC_BUFFER_SIZE;
     bt_extent extent = {bt_load_u64(stored), bt_load_u64(stored + sizeof(int64_t))};
@@ -48,13 +48,13 @@ static batten_status add_part(bt_ipc_selection *selection, const bt_ipc_field *f
     }
     selection->stored_size += extent.size;
     BT_TRY(bt_check_overlap("its buffers", selection->stored_size, message->body_size, err));
-    bt_ipc_part part = {field, role, index, extent};
-    bt_vec_append(&selection->parts, &part, sizeof part);
-    return bt_vec_check(&selection->parts, err);
+    bt_ipc_buffer buffer = {field, role, index, extent};
+    bt_vec_append(&selection->buffers, &buffer, sizeof buffer);
+    return bt_vec_check(&selection->buffers, err);
 }
 
-static batten_status add_union_parts(bt_ipc_selection *selection, const bt_ipc_field *field,
-                                     size_t index, batten_error *err) {
+static batten_status add_union_buffers(bt_ipc_selection *selection, const bt_ipc_field *field,
+                                       size_t index, batten_error *err) {
     if (selection->message->version == BT_IPC_V4) {
         if (bt_ipc_node_of(selection->message, field).null_count != 0) {
             return bt_fail(
@@ -64,27 +64,28 @@ static batten_status add_union_parts(bt_ipc_selection *selection, const bt_ipc_f
         }
         index++;
     }
-    BT_TRY(add_part(selection, field, BT_IPC_VALUES, index, err));
+    BT_TRY(add_buffer(selection, field, BT_IPC_VALUES, index, err));
     if (!bt_ipc_has_offsets(field->schema)) return BATTEN_OK;
-    return add_part(selection, field, BT_IPC_OFFSETS, index + 1, err);
+    return add_buffer(selection, field, BT_IPC_OFFSETS, index + 1, err);
 }
 
-static batten_status add_own_parts(bt_ipc_selection *selection, const bt_ipc_field *field,
-                                   batten_error *err) {
+static batten_status add_own_buffers(bt_ipc_selection *selection, const bt_ipc_field *field,
+                                     batten_error *err) {
     const batten_schema *schema = field->schema;
     size_t index = buffers_before(selection, field->before);
-    if (bt_is_union(schema->type)) return add_union_parts(selection, field, index, err);
+    if (bt_is_union(schema->type)) return add_union_buffers(selection, field, index, err);
     if (!bt_has_validity(schema)) return BATTEN_OK;
     if (bt_ipc_node_of(selection->message, field).null_count != 0) {
-        BT_TRY(add_part(selection, field, BT_IPC_VALIDITY, index, err));
+        BT_TRY(add_buffer(selection, field, BT_IPC_VALIDITY, index, err));
     }
     if (bt_ipc_has_offsets(schema))
-        BT_TRY(add_part(selection, field, BT_IPC_OFFSETS, ++index, err));
-    if (bt_ipc_has_values(schema)) BT_TRY(add_part(selection, field, BT_IPC_VALUES, ++index, err));
+        BT_TRY(add_buffer(selection, field, BT_IPC_OFFSETS, ++index, err));
+    if (bt_ipc_has_values(schema))
+        BT_TRY(add_buffer(selection, field, BT_IPC_VALUES, ++index, err));
     if (bt_layout_of(schema) != BT_LAYOUT_VIEWS) return BATTEN_OK;
     const size_t *before = &selection->blocks_before[field->before.views];
     for (size_t i = before[0]; i < before[1]; i++) {
-        BT_TRY(add_part(selection, field, BT_IPC_BLOCK, ++index, err));
+        BT_TRY(add_buffer(selection, field, BT_IPC_BLOCK, ++index, err));
     }
     return BATTEN_OK;
 }
@@ -92,9 +93,9 @@ static batten_status add_own_parts(bt_ipc_selection *selection, const bt_ipc_fie
 batten_status bt_ipc_select(bt_ipc_selection *selection, const bt_ipc_field *fields, size_t count,
                             const bt_projection *projection, batten_error *err) {
     for (size_t i = 0; i < (projection ? projection->count : count); i++) {
-        bt_pick pick = bt_ipc_pick(projection, i);
+        bt_pick pick = bt_ipc_projected_child(projection, i);
         const bt_ipc_field *field = &fields[pick.child];
-        BT_TRY(add_own_parts(selection, field, err));
+        BT_TRY(add_own_buffers(selection, field, err));
         if (!field->children) continue;
         BT_TRY(bt_ipc_select(selection, field->children, field->schema->child_count, pick.within,
                              err));
@@ -103,11 +104,11 @@ batten_status bt_ipc_select(bt_ipc_selection *selection, const bt_ipc_field *fie
 }
 
 void bt_ipc_selection_free(bt_ipc_selection *selection) {
-    bt_ipc_part *parts = BT_VEC_ITEMS(&selection->parts, bt_ipc_part);
-    for (size_t i = 0; i < BT_VEC_COUNT(&selection->parts, bt_ipc_part); i++) {
-        bt_buffer_release(&parts[i].bytes);
+    bt_ipc_buffer *buffers = BT_VEC_ITEMS(&selection->buffers, bt_ipc_buffer);
+    for (size_t i = 0; i < BT_VEC_COUNT(&selection->buffers, bt_ipc_buffer); i++) {
+        bt_buffer_release(&buffers[i].bytes);
     }
-    bt_vec_free(&selection->parts);
+    bt_vec_free(&selection->buffers);
     bt_free(selection->blocks_before);
     *selection = (bt_ipc_selection){0};
 }

@@ -13,18 +13,18 @@ typedef enum bt_ipc_role {
     BT_IPC_BLOCK /* What long views point into. */
 } bt_ipc_role;
 
-typedef struct bt_ipc_part {
+typedef struct bt_ipc_buffer {
     const bt_ipc_field *field;
     bt_ipc_role role;
     size_t index;     /* Among the message's buffers. */
     bt_extent extent; /* Within the body, and checked. */
     bt_buffer bytes;  /* Once it is loaded. */
-} bt_ipc_part;
+} bt_ipc_buffer;
 
 typedef struct bt_ipc_selection {
     const bt_ipc_message *message;
     size_t *blocks_before; /* For each view field, and then for all of them. */
-    bt_vec parts;          /* A field's own parts come before its children's. */
+    bt_vec buffers;        /* A field's own buffers come before its children's. */
     uint64_t stored_size;
 } bt_ipc_selection;
 
@@ -49,7 +49,7 @@ static inline bt_ipc_node bt_ipc_node_of(const bt_ipc_message *message, const bt
 }
 
 /* The `index`th child that a projection keeps. */
-static inline bt_pick bt_ipc_pick(const bt_projection *projection, size_t index) {
+static inline bt_pick bt_ipc_projected_child(const bt_projection *projection, size_t index) {
     return projection ? projection->picks[index] : (bt_pick){.child = index};
 }
 

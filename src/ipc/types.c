@@ -8,7 +8,7 @@ enum { MAX_TYPE_SLOTS = 3, MAX_UNION_CHILDREN = INT8_MAX + 1, SIGNED = 256 };
 static const struct {
     bt_ipc_tag tag;
     int variant;
-} spellings[BATTEN_TYPE_DICTIONARY] = {
+} stored_types[BATTEN_TYPE_DICTIONARY] = {
     [BATTEN_TYPE_NULL] = {BT_TAG_NULL},
     [BATTEN_TYPE_BOOL] = {BT_TAG_BOOL},
     [BATTEN_TYPE_INT8] = {BT_TAG_INT, SIGNED + 8},
@@ -63,7 +63,7 @@ static int64_t read_variant(int64_t tag, bt_flat_table table) {
     }
     case BT_TAG_DECIMAL: return bt_flat_scalar(table, 2, 4, 128);
     case BT_TAG_TIME: return bt_flat_scalar(table, 1, 4, 32);
-    case BT_TAG_DATE: return bt_flat_scalar(table, 0, 2, spellings[BATTEN_TYPE_DATE64].variant);
+    case BT_TAG_DATE: return bt_flat_scalar(table, 0, 2, stored_types[BATTEN_TYPE_DATE64].variant);
     case BT_TAG_FLOATING_POINT:
     case BT_TAG_INTERVAL:
     case BT_TAG_UNION: return bt_flat_scalar(table, 0, 2, 0);
@@ -72,8 +72,8 @@ static int64_t read_variant(int64_t tag, bt_flat_table table) {
 }
 
 static batten_status find_type(int64_t tag, int64_t variant, batten_type *out, batten_error *err) {
-    for (size_t type = 0; type < BT_COUNT_OF(spellings); type++) {
-        if (spellings[type].tag != tag || spellings[type].variant != variant) continue;
+    for (size_t type = 0; type < BT_COUNT_OF(stored_types); type++) {
+        if (stored_types[type].tag != tag || stored_types[type].variant != variant) continue;
         *out = (batten_type)type;
         return BATTEN_OK;
     }
@@ -148,12 +148,12 @@ batten_status bt_ipc_type_read(int64_t tag, bt_flat_table table, bt_arena *arena
 }
 
 bt_ipc_tag bt_ipc_type_tag(batten_type type) {
-    return spellings[type].tag;
+    return stored_types[type].tag;
 }
 
 static void fill_slots(const batten_schema *schema, bt_flat_slot slots[MAX_TYPE_SLOTS]) {
-    int variant = spellings[schema->type].variant;
-    switch (spellings[schema->type].tag) {
+    int variant = stored_types[schema->type].variant;
+    switch (stored_types[schema->type].tag) {
     case BT_TAG_INT:
         slots[0] = (bt_flat_slot){4, variant % SIGNED};
         slots[1] = (bt_flat_slot){1, variant >= SIGNED};

@@ -1,4 +1,4 @@
-/* Types as IPC metadata spells them: a tag, and a table of parameters. */
+/* Types as IPC metadata stores them: a tag, and a table of parameters. */
 #ifndef BT_IPC_TYPES_H
 #define BT_IPC_TYPES_H
 

@@ -4,6 +4,7 @@
 
 #include "base/parallel.h"
 #include "codec/checksum.h"
+#include "codec/deferred.h"
 #include "codec/hasher.h"
 #include "io/staged_write.h"
 
@@ -216,17 +217,38 @@ static batten_status write_header_and_body(outgoing *next, batten_error *err) {
     return size <= BT_STAGE_SIZE ? write_copied_body(next, err) : write_staged_body(next, err);
 }
 
-static batten_status write_flat_batch(const flat_batch *body, bt_ipc_message message,
-                                      bt_ipc_block *out, batten_error *err) {
+/* A reader checks a compressed buffer as it decompresses it, and a small body as a whole. In a
+ * large uncompressed body, the small buffers get checksums so that they can be checked without the
+ * rest. They are copied first, since another thread may be changing the caller's arrays. */
+static batten_status digest_buffers(flat_batch *body, bt_vec *digests, batten_error *err) {
+    bool is_compressed = body->output->codec != BT_CODEC_NONE;
+    size_t count = BT_VEC_COUNT(&body->buffers, bt_buffer);
+    if (!is_compressed &&
+        body->uncompressed_size + count * BT_IPC_BODY_ALIGNMENT <= BT_ALWAYS_CHECKED_SIZE)
+        return BATTEN_OK;
+    for (size_t i = 0; i < count; i++) {
+        bt_buffer *buffer = &BT_VEC_ITEMS(&body->buffers, bt_buffer)[i];
+        bool is_small = buffer->size > 0 && buffer->size <= BT_ALWAYS_CHECKED_SIZE;
+        if (is_small && !is_compressed) {
+            bt_buffer copy;
+            BT_TRY(bt_buffer_copy(bt_buffer_bytes(buffer), &copy, err));
+            bt_buffer_release(buffer);
+            *buffer = copy;
+        }
+        batten_bytes stored = bt_buffer_bytes(buffer);
+        bt_ipc_add_buffer_digest(is_small || is_compressed ? &stored : NULL, digests);
+    }
+    return bt_vec_check(digests, err);
+}
+
+static batten_status write_flat_batch(flat_batch *body, bt_ipc_message message, bt_ipc_block *out,
+                                      batten_error *err) {
     bt_sink *sink = body->output->sink;
     size_t buffer_count = BT_VEC_COUNT(&body->buffers, bt_buffer);
     bt_vec parts = {0}, extents = {0}, digests = {0};
+    batten_status status = digest_buffers(body, &digests, err);
     bt_vec_append_zeros(&parts, sizeof(batten_bytes)); /* The header's place. */
     message.body_size = lay_out(body, &parts, &extents);
-    for (size_t i = 0; message.codec != BT_CODEC_NONE && i < buffer_count; i++) {
-        bt_ipc_add_buffer_digest(bt_buffer_bytes(&BT_VEC_ITEMS(&body->buffers, bt_buffer)[i]),
-                                 &digests);
-    }
     message.nodes = (bt_flat_vector){body->nodes.data, body->nodes.size / BT_IPC_NODE_SIZE};
     message.buffers = (bt_flat_vector){extents.data, buffer_count};
     message.variadic_counts =
@@ -234,8 +256,8 @@ static batten_status write_flat_batch(const flat_batch *body, bt_ipc_message mes
     message.buffer_digests = bt_vec_bytes(&digests);
     outgoing next = {sink, sink->position, message, .parts = BT_VEC_ITEMS(&parts, batten_bytes),
                      .part_count = BT_VEC_COUNT(&parts, batten_bytes)};
-    bool failed = parts.failed || extents.failed || digests.failed;
-    batten_status status = failed ? bt_no_memory(err) : write_header_and_body(&next, err);
+    if (status == BATTEN_OK && (parts.failed || extents.failed)) status = bt_no_memory(err);
+    if (status == BATTEN_OK) status = write_header_and_body(&next, err);
     if (status == BATTEN_OK) *out = bt_ipc_block_of(&message, next.offset, next.header.size);
     bt_vec_free(&parts);
     bt_vec_free(&extents);

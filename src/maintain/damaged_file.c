@@ -4,6 +4,7 @@
 #include "cast/widen.h"
 #include "format_api/fault.h"
 #include "ipc/inspect.h"
+#include "ipc/salvage.h"
 #include "maintain/examine.h"
 #include "parquet/salvage.h"
 

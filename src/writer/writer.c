@@ -2,6 +2,7 @@
 #include <errno.h>
 #include <unistd.h>
 
+#include "array/check_views.h"
 #include "array/stream.h"
 #include "base/interrupt.h"
 #include "batten/builder.h"
@@ -150,6 +151,8 @@ static batten_status add_rows(batten_writer *writer, const batten_array *rows, b
     }
     if (rows->length == 0 && (current_schema(writer) || rows->schema->child_count == 0))
         return BATTEN_OK;
+    /* Damage that went unnoticed must not get a fresh checksum in the new file. */
+    BT_TRY(bt_array_check_views(rows, err));
     BT_TRY(make_way_for(writer, rows->schema, rows, err));
     batten_array *converted;
     BT_TRY(bt_array_cast(rows, writer->pending,

@@ -1,5 +1,6 @@
 #include "dataset/read/collect.h"
 
+#include "array/check_views.h"
 #include "array/take.h"
 #include "base/interrupt.h"
 #include "base/parallel.h"
@@ -55,6 +56,7 @@ typedef struct source {
     const batten_array *array;
     int64_t first_row;
     uint64_t row_size;
+    bool has_checked_views;
 } source;
 
 typedef struct collector {
@@ -76,8 +78,8 @@ static batten_status flush(collector *state, batten_error *err) {
     return push_runs(state->schema, BT_VEC_ITEMS(&state->runs, bt_run), count, state->out, err);
 }
 
-static const source *source_of(collector *state, int64_t row) {
-    const source *latest = &state->sources[state->current];
+static source *source_of(collector *state, int64_t row) {
+    source *latest = &state->sources[state->current];
     if (row >= latest->first_row && row - latest->first_row < latest->array->length) return latest;
     size_t low = 0, high = state->source_count;
     while (high - low > 1) {
@@ -90,11 +92,15 @@ static const source *source_of(collector *state, int64_t row) {
 
 static batten_status add_span(collector *state, bt_span span, batten_error *err) {
     while (span.count > 0) {
-        const source *from = source_of(state, span.start);
+        source *from = source_of(state, span.start);
         bt_run run = {from->array, span.start - from->first_row, 0};
         run.count = BT_MIN(span.count, from->array->length - run.start);
         uint64_t size = from->row_size * (uint64_t)run.count;
         bool is_view = from->row_size >= LARGE_ROW || size >= LONG_RUN;
+        if (!is_view && !from->has_checked_views) {
+            BT_TRY(bt_array_check_views(from->array, err));
+            from->has_checked_views = true;
+        }
         if (is_view || state->waiting_size >= MAX_COPIED_CHUNK) BT_TRY(flush(state, err));
         bt_vec_append(&state->runs, &run, sizeof run);
         state->waiting_size += size;

@@ -1,6 +1,7 @@
 #include "dataset/read/file_read.h"
 
 #include "base/interrupt.h"
+#include "dataset/read/budget.h"
 #include "dataset/read/collect.h"
 
 /* Decoding this many unwanted bytes costs less than starting on another range. */
@@ -42,11 +43,12 @@ typedef struct scattered_read {
     const bt_span *spans;
     int64_t bridged_rows;
     bt_vec group_starts; /* The size_t index of each group's first span, and then their count. */
+    bool goes_by_row;
+    bt_result_budget budget;
 } scattered_read;
 
-static batten_status read_group(void *context, size_t index, bt_array_list *out,
-                                batten_error *err) {
-    const scattered_read *job = context;
+static batten_status read_group_at_once(const scattered_read *job, size_t index, bt_array_list *out,
+                                        batten_error *err) {
     const size_t *starts = BT_VEC_ITEMS(&job->group_starts, size_t) + index;
     bt_vec covers = {0}, wanted = {0};
     int64_t covered = 0;
@@ -74,9 +76,8 @@ done:
 }
 
 /* Formats join the rows of one call, which would copy large values that can stay views. */
-static batten_status read_group_by_row(void *context, size_t index, bt_array_list *out,
+static batten_status read_group_by_row(const scattered_read *job, size_t index, bt_array_list *out,
                                        batten_error *err) {
-    const scattered_read *job = context;
     const size_t *starts = BT_VEC_ITEMS(&job->group_starts, size_t) + index;
     for (const bt_span *span = job->spans + starts[0]; span < job->spans + starts[1]; span++) {
         for (int64_t i = 0; i < span->count; i++) {
@@ -87,6 +88,14 @@ static batten_status read_group_by_row(void *context, size_t index, bt_array_lis
         }
     }
     return BATTEN_OK;
+}
+
+static batten_status read_group(void *context, size_t index, bt_array_list *out,
+                                batten_error *err) {
+    scattered_read *job = context;
+    size_t first = out->count;
+    BT_TRY((job->goes_by_row ? read_group_by_row : read_group_at_once)(job, index, out, err));
+    return bt_result_budget_charge(&job->budget, job->file->reader, out, first, err);
 }
 
 static void form_groups(scattered_read *job, size_t count, int64_t group_rows) {
@@ -113,13 +122,13 @@ static batten_status read_scattered(scattered_read *job, size_t count, bt_array_
     BT_TRY(bt_fields_row_size(job->file, job->fields, batch, &row_size, err));
     job->bridged_rows = (int64_t)(BRIDGED_GAP / row_size);
     bool is_mapped = reader->source && reader->source->mapping.data;
-    bool goes_by_row = job->bridged_rows == 0 && is_mapped && !job->is_scan;
+    job->goes_by_row = job->bridged_rows == 0 && is_mapped && !job->is_scan;
     form_groups(job, count,
-                (int64_t)((goes_by_row ? LARGE_ROWS_GROUP : GROUP_SIZE) / row_size) + 1);
+                (int64_t)((job->goes_by_row ? LARGE_ROWS_GROUP : GROUP_SIZE) / row_size) + 1);
     BT_TRY(bt_vec_check(&job->group_starts, err));
     return bt_collect_tasks(job->file->dataset->access.options.threads,
-                            BT_VEC_COUNT(&job->group_starts, size_t) - 1,
-                            goes_by_row ? read_group_by_row : read_group, job, out, err);
+                            BT_VEC_COUNT(&job->group_starts, size_t) - 1, read_group, job, out,
+                            err);
 }
 
 batten_status bt_read_file_spans(const bt_opened *file, const bt_fields *fields,

@@ -144,18 +144,26 @@ static batten_status read_passing(const bt_query *query, bt_span rows, bool is_s
 typedef struct morsel_round {
     const bt_query *query;
     bool is_scan;
+    bt_result_budget *budget;
     bt_span morsels[BT_MAX_OPEN_FILES / 2]; /* Few enough that their files are still open. */
 } morsel_round;
 
 static batten_status read_morsel(void *context, size_t index, bt_array_list *out,
                                  batten_error *err) {
     const morsel_round *job = context;
-    return read_passing(job->query, job->morsels[index], job->is_scan, out, err);
+    size_t first = out->count;
+    BT_TRY(read_passing(job->query, job->morsels[index], job->is_scan, out, err));
+    if (job->is_scan || out->count == first) return BATTEN_OK;
+    bt_opened file;
+    BT_TRY(bt_open_row(job->query->dataset, job->morsels[index].start, &file, err));
+    batten_status status = bt_result_budget_charge(job->budget, file.reader, out, first, err);
+    bt_opened_release(&file);
+    return status;
 }
 
 batten_status bt_cursor_read(bt_cursor *cursor, bool is_scan, bt_array_list *out, bool *is_done,
                              batten_error *err) {
-    morsel_round job = {.query = cursor->query, .is_scan = is_scan};
+    morsel_round job = {.query = cursor->query, .is_scan = is_scan, .budget = &cursor->budget};
     size_t count = 0;
     *is_done = false;
     for (uint64_t size = 0;

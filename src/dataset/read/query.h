@@ -2,6 +2,7 @@
 #ifndef BT_DATASET_READ_QUERY_H
 #define BT_DATASET_READ_QUERY_H
 
+#include "dataset/read/budget.h"
 #include "dataset/read/read.h"
 #include "dataset/read/selection.h"
 
@@ -25,6 +26,7 @@ typedef struct bt_cursor {
     bt_vec spans; /* Those of the latest batch that may pass. */
     size_t next_span;
     uint64_t row_size;
+    bt_result_budget budget; /* Unless it scans, a cursor reads one file in one call. */
 } bt_cursor;
 
 bt_cursor bt_cursor_over(const bt_query *query, bt_span rows);

@@ -34,11 +34,6 @@ static bool reads_whole_chunk(const bt_pq_chunk_read *read) {
     return read->ranges->count == read->chunk.row_count;
 }
 
-/* Whether the request looks up a single row, as `ds[i]` does. */
-static bool bt_is_row_lookup(const bt_read_request *request) {
-    return request->range_count == 1 && request->ranges->count == 1 && !request->is_scan;
-}
-
 static bt_extent extent_of_all_pages(const bt_pq_page_index *index) {
     return bt_pq_page_index_extent(index, (bt_span){0, (int64_t)index->page_count});
 }

@@ -6,9 +6,12 @@
 #include "batten/builder.h"
 #include "batten/stream.h"
 #include "commit/file/snapshot.h"
+#include "ipc/encoder.h"
 #include "ipc/inspect.h"
-#include "ipc/ipc.h"
 #include "ipc/message.h"
+#include "ipc/open_file.h"
+#include "ipc/open_stream.h"
+#include "ipc/salvage.h"
 #include "support/check.h"
 
 enum { ROWS = 4, BATCHES = 3 };

@@ -1,12 +1,9 @@
-/* The Arrow IPC file and stream formats. */
-#ifndef BT_IPC_IPC_H
-#define BT_IPC_IPC_H
+/* Writing Arrow IPC files and streams. */
+#ifndef BT_IPC_ENCODER_H
+#define BT_IPC_ENCODER_H
 
 #include "format_api/encoder.h"
 #include "format_api/reader.h"
-
-batten_status bt_ipc_open_file(const bt_reader_input *input, bt_reader **out, batten_error *err);
-batten_status bt_ipc_open_stream(const bt_reader_input *input, bt_reader **out, batten_error *err);
 
 batten_status bt_ipc_encoder_new(batten_format format, const batten_schema *schema,
                                  const bt_encode_options *options, bt_encoder **out,
@@ -23,9 +20,5 @@ batten_status bt_ipc_encoder_resume(const bt_reader *base, const bt_encode_optio
 batten_status bt_ipc_encoder_for_edit(const bt_reader *source, const batten_schema *schema,
                                       const bt_encode_options *options, bt_encoder **out,
                                       batten_error *err);
-
-/* A schema as one framed IPC message, and back. */
-batten_status bt_ipc_schema_encode(const batten_schema *schema, bt_vec *out, batten_error *err);
-batten_status bt_ipc_schema_decode(batten_bytes message, batten_schema **out, batten_error *err);
 
 #endif

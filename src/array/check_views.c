@@ -1,0 +1,14 @@
+#include "array/check_views.h"
+
+#include "codec/deferred.h"
+
+batten_status bt_array_check_views(const batten_array *array, batten_error *err) {
+    BT_TRY(bt_deferred_check(bt_buffer_bytes(&array->validity), err));
+    BT_TRY(bt_deferred_check(bt_buffer_bytes(&array->offsets), err));
+    BT_TRY(bt_deferred_check(bt_buffer_bytes(&array->values), err));
+    for (size_t i = 0; i < array->block_count; i++)
+        BT_TRY(bt_deferred_check(bt_buffer_bytes(&array->blocks[i]), err));
+    for (size_t i = 0; i < array->schema->child_count; i++)
+        BT_TRY(bt_array_check_views(array->children[i], err));
+    return BATTEN_OK;
+}
