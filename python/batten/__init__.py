@@ -7,6 +7,7 @@ batten.open("run.parquet")[0]["weights"]["fc1"]
 
 from . import _core, _hooks
 from ._column import Column
+from ._config import configure
 from ._dataset import Dataset, open
 from ._errors import (
     CorruptError,
@@ -47,6 +48,7 @@ __all__ = [
     "UnsupportedError",
     "Writer",
     "compact",
+    "configure",
     "convert",
     "open",
     "ragged",

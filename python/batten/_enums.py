@@ -19,6 +19,7 @@ Type = _enum("Type", "types")
 Kind = _enum("Kind", "kinds")
 Unit = _enum("Unit", "time_units")
 OpenMode = _enum("OpenMode", "open_modes")
+Storage = _enum("Storage", "capabilities")
 
 Format: TypeAlias = Literal["parquet", "arrow", "arrows"]
 Compression: TypeAlias = Literal["auto", "none", "zstd", "lz4", "snappy", "gzip", "brotli"]

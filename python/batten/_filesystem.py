@@ -9,7 +9,6 @@ and fail by raising. An `OSError` keeps its errno, and a `StaleError` says that 
     file_info(file) -> Info
     read(file, offset, size) -> bytes   fewer bytes may come, but none only at the end
     read_many(file, ranges) -> bytes for each (offset, size), whole; it may fetch them at once.
-                                        Offering it makes the library's reads few and large.
     path_info(path) -> Info
     resolve(path) -> str                the absolute form
     list(folder) -> (name, is_folder) for each entry
@@ -17,7 +16,8 @@ and fail by raising. An `OSError` keeps its errno, and a `StaleError` says that 
     truncate(file, size), sync(file), lock(file)
     rename(source, target, replace), remove(path), make_folder(path), sync_folder(path)
 
-One without `rename` is an object store, which takes whole files: see batten/filesystem.h.
+Its attribute `capabilities` holds `Storage` flags, and without one the library infers them from the
+methods: see batten/filesystem.h.
 A handle's pickle includes its filesystem's, so one that cannot travel refuses to pickle.
 """
 
@@ -30,7 +30,7 @@ from collections.abc import Iterator
 from typing import Any, BinaryIO, NamedTuple, NoReturn
 
 from . import _core
-from ._enums import OpenMode
+from ._enums import OpenMode, Storage
 
 READ, UPDATE, CREATE = OpenMode.READ, OpenMode.UPDATE, OpenMode.CREATE
 
@@ -43,11 +43,16 @@ class Info(NamedTuple):
 
 def bridge(filesystem: object | None) -> _core.FilesystemHandle | None:
     """None stands for the operating system's files, here and wherever a filesystem is taken."""
-    return None if filesystem is None else _core.filesystem_new(filesystem)
+    if filesystem is None:
+        return None
+    return _core.filesystem_new(filesystem, getattr(filesystem, "capabilities", 0))
 
 
 class FileObject:
     """A filesystem in which every path leads to one file, which the caller opened and closes."""
+
+    # Not immutable: a writer may be appending to the file behind the object.
+    capabilities = Storage.HIGH_LATENCY
 
     def __init__(self, file: BinaryIO) -> None:
         if isinstance(file, io.TextIOBase):
@@ -56,10 +61,14 @@ class FileObject:
         self.path = os.fsdecode(name) if isinstance(name, str | bytes) and name else "<file>"
         is_seekable = file.seekable() if hasattr(file, "seekable") else hasattr(file, "seek")
         self._file = file if is_seekable else io.BytesIO(file.read())
-        self._lock = threading.Lock()
+        self._locks: dict[int, threading.Lock] = {}
         # Anything else with a descriptor, such as a GzipFile, may give other bytes than it holds.
         self._is_plain = type(file.raw if type(file) is io.BufferedReader else file) is io.FileIO
         self._is_plain &= is_seekable
+
+    def _lock(self) -> threading.Lock:
+        """One for each process, since a forked child may inherit its parent's while it is held."""
+        return self._locks.setdefault(os.getpid(), threading.Lock())
 
     def open(self, path: str, mode: int) -> BinaryIO:
         return self._file
@@ -72,8 +81,9 @@ class FileObject:
 
     def file_info(self, file: BinaryIO) -> Info:
         if self._is_plain:
-            return Info(os.fstat(file.fileno()).st_size)
-        with self._lock:
+            found = os.fstat(file.fileno())
+            return Info(found.st_size, found.st_mtime_ns)
+        with self._lock():
             position = file.tell()
             file.seek(0, os.SEEK_END)
             size = file.tell()
@@ -84,7 +94,7 @@ class FileObject:
         if self._is_plain:
             # A forked child shares the file's position, so it must not be used.
             return os.pread(file.fileno(), size, offset)
-        with self._lock:
+        with self._lock():
             position = file.tell()
             file.seek(offset)
             content = file.read(size)

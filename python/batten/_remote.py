@@ -11,6 +11,7 @@ from dataclasses import dataclass
 from typing import Any, Concatenate, ParamSpec, TypeAlias, TypeVar
 
 from . import _urls
+from ._enums import Storage
 from ._errors import StaleError, failure_of
 from ._filesystem import CREATE, READ, Info
 from ._libraries import optional
@@ -57,6 +58,8 @@ def _discreet(
 
 class Remote:
     """Holds no connection and no lock, so it serves any thread, and a forked child too."""
+
+    capabilities = Storage.OBJECTS | Storage.IMMUTABLE | Storage.HIGH_LATENCY
 
     def __init__(self, mounts: Iterable[Mount], options: StorageOptions) -> None:
         self._mounts = {mount.shown: mount for mount in mounts}

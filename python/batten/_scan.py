@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import os
 import threading
 from typing import NoReturn, Self
 
@@ -14,12 +15,13 @@ from ._table import Table
 class Scan:
     """An iterator of `Table`s, and an Arrow stream. `Dataset.scan` makes one."""
 
-    __slots__ = ("_calls_python", "_lock", "_restart", "_scanner", "_schema")
+    __slots__ = ("_calls_python", "_lock", "_process", "_restart", "_scanner", "_schema")
     _scanner: _core.ScannerHandle | None
     _restart: tuple[_core.DatasetHandle, Selection] | None
     _schema: Schema
     _calls_python: bool
     _lock: threading.Lock
+    _process: int
 
     def __init__(self) -> None:
         raise TypeError("a Scan comes from Dataset.scan()")
@@ -32,7 +34,15 @@ class Scan:
         scan._restart = dataset, selection
         scan._calls_python = calls_python
         scan._lock = threading.Lock()
+        scan._process = os.getpid()
         return scan
+
+    def _locked(self) -> threading.Lock:
+        if self._process != os.getpid():
+            if self._lock.locked():
+                raise RuntimeError("another thread was using this scan when the process forked")
+            self._process = os.getpid()
+        return self._lock
 
     @property
     def schema(self) -> Schema:
@@ -43,7 +53,7 @@ class Scan:
         return self
 
     def __next__(self) -> Table:
-        with self._lock:
+        with self._locked():
             self._restart = None
             table = None if self._scanner is None else _core.scanner_next(self._scanner)
             if table is None:
@@ -56,7 +66,7 @@ class Scan:
 
     def __arrow_c_stream__(self, requested_schema: object = None) -> object:
         """The rows not yet iterated over. Until iteration starts, each stream has them all."""
-        with self._lock:
+        with self._locked():
             if self._restart is not None:  # Some consumers ask once just to see the schema.
                 scanner = _core.dataset_scan(*self._restart)
             elif self._scanner is not None:

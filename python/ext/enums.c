@@ -51,6 +51,10 @@ static const member time_units[] = {
 static const member open_modes[] = {
     {"READ", BATTEN_OPEN_READ}, {"UPDATE", BATTEN_OPEN_UPDATE}, {"CREATE", BATTEN_OPEN_CREATE}, {0},
 };
+static const member capabilities[] = {
+    {"STATED", BATTEN_STORAGE_STATED}, {"OBJECTS", BATTEN_STORAGE_OBJECTS},
+    {"IMMUTABLE", BATTEN_STORAGE_IMMUTABLE}, {"HIGH_LATENCY", BATTEN_STORAGE_HIGH_LATENCY}, {0},
+};
 static const member formats[] = {
     {"parquet", BATTEN_FORMAT_PARQUET}, {"arrow", BATTEN_FORMAT_ARROW},
     {"arrows", BATTEN_FORMAT_ARROW_STREAM}, {0},
@@ -93,7 +97,7 @@ static const struct {
     ENUMERATION(dtypes),        ENUMERATION(time_units),   ENUMERATION(open_modes),
     ENUMERATION(formats),       ENUMERATION(compressions), ENUMERATION(encodings),
     ENUMERATION(checksums),     ENUMERATION(int96_units),  ENUMERATION(comparisons),
-    ENUMERATION(finding_kinds),
+    ENUMERATION(finding_kinds), ENUMERATION(capabilities),
 };
 
 static PyObject *dict_of(const member *members) {

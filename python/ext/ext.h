@@ -31,7 +31,7 @@ typedef struct {
 extern ext_hook_table ext_hooks;
 
 extern PyMethodDef ext_arrow_functions[], ext_buffer_functions[], ext_call_functions[],
-    ext_column_functions[], ext_dataset_functions[], ext_enum_functions[],
+    ext_column_functions[], ext_config_functions[], ext_dataset_functions[], ext_enum_functions[],
     ext_filesystem_functions[], ext_maintain_functions[], ext_piece_functions[],
     ext_ragged_functions[], ext_scanner_functions[], ext_schema_functions[],
     ext_selection_functions[], ext_tensor_functions[], ext_value_functions[],

@@ -247,7 +247,7 @@ static int sync_folder(void *self, const char *path) {
     return call_on_path(self, "sync_folder", path);
 }
 
-static void fill_table(batten_filesystem *table, PyObject *self) {
+static void fill_table(batten_filesystem *table, PyObject *self, uint64_t capabilities) {
 #define OFFER(member, function) .member = PyObject_HasAttrString(self, #member) ? (function) : NULL
     *table = (batten_filesystem){
         .struct_size = sizeof *table,
@@ -255,6 +255,7 @@ static void fill_table(batten_filesystem *table, PyObject *self) {
         .retain = retain,
         .release = ext_end_loan,
         .last_message = last_message,
+        .capabilities = capabilities,
         OFFER(open, open_file),
         OFFER(close, close_file),
         OFFER(file_info, file_info),
@@ -283,11 +284,12 @@ static void destroy_filesystem(PyObject *capsule) {
 
 EXT_FUNCTION(filesystem_new) {
     PyObject *self;
-    if (!PyArg_ParseTuple(args, "O", &self)) return NULL;
+    unsigned long long capabilities;
+    if (!PyArg_ParseTuple(args, "OK", &self, &capabilities)) return NULL;
     batten_filesystem *table = ext_allocate(1, sizeof *table);
     PyObject *capsule = table ? PyCapsule_New(table, capsule_name, destroy_filesystem) : NULL;
     if (capsule) {
-        fill_table(table, self);
+        fill_table(table, self, capabilities);
     } else {
         PyMem_Free(table);
     }

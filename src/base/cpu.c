@@ -1,10 +1,7 @@
 #include "base/cpu.h"
 
-#include <sched.h>
-
 #include <stdatomic.h>
 #include <stdlib.h>
-#include <unistd.h>
 
 static _Atomic(const bt_kernels *) chosen;
 
@@ -25,13 +22,4 @@ const bt_kernels *bt_cpu_kernels(void) {
 
 void bt_cpu_force_portable(bool portable) {
     chosen = portable ? &bt_portable_kernels : NULL;
-}
-
-int bt_cpu_count(void) {
-#ifdef __linux__
-    cpu_set_t allowed;
-    if (sched_getaffinity(0, sizeof allowed, &allowed) == 0) return CPU_COUNT(&allowed);
-#endif
-    long online = sysconf(_SC_NPROCESSORS_ONLN);
-    return online > 0 ? (int)online : 1;
 }

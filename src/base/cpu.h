@@ -1,4 +1,4 @@
-/* The machine's processors, and which kernels they can run. */
+/* Which kernels the processor can run. */
 #ifndef BT_BASE_CPU_H
 #define BT_BASE_CPU_H
 
@@ -9,8 +9,5 @@
 const bt_kernels *bt_cpu_kernels(void);
 /* For tests that compare the tables. */
 void bt_cpu_force_portable(bool portable);
-
-/* The cores that this process may run on. */
-int bt_cpu_count(void);
 
 #endif

@@ -6,7 +6,6 @@
 #include "base/bytes.h"
 #include "base/context.h"
 #include "base/interrupt.h"
-#include "base/lock.h"
 
 enum { MAX_WORKERS = 255 };
 
@@ -51,14 +50,6 @@ static void after_fork_in_child(void) {
 
 __attribute__((constructor)) static void watch_forks(void) {
     pthread_atfork(before_fork, after_fork_in_parent, after_fork_in_child);
-}
-
-void bt_cache_lock(void) {
-    bt_lock(&pool);
-}
-
-void bt_cache_unlock(void) {
-    bt_unlock(&pool);
 }
 
 static batten_status run_task(bt_task task, void *context, size_t index, batten_error *err) {

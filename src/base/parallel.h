@@ -12,9 +12,4 @@ typedef batten_status (*bt_task)(void *context, size_t index, batten_error *err)
 batten_status bt_parallel_for(int threads, size_t count, bt_task task, void *context,
                               batten_error *err);
 
-/* One lock for all caches, which fork never leaves held. Hold it for a few instructions only:
- * never across I/O, decoding, or a release that may run a destructor. */
-void bt_cache_lock(void);
-void bt_cache_unlock(void);
-
 #endif

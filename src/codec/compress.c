@@ -30,18 +30,16 @@ size_t bt_compress_bound(bt_codec codec, size_t size) {
 /* These take the room in `*size` and leave the result there. Given that room, they fail only for
  * want of memory. */
 
-static bool compress_zstd(int level, batten_bytes plain, uint8_t *out, size_t *size) {
-    bt_codec_contexts *contexts = bt_thread_contexts();
-    if (!contexts) return false;
+static bool compress_zstd(bt_codec_contexts *contexts, int level, batten_bytes plain, uint8_t *out,
+                          size_t *size) {
     if (!contexts->zstd_compressor) contexts->zstd_compressor = ZSTD_createCCtx();
     if (!contexts->zstd_compressor) return false;
     *size = ZSTD_compressCCtx(contexts->zstd_compressor, out, *size, plain.data, plain.size, level);
     return !ZSTD_isError(*size);
 }
 
-static bool compress_gzip(int level, batten_bytes plain, uint8_t *out, size_t *size) {
-    bt_codec_contexts *contexts = bt_thread_contexts();
-    if (!contexts) return false;
+static bool compress_gzip(bt_codec_contexts *contexts, int level, batten_bytes plain, uint8_t *out,
+                          size_t *size) {
     if (!contexts->gzip_compressor || contexts->gzip_level != level) {
         libdeflate_free_compressor(contexts->gzip_compressor);
         contexts->gzip_compressor = libdeflate_alloc_compressor(level);
@@ -52,12 +50,23 @@ static bool compress_gzip(int level, batten_bytes plain, uint8_t *out, size_t *s
     return *size > 0;
 }
 
+static bool compress_with_context(bt_codec codec, int level, batten_bytes plain, uint8_t *out,
+                                  size_t *size) {
+    bt_codec_contexts *contexts = bt_contexts_borrow();
+    if (!contexts) return false;
+    bool ok = codec == BT_CODEC_GZIP
+                  ? compress_gzip(contexts, level ? level : FAST_GZIP, plain, out, size)
+                  : compress_zstd(contexts, level ? level : FAST_ZSTD, plain, out, size);
+    bt_contexts_return(contexts);
+    return ok;
+}
+
 static bool compress(bt_codec codec, int level, batten_bytes plain, uint8_t *out, size_t *size) {
     const char *text = (const char *)plain.data;
     switch (codec) {
     case BT_CODEC_SNAPPY: return snappy_compress(text, plain.size, (char *)out, size) == SNAPPY_OK;
-    case BT_CODEC_GZIP: return compress_gzip(level ? level : FAST_GZIP, plain, out, size);
-    case BT_CODEC_ZSTD: return compress_zstd(level ? level : FAST_ZSTD, plain, out, size);
+    case BT_CODEC_GZIP:
+    case BT_CODEC_ZSTD: return compress_with_context(codec, level, plain, out, size);
     case BT_CODEC_BROTLI:
         return BrotliEncoderCompress(level ? level : FAST_BROTLI, BROTLI_DEFAULT_WINDOW,
                                      BROTLI_MODE_GENERIC, plain.size, plain.data, size, out);

@@ -1,34 +1,36 @@
 #include "codec/contexts.h"
 
-#include <pthread.h>
-
+#include "base/bytes.h"
+#include "base/cache.h"
 #include "base/memory.h"
 
-static pthread_once_t once = PTHREAD_ONCE_INIT;
-static pthread_key_t key;
-static bool has_key;
+/* At most one set for each thread that has worked at the same time. */
+static bt_cache_slot idle_contexts;
+enum { MAX_IDLE = 256 };
 
-static void free_contexts(void *object) {
+/* Only zstd tells the size of its contexts. The others take up to about this much. */
+#define OTHER_CONTEXT_SIZE (512 * BT_KIB)
+
+static void end_contexts(void *object) {
     bt_codec_contexts *contexts = object;
     ZSTD_freeCCtx(contexts->zstd_compressor);
     ZSTD_freeDCtx(contexts->zstd_decompressor);
     libdeflate_free_compressor(contexts->gzip_compressor);
     libdeflate_free_decompressor(contexts->gzip_decompressor);
     LZ4F_freeDecompressionContext(contexts->lz4_decompressor);
-    bt_free(contexts);
 }
 
-static void make_key(void) {
-    has_key = pthread_key_create(&key, free_contexts) == 0;
+bt_codec_contexts *bt_contexts_borrow(void) {
+    bt_codec_contexts *contexts = bt_cache_remove(&idle_contexts, NULL, NULL);
+    return contexts ? contexts : bt_shared_new(sizeof *contexts, end_contexts);
 }
 
-bt_codec_contexts *bt_thread_contexts(void) {
-    pthread_once(&once, make_key);
-    if (!has_key) return NULL;
-    bt_codec_contexts *contexts = pthread_getspecific(key);
-    if (contexts) return contexts;
-    contexts = bt_alloc_zeroed(1, sizeof *contexts);
-    if (contexts && pthread_setspecific(key, contexts) == 0) return contexts;
-    bt_free(contexts);
-    return NULL;
+void bt_contexts_return(bt_codec_contexts *contexts) {
+    if (!contexts) return;
+    size_t size =
+        ZSTD_sizeof_CCtx(contexts->zstd_compressor) + ZSTD_sizeof_DCtx(contexts->zstd_decompressor);
+    if (contexts->gzip_compressor) size += OTHER_CONTEXT_SIZE;
+    if (contexts->lz4_decompressor) size += OTHER_CONTEXT_SIZE;
+    bt_cache_add(&idle_contexts, contexts, size, MAX_IDLE);
+    bt_release(contexts);
 }

@@ -1,4 +1,5 @@
-/* The codec libraries' contexts, which are costly to make: one set a thread, freed at its end. */
+/* The codec libraries' contexts, which are costly to make, and so wait in the cache between uses.
+ */
 #ifndef BT_CODEC_CONTEXTS_H
 #define BT_CODEC_CONTEXTS_H
 
@@ -16,7 +17,9 @@ typedef struct bt_codec_contexts {
     LZ4F_dctx *lz4_decompressor;
 } bt_codec_contexts;
 
-/* NULL without memory. */
-bt_codec_contexts *bt_thread_contexts(void);
+/* For this thread alone, until it returns them. NULL without memory. */
+bt_codec_contexts *bt_contexts_borrow(void);
+/* Accepts NULL. */
+void bt_contexts_return(bt_codec_contexts *contexts);
 
 #endif

@@ -95,17 +95,22 @@ static bool inflate_lz4_frames(LZ4F_dctx *context, batten_bytes packed, uint8_t 
 }
 
 /* Makes the context that `codec` needs, if any. */
-static bool prepare(bt_codec_contexts *contexts, bt_codec codec) {
+/* Borrows the contexts if the codec needs one, and makes it. Return them after a failure too. */
+static bool prepare(bt_codec codec, bt_codec_contexts **out) {
+    *out = NULL;
+    if (codec != BT_CODEC_ZSTD && codec != BT_CODEC_GZIP && codec != BT_CODEC_LZ4_FRAME)
+        return true;
+    bt_codec_contexts *contexts = *out = bt_contexts_borrow();
+    if (!contexts) return false;
     switch (codec) {
     case BT_CODEC_ZSTD:
         return contexts->zstd_decompressor || (contexts->zstd_decompressor = ZSTD_createDCtx());
     case BT_CODEC_GZIP:
         return contexts->gzip_decompressor ||
                (contexts->gzip_decompressor = libdeflate_alloc_decompressor());
-    case BT_CODEC_LZ4_FRAME:
+    default:
         return contexts->lz4_decompressor ||
                LZ4F_createDecompressionContext(&contexts->lz4_decompressor, LZ4F_VERSION) == 0;
-    default: return true;
     }
 }
 
@@ -132,24 +137,29 @@ static bool inflate(const bt_codec_contexts *contexts, bt_codec codec, batten_by
 batten_status bt_decompress(bt_codec codec, batten_bytes packed, uint8_t *out, size_t size,
                             batten_error *err) {
     if (packed.size == 0 && size == 0) return BATTEN_OK;
-    bt_codec_contexts *contexts = bt_thread_contexts();
-    if (!contexts || !prepare(contexts, codec)) return bt_no_memory(err);
+    bt_codec_contexts *contexts;
     uint8_t nowhere;
-    if (packed.size > 0 && inflate(contexts, codec, packed, size > 0 ? out : &nowhere, size)) {
-        return BATTEN_OK;
-    }
+    bool is_prepared = prepare(codec, &contexts);
+    bool is_whole = is_prepared && packed.size > 0 &&
+                    inflate(contexts, codec, packed, size > 0 ? out : &nowhere, size);
+    bt_contexts_return(contexts);
+    if (is_whole) return BATTEN_OK;
+    if (!is_prepared) return bt_no_memory(err);
     return bt_corrupt(err, "%zu bytes of %s data do not decompress to the stated %zu", packed.size,
                       bt_codec_name(codec), size);
 }
 
 static bool start_zstd(batten_bytes packed, uint8_t *out, size_t size) {
-    bt_codec_contexts *contexts = bt_thread_contexts();
-    if (!contexts || !prepare(contexts, BT_CODEC_ZSTD)) return false;
-    ZSTD_DCtx_reset(contexts->zstd_decompressor, ZSTD_reset_session_only);
+    bt_codec_contexts *contexts;
     ZSTD_inBuffer from = {packed.data, packed.size, 0};
     ZSTD_outBuffer to = {out, size, 0};
-    return !ZSTD_isError(ZSTD_decompressStream(contexts->zstd_decompressor, &to, &from)) &&
-           to.pos == size;
+    bool ok = prepare(BT_CODEC_ZSTD, &contexts);
+    if (ok) {
+        ZSTD_DCtx_reset(contexts->zstd_decompressor, ZSTD_reset_session_only);
+        ok = !ZSTD_isError(ZSTD_decompressStream(contexts->zstd_decompressor, &to, &from));
+    }
+    bt_contexts_return(contexts);
+    return ok && to.pos == size;
 }
 
 bool bt_decompress_start(bt_codec codec, batten_bytes packed, uint8_t *out, size_t size) {

@@ -7,7 +7,7 @@ enum { BT_SHA256_SIZE = 32 };
 
 /* Starts as {0}. A failure shows at the end. */
 typedef struct bt_sha256 {
-    struct evp_md_ctx_st *context;
+    struct SHA256state_st *context;
     bool failed;
 } bt_sha256;
 

@@ -4,20 +4,22 @@
 #include <inttypes.h>
 #include <sys/random.h>
 
+#include "base/interrupt.h"
 #include "base/vec.h"
 #include "codec/checksum.h"
 #include "format_api/fault.h"
 
 /* Each retry means that another process replaced the file just then. */
 enum { MAX_ATTEMPTS = 100, MAX_NAME_SIZE = 200 };
+enum { LOCK_FILE_WAIT_MICROSECONDS = 10000000, LOCK_FILE_POLL_MICROSECONDS = 2000 };
 
 static bool failed_with(batten_status status, const batten_error *failure, int code) {
     return status == BATTEN_IO && failure->system_errno == code;
 }
 
-static bool goes_on_unlocked(bt_locking locking, batten_status status,
-                             const batten_error *failure) {
-    return locking == BT_LOCK_IF_POSSIBLE && status == BATTEN_IO &&
+static bool may_do_without_locks(bt_locking locking, batten_status status,
+                                 const batten_error *failure) {
+    return locking != BT_LOCK_REQUIRED && status == BATTEN_IO &&
            bt_means_no_locks(failure->system_errno);
 }
 
@@ -33,12 +35,42 @@ static batten_status open_and_lock(const batten_filesystem *filesystem, const ch
     BT_TRY_OR_DONE(bt_file_lock(file, err));
     BT_TRY_OR_DONE(bt_file_info(file, &held, err));
     BT_TRY_OR_DONE(bt_path_info(filesystem, path, &named, &exists, err));
-    if (exists && bt_same_file(&held, &named)) *out = bt_retain(file);
+    /* Some FUSE mounts give a file the inode number of the one that it replaced. */
+    if (exists && bt_same_file(&held, &named) && held.size == named.size) *out = bt_retain(file);
 done:
     if (status != BATTEN_OK && status != BATTEN_LOCKED && mode == BATTEN_OPEN_CREATE) {
         (void)bt_path_remove(filesystem, path, NULL);
     }
     bt_release(file);
+    return status;
+}
+
+static batten_status take_lock_file(bt_file *file, batten_error *failure) {
+    int64_t deadline = bt_now_microseconds() + LOCK_FILE_WAIT_MICROSECONDS;
+    batten_status status;
+    while (failed_with(status = bt_file_lock_by_file(file, failure), failure, EEXIST)) {
+        if (bt_now_microseconds() > deadline) {
+            bt_error_set(failure, status,
+                         "%s.lock: this filesystem has no locks, and this file stands in for one; "
+                         "if no writer is running, remove it",
+                         file->path);
+            failure->system_errno = EEXIST;
+            break;
+        }
+        BT_TRY(bt_pause(LOCK_FILE_POLL_MICROSECONDS, failure));
+    }
+    return status;
+}
+
+static batten_status open_without_locks(const batten_filesystem *filesystem, const char *path,
+                                        bt_locking locking, bt_file **out, batten_error *failure) {
+    BT_TRY(bt_file_open(filesystem, path, BATTEN_OPEN_UPDATE, out, failure));
+    batten_status status =
+        locking == BT_LOCK_OR_LOCK_FILE ? take_lock_file(*out, failure) : BATTEN_OK;
+    if (status != BATTEN_OK) {
+        bt_release(*out);
+        *out = NULL;
+    }
     return status;
 }
 
@@ -51,8 +83,8 @@ batten_status bt_open_locked_as(const batten_filesystem *filesystem, const char 
     for (int attempt = 0; attempt < MAX_ATTEMPTS; attempt++) {
         batten_error failure;
         batten_status status = open_and_lock(filesystem, path, BATTEN_OPEN_UPDATE, out, &failure);
-        if (goes_on_unlocked(locking, status, &failure))
-            status = bt_file_open(filesystem, path, BATTEN_OPEN_UPDATE, out, &failure);
+        if (may_do_without_locks(locking, status, &failure))
+            status = open_without_locks(filesystem, path, locking, out, &failure);
         if (failed_with(status, &failure, ENOENT)) return BATTEN_OK;
         if (status != BATTEN_OK || *out) return bt_pass_on(status, &failure, err);
     }
@@ -105,7 +137,7 @@ batten_status bt_temporary_create_as(const batten_filesystem *filesystem, const 
         batten_status status = open_and_lock(filesystem, path, BATTEN_OPEN_CREATE, out, &failure);
         if (failed_with(status, &failure, EEXIST))
             status = bt_temporary_sweep(filesystem, path, &failure);
-        if (goes_on_unlocked(locking, status, &failure))
+        if (may_do_without_locks(locking, status, &failure))
             return create_unique(filesystem, path, out, err);
         if (status != BATTEN_OK || *out) return bt_pass_on(status, &failure, err);
     }

@@ -11,6 +11,8 @@
 typedef enum bt_locking {
     BT_LOCK_REQUIRED,    /* Refuse, since a second writer could undo this one's commits. */
     BT_LOCK_IF_POSSIBLE, /* Go on without, which is safe for a file that is replaced whole. */
+    /* Hold a lock file, for a moment's work. A crash leaves it behind, for the user to remove. */
+    BT_LOCK_OR_LOCK_FILE,
 } bt_locking;
 
 /* Opens and locks the file that `path` names once the lock is held. `*out` stays NULL if there is

@@ -1,11 +1,12 @@
 #include "dataset/cache.h"
 
-#include "base/parallel.h"
+#include "base/cache.h"
 #include "batten/piece.h"
 
+/* Each holds a descriptor, so their number is bounded as well as their size. */
 enum { CACHED_FILES = 8 };
 
-static bt_snapshot *recent[CACHED_FILES]; /* Newest first. Guarded by bt_cache_lock(). */
+static bt_cache_slot open_files;
 
 static bool same_options(const bt_read_options *a, const bt_read_options *b) {
     return a->checksums == b->checksums && a->threads == b->threads &&
@@ -13,37 +14,18 @@ static bool same_options(const bt_read_options *a, const bt_read_options *b) {
            a->max_decoded_bytes == b->max_decoded_bytes;
 }
 
-static bool is_entry_for(const bt_snapshot *entry, const bt_file *file,
-                         const bt_read_options *options) {
-    const bt_file *cached = entry->reader->source->file;
+typedef struct file_key {
+    const bt_file *file;
+    const bt_read_options *options;
+} file_key;
+
+static bool is_entry_for(const void *entry, const void *key) {
+    const bt_reader *reader = ((const bt_snapshot *)entry)->reader;
+    const file_key *wanted = key;
+    const bt_file *cached = reader->source->file, *file = wanted->file;
     return cached->filesystem->open == file->filesystem->open &&
            cached->filesystem->context == file->filesystem->context &&
-           strcmp(cached->path, file->path) == 0 && same_options(&entry->reader->options, options);
-}
-
-static bt_snapshot *find(const bt_file *file, const bt_read_options *options) {
-    bt_snapshot *found = NULL;
-    bt_cache_lock();
-    for (size_t i = 0; i < CACHED_FILES && recent[i] && !found; i++) {
-        if (is_entry_for(recent[i], file, options)) found = bt_retain(recent[i]);
-    }
-    bt_cache_unlock();
-    return found;
-}
-
-static void remember(bt_snapshot *snapshot) {
-    const bt_reader *reader = snapshot->reader;
-    bt_cache_lock();
-    size_t at = 0;
-    while (at < CACHED_FILES - 1 && recent[at] &&
-           !is_entry_for(recent[at], reader->source->file, &reader->options)) {
-        at++;
-    }
-    bt_snapshot *evicted = recent[at];
-    memmove(recent + 1, recent, at * sizeof *recent);
-    recent[0] = bt_retain(snapshot);
-    bt_cache_unlock();
-    bt_release(evicted);
+           strcmp(cached->path, file->path) == 0 && same_options(&reader->options, wanted->options);
 }
 
 /* A file that is overwritten in place can keep its inode, its size and even its time. */
@@ -71,12 +53,12 @@ static batten_status reuse(bt_snapshot *entry, const bt_file *file, bt_snapshot 
     BT_TRY(bt_file_info(file, &now, err));
     bool is_current = bt_same_state(&now, &entry->info);
     bool has_footer = bt_framing_of(entry->reader->format)->has_footer;
-    bool is_local = now.inode != 0 && !bt_file_is_remote(file);
+    bool may_change = !bt_file_is_immutable(file);
     /* A commit need change neither the size nor, within one tick of the clock, the time. */
-    if (is_current && is_local && (entry->is_live || !has_footer)) {
+    if (is_current && may_change && (entry->is_live || !has_footer)) {
         return bt_snapshot_refresh(entry, out, err);
     }
-    if (is_current && is_local) BT_TRY(has_same_footer(entry, file, &is_current, err));
+    if (is_current && may_change) BT_TRY(has_same_footer(entry, file, &is_current, err));
     if (is_current) *out = bt_retain(entry);
     return BATTEN_OK;
 }
@@ -88,19 +70,18 @@ batten_status bt_snapshot_open_shared(const bt_file *file, const bt_read_options
         return bt_snapshot_open(file, options, out, err);
     }
     *out = NULL;
-    bt_snapshot *entry = find(file, options);
+    file_key key = {file, options};
+    bt_snapshot *entry = bt_cache_find(&open_files, is_entry_for, &key);
     batten_status status = entry ? reuse(entry, file, out, err) : BATTEN_OK;
-    bt_release(entry);
     if (status == BATTEN_OK && !*out) status = bt_snapshot_open(file, options, out, err);
-    if (status == BATTEN_OK) remember(*out);
+    if (status == BATTEN_OK && *out != entry) {
+        bt_release(bt_cache_remove(&open_files, is_entry_for, &key));
+        bt_cache_add(&open_files, *out, (*out)->reader->footer.size, CACHED_FILES);
+    }
+    bt_release(entry);
     return status;
 }
 
 void batten_clear_file_cache(void) {
-    bt_snapshot *evicted[CACHED_FILES];
-    bt_cache_lock();
-    memcpy(evicted, recent, sizeof recent);
-    memset(recent, 0, sizeof recent);
-    bt_cache_unlock();
-    for (size_t i = 0; i < CACHED_FILES; i++) bt_release(evicted[i]);
+    bt_cache_drop(&open_files);
 }

@@ -1,6 +1,6 @@
-/* The process's cache of the files that handles opened last, so that many pieces of one file parse
- * its footer once. An entry serves only a file that was just opened at its path and found to be
- * the same. The entry's own descriptor keeps its inode number from going to another file. */
+/* The files that handles opened last stay in the process's cache, so that many pieces of one file
+ * parse its footer once. An entry serves only a file that was just opened at its path and found to
+ * be the same. The entry's own descriptor keeps its inode number from going to another file. */
 #ifndef BT_DATASET_CACHE_H
 #define BT_DATASET_CACHE_H
 

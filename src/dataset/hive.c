@@ -6,6 +6,7 @@
 #include <strings.h>
 #include <time.h>
 
+#include "base/lock.h"
 #include "batten/builder.h"
 #include "codec/base64.h"
 #include "filter/operand.h"
@@ -54,8 +55,10 @@ static batten_status instant_to_text(int64_t ticks, const batten_schema *type, b
     if (fraction < 0) fraction += in_second;
     bool is_date = type->type != BATTEN_TYPE_TIMESTAMP;
     struct tm when;
-    if (!gmtime_r(&seconds, &when) || when.tm_year < -FIRST_YEAR ||
-        when.tm_year > MAX_YEAR - FIRST_YEAR) {
+    bt_block_forks();
+    bool is_known = gmtime_r(&seconds, &when) != NULL;
+    bt_allow_forks();
+    if (!is_known || when.tm_year < -FIRST_YEAR || when.tm_year > MAX_YEAR - FIRST_YEAR) {
         return bt_fail(err, BATTEN_SCHEMA, "a partition's year must be from 0 to %d", MAX_YEAR);
     }
     if (is_date && (fraction != 0 || seconds % BT_SECONDS_PER_DAY != 0))

@@ -1,28 +1,18 @@
 #include "format_api/reader.h"
 
 #include <inttypes.h>
-#include <stdatomic.h>
-#include <unistd.h>
 
 #include "base/interrupt.h"
 #include "base/search.h"
+#include "batten/config.h"
 
 #define VISIT_BYTES (64 * BT_MIB)
-
-static uint64_t physical_memory(void) {
-    static atomic_uint_least64_t known;
-    if (known == 0) {
-        long pages = sysconf(_SC_PHYS_PAGES);
-        known = pages > 0 ? (uint64_t)pages * (uint64_t)sysconf(_SC_PAGESIZE) : UINT64_MAX;
-    }
-    return known;
-}
 
 bt_read_options bt_read_defaults(void) {
     return (bt_read_options){
         .int96_unit = BATTEN_NANOSECONDS,
         .max_footer_bytes = INT32_MAX,
-        .max_decoded_bytes = physical_memory(),
+        .max_decoded_bytes = batten_memory_limit(),
     };
 }
 

@@ -1,5 +1,8 @@
+#include "io/file.h"
+
 #include <inttypes.h>
 
+#include "base/vec.h"
 #include "io/operation.h"
 
 static batten_status status_of(const bt_file *file, int code, const char *action,
@@ -7,9 +10,20 @@ static batten_status status_of(const bt_file *file, int code, const char *action
     return bt_operation_status(file->filesystem, code, file->path, action, err);
 }
 
+/* An open file that refuses a transfer is on a mount that takes only new files, written in order.
+ */
+static batten_status transfer_status(const bt_file *file, int code, const char *action,
+                                     batten_error *err) {
+    if (code == EPERM && !file->filesystem->last_message)
+        action = "read or write it in place, which its mount may not allow";
+    return status_of(file, code, action, err);
+}
+
 static void end_file(void *object) {
     bt_file *file = object;
     (void)bt_file_close(file, NULL);
+    if (file->lock_file) (void)bt_path_remove(file->filesystem, file->lock_file, NULL);
+    bt_free(file->lock_file);
     bt_release(file->filesystem);
     bt_buffer_release(&file->memory);
     bt_free(file->path);
@@ -36,6 +50,43 @@ batten_status bt_file_open(const batten_filesystem *filesystem, const char *path
     return bt_in_file(status, path, err);
 }
 
+/* The operations of a file in memory, whose handle is its buffer. */
+
+static int memory_info(void *context, void *file, batten_file_info *out) {
+    (void)context;
+    *out = (batten_file_info){.size = ((const bt_buffer *)file)->size};
+    return 0;
+}
+
+static int memory_read(void *context, void *file, uint64_t offset, void *into, size_t size,
+                       size_t *done) {
+    (void)context;
+    const bt_buffer *bytes = file;
+    *done = offset < bytes->size ? BT_MIN(size, bytes->size - offset) : 0;
+    if (*done > 0) memcpy(into, bytes->data + offset, *done);
+    return 0;
+}
+
+static int memory_open(void *context, const char *path, batten_open_mode mode, void **file) {
+    (void)context, (void)path, (void)mode;
+    *file = NULL;
+    return 0;
+}
+
+batten_status bt_file_from_memory(const bt_buffer *bytes, const char *name, bt_file **out,
+                                  batten_error *err) {
+    static const batten_filesystem table = {
+        .struct_size = sizeof table,
+        .open = memory_open,
+        .file_info = memory_info,
+        .read = memory_read,
+    };
+    BT_TRY(bt_file_open(&table, name, BATTEN_OPEN_READ, out, err));
+    (*out)->memory = bt_buffer_retain(bytes);
+    (*out)->handle = &(*out)->memory;
+    return BATTEN_OK;
+}
+
 batten_status bt_file_close(bt_file *file, batten_error *err) {
     bool must_close = file->is_open && file->filesystem->close;
     file->is_open = false;
@@ -58,7 +109,7 @@ batten_status bt_file_read_some(const bt_file *file, uint64_t offset, void *into
         size_t step = 0;
         BT_OPERATE(code, file->filesystem, read, file->handle, offset + *done,
                    (uint8_t *)into + *done, size - *done, &step);
-        BT_TRY(status_of(file, code, "read", err));
+        BT_TRY(transfer_status(file, code, "read", err));
         if (step == 0) break;
         *done += step;
     }
@@ -131,7 +182,7 @@ batten_status bt_file_write_parts(bt_file *file, uint64_t offset, const batten_b
         size_t step = 0;
         BT_OPERATE(code, file->filesystem, write, file->handle, offset, written ? &rest : parts,
                    written ? 1 : count, &step);
-        BT_TRY(status_of(file, code == 0 && step == 0 ? EIO : code, "write", err));
+        BT_TRY(transfer_status(file, code == 0 && step == 0 ? EIO : code, "write", err));
         offset += step;
         written += step;
     }
@@ -144,6 +195,7 @@ batten_status bt_file_write(bt_file *file, uint64_t offset, const void *bytes, s
 
 batten_status bt_file_write_block(bt_file *file, uint64_t offset, const void *block,
                                   batten_error *err) {
+    BT_ASSERT(offset % BT_BLOCK_SIZE == 0 && (uintptr_t)block % BT_BLOCK_SIZE == 0);
     int code;
     BT_OPERATE(code, file->filesystem, write_block, file->handle, offset, block);
     if (code == ENOTSUP) return bt_file_write(file, offset, block, BT_BLOCK_SIZE, err);
@@ -191,7 +243,25 @@ batten_status bt_file_lock(bt_file *file, batten_error *err) {
     return status_of(file, code, action, err);
 }
 
+batten_status bt_file_lock_by_file(bt_file *file, batten_error *err) {
+    BT_ASSERT(!file->lock_file);
+    bt_vec text = {0};
+    bt_vec_printf(&text, "%s.lock", file->path);
+    char *path;
+    BT_TRY(bt_vec_to_text(&text, &path, err));
+    bt_file *created;
+    batten_status status = bt_file_open(file->filesystem, path, BATTEN_OPEN_CREATE, &created, err);
+    bt_release(created);
+    if (status == BATTEN_OK) {
+        file->lock_file = path;
+    } else {
+        bt_free(path);
+    }
+    return status;
+}
+
 batten_status bt_file_copy_permissions(bt_file *file, const bt_file *model, batten_error *err) {
+    BT_ASSERT(file->filesystem->open == model->filesystem->open);
     int code;
     BT_OPERATE(code, file->filesystem, copy_permissions, file->handle, model->handle);
     return status_of(file, unless_unsupported(code), "set permissions", err);

@@ -1,23 +1,15 @@
-/* Files and folders through a batten_filesystem, with retries done and errors worded. A NULL
- * filesystem is the local one. Every failure's message starts with the path. */
+/* Open files of a batten_filesystem, with retries done and errors worded. A NULL filesystem
+ * is the local one. Every failure's message starts with the path. */
 #ifndef BT_IO_FILE_H
 #define BT_IO_FILE_H
 
 #include <errno.h>
 
 #include "base/buffer.h"
-#include "batten/filesystem.h"
+#include "io/filesystem.h"
+#include "io/path.h"
 
 enum { BT_BLOCK_SIZE = 4096 };
-
-/* A shared copy of a caller's table, for keeping beyond the call. End it with bt_release(). */
-batten_status bt_filesystem_copy(const batten_filesystem *given, const batten_filesystem **out,
-                                 batten_error *err);
-
-/* `filesystem` comes from bt_filesystem_copy(), which fills in the capabilities. */
-static inline bool bt_is_object_store(const batten_filesystem *filesystem) {
-    return filesystem->capabilities & BATTEN_STORAGE_OBJECTS;
-}
 
 /* Shared; the last bt_release() closes it. */
 typedef struct bt_file {
@@ -25,6 +17,7 @@ typedef struct bt_file {
     void *handle;
     bool is_open;
     char *path;
+    char *lock_file;  /* From bt_file_lock_by_file(), or NULL. */
     bt_buffer memory; /* The content, for a file from bt_file_from_memory(). */
 } bt_file;
 
@@ -50,7 +43,7 @@ batten_status bt_file_map(const bt_file *file, size_t size, bt_buffer *out, batt
 
 /* Whether each read is a round trip, so that few and large ones are best. */
 static inline bool bt_file_is_remote(const bt_file *file) {
-    return file->filesystem->capabilities & BATTEN_STORAGE_HIGH_LATENCY;
+    return bt_is_remote(file->filesystem);
 }
 
 /* Whether the file cannot change while it is open, and its `modified_ns` names its content. */
@@ -75,6 +68,9 @@ static inline bool bt_means_no_locks(int code) {
 }
 /* BATTEN_LOCKED if another holds the lock. */
 batten_status bt_file_lock(bt_file *file, batten_error *err);
+/* Stands in for bt_file_lock() where there are no locks: creates "<path>.lock", and removes it when
+ * the file ends. Fails with EEXIST if it exists, and so also after its holder has crashed. */
+batten_status bt_file_lock_by_file(bt_file *file, batten_error *err);
 batten_status bt_file_copy_permissions(bt_file *file, const bt_file *model, batten_error *err);
 /* Renames the file on disk and in `file->path`. */
 batten_status bt_file_rename(bt_file *file, const char *to, bool replace, batten_error *err);
@@ -82,36 +78,5 @@ batten_status bt_file_rename(bt_file *file, const char *to, bool replace, batten
 static inline bool bt_same_file(const batten_file_info *a, const batten_file_info *b) {
     return a->device == b->device && a->inode == b->inode;
 }
-
-/* Whether an operation failed because its path names nothing. */
-static inline bool bt_is_missing(batten_status status, const batten_error *err) {
-    return status == BATTEN_IO && (err->system_errno == ENOENT || err->system_errno == ENOTDIR);
-}
-
-/* With `exists` given, a missing path is no failure. */
-batten_status bt_path_info(const batten_filesystem *filesystem, const char *path,
-                           batten_file_info *out, bool *exists, batten_error *err);
-/* The absolute path with links followed, or `path` itself on a filesystem that has neither. */
-batten_status bt_path_resolve(const batten_filesystem *filesystem, const char *path, char **out,
-                              batten_error *err);
-/* A path that is already missing is no failure. */
-batten_status bt_path_remove(const batten_filesystem *filesystem, const char *path,
-                             batten_error *err);
-
-typedef batten_status (*bt_folder_visitor)(void *context, const char *name, bool is_folder,
-                                           batten_error *err);
-batten_status bt_folder_list(const batten_filesystem *filesystem, const char *path,
-                             bt_folder_visitor visit, void *context, batten_error *err);
-/* Makes the folder and any missing parents, durably if `sync`. */
-batten_status bt_folder_make(const batten_filesystem *filesystem, const char *path, bool sync,
-                             batten_error *err);
-batten_status bt_folder_sync(const batten_filesystem *filesystem, const char *path,
-                             batten_error *err);
-
-/* Path text. Results end with bt_free(), and are NULL without memory. */
-char *bt_path_join(const char *folder, const char *name);
-char *bt_path_folder(const char *path);
-/* Lends the part after the last '/'. */
-const char *bt_path_name(const char *path);
 
 #endif

@@ -13,7 +13,15 @@
 #include <sys/uio.h>
 #include <unistd.h>
 
+#ifdef __linux__
+#include <linux/magic.h>
+#include <sys/sysmacros.h>
+#include <sys/vfs.h>
+#endif
+
+#include "base/lock.h"
 #include "io/file.h"
+#include "io/permissions.h"
 
 enum { MAX_PARTS = 256, MAX_LINKS = 40 };
 
@@ -25,27 +33,32 @@ typedef struct local_file {
 
 /* A lock belongs to every copy of its descriptor. A forked child closes its copies of the writable
  * files, so that it neither writes to them nor keeps them locked after its parent has died. */
-static pthread_mutex_t writable_mutex = PTHREAD_MUTEX_INITIALIZER;
-static local_file *newest_writable;
-
-static void hold_writable(void) {
-    pthread_mutex_lock(&writable_mutex);
-}
-
-static void free_writable(void) {
-    pthread_mutex_unlock(&writable_mutex);
-}
+static local_file *newest_writable; /* Under bt_lock() of its address. */
 
 static void close_writable_in_child(void) {
     for (local_file *file = newest_writable; file; file = file->older) {
         if (file->descriptor >= 0) close(file->descriptor);
         file->descriptor = -1;
     }
-    free_writable();
 }
 
 __attribute__((constructor)) static void watch_forks(void) {
-    pthread_atfork(hold_writable, free_writable, close_writable_in_child);
+    pthread_atfork(NULL, NULL, close_writable_in_child);
+}
+
+static void list_writable(local_file *file) {
+    bt_lock(&newest_writable);
+    file->older = newest_writable;
+    if (file->older) file->older->newer = file;
+    newest_writable = file;
+    bt_unlock(&newest_writable);
+}
+
+static void unlist_writable(const local_file *file) {
+    bt_lock(&newest_writable);
+    if (file->older) file->older->newer = file->newer;
+    *(file->newer ? &file->newer->older : &newest_writable) = file->older;
+    bt_unlock(&newest_writable);
 }
 
 static int outcome(long result) {
@@ -58,34 +71,49 @@ static int descriptor_of(const void *file) {
 
 #define UNUSED __attribute__((unused))
 
-/* A writer renames a file over what it opened, which must never be a device or a pipe. */
-static int open_regular(const char *path, batten_open_mode mode) {
-    static const int flags[] = {O_RDONLY, O_RDWR, O_RDWR | O_CREAT | O_EXCL};
-    /* O_NONBLOCK means nothing to a regular file, and keeps a FIFO from hanging the call. */
-    int descriptor = open(path, flags[mode] | O_CLOEXEC | O_NONBLOCK, 0666);
+static const int open_flags[] = {
+    [BATTEN_OPEN_READ] = O_CLOEXEC | O_RDONLY,
+    [BATTEN_OPEN_UPDATE] = O_CLOEXEC | O_RDWR,
+    [BATTEN_OPEN_CREATE] = O_CLOEXEC | O_RDWR | O_CREAT | O_EXCL,
+};
+
+/* O_NONBLOCK keeps a FIFO from hanging the call. */
+static int open_at_once(local_file *file, const char *path, batten_open_mode mode) {
+    file->descriptor = open(path, open_flags[mode] | O_NONBLOCK, 0666);
+    if (file->descriptor < 0 || mode != BATTEN_OPEN_UPDATE) return outcome(file->descriptor);
+    /* A writer renames a file over what it opened, which must never be a device or a pipe. */
     struct stat found;
-    if (descriptor < 0 || mode != BATTEN_OPEN_UPDATE ||
-        (fstat(descriptor, &found) == 0 && S_ISREG(found.st_mode))) {
-        return descriptor;
-    }
-    close(descriptor);
-    errno = ESPIPE;
-    return -1;
+    if (fstat(file->descriptor, &found) == 0 && S_ISREG(found.st_mode)) return 0;
+    close(file->descriptor);
+    return ESPIPE;
+}
+
+static int open_and_list(local_file *file, const char *path, batten_open_mode mode) {
+    if (!file->is_writable) return open_at_once(file, path, mode);
+    bt_block_forks(); /* A child must not get a descriptor that is not listed yet. */
+    int failure = open_at_once(file, path, mode);
+    if (!failure) list_writable(file);
+    bt_allow_forks();
+    return failure;
+}
+
+/* File servers hold leases for their clients. A blocking open waits until the holder lets go, and
+ * keeps the next lease out. It only waits, since it may take too long to hold up forks. */
+static int open_after_lease(local_file *file, const char *path, batten_open_mode mode) {
+    int waiter = open(path, open_flags[mode]);
+    if (waiter < 0) return errno;
+    int failure = open_and_list(file, path, mode);
+    close(waiter);
+    return failure;
 }
 
 static int local_open(void *context UNUSED, const char *path, batten_open_mode mode, void **out) {
     local_file *file = bt_alloc_zeroed(1, sizeof *file);
     if (!file) return ENOMEM;
     file->is_writable = mode != BATTEN_OPEN_READ;
-    if (file->is_writable) hold_writable();
-    file->descriptor = open_regular(path, mode);
-    int failure = outcome(file->descriptor);
-    if (file->is_writable && !failure) {
-        file->older = newest_writable;
-        if (file->older) file->older->newer = file;
-        newest_writable = file;
-    }
-    if (file->is_writable) free_writable();
+    int failure = open_and_list(file, path, mode);
+    if (failure == EWOULDBLOCK && mode != BATTEN_OPEN_CREATE)
+        failure = open_after_lease(file, path, mode);
     if (failure) bt_free(file);
     *out = failure ? NULL : file;
     return failure;
@@ -95,38 +123,51 @@ static int local_close(void *context UNUSED, void *handle) {
     local_file *file = handle;
     /* Closing alone would leave the lock with a child that has not yet closed its copy. */
     if (file->is_locked && file->descriptor >= 0) flock(file->descriptor, LOCK_UN);
-    if (file->is_writable) {
-        hold_writable();
-        if (file->older) file->older->newer = file->newer;
-        *(file->newer ? &file->newer->older : &newest_writable) = file->older;
-        free_writable();
-    }
+    if (file->is_writable) unlist_writable(file);
     int failure = file->descriptor >= 0 ? outcome(close(file->descriptor)) : 0;
     bt_free(file);
     return failure == EINTR ? 0 : failure;
 }
 
-static int describe(int result, const struct stat *found, batten_file_info *out) {
-    if (result < 0) return errno;
-#ifdef __APPLE__
-    struct timespec modified = found->st_mtimespec;
-#else
-    struct timespec modified = found->st_mtim;
+static int64_t nanoseconds(int64_t seconds, int64_t fraction) {
+    return (int64_t)((uint64_t)seconds * 1000000000 + (uint64_t)fraction);
+}
+
+/* Describes `path`, or if that is NULL the open file. */
+static int describe(int descriptor, const char *path, batten_file_info *out) {
+#ifdef STATX_BASIC_STATS
+    /* FUSE and network mounts answer stat() from a cache, which hides what others have written.
+     * rclone's also holds a wrong inode number after a rename. */
+    struct statx fresh;
+    if (statx(descriptor, path ? path : "", AT_STATX_FORCE_SYNC | (path ? 0 : AT_EMPTY_PATH),
+              STATX_TYPE | STATX_INO | STATX_SIZE | STATX_MTIME, &fresh) == 0) {
+        *out = (batten_file_info){fresh.stx_size,
+                                  nanoseconds(fresh.stx_mtime.tv_sec, fresh.stx_mtime.tv_nsec),
+                                  makedev(fresh.stx_dev_major, fresh.stx_dev_minor), fresh.stx_ino,
+                                  S_ISDIR(fresh.stx_mode)};
+        return 0;
+    }
+    if (errno == ENOENT) return ENOENT; /* Other failures may be a sandbox's that lacks statx(). */
 #endif
-    uint64_t modified_ns = (uint64_t)modified.tv_sec * 1000000000 + (uint64_t)modified.tv_nsec;
-    *out = (batten_file_info){(uint64_t)found->st_size, (int64_t)modified_ns,
-                              (uint64_t)found->st_dev, found->st_ino, S_ISDIR(found->st_mode)};
+    struct stat found;
+    if ((path ? stat(path, &found) : fstat(descriptor, &found)) < 0) return errno;
+#ifdef __APPLE__
+    struct timespec modified = found.st_mtimespec;
+#else
+    struct timespec modified = found.st_mtim;
+#endif
+    *out =
+        (batten_file_info){(uint64_t)found.st_size, nanoseconds(modified.tv_sec, modified.tv_nsec),
+                           (uint64_t)found.st_dev, found.st_ino, S_ISDIR(found.st_mode)};
     return 0;
 }
 
 static int local_file_info(void *context UNUSED, void *file, batten_file_info *out) {
-    struct stat found;
-    return describe(fstat(descriptor_of(file), &found), &found, out);
+    return describe(descriptor_of(file), NULL, out);
 }
 
 static int local_path_info(void *context UNUSED, const char *path, batten_file_info *out) {
-    struct stat found;
-    return describe(stat(path, &found), &found, out);
+    return describe(AT_FDCWD, path, out);
 }
 
 static int transferred(ssize_t result, size_t *done) {
@@ -222,15 +263,7 @@ static int local_lock(void *context UNUSED, void *handle) {
 }
 
 static int local_copy_permissions(void *context UNUSED, void *file, void *model) {
-    struct stat found;
-    if (fstat(descriptor_of(model), &found) < 0) return errno;
-    /* Only root may give a file away, but its owner may still keep the group. */
-    if (fchown(descriptor_of(file), found.st_uid, found.st_gid) < 0 &&
-        fchown(descriptor_of(file), (uid_t)-1, found.st_gid) < 0 && errno == EIO) {
-        return EIO;
-    }
-    int failure = outcome(fchmod(descriptor_of(file), found.st_mode & 0777));
-    return failure == EPERM ? ENOTSUP : failure;
+    return bt_copy_permissions(descriptor_of(file), descriptor_of(model));
 }
 
 static int join(char *out, size_t capacity, const char *folder, const char *name) {
@@ -292,15 +325,37 @@ static int local_list(void *context UNUSED, const char *folder, batten_list_visi
     return failure;
 }
 
-static int local_rename(void *context UNUSED, const char *from, const char *to, bool replace) {
-    if (replace) return outcome(rename(from, to));
+/* On FUSE, each name of a file may be another file to the kernel, with its own lock and size. A
+ * link would then leave the writer's lock behind on the old name. */
+static bool links_share_locks(const char *path UNUSED) {
+#ifdef __linux__
+    struct statfs mount;
+    return statfs(path, &mount) < 0 || mount.f_type != FUSE_SUPER_MAGIC;
+#else
+    return true;
+#endif
+}
+
+static int rename_unless_taken(const char *from, const char *to) {
 #ifdef RENAME_NOREPLACE
     int failure = outcome(renameat2(AT_FDCWD, from, AT_FDCWD, to, RENAME_NOREPLACE));
-    if (failure != EINVAL && failure != ENOSYS) return failure;
+    if (failure != EINVAL && failure != ENOSYS && failure != ENOTSUP) return failure;
 #endif
-    if (link(from, to) < 0) return errno;
-    unlink(from);
-    return 0;
+    if (links_share_locks(from)) {
+        if (link(from, to) == 0) {
+            unlink(from);
+            return 0;
+        }
+        if (errno != EPERM && errno != ENOSYS && errno != ENOTSUP) return errno;
+    }
+    /* Not atomic, but the caller holds the lock that keeps Batten's other writers from `to`. */
+    struct stat found;
+    if (lstat(to, &found) == 0) return EEXIST;
+    return errno == ENOENT ? outcome(rename(from, to)) : errno;
+}
+
+static int local_rename(void *context UNUSED, const char *from, const char *to, bool replace) {
+    return replace ? outcome(rename(from, to)) : rename_unless_taken(from, to);
 }
 
 static int local_remove(void *context UNUSED, const char *path) {
@@ -311,14 +366,30 @@ static int local_make_folder(void *context UNUSED, const char *path) {
     return outcome(mkdir(path, 0777));
 }
 
+/* A folder that may be written but not read cannot be opened, so its whole filesystem is synced,
+ * through a file with no name. Where even that cannot be made, nothing more can be done. */
+static int sync_unreadable_folder(const char *path UNUSED) {
+#ifdef __linux__
+    int descriptor = open(path, O_WRONLY | O_TMPFILE | O_CLOEXEC, 0600);
+    if (descriptor < 0) return 0;
+    int failure = outcome(syncfs(descriptor));
+    close(descriptor);
+    return failure;
+#else
+    return 0;
+#endif
+}
+
 static int local_sync_folder(void *context UNUSED, const char *path) {
     int descriptor = open(path, O_RDONLY | O_DIRECTORY | O_CLOEXEC);
-    if (descriptor < 0) return errno;
+    if (descriptor < 0) return errno == EACCES ? sync_unreadable_folder(path) : errno;
     int failure = outcome(fsync(descriptor));
     close(descriptor);
     return failure == EINVAL ? 0 : failure; /* Some filesystems have no such thing to do. */
 }
 
+/* It leaves its capabilities to be inferred, so that they also suit a copy with other operations.
+ */
 const batten_filesystem *batten_local_filesystem(void) {
     static const batten_filesystem table = {
         .struct_size = sizeof table,

@@ -4,7 +4,8 @@
 
 #include <errno.h>
 
-#include "io/file.h"
+#include "base/error.h"
+#include "batten/filesystem.h"
 
 /* Sets `code` to the operation's result, retrying EINTR for as long as nobody asks to stop. */
 #define BT_OPERATE(code, filesystem, operation, ...)                                               \

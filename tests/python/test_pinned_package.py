@@ -28,6 +28,7 @@ FUNCTIONS = {
     "open": "source, *, checksums='auto', threads=None, storage_options=None, int96_unit='ns',"
     " max_footer_bytes=None, max_decoded_bytes=None",
     "ragged": "arrays",
+    "configure": "*, threads=Ellipsis, cache_bytes=Ellipsis, memory_limit=Ellipsis",
     "verify": f"path, *, {WORK}, storage_options=None",
     "recover": f"source, target, *, schema=None, sibling=None, {TARGET}",
     "compact": f"path, *, compression='auto', batch_rows=None, sync=True, {WORK}",

@@ -77,7 +77,7 @@ static batten_status list_entries(const bt_access *access, folder *out, batten_e
 static batten_status list_folder(search *state, const char *path, folder *out, batten_error *err) {
     const batten_filesystem *filesystem = state->dataset->access.filesystem;
     BT_TRY(bt_check_interrupt(err));
-    if (!filesystem->read_many) BT_TRY(bt_path_info(filesystem, path, &out->info, NULL, err));
+    if (!bt_is_remote(filesystem)) BT_TRY(bt_path_info(filesystem, path, &out->info, NULL, err));
     int depth = 0;
     for (const folder *above = out->parent; above; above = above->parent) {
         if (out->info.inode != 0 && bt_same_file(&above->info, &out->info)) return BATTEN_OK;

@@ -1,0 +1,11 @@
+/* The text of paths, whatever their filesystem. */
+#ifndef BT_IO_PATH_H
+#define BT_IO_PATH_H
+
+/* These results end with bt_free(), and are NULL without memory. */
+char *bt_path_join(const char *folder, const char *name);
+char *bt_path_folder(const char *path);
+/* Lends the part after the last '/'. */
+const char *bt_path_name(const char *path);
+
+#endif
