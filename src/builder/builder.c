@@ -49,11 +49,11 @@ done:
     return status;
 }
 
-batten_status bt_builder_finish(batten_builder *builder, const batten_schema *schema,
-                                bool is_declared, bool may_borrow, batten_array **out,
-                                batten_error *err) {
-    bt_finisher finisher = {builder, is_declared && schema, may_borrow, .err = err};
-    return finish(builder, finisher, schema, true, out);
+batten_status bt_builder_finish_with(batten_builder *builder, bt_finish_options options,
+                                     batten_array **out, batten_error *err) {
+    bt_finisher finisher = {builder, options.is_declared && options.schema, options.may_borrow,
+                            options.census, .err = err};
+    return finish(builder, finisher, options.schema, true, out);
 }
 
 batten_status batten_builder_finish(batten_builder *builder, const batten_schema *schema,

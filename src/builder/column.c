@@ -27,22 +27,32 @@ void bt_nodes_push_items(bt_finisher *finisher, bt_nodes *nodes, const bt_node *
 
 batten_status bt_node_mismatch(const batten_schema *held, const bt_node *node, const bt_path *path,
                                batten_error *err) {
-    static const char *const names[] = {"a null",   "a null",  "a bool", "a number",   "a decimal",
-                                        "a date",   "a time",  "",       "a duration", "a string",
-                                        "bytes",    "a UUID",  "",       "a list",     "a map",
-                                        "a record", "a record"};
-    _Static_assert(BT_COUNT_OF(names) == BT_NODE_COLUMNS + 1, "one name for each kind");
+    static const char *const scalars[] = {
+        [BT_CLASS_BOOL] = "a bool",
+        [BT_CLASS_DECIMAL] = "a decimal",
+        [BT_CLASS_DATE] = "a date",
+        [BT_CLASS_TIME] = "a time",
+        [BT_CLASS_TIMESTAMP] = "a timestamp with no time zone",
+        [BT_CLASS_ZONED_TIMESTAMP] = "a timestamp with a time zone",
+        [BT_CLASS_DURATION] = "a duration",
+        [BT_CLASS_STRING] = "a string",
+        [BT_CLASS_BINARY] = "bytes",
+    };
+    BT_ASSERT(!bt_node_is_null(node));
     char text[64];
+    const char *given = text;
     if (node->kind == BT_NODE_ARRAY) {
         (void)snprintf(text, sizeof text, "a %d-d array", node->rank);
-    } else if (node->kind == BT_NODE_NUMBER) {
+    } else if (node->class == BT_CLASS_NUMBER) {
         (void)snprintf(text, sizeof text, "the number %s", bt_number_to_text(node->number).text);
-    } else if (node->kind == BT_NODE_TIMESTAMP) {
-        (void)snprintf(text, sizeof text, "a timestamp with %s time zone", node->zone ? "a" : "no");
+    } else if (node->kind == BT_NODE_SCALAR) {
+        given = bt_node_is_uuid(node) ? "a UUID" : scalars[node->class];
+    } else if (node->kind == BT_NODE_LIST) {
+        given = "a list";
     } else {
-        return bt_mismatch(held, names[node->kind], path, err);
+        given = node->kind == BT_NODE_MAP ? "a map" : "a record";
     }
-    return bt_mismatch(held, text, path, err);
+    return bt_mismatch(held, given, path, err);
 }
 
 batten_status bt_column_finish(bt_finisher *finisher, bt_column *column, const batten_schema *model,

@@ -3,11 +3,13 @@
 #define BT_BUILDER_COLUMN_H
 
 #include "builder/tape.h"
+#include "cast/census.h"
 #include "type/field.h"
 
 typedef struct bt_finisher {
     const batten_builder *builder;
     bool is_declared, may_borrow;
+    bt_census *census; /* Of the values that gave the fields their types so far; may be NULL. */
     bt_arena scratch;
     size_t *field_of_key; /* One more than each key's field, while a struct is being split. */
     batten_error *err;
@@ -19,7 +21,7 @@ typedef struct bt_nodes {
     int64_t length; /* The values that they stand for. */
     /* These are noted as nodes come, since each later walk over them misses the cache. */
     const bt_node *first; /* That is not null. */
-    bool has_nulls, has_fillers, has_tensors, has_arrays;
+    bool has_nulls, has_fillers, has_tensors, has_maps, has_arrays;
 } bt_nodes;
 
 static inline size_t bt_nodes_count(const bt_nodes *nodes) {
@@ -37,7 +39,8 @@ static inline void bt_nodes_push(bt_nodes *nodes, const bt_node *node) {
     if (!nodes->first && !bt_node_is_null(node)) nodes->first = node;
     nodes->has_nulls |= node->kind == BT_NODE_NULL && node->count > 0;
     nodes->has_fillers |= node->kind == BT_NODE_FILLER;
-    nodes->has_tensors |= node->rank > 1;
+    nodes->has_tensors |= node->kind == BT_NODE_ARRAY && node->rank > 1;
+    nodes->has_maps |= node->kind == BT_NODE_MAP;
     nodes->has_arrays |= bt_node_is_from_array(node);
 }
 /* For a node that is not on the tape. */

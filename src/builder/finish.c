@@ -9,6 +9,7 @@
 #include "builder/scalars.h"
 #include "builder/tensors.h"
 #include "cast/widen.h"
+#include "type/uuid.h"
 
 static batten_status finish_lists(bt_finisher *finisher, bt_column *column, batten_array **out) {
     batten_status status;
@@ -138,6 +139,11 @@ static bt_class class_to_build(const bt_finisher *finisher, const bt_column *col
     bt_class class = bt_class_at(field, column->path);
     if (finisher->is_declared) return class;
     bool was_empty = class == BT_CLASS_LIST && bt_is_placeholder(field->children[0]);
+    /* A dict without keys comes as a record, even among maps. */
+    bool has_no_keys =
+        class == BT_CLASS_NULL || (class == BT_CLASS_RECORD && field->child_count == 0);
+    if (has_no_keys && column->nodes->has_maps && column->nodes->first->kind >= BT_NODE_MAP)
+        return BT_CLASS_MAP;
     if (class != BT_CLASS_NULL && !was_empty) return class;
     if (column->nodes->has_tensors) return BT_CLASS_TENSOR;
     if (was_empty) return column->nodes->first->kind == BT_NODE_MAP ? BT_CLASS_MAP : class;
@@ -177,7 +183,8 @@ static batten_status widen_for(bt_finisher *finisher, batten_schema **field,
                                const batten_array *rows, const bt_path *path) {
     if (finisher->is_declared) return BATTEN_OK;
     batten_schema *wider;
-    BT_TRY(bt_field_widen(*field, rows->schema, rows, path, &wider, finisher->err));
+    bt_typed_data current = {*field, finisher->census}, incoming = {rows->schema, .rows = rows};
+    BT_TRY(bt_field_widen(current, incoming, path, &wider, finisher->err));
     batten_schema_release(*field);
     *field = wider;
     return BATTEN_OK;
@@ -217,8 +224,8 @@ static bool is_built_directly(const batten_schema *field) {
     return !bt_is_encoded(field) && layout != BT_LAYOUT_VIEWS && layout != BT_LAYOUT_LIST_VIEW;
 }
 
-static batten_status finish_nodes(bt_finisher *finisher, const batten_schema *field,
-                                  const bt_nodes *nodes, const bt_path *path, batten_array **out) {
+static batten_status finish_as(bt_finisher *finisher, const batten_schema *field,
+                               const bt_nodes *nodes, const bt_path *path, batten_array **out) {
     if (nodes->has_nulls && !field->nullable && finisher->is_declared) {
         return bt_misfit(finisher->err, path, "cannot be null or missing");
     }
@@ -237,10 +244,66 @@ static batten_status finish_nodes(bt_finisher *finisher, const batten_schema *fi
     return status;
 }
 
+/* Whether a field of that type would refuse the first value, or read it back as another type. */
+static bool would_retype(const batten_schema *field, const bt_node *first, const bt_path *path) {
+    bt_class class = bt_class_at(field, path);
+    switch (class) {
+    case BT_CLASS_NULL: return false;
+    case BT_CLASS_RECORD: return first->kind < BT_NODE_RECORD;
+    case BT_CLASS_MAP: return first->kind < BT_NODE_LIST;
+    case BT_CLASS_LIST:
+    case BT_CLASS_TENSOR: return !bt_node_is_list(first);
+    default: break;
+    }
+    if (first->class != class) return true;
+    if (first->dtype) return first->dtype != bt_value_dtype(field);
+    if (bt_node_is_uuid(first)) return !bt_is_uuid(bt_schema_decoded(field));
+    return class == BT_CLASS_NUMBER && first->number.form != BT_FLOATING &&
+           bt_dtype_is_real(bt_value_dtype(field));
+}
+
+/* Whether the type of a field is in the way of the nodes, although no value has that type. */
+static batten_status gives_way(const bt_finisher *finisher, const batten_schema *field,
+                               const bt_nodes *nodes, const bt_path *path, bool *out) {
+    *out = false;
+    if (finisher->is_declared || !finisher->census || !nodes->first) return BATTEN_OK;
+    bool has_value = true;
+    if (would_retype(field, nodes->first, path))
+        BT_TRY(bt_census_has_value(finisher->census, path, &has_value, finisher->err));
+    bool is_flat_list = bt_is_list(field->type) && field->children[0]->child_count == 0 &&
+                        field->children[0]->type != BATTEN_TYPE_NULL;
+    if (has_value && (nodes->has_tensors || nodes->has_maps) && is_flat_list) {
+        /* Lists that were all empty may turn out to be tensors or maps. */
+        BT_TRY(bt_census_has_value(finisher->census, &(bt_path){path, NULL}, &has_value,
+                                   finisher->err));
+    }
+    *out = !has_value;
+    return BATTEN_OK;
+}
+
+/* Finishes values that were given one by one. */
+static batten_status finish_nodes(bt_finisher *finisher, const batten_schema *field,
+                                  const bt_nodes *nodes, const bt_path *path, batten_array **out) {
+    bool starts_afresh;
+    BT_TRY(gives_way(finisher, field, nodes, path, &starts_afresh));
+    if (!starts_afresh) return finish_as(finisher, field, nodes, path, out);
+    batten_schema *unknown, plan = {.name = field->name, .nullable = true};
+    BT_TRY(field->nullable ? bt_schema_new(&plan, &unknown, finisher->err)
+                           : bt_field_placeholder(field->name, &unknown, finisher->err));
+    batten_status status = finish_as(finisher, unknown, nodes, path, out);
+    batten_schema_release(unknown);
+    return status;
+}
+
 /* A column in which some values come from arrays. Those are cast as they are, the other nodes are
  * finished as one array, and runs of both are then joined in the order of the rows. */
 typedef struct mixture {
+    const bt_nodes *nodes;
+    const bt_path *path;
     batten_schema *field;
+    size_t widened;     /* How many nodes `field` has been widened for. */
+    bool had_type;      /* Whether it had a type before that, */
+    bt_census *earlier; /* and the census of the values that gave it one. */
     bt_nodes others;
     batten_array *built; /* Of the others. */
     bt_array_list converted;
@@ -248,19 +311,33 @@ typedef struct mixture {
     bool is_borrowed;
 } mixture;
 
-static batten_status finish_others(bt_finisher *finisher, mixture *parts, const bt_nodes *nodes,
-                                   const bt_path *path) {
-    for (size_t i = 0; i < bt_nodes_count(nodes); i++) {
-        const bt_node *node = bt_nodes_at(nodes, i);
+/* A bt_value_search of all that has had a say in the field's type so far. */
+static batten_status search_mixture(void *context, const bt_path *path, bool *found,
+                                    batten_error *err) {
+    const mixture *parts = context;
+    *found = false;
+    for (size_t i = 0; i < parts->widened && !*found; i++) {
+        const bt_node *node = bt_nodes_at(parts->nodes, i);
+        *found = bt_node_is_from_array(node) &&
+                 bt_array_has_value(node->source->array, parts->path, path);
+    }
+    return *found || !parts->had_type ? BATTEN_OK
+                                      : bt_census_has_value(parts->earlier, path, found, err);
+}
+
+/* Widens the field for the arrays, and then finishes the other nodes. */
+static batten_status finish_others(bt_finisher *finisher, mixture *parts) {
+    for (; parts->widened < bt_nodes_count(parts->nodes); parts->widened++) {
+        const bt_node *node = bt_nodes_at(parts->nodes, parts->widened);
         if (bt_node_is_from_array(node)) {
-            BT_TRY(widen_for(finisher, &parts->field, node->source->array, path));
+            BT_TRY(widen_for(finisher, &parts->field, node->source->array, parts->path));
         } else {
             bt_nodes_push(&parts->others, node);
         }
     }
     BT_TRY(bt_vec_check(&parts->others.pointers, finisher->err));
     if (bt_nodes_count(&parts->others) == 0) return BATTEN_OK;
-    BT_TRY(finish_nodes(finisher, parts->field, &parts->others, path, &parts->built));
+    BT_TRY(finish_nodes(finisher, parts->field, &parts->others, parts->path, &parts->built));
     batten_schema_release(parts->field);
     parts->field = batten_schema_retain(parts->built->schema);
     return BATTEN_OK;
@@ -282,14 +359,13 @@ static batten_status add_array(bt_finisher *finisher, mixture *parts, const bt_t
     return BATTEN_OK;
 }
 
-static batten_status finish_mixture(bt_finisher *finisher, mixture *parts, const bt_nodes *nodes,
-                                    const bt_path *path, batten_array **out) {
-    BT_TRY(finish_others(finisher, parts, nodes, path));
+static batten_status join_mixture(bt_finisher *finisher, mixture *parts, batten_array **out) {
+    const bt_nodes *nodes = parts->nodes;
     int64_t used = 0;
     for (size_t i = 0; i < bt_nodes_count(nodes); i++) {
         const bt_node *node = bt_nodes_at(nodes, i);
         if (bt_node_is_from_array(node)) {
-            BT_TRY(add_array(finisher, parts, node->source, path));
+            BT_TRY(add_array(finisher, parts, node->source, parts->path));
         } else {
             bt_runs_push(&parts->runs, (bt_run){parts->built, used, node->count});
             used += node->count;
@@ -309,8 +385,14 @@ batten_status bt_finish(bt_finisher *finisher, const batten_schema *field, const
     BT_TRY(bt_vec_check(&nodes->pointers, finisher->err));
     BT_TRY(bt_check_interrupt(finisher->err));
     if (!nodes->has_arrays) return finish_nodes(finisher, field, nodes, path, out);
-    mixture parts = {.field = batten_schema_retain(field)};
-    batten_status status = finish_mixture(finisher, &parts, nodes, path, out);
+    mixture parts = {nodes, path, batten_schema_retain(field),
+                     .had_type = field->type != BATTEN_TYPE_NULL, .earlier = finisher->census};
+    bt_census census = {search_mixture, &parts};
+    finisher->census = &census;
+    batten_status status = finish_others(finisher, &parts);
+    finisher->census = parts.earlier;
+    if (status == BATTEN_OK) status = join_mixture(finisher, &parts, out);
+    bt_census_free(&census);
     batten_schema_release(parts.field);
     bt_vec_free(&parts.others.pointers);
     batten_array_release(parts.built);

@@ -70,7 +70,7 @@ static batten_status complex_field(const bt_finisher *finisher, const bt_column 
     for (size_t i = 0; i < bt_nodes_count(column->nodes); i++) {
         const bt_node *node = bt_nodes_at(column->nodes, i);
         if (bt_node_is_null(node)) continue;
-        if (node->kind != BT_NODE_NUMBER) {
+        if (node->class != BT_CLASS_NUMBER) {
             return bt_node_mismatch(column->field, node, column->path, finisher->err);
         }
         uint8_t part[sizeof(float)];
@@ -101,8 +101,8 @@ batten_status bt_pair_real_numbers(bt_finisher *finisher, const bt_column *colum
     for (size_t i = 0; i < count; i++, pair += NODES_OF_A_PAIR) {
         const bt_node *node = bt_nodes_at(column->nodes, i);
         pair[0] = (bt_node){BT_NODE_LIST, .count = 1, .inner_nodes = 2, .length = 2};
-        pair[1] = (bt_node){BT_NODE_NUMBER, .count = 1, .number = node->number};
-        pair[2] = (bt_node){BT_NODE_NUMBER, .count = 1};
+        pair[1] = (bt_node){BT_NODE_SCALAR, BT_CLASS_NUMBER, .count = 1, .number = node->number};
+        pair[2] = (bt_node){BT_NODE_SCALAR, BT_CLASS_NUMBER, .count = 1};
         bt_nodes_push(pairs, bt_node_is_null(node) ? node : pair);
     }
     return bt_vec_check(&pairs->pointers, finisher->err);

@@ -11,7 +11,7 @@ static bool add_entries(bt_finisher *finisher, const bt_node *node, bt_nodes sid
         } else if (node->kind == BT_NODE_RECORD) {
             batten_bytes key = bt_name_at(&finisher->builder->keys, item->key);
             bt_nodes_push_copy(finisher, &sides[0],
-                               (bt_node){BT_NODE_STRING, .count = 1, .text = key});
+                               (bt_node){BT_NODE_SCALAR, BT_CLASS_STRING, .count = 1, .text = key});
             bt_nodes_push(&sides[1], item);
         } else {
             const bt_node *key = item + 1, *end = bt_node_next(item);
@@ -51,6 +51,7 @@ static batten_status map_model(const bt_finisher *finisher, const batten_schema 
     batten_schema *fields[2] = {(batten_schema *)sides[0]->schema,
                                 (batten_schema *)sides[1]->schema};
     batten_schema *entries, plan = {.name = field->name, .type = BATTEN_TYPE_MAP};
+    batten_key_value dict_mark = {bt_text(BT_KIND_KEY), bt_text(BT_KIND_DICT)};
     if (field->type == BATTEN_TYPE_MAP) {
         plan = *field;
         /* Nothing says that these keys are in order. */
@@ -58,6 +59,8 @@ static batten_status map_model(const bt_finisher *finisher, const batten_schema 
         BT_TRY(
             bt_field_with_children(field->children[0], fields, 2, true, &entries, finisher->err));
     } else {
+        plan.metadata = &dict_mark;
+        plan.metadata_count = bt_is_integer(fields[0]->type);
         batten_schema pair = {
             .name = "entries", .type = BATTEN_TYPE_STRUCT, .children = fields, .child_count = 2};
         BT_TRY(bt_schema_new(&pair, &entries, finisher->err));

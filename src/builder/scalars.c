@@ -7,51 +7,41 @@
 
 enum { LARGEST_SCALAR = 32 };
 
-static bt_class class_of_node(const bt_node *node) {
-    switch (node->kind) {
-    case BT_NODE_BOOL: return BT_CLASS_BOOL;
-    case BT_NODE_NUMBER: return BT_CLASS_NUMBER;
-    case BT_NODE_DECIMAL: return BT_CLASS_DECIMAL;
-    case BT_NODE_DATE: return BT_CLASS_DATE;
-    case BT_NODE_TIME: return BT_CLASS_TIME;
-    case BT_NODE_TIMESTAMP: return node->zone ? BT_CLASS_ZONED_TIMESTAMP : BT_CLASS_TIMESTAMP;
-    case BT_NODE_DURATION: return BT_CLASS_DURATION;
-    case BT_NODE_STRING: return BT_CLASS_STRING;
-    case BT_NODE_BYTES:
-    case BT_NODE_UUID: return BT_CLASS_BINARY;
-    default: return BT_CLASS_RECORD;
-    }
-}
-
 /* A field, with what is asked of it for every value. */
 typedef struct target {
     batten_schema *field;
     bt_class class;
     batten_dtype dtype;
+    bool is_upper_half; /* Its bfloat16 values are stored as float32. */
 } target;
 
 /* Takes `field` over. */
 static void set_field(target *self, batten_schema *field) {
     batten_schema_release(self->field);
-    *self = (target){field, bt_class_of(field), bt_scalar_dtype(field)};
+    *self = (target){field, bt_class_of(field), bt_value_dtype(field)};
+    self->is_upper_half =
+        self->dtype == BATTEN_DTYPE_BFLOAT16 && field->type == BATTEN_TYPE_FLOAT32;
 }
 
 static bool accepts(const target *self, const bt_node *node) {
-    if (self->class == BT_CLASS_DECIMAL && node->kind == BT_NODE_NUMBER) {
+    if (self->class == BT_CLASS_DECIMAL && node->class == BT_CLASS_NUMBER) {
         return node->number.form != BT_FLOATING;
     }
-    if (node->kind == BT_NODE_UUID) return bt_is_uuid(self->field);
-    return self->class == class_of_node(node);
+    if (bt_node_is_uuid(node)) return bt_is_uuid(self->field);
+    return node->kind == BT_NODE_SCALAR && self->class == node->class;
 }
 
-/* Stores a node that a field of fixed width accepts; false if it does not fit. */
+/* Stores a node that a field of fixed width accepts into zeroed bytes; false if it does not fit. */
 static bool store(const target *self, const bt_node *node, bt_rounding rounding, uint8_t *out) {
     bt_decimal decimal;
     switch (self->class) {
-    case BT_CLASS_NUMBER: return bt_number_store(node->number, self->dtype, rounding, out);
+    case BT_CLASS_BOOL: *out = node->number.integer != 0; return true;
+    case BT_CLASS_NUMBER:
+        return bt_number_store(node->number, self->dtype, rounding,
+                               self->is_upper_half ? out + 2 : out);
     case BT_CLASS_DECIMAL:
-        if (node->kind == BT_NODE_NUMBER) bt_decimal_of_integer(node->number, &decimal);
-        if (node->kind == BT_NODE_DECIMAL) bt_decimal_parse(node->text, &decimal);
+        if (node->class == BT_CLASS_NUMBER) bt_decimal_of_integer(node->number, &decimal);
+        if (node->class == BT_CLASS_DECIMAL) bt_decimal_parse(node->text, &decimal);
         return bt_decimal_store(&decimal, self->field, out);
     case BT_CLASS_BINARY:
         if (node->text.size != bt_value_width(self->field)) return false;
@@ -64,9 +54,9 @@ static bool store(const target *self, const bt_node *node, bt_rounding rounding,
 
 static bool needs_no_widening(const target *self, const bt_node *node) {
     if (!accepts(self, node)) return false;
-    if (node->kind == BT_NODE_BOOL || node->kind >= BT_NODE_STRING) return true;
+    if (node->class == BT_CLASS_BOOL || node->class >= BT_CLASS_STRING) return true;
     if (node->dtype) return node->dtype == self->dtype;
-    if (node->kind == BT_NODE_NUMBER && node->number.form == BT_FLOATING &&
+    if (node->class == BT_CLASS_NUMBER && node->number.form == BT_FLOATING &&
         !bt_dtype_is_real(self->dtype)) {
         return false;
     }
@@ -88,25 +78,26 @@ static void plan_decimal(const bt_node *node, batten_schema *plan) {
 /* The type that the node has on its own. */
 static batten_status field_of_node(const bt_node *node, batten_schema **out, batten_error *err) {
     static const batten_type weak[] = {BATTEN_TYPE_INT64, BATTEN_TYPE_UINT64, BATTEN_TYPE_FLOAT64};
+    if (bt_node_is_uuid(node)) return batten_schema_of_uuid(out, err);
     batten_schema plan = {.unit = node->unit};
-    switch (node->kind) {
-    case BT_NODE_NUMBER:
+    switch (node->class) {
+    case BT_CLASS_NUMBER:
         if (node->dtype) return bt_field_of_element(node->dtype, out, err);
         plan.type = weak[node->number.form];
         break;
-    case BT_NODE_UUID: return batten_schema_of_uuid(out, err);
-    case BT_NODE_DECIMAL: plan_decimal(node, &plan); break;
-    case BT_NODE_BOOL: plan.type = BATTEN_TYPE_BOOL; break;
-    case BT_NODE_DATE: plan.type = BATTEN_TYPE_DATE32; break;
-    case BT_NODE_TIME:
+    case BT_CLASS_DECIMAL: plan_decimal(node, &plan); break;
+    case BT_CLASS_BOOL: plan.type = BATTEN_TYPE_BOOL; break;
+    case BT_CLASS_DATE: plan.type = BATTEN_TYPE_DATE32; break;
+    case BT_CLASS_TIME:
         plan.type = plan.unit < BATTEN_MICROSECONDS ? BATTEN_TYPE_TIME32 : BATTEN_TYPE_TIME64;
         break;
-    case BT_NODE_TIMESTAMP:
+    case BT_CLASS_TIMESTAMP:
+    case BT_CLASS_ZONED_TIMESTAMP:
         plan.type = BATTEN_TYPE_TIMESTAMP;
         plan.time_zone = node->zone;
         break;
-    case BT_NODE_DURATION: plan.type = BATTEN_TYPE_DURATION; break;
-    case BT_NODE_STRING: plan.type = BATTEN_TYPE_STRING; break;
+    case BT_CLASS_DURATION: plan.type = BATTEN_TYPE_DURATION; break;
+    case BT_CLASS_STRING: plan.type = BATTEN_TYPE_STRING; break;
     default: plan.type = BATTEN_TYPE_BINARY;
     }
     return bt_schema_new(&plan, out, err);
@@ -115,12 +106,13 @@ static batten_status field_of_node(const bt_node *node, batten_schema **out, bat
 static batten_status widen_for_node(target *self, const bt_node *node, const bt_path *path,
                                     batten_error *err) {
     if (node->kind >= BT_NODE_ARRAY ||
-        (self->class != BT_CLASS_NULL && self->class != class_of_node(node))) {
+        (self->class != BT_CLASS_NULL && self->class != node->class)) {
         return BATTEN_OK; /* Storing it says what is wrong. */
     }
     batten_schema *own, *wider;
     BT_TRY(field_of_node(node, &own, err));
-    batten_status status = bt_field_widen(self->field, own, NULL, path, &wider, err);
+    batten_status status =
+        bt_field_widen((bt_typed_data){self->field}, (bt_typed_data){own}, path, &wider, err);
     batten_schema_release(own);
     if (status == BATTEN_OK) set_field(self, wider);
     return status;
@@ -146,14 +138,14 @@ static batten_status infer(target *self, const bt_column *column, batten_error *
 static batten_status does_not_fit(const target *self, const bt_node *node, const bt_path *path,
                                   batten_error *err) {
     bt_type_label type = bt_label(self->field);
-    switch (node->kind) {
-    case BT_NODE_NUMBER:
+    switch (node->class) {
+    case BT_CLASS_NUMBER:
         return bt_misfit(err, path, "%s does not fit %s exactly",
                          bt_number_to_text(node->number).text, type.text);
-    case BT_NODE_DECIMAL:
+    case BT_CLASS_DECIMAL:
         return bt_misfit(err, path, "%.100s does not fit %s exactly", (const char *)node->text.data,
                          type.text);
-    case BT_NODE_BYTES:
+    case BT_CLASS_BINARY:
         return bt_misfit(err, path, "%zu bytes do not fit %s", node->text.size, type.text);
     default: return bt_misfit(err, path, "a time does not fit %s exactly", type.text);
     }
@@ -162,15 +154,15 @@ static batten_status does_not_fit(const target *self, const bt_node *node, const
 static batten_status fill_fixed(const target *self, bt_column *column, bt_rounding rounding,
                                 batten_error *err) {
     batten_array *plan = &column->plan;
-    bool is_bool = self->class == BT_CLASS_BOOL;
+    bool has_bits = self->field->type == BATTEN_TYPE_BOOL;
     size_t width = bt_value_width(self->field), size = bt_bitmap_size(plan->length);
-    if (!is_bool && !bt_multiply(plan->length, width, &size)) return bt_no_memory(err);
+    if (!has_bits && !bt_multiply(plan->length, width, &size)) return bt_no_memory(err);
     uint8_t *values = bt_buffer_new_zeroed(size, &plan->values);
     if (!values) return bt_no_memory(err);
     int64_t at = 0;
     for (size_t i = 0; i < bt_nodes_count(column->nodes); i++) {
         const bt_node *node = bt_nodes_at(column->nodes, i);
-        if (node->kind == BT_NODE_BOOL) {
+        if (has_bits && !bt_node_is_null(node)) {
             bt_bit_set(values, at, node->number.integer);
         } else if (!bt_node_is_null(node) &&
                    !store(self, node, rounding, values + (size_t)at * width)) {

@@ -128,7 +128,7 @@ batten_builder *batten_builder_key(batten_builder *builder, const char *name) {
 }
 
 static void count_column(batten_builder *builder, bt_node *columns, const bt_node *node) {
-    bool is_list = node->kind == BT_NODE_LIST || (node->kind == BT_NODE_ARRAY && node->rank > 0);
+    bool is_list = bt_node_is_list(node);
     if (!is_list && node->kind != BT_NODE_COLUMNS) {
         refuse(builder, BATTEN_SCHEMA, "a column must be a list or an array, not a single value");
         return;
@@ -231,19 +231,22 @@ void batten_builder_null(batten_builder *builder) {
 }
 
 void batten_builder_bool(batten_builder *builder, bool value) {
-    add(builder, (bt_node){BT_NODE_BOOL, .number.integer = value});
+    add(builder, (bt_node){BT_NODE_SCALAR, BT_CLASS_BOOL, .number.integer = value});
 }
 
 void batten_builder_int(batten_builder *builder, int64_t value) {
-    add(builder, (bt_node){BT_NODE_NUMBER, .number = {BT_SIGNED, .integer = value}});
+    add(builder,
+        (bt_node){BT_NODE_SCALAR, BT_CLASS_NUMBER, .number = {BT_SIGNED, .integer = value}});
 }
 
 void batten_builder_uint(batten_builder *builder, uint64_t value) {
-    add(builder, (bt_node){BT_NODE_NUMBER, .number = bt_number_of_unsigned(value)});
+    add(builder,
+        (bt_node){BT_NODE_SCALAR, BT_CLASS_NUMBER, .number = bt_number_of_unsigned(value)});
 }
 
 void batten_builder_float(batten_builder *builder, double value) {
-    add(builder, (bt_node){BT_NODE_NUMBER, .number = {BT_FLOATING, .real = value}});
+    add(builder,
+        (bt_node){BT_NODE_SCALAR, BT_CLASS_NUMBER, .number = {BT_FLOATING, .real = value}});
 }
 
 static const char *keep_text(batten_builder *builder, const void *text, size_t size) {
@@ -252,16 +255,16 @@ static const char *keep_text(batten_builder *builder, const void *text, size_t s
     return checked_memory(builder, bt_arena_text(&builder->arena, (batten_bytes){text, size}));
 }
 
-static void add_text(batten_builder *builder, bt_node_kind kind, const void *text, size_t size) {
+static void add_text(batten_builder *builder, bt_class class, const void *text, size_t size) {
     const uint8_t *kept = (const uint8_t *)keep_text(builder, text, size);
-    add(builder, (bt_node){(uint8_t)kind, .text = {kept, size}});
+    add(builder, (bt_node){BT_NODE_SCALAR, (uint8_t)class, .text = {kept, size}});
 }
 
 void batten_builder_string_sized(batten_builder *builder, const char *text, size_t size) {
     if (!has_failed(builder) && size > 0 && !bt_utf8_is_valid((const uint8_t *)text, size)) {
         refuse(builder, BATTEN_SCHEMA, "a string is not UTF-8");
     }
-    add_text(builder, BT_NODE_STRING, text, size);
+    add_text(builder, BT_CLASS_STRING, text, size);
 }
 
 void batten_builder_string(batten_builder *builder, const char *text) {
@@ -269,11 +272,13 @@ void batten_builder_string(batten_builder *builder, const char *text) {
 }
 
 void batten_builder_bytes(batten_builder *builder, const void *bytes, size_t size) {
-    add_text(builder, BT_NODE_BYTES, bytes, size);
+    add_text(builder, BT_CLASS_BINARY, bytes, size);
 }
 
 void batten_builder_uuid(batten_builder *builder, const uint8_t bytes[BT_UUID_SIZE]) {
-    add_text(builder, BT_NODE_UUID, bytes, BT_UUID_SIZE);
+    const uint8_t *kept = (const uint8_t *)keep_text(builder, bytes, BT_UUID_SIZE);
+    add(builder,
+        (bt_node){BT_NODE_SCALAR, BT_CLASS_BINARY, .is_uuid = true, .text = {kept, BT_UUID_SIZE}});
 }
 
 void batten_builder_decimal(batten_builder *builder, const char *text, size_t size) {
@@ -283,18 +288,18 @@ void batten_builder_decimal(batten_builder *builder, const char *text, size_t si
         refuse(builder, BATTEN_SCHEMA, "%.*s is not a finite decimal of at most %d digits",
                (int)BT_MIN(size, 100), size ? text : "", BT_DECIMAL256_DIGITS);
     }
-    add_text(builder, BT_NODE_DECIMAL, text, size);
+    add_text(builder, BT_CLASS_DECIMAL, text, size);
 }
 
 void batten_builder_date(batten_builder *builder, int32_t days) {
-    add(builder, (bt_node){BT_NODE_DATE, .ticks = days});
+    add(builder, (bt_node){BT_NODE_SCALAR, BT_CLASS_DATE, .ticks = days});
 }
 
 static void add_ticks(batten_builder *builder, bt_node node, batten_time_unit unit) {
     if (has_failed(builder)) return;
     if ((size_t)unit > BATTEN_NANOSECONDS) {
         refuse(builder, BATTEN_INVALID, "there is no unit of time %d", (int)unit);
-    } else if (node.kind == BT_NODE_TIME &&
+    } else if (node.class == BT_CLASS_TIME &&
                (node.ticks < 0 || node.ticks >= BT_NANOSECONDS_IN_DAY / bt_tick_of_unit(unit))) {
         refuse(builder, BATTEN_SCHEMA, "a time is not within a day");
     }
@@ -303,17 +308,20 @@ static void add_ticks(batten_builder *builder, bt_node node, batten_time_unit un
 }
 
 void batten_builder_time(batten_builder *builder, int64_t count, batten_time_unit unit) {
-    add_ticks(builder, (bt_node){BT_NODE_TIME, .ticks = count}, unit);
+    add_ticks(builder, (bt_node){BT_NODE_SCALAR, BT_CLASS_TIME, .ticks = count}, unit);
 }
 
 void batten_builder_timestamp(batten_builder *builder, int64_t count, batten_time_unit unit,
                               const char *zone) {
     zone = zone && zone[0] ? keep_text(builder, zone, strlen(zone)) : NULL;
-    add_ticks(builder, (bt_node){BT_NODE_TIMESTAMP, .ticks = count, .zone = zone}, unit);
+    add_ticks(builder,
+              (bt_node){BT_NODE_SCALAR, zone ? BT_CLASS_ZONED_TIMESTAMP : BT_CLASS_TIMESTAMP,
+                        .ticks = count, .zone = zone},
+              unit);
 }
 
 void batten_builder_duration(batten_builder *builder, int64_t count, batten_time_unit unit) {
-    add_ticks(builder, (bt_node){BT_NODE_DURATION, .ticks = count}, unit);
+    add_ticks(builder, (bt_node){BT_NODE_SCALAR, BT_CLASS_DURATION, .ticks = count}, unit);
 }
 
 /* Takes `array` over, on failure too. */
@@ -380,12 +388,12 @@ static void add_copy(batten_builder *builder, batten_dtype dtype, batten_bytes e
 }
 
 static void add_time_scalar(batten_builder *builder, batten_dtype dtype, int64_t ticks) {
-    bt_node node = {BT_NODE_DATE, (uint8_t)dtype, .ticks = ticks};
+    bt_node node = {BT_NODE_SCALAR, BT_CLASS_DATE, (uint8_t)dtype, .ticks = ticks};
     if (dtype >= BATTEN_DTYPE_TIMEDELTA_S) {
-        node.kind = BT_NODE_DURATION;
+        node.class = BT_CLASS_DURATION;
         node.unit = (uint8_t)(dtype - BATTEN_DTYPE_TIMEDELTA_S);
     } else if (dtype >= BATTEN_DTYPE_DATETIME_S) {
-        node.kind = BT_NODE_TIMESTAMP;
+        node.class = BT_CLASS_TIMESTAMP;
         node.unit = (uint8_t)(dtype - BATTEN_DTYPE_DATETIME_S);
     }
     add(builder, ticks == INT64_MIN ? (bt_node){BT_NODE_NULL} : node);
@@ -401,7 +409,7 @@ void batten_builder_scalar(batten_builder *builder, batten_dtype dtype, const vo
         add_time_scalar(builder, dtype, bt_load_i64(element));
     } else {
         bt_number number = bt_number_load(dtype, element);
-        add(builder, (bt_node){BT_NODE_NUMBER, (uint8_t)dtype, .number = number});
+        add(builder, (bt_node){BT_NODE_SCALAR, BT_CLASS_NUMBER, (uint8_t)dtype, .number = number});
     }
 }
 

@@ -1,5 +1,5 @@
-/* The inside of a builder. It notes each call as a node on a tape; finishing turns the nodes into
- * columns, and settles each column's type only then, when all its values are known. */
+/* The inside of a builder: a tape with one node for each call. builder.h explains how it is used.
+ */
 #ifndef BT_BUILDER_TAPE_H
 #define BT_BUILDER_TAPE_H
 
@@ -8,21 +8,13 @@
 #include "scalar/decimal.h"
 #include "scalar/number_text.h"
 #include "scalar/ticks.h"
+#include "type/class.h"
 #include "type/names.h"
 
 typedef enum bt_node_kind {
     BT_NODE_NULL,
     BT_NODE_FILLER, /* Beneath a null: null where that is allowed, and otherwise zero or empty. */
-    BT_NODE_BOOL,
-    BT_NODE_NUMBER,
-    BT_NODE_DECIMAL,
-    BT_NODE_DATE,
-    BT_NODE_TIME,
-    BT_NODE_TIMESTAMP,
-    BT_NODE_DURATION,
-    BT_NODE_STRING,
-    BT_NODE_BYTES,
-    BT_NODE_UUID,
+    BT_NODE_SCALAR,
     BT_NODE_ARRAY, /* Values of an array, or tensors made of them. */
     BT_NODE_LIST,  /* This and the rest are followed on the tape by what they hold. */
     BT_NODE_MAP,
@@ -39,9 +31,13 @@ typedef struct bt_tape_array {
 
 typedef struct bt_node {
     uint8_t kind;
+    uint8_t class; /* The bt_class of a scalar. */
     uint8_t dtype; /* Of a number or a time whose width was given. */
-    uint8_t unit;
-    uint8_t rank;  /* Of an array's values, which have that many of the source's last axes. */
+    union {
+        uint8_t unit;
+        uint8_t is_uuid; /* Of bytes. */
+        uint8_t rank;    /* Of an array's values, which have that many of the source's last axes. */
+    };
     uint32_t key;  /* Its number among the builder's names. */
     int64_t count; /* The values that it stands for. */
     union {
@@ -99,6 +95,10 @@ static inline int64_t bt_node_length(const bt_node *node) {
 /* Whether it is a list, or an array with at least one axis. */
 static inline bool bt_node_is_list(const bt_node *node) {
     return node->kind == BT_NODE_LIST || (node->kind == BT_NODE_ARRAY && node->rank > 0);
+}
+
+static inline bool bt_node_is_uuid(const bt_node *node) {
+    return node->class == BT_CLASS_BINARY && node->is_uuid;
 }
 
 #endif

@@ -9,6 +9,7 @@
 #include "cast/cast_scalar.h"
 #include "cast/disassemble.h"
 #include "cast/encode.h"
+#include "type/extension.h"
 #include "type/names.h"
 
 static batten_status cast(const batten_array *array, const batten_schema *target,
@@ -286,6 +287,28 @@ done:
     return status;
 }
 
+static bool has_visible_value(const batten_array *array, const bt_site *site) {
+    for (int64_t i = 0; i < array->length; i++) {
+        int64_t index = i;
+        const batten_array *holder = bt_array_resolve(array, &index);
+        if (!bt_array_is_null(holder, index) && bt_site_is_visible(site, i)) return true;
+    }
+    return false;
+}
+
+/* Records without fields, which is what `{}` is stored as, become empty maps. */
+static batten_status cast_to_empty_maps(const batten_array *array, const batten_schema *target,
+                                        const bt_site *site, batten_array **out) {
+    batten_array *nulls;
+    BT_TRY(bt_array_of_nulls(target, array->length, &nulls, site->err));
+    batten_array plan = *nulls;
+    plan.validity = array->validity;
+    plan.null_count = array->null_count;
+    batten_status status = bt_array_new(&plan, out, site->err);
+    batten_array_release(nulls);
+    return status;
+}
+
 static batten_status cast_plain(const batten_array *array, const batten_schema *target,
                                 const bt_site *site, batten_array **out) {
     const batten_schema *schema = array->schema;
@@ -294,14 +317,22 @@ static batten_status cast_plain(const batten_array *array, const batten_schema *
         (given == BT_CLASS_LIST && wanted == BT_CLASS_TENSOR)) {
         return cast_tensors(array, target, site, out);
     }
+    if (given == BT_CLASS_RECORD && wanted == BT_CLASS_MAP && schema->child_count == 0) {
+        return cast_to_empty_maps(array, target, site, out);
+    }
     if (given == BT_CLASS_LIST && wanted == BT_CLASS_MAP) given = wanted;
+    if (schema->type == BATTEN_TYPE_INT8 && target->type == BATTEN_TYPE_INT8) given = wanted;
     if (bt_is_integer(schema->type) && wanted == BT_CLASS_DECIMAL) given = wanted;
     bool is_compatible = given == wanted &&
                          (wanted != BT_CLASS_INTERVAL || schema->type == target->type) &&
                          (wanted != BT_CLASS_UNION || bt_has_same_cases(schema, target));
-    if (!is_compatible) return bt_mismatch(target, bt_label(schema).text, site->path, site->err);
+    if (!is_compatible) {
+        if (!has_visible_value(array, site))
+            return bt_array_of_nulls(target, array->length, out, site->err);
+        return bt_mismatch(target, bt_label(schema).text, site->path, site->err);
+    }
     switch (wanted) {
-    case BT_CLASS_BOOL:
+    case BT_CLASS_BOOL: return bt_cast_bools(array, target, site, out);
     case BT_CLASS_INTERVAL: return bt_array_relabel(array, target, out, site->err);
     case BT_CLASS_STRING:
     case BT_CLASS_BINARY: return bt_cast_bytes(array, target, site, out);
@@ -314,6 +345,14 @@ static batten_status cast_plain(const batten_array *array, const batten_schema *
     }
 }
 
+/* The categories of a dictionary are worth keeping even if no row uses them. */
+static bool has_nothing_to_convert(const batten_array *array, const batten_schema *target) {
+    bt_class given = bt_class_of(array->schema);
+    if (given == BT_CLASS_NULL) return true;
+    return bt_array_is_all_null(array) &&
+           (given != bt_class_of(target) || !bt_schema_contains(target, BATTEN_TYPE_DICTIONARY));
+}
+
 /* Unless it has the type of `target` already, `array` is trimmed. */
 static batten_status cast(const batten_array *array, const batten_schema *target,
                           const bt_site *site, batten_array **out) {
@@ -323,9 +362,13 @@ static batten_status cast(const batten_array *array, const batten_schema *target
         return bt_array_relabel(array, target, out, site->err);
     }
     BT_TRY(bt_check_interrupt(site->err));
-    if (bt_class_of(array->schema) == BT_CLASS_NULL) {
+    if (has_nothing_to_convert(array, target))
         return bt_array_of_nulls(target, array->length, out, site->err);
-    }
+    batten_status status =
+        bt_check_extension_parameters(target, array->schema, site->path, site->err);
+    if (status == BATTEN_SCHEMA && !has_visible_value(array, site))
+        return bt_array_of_nulls(target, array->length, out, site->err);
+    BT_TRY(status);
     if (bt_is_encoded(target)) return cast_to_encoded(array, target, site, out);
     if (bt_is_encoded(array->schema)) return cast_decoded(array, target, site, out);
     return cast_plain(array, target, site, out);

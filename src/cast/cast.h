@@ -15,9 +15,11 @@
  *
  * 1. No value changes or is dropped. One that does not fit, or a field that the target lacks, is a
  *    BATTEN_SCHEMA that names the field by its whole path. Only BT_ROUND_FLOATS may round.
- * 2. A value stays in its class (type/class.h), except that integers may become decimals, lists of
- * pairs may become maps, and tensors and nested lists may become each other.
- * 3. What lies beneath a null is never judged (site.h).
+ * 2. A value stays in its class (type/class.h), with these exceptions. Integers may become
+ * decimals, lists of pairs and empty records may become maps, arrow.bool8 may be exchanged with its
+ * int8 storage, and tensors with nested lists.
+ * 3. Only values are judged. An array that has none casts to any type, and what lies beneath a null
+ *    is ignored (site.h).
  * 4. Buffers are shared with the source wherever both types store the same bytes. */
 #ifndef BT_CAST_CAST_H
 #define BT_CAST_CAST_H

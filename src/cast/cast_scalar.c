@@ -20,12 +20,27 @@ static void load_decimal(const batten_schema *schema, const uint8_t *element, bt
     }
 }
 
+/* As convert(), to bfloat16 that is stored as float32. */
+static int64_t convert_to_upper_halves(const batten_array *array, int64_t first,
+                                       bt_rounding rounding, uint8_t *out) {
+    batten_dtype dtype = bt_scalar_dtype(array->schema);
+    for (int64_t i = first; i < array->length; i++) {
+        bt_number number = bt_number_load(dtype, bt_array_bytes_at(array, i).data);
+        bt_store_u16(out + 4 * i, 0);
+        if (!bt_number_store(number, BATTEN_DTYPE_BFLOAT16, rounding, out + 4 * i + 2)) return i;
+    }
+    return array->length;
+}
+
 /* Converts values from `first` on, and returns the index of the first that does not fit. */
 static int64_t convert(const batten_array *array, int64_t first, const batten_schema *target,
                        bt_rounding rounding, uint8_t *out) {
     const batten_schema *schema = array->schema;
     int64_t from_width = (int64_t)bt_value_width(schema), width = (int64_t)bt_value_width(target);
     if (first == array->length) return first;
+    if (target->type == BATTEN_TYPE_FLOAT32 && bt_value_dtype(target) == BATTEN_DTYPE_BFLOAT16) {
+        return convert_to_upper_halves(array, first, rounding, out);
+    }
     if (bt_class_of(target) == BT_CLASS_NUMBER) {
         return first + bt_numbers_convert(bt_scalar_dtype(schema),
                                           array->values.data + first * from_width,
@@ -63,7 +78,7 @@ static batten_status value_misfit(const batten_array *array, int64_t index,
 
 static bool has_same_bits(const batten_schema *a, const batten_schema *b) {
     return a->type == b->type && a->unit == b->unit && a->scale == b->scale &&
-           a->precision <= b->precision && bt_scalar_dtype(a) == bt_scalar_dtype(b);
+           a->precision <= b->precision && bt_value_dtype(a) == bt_value_dtype(b);
 }
 
 batten_status bt_cast_fixed(const batten_array *array, const batten_schema *target,
@@ -182,4 +197,21 @@ batten_status bt_cast_bytes(const batten_array *array, const batten_schema *targ
     status = bt_plan_finish(status, &plan, out, site->err);
     bt_vec_free(&blocks);
     return status;
+}
+
+batten_status bt_cast_bools(const batten_array *array, const batten_schema *target,
+                            const bt_site *site, batten_array **out) {
+    if (array->schema->type == target->type) return bt_array_relabel(array, target, out, site->err);
+    batten_array plan = bt_plan_like(array, target);
+    bool has_bits = target->type == BATTEN_TYPE_BOOL;
+    uint8_t *values = bt_buffer_new_zeroed(
+        has_bits ? bt_bitmap_size(plan.length) : (size_t)plan.length, &plan.values);
+    for (int64_t i = 0; values && i < plan.length; i++) {
+        if (has_bits) {
+            bt_bit_set(values, i, bt_array_integer_at(array, i) != 0);
+        } else {
+            values[i] = bt_bit(array->values.data, array->offset + i);
+        }
+    }
+    return bt_plan_finish(values ? BATTEN_OK : bt_no_memory(site->err), &plan, out, site->err);
 }

@@ -2,30 +2,39 @@
 
 #include "array/trim.h"
 #include "scalar/decimal.h"
+#include "type/extension.h"
 #include "type/names.h"
 
-/* The field that comes in, with its values if they are known. */
-typedef struct newcomer {
+/* One of the two fields being widened, mostly the incoming one, with what is known of its values.
+ */
+typedef struct side {
     const batten_schema *schema;
     const batten_array *rows;
     bool is_named_by_position; /* The entries of a map, which writers name as they like. */
-} newcomer;
+    bool is_beneath_nulls;     /* A field above it is all null in the rows. */
+    bt_census *census, *current_census;
+} side;
 
-static batten_status widen(const batten_schema *current, newcomer other, const bt_path *path,
+static batten_status widen(const batten_schema *current, side other, const bt_path *path,
                            batten_schema **out, batten_error *err);
 
-static newcomer child_of(newcomer parent, size_t index) {
-    return (newcomer){parent.schema->children[index],
-                      parent.rows ? parent.rows->children[index] : NULL,
-                      parent.schema->type == BATTEN_TYPE_MAP};
+static side child_of(side parent, size_t index) {
+    side child = parent;
+    child.schema = parent.schema->children[index];
+    child.is_named_by_position = parent.schema->type == BATTEN_TYPE_MAP;
+    if (parent.rows) {
+        child.rows = parent.rows->children[index];
+        child.is_beneath_nulls |= bt_array_is_all_null(parent.rows);
+    }
+    return child;
 }
 
-static newcomer decoded(newcomer other) {
+static side decoded(side other) {
     while (bt_is_encoded(other.schema)) other = child_of(other, other.schema->child_count - 1);
     return other;
 }
 
-static bool brings_nulls(newcomer other) {
+static bool brings_nulls(side other) {
     if (bt_is_placeholder(other.schema)) return false;
     if (!other.rows) return other.schema->nullable;
     if (other.schema->type == BATTEN_TYPE_NULL) return other.rows->length > 0;
@@ -39,7 +48,19 @@ static batten_status keep(const batten_schema *schema, batten_schema **out) {
     return BATTEN_OK;
 }
 
-static batten_status mismatch(const batten_schema *current, newcomer other, const bt_path *path,
+/* Takes the incoming type. Rows are about to be stored, so they get the type to store. */
+static batten_status adopt(side other, bool is_in_record, batten_schema **out, batten_error *err) {
+    if (!other.rows) return keep(other.schema, out);
+    return bt_field_with_float_scalars(other.schema, is_in_record, out, err);
+}
+
+static batten_status brings_values(side other, const bt_path *path, bool *out, batten_error *err) {
+    if (!other.rows) return bt_census_has_value(other.census, path, out, err);
+    *out = !other.is_beneath_nulls && bt_array_has_value(other.rows, path, path);
+    return BATTEN_OK;
+}
+
+static batten_status mismatch(const batten_schema *current, side other, const bt_path *path,
                               batten_error *err) {
     return bt_mismatch(current, bt_label(other.schema).text, path, err);
 }
@@ -71,15 +92,19 @@ static void widen_decimal(batten_schema *plan, const batten_schema *other) {
     plan->type = is_huge ? BATTEN_TYPE_DECIMAL256 : BATTEN_TYPE_DECIMAL128;
 }
 
-static batten_status widen_scalar(const batten_schema *current, newcomer other, const bt_path *path,
+static batten_status widen_scalar(const batten_schema *current, side other, const bt_path *path,
                                   batten_schema **out, batten_error *err) {
     batten_schema plan = *current;
     const batten_schema *given = other.schema;
     bt_class class = bt_class_of(current);
     if (class == BT_CLASS_NUMBER) {
-        batten_dtype wider = bt_wider_number(bt_scalar_dtype(current), bt_scalar_dtype(given));
-        if (wider != bt_scalar_dtype(current)) plan.type = (batten_type)wider;
-    } else if (class == BT_CLASS_DECIMAL) {
+        batten_dtype wider = bt_wider_number(bt_value_dtype(current), bt_value_dtype(given));
+        if (wider == bt_value_dtype(current)) return keep(current, out);
+        plan.type = (batten_type)wider;
+        plan.metadata_count = 0;
+        return bt_field_retype(current, &plan, out, err);
+    }
+    if (class == BT_CLASS_DECIMAL) {
         widen_decimal(&plan, given);
     } else if (class >= BT_CLASS_TIME && class <= BT_CLASS_DURATION && given->unit > plan.unit) {
         plan.type = given->type;
@@ -94,7 +119,7 @@ static batten_status widen_scalar(const batten_schema *current, newcomer other, 
     return retype(current, plan, out, err);
 }
 
-static batten_status widen_list(const batten_schema *current, newcomer other, const bt_path *path,
+static batten_status widen_list(const batten_schema *current, side other, const bt_path *path,
                                 batten_schema **out, batten_error *err) {
     batten_schema *item, model = *current;
     BT_TRY(widen(current->children[0], child_of(other, 0), &(bt_path){path, NULL}, &item, err));
@@ -117,7 +142,7 @@ static batten_status widen_list(const batten_schema *current, newcomer other, co
 }
 
 /* Sets the fields that both have, or only `current`, and notes which of the others were used. */
-static batten_status widen_shared_fields(const batten_schema *current, newcomer other,
+static batten_status widen_shared_fields(const batten_schema *current, side other,
                                          const bt_path *path, batten_schema **fields, bool *is_used,
                                          batten_error *err) {
     size_t *matches = NULL;
@@ -140,7 +165,16 @@ static batten_status widen_shared_fields(const batten_schema *current, newcomer 
     return status;
 }
 
-static batten_status widen_fields(const batten_schema *current, newcomer other, const bt_path *path,
+/* A new field is nullable, since the earlier rows lack it. */
+static batten_status add_field(side added, batten_schema **out, batten_error *err) {
+    batten_schema *type;
+    BT_TRY(adopt(added, true, &type, err));
+    batten_status status = bt_field_with_name(type, type->name, true, out, err);
+    batten_schema_release(type);
+    return status;
+}
+
+static batten_status widen_fields(const batten_schema *current, side other, const bt_path *path,
                                   batten_schema **out, batten_error *err) {
     batten_status status;
     size_t count = current->child_count, room = count + other.schema->child_count;
@@ -149,9 +183,7 @@ static batten_status widen_fields(const batten_schema *current, newcomer other, 
     BT_TRY_OR_DONE(fields && is_used ? BATTEN_OK : bt_no_memory(err));
     BT_TRY_OR_DONE(widen_shared_fields(current, other, path, fields, is_used, err));
     for (size_t i = 0; i < other.schema->child_count; i++) {
-        const batten_schema *added = other.schema->children[i];
-        if (is_used[i]) continue;
-        BT_TRY_OR_DONE(bt_field_with_name(added, added->name, true, &fields[count++], err));
+        if (!is_used[i]) BT_TRY_OR_DONE(add_field(child_of(other, i), &fields[count++], err));
     }
     status = bt_field_with_children(current, fields, count, !path, out, err);
 done:
@@ -160,21 +192,22 @@ done:
     return status;
 }
 
-static batten_status widen_union(const batten_schema *current, newcomer other, const bt_path *path,
+static batten_status widen_union(const batten_schema *current, side other, const bt_path *path,
                                  batten_schema **out, batten_error *err) {
     if (!bt_has_same_cases(current, other.schema)) return mismatch(current, other, path, err);
     other.is_named_by_position = true;
     return widen_fields(current, other, path, out, err);
 }
 
-static batten_status widen_tensor(const batten_schema *current, newcomer other, const bt_path *path,
+static batten_status widen_tensor(const batten_schema *current, side other, const bt_path *path,
                                   batten_schema **out, batten_error *err) {
     bool keeps_form = other.rows || bt_tensor_form_of(current) == BT_TENSOR_PLAIN;
     if (other.schema->type == BATTEN_TYPE_STRUCT) {
         other = child_of(other, bt_tensor_data_child(other.schema));
     }
     batten_schema *element;
-    BT_TRY(widen(bt_tensor_element(current), child_of(other, 0), path, &element, err));
+    BT_TRY(widen(bt_tensor_element(current), child_of(other, 0), &(bt_path){path, NULL}, &element,
+                 err));
     batten_status status =
         keeps_form && element == bt_tensor_element(current)
             ? keep(current, out)
@@ -183,8 +216,8 @@ static batten_status widen_tensor(const batten_schema *current, newcomer other, 
     return status;
 }
 
-static batten_status widen_encoded(const batten_schema *current, newcomer other,
-                                   const bt_path *path, batten_schema **out, batten_error *err) {
+static batten_status widen_encoded(const batten_schema *current, side other, const bt_path *path,
+                                   batten_schema **out, batten_error *err) {
     size_t last = current->child_count - 1;
     batten_schema *children[2] = {current->children[0]}, model = *current;
     BT_TRY(widen(current->children[last], decoded(other), path, &children[last], err));
@@ -202,43 +235,102 @@ static batten_status widen_encoded(const batten_schema *current, newcomer other,
     return status;
 }
 
-/* A list that has only ever been `[]` may turn out to be a map or a tensor. */
-static bool stands_in_for(const batten_schema *list, bt_class class) {
-    return bt_is_list(list->type) && bt_is_placeholder(list->children[0]) &&
-           (class == BT_CLASS_MAP || class == BT_CLASS_TENSOR);
+/* Whether a side has only held `[]` or `{}`, which may turn out to be an empty value of `class`. */
+static batten_status is_empty_value_of(bt_class class, side self, const bt_path *path, bool *out,
+                                       batten_error *err) {
+    const batten_schema *schema = self.schema;
+    *out = class == BT_CLASS_MAP && schema->type == BATTEN_TYPE_STRUCT && schema->child_count == 0;
+    if (bt_class_of(schema) != BT_CLASS_LIST || bt_is_encoded(schema) ||
+        (class != BT_CLASS_MAP && class != BT_CLASS_TENSOR))
+        return BATTEN_OK;
+    const batten_schema *item = schema->children[0];
+    if (item->type == BATTEN_TYPE_NULL) {
+        *out = bt_is_placeholder(item);
+        return BATTEN_OK;
+    }
+    bool has_items;
+    BT_TRY(brings_values(child_of(self, 0), &(bt_path){path, NULL}, &has_items, err));
+    *out = !has_items && item->child_count == 0;
+    return BATTEN_OK;
 }
 
-static bool extensions_differ(const batten_schema *a, const batten_schema *b) {
-    const batten_bytes *first = bt_schema_lookup(a, BT_EXTENSION_NAME_KEY);
-    const batten_bytes *second = bt_schema_lookup(b, BT_EXTENSION_NAME_KEY);
+static bool have_other_extensions(const batten_schema *a, const batten_schema *b) {
+    const batten_bytes *first = bt_extension_name_of(a), *second = bt_extension_name_of(b);
     return first && second && !bt_bytes_equal(*first, *second);
 }
 
+static batten_status check_extensions(const batten_schema *current, const batten_schema *given,
+                                      const bt_path *path, batten_error *err) {
+    if (bt_class_of(current) != BT_CLASS_TENSOR && have_other_extensions(current, given)) {
+        return bt_misfit(err, path, "holds the extension type %s, and cannot take %s",
+                         (const char *)bt_extension_name_of(current)->data,
+                         (const char *)bt_extension_name_of(given)->data);
+    }
+    return bt_check_extension_parameters(current, given, path, err);
+}
+
+/* Whether values of one class would be refused, or read differently, under the other type. Children
+ * are compared in their turn, and layouts do not count. */
+static bool types_compete(const batten_schema *current, side other) {
+    const batten_schema *a = bt_schema_decoded(current), *b = bt_schema_decoded(other.schema);
+    bt_class class = bt_class_of(a);
+    if (class != BT_CLASS_DATE && bt_value_dtype(a) != bt_value_dtype(b)) return true;
+    if (a->unit != b->unit || a->precision != b->precision || a->scale != b->scale ||
+        strcmp(a->time_zone, b->time_zone) != 0)
+        return true;
+    if (class == BT_CLASS_INTERVAL) return a->type != b->type;
+    /* Rows may well fit a fixed size or an extension type that their own type does not state. */
+    bool is_extended = bt_extension_name_of(current),
+         comes_extended = bt_extension_name_of(other.schema);
+    if (other.rows)
+        return (comes_extended && !is_extended && class != BT_CLASS_TENSOR) ||
+               (a->type == b->type && a->fixed_size != b->fixed_size);
+    return is_extended != comes_extended || a->fixed_size != b->fixed_size;
+}
+
+/* Sets `*out` to the type of one side if the other is vacant or holds only empty values, else to
+ * NULL. */
+static batten_status yield_if_vacant(const batten_schema *current, side other, const bt_path *path,
+                                     batten_schema **out, batten_error *err) {
+    *out = NULL;
+    side held = {current, .census = other.current_census};
+    bool is_so;
+    BT_TRY(is_empty_value_of(bt_class_at(other.schema, path), held, path, &is_so, err));
+    if (is_so) return adopt(other, path && path->name, out, err);
+    BT_TRY(is_empty_value_of(bt_class_at(current, path), other, path, &is_so, err));
+    if (is_so) return keep(current, out);
+    BT_TRY(brings_values(other, path, &is_so, err));
+    if (!is_so) return keep(current, out);
+    BT_TRY(brings_values(held, path, &is_so, err));
+    return is_so ? BATTEN_OK : adopt(other, path && path->name, out, err);
+}
+
 /* The result's name and nullability are the caller's to set. */
-static batten_status widen_type(const batten_schema *current, newcomer other, const bt_path *path,
+static batten_status widen_type(const batten_schema *current, side other, const bt_path *path,
                                 batten_schema **out, batten_error *err) {
     bt_class held = bt_class_at(current, path), given = bt_class_at(other.schema, path);
     if (given == BT_CLASS_NULL) {
         bool is_first_null = bt_is_placeholder(current) && brings_nulls(other);
         return keep(is_first_null ? other.schema : current, out);
     }
-    if (held == BT_CLASS_NULL || stands_in_for(current, given)) return keep(other.schema, out);
-    if (stands_in_for(other.schema, held) || bt_schema_same_type(current, other.schema)) {
-        return keep(current, out);
+    if (held == BT_CLASS_NULL) return adopt(other, path && path->name, out, err);
+    if (bt_schema_same_type(current, other.schema)) return keep(current, out);
+    batten_status agreement =
+        held == given ? check_extensions(current, other.schema, path, err) : BATTEN_SCHEMA;
+    if (agreement == BATTEN_NO_MEMORY) return agreement;
+    if (agreement != BATTEN_OK || types_compete(current, other)) {
+        BT_TRY(yield_if_vacant(current, other, path, out, err));
+        if (*out) return BATTEN_OK;
     }
     if (held != given) return mismatch(current, other, path, err);
+    if (agreement != BATTEN_OK) return check_extensions(current, other.schema, path, err);
     if (bt_is_encoded(current)) return widen_encoded(current, other, path, out, err);
     other = decoded(other);
-    if (held == BT_CLASS_TENSOR) return widen_tensor(current, other, path, out, err);
-    if (extensions_differ(current, other.schema)) {
-        return bt_misfit(err, path, "holds the extension type %s, and cannot take %s",
-                         (const char *)bt_schema_lookup(current, BT_EXTENSION_NAME_KEY)->data,
-                         (const char *)bt_schema_lookup(other.schema, BT_EXTENSION_NAME_KEY)->data);
-    }
     switch (held) {
     case BT_CLASS_COMPLEX:
         return keep(
             bt_scalar_dtype(other.schema) > bt_scalar_dtype(current) ? other.schema : current, out);
+    case BT_CLASS_TENSOR: return widen_tensor(current, other, path, out, err);
     case BT_CLASS_LIST:
     case BT_CLASS_MAP: return widen_list(current, other, path, out, err);
     case BT_CLASS_RECORD: return widen_fields(current, other, path, out, err);
@@ -247,7 +339,7 @@ static batten_status widen_type(const batten_schema *current, newcomer other, co
     }
 }
 
-static batten_status widen(const batten_schema *current, newcomer other, const bt_path *path,
+static batten_status widen(const batten_schema *current, side other, const bt_path *path,
                            batten_schema **out, batten_error *err) {
     *out = NULL;
     bool was_nullable = bt_is_placeholder(current) ? other.schema->nullable : current->nullable;
@@ -263,25 +355,30 @@ static batten_status widen(const batten_schema *current, newcomer other, const b
     return status;
 }
 
-batten_status bt_field_widen(const batten_schema *current, const batten_schema *incoming,
-                             const batten_array *rows, const bt_path *path, batten_schema **out,
-                             batten_error *err) {
-    return widen(current, (newcomer){incoming, rows}, path, out, err);
+batten_status bt_field_widen(bt_typed_data current, bt_typed_data incoming, const bt_path *path,
+                             batten_schema **out, batten_error *err) {
+    BT_ASSERT(!current.rows);
+    side other = {incoming.schema, incoming.rows, .census = incoming.census,
+                  .current_census = current.census};
+    return widen(current.schema, other, path, out, err);
 }
 
 batten_status bt_schema_widen(const batten_schema *current, const batten_schema *incoming,
                               batten_schema **out, batten_error *err) {
-    return bt_field_widen(current, incoming, NULL, NULL, out, err);
+    return bt_field_widen((bt_typed_data){current}, (bt_typed_data){incoming}, NULL, out, err);
 }
 
-batten_status bt_schema_widen_for(const batten_schema *current, const batten_array *rows,
-                                  batten_schema **out, batten_error *err) {
+batten_status bt_schema_widen_for(const batten_schema *current, bt_census *census,
+                                  const batten_array *rows, batten_schema **out,
+                                  batten_error *err) {
     if (bt_schema_same_type(current, rows->schema)) return keep(current, out);
     *out = NULL;
     /* Nulls outside a slice are not its own. */
     batten_array *trimmed;
     BT_TRY(bt_array_trim(rows, (bt_span){0, rows->length}, &trimmed, err));
-    batten_status status = bt_field_widen(current, trimmed->schema, trimmed, NULL, out, err);
+    batten_status status =
+        bt_field_widen((bt_typed_data){current, census},
+                       (bt_typed_data){trimmed->schema, .rows = trimmed}, NULL, out, err);
     batten_array_release(trimmed);
     return status;
 }

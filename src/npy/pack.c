@@ -43,7 +43,7 @@ static batten_status plan_element(const batten_schema *element, bt_npy_field *ou
         out->kind = bt_is_string(element->type) ? BT_NPY_TEXT : BT_NPY_BYTES;
         return BATTEN_OK;
     }
-    batten_dtype dtype = bt_scalar_dtype(element);
+    batten_dtype dtype = bt_value_dtype(element);
     out->dtype = dtype == BATTEN_DTYPE_BFLOAT16 ? BATTEN_DTYPE_FLOAT32 : dtype;
     out->element_size = batten_dtype_size(out->dtype);
     if (dtype != BATTEN_DTYPE_NONE) return BATTEN_OK;

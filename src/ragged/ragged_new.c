@@ -61,10 +61,15 @@ done:
 static batten_status join_widened(batten_array *const *parts, size_t count, batten_array **out,
                                   batten_error *err) {
     batten_status status;
-    batten_schema *schema = batten_schema_retain(parts[0]->schema);
+    /* Empty parts have no say in the type. */
+    size_t first = 0;
+    while (first < count && parts[first]->length == 0) first++;
+    if (first == count) first = 0;
+    batten_schema *schema = batten_schema_retain(parts[first]->schema);
     bt_array_list converted = {0};
     bt_vec runs = {0};
-    for (size_t i = 1; i < count; i++) {
+    for (size_t i = first + 1; i < count; i++) {
+        if (parts[i]->length == 0) continue;
         batten_schema *wider;
         BT_TRY_OR_DONE(bt_schema_widen(schema, parts[i]->schema, &wider, err));
         batten_schema_release(schema);

@@ -1,5 +1,6 @@
 #include "tensor/dense.h"
 
+#include "batten/value.h"
 #include "tensor/flatten.h"
 
 void batten_owner_release(batten_owner *owner) {
@@ -22,7 +23,7 @@ batten_status bt_complex_at(const batten_array *array, int64_t index, int64_t *f
 static bool find_view(bt_run run, batten_dtype dtype, bt_buffer *out) {
     const batten_array *array = run.array;
     size_t size = batten_dtype_size(dtype), width = size;
-    if (!array) return false;
+    if (!array || dtype == BATTEN_DTYPE_BOOL) return false; /* A true bool8 may be any byte. */
     int64_t first = array->offset + run.start;
     if (array->schema->type == BATTEN_TYPE_FIXED_LIST && array->children[0]->null_count == 0) {
         array = array->children[0];
@@ -92,6 +93,17 @@ static batten_status mark_nulls(bt_dense *dense, int64_t at, bt_run run,
     return BATTEN_OK;
 }
 
+/* A bfloat16 is the upper half of a float32. */
+static batten_status narrow_to_bfloat16(const batten_array *array, int64_t index, uint8_t *out,
+                                        batten_error *err) {
+    const uint8_t *stored = bt_array_bytes_at(array, index).data;
+    bt_store_u16(out, bt_load_u16(stored + 2));
+    if (bt_load_u16(stored) == 0) return BATTEN_OK;
+    return bt_corrupt(err,
+                      "field '%s': it is marked as bfloat16, but holds a float32 that is not one",
+                      array->schema->name);
+}
+
 static batten_status put_one_by_one(bt_dense *dense, int64_t at, bt_run run, batten_error *err) {
     size_t size = batten_dtype_size(dense->dtype);
     for (int64_t i = 0; i < run.count; i++) {
@@ -101,7 +113,10 @@ static batten_status put_one_by_one(bt_dense *dense, int64_t at, bt_run run, bat
         if (bt_array_is_null(array, index)) {
             BT_TRY(put_nulls(dense, at + i, 1, err));
         } else if (dense->dtype == BATTEN_DTYPE_BOOL) {
-            *out = bt_bit(array->values.data, array->offset + index);
+            *out = batten_value_bool((batten_value){array, index});
+        } else if (dense->dtype == BATTEN_DTYPE_BFLOAT16 &&
+                   array->schema->type == BATTEN_TYPE_FLOAT32) {
+            BT_TRY(narrow_to_bfloat16(array, index, out, err));
         } else if (dense->dtype == BATTEN_DTYPE_DATETIME_DAYS) {
             bt_store_i64(out, bt_array_integer_at(array, index));
         } else if (bt_dtype_is_complex(dense->dtype)) {

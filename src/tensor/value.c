@@ -28,8 +28,11 @@ batten_kind batten_value_kind(batten_value value) {
 }
 
 bool batten_value_bool(batten_value value) {
-    return type_of(value) == BATTEN_TYPE_BOOL &&
-           bt_bit(value.array->values.data, value.array->offset + value.index);
+    batten_type type = type_of(value);
+    if (type == BATTEN_TYPE_BOOL)
+        return bt_bit(value.array->values.data, value.array->offset + value.index);
+    return type == BATTEN_TYPE_INT8 && bt_class_of(value.array->schema) == BT_CLASS_BOOL &&
+           batten_value_int(value) != 0;
 }
 
 int64_t batten_value_int(batten_value value) {
@@ -159,7 +162,7 @@ batten_status batten_value_tensor(batten_value value, batten_tensor *out, batten
         out->rank = 1;
         out->shape[0] = items.count;
     }
-    out->dtype = bt_scalar_dtype(run.array->schema);
+    out->dtype = bt_value_dtype(run.array->schema);
     if (out->dtype == BATTEN_DTYPE_NONE) return is_not("a tensor", value, err);
     return bt_tensor_from_runs(&run, 1, NULL, &type, out, err);
 }

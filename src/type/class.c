@@ -10,6 +10,8 @@ bool bt_is_placeholder(const batten_schema *schema) {
 bt_class bt_class_of(const batten_schema *schema) {
     schema = bt_schema_decoded(schema);
     batten_type type = schema->type;
+    if (type == BATTEN_TYPE_INT8 && bt_value_dtype(schema) == BATTEN_DTYPE_BOOL)
+        return BT_CLASS_BOOL;
     if (bt_is_integer(type) || bt_is_float(type)) return BT_CLASS_NUMBER;
     if (bt_is_decimal(type)) return BT_CLASS_DECIMAL;
     if (bt_is_string(type)) return BT_CLASS_STRING;
@@ -62,8 +64,8 @@ batten_kind batten_schema_kind(const batten_schema *schema) {
     switch (bt_class_of(schema)) {
     case BT_CLASS_NULL: return BATTEN_KIND_NULL;
     case BT_CLASS_NUMBER:
-        return bt_scalar_dtype(schema) == BATTEN_DTYPE_BFLOAT16 ? BATTEN_KIND_BFLOAT16
-                                                                : BATTEN_KIND_SCALAR;
+        return bt_value_dtype(schema) == BATTEN_DTYPE_BFLOAT16 ? BATTEN_KIND_BFLOAT16
+                                                               : BATTEN_KIND_SCALAR;
     case BT_CLASS_COMPLEX: return BATTEN_KIND_COMPLEX;
     case BT_CLASS_LIST: return list_kind(schema);
     case BT_CLASS_MAP: return BATTEN_KIND_MAP;
@@ -79,5 +81,5 @@ batten_kind batten_schema_kind(const batten_schema *schema) {
 batten_dtype batten_schema_dtype(const batten_schema *schema) {
     int32_t depth;
     const batten_schema *leaf = bt_list_leaf(schema, &depth);
-    return bt_scalar_dtype(bt_tensor_form_of(leaf) ? bt_tensor_element(leaf) : leaf);
+    return bt_value_dtype(bt_tensor_form_of(leaf) ? bt_tensor_element(leaf) : leaf);
 }

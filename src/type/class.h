@@ -43,4 +43,7 @@ bt_class bt_class_at(const batten_schema *schema, const bt_path *path);
 
 bool bt_is_placeholder(const batten_schema *schema);
 
+/* On a map that was inferred from dicts with integer keys, so that it reads as a dict again. */
+#define BT_KIND_DICT "dict"
+
 #endif

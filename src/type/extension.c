@@ -1,5 +1,13 @@
 #include "type/extension.h"
 
+#include "base/utf8.h"
+#include "codec/json.h"
+
+static bool is_any_storage(const batten_schema *field) {
+    (void)field;
+    return true;
+}
+
 static bool is_bool8_storage(const batten_schema *field) {
     return field->type == BATTEN_TYPE_INT8;
 }
@@ -21,15 +29,67 @@ static bool is_variable_tensor_storage(const batten_schema *field) {
     return field->type == BATTEN_TYPE_STRUCT;
 }
 
+static bool is_same_json(const bt_json *a, const bt_json *b);
+
+/* Members may come in any order, and one that is null counts as absent. */
+static bool is_same_object(const bt_json *a, const bt_json *b) {
+    enum { MAX_MEMBERS = 256 }; /* Each look-up walks an object. */
+    if (bt_json_count(a) > MAX_MEMBERS || bt_json_count(b) > MAX_MEMBERS) return false;
+    for (const bt_json *key = bt_json_first(a); key; key = bt_json_next(a, key)) {
+        const char *name = bt_json_string(key);
+        if (!name || !is_same_json(bt_json_value_of(key), bt_json_get(b, name))) return false;
+    }
+    for (const bt_json *key = bt_json_first(b); key; key = bt_json_next(b, key)) {
+        const char *name = bt_json_string(key);
+        if (!name || (bt_json_get(b, name) && !bt_json_get(a, name))) return false;
+    }
+    return true;
+}
+
+static bool is_same_json(const bt_json *a, const bt_json *b) {
+    if (bt_json_type_of(a) != bt_json_type_of(b)) return false;
+    if (bt_json_type_of(a) == BT_JSON_NULL) return true;
+    if (bt_json_type_of(a) == BT_JSON_OBJECT) return is_same_object(a, b);
+    const bt_json *first = bt_json_first(a), *second = bt_json_first(b);
+    for (; first && second; first = bt_json_next(a, first), second = bt_json_next(b, second)) {
+        if (!is_same_json(first, second)) return false;
+    }
+    return !first && !second && bt_bytes_equal(bt_json_text(a), bt_json_text(b));
+}
+
+static bool agree_on(const bt_json *a, const bt_json *b, const char *key) {
+    const bt_json *first = bt_json_get(a, key), *second = bt_json_get(b, key);
+    return !first || !second || is_same_json(first, second);
+}
+
+/* Awkward's other parameters only say which of its layouts held the values. */
+static bool awkward_types_agree(const bt_json *a, const bt_json *b) {
+    return agree_on(a, b, "node_parameters") && agree_on(a, b, "record_is_tuple");
+}
+
+/* Casting converts between shapes and between permutations, but it cannot tell what axes mean. */
+static bool tensor_types_agree(const bt_json *a, const bt_json *b) {
+    return bt_json_count(bt_json_get(a, "dim_names")) !=
+               bt_json_count(bt_json_get(b, "dim_names")) ||
+           !is_same_json(bt_json_get(a, "permutation"), bt_json_get(b, "permutation")) ||
+           agree_on(a, b, "dim_names");
+}
+
 static const struct {
     const char *name;
     bool (*is_storage)(const batten_schema *field);
+    /* Whether values mean the same under two sets of parameters. NULL if the type has none. */
+    bool (*agree)(const bt_json *a, const bt_json *b);
 } extensions[] = {
+    [BT_EXTENSION_OTHER] = {.agree = is_same_json},
+    [BT_EXTENSION_AWKWARD] = {"awkward", is_any_storage, awkward_types_agree},
     [BT_EXTENSION_BOOL8] = {"arrow.bool8", is_bool8_storage},
     [BT_EXTENSION_JSON] = {"arrow.json", is_json_storage},
     [BT_EXTENSION_UUID] = {"arrow.uuid", is_uuid_storage},
-    [BT_EXTENSION_FIXED_TENSOR] = {"arrow.fixed_shape_tensor", is_fixed_tensor_storage},
-    [BT_EXTENSION_VARIABLE_TENSOR] = {"arrow.variable_shape_tensor", is_variable_tensor_storage},
+    [BT_EXTENSION_FIXED_TENSOR] = {"arrow.fixed_shape_tensor", is_fixed_tensor_storage,
+                                   tensor_types_agree},
+    [BT_EXTENSION_VARIABLE_TENSOR] = {"arrow.variable_shape_tensor", is_variable_tensor_storage,
+                                      tensor_types_agree},
 };
 
 bt_extension bt_extension_of(const batten_schema *field) {
@@ -46,4 +106,54 @@ bt_extension bt_extension_of(const batten_schema *field) {
 const char *bt_extension_name(bt_extension extension) {
     BT_ASSERT(extension > BT_EXTENSION_OTHER);
     return extensions[extension].name;
+}
+
+/* Writers put the extension type of an encoded field on that field, or on its values. */
+static const batten_schema *extended_field(const batten_schema *field) {
+    return bt_schema_lookup(field, BT_EXTENSION_NAME_KEY) ? field : bt_schema_decoded(field);
+}
+
+const batten_bytes *bt_extension_name_of(const batten_schema *field) {
+    return bt_schema_lookup(extended_field(field), BT_EXTENSION_NAME_KEY);
+}
+
+static batten_bytes parameters_of(const batten_schema *field) {
+    const batten_bytes *text = bt_schema_lookup(extended_field(field), BT_EXTENSION_METADATA_KEY);
+    return text && text->size > 0 ? *text : bt_text("{}");
+}
+
+/* Parameters are mostly JSON, which writers space and order as they like. Any others must be equal.
+ */
+static batten_status parameters_agree(bt_extension extension, batten_bytes a, batten_bytes b,
+                                      bool *out, batten_error *err) {
+    *out = !extensions[extension].agree || bt_bytes_equal(a, b);
+    if (*out) return BATTEN_OK;
+    bt_json *first, *second = NULL;
+    batten_status status = bt_json_parse(a, &first, NULL);
+    if (status == BATTEN_OK) status = bt_json_parse(b, &second, NULL);
+    *out = status == BATTEN_OK && extensions[extension].agree(first, second);
+    bt_free(first);
+    bt_free(second);
+    return status == BATTEN_NO_MEMORY ? bt_no_memory(err) : BATTEN_OK;
+}
+
+/* Text that is fit to quote in a message. */
+static const char *quotable(batten_bytes text) {
+    enum { LONGEST = 200 };
+    bool is_fit = text.size <= LONGEST && bt_utf8_is_valid(text.data, text.size);
+    return is_fit ? (const char *)text.data : "{...}";
+}
+
+batten_status bt_check_extension_parameters(const batten_schema *held, const batten_schema *given,
+                                            const bt_path *path, batten_error *err) {
+    const batten_bytes *name = bt_extension_name_of(held), *other = bt_extension_name_of(given);
+    if (!name || !other || !bt_bytes_equal(*name, *other)) return BATTEN_OK;
+    batten_bytes first = parameters_of(held), second = parameters_of(given);
+    bool agree;
+    BT_TRY(parameters_agree(bt_extension_of(extended_field(held)), first, second, &agree, err));
+    if (agree) return BATTEN_OK;
+    return bt_misfit(err, path,
+                     "holds the extension type %s with the parameters %s, and cannot take it with "
+                     "other parameters: %s",
+                     quotable(*name), quotable(first), quotable(second));
 }

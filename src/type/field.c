@@ -165,3 +165,33 @@ batten_status bt_field_with_children(const batten_schema *model, batten_schema *
     plan.metadata_count = needs_mark;
     return new_with_pairs_of(model, needs_mark ? is_meaning_key : is_extension_key, plan, out, err);
 }
+
+batten_status bt_field_with_float_scalars(const batten_schema *schema, bool is_in_record,
+                                          batten_schema **out, batten_error *err) {
+    if (is_in_record && schema->type == BATTEN_TYPE_UINT16 &&
+        bt_scalar_dtype(schema) == BATTEN_DTYPE_BFLOAT16) {
+        batten_schema plan = *schema;
+        plan.type = BATTEN_TYPE_FLOAT32;
+        return bt_schema_new(&plan, out, err);
+    }
+    if (schema->child_count == 0 || !bt_schema_contains(schema, BATTEN_TYPE_UINT16)) {
+        *out = batten_schema_retain(schema);
+        return BATTEN_OK;
+    }
+    *out = NULL;
+    batten_schema **children = bt_alloc_zeroed(schema->child_count, sizeof *children);
+    if (!children) return bt_no_memory(err);
+    batten_status status;
+    bool is_same = true;
+    for (size_t i = 0; i < schema->child_count; i++) {
+        BT_TRY_OR_DONE(bt_field_with_float_scalars(
+            schema->children[i], schema->type == BATTEN_TYPE_STRUCT, &children[i], err));
+        is_same &= children[i] == schema->children[i];
+    }
+    if (is_same) *out = batten_schema_retain(schema);
+    status = is_same ? BATTEN_OK
+                     : bt_schema_with_children(schema, children, schema->child_count, out, err);
+done:
+    bt_schemas_free(children, schema->child_count);
+    return status;
+}

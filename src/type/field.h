@@ -30,4 +30,10 @@ batten_status bt_field_with_children(const batten_schema *model, batten_schema *
 batten_status bt_field_retype(const batten_schema *model, const batten_schema *plan,
                               batten_schema **out, batten_error *err);
 
+/* `schema` with each bfloat16 field of a record stored as float32, in which other libraries see the
+ * number rather than its bits. The elements of lists and tensors stay bits, so that they can be
+ * views. `is_in_record` says whether `schema` itself is a field of a record. */
+batten_status bt_field_with_float_scalars(const batten_schema *schema, bool is_in_record,
+                                          batten_schema **out, batten_error *err);
+
 #endif

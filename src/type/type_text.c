@@ -96,8 +96,9 @@ static void append_children(const char *word, const batten_schema *parent, bool 
 
 static void append_value_type(const batten_schema *schema, bt_vec *text) {
     schema = bt_schema_decoded(schema);
-    batten_dtype dtype = bt_scalar_dtype(schema);
+    batten_dtype dtype = bt_value_dtype(schema);
     switch (bt_class_of(schema)) {
+    case BT_CLASS_BOOL:
     case BT_CLASS_NUMBER:
     case BT_CLASS_COMPLEX: append_text(text, batten_dtype_name(dtype)); break;
     case BT_CLASS_STRING: append_text(text, "string"); break;

@@ -12,6 +12,7 @@
 #include "writer/foreign_metadata.h"
 #include "writer/storage_schema.h"
 #include "writer/store.h"
+#include "writer/stored_values.h"
 
 #define LARGE_APPEND (64 * BT_MIB)
 
@@ -22,6 +23,8 @@ struct batten_writer {
     batten_schema *schema;  /* Of the committed rows, or as declared; else NULL. */
     batten_schema *pending; /* The open commit's. NULL until it has rows or a schema. */
     bt_batcher batcher;
+    bt_census census; /* Of the rows that it was given, and of `stored`. */
+    bt_stored_values stored;
     bool has_begun;  /* Between batten_writer_begin() and the commit. */
     bool has_failed; /* A whole file lost rows to a failure, and must not appear. */
 };
@@ -68,6 +71,7 @@ static void roll_back(batten_writer *writer) {
 
 /* How every public call that writes ends. */
 static batten_status conclude(batten_writer *writer, batten_status status, batten_error *err) {
+    bt_stored_values_close(&writer->stored);
     if (status != BATTEN_OK) roll_back(writer);
     return bt_in_file(status, writer->settings.path, err);
 }
@@ -130,7 +134,7 @@ static batten_status make_way_for(batten_writer *writer, const batten_schema *in
     batten_schema *wider = NULL, *revised = NULL, *shaped = NULL;
     batten_status status;
     if (current) {
-        BT_TRY_OR_DONE(bt_schema_widen_for(current, rows, &wider, err));
+        BT_TRY_OR_DONE(bt_schema_widen_for(current, &writer->census, rows, &wider, err));
         BT_TRY_OR_DONE(bt_check_annotations_agree(current, wider, err));
         BT_TRY_OR_DONE(bt_foreign_metadata_revise(current, wider, &revised, err));
         BT_TRY_OR_DONE(bt_storage_schema(&writer->settings, revised, &shaped, err));
@@ -157,7 +161,9 @@ static batten_status add_rows(batten_writer *writer, const batten_array *rows, b
     batten_array *converted;
     BT_TRY(bt_array_cast(rows, writer->pending,
                          writer->settings.declared ? BT_ROUND_FLOATS : BT_EXACT, &converted, err));
-    batten_status status = bt_batcher_add(&writer->batcher, converted, err);
+    batten_status status =
+        writer->settings.declared ? BATTEN_OK : bt_census_add(&writer->census, converted, err);
+    if (status == BATTEN_OK) status = bt_batcher_add(&writer->batcher, converted, err);
     bt_release(converted);
     return status;
 }
@@ -191,8 +197,11 @@ batten_status batten_writer_append(batten_writer *writer, batten_builder *record
     /* Rows that wait for more to fill their batch are copied. Large ones need not wait. */
     bool may_wait = commits_later(writer) && batten_builder_size(records) < LARGE_APPEND;
     batten_array *rows;
-    batten_status status = bt_builder_finish(
-        records, current_schema(writer), writer->settings.declared != NULL, !may_wait, &rows, err);
+    bt_finish_options options = {.schema = current_schema(writer),
+                                 .is_declared = writer->settings.declared != NULL,
+                                 .may_borrow = !may_wait,
+                                 .census = &writer->census};
+    batten_status status = bt_builder_finish_with(records, options, &rows, err);
     if (status == BATTEN_OK) status = check_usable(writer, err);
     if (status == BATTEN_OK) status = add_rows(writer, rows, err);
     if (status == BATTEN_OK && !may_wait) status = bt_batcher_flush(&writer->batcher, err);
@@ -267,11 +276,21 @@ static batten_status commit_schema(batten_writer *writer, batten_error *err) {
     return commit(writer, err);
 }
 
+static batten_status search_stored_rows(void *context, const bt_path *path, bool *found,
+                                        batten_error *err) {
+    batten_writer *writer = context;
+    *found = false;
+    if (is_whole(writer) || writer->store->rows == 0) return BATTEN_OK;
+    return bt_stored_values_search(&writer->stored, path, found, err);
+}
+
 static batten_status start(batten_writer *writer, batten_error *err) {
     bt_settings *settings = &writer->settings;
     BT_TRY(bt_store_open(settings, &writer->store, err));
     writer->batcher = bt_batcher_for(settings->format, settings->batch_rows,
                                      settings->partition_by != NULL, take_batch, writer);
+    writer->stored.settings = settings;
+    writer->census = (bt_census){search_stored_rows, writer};
     if (writer->store->schema) {
         BT_TRY(bt_storage_schema_check_resumed(settings, writer->store->schema, err));
         return follow_store_schema(writer, err);
@@ -330,6 +349,8 @@ void batten_writer_abandon(batten_writer *writer) {
     if (!writer) return;
     if (writer->store && !is_inherited(writer)) writer->store->ops->tidy(writer->store);
     bt_batcher_clear(&writer->batcher);
+    bt_census_free(&writer->census);
+    bt_stored_values_close(&writer->stored);
     bt_release(writer->store);
     bt_release(writer->pending);
     bt_release(writer->schema);

@@ -87,7 +87,7 @@ typedef struct conversion {
 static batten_status widen_and_cast(void *context) {
     const conversion *job = context;
     batten_schema *wider;
-    BT_TRY(bt_schema_widen_for(job->target, job->array, &wider, &test_error));
+    BT_TRY(bt_schema_widen_for(job->target, NULL, job->array, &wider, &test_error));
     batten_array *converted;
     batten_status status = bt_array_cast(job->array, wider, BT_EXACT, &converted, &test_error);
     batten_array_release(converted);

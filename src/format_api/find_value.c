@@ -1,0 +1,70 @@
+#include "format_api/find_value.h"
+
+#include "base/interrupt.h"
+#include "cast/census.h"
+
+/* Each read takes this many times the rows of the one before, up to a limit on its memory. */
+enum { GROWTH = 64, MAX_ROWS = 1 << 18 };
+
+static batten_status search_rows(const bt_reader *reader, const bt_read_request *request,
+                                 const bt_path *path, bool *found, batten_error *err) {
+    BT_TRY(bt_check_interrupt(err));
+    bt_array_list arrays = {0};
+    batten_status status = reader->ops->read(reader, request, &arrays, err);
+    for (size_t i = 0; status == BATTEN_OK && i < arrays.count; i++) {
+        *found |= bt_array_has_value(arrays.items[i], NULL, path);
+    }
+    bt_array_list_free(&arrays);
+    return status;
+}
+
+static batten_status search_column(const bt_reader *reader, size_t column, const bt_path *path,
+                                   bool *found, batten_error *err) {
+    BT_TRY(bt_reader_check_row_count(reader, err));
+    bt_projection projection = {1, &(bt_pick){column}};
+    batten_schema *schema;
+    BT_TRY(bt_project_schema(reader->schema, &projection, &schema, err));
+    bt_row_range range = {0};
+    bt_read_request request = {.projection = &projection,
+                               .schema = schema,
+                               .ranges = &range,
+                               .range_count = 1,
+                               .is_scan = true};
+    batten_status status = BATTEN_OK;
+    int64_t step = 1;
+    /* A field that came late has its values at the end. */
+    for (range.batch = reader->batch_count - 1; range.batch >= 0 && status == BATTEN_OK && !*found;
+         range.batch--) {
+        int64_t rows = bt_reader_batch_rows(reader, range.batch);
+        for (range.start = 0; range.start < rows && status == BATTEN_OK && !*found;
+             range.start += range.count) {
+            range.count = BT_MIN(step, rows - range.start);
+            step = BT_MIN(step * GROWTH, MAX_ROWS);
+            status = search_rows(reader, &request, path, found, err);
+        }
+    }
+    batten_schema_release(schema);
+    return status;
+}
+
+batten_status bt_reader_find_value(const bt_reader *reader, const bt_path *path, bool *found,
+                                   batten_error *err) {
+    *found = false;
+    const bt_path *top = path;
+    while (top && top->parent) top = top->parent;
+    if (!top || !top->name) {
+        *found = bt_reader_rows(reader) > 0;
+        return BATTEN_OK;
+    }
+    size_t column = bt_find_child(reader->schema, top->name, 0);
+    if (column == SIZE_MAX || reader->schema->children[column]->type == BATTEN_TYPE_NULL)
+        return BATTEN_OK;
+    batten_status status = batten_schema_find(reader->schema, top->name, &column, NULL);
+    if (status == BATTEN_OK) status = search_column(reader, column, path, found, err);
+    if (status == BATTEN_NO_MEMORY || status == BATTEN_IO || status == BATTEN_INTERRUPTED)
+        return status;
+    /* A column that cannot be read may well have values. Its fault is reported when it is asked
+     * for. */
+    *found |= status != BATTEN_OK;
+    return BATTEN_OK;
+}

@@ -1,0 +1,30 @@
+#include "writer/stored_values.h"
+
+#include "dataset/fragment.h"
+#include "format_api/find_value.h"
+
+batten_status bt_stored_values_search(void *context, const bt_path *path, bool *found,
+                                      batten_error *err) {
+    bt_stored_values *stored = context;
+    *found = false;
+    if (!stored->dataset) {
+        batten_dataset_options options = {.struct_size = sizeof options,
+                                          .filesystem = stored->settings->filesystem};
+        BT_TRY(batten_dataset_open(stored->settings->path, &options, &stored->dataset, err));
+    }
+    /* A field that came late has its values in the last files. */
+    for (int64_t end = batten_dataset_num_rows(stored->dataset); end > 0 && !*found;) {
+        bt_opened opened = {0};
+        BT_TRY(bt_open_row(stored->dataset, end - 1, &opened, err));
+        batten_status status = bt_reader_find_value(opened.reader, path, found, err);
+        end = opened.rows.start;
+        bt_opened_release(&opened);
+        BT_TRY(status);
+    }
+    return BATTEN_OK;
+}
+
+void bt_stored_values_close(bt_stored_values *stored) {
+    batten_dataset_release(stored->dataset);
+    stored->dataset = NULL;
+}

@@ -1,0 +1,21 @@
+/* Searching a writer's committed rows for a value of one field, on behalf of a census
+ * (cast/census.h). */
+#ifndef BT_WRITER_STORED_VALUES_H
+#define BT_WRITER_STORED_VALUES_H
+
+#include "batten/dataset.h"
+#include "writer/settings.h"
+
+/* Starts with only `settings` set. The rows are those that are committed when it is first used. */
+typedef struct bt_stored_values {
+    const bt_settings *settings;
+    batten_dataset *dataset;
+} bt_stored_values;
+
+/* A bt_value_search, whose context is a bt_stored_values. */
+batten_status bt_stored_values_search(void *context, const bt_path *path, bool *found,
+                                      batten_error *err);
+/* Closes what it opened. It may be used again, for the rows that are committed then. */
+void bt_stored_values_close(bt_stored_values *stored);
+
+#endif
