@@ -12,10 +12,11 @@ static void report_committed(const feed *source, const char *path, int64_t befor
         text_add(&message, "nothing was committed");
     } else {
         text_add(&message, "committed the input's first ");
-        const char *noun = source->json ? "record" : "row";
+        const char *noun = feed_is_json(source) ? "record" : "row";
         if (source->rows == 1) text_add(&message, noun);
         if (source->rows > 1) text_add_count(&message, source->rows, noun);
-        if (source->json) text_format(&message, " (through line %lld)", (long long)source->line);
+        if (feed_is_json(source))
+            text_format(&message, " (through line %lld)", (long long)source->line);
         /* In a folder, other writers' rows may lie between them. */
         if (after - before == source->rows && source->rows == 1)
             text_format(&message, " as row %lld", (long long)before);
@@ -39,8 +40,8 @@ static void report_appended(const feed *source, const char *path, int64_t after)
 }
 
 /* What arrives over time is committed as it comes. A whole file is one commit. */
-static batten_status commit_all(feed *source, batten_writer *writer, input_kind kind) {
-    if (kind == INPUT_JSON || kind == INPUT_STREAM) return feed_into(source, writer);
+static batten_status commit_all(feed *source, batten_writer *writer) {
+    if (source->from && source->from->type <= BATTEN_FILE_JSON) return feed_into(source, writer);
     batten_status status = batten_writer_begin(writer, &error);
     if (status == BATTEN_OK) status = feed_into(source, writer);
     if (status == BATTEN_OK) status = batten_writer_commit(writer, &error);
@@ -76,7 +77,7 @@ int run_append(const arguments *given) {
     }
 
     int64_t before = batten_writer_num_rows(writer);
-    batten_status status = commit_all(&source, writer, from.kind);
+    batten_status status = commit_all(&source, writer);
     int64_t after = batten_writer_num_rows(writer);
     if (status != BATTEN_OK) report_error();
     /* Only after a failed sync does a writer refuse more work. */

@@ -17,7 +17,7 @@ static const char label[] = "converting";
 
 typedef struct target {
     const char *path;
-    target_format format;
+    batten_file_type format;
     bool is_folder;
     bool is_piped; /* It is standard output, which a device or a named pipe has become. */
 } target;
@@ -25,16 +25,16 @@ typedef struct target {
 static void check_flags(const arguments *given, const target *to) {
     const char *compression = flag_text(given, FLAG_COMPRESSION);
     bool is_plain = !compression || !strcmp(compression, "auto") || !strcmp(compression, "none");
-    if (to->format == TARGET_UNKNOWN)
+    if (to->format == BATTEN_FILE_UNKNOWN)
         usage_error(
             "'%s' does not tell a format: end it in .parquet, .arrow, .arrows, .jsonl, .npy, "
             ".npz or /, or give --format",
             to->path);
-    if (to->format <= TARGET_ARROW_STREAM) return;
+    if (to->format <= BATTEN_FILE_ARROW_STREAM) return;
     if (to->is_folder) usage_error("a folder holds only Parquet or Arrow files");
-    if (to->format == TARGET_NPZ && !is_plain && strcmp(compression, "gzip") != 0)
+    if (to->format == BATTEN_FILE_NPZ && !is_plain && strcmp(compression, "gzip") != 0)
         usage_error("an .npz file takes --compression gzip or none");
-    if (to->format != TARGET_NPZ && !is_plain) usage_error("this format has no compression");
+    if (to->format != BATTEN_FILE_NPZ && !is_plain) usage_error("this format has no compression");
 }
 
 static target find_target(const arguments *given) {
@@ -44,13 +44,13 @@ static target find_target(const arguments *given) {
     target to = {path, format_of_target(given, path)};
     to.is_folder = exists ? S_ISDIR(info.st_mode) : *path && path[strlen(path) - 1] == '/';
     to.is_piped = is_standard || (exists && !to.is_folder && !S_ISREG(info.st_mode));
-    if (to.is_folder && !has_flag(given, FLAG_FORMAT)) to.format = TARGET_PARQUET;
-    if (to.is_piped && to.format == TARGET_UNKNOWN) to.format = TARGET_ARROW_STREAM;
+    if (to.is_folder && !has_flag(given, FLAG_FORMAT)) to.format = BATTEN_FILE_PARQUET;
+    if (to.is_piped && to.format == BATTEN_FILE_UNKNOWN) to.format = BATTEN_FILE_ARROW_STREAM;
     check_flags(given, &to);
 
     if (to.is_piped && !is_standard && !freopen(path, "wb", stdout))
         fail("%s: %s", path, strerror(errno));
-    if (to.is_piped && to.format != TARGET_JSON && isatty(STDOUT_FILENO))
+    if (to.is_piped && to.format != BATTEN_FILE_JSON && isatty(STDOUT_FILENO))
         usage_error("this format is not for a terminal: redirect it, or use 'batten cat'");
     if (exists && !to.is_piped && !to.is_folder && !has_flag(given, FLAG_FORCE))
         fail("%s exists; --force replaces it", path);
@@ -105,7 +105,7 @@ static void write_numpy(const arguments *given, const batten_dataset *dataset,
     batten_npy_options options = {.struct_size = sizeof options,
                                   .progress = show_progress,
                                   .progress_context = (void *)label,
-                                  .as_archive = to->format == TARGET_NPZ,
+                                  .as_archive = to->format == BATTEN_FILE_NPZ,
                                   .deflate = compression && strcmp(compression, "gzip") == 0,
                                   .no_sync = to->is_piped || has_flag(given, FLAG_NO_SYNC),
                                   .no_overwrite = !has_flag(given, FLAG_FORCE)};
@@ -120,9 +120,9 @@ static int64_t write_selected(const arguments *given, const char *path, const ta
     selection chosen;
     select_from(given, dataset, &chosen);
     int64_t rows = chosen.filter ? -1 : chosen.rows.stop - chosen.rows.start;
-    if (to->format == TARGET_JSON) {
+    if (to->format == BATTEN_FILE_JSON) {
         rows = write_json(given, dataset, &chosen, to);
-    } else if (to->format > TARGET_JSON) {
+    } else if (to->format > BATTEN_FILE_JSON) {
         write_numpy(given, dataset, &chosen, to);
     } else {
         feed source;
@@ -147,10 +147,10 @@ static int64_t copy_dataset(const arguments *given, const char *path, const targ
 }
 
 static int64_t convert(const arguments *given, input *from, const target *to) {
-    if (has_flag(given, FLAG_LIKE) && from->kind != INPUT_JSON)
+    if (has_flag(given, FLAG_LIKE) && from->type != BATTEN_FILE_JSON)
         usage_error("--like is for a source of JSON, which has no schema of its own");
-    bool is_plain_copy = to->format <= TARGET_ARROW_STREAM && !has_selection(given);
-    if (from->kind == INPUT_DATASET) {
+    bool is_plain_copy = to->format <= BATTEN_FILE_ARROW_STREAM && !has_selection(given);
+    if (input_is_dataset(from)) {
         is_plain_copy = is_plain_copy && !to->is_piped && !has_flag(given, FLAG_INT96);
         return (is_plain_copy ? copy_dataset : write_selected)(given, input_path(from), to);
     }

@@ -2,18 +2,14 @@
 #ifndef CLI_FEED_H
 #define CLI_FEED_H
 
-#include "batten/json.h"
 #include "files.h"
 
-/* Must not move while it is open. */
 typedef struct feed {
-    input *from;
-    const char *label;     /* For the progress bar. */
-    batten_schema *schema; /* Of the rows; for JSON, what --like names, or NULL. */
-    struct ArrowArrayStream stream;
-    batten_json_reader *json; /* If this is set, `stream` is not. */
-    int64_t total_rows;       /* 0 where it is not known. */
-    int64_t rows, line;       /* What the writer has taken, and the line of JSON it ends on. */
+    input *from; /* NULL for a dataset that was open already. */
+    batten_input *reader;
+    const char *label;           /* For the progress bar. */
+    const batten_schema *schema; /* Of the rows; for JSON, what --like names, or NULL. */
+    int64_t rows, line;          /* What the writer has taken, and the line of JSON it ends on. */
 } feed;
 
 /* A failure ends the program. A NumPy file from a pipe is first read whole. */
@@ -24,6 +20,7 @@ void feed_open_dataset(const batten_dataset *dataset, const batten_selection *se
 
 /* Appends rows as they arrive, until the input ends, fails or is interrupted; `error` says why. */
 batten_status feed_into(feed *source, batten_writer *writer);
+bool feed_is_json(const feed *source);
 void feed_end(feed *source);
 
 /* Opens the program's one writer. If the program ends before close_writer(), a whole file is given

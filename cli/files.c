@@ -6,13 +6,18 @@
 #include <poll.h>
 #include <stdio.h>
 #include <stdlib.h>
-#include <strings.h>
 #include <sys/stat.h>
 #include <unistd.h>
 
 #include "console.h"
 
-enum { MAGIC_SIZE = 8, COPY_SIZE = 1 << 20, SIGNAL_CHECK_MS = 200, MAX_THREADS = 4096 };
+enum {
+    MAGIC_SIZE = 8,
+    COPY_SIZE = 1 << 20,
+    LARGEST_PIPE = 1 << 20,
+    SIGNAL_CHECK_MS = 200,
+    MAX_THREADS = 4096
+};
 
 /* Temporary files. */
 
@@ -62,31 +67,8 @@ bool is_standard_stream(const char *operand) {
     return strcmp(operand, "-") == 0;
 }
 
-static bool has_ending(const char *path, const char *ending) {
-    const char *dot = strrchr(path, '.');
-    return dot && strcasecmp(dot, ending) == 0;
-}
-
-static target_format format_of_name(const char *path) {
-    static const struct {
-        const char *ending;
-        target_format format;
-    } endings[] = {{".parquet", TARGET_PARQUET},
-                   {".pq", TARGET_PARQUET},
-                   {".arrow", TARGET_ARROW},
-                   {".feather", TARGET_ARROW},
-                   {".jsonl", TARGET_JSON},
-                   {".ndjson", TARGET_JSON},
-                   {".arrows", TARGET_ARROW_STREAM},
-                   {".json", TARGET_JSON},
-                   {".npy", TARGET_NPY},
-                   {".npz", TARGET_NPZ}};
-    for (size_t i = 0; i < COUNT_OF(endings); i++)
-        if (has_ending(path, endings[i].ending)) return endings[i].format;
-    return TARGET_UNKNOWN;
-}
-
-bool input_is_ready(const input *from, int milliseconds) {
+bool input_is_ready(void *context, int milliseconds) {
+    const input *from = context;
     struct pollfd wanted = {.fd = from->descriptor, .events = POLLIN};
     return from->done < from->start_size || poll(&wanted, 1, milliseconds) > 0;
 }
@@ -111,6 +93,10 @@ int input_read(void *context, void *into, size_t size, size_t *done) {
     input *from = context;
     int failure = 0;
     *done = 0;
+    /* After a signal, what the pipe still holds is taken too: its writer believes that to be
+     * logged. A writer that goes on must not keep this program alive, though. */
+    if (!was_interrupted()) from->done_before_signal = from->done;
+    if (from->done - from->done_before_signal > LARGEST_PIPE) return ECANCELED;
     if (from->done < from->start_size) {
         *done = SMALLER(size, from->start_size - from->done);
         memcpy(into, from->start + from->done, *done);
@@ -127,42 +113,27 @@ static _Noreturn void fail_to_read(const input *from, int failure) {
     fail("%s: %s", from->name, strerror(failure));
 }
 
-static bool starts_with(const input *from, const char *magic) {
-    return from->start_size >= strlen(magic) && memcmp(from->start, magic, strlen(magic)) == 0;
+static batten_file_type type_so_far(const input *from, const char *path) {
+    return batten_file_type_of_start((batten_bytes){from->start, from->start_size}, path);
 }
 
-/* The first byte that is no space, and no part of a byte-order mark or a wide character; or 0. */
-static uint8_t first_mark(const input *from) {
-    for (size_t i = 0; i < from->start_size; i++)
-        if (!strchr(" \t\r\n\x1E\xEF\xBB\xBF\xFE\xFF", from->start[i])) return from->start[i];
-    return 0;
-}
-
-static input_kind kind_of(const input *from) {
-    if (starts_with(from, "\xFF\xFF\xFF\xFF")) return from->path ? INPUT_DATASET : INPUT_STREAM;
-    if (starts_with(from, "\x93NUMPY") || starts_with(from, "PK\3\4") ||
-        starts_with(from, "PK\5\6"))
-        return INPUT_NUMPY;
-    if (starts_with(from, "PAR1") || starts_with(from, "ARROW1")) return INPUT_DATASET;
-    if (first_mark(from) == '{' || first_mark(from) == '[') return INPUT_JSON;
-    /* Other text that is meant to be JSON gets a message with its line. */
-    bool is_text = first_mark(from) == 0 || !memchr(from->start, 0, from->start_size);
-    return is_text && (!from->path || format_of_name(from->path) == TARGET_JSON) ? INPUT_JSON
-                                                                                 : INPUT_DATASET;
+bool input_is_dataset(const input *from) {
+    return from->type <= (from->path ? BATTEN_FILE_ARROW_STREAM : BATTEN_FILE_ARROW);
 }
 
 void input_open(const char *operand, input *out) {
     struct stat info;
     *out = (input){.name = "standard input", .descriptor = STDIN_FILENO};
     if (!is_standard_stream(operand)) {
-        *out = (input){.path = operand, .name = operand, .kind = INPUT_DATASET, .descriptor = -1};
+        *out = (input){.path = operand, .name = operand, .descriptor = -1};
         if (stat(operand, &info) != 0 || S_ISDIR(info.st_mode)) return; /* It may be a glob. */
         if (!S_ISREG(info.st_mode)) out->path = NULL;
         out->descriptor = open(operand, O_RDONLY | O_CLOEXEC);
     }
     if (out->descriptor < 0 || fstat(out->descriptor, &info) != 0) fail_to_read(out, errno);
     if (S_ISREG(info.st_mode)) out->size = (uint64_t)info.st_size;
-    while (!out->has_ended && out->start_size < MAGIC_SIZE && first_mark(out) != '{') {
+    while (!out->has_ended && out->start_size < MAGIC_SIZE &&
+           type_so_far(out, "") != BATTEN_FILE_JSON) {
         size_t count = 0;
         int failure = read_descriptor(out, out->start + out->start_size,
                                       sizeof out->start - out->start_size, &count);
@@ -170,7 +141,7 @@ void input_open(const char *operand, input *out) {
         out->start_size += count;
         out->has_ended = count == 0;
     }
-    out->kind = kind_of(out);
+    out->type = type_so_far(out, out->path);
 }
 
 const char *input_path(input *from) {
@@ -203,7 +174,8 @@ batten_dataset_options reading_options(const arguments *given) {
 static bool is_convertible(const char *path) {
     input file;
     input_open(path, &file);
-    return file.kind == INPUT_JSON || starts_with(&file, "\x93NUMPY") || has_ending(path, ".npz");
+    return file.type == BATTEN_FILE_JSON || file.type == BATTEN_FILE_NPY ||
+           batten_file_type_of_name(path) == BATTEN_FILE_NPZ;
 }
 
 static batten_dataset *open_paths(const char *const *paths, size_t count,
@@ -251,9 +223,9 @@ batten_dataset *open_operands(const arguments *given) {
 
 /* Targets. */
 
-target_format format_of_target(const arguments *given, const char *path) {
-    return has_flag(given, FLAG_FORMAT) ? (target_format)(flag_choice(given, FLAG_FORMAT) + 1)
-                                        : format_of_name(path);
+batten_file_type format_of_target(const arguments *given, const char *path) {
+    return has_flag(given, FLAG_FORMAT) ? (batten_file_type)(flag_choice(given, FLAG_FORMAT) + 1)
+                                        : batten_file_type_of_name(path);
 }
 
 static void show_warning(void *context, const char *message) {
@@ -262,7 +234,7 @@ static void show_warning(void *context, const char *message) {
 }
 
 batten_writer_options writing_options(const arguments *given, const char *path) {
-    if (format_of_target(given, path) > TARGET_ARROW_STREAM)
+    if (format_of_target(given, path) > BATTEN_FILE_ARROW_STREAM)
         usage_error("%s writes only Parquet and Arrow; convert makes other formats",
                     given->command->name);
     return (batten_writer_options){

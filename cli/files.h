@@ -4,36 +4,33 @@
 #define CLI_FILES_H
 
 #include "batten/dataset.h"
+#include "batten/input.h"
 #include "batten/maintain.h"
 #include "batten/writer.h"
 #include "commands.h"
 
-typedef enum input_kind {
-    INPUT_DATASET, /* Whatever batten_dataset_open() takes, or can say most about. */
-    INPUT_STREAM,  /* An Arrow stream in a pipe. */
-    INPUT_JSON,
-    INPUT_NUMPY
-} input_kind;
-
 typedef struct input {
-    const char *path; /* NULL for a pipe, until input_path() keeps its content. */
-    const char *name; /* For messages. */
-    input_kind kind;
+    const char *path;      /* NULL for a pipe, until input_path() keeps its content. */
+    const char *name;      /* For messages. */
+    batten_file_type type; /* Unknown for a folder or a pattern too. */
     int descriptor;
     uint64_t size, done; /* In bytes. The size of a pipe is 0. */
-    uint8_t start[4096]; /* Read to tell the kind, and given again by input_read(). */
+    uint8_t start[4096]; /* Read to tell the type, and given again by input_read(). */
     size_t start_size;
+    uint64_t done_before_signal;
     bool has_ended;
 } input;
 
 bool is_standard_stream(const char *operand);
 
-/* Opens a path, or standard input for "-", and reads no more than it needs to tell the kind. */
+/* Opens a path, or standard input for "-", and reads no more than it needs to tell the type. */
 void input_open(const char *operand, input *out);
+/* Whether it is for batten_dataset_open(), which either takes it or can say most about it. */
+bool input_is_dataset(const input *from);
 /* A batten_stream_input, whose context is the input. */
 int input_read(void *context, void *into, size_t size, size_t *done);
 /* Whether input_read() would return within this time. */
-bool input_is_ready(const input *from, int milliseconds);
+bool input_is_ready(void *context, int milliseconds);
 /* The input's path. The rest of a pipe is first copied to a temporary file. */
 const char *input_path(input *from);
 /* The same for an operand that must be a Parquet or Arrow file, or a folder. */
@@ -50,18 +47,8 @@ batten_dataset *open_to_copy(const arguments *given, const char *path);
 /* All the operands, any of which may be a pipe, as one dataset. */
 batten_dataset *open_operands(const arguments *given);
 
-/* The choices of --format, and of a target's ending. */
-typedef enum target_format {
-    TARGET_UNKNOWN = BATTEN_FORMAT_AUTO,
-    TARGET_PARQUET = BATTEN_FORMAT_PARQUET,
-    TARGET_ARROW = BATTEN_FORMAT_ARROW,
-    TARGET_ARROW_STREAM = BATTEN_FORMAT_ARROW_STREAM,
-    TARGET_JSON,
-    TARGET_NPY,
-    TARGET_NPZ
-} target_format;
-
-target_format format_of_target(const arguments *given, const char *path);
+/* By --format, or else by the path's ending. */
+batten_file_type format_of_target(const arguments *given, const char *path);
 /* For a target that must be Parquet or Arrow. The options have no schema. */
 batten_writer_options writing_options(const arguments *given, const char *path);
 /* `label` is for the progress bar. */

@@ -6,8 +6,6 @@
 #include "batten/types.h"
 #include "console.h"
 
-enum { MAX_NAMES_LISTED = 30 };
-
 /* Leaves. */
 
 typedef struct leaf_list {
@@ -61,56 +59,33 @@ void leaves_free(leaf *leaves, size_t count) {
 
 /* Names. */
 
-/* Fills `names` and returns the path's depth, or else 0. A whole name wins over a nested field. */
-static size_t resolve(const batten_schema *record, const char *name, const char **names) {
-    size_t count = batten_schema_num_children(record);
-    for (size_t i = 0; i < count; i++) {
-        names[0] = batten_schema_name(batten_schema_child(record, i));
-        if (strcmp(name, names[0]) == 0) return 1;
-    }
-    for (size_t i = 0; i < count; i++) {
-        const batten_schema *field = batten_schema_child(record, i);
-        size_t size = strlen(names[0] = batten_schema_name(field));
-        if (strncmp(name, names[0], size) != 0 || name[size] != '.') continue;
-        while (batten_schema_kind(field) == BATTEN_KIND_LIST) field = batten_schema_child(field, 0);
-        if (batten_schema_type(field) != BATTEN_TYPE_STRUCT) continue;
-        size_t depth = resolve(field, name + size + 1, names + 1);
-        if (depth > 0) return depth + 1;
-    }
-    return 0;
-}
-
-static _Noreturn void fail_to_find(const batten_schema *schema, const char *name) {
-    size_t count;
-    leaf *leaves = list_leaves(schema, &count);
-    text known = {0};
-    for (size_t i = 0; i < SMALLER(count, MAX_NAMES_LISTED); i++)
-        text_format(&known, "%s%s", i > 0 ? ", " : "", leaves[i].title);
-    if (count > MAX_NAMES_LISTED) text_format(&known, " and %zu more", count - MAX_NAMES_LISTED);
-    fail("no column is called '%s'; there are: %s", name, count ? known.data : "none");
-}
-
-batten_field_path find_field(selection *chosen, const batten_schema *schema, const char *name) {
+static bool is_field(const batten_schema *schema, const char *name) {
     const char *names[BATTEN_MAX_DEPTH];
-    size_t depth = resolve(schema, name, names);
-    if (depth == 0) fail_to_find(schema, name);
-    const char **kept = memcpy(allocate(depth, sizeof *names), names, depth * sizeof *names);
-    chosen->paths = with_one_more(chosen->paths, chosen->path_count, sizeof kept);
-    chosen->paths[chosen->path_count++] = kept;
-    return (batten_field_path){kept, depth};
+    batten_field_path path;
+    return batten_field_path_find(schema, name, names, &path, NULL) == BATTEN_OK;
+}
+
+/* The path is lent for as long as `chosen` lives. */
+static batten_field_path find_field(selection *chosen, const batten_schema *schema,
+                                    const char *name) {
+    const char **names = allocate(BATTEN_MAX_DEPTH, sizeof *names);
+    chosen->paths = with_one_more(chosen->paths, chosen->path_count, sizeof names);
+    chosen->paths[chosen->path_count++] = names;
+    batten_field_path path;
+    check(batten_field_path_find(schema, name, names, &path, &error));
+    return path;
 }
 
 /* Commas separate names, unless the whole list is a name. */
 static void add_columns(selection *chosen, const batten_schema *schema, const char *list) {
-    const char *names[BATTEN_MAX_DEPTH];
-    const char *separators = resolve(schema, list, names) > 0 ? "" : ",";
+    const char *separators = is_field(schema, list) ? "" : ",";
     for (bool has_more = true; has_more; list++) {
         text name = {0};
         text_add_bytes(&name, list, strcspn(list, separators));
         list += name.size;
         has_more = *list != '\0';
         const char *typed = string_of(&name);
-        if (resolve(schema, typed, names) == 0) typed += strspn(typed, " ");
+        if (!is_field(schema, typed)) typed += strspn(typed, " ");
         size_t count = chosen->wanted.column_count++;
         chosen->columns = with_one_more(chosen->columns, count, sizeof *chosen->columns);
         chosen->columns[count] = find_field(chosen, schema, typed);
@@ -166,8 +141,12 @@ void select_from(const arguments *given, const batten_dataset *dataset, selectio
     for (size_t i = 0; i < given->flags[FLAG_COLUMNS].count; i++)
         add_columns(out, schema, given->flags[FLAG_COLUMNS].values[i]);
     out->wanted.columns = out->columns;
-    if (has_flag(given, FLAG_WHERE))
-        out->wanted.filter = out->filter = parse_filter(given, schema, out);
+    if (!has_flag(given, FLAG_WHERE)) return;
+    batten_status status = batten_filter_parse(
+        given->flags[FLAG_WHERE].values, given->flags[FLAG_WHERE].count, &out->filter, &error);
+    if (status == BATTEN_INVALID) usage_error("%s", error.message);
+    check(status);
+    out->wanted.filter = out->filter;
 }
 
 void selection_end(selection *chosen) {

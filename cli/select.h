@@ -36,11 +36,4 @@ typedef struct leaf {
 leaf *list_leaves(const batten_schema *schema, size_t *count);
 void leaves_free(leaf *leaves, size_t count);
 
-/* Finds a field by its name, with dots before nested ones. Names may hold dots themselves. The
- * path is lent for as long as `chosen` lives. */
-batten_field_path find_field(selection *chosen, const batten_schema *schema, const char *name);
-
-/* The filter of all --where flags together. */
-batten_filter *parse_filter(const arguments *given, const batten_schema *schema, selection *chosen);
-
 #endif

@@ -37,7 +37,6 @@ set(batten_system_libraries
     libdeflate.h:deflate:libdeflate-dev
     xxhash.h:xxhash:libxxhash-dev
     openssl/evp.h:crypto:libssl-dev
-    json-c/json.h:json-c:libjson-c-dev
     zip.h:zip:libzip-dev)
 
 find_package(Threads REQUIRED)

@@ -15,7 +15,7 @@ from pathlib import Path
 LAYERS = [
     *("base", "io", "codec", "type", "scalar", "array", "tensor", "cast", "ragged", "builder"),
     *("filter", "format_api", "json", "ipc", "parquet", "format", "wire", "commit", "dataset"),
-    *("handle", "npy", "writer", "maintain"),
+    *("handle", "npy", "input", "writer", "maintain"),
 ]
 # Their subfolders, in the same sense.
 SUBLAYERS = {

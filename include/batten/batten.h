@@ -11,6 +11,7 @@
 #include "batten/dataset.h"
 #include "batten/filesystem.h"
 #include "batten/filter.h"
+#include "batten/input.h"
 #include "batten/json.h"
 #include "batten/maintain.h"
 #include "batten/npy.h"

@@ -3,7 +3,8 @@
  * Values compare exactly, whatever their types: integers, floats and decimals with each other;
  * dates and timestamps, times of day, and durations across units; text and bytes, byte by byte.
  * Any other pairing, or a timestamp with a zone against one without, is BATTEN_SCHEMA when the
- * filter is used. A field is null where a struct above it is.
+ * filter is used. A field of any type can be tested for null, with BATTEN_IN or BATTEN_NOT_IN. It
+ * is null where a struct above it is. With any other comparison, a null operand keeps no row.
  *
  *     value   == < <= > >=   !=      in                   not in
  *     null    no             no      if null is listed    unless null is listed
@@ -21,6 +22,13 @@ typedef struct batten_field_path {
     const char *const *names;
     size_t depth;
 } batten_field_path;
+
+/* Finds a field of a struct by a name with dots before nested ones, such as "muon.pt". A field that
+ * has the whole name wins. `*out` points to `names`, which are lent by `schema`. BATTEN_NOT_FOUND
+ * lists the fields that there are. A filter looks up each path of one name in this way. */
+BATTEN_API batten_status batten_field_path_find(const batten_schema *schema, const char *name,
+                                                const char *names[BATTEN_MAX_DEPTH],
+                                                batten_field_path *out, batten_error *err);
 
 typedef enum batten_comparison {
     BATTEN_EQUAL = 0,
@@ -56,5 +64,12 @@ BATTEN_API batten_status batten_filter_add_text(batten_filter *filter, batten_fi
 
 /* Makes the next condition start a new group. */
 BATTEN_API void batten_filter_or(batten_filter *filter);
+
+/* A filter that keeps the rows which pass all of `count` expressions, such as
+ * "loss < 0.1 and cam is not null or split in (val, test)". docs/reading.md gives the language, and
+ * its values are read as batten_filter_add_text() reads them. BATTEN_INVALID says where an
+ * expression goes wrong. */
+BATTEN_API batten_status batten_filter_parse(const char *const *expressions, size_t count,
+                                             batten_filter **out, batten_error *err);
 
 #endif

@@ -87,7 +87,8 @@ BATTEN_API batten_status batten_compact(const char *path, const batten_maintain_
                                         batten_report **report, batten_error *err);
 
 /* Copies a snapshot of `source`, which is anything that batten_dataset_open() takes and may have a
- * writer at work, to `target`: a file, or a new folder if the path ends in '/'. Checksums are
+ * writer at work, to `target`: a file, or a new folder if the path ends in '/'. The source may also
+ * be JSON Lines or a NumPy file, as batten_input_open() reads them. Checksums are
  * checked on the way. The target's rows appear all at once, or not at all. */
 BATTEN_API batten_status batten_convert(const char *source, const char *target,
                                         const batten_maintain_options *options,

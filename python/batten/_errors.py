@@ -28,6 +28,10 @@ class UnsupportedError(Error):
     """The data is valid, but beyond what Batten or the format can do."""
 
 
+class OtherFormatError(UnsupportedError, CorruptError):
+    """A sound file of another format. Programs may still expect a `CorruptError` for one."""
+
+
 class SchemaError(Error):
     """A value or a type does not fit the schema. Nothing was written."""
 
@@ -105,6 +109,8 @@ def message_of(raw: bytes) -> str:
 
 def error_of(status: int, code: int, message: bytes, path: bytes | None) -> Exception:
     """The exception for a batten_error. `path` is what the call was given, if anything."""
+    if status == Status.CORRUPT and code == errno.ENOTSUP:
+        return OtherFormatError(message_of(message))
     if status != Status.IO:
         return _CLASSES.get(status, Error)(message_of(message))
     filename, cause = _split_filename(message, path)

@@ -12,12 +12,12 @@ import numpy as np
 from . import _arrays, _core
 from ._builder import array_of
 from ._enums import COMPARISONS, choose
-from ._errors import SchemaError
+from ._errors import SchemaError, warn
 
 FieldPath: TypeAlias = str | tuple[str, ...]
 Columns: TypeAlias = Iterable[FieldPath]
 Condition: TypeAlias = tuple[FieldPath, str, Any]
-Filters: TypeAlias = Sequence[Condition] | Sequence[Sequence[Condition]]
+Filters: TypeAlias = str | Sequence[Condition] | Sequence[Sequence[Condition]]
 RowNumbers: TypeAlias = "Iterable[int] | _arrays.Array"
 
 
@@ -84,7 +84,9 @@ def _is_condition(item: Any) -> bool:
 
 
 def _filter_of(filters: Any) -> _core.FilterHandle | None:
-    usage = "filters are a list of (column, operator, value), or a list of such lists"
+    usage = "filters are a list of (column, operator, value), a list of such lists, or text"
+    if isinstance(filters, str):
+        return _core.filter_parse(filters)
     if not isinstance(filters, list | tuple):
         raise TypeError(usage)
     if not filters:
@@ -105,6 +107,11 @@ def _add_condition(
 ) -> None:
     comparison = choose("a filter's operator", operator, COMPARISONS)
     if operator not in ("in", "not in"):
+        if operand is None:
+            warn(
+                f"the filter {(column, operator, None)} keeps no row, since nothing compares with "
+                f"null; write {(column, 'in', [None])} or {(column, 'not in', [None])}"
+            )
         operand = [operand]
     elif isinstance(operand, str | bytes) or not isinstance(operand, Iterable):
         raise TypeError(f"{operator!r} takes a list or a set of values, not {operand!r}")

@@ -83,6 +83,15 @@ EXT_FUNCTION(filter_new) {
     return ext_result(status, &err, EXT_FILTER, filter);
 }
 
+EXT_FUNCTION(filter_parse) {
+    const char *expression;
+    if (!PyArg_ParseTuple(args, "s", &expression)) return NULL;
+    batten_filter *filter = NULL;
+    batten_error err;
+    batten_status status = batten_filter_parse(&expression, 1, &filter, &err);
+    return ext_result(status, &err, EXT_FILTER, filter);
+}
+
 EXT_FUNCTION(filter_add) {
     batten_filter *filter;
     PyObject *path, *operand_tuple;
@@ -115,6 +124,7 @@ EXT_FUNCTION(filter_or) {
 
 PyMethodDef ext_selection_functions[] = {
     EXT_ENTRY(filter_new),
+    EXT_ENTRY(filter_parse),
     EXT_ENTRY(filter_add),
     EXT_ENTRY(filter_or),
     {0},

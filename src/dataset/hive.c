@@ -18,7 +18,7 @@
 enum { FIRST_YEAR = 1900, MAX_YEAR = 9999, MAX_POSITION_DIGITS = 9 };
 
 static bool is_instant(const batten_schema *type) {
-    return bt_family_of(type) == BT_FAMILY_INSTANT;
+    return bt_comparison_class(type) == BT_CLASS_TIMESTAMP;
 }
 
 bool bt_hive_can_partition_by(const batten_schema *type) {

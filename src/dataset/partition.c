@@ -3,7 +3,7 @@
 #include "batten/builder.h"
 #include "dataset/hive.h"
 #include "dataset/names.h"
-#include "filter/filter.h"
+#include "filter/operand.h"
 
 /* A walk over the partitions of one path. Starts as {location}; the caller frees `key` and `value`.
  */

@@ -1,35 +1,6 @@
-/* Judging rows, and statistics of rows, by a bound filter. */
+#include "filter/match.h"
+
 #include <math.h>
-
-#include "filter/filter.h"
-
-static int order_integers(const void *a, const void *b) {
-    const uint64_t *left = ((const bt_key *)a)->integer.words;
-    const uint64_t *right = ((const bt_key *)b)->integer.words;
-    if (left[3] != right[3]) return (int64_t)left[3] < (int64_t)right[3] ? -1 : 1;
-    for (int i = 2; i >= 0; i--) {
-        if (left[i] != right[i]) return left[i] < right[i] ? -1 : 1;
-    }
-    return 0;
-}
-
-static int order_reals(const void *a, const void *b) {
-    double left = ((const bt_key *)a)->real, right = ((const bt_key *)b)->real;
-    return (left > right) - (left < right);
-}
-
-static int order_bytes(const void *a, const void *b) {
-    batten_bytes left = ((const bt_key *)a)->bytes, right = ((const bt_key *)b)->bytes;
-    size_t common = BT_MIN(left.size, right.size);
-    int order = common > 0 ? memcmp(left.data, right.data, common) : 0;
-    return order != 0 ? order : (left.size > right.size) - (left.size < right.size);
-}
-
-bt_key_order bt_key_order_of(bt_key_kind kind) {
-    return kind == BT_KEY_INTEGER ? order_integers
-           : kind == BT_KEY_REAL  ? order_reals
-                                  : order_bytes;
-}
 
 typedef enum value_state { IS_ORDERED, IS_NULL, IS_NAN } value_state;
 
@@ -38,35 +9,11 @@ static value_state load_key(bt_key_kind kind, const batten_array *values, int64_
     values = bt_array_resolve(values, &index);
     if (bt_array_is_null(values, index)) return IS_NULL;
     switch (kind) {
+    case BT_KEY_NONE: *out = (bt_key){0}; return IS_ORDERED;
     case BT_KEY_INTEGER: out->integer = bt_wide_at(values, index); return IS_ORDERED;
     case BT_KEY_BYTES: out->bytes = bt_array_bytes_at(values, index); return IS_ORDERED;
     default: out->real = bt_real_at(values, index); return isnan(out->real) ? IS_NAN : IS_ORDERED;
     }
-}
-
-/* The first of the test's keys that is not below `value`, or NULL. */
-static const bt_key *first_key_from(const bt_test *test, const bt_key *value) {
-    bt_key_order order = bt_key_order_of(test->kind);
-    size_t low = 0, high = test->key_count;
-    while (low < high) {
-        size_t middle = low + (high - low) / 2;
-        if (order(&test->keys[middle], value) < 0) {
-            low = middle + 1;
-        } else {
-            high = middle;
-        }
-    }
-    return low < test->key_count ? &test->keys[low] : NULL;
-}
-
-static bool key_passes(const bt_test *test, const bt_key *value) {
-    bt_key_order order = bt_key_order_of(test->kind);
-    if (test->relation != BT_AMONG) {
-        int place = order(value, test->keys);
-        return (test->relation == BT_BELOW ? place < 0 : place <= 0) != test->is_negated;
-    }
-    const bt_key *key = test->key_count == 1 ? test->keys : first_key_from(test, value);
-    return (key && order(key, value) == 0) != test->is_negated;
 }
 
 bool bt_test_passes(const bt_test *test, const batten_array *values, int64_t index) {
@@ -74,7 +21,7 @@ bool bt_test_passes(const bt_test *test, const batten_array *values, int64_t ind
     switch (load_key(test->kind, values, index, &value)) {
     case IS_NULL: return test->keeps_null;
     case IS_NAN: return test->keeps_nan;
-    default: return key_passes(test, &value);
+    default: return bt_key_passes(test, &value);
     }
 }
 
@@ -86,20 +33,21 @@ bool bt_test_may_pass(const bt_test *test, const bt_zone *zone) {
     bool has_lower = load_key(test->kind, zone->lower, zone->index, &lower) == IS_ORDERED;
     bool has_upper = load_key(test->kind, zone->upper, zone->index, &upper) == IS_ORDERED;
     if (test->relation != BT_AMONG) {
-        if (test->is_negated) return !has_upper || key_passes(test, &upper);
-        return !has_lower || key_passes(test, &lower);
+        if (test->is_negated) return !has_upper || bt_key_passes(test, &upper);
+        return !has_lower || bt_key_passes(test, &lower);
     }
     bt_key_order order = bt_key_order_of(test->kind);
     if (test->is_negated) {
-        return !has_lower || !has_upper || order(&lower, &upper) != 0 || key_passes(test, &lower);
+        return !has_lower || !has_upper || order(&lower, &upper) != 0 ||
+               bt_key_passes(test, &lower);
     }
     if (test->key_count == 0) return false;
-    const bt_key *key = has_lower ? first_key_from(test, &lower) : test->keys;
+    const bt_key *key = has_lower ? bt_first_key_from(test, &lower) : test->keys;
     return key && (!has_upper || order(key, &upper) <= 0);
 }
 
 /* Loops that the compiler can vectorize, for machine numbers against one key. Each comparison is
- * spelled out rather than negated, so that NaN fails all but `!=`. */
+ * written out rather than negated, so that NaN fails all but `!=`. */
 #define EACH(condition)                                                                            \
     for (int64_t i = 0; i < count; i++) keep[i] = (condition);                                     \
     return
@@ -167,7 +115,7 @@ static comparer comparer_for(const bt_test *test, const batten_schema *schema) {
     }
 }
 
-static void settle_nulls(const bt_test *test, const batten_array *array, uint8_t *keep) {
+static void judge_nulls(const bt_test *test, const batten_array *array, uint8_t *keep) {
     for (int64_t i = 0; array->validity.data && i < array->length; i++) {
         keep[i] = bt_array_is_null(array, i) ? test->keeps_null : keep[i];
     }
@@ -200,7 +148,7 @@ static batten_status match_values(const bt_test *test, const batten_array *array
     comparer compare = comparer_for(test, array->schema);
     if (compare) {
         compare(test, array, keep);
-        settle_nulls(test, array, keep);
+        judge_nulls(test, array, keep);
     } else {
         for (int64_t i = 0; i < array->length; i++) keep[i] = bt_test_passes(test, array, i);
     }
@@ -215,7 +163,7 @@ static batten_status match_field(const bt_test *test, const batten_array *array,
     batten_array *child = NULL;
     BT_TRY(bt_array_child(array, index, &child, err));
     batten_status status = match_field(test, child, depth + 1, keep, err);
-    if (status == BATTEN_OK) settle_nulls(test, array, keep);
+    if (status == BATTEN_OK) judge_nulls(test, array, keep);
     batten_array_release(child);
     return status;
 }

@@ -7,22 +7,22 @@
 #include "batten/value.h"
 #include "type/class.h"
 
-bt_family bt_family_of(const batten_schema *type) {
-    switch (type->type) {
-    case BATTEN_TYPE_NULL: return BT_FAMILY_NULL;
-    case BATTEN_TYPE_BOOL: return BT_FAMILY_BOOL;
-    case BATTEN_TYPE_DATE32:
-    case BATTEN_TYPE_DATE64:
-    case BATTEN_TYPE_TIMESTAMP: return BT_FAMILY_INSTANT;
-    case BATTEN_TYPE_TIME32:
-    case BATTEN_TYPE_TIME64: return BT_FAMILY_TIME_OF_DAY;
-    case BATTEN_TYPE_DURATION: return BT_FAMILY_DURATION;
-    default: break;
+bool bt_is_ordered(const batten_schema *type) {
+    bt_class own = bt_comparison_class(type);
+    return own == BT_CLASS_BOOL || own == BT_CLASS_NUMBER || own == BT_CLASS_TIMESTAMP ||
+           own == BT_CLASS_TIME || own == BT_CLASS_DURATION || own == BT_CLASS_BINARY;
+}
+
+bt_class bt_comparison_class(const batten_schema *type) {
+    bt_class own = bt_class_of(type);
+    switch (own) {
+    case BT_CLASS_NUMBER: return bt_value_dtype(type) == BATTEN_DTYPE_BOOL ? BT_CLASS_BOOL : own;
+    case BT_CLASS_DECIMAL: return BT_CLASS_NUMBER;
+    case BT_CLASS_DATE:
+    case BT_CLASS_ZONED_TIMESTAMP: return BT_CLASS_TIMESTAMP;
+    case BT_CLASS_STRING: return BT_CLASS_BINARY;
+    default: return own;
     }
-    if (bt_is_binary(type->type) || bt_is_string(type->type)) return BT_FAMILY_BYTES;
-    bool is_number =
-        bt_is_integer(type->type) || bt_is_float(type->type) || bt_is_decimal(type->type);
-    return is_number ? BT_FAMILY_NUMBER : BT_FAMILY_NONE;
 }
 
 bt_scaling bt_scaling_of(const batten_schema *type) {
@@ -64,7 +64,7 @@ bt_wide bt_wide_at(const batten_array *array, int64_t index) {
 
 bt_operand bt_operand_at(const batten_array *array, int64_t index) {
     if (bt_array_is_null(array, index)) return (bt_operand){.kind = BT_OPERAND_NULL};
-    if (bt_family_of(array->schema) == BT_FAMILY_BYTES) {
+    if (bt_comparison_class(array->schema) == BT_CLASS_BINARY) {
         return (bt_operand){.kind = BT_OPERAND_BYTES, .bytes = bt_array_bytes_at(array, index)};
     }
     if (bt_is_real(array->schema)) {
@@ -96,7 +96,7 @@ static bool parse_number(batten_bytes text, const batten_schema *type, bt_operan
     if (!bt_decimal_take(&text, &out->exact) || text.size > 0) return false;
     if (bt_is_real(type)) {
         out->kind = BT_OPERAND_REAL;
-        out->real = bt_decimal_round(&out->exact, bt_scalar_dtype(type));
+        out->real = bt_decimal_round(&out->exact, bt_value_dtype(type));
     }
     return true;
 }
@@ -129,15 +129,15 @@ static bool parse_moment(batten_bytes text, batten_type type, bt_decimal *out) {
 
 bool bt_operand_parse(batten_bytes text, const batten_schema *type, bt_operand *out) {
     *out = (bt_operand){.kind = BT_OPERAND_EXACT};
-    switch (bt_family_of(type)) {
-    case BT_FAMILY_BOOL:
+    switch (bt_comparison_class(type)) {
+    case BT_CLASS_BOOL:
         if (bt_equals_word(text, "false") || bt_equals_word(text, "0")) return true;
         out->exact = (bt_decimal){.count = 1, .digits = "1"};
         return bt_equals_word(text, "true") || bt_equals_word(text, "1");
-    case BT_FAMILY_NUMBER: return parse_number(text, type, out);
-    case BT_FAMILY_INSTANT:
-    case BT_FAMILY_TIME_OF_DAY: return parse_moment(text, type->type, &out->exact);
-    case BT_FAMILY_DURATION:
+    case BT_CLASS_NUMBER: return parse_number(text, type, out);
+    case BT_CLASS_TIMESTAMP:
+    case BT_CLASS_TIME: return parse_moment(text, type->type, &out->exact);
+    case BT_CLASS_DURATION:
         return parse_duration(text, &out->exact) || parse_moment(text, type->type, &out->exact);
     default:
         *out = (bt_operand){.kind = BT_OPERAND_BYTES, .bytes = text};

@@ -5,21 +5,15 @@
 #include "array/array.h"
 #include "scalar/decimal.h"
 #include "scalar/time_text.h"
+#include "type/class.h"
 #include "type/uuid.h"
 
-/* Types whose values compare with each other. */
-typedef enum bt_family {
-    BT_FAMILY_NONE,
-    BT_FAMILY_NULL,
-    BT_FAMILY_BOOL,
-    BT_FAMILY_NUMBER,
-    BT_FAMILY_INSTANT,
-    BT_FAMILY_TIME_OF_DAY,
-    BT_FAMILY_DURATION,
-    BT_FAMILY_BYTES
-} bt_family;
-
-bt_family bt_family_of(const batten_schema *type);
+/* Whether values of the type compare with anything. Those of the null type do not. */
+bool bt_is_ordered(const batten_schema *type);
+/* Types compare with each other where this is the same. It is the type's class, but that decimals
+ * count as numbers, dates and zoned timestamps as timestamps, text as binary, and arrow.bool8 as
+ * bool. */
+bt_class bt_comparison_class(const batten_schema *type);
 
 /* A type stores value * 10^tens / divisor as an integer. Times count in seconds. */
 typedef struct bt_scaling {
@@ -52,9 +46,9 @@ bt_wide bt_wide_load(batten_bytes bytes, bool is_signed);
 /* A value that is stored as an integer or a bit. */
 bt_wide bt_wide_at(const batten_array *array, int64_t index);
 
-/* `array` is not encoded, and has a family. */
+/* `array` is not encoded, and is ordered or of the null type. */
 bt_operand bt_operand_at(const batten_array *array, int64_t index);
-/* Reads text as a value of `type`, which has a family; false if it is none. */
+/* Reads text as a value of `type`, which is ordered; false if it is none. */
 bool bt_operand_parse(batten_bytes text, const batten_schema *type, bt_operand *out);
 
 #endif

@@ -185,7 +185,7 @@ static batten_status read_double(const bt_json *value, const place *at, double *
 /* In a float32 field, "0.1" stands for the float32 that prints so, and does not widen the field. */
 static double at_width(double number, const place *at) {
     if (!at->field || type_at(at) == BATTEN_TYPE_FLOAT64) return number;
-    batten_dtype dtype = bt_scalar_dtype(at->field);
+    batten_dtype dtype = bt_value_dtype(at->field);
     return bt_dtype_is_real(dtype) ? bt_float_printed_as(number, dtype) : number;
 }
 

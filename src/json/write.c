@@ -69,12 +69,23 @@ static void put_float(printer *out, batten_bytes stored, batten_dtype dtype) {
     if (is_word) put(out, "\"");
 }
 
+/* A bfloat16 that is stored as float32 is the upper half of it, and prints with fewer digits. */
+static void put_float32(printer *out, batten_value value) {
+    batten_bytes stored = batten_value_bytes(value);
+    bool is_narrower = bt_load_u16(stored.data) == 0 &&
+                       bt_value_dtype(value.array->schema) == BATTEN_DTYPE_BFLOAT16;
+    if (is_narrower) bt_bytes_take(&stored, 2);
+    put_float(out, stored, is_narrower ? BATTEN_DTYPE_BFLOAT16 : BATTEN_DTYPE_FLOAT32);
+}
+
 static void put_integer(printer *out, batten_value value) {
     const batten_schema *field = value.array->schema;
     int64_t number = bt_array_integer_at(value.array, value.index);
     char text[BT_NUMBER_TEXT_SIZE];
     if (field->type == BATTEN_TYPE_UINT16 && batten_schema_kind(field) == BATTEN_KIND_BFLOAT16) {
         put_float(out, bt_array_bytes_at(value.array, value.index), BATTEN_DTYPE_BFLOAT16);
+    } else if (field->type == BATTEN_TYPE_INT8 && bt_value_dtype(field) == BATTEN_DTYPE_BOOL) {
+        put(out, number ? "true" : "false");
     } else if (field->type == BATTEN_TYPE_UINT64) {
         bt_vec_append(&out->text, text, bt_unsigned_to_text((uint64_t)number, text));
     } else {
@@ -201,8 +212,8 @@ static batten_status put_value(printer *out, batten_value value) {
     switch (type) {
     case BATTEN_TYPE_NULL: put(out, "null"); break;
     case BATTEN_TYPE_BOOL: put(out, batten_value_bool(value) ? "true" : "false"); break;
+    case BATTEN_TYPE_FLOAT32: put_float32(out, value); break;
     case BATTEN_TYPE_FLOAT16:
-    case BATTEN_TYPE_FLOAT32:
     case BATTEN_TYPE_FLOAT64: put_float(out, batten_value_bytes(value), (batten_dtype)type); break;
     case BATTEN_TYPE_STRUCT:
     case BATTEN_TYPE_FIXED_LIST: return put_tensor_or_stored(out, value);

@@ -1,4 +1,5 @@
 #include "base/interrupt.h"
+#include "batten/input.h"
 #include "cast/widen.h"
 #include "dataset/fragment.h"
 #include "maintain/losses.h"
@@ -88,6 +89,45 @@ static batten_status write_target_or_decode(const batten_dataset *source,
     return status;
 }
 
+static batten_status copy_input(batten_input *input, batten_writer *writer, batten_report *totals,
+                                batten_error *err) {
+    for (batten_array *rows;; totals->source_batches++) {
+        BT_TRY(batten_input_next(input, batten_writer_schema(writer), &rows, err));
+        if (!rows) return BATTEN_OK;
+        totals->source_rows += batten_array_length(rows);
+        batten_status status = batten_writer_append_array(writer, rows, err);
+        batten_array_release(rows);
+        BT_TRY(status);
+    }
+}
+
+/* For a source that did not open as a dataset. Unless it is JSON or NumPy's, it fails as before. */
+static batten_status import(const char *source, const batten_maintain_options *options,
+                            bt_notes *notes, batten_error *err) {
+    batten_dataset_options reading = bt_source_options(options);
+    batten_input_options opening = {sizeof opening, &reading, .progress = options->progress,
+                                    .progress_context = options->progress_context};
+    batten_input *input;
+    BT_TRY(batten_input_open(source, &opening, &input, err));
+    const batten_schema *schema = batten_input_schema(input);
+    batten_report *totals = &notes->report->totals;
+    totals->source_files = 1;
+    batten_writer *writer = NULL;
+    batten_status status;
+    BT_TRY_OR_DONE(bt_target_open(options, schema, BATTEN_FORMAT_PARQUET, notes, &writer, err));
+    BT_TRY_OR_DONE(copy_input(input, writer, totals, err));
+    if (!schema && totals->source_rows == 0) {
+        status = bt_fail(err, BATTEN_SCHEMA, "%s: has no records to take a schema from", source);
+    } else {
+        status = batten_writer_close(writer, err);
+        writer = NULL;
+    }
+done:
+    batten_writer_abandon(writer);
+    batten_input_close(input);
+    return status;
+}
+
 batten_status batten_convert(const char *source, const char *target,
                              const batten_maintain_options *options, batten_report **report,
                              batten_error *err) {
@@ -99,9 +139,17 @@ batten_status batten_convert(const char *source, const char *target,
     batten_dataset *dataset = NULL;
     batten_status status;
     BT_TRY_OR_DONE(bt_report_new(&notes.report, err));
-    BT_TRY_OR_DONE(batten_dataset_open(source, &reading, &dataset, err));
-    BT_TRY_OR_DONE(describe_source(dataset, source, notes.report, err));
-    BT_TRY_OR_DONE(write_target_or_decode(dataset, &known, &notes, err));
+    batten_error cause;
+    status = batten_dataset_open(source, &reading, &dataset, &cause);
+    if (status == BATTEN_OK) {
+        BT_TRY_OR_DONE(describe_source(dataset, source, notes.report, err));
+        BT_TRY_OR_DONE(write_target_or_decode(dataset, &known, &notes, err));
+    } else if (status == BATTEN_CORRUPT) {
+        BT_TRY_OR_DONE(import(source, &known, &notes, err));
+    } else {
+        if (err) *err = cause;
+        goto done;
+    }
     if (report) {
         status = bt_target_count(target, known.target_filesystem, &notes.report->totals, err);
     }

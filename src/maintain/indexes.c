@@ -3,7 +3,7 @@
 #include <inttypes.h>
 #include <math.h>
 
-#include "filter/filter.h"
+#include "filter/match.h"
 
 /* Some rows of a batch, and the way through their structs to one field. */
 typedef struct descent {
@@ -25,7 +25,7 @@ static const batten_array *find_value(const descent *way, int64_t *index) {
 }
 
 static bt_key_kind kind_of(const batten_schema *type) {
-    if (bt_family_of(type) == BT_FAMILY_BYTES) return BT_KEY_BYTES;
+    if (bt_comparison_class(type) == BT_CLASS_BINARY) return BT_KEY_BYTES;
     return bt_is_float(type->type) ? BT_KEY_REAL : BT_KEY_INTEGER;
 }
 
@@ -80,7 +80,7 @@ static batten_status check_zones(const descent *way, bool by_page, batten_error 
 
 static batten_status check_fields(descent *way, batten_error *err) {
     const batten_array *array = way->levels[way->depth];
-    if (bt_family_of(bt_schema_decoded(array->schema)) > BT_FAMILY_NULL) {
+    if (bt_is_ordered(array->schema)) {
         BT_TRY(check_zones(way, false, err));
         return check_zones(way, true, err);
     }

@@ -104,8 +104,10 @@ static batten_status check_anything_kept(const recovery *job, const char *source
                                          batten_error *err) {
     const bt_report *report = job->exam.report;
     if (report->totals.rows == 0 && report->totals.damage_count > 0) {
-        return bt_fail(err, report->worst.status, "%s; no row can be recovered",
-                       report->worst.message);
+        bt_error_set(err, report->worst.status, "%s; no row can be recovered",
+                     report->worst.message);
+        if (err) err->system_errno = report->worst.system_errno;
+        return report->worst.status;
     }
     return job->writer ? BATTEN_OK : bt_corrupt(err, "%s: it holds no data file", source);
 }

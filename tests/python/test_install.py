@@ -87,7 +87,7 @@ def test_the_wheel_keeps_to_the_stable_abi(wheel):
 def test_the_wheel_carries_the_licences_of_what_it_bundles(wheel):
     names = zipfile.ZipFile(wheel).namelist()
     licences = " ".join(name for name in names if "/licenses/" in name)
-    for library in ("brotli", "deflate", "json-c", "lz4", "snappy", "ssl", "xxhash", "zip", "zstd"):
+    for library in ("brotli", "deflate", "lz4", "snappy", "ssl", "xxhash", "zip", "zstd"):
         assert f"lib{library}" in licences
 
 
@@ -114,7 +114,7 @@ def test_missing_libraries_stop_the_build_with_their_packages(source, tmp_path):
     nowhere = (f"-DCMAKE_FIND_ROOT_PATH={tmp_path}", "-DCMAKE_FIND_ROOT_PATH_MODE_INCLUDE=ONLY")
     said = run("cmake", "-S", source, "-B", tmp_path / "build", *nowhere, status=1)
     named = set(re.search(r"apt-get install (.*)", said)[1].split())
-    assert {"libzstd-dev", "libbrotli-dev", "libjson-c-dev"} <= named
+    assert {"libzstd-dev", "libbrotli-dev", "libzip-dev"} <= named
     assert named <= set(re.findall(r"[\w-]+", (ROOT / "scripts" / "setup").read_text()))
 
 

@@ -5,7 +5,7 @@
 #define BT_DATASET_READ_PADDED_KEYS_H
 
 #include "dataset/dataset.h"
-#include "filter/filter.h"
+#include "filter/predicate.h"
 
 /* BATTEN_SCHEMA if the filter, which may be NULL, compares zero-padded partitions with a number,
  * and would keep other rows than a comparison of numbers would. */

@@ -94,8 +94,7 @@ static bool locate(inquiry *ask) {
     ask->field = (bt_field_path){path.depth, ask->children};
     ask->stored = bt_schema_decoded(schema);
     bool is_stored_as_bits = bt_is_real(ask->stored) && !bt_is_float(ask->stored->type);
-    return ask->reader->ops->zones && bt_family_of(ask->stored) > BT_FAMILY_NULL &&
-           !is_stored_as_bits;
+    return ask->reader->ops->zones && bt_is_ordered(ask->stored) && !is_stored_as_bits;
 }
 
 /* Brings bounds from a narrower file into the tested type. They become NULL if that fails. */

@@ -3,7 +3,7 @@
 #define BT_DATASET_READ_SELECTION_H
 
 #include "dataset/read/fields.h"
-#include "filter/filter.h"
+#include "filter/match.h"
 
 /* Shared and immutable; ends with bt_release(). */
 typedef struct bt_query {

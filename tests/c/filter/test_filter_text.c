@@ -4,7 +4,7 @@
 #include <stdlib.h>
 #include <time.h>
 
-#include "filter/filter.h"
+#include "filter/operand.h"
 #include "support/check.h"
 
 static bool parse(const char *text, batten_type type, bt_operand *out) {

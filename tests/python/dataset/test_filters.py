@@ -21,6 +21,8 @@ from hypothesis import strategies as st
 from support.arrow_strategies import COMMON, assert_same, tables
 from support.sources import SOURCE_KINDS, CountedFile, open_as, write_with_pyarrow
 
+pytestmark = pytest.mark.filterwarnings("ignore:the filter .* keeps no row")
+
 ORDERS = {
     "==": operator.eq,
     "!=": operator.ne,

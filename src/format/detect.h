@@ -1,0 +1,14 @@
+/* Telling a file's format from its name or its first bytes. All of Batten asks here, through these
+ * calls or through the batten_file_type ones. */
+#ifndef BT_FORMAT_DETECT_H
+#define BT_FORMAT_DETECT_H
+
+#include "batten/input.h"
+
+/* The format that a path's ending suggests, or BATTEN_FORMAT_AUTO. */
+batten_format bt_format_from_path(const char *path);
+/* Tells the format from a file's first bytes (give up to 512). For anything else, the error says
+ * what the file seems to be, and batten_error_is_other_format() whether that is a sound file. */
+batten_status bt_format_detect(batten_bytes start, batten_format *out, batten_error *err);
+
+#endif

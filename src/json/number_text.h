@@ -1,2 +1,0 @@
-#include "scalar/number_text.h"
-#include "type/meaning.h"

@@ -1,4 +1,0 @@
-#include "cast/widen.h"
-#include "scalar/decimal.h"
-#include "scalar/number_text.h"
-#include "scalar/ticks.h"
