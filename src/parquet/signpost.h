@@ -38,7 +38,6 @@ typedef struct bt_pq_edit_signpost {
      * that overwritten by the next commit. */
     uint64_t begin_offset, nonce;
     int64_t kept_groups, kept_rows; /* The leading row groups, which stay as they were. */
-    int64_t groups, rows;           /* In all, after the edit. */
     uint64_t footer_size;
 } bt_pq_edit_signpost;
 

@@ -56,13 +56,32 @@ static batten_status overwrite(bt_sink *sink, uint64_t offset, batten_bytes byte
     return bt_file_write(draft->file, offset, bytes.data, bytes.size, err);
 }
 
-batten_status bt_draft_open(bt_draft *draft, const bt_settings *settings, const bt_file *file,
-                            const batten_schema *schema, batten_error *err) {
-    *draft = (bt_draft){settings, bt_retain(file), .sink = {put, draft, .overwrite = overwrite}};
+static batten_status open_with(bt_draft *draft, const bt_settings *settings, const bt_file *file,
+                               bt_encoder *encoder, batten_error *err) {
+    *draft = (bt_draft){settings, bt_retain(file), bt_retain(encoder),
+                        .sink = {put, draft, .overwrite = overwrite}};
+    return encoder->ops->write_header(encoder, &draft->sink, err);
+}
+
+batten_status bt_draft_open_for_edit(bt_draft *draft, const bt_settings *settings,
+                                     const bt_file *file, const bt_reader *source,
+                                     const batten_schema *schema, batten_bytes history,
+                                     batten_error *err) {
     bt_encode_options options = settings->encoding;
     options.is_whole = true;
-    BT_TRY(bt_encoder_new(settings->format, schema, &options, &draft->encoder, err));
-    return draft->encoder->ops->write_header(draft->encoder, &draft->sink, err);
+    options.history = history;
+    bt_encoder *encoder = NULL;
+    if (source && source->format == settings->format)
+        BT_TRY(bt_encoder_for_edit(source, schema, &options, false, &encoder, err));
+    if (!encoder) BT_TRY(bt_encoder_new(settings->format, schema, &options, &encoder, err));
+    batten_status status = open_with(draft, settings, file, encoder, err);
+    bt_release(encoder);
+    return status;
+}
+
+batten_status bt_draft_open(bt_draft *draft, const bt_settings *settings, const bt_file *file,
+                            const batten_schema *schema, batten_error *err) {
+    return bt_draft_open_for_edit(draft, settings, file, NULL, schema, (batten_bytes){0}, err);
 }
 
 batten_status bt_draft_write(void *context, batten_array *const *chunks, size_t count,
@@ -96,9 +115,7 @@ batten_status bt_draft_copy(bt_draft *draft, const bt_file *source, int64_t rows
     bt_batcher own = bt_batcher_for(draft->settings->format, 0, false, bt_draft_write, draft);
     copying state = {draft, batcher ? batcher : &own, batcher == NULL};
     rows = BT_MIN(rows, bt_reader_rows(snapshot->reader));
-    batten_status status = bt_check_rewritable(snapshot->reader, err);
-    if (status == BATTEN_OK)
-        status = bt_reader_visit(snapshot->reader, rows, copy_rows, &state, err);
+    batten_status status = bt_reader_visit(snapshot->reader, rows, copy_rows, &state, err);
     bt_batcher_clear(&own);
     bt_release(snapshot);
     return status;

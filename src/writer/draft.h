@@ -22,6 +22,13 @@ typedef struct bt_draft {
 /* Starts in `file`, which is empty. */
 batten_status bt_draft_open(bt_draft *draft, const bt_settings *settings, const bt_file *file,
                             const batten_schema *schema, batten_error *err);
+/* The same, for an edit (edit.h) of `source` that gives it `schema` and `history`. The draft's
+ * schema is then the one that the file will be read with, so cast what else is written to it. With
+ * `source` NULL, nothing can be carried over. */
+batten_status bt_draft_open_for_edit(bt_draft *draft, const bt_settings *settings,
+                                     const bt_file *file, const bt_reader *source,
+                                     const batten_schema *schema, batten_bytes history,
+                                     batten_error *err);
 /* Writes the chunks, which have the draft's schema, as one batch. `context` is the draft. */
 batten_status bt_draft_write(void *context, batten_array *const *chunks, size_t count,
                              batten_error *err);

@@ -7,16 +7,17 @@
 #include "commit/file/slots.h"
 #include "io/overlay.h"
 
-/* The most between two chances to grow, and to be interrupted. */
+/* After a write of this size the file can grow, and the commit can be interrupted. */
 #define MAX_WRITE (32 * BT_MIB)
-/* The disk can work on one piece of a commit while the next is being copied. */
-#define SYNC_PIECE (512 * BT_KIB)
+/* The disk can work on one write of a commit while the next is being copied. */
+#define SYNC_STEP (512 * BT_KIB)
 
 enum { MAX_PARTS = 64, MARKER_LENGTH_AT = 4 };
 
 struct bt_appender {
     bt_file *file;
     bt_encoder *encoder;
+    bt_encoder *replaced; /* The committed encoder while an Edit is open, and else NULL. */
     const bt_framing *framing;
     bt_durability *durability;
     bt_slots slots; /* Unused without a footer. */
@@ -44,8 +45,8 @@ static batten_status put(bt_sink *sink, const batten_bytes *parts, size_t count,
     bt_appender *appender = sink->context;
     uint64_t at = sink->position, end = at;
     for (size_t i = 0; i < count; i++) end += parts[i].size;
-    size_t limit = appender->durability->syncs ? SYNC_PIECE : MAX_WRITE;
-    batten_bytes rest = {0}, piece[MAX_PARTS];
+    size_t limit = appender->durability->syncs ? SYNC_STEP : MAX_WRITE;
+    batten_bytes rest = {0}, taken[MAX_PARTS];
     while (at < end) {
         size_t used = 0, size = 0;
         while (at + size < end && used < MAX_PARTS && size < limit) {
@@ -55,51 +56,73 @@ static batten_status put(bt_sink *sink, const batten_bytes *parts, size_t count,
                 rest.size--;
                 continue;
             }
-            piece[used].size = BT_MIN(rest.size, limit - size);
-            piece[used].data = bt_bytes_take(&rest, piece[used].size);
-            size += piece[used++].size;
+            taken[used].size = BT_MIN(rest.size, limit - size);
+            taken[used].data = bt_bytes_take(&rest, taken[used].size);
+            size += taken[used++].size;
         }
         BT_TRY(make_room(appender, BT_MIN(end, at + MAX_WRITE), err));
         BT_TRY(bt_check_interrupt(err));
         appender->has_written = true;
-        BT_TRY(bt_file_write_parts(appender->file, at, piece, used, err));
+        BT_TRY(bt_file_write_parts(appender->file, at, taken, used, err));
         /* The last write of the previous call is included, since no sync was started for it. The
          * block that the next write shares is left for later. */
-        uint64_t from = BT_MAX(at - BT_MIN(at, SYNC_PIECE), commit_start(appender));
+        uint64_t from = BT_MAX(at - BT_MIN(at, SYNC_STEP), commit_start(appender));
         from -= from % BT_BLOCK_SIZE;
         at += size;
-        if (size == SYNC_PIECE && end - at >= SYNC_PIECE / 2)
+        if (size == SYNC_STEP && end - at >= SYNC_STEP / 2)
             bt_file_start_sync(appender->file, from, at - at % BT_BLOCK_SIZE - from);
     }
     return BATTEN_OK;
 }
 
-const bt_encoder *bt_appender_encoder(const bt_appender *appender) {
+bt_encoder *bt_appender_encoder(const bt_appender *appender) {
     return appender->encoder;
 }
 
-batten_status bt_appender_write(bt_appender *appender, batten_array *const *chunks, size_t count,
-                                batten_error *err) {
-    return appender->encoder->ops->write_batch(appender->encoder, chunks, count, &appender->sink,
-                                               err);
+bt_sink *bt_appender_sink(bt_appender *appender) {
+    return &appender->sink;
+}
+
+bool bt_appender_has_open_commit(const bt_appender *appender) {
+    return appender->replaced || appender->encoder->batch_count != appender->committed.batch_count;
+}
+
+void bt_appender_replace_encoder(bt_appender *appender, bt_encoder *encoder) {
+    BT_ASSERT(appender->framing->has_footer && !appender->framing->has_marker);
+    if (appender->replaced) {
+        bt_release(appender->encoder);
+    } else {
+        appender->replaced = appender->encoder;
+    }
+    appender->encoder = bt_retain(encoder);
 }
 
 /* The totals once the encoder's batches, which end at the sink's position, are committed. */
 static bt_totals next_totals(const bt_appender *appender) {
     const bt_encoder *encoder = appender->encoder;
+    bt_totals known = appender->replaced ? (bt_totals){0} : appender->committed;
     bt_totals next = {encoder->batch_count, encoder->row_count, encoder->entries.size,
-                      appender->committed.entries_crc,
-                      appender->sink.position + appender->marker_size};
-    size_t known = appender->committed.entries_size;
-    if (next.entries_size > known) {
-        next.entries_crc =
-            bt_crc32(next.entries_crc, encoder->entries.data + known, next.entries_size - known);
+                      known.entries_crc, appender->sink.position + appender->marker_size};
+    if (next.entries_size > known.entries_size) {
+        next.entries_crc = bt_crc32(next.entries_crc, encoder->entries.data + known.entries_size,
+                                    next.entries_size - known.entries_size);
     }
     return next;
 }
 
+static batten_status commit_edit(bt_appender *appender, batten_error *err) {
+    bt_totals next = next_totals(appender);
+    BT_TRY(bt_slots_replace(&appender->slots, appender->encoder, &next, err));
+    bt_release(appender->replaced);
+    appender->replaced = NULL;
+    appender->committed = next;
+    appender->has_written = false;
+    return BATTEN_OK;
+}
+
 batten_status bt_appender_commit(bt_appender *appender, batten_error *err) {
-    if (appender->encoder->batch_count == appender->committed.batch_count) return BATTEN_OK;
+    if (!bt_appender_has_open_commit(appender)) return BATTEN_OK;
+    if (appender->replaced) return commit_edit(appender, err);
     const bt_framing *framing = appender->framing;
     bt_totals next = next_totals(appender);
     uint64_t footer_start = 0;
@@ -120,6 +143,11 @@ batten_status bt_appender_commit(bt_appender *appender, batten_error *err) {
 }
 
 void bt_appender_rollback(bt_appender *appender) {
+    if (appender->replaced) {
+        bt_release(appender->encoder);
+        appender->encoder = appender->replaced;
+        appender->replaced = NULL;
+    }
     bt_encoder *encoder = appender->encoder;
     encoder->batch_count = appender->committed.batch_count;
     encoder->row_count = appender->committed.row_count;
@@ -204,6 +232,7 @@ static void end_appender(void *object) {
     bt_appender *appender = object;
     bt_slots_free(&appender->slots);
     bt_release(appender->encoder);
+    bt_release(appender->replaced);
     bt_release(appender->file);
 }
 

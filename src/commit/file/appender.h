@@ -1,8 +1,8 @@
-/* Appending batches to one file in place, in atomic and durable commits, in any of the formats.
+/* Changing one file in place, in atomic and durable commits, in any of the formats.
  *
  * A commit writes where no reader looks. After a barrier it switches the old end-of-stream marker,
- * if the format has one, and after another the trailer's length, if it has one. docs/durability.md
- * gives the invariants. */
+ * if the format has one, and after another the trailer's length, if it has one. tail.h explains the
+ * protocol, and docs/durability.md gives the promises. */
 #ifndef BT_COMMIT_FILE_APPENDER_H
 #define BT_COMMIT_FILE_APPENDER_H
 
@@ -18,11 +18,15 @@ batten_status bt_appender_resume(const bt_snapshot *snapshot, const bt_encode_op
                                  bt_durability *durability, bt_appender **out, batten_error *err);
 
 /* Its schema, and its counts with the open commit included. */
-const bt_encoder *bt_appender_encoder(const bt_appender *appender);
+bt_encoder *bt_appender_encoder(const bt_appender *appender);
+/* What the encoder writes to this sink joins the open commit. After a failure there or in the
+ * commit, roll back. */
+bt_sink *bt_appender_sink(bt_appender *appender);
+bool bt_appender_has_open_commit(const bt_appender *appender);
 
-/* Adds a batch to the open commit. After a failure here or in the commit, roll back. */
-batten_status bt_appender_write(bt_appender *appender, batten_array *const *chunks, size_t count,
-                                batten_error *err);
+/* Makes the open commit an Edit: its footer will be that of `encoder`, which it retains. */
+void bt_appender_replace_encoder(bt_appender *appender, bt_encoder *encoder);
+
 batten_status bt_appender_commit(bt_appender *appender, batten_error *err);
 void bt_appender_rollback(bt_appender *appender);
 

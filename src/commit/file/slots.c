@@ -2,14 +2,16 @@
 
 #include <stdalign.h>
 
+#include "codec/checksum.h"
+
 #define MIN_GROWTH (64 * BT_KIB)
 #define SMALL_COMMIT (32 * BT_KIB)
-#define MAX_GROWTH (64 * BT_MIB)
+#define MAX_GROWTH BT_MAX_FREE_SPACE
 /* Two of these and the free space must stay within reach of the trailer's 31-bit length. */
 #define MAX_SLOT_SIZE (384 * BT_MIB)
 
 enum {
-    HEAD_GROWTH = 32, /* What batch/encoder.h allows a head. */
+    HEAD_GROWTH = 32, /* How much longer format_api/encoder.h allows a head to get. */
     MIN_FILLER_GAP = 64,
     COMMITS_PER_GROW = 32, /* At the least, for commits like the one at hand. */
 };
@@ -50,8 +52,12 @@ static batten_status write_slot(bt_slots *slots, int slot, const bt_totals *tota
     uint64_t entries_at = bt_slot_start(&slots->descriptor, slot) + slots->entries_at;
     *footer_start = entries_at - head->size;
 
-    bt_stamp stamp = {(uint32_t)head->size, (uint32_t)totals->entries_size,
-                      (uint32_t)encoder->closing.size, totals->entries_crc, totals->data_end};
+    bt_stamp stamp = {(uint32_t)head->size,
+                      (uint32_t)totals->entries_size,
+                      (uint32_t)encoder->closing.size,
+                      totals->entries_crc,
+                      totals->data_end,
+                      slots->schema_crc};
     uint8_t stamp_bytes[BT_STAMP_SIZE], filler[BT_MAX_FILLER_SIZE];
     bt_stamp_fill(stamp_bytes, &stamp, bt_vec_bytes(head), bt_vec_bytes(&encoder->closing));
     batten_bytes front[] = {{stamp_bytes, sizeof stamp_bytes}, bt_vec_bytes(head)};
@@ -121,7 +127,8 @@ static batten_status plan_growth(const bt_slots *slots, const bt_totals *committ
     uint64_t old_size = slots->descriptor.file_size;
     uint64_t slots_start =
         bt_align_up(BT_MAX(old_size, data_end + growth + slot_size), BT_BLOCK_SIZE);
-    *out = (bt_descriptor){slots_start + 2 * slot_size + BT_BLOCK_SIZE, slot_size, old_size};
+    *out = (bt_descriptor){slots_start + 2 * slot_size + BT_BLOCK_SIZE, slot_size, old_size,
+                           slots->descriptor.is_edited};
     if (out->file_size - slots->footer_start <= INT32_MAX) return BATTEN_OK;
     return bt_fail(err, BATTEN_LIMIT,
                    "its footer is too large to move; compact it, or use a folder");
@@ -188,10 +195,36 @@ batten_status bt_slots_make_room(bt_slots *slots, const bt_totals *committed, ui
     return allocate(slots, committed->data_end, data_end, err);
 }
 
+static batten_status adopt_encoder(bt_slots *slots, const bt_encoder *encoder, batten_error *err) {
+    bt_vec head = {0};
+    encoder->ops->footer_head(encoder, 0, 0, &head);
+    slots->encoder = encoder;
+    slots->entries_at = bt_align_up(BT_STAMP_SIZE + head.size + HEAD_GROWTH, 8);
+    slots->schema_crc =
+        bt_crc32(bt_crc32(0, head.data, head.size), encoder->closing.data, encoder->closing.size);
+    batten_status status = bt_vec_check(&head, err);
+    bt_vec_free(&head);
+    return status;
+}
+
+batten_status bt_slots_replace(bt_slots *slots, const bt_encoder *encoder, const bt_totals *next,
+                               batten_error *err) {
+    bt_slots before = *slots;
+    slots->descriptor.is_edited = true;
+    batten_status status = adopt_encoder(slots, encoder, err);
+    if (status == BATTEN_OK) /* Close's room, for the new footer. */
+        status = bt_file_allocate(slots->file, next->data_end, slot_size_needed(slots), err);
+    if (status == BATTEN_OK) status = grow(slots, next, next->data_end, err);
+    if (status == BATTEN_OK) return BATTEN_OK;
+    slots->encoder = before.encoder;
+    slots->entries_at = before.entries_at;
+    slots->schema_crc = before.schema_crc;
+    slots->descriptor.is_edited = before.descriptor.is_edited;
+    return status;
+}
+
 batten_status bt_slots_resume(bt_slots *slots, const bt_tail *tail, batten_error *err) {
-    slots->encoder->ops->footer_head(slots->encoder, 0, 0, &slots->scratch);
-    BT_TRY(bt_vec_check(&slots->scratch, err));
-    slots->entries_at = bt_align_up(BT_STAMP_SIZE + slots->scratch.size + HEAD_GROWTH, 8);
+    BT_TRY(adopt_encoder(slots, slots->encoder, err));
     slots->descriptor = tail->descriptor;
     slots->footer_start = tail->footer_start;
     /* An unfinished Grow has moved nothing yet. Undo it, and the next commit starts it anew. */

@@ -6,16 +6,18 @@
 #include "codec/checksum.h"
 
 enum {
-    FORMAT_VERSION = 1,
+    GROWN_VERSION = 1,
+    EDITED_VERSION = 2,
     /* The descriptor starts this far before the end: in the trailer's sector, so that a power cut
      * keeps both or neither. */
     ENDING_SIZE = 64,
     DESCRIPTOR_CRC_AT = 32,
     STAMP_CRC_AT = 28,
     START_SIZE = 512,
-    /* A writer changes something between any two looks that it spoils. */
-    LOOKS_THAT_PROVE_DAMAGE = 3,
-    MAX_LOOKS = 100000,
+    /* A read can only be torn by a concurrent commit. So if three reads fail while the file stays
+     * the same, it is really damaged. */
+    ATTEMPTS_THAT_PROVE_DAMAGE = 3,
+    MAX_ATTEMPTS = 100000,
 };
 
 static const char descriptor_tag[7] = "BATTEN";
@@ -25,7 +27,7 @@ void bt_last_block_fill(uint8_t block[BT_BLOCK_SIZE], const bt_framing *framing,
     memset(block, 0, BT_BLOCK_SIZE);
     uint8_t *ending = block + BT_BLOCK_SIZE - ENDING_SIZE;
     memcpy(ending, descriptor_tag, sizeof descriptor_tag);
-    ending[sizeof descriptor_tag] = FORMAT_VERSION;
+    ending[sizeof descriptor_tag] = descriptor->is_edited ? EDITED_VERSION : GROWN_VERSION;
     bt_store_u64(ending + 8, descriptor->file_size);
     bt_store_u64(ending + 16, descriptor->slot_size);
     bt_store_u64(ending + 24, descriptor->previous_size);
@@ -45,11 +47,13 @@ static batten_status parse_descriptor(const uint8_t ending[ENDING_SIZE], uint64_
     }
     bool is_whole =
         bt_load_u32(ending + DESCRIPTOR_CRC_AT) == bt_crc32(0, ending, DESCRIPTOR_CRC_AT);
-    if (is_whole && ending[sizeof descriptor_tag] != FORMAT_VERSION) {
+    int version = ending[sizeof descriptor_tag];
+    if (is_whole && version != GROWN_VERSION && version != EDITED_VERSION) {
         return bt_fail(err, BATTEN_UNSUPPORTED, "a later Batten than %s left it open",
                        BATTEN_VERSION);
     }
-    *out = (bt_descriptor){size, bt_load_u64(ending + 16), bt_load_u64(ending + 24)};
+    *out = (bt_descriptor){size, bt_load_u64(ending + 16), bt_load_u64(ending + 24),
+                           version == EDITED_VERSION};
     if (is_whole && size % BT_BLOCK_SIZE == 0 && out->slot_size % BT_BLOCK_SIZE == 0 &&
         out->slot_size > 0 && out->slot_size <= (size - BT_BLOCK_SIZE) / 2 &&
         out->previous_size <= bt_slot_start(out, 0)) {
@@ -70,19 +74,19 @@ void bt_stamp_fill(uint8_t out[BT_STAMP_SIZE], const bt_stamp *stamp, batten_byt
     bt_store_u32(out + 8, stamp->closing_size);
     bt_store_u32(out + 12, stamp->entries_crc);
     bt_store_u64(out + 16, stamp->data_end);
-    bt_store_u32(out + 24, 0);
+    bt_store_u32(out + 24, stamp->schema_crc);
     bt_store_u32(out + STAMP_CRC_AT, stamp_crc(out, head, closing));
 }
 
-/* One look at the file. */
-typedef struct look {
+/* One attempt to read the tail. */
+typedef struct attempt {
     const bt_file *file;
     uint64_t max_footer_bytes;
     const bt_tail *previous;
     bt_tail *tail;
     const bt_framing *framing;
     bt_buffer window; /* The file's last bytes, read at once. */
-    /* What the look saw, to compare with the next. */
+    /* What this attempt saw, to compare with the next. */
     struct {
         uint8_t ending[ENDING_SIZE];
         uint8_t stamp[BT_STAMP_SIZE];
@@ -90,9 +94,9 @@ typedef struct look {
         int64_t modified_ns;
     } seen;
     batten_error *err;
-} look;
+} attempt;
 
-static batten_status read_at(const look *state, uint64_t offset, void *into, size_t size) {
+static batten_status read_at(const attempt *state, uint64_t offset, void *into, size_t size) {
     uint64_t window_start = state->tail->info.size - state->window.size;
     if (offset < window_start || !bt_fits(offset - window_start, size, state->window.size)) {
         return bt_file_read(state->file, offset, into, size, state->err);
@@ -102,7 +106,7 @@ static batten_status read_at(const look *state, uint64_t offset, void *into, siz
 }
 
 /* The last bytes before `size`, with zeros in front where the file is shorter than that. */
-static batten_status read_ending(const look *state, uint64_t size, uint8_t ending[ENDING_SIZE]) {
+static batten_status read_ending(const attempt *state, uint64_t size, uint8_t ending[ENDING_SIZE]) {
     size_t count = BT_MIN(size, ENDING_SIZE);
     memset(ending, 0, ENDING_SIZE);
     return read_at(state, size - count, ending + ENDING_SIZE - count, count);
@@ -113,7 +117,7 @@ static bool ends_in_magic(const uint8_t ending[ENDING_SIZE], const bt_framing *f
                   framing->magic.size) == 0;
 }
 
-static batten_status find_format(look *state) {
+static batten_status find_format(attempt *state) {
     bt_tail *tail = state->tail;
     if (state->previous && state->previous->format != BATTEN_FORMAT_ARROW_STREAM &&
         ends_in_magic(state->seen.ending, bt_framing_of(state->previous->format))) {
@@ -135,7 +139,7 @@ static batten_status find_format(look *state) {
 }
 
 /* A power cut can keep a Grow's new size but not its block, which leaves zeros after a trailer. */
-static batten_status skip_zeros(const look *state, uint64_t *size) {
+static batten_status skip_zeros(const attempt *state, uint64_t *size) {
     enum { STEP = 64 * 1024 };
     uint8_t *chunk = bt_alloc(STEP);
     if (!chunk) return bt_no_memory(state->err);
@@ -156,7 +160,7 @@ done:
 }
 
 /* Reads the trailer that ends at `size`. */
-static batten_status read_trailer(const look *state, uint64_t size, bt_descriptor *descriptor,
+static batten_status read_trailer(const attempt *state, uint64_t size, bt_descriptor *descriptor,
                                   uint64_t *footer_start) {
     uint8_t ending[ENDING_SIZE];
     BT_TRY(read_ending(state, size, ending));
@@ -180,7 +184,7 @@ static batten_status read_trailer(const look *state, uint64_t size, bt_descripto
     return parse_descriptor(ending, size, descriptor, state->err);
 }
 
-static batten_status new_footer(const look *state, uint64_t size, uint8_t **bytes) {
+static batten_status new_footer(const attempt *state, uint64_t size, uint8_t **bytes) {
     if (size > state->max_footer_bytes) {
         return bt_fail(state->err, BATTEN_LIMIT,
                        "its footer of %" PRIu64 " bytes is over the limit of %" PRIu64, size,
@@ -190,8 +194,8 @@ static batten_status new_footer(const look *state, uint64_t size, uint8_t **byte
     return *bytes ? BATTEN_OK : bt_no_memory(state->err);
 }
 
-/* BATTEN_STALE if the trailer has moved since the look began. */
-static batten_status confirm_trailer(const look *state, bool is_closed) {
+/* BATTEN_STALE if the trailer has moved since the attempt began. */
+static batten_status confirm_trailer(const attempt *state, bool is_closed) {
     if (bt_file_is_immutable(state->file)) return BATTEN_OK; /* Objects do not change in place. */
     batten_file_info info;
     uint8_t ending[ENDING_SIZE];
@@ -205,7 +209,7 @@ static batten_status confirm_trailer(const look *state, bool is_closed) {
     return bt_fail(state->err, BATTEN_STALE, "it changes faster than its footer can be read");
 }
 
-static batten_status read_closed_footer(const look *state, uint64_t start, uint64_t end) {
+static batten_status read_closed_footer(const attempt *state, uint64_t start, uint64_t end) {
     uint8_t *footer;
     BT_TRY(new_footer(state, end - start, &footer));
     state->tail->data_end = start;
@@ -213,11 +217,12 @@ static batten_status read_closed_footer(const look *state, uint64_t start, uint6
     return confirm_trailer(state, !bt_tail_is_live(state->tail));
 }
 
-static batten_status read_entries(const look *state, uint64_t start, uint8_t *entries) {
+static batten_status read_entries(const attempt *state, uint64_t start, uint8_t *entries) {
     bt_tail *tail = state->tail;
     const bt_tail *previous = state->previous;
     size_t size = tail->stamp.entries_size;
-    if (previous && previous->stamp.head_size > 0 && previous->stamp.entries_size <= size) {
+    if (previous && previous->stamp.head_size > 0 && previous->stamp.entries_size <= size &&
+        previous->stamp.schema_crc == tail->stamp.schema_crc) {
         size_t known = previous->stamp.entries_size;
         memcpy(entries, previous->footer.data + previous->stamp.head_size, known);
         BT_TRY(read_at(state, start + known, entries + known, size - known));
@@ -231,15 +236,16 @@ static batten_status read_entries(const look *state, uint64_t start, uint8_t *en
                       "the footer's list of batches at byte %" PRIu64 " fails its checksum", start);
 }
 
-/* Only the stamp, head and closing must be read between two sights of one trailer. Committed
- * entries stay as they are, so however many there are, a busy writer cannot starve a reader. */
-static batten_status read_slot(look *state, const bt_descriptor *descriptor, uint64_t start) {
+/* Only the stamp, the head and the closing must be read before the trailer changes. Committed
+ * entries stay as they are (invariant 3), so however many there are, a busy writer cannot starve a
+ * reader. */
+static batten_status read_slot(attempt *state, const bt_descriptor *descriptor, uint64_t start) {
     bt_tail *tail = state->tail;
     uint64_t slots = bt_slot_start(descriptor, 0), within = (start - slots) % descriptor->slot_size;
     uint8_t *raw = state->seen.stamp, *footer;
     BT_TRY(read_at(state, start - BT_MIN(within, BT_STAMP_SIZE), raw, BT_STAMP_SIZE));
-    bt_stamp stamp = {bt_load_u32(raw), bt_load_u32(raw + 4), bt_load_u32(raw + 8),
-                      bt_load_u32(raw + 12), bt_load_u64(raw + 16)};
+    bt_stamp stamp = {bt_load_u32(raw),      bt_load_u32(raw + 4),  bt_load_u32(raw + 8),
+                      bt_load_u32(raw + 12), bt_load_u64(raw + 16), bt_load_u32(raw + 24)};
     size_t closing_at = (size_t)stamp.head_size + stamp.entries_size,
            size = closing_at + stamp.closing_size;
     if (start >= bt_slot_start(descriptor, 2) || within < BT_STAMP_SIZE || stamp.head_size == 0 ||
@@ -266,7 +272,7 @@ static bool reaches_back(const bt_tail *tail) {
            tail->footer_start < bt_slot_start(&tail->descriptor, 0);
 }
 
-static batten_status read_footer(look *state) {
+static batten_status read_footer(attempt *state) {
     bt_tail *tail = state->tail;
     uint64_t size = tail->info.size;
     bool may_be_unwritten = size % BT_BLOCK_SIZE == 0 && !bt_file_is_immutable(state->file);
@@ -288,7 +294,7 @@ static batten_status read_footer(look *state) {
     return read_closed_footer(state, tail->footer_start, size - bt_trailer_size(state->framing));
 }
 
-static batten_status take_a_look(look *state) {
+static batten_status try_to_read(attempt *state) {
     bt_tail *tail = state->tail;
     BT_TRY(bt_file_info(state->file, &tail->info, state->err));
     state->seen.size = tail->descriptor.file_size = tail->info.size;
@@ -308,20 +314,53 @@ static batten_status take_a_look(look *state) {
 
 batten_status bt_tail_read(const bt_file *file, uint64_t max_footer_bytes, const bt_tail *previous,
                            bt_tail *out, batten_error *err) {
-    look before = {0};
-    for (int looks = 1, alike = 1;; looks++) {
+    attempt before = {0};
+    for (int attempts = 1, alike = 1;; attempts++) {
         *out = (bt_tail){0};
-        look state = {file, max_footer_bytes, previous, out, .err = err};
-        batten_status status = take_a_look(&state);
+        attempt state = {file, max_footer_bytes, previous, out, .err = err};
+        batten_status status = try_to_read(&state);
         bt_buffer_release(&state.window);
         if (status == BATTEN_OK) return BATTEN_OK;
         bt_buffer_release(&out->footer);
 
         alike = memcmp(&state.seen, &before.seen, sizeof state.seen) == 0 ? alike + 1 : 1;
         before = state;
-        bool may_be_a_race =
-            status == BATTEN_STALE || (status == BATTEN_CORRUPT && alike < LOOKS_THAT_PROVE_DAMAGE);
-        if (!may_be_a_race || bt_file_is_immutable(file) || looks == MAX_LOOKS) return status;
+        bool may_be_a_race = status == BATTEN_STALE ||
+                             (status == BATTEN_CORRUPT && alike < ATTEMPTS_THAT_PROVE_DAMAGE);
+        if (!may_be_a_race || bt_file_is_immutable(file) || attempts == MAX_ATTEMPTS) return status;
         BT_TRY(bt_check_interrupt(err));
     }
+}
+
+static batten_status digest_bytes(const bt_file *file, uint64_t start, uint64_t end,
+                                  uint64_t *digest, batten_error *err) {
+    uint8_t bytes[4 * BT_BLOCK_SIZE];
+    for (; start < end; start += sizeof bytes) {
+        size_t size;
+        BT_TRY(
+            bt_file_read_some(file, start, bytes, BT_MIN(end - start, sizeof bytes), &size, err));
+        *digest = bt_hash(bytes, size, *digest);
+    }
+    return BATTEN_OK;
+}
+
+batten_status bt_tail_digest(const bt_file *file, batten_format format, uint64_t size,
+                             uint64_t *out, batten_error *err) {
+    *out = size;
+    const bt_framing *framing = bt_framing_of(format);
+    if (!framing->has_footer || size < ENDING_SIZE) {
+        uint64_t sample = BT_MIN(size, BT_BLOCK_SIZE);
+        BT_TRY(digest_bytes(file, 0, sample, out, err));
+        return digest_bytes(file, size - sample, size, out, err);
+    }
+    uint8_t ending[ENDING_SIZE];
+    BT_TRY(bt_file_read(file, size - sizeof ending, ending, sizeof ending, err));
+    *out = bt_hash(ending, sizeof ending, *out);
+    uint64_t end = size - bt_trailer_size(framing);
+    uint64_t start =
+        end - BT_MIN(end, bt_load_u32(ending + ENDING_SIZE - bt_trailer_size(framing)));
+    /* A live file's stamp has the footer's checksums. A closed file's footer has none. */
+    if (memcmp(ending, descriptor_tag, sizeof descriptor_tag) != 0)
+        return digest_bytes(file, start, end, out, err);
+    return digest_bytes(file, start - BT_MIN(start, BT_STAMP_SIZE), start, out, err);
 }

@@ -1,10 +1,33 @@
-/* The end of a file that has a footer, and how it is read while a writer may be moving it.
+/* The live tail: how a Parquet or Arrow file stays whole for every reader while it changes.
+ *
+ * A reader finds the footer through the trailer, the file's last bytes: a 4-byte length and the
+ * magic. So whatever the trailer does not lead to is invisible, and changing that length publishes
+ * any amount of work in one atomic write, which we call a switch.
  *
  *     live:    | batches | free | slot A | slot B | last block: ... descriptor, length, magic |
  *     closed:  | batches | footer | length | magic |
  *     a slot:  | slack | stamp | head | entries | closing | filler | slack |
  *
- * docs/on-disk.md gives the bytes, and docs/durability.md the invariants. */
+ * A slot has room for a footer that grows. The one that the trailer leads to is in force, and the
+ * other is idle. The stamp holds a slot's sizes and checksums, and the descriptor says where the
+ * slots are. Other libraries skip both. A barrier is a sync of the file. There are four steps:
+ *
+ *   Commit  Write batches into the free space, and their entries into the idle slot. Barrier.
+ *           Switch. Barrier.
+ *   Grow    Write a new last block further out, whose trailer reaches back to the footer in force.
+ *           Barrier. Write that footer into a new slot. Barrier. Switch. Barrier.
+ *   Edit    Write the chunks that change into the free space. Then Grow, but with a footer that may
+ *           list any chunks under any schema. Only Parquet allows this.
+ *   Close   Write the exact footer after the batches. Barrier. Truncate. Barrier.
+ *
+ * 1. The bytes of a committed batch never change or move, even after an Edit has made them dead.
+ * 2. The trailer always leads to a whole footer that lists only whole batches.
+ * 3. The entries in a slot only grow. An Edit takes new slots, so a reader that is slow to copy a
+ *    footer cannot get a mixture of two that list different rows.
+ * 4. Batten's readers take no lock. They read the trailer again after the footer, and retry.
+ *
+ * This file reads a tail. slots.h writes one, and appender.h puts batches before it.
+ * docs/on-disk.md gives the bytes. */
 #ifndef BT_COMMIT_FILE_TAIL_H
 #define BT_COMMIT_FILE_TAIL_H
 
@@ -17,6 +40,9 @@ typedef struct bt_descriptor {
     uint64_t file_size;
     uint64_t slot_size;
     uint64_t previous_size; /* The file's size before the Grow that wrote this block. */
+    /* An Edit came before, so the footer may list other rows than an earlier one did. That makes it
+     * version 2, which readers that take a file only to grow refuse. */
+    bool is_edited;
 } bt_descriptor;
 
 static inline uint64_t bt_slot_start(const bt_descriptor *descriptor, int slot) {
@@ -37,6 +63,7 @@ typedef struct bt_stamp {
     uint32_t head_size, entries_size, closing_size;
     uint32_t entries_crc; /* Runs on from commit to commit. */
     uint64_t data_end;
+    uint32_t schema_crc; /* Of the footer as it would be with no batches. Batten 0.1 leaves 0. */
 } bt_stamp;
 
 void bt_stamp_fill(uint8_t out[BT_STAMP_SIZE], const bt_stamp *stamp, batten_bytes head,
@@ -52,7 +79,7 @@ typedef struct bt_tail {
     uint64_t data_end;
     bt_stamp stamp;   /* All zero unless the footer is in a slot. */
     bt_buffer footer; /* Without slack. Empty for a stream. */
-    bool continues;   /* Its entries begin with those of the previous tail. */
+    bool continues;   /* It differs from the previous tail only by further entries. */
 } bt_tail;
 
 static inline bool bt_tail_is_live(const bt_tail *tail) {
@@ -63,5 +90,10 @@ static inline bool bt_tail_is_live(const bt_tail *tail) {
  * `previous` (which may be NULL) holds are not read again. The caller releases `out->footer`. */
 batten_status bt_tail_read(const bt_file *file, uint64_t max_footer_bytes, const bt_tail *previous,
                            bt_tail *out, batten_error *err);
+
+/* A digest of the few bytes of a file that every commit changes, and that another file is unlikely
+ * to share. It is for the writer, so it takes the file to stand still. */
+batten_status bt_tail_digest(const bt_file *file, batten_format format, uint64_t size,
+                             uint64_t *out, batten_error *err);
 
 #endif

@@ -4,6 +4,7 @@
 
 #include "base/interrupt.h"
 #include "parquet/read/open.h"
+#include "parquet/salvage/edits.h"
 #include "parquet/salvage/infer.h"
 #include "parquet/signpost.h"
 #include "parquet/write/column.h"
@@ -11,22 +12,30 @@
 #include "parquet/write/schema.h"
 #include "parquet/write/thrift_writer.h"
 
+/* The totals up to the end of one row group. */
+typedef struct group_end {
+    size_t entries_size;
+    int64_t row_count;
+} group_end;
+
 typedef struct salvager {
     const bt_parquet_salvage_input *input;
     bt_buffer content;
-    batten_bytes rest; /* What is not walked yet. */
+    batten_bytes rest; /* What is not walked yet, up to `end`. */
+    uint64_t end;
     bt_pq_metadata model;
     bool is_signposted; /* From here on, a row group without a signpost is not whole. */
     bt_vec pages;       /* Of bt_pq_found_page: those since the last signpost. */
     bt_pq_found_chunk *chunks;
 
     bt_vec entries;
+    bt_vec ends; /* A group_end for each row group in `entries`. */
     int64_t group_count, row_count;
     bt_parquet_salvage_report report;
 } salvager;
 
 static uint64_t position_of(const salvager *state) {
-    return state->content.size - state->rest.size;
+    return (uint64_t)(state->rest.data - state->content.data);
 }
 
 /* ---- The new footer ---- */
@@ -63,11 +72,19 @@ static int64_t put_chunk(const bt_pq_found_chunk *chunk, const bt_pq_node *colum
     return plain_size;
 }
 
+/* Counts the row group whose entry was just appended. */
+static batten_status count_group(salvager *state, int64_t row_count, batten_error *err) {
+    if (row_count < 0 || !bt_add(state->row_count, row_count, &state->row_count))
+        return bt_corrupt(err, "the row groups claim too many rows");
+    state->group_count++;
+    bt_vec_append(&state->ends, &(group_end){state->entries.size, state->row_count},
+                  sizeof(group_end));
+    BT_TRY(bt_vec_check(&state->ends, err));
+    return bt_vec_check(&state->entries, err);
+}
+
 /* Keeps `state->chunks` as a row group. */
 static batten_status keep(salvager *state, int64_t row_count, batten_error *err) {
-    if (!bt_add(state->row_count, row_count, &state->row_count)) {
-        return bt_corrupt(err, "the row groups claim too many rows");
-    }
     bt_thrift_writer entry = bt_thrift_begin(&state->entries);
     int64_t plain_size = 0;
     bt_thrift_put_list(&entry, 1, BT_THRIFT_STRUCT, state->model.column_count);
@@ -79,8 +96,7 @@ static batten_status keep(salvager *state, int64_t row_count, batten_error *err)
     bt_thrift_put_i64(&entry, 2, plain_size);
     bt_thrift_put_i64(&entry, 3, row_count);
     bt_thrift_end(&entry);
-    state->group_count++;
-    return bt_vec_check(&state->entries, err);
+    return count_group(state, row_count, err);
 }
 
 static batten_status make_footer(const salvager *state, bt_buffer *out, batten_error *err) {
@@ -126,7 +142,7 @@ static bool take_page(salvager *state) {
     bt_pq_page_header *header = &page.header;
     if (!bt_pq_page_header_parse(state->rest, header)) return false;
     if (!bt_pq_is_data_page(header) && header->type != BT_PQ_DICTIONARY_PAGE) return false;
-    if (bt_pq_found_page_end(&page) > state->content.size) return false;
+    if (bt_pq_found_page_end(&page) > state->end) return false;
     page.stored = state->rest.data + header->header_size;
     bt_bytes_take(&state->rest, bt_pq_found_page_end(&page) - page.offset);
     bt_vec_append(&state->pages, &page, sizeof page);
@@ -222,8 +238,11 @@ static batten_status follow_signpost(salvager *state, batten_bytes signpost, bat
     return BATTEN_OK;
 }
 
-static batten_status walk(salvager *state, batten_error *err) {
-    state->report.kept_end = position_of(state);
+/* Walks from where it is to `end`, or to the first thing that is not a whole row group. */
+static batten_status walk(salvager *state, uint64_t end, batten_error *err) {
+    state->report = (bt_parquet_salvage_report){.kept_end = position_of(state)};
+    state->end = BT_MAX(end, position_of(state));
+    state->rest = (batten_bytes){state->rest.data, state->end - position_of(state)};
     while (!state->report.reason) {
         BT_TRY(collect_pages(state, err));
         batten_bytes signpost;
@@ -233,10 +252,80 @@ static batten_status walk(salvager *state, batten_error *err) {
     if (!state->report.reason && !state->is_signposted) {
         BT_TRY(infer_groups(state, BT_VEC_COUNT(&state->pages, bt_pq_found_page), err));
     }
-    if (!state->report.reason && state->report.kept_end < state->content.size) {
+    if (!state->report.reason && state->report.kept_end < state->end) {
         state->report.reason = "no whole row group follows";
     }
     return BATTEN_OK;
+}
+
+/* ---- Edits ---- */
+
+static batten_status set_model(salvager *state, batten_bytes footer, batten_error *err) {
+    bt_pq_metadata_end(&state->model);
+    bt_free(state->chunks);
+    state->chunks = NULL;
+    BT_TRY(bt_pq_metadata_parse(footer, &state->model, err));
+    state->chunks = bt_alloc_zeroed(state->model.column_count, sizeof *state->chunks);
+    return state->chunks ? BATTEN_OK : bt_no_memory(err);
+}
+
+static batten_status keep_entries(salvager *state, batten_bytes entries, batten_error *err) {
+    for (bt_thrift in = bt_thrift_over(entries); bt_thrift_left(&in) > 0;) {
+        const uint8_t *start = in.next;
+        int64_t row_count = 0;
+        for (bt_thrift_field field = {0}; bt_thrift_next(&in, &field);) {
+            if (field.id == 3) {
+                row_count = bt_thrift_i64(&in, field.type);
+            } else {
+                bt_thrift_skip(&in, field.type);
+            }
+        }
+        if (in.failed) return bt_corrupt(err, "the record of an edit is malformed");
+        bt_vec_append(&state->entries, start, (size_t)(in.next - start));
+        BT_TRY(count_group(state, row_count, err));
+    }
+    return BATTEN_OK;
+}
+
+/* Drops the row groups that the edit did not keep. If damage has cost some of those that it did
+ * keep, `*is_whole` is false, and nothing after them can be trusted to follow them. */
+static batten_status replay(salvager *state, const bt_pq_found_edit *edit, bool *is_whole,
+                            batten_error *err) {
+    const group_end *ends = BT_VEC_ITEMS(&state->ends, group_end);
+    int64_t count = BT_MIN(state->group_count, edit->signpost.kept_groups);
+    while (count > 0 && ends[count - 1].row_count > edit->signpost.kept_rows) count--;
+    group_end last = count > 0 ? ends[count - 1] : (group_end){0};
+    state->entries.size = last.entries_size;
+    state->row_count = last.row_count;
+    state->group_count = count;
+    state->ends.size = (size_t)count * sizeof *ends;
+    if (edit->footer.size > 0) BT_TRY(set_model(state, edit->footer, err));
+    *is_whole = last.row_count == edit->signpost.kept_rows;
+    if (!*is_whole) return BATTEN_OK;
+    state->is_signposted = true;
+    state->rest = (batten_bytes){state->content.data + edit->end};
+    return keep_entries(state, edit->entries, err);
+}
+
+/* Walks the commits between the edits, and replays each edit on what came before it. */
+static batten_status walk_with_edits(salvager *state, const bt_pq_found_edit *edits, size_t count,
+                                     batten_error *err) {
+    bool is_whole = true;
+    for (size_t i = 0; i < count; i++) {
+        if (is_whole && edits[i].signpost.kept_groups > state->group_count)
+            BT_TRY(walk(state, edits[i].signpost.begin_offset, err));
+        BT_TRY(replay(state, &edits[i], &is_whole, err));
+        if (!is_whole && !state->report.reason) state->report.reason = "no whole row group follows";
+    }
+    return is_whole ? walk(state, state->content.size, err) : BATTEN_OK;
+}
+
+/* The last edit that states the whole file, which makes all before it needless; else `count`. */
+static size_t last_whole_edit(const bt_pq_found_edit *edits, size_t count) {
+    for (size_t i = count; i-- > 0;) {
+        if (edits[i].signpost.kept_groups == 0 && edits[i].footer.size > 0) return i;
+    }
+    return count;
 }
 
 /* ---- Setting out ---- */
@@ -286,15 +375,22 @@ batten_status bt_parquet_salvage(const bt_parquet_salvage_input *input,
                                  bt_parquet_salvage_report *report, batten_error *err) {
     *out = NULL;
     salvager state = {.input = input};
-    bt_vec made = {0};
+    bt_vec made = {0}, found = {0};
     batten_bytes model = {0};
     bt_reader_input salvaged = {.file = input->file, .options = input->options};
     batten_status status;
     BT_TRY_OR_DONE(read_content(&state, err));
-    BT_TRY_OR_DONE(find_model(&state, codec, &made, &model, err));
-    BT_TRY_OR_DONE(bt_pq_metadata_parse(model, &state.model, err));
-    state.chunks = bt_alloc_zeroed(state.model.column_count, sizeof *state.chunks);
-    BT_TRY_OR_DONE(state.chunks ? walk(&state, err) : bt_no_memory(err));
+    BT_TRY_OR_DONE(bt_pq_find_edits(bt_buffer_bytes(&state.content), &found, err));
+    const bt_pq_found_edit *edits = BT_VEC_ITEMS(&found, bt_pq_found_edit);
+    size_t count = BT_VEC_COUNT(&found, bt_pq_found_edit), first = last_whole_edit(edits, count);
+    if (first < count) {
+        edits += first;
+        count -= first;
+    } else {
+        BT_TRY_OR_DONE(find_model(&state, codec, &made, &model, err));
+        BT_TRY_OR_DONE(set_model(&state, model, err));
+    }
+    BT_TRY_OR_DONE(walk_with_edits(&state, edits, count, err));
     BT_TRY_OR_DONE(make_footer(&state, &salvaged.footer, err));
     salvaged.data_end = state.report.kept_end;
     BT_TRY_OR_DONE(bt_parquet_open(&salvaged, codec, out, err));
@@ -305,6 +401,8 @@ done:
     bt_free(state.chunks);
     bt_vec_free(&state.pages);
     bt_vec_free(&state.entries);
+    bt_vec_free(&state.ends);
+    bt_vec_free(&found);
     bt_vec_free(&made);
     bt_buffer_release(&state.content);
     return status;

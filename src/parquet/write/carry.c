@@ -37,8 +37,6 @@ batten_status bt_pqw_end_edit(bt_encoder *base, bt_sink *sink, batten_error *err
     if (edit->is_in_place && (edit->changes_footer || signpost.kept_groups == 0))
         bt_pqw_put_empty_footer(&encoder->opening, &base->closing, &footer);
     signpost.offset = sink->position;
-    signpost.groups = base->batch_count;
-    signpost.rows = base->row_count;
     signpost.footer_size = footer.size;
     size_t start = bt_pq_signpost_begin(&bytes, BT_PQ_END_EDIT_SIGNPOST);
     bt_vec_append(&bytes, &signpost, sizeof signpost);

@@ -1,5 +1,6 @@
 """The writer's promises in each layout: atomic commits, the lock, resuming, truncating."""
 
+import contextlib
 import gc
 import os
 import struct
@@ -277,9 +278,14 @@ def test_a_rewrite_gives_damaged_values_no_fresh_checksum(tmp_path, layout):
     damaged = bytearray(path.read_bytes())
     damaged[len(damaged) // 2] ^= 1
     path.write_bytes(damaged)
-    with batten.writer(path) as log, pytest.raises(batten.CorruptError, match=r"checksum|CRC"):
-        log.append({"wider": 1})
+    with pytest.raises(batten.CorruptError, match=r"checksum|CRC"):
+        batten.compact(path)
     assert path.read_bytes() == damaged
+    # A Parquet file widens in place, and leaves the damaged page as it is.
+    with batten.writer(path) as log, contextlib.suppress(batten.CorruptError):
+        log.append({"wider": 1})
+    with pytest.raises(batten.CorruptError, match=r"checksum|CRC"):
+        batten.open(path, checksums="always").read()
 
 
 @pytest.mark.parametrize("layout", ["run.parquet", "run.arrow"])
