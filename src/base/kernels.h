@@ -40,6 +40,9 @@ typedef struct bt_kernels {
     /* XXH3 of the parts' concatenation. */
     uint64_t (*hash_parts)(const batten_bytes *parts, size_t count, uint64_t seed);
 
+    /* Adds bytes to an XXH3_state_t. */
+    void (*hash_update)(void *state, batten_bytes bytes);
+
     /* Unpacks groups of 8 numbers of 1 to 32 bits, least significant bit first. */
     void (*unpack32)(const uint8_t *packed, unsigned width, size_t groups, uint32_t *out);
     /* 0 if there are none. */

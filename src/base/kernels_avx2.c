@@ -149,6 +149,7 @@ static bool is_utf8(const uint8_t *text, size_t size) {
 const bt_kernels bt_avx2_kernels = {
     .is_utf8 = is_utf8,
     .hash_parts = hash_parts,
+    .hash_update = hash_update,
     .unpack32 = unpack32,
     .largest = largest,
     .gather = gather,

@@ -17,13 +17,15 @@
 #endif
 #include <xxhash.h>
 
+static inline void hash_update(void *state, batten_bytes bytes) {
+    if (bytes.size > 0) XXH3_64bits_update(state, bytes.data, bytes.size);
+}
+
 static inline uint64_t hash_parts(const batten_bytes *parts, size_t count, uint64_t seed) {
     XXH3_state_t state;
     XXH3_INITSTATE(&state);
     XXH3_64bits_reset_withSeed(&state, seed);
-    for (size_t i = 0; i < count; i++) {
-        if (parts[i].size > 0) XXH3_64bits_update(&state, parts[i].data, parts[i].size);
-    }
+    for (size_t i = 0; i < count; i++) hash_update(&state, parts[i]);
     return XXH3_64bits_digest(&state);
 }
 

@@ -35,6 +35,7 @@ static inline uint64_t extract(uint64_t bits, uint64_t mask) {
 const bt_kernels bt_portable_kernels = {
     .is_utf8 = bt_utf8_is_valid_scalar,
     .hash_parts = hash_parts,
+    .hash_update = hash_update,
     .unpack32 = unpack32_generic,
     .largest = largest,
     .gather = gather_generic,

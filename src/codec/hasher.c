@@ -1,6 +1,12 @@
 #include "codec/hasher.h"
 
+/* Inlined, so that the state has the layout that the kernels were compiled for. */
+#ifndef __clang_analyzer__
+#define XXH_INLINE_ALL
+#endif
 #include <xxhash.h>
+
+#include "base/cpu.h"
 
 bt_hasher *bt_hasher_new(void) {
     XXH3_state_t *state = XXH3_createState();
@@ -9,7 +15,7 @@ bt_hasher *bt_hasher_new(void) {
 }
 
 void bt_hasher_add(bt_hasher *hasher, batten_bytes bytes) {
-    XXH3_64bits_update((XXH3_state_t *)hasher, bytes.data, bytes.size);
+    bt_cpu_kernels()->hash_update(hasher, bytes);
 }
 
 uint64_t bt_hasher_finish(bt_hasher *hasher) {

@@ -70,11 +70,6 @@ batten_status bt_check_nothing_follows(const bt_reader *reader, batten_error *er
                    ending.rest.offset);
 }
 
-batten_status bt_check_rewritable(const bt_reader *reader, batten_error *err) {
-    return reader->format == BATTEN_FORMAT_PARQUET ? bt_parquet_check_rewritable(reader, err)
-                                                   : BATTEN_OK;
-}
-
 batten_status bt_encoder_write_footer(const bt_encoder *encoder, bt_sink *sink, batten_error *err) {
     const bt_framing *framing = bt_framing_of(encoder->format);
     if (!framing->has_footer) return BATTEN_OK;

@@ -54,8 +54,6 @@ batten_status bt_encoder_for_edit(const bt_reader *source, const batten_schema *
 
 /* BATTEN_UNSUPPORTED if another stream follows the reader's, since any change would destroy it. */
 batten_status bt_check_nothing_follows(const bt_reader *reader, batten_error *err);
-/* BATTEN_UNSUPPORTED if a column would lose its type by being read and written again. */
-batten_status bt_check_rewritable(const bt_reader *reader, batten_error *err);
 
 /* Writes the exact footer and the trailer, if the format has them. */
 batten_status bt_encoder_write_footer(const bt_encoder *encoder, bt_sink *sink, batten_error *err);

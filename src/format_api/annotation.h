@@ -1,15 +1,14 @@
 /* Parquet annotations that no Arrow type expresses: VARIANT, GEOMETRY, INTERVAL, ENUM, the zone of
  * a TIME, and any that a later format adds.
  *
- * Such a column reads as its storage type, and the annotation travels in the field's metadata, so
- * that it survives whatever the schema goes through on its way to another file. It is not part of
- * the field's type. Only parquet/annotation.h interprets the value; here it is just compared. */
+ * Such a column reads as its storage type, and the annotation travels in the field's metadata,
+ * under BT_ANNOTATION_KEY, so that it survives whatever the schema goes through on its way to
+ * another file. It is not part of the field's type. Only parquet/annotation.h interprets the value;
+ * here it is just compared. */
 #ifndef BT_FORMAT_API_ANNOTATION_H
 #define BT_FORMAT_API_ANNOTATION_H
 
 #include "type/schema.h"
-
-#define BT_ANNOTATION_KEY "PARQUET:annotation"
 
 /* Whether `schema` or any field below it has one. */
 bool bt_has_annotations(const batten_schema *schema);

@@ -86,6 +86,7 @@ struct bt_encoder {
     /* For an edit: a struct of those fields of `schema` that cannot be carried over from the source
      * as they are stored. NULL if no batch can be carried. */
     batten_schema *recoded;
+    bool has_dropped_metadata; /* The source had footer or batch metadata that it could not keep. */
 };
 
 /* Appends what the next batch, of `rows` rows, states of its terms. That may be nothing. */

@@ -2,15 +2,9 @@
 
 #include "io/file.h"
 
-batten_status bt_sink_overwrite(bt_sink *sink, uint64_t offset, batten_bytes bytes,
-                                batten_error *err) {
-    BT_ASSERT(bt_fits(offset, bytes.size, sink->position));
-    if (sink->overwrite) return sink->overwrite(sink, offset, bytes, err);
-    return bt_fail(err, BATTEN_INVALID, "an array was changed while it was being written");
-}
-
 batten_status bt_sink_put_at(bt_sink *sink, uint64_t offset, batten_bytes bytes,
                              batten_error *err) {
+    BT_ASSERT(bt_fits(offset, bytes.size, sink->position));
     bt_sink earlier = *sink;
     earlier.position = offset;
     return sink->put(&earlier, &bytes, 1, err);

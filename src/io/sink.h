@@ -10,7 +10,7 @@ typedef struct bt_sink {
                          batten_error *err);
     void *context;
     uint64_t position; /* The file offset of the next byte. */
-    /* Optional. Replaces bytes of the batch that is being written. It is rare, and may be slow. */
+    /* Replaces bytes of the batch that is being written. NULL where bytes can only go in order. */
     batten_status (*overwrite)(struct bt_sink *sink, uint64_t offset, batten_bytes bytes,
                                batten_error *err);
 } bt_sink;
@@ -27,9 +27,6 @@ static inline batten_status bt_sink_write(bt_sink *sink, const batten_bytes *par
 /* Writes the vec's bytes unless it has failed, and frees it. */
 batten_status bt_sink_write_vec(bt_sink *sink, bt_vec *bytes, batten_error *err);
 
-/* Corrects a header whose values changed while they were written. */
-batten_status bt_sink_overwrite(bt_sink *sink, uint64_t offset, batten_bytes bytes,
-                                batten_error *err);
 /* The `overwrite` of a sink whose `put` can store at any position. */
 batten_status bt_sink_put_at(bt_sink *sink, uint64_t offset, batten_bytes bytes, batten_error *err);
 

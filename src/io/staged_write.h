@@ -6,9 +6,8 @@
  *
  * Up to BT_STAGE_SIZE bytes are simply copied whole. More than that would double the memory that a
  * large tensor takes, so they pass through one staging buffer. Their checksum is stored in front
- * of them, however, and must be known first. So an encoder computes it from the caller's memory,
- * writes the header, computes it again from the copies, and calls bt_sink_overwrite() in the rare
- * case that the two differ. */
+ * of them, however. So an encoder writes the header with a wrong checksum, then the bytes, and
+ * then overwrites the header. Where the sink cannot overwrite, any size is copied whole. */
 #ifndef BT_IO_STAGED_WRITE_H
 #define BT_IO_STAGED_WRITE_H
 

@@ -2,6 +2,7 @@
 
 #include "array/take.h"
 #include "array/trim.h"
+#include "ipc/custom_metadata.h"
 #include "ipc/schema_read.h"
 #include "ipc/walk.h"
 #include "ipc/write.h"
@@ -12,6 +13,8 @@ typedef struct ipc_encoder {
     bt_ipc_sent *sent;
     bt_codec codec;
     bt_vec head; /* Of a file's footer, with a count of 0. */
+    bt_ipc_pairs footer_metadata;
+    bt_ipc_pairs batch_metadata; /* For the next batch. */
 } ipc_encoder;
 
 static bt_ipc_output output_to(const ipc_encoder *encoder, bt_sink *sink) {
@@ -29,6 +32,11 @@ static batten_status write_header(bt_encoder *base, bt_sink *sink, batten_error 
     if (status == BATTEN_OK) status = bt_sink_write(sink, &part, 1, err);
     bt_vec_free(&header);
     return status;
+}
+
+static void attach_metadata(bt_ipc_message *message, const bt_ipc_pairs *pairs) {
+    message->pairs = BT_VEC_ITEMS(&pairs->items, batten_key_value);
+    message->pair_count = BT_VEC_COUNT(&pairs->items, batten_key_value);
 }
 
 /* Lists a batch that has been written. */
@@ -59,10 +67,12 @@ static batten_status write_batch(bt_encoder *base, batten_array *const *chunks, 
     BT_TRY_OR_DONE(bt_encoder_print_terms(base, rows->length, &terms, err));
     bt_ipc_message message = {
         .kind = BT_IPC_RECORD_BATCH, .length = rows->length, .lineage = bt_vec_bytes(&terms)};
+    attach_metadata(&message, &encoder->batch_metadata);
     BT_TRY_OR_DONE(bt_ipc_write_message(&output, message, &encoder->layout->columns, rows->children,
                                         &block, err));
     status = add_entry(base, block, rows->length, err);
 done:
+    bt_ipc_pairs_free(&encoder->batch_metadata);
     bt_vec_free(&terms);
     batten_array_release(rows);
     batten_array_release(joined);
@@ -79,6 +89,7 @@ static batten_status carry_batch(bt_encoder *base, const bt_reader *source, int6
     bt_ipc_block block = bt_ipc_batch_block(reader, batch);
     bt_buffer old_header, body = {0};
     bt_vec terms = {0}, header = {0};
+    bt_ipc_pairs metadata = {0};
     bt_ipc_message message;
     batten_status status;
     BT_TRY_OR_DONE(
@@ -89,6 +100,8 @@ static batten_status carry_batch(bt_encoder *base, const bt_reader *source, int6
     BT_TRY_OR_DONE(bt_ipc_check_body(&message, bt_buffer_bytes(&body), err));
     BT_TRY_OR_DONE(bt_encoder_print_terms(base, message.length, &terms, err));
     message.lineage = bt_vec_bytes(&terms);
+    BT_TRY_OR_DONE(bt_ipc_message_metadata(&message, &metadata.items, err));
+    attach_metadata(&message, &metadata);
     BT_TRY_OR_DONE(bt_ipc_write_batch_header(&message, sink->position, &header, err));
     bt_ipc_block copy = bt_ipc_block_of(&message, sink->position, header.size);
     batten_bytes parts[] = {bt_vec_bytes(&header), bt_buffer_bytes(&body)};
@@ -97,11 +110,21 @@ static batten_status carry_batch(bt_encoder *base, const bt_reader *source, int6
     status = add_entry(base, copy, message.length, err);
     *is_carried = true;
 done:
+    bt_ipc_pairs_free(&metadata);
     bt_vec_free(&header);
     bt_vec_free(&terms);
     bt_buffer_release(&body);
     bt_buffer_release(&old_header);
     return bt_ipc_in_message(status, BT_IPC_RECORD_BATCH, batch, block.offset, err);
+}
+
+static batten_status make_footer_head(ipc_encoder *encoder, batten_bytes dictionary_blocks,
+                                      batten_error *err) {
+    const bt_vec *pairs = &encoder->footer_metadata.items;
+    encoder->head.size = 0;
+    return bt_ipc_footer_begin(encoder->base.schema, dictionary_blocks,
+                               BT_VEC_ITEMS(pairs, batten_key_value),
+                               BT_VEC_COUNT(pairs, batten_key_value), &encoder->head, err);
 }
 
 static batten_status finish(bt_encoder *base, bt_sink *sink, batten_error *err) {
@@ -112,8 +135,7 @@ static batten_status finish(bt_encoder *base, bt_sink *sink, batten_error *err) 
     bt_vec blocks = {0};
     batten_status status;
     BT_TRY_OR_DONE(bt_ipc_finish_dictionaries(&output, &blocks, err));
-    encoder->head.size = 0;
-    status = bt_ipc_footer_begin(base->schema, bt_vec_bytes(&blocks), NULL, 0, &encoder->head, err);
+    status = make_footer_head(encoder, bt_vec_bytes(&blocks), err);
 done:
     bt_vec_free(&blocks);
     return status;
@@ -138,6 +160,8 @@ static void destroy_encoder(void *object) {
     bt_release(encoder->sent);
     bt_release(encoder->layout);
     bt_vec_free(&encoder->head);
+    bt_ipc_pairs_free(&encoder->footer_metadata);
+    bt_ipc_pairs_free(&encoder->batch_metadata);
     bt_encoder_end(&encoder->base);
 }
 
@@ -154,10 +178,9 @@ static batten_status choose_codec(batten_compression compression, bt_codec *out,
     }
 }
 
-/* `pairs` is the footer's own metadata. */
-static batten_status make_encoder(batten_format format, const batten_schema *schema,
-                                  const bt_encode_options *options, const bt_vec *pairs,
-                                  bt_encoder **out, batten_error *err) {
+batten_status bt_ipc_encoder_new(batten_format format, const batten_schema *schema,
+                                 const bt_encode_options *options, bt_encoder **out,
+                                 batten_error *err) {
     *out = NULL;
     ipc_encoder *encoder = bt_shared_new(sizeof *encoder, destroy_encoder);
     if (!encoder) return bt_no_memory(err);
@@ -174,28 +197,43 @@ static batten_status make_encoder(batten_format format, const batten_schema *sch
             bt_fail(err, BATTEN_INVALID, "only a whole Arrow file can hold dictionaries"));
     }
     BT_TRY_OR_DONE(bt_ipc_sent_new(encoder->layout, is_file, &encoder->sent, err));
-    if (is_file) {
-        BT_TRY_OR_DONE(
-            bt_ipc_footer_begin(schema, (batten_bytes){0}, BT_VEC_ITEMS(pairs, batten_key_value),
-                                BT_VEC_COUNT(pairs, batten_key_value), &encoder->head, err));
-    }
+    if (is_file) BT_TRY_OR_DONE(make_footer_head(encoder, (batten_bytes){0}, err));
     *out = bt_retain(encoder);
 done:
     bt_release(encoder);
     return status;
 }
 
-batten_status bt_ipc_encoder_new(batten_format format, const batten_schema *schema,
-                                 const bt_encode_options *options, bt_encoder **out,
-                                 batten_error *err) {
-    return make_encoder(format, schema, options, &(bt_vec){0}, out, err);
+batten_status bt_ipc_inherit_footer_metadata(bt_encoder *base, const bt_reader *source,
+                                             batten_error *err) {
+    bt_ipc_pairs pairs = {0};
+    batten_status status = bt_ipc_footer_metadata(source, &pairs, err);
+    if (status == BATTEN_OK && pairs.items.size > 0) {
+        ipc_encoder *encoder = base->format == BATTEN_FORMAT_ARROW ? (ipc_encoder *)base : NULL;
+        if (encoder && encoder->footer_metadata.items.size == 0) {
+            encoder->footer_metadata = pairs;
+            return make_footer_head(encoder, (batten_bytes){0}, err);
+        }
+        base->has_dropped_metadata |=
+            !encoder || !bt_ipc_pairs_equal(&encoder->footer_metadata, &pairs);
+    }
+    bt_ipc_pairs_free(&pairs);
+    return status;
 }
 
-/* The footer's own metadata, which a stream lacks. */
-static batten_status read_footer_pairs(const bt_reader *reader, bt_vec *pairs, batten_error *err) {
-    if (reader->format != BATTEN_FORMAT_ARROW) return BATTEN_OK;
-    bt_flat footer = {bt_buffer_bytes(&reader->footer)};
-    return bt_ipc_pairs_read(bt_flat_root(&footer), BT_FOOTER_METADATA, pairs, err);
+batten_status bt_ipc_inherit_batch_metadata(bt_encoder *base, const bt_reader *source,
+                                            bt_span batches, bool has_same_rows,
+                                            batten_error *err) {
+    BT_ASSERT(!has_same_rows || batches.count == 1);
+    if (has_same_rows && base->format != BATTEN_FORMAT_PARQUET) {
+        bt_ipc_pairs *next = &((ipc_encoder *)base)->batch_metadata;
+        bt_ipc_pairs_free(next);
+        return bt_ipc_batch_metadata(source, batches.start, next, err);
+    }
+    int64_t count;
+    BT_TRY(bt_ipc_count_batch_metadata(source, batches, &count, err));
+    base->has_dropped_metadata |= count > 0;
+    return BATTEN_OK;
 }
 
 /* Unless the caller names a codec, an edited file stays compressed as its first batch is. */
@@ -222,18 +260,16 @@ batten_status bt_ipc_encoder_for_edit(const bt_reader *source, const batten_sche
     const bt_ipc_reader *reader = (const bt_ipc_reader *)source;
     bt_encode_options whole = *options;
     whole.is_whole = true;
-    bt_vec pairs = {0};
     bt_encoder *encoder = NULL;
     batten_status status;
-    BT_TRY_OR_DONE(read_footer_pairs(source, &pairs, err));
-    BT_TRY_OR_DONE(make_encoder(source->format, schema, &whole, &pairs, &encoder, err));
+    BT_TRY_OR_DONE(bt_ipc_encoder_new(source->format, schema, &whole, &encoder, err));
+    BT_TRY_OR_DONE(bt_ipc_inherit_footer_metadata(encoder, source, err));
     BT_TRY_OR_DONE(adopt_codec((ipc_encoder *)encoder, reader, err));
     if (bt_schema_same_type(schema, source->schema) && reader->layout->dictionary_count == 0)
         BT_TRY_OR_DONE(bt_schema_with_children(schema, NULL, 0, &encoder->recoded, err));
     *out = bt_retain(encoder);
 done:
     bt_release(encoder);
-    bt_vec_free(&pairs);
     return status;
 }
 
@@ -285,11 +321,10 @@ batten_status bt_ipc_encoder_resume(const bt_reader *base, const bt_encode_optio
     BT_TRY(find_end(reader, marker_at, err));
     if (*marker_at == 0) return BATTEN_OK;
 
-    bt_vec pairs = {0};
     bt_encoder *encoder = NULL;
     batten_status status;
-    BT_TRY_OR_DONE(read_footer_pairs(base, &pairs, err));
-    BT_TRY_OR_DONE(make_encoder(base->format, base->schema, options, &pairs, &encoder, err));
+    BT_TRY_OR_DONE(bt_ipc_encoder_new(base->format, base->schema, options, &encoder, err));
+    BT_TRY_OR_DONE(bt_ipc_inherit_footer_metadata(encoder, base, err));
     if (is_file) bt_vec_append(&encoder->entries, reader->blocks.data, reader->blocks.size);
     BT_TRY_OR_DONE(bt_vec_check(&encoder->entries, err));
     encoder->batch_count = base->batch_count;
@@ -297,6 +332,5 @@ batten_status bt_ipc_encoder_resume(const bt_reader *base, const bt_encode_optio
     *out = bt_retain(encoder);
 done:
     bt_release(encoder);
-    bt_vec_free(&pairs);
     return status;
 }

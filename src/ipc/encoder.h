@@ -21,4 +21,14 @@ batten_status bt_ipc_encoder_for_edit(const bt_reader *source, const batten_sche
                                       const bt_encode_options *options, bt_encoder **out,
                                       batten_error *err);
 
+/* For rewriting. These two take an encoder and a source of any format, and set the encoder's
+ * `has_dropped_metadata` if the source has custom metadata that cannot be kept. */
+
+batten_status bt_ipc_inherit_footer_metadata(bt_encoder *base, const bt_reader *source,
+                                             batten_error *err);
+/* The next batch is made from these batches of the source. Their metadata describes their rows, so
+ * it is kept only if the batch has the same rows as one of them. */
+batten_status bt_ipc_inherit_batch_metadata(bt_encoder *base, const bt_reader *source,
+                                            bt_span batches, bool has_same_rows, batten_error *err);
+
 #endif

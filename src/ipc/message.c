@@ -253,8 +253,13 @@ static size_t add_checksum(header_writer *writer) {
     batten_bytes buffer_digests = writer->message->buffer_digests;
     batten_key_value lineage = {bt_text(lineage_key(writer->message->kind)),
                                 writer->message->lineage};
-    bt_flat_link pair = bt_flat_add_links(builder, writer->slots[BT_MESSAGE_METADATA].link,
-                                          lineage.value.size > 0 ? 2 : 1);
+    size_t own_count = lineage.value.size > 0 ? 2 : 1, user_count = writer->message->pair_count;
+    bt_flat_link pair =
+        bt_flat_add_links(builder, writer->slots[BT_MESSAGE_METADATA].link, own_count + user_count);
+    for (size_t i = 0; i < user_count; i++) {
+        bt_ipc_pair_write(builder, bt_flat_nth_link(pair, own_count + i),
+                          writer->message->pairs[i]);
+    }
     if (lineage.value.size > 0)
         bt_ipc_pair_write(builder, bt_flat_nth_link(pair, LINEAGE_PAIR), lineage);
     size_t text_at = bt_ipc_pair_write(builder, pair, (batten_key_value){bt_text(CHECKSUM_KEY)});

@@ -44,6 +44,9 @@ typedef struct bt_ipc_message {
     batten_bytes buffer_digests; /* Text; empty if the buffers have none of their own. */
     /* In a message with a checksum: a batch's terms, or in a schema the file's history. */
     batten_bytes lineage;
+    /* For writing only: the user's custom metadata. */
+    const batten_key_value *pairs;
+    size_t pair_count;
 } bt_ipc_message;
 
 /* `metadata` includes the padding. If it carries a checksum, it is checked. */

@@ -196,25 +196,25 @@ static void hash_copy(void *hasher, batten_bytes copy) {
     bt_hasher_add(hasher, copy);
 }
 
-/* Corrects the header if the body changed while it was written. See io/staged_write.h. */
+/* The header gets its checksum after the body has been written. See io/staged_write.h. */
 static batten_status write_staged_body(outgoing *next, batten_error *err) {
-    const batten_bytes *body = next->parts + 1;
-    size_t count = next->part_count - 1;
-    BT_TRY(make_header(next, bt_hash_parts(body, count, 0), err));
+    BT_TRY(make_header(next, 0, err));
     BT_TRY(bt_sink_write(next->sink, next->parts, 1, err));
     bt_hasher *hasher = bt_hasher_new();
     if (!hasher) return bt_no_memory(err);
-    batten_status status = bt_sink_write_staged(next->sink, body, count, hash_copy, hasher, err);
+    batten_status status = bt_sink_write_staged(next->sink, next->parts + 1, next->part_count - 1,
+                                                hash_copy, hasher, err);
     uint64_t digest = bt_hasher_finish(hasher);
-    if (status != BATTEN_OK || digest == next->message.body_digest) return status;
+    BT_TRY(status);
     BT_TRY(make_header(next, digest, err));
-    return bt_sink_overwrite(next->sink, next->offset, next->parts[0], err);
+    return next->sink->overwrite(next->sink, next->offset, next->parts[0], err);
 }
 
 static batten_status write_header_and_body(outgoing *next, batten_error *err) {
     uint64_t size = next->message.body_size;
     if (size == 0 || next->message.codec != BT_CODEC_NONE) return write_private_body(next, err);
-    return size <= BT_STAGE_SIZE ? write_copied_body(next, err) : write_staged_body(next, err);
+    bool is_staged = size > BT_STAGE_SIZE && next->sink->overwrite;
+    return is_staged ? write_staged_body(next, err) : write_copied_body(next, err);
 }
 
 /* A reader checks a compressed buffer as it decompresses it, and a small body as a whole. In a

@@ -28,7 +28,8 @@ static batten_status report_batch_metadata(bt_report *report, const bt_reader *r
                                            batten_error *err) {
     int64_t count;
     batten_error fault;
-    batten_status status = bt_ipc_count_batch_metadata(reader, INT64_MAX, &count, &fault);
+    batten_status status =
+        bt_ipc_count_batch_metadata(reader, (bt_span){0, reader->batch_count}, &count, &fault);
     if (status != BATTEN_OK && !bt_is_fault(status)) return bt_pass_on(status, &fault, err);
     if (count == 0) return BATTEN_OK;
     return bt_report_add(report, note_on(reader), err,

@@ -140,6 +140,19 @@ static batten_bytes keep(uint8_t **room, batten_bytes bytes) {
     return kept;
 }
 
+static bool is_annotation(const batten_key_value *pair) {
+    return bt_bytes_equal(pair->key, bt_text(BT_ANNOTATION_KEY));
+}
+
+static void move_annotation_last(batten_key_value *pairs, size_t count) {
+    for (size_t i = 0; i + 1 < count; i++) {
+        if (!is_annotation(&pairs[i])) continue;
+        batten_key_value annotation = pairs[i];
+        pairs[i] = pairs[i + 1];
+        pairs[i + 1] = annotation;
+    }
+}
+
 batten_status bt_schema_new(const batten_schema *plan, batten_schema **out, batten_error *err) {
     *out = NULL;
     batten_schema tidy = tidied(plan);
@@ -169,6 +182,7 @@ batten_status bt_schema_new(const batten_schema *plan, batten_schema **out, batt
         metadata[i].key = keep(&room, tidy.metadata[i].key);
         metadata[i].value = keep(&room, tidy.metadata[i].value);
     }
+    move_annotation_last(metadata, tidy.metadata_count);
     schema->children = children;
     schema->metadata = metadata;
     schema->type_codes = bt_is_union(tidy.type) ? type_codes : NULL;
@@ -387,5 +401,6 @@ const batten_schema *batten_schema_child(const batten_schema *schema, size_t ind
 
 const batten_key_value *batten_schema_metadata(const batten_schema *schema, size_t *count) {
     *count = schema->metadata_count;
+    if (*count > 0 && is_annotation(&schema->metadata[*count - 1])) --*count;
     return schema->metadata;
 }

@@ -17,6 +17,9 @@
 #define BT_EXTENSION_METADATA_KEY "ARROW:extension:metadata"
 /* Marks are part of a field's type, as its extension type is. */
 #define BT_MARK_PREFIX "batten:"
+/* Field metadata that the public API does not show, so that a file's fields read as they do in
+ * other libraries. A schema keeps it as its last pair. See format_api/annotation.h. */
+#define BT_ANNOTATION_KEY "PARQUET:annotation"
 
 /* Shared and immutable. To make or alter one, fill a plain struct and call bt_schema_new(). */
 struct batten_schema {

@@ -78,6 +78,8 @@ static void parse_metadata(const uint8_t *next, bt_vec *pairs) {
     }
 }
 
+static void restore_annotation(const struct ArrowSchema *source, bt_vec *pairs);
+
 static batten_status import_field(const struct ArrowSchema *source, int depth, batten_schema **out,
                                   batten_error *err) {
     if (!source || !source->release || !source->format || source->n_children < 0) {
@@ -105,6 +107,7 @@ static batten_status import_field(const struct ArrowSchema *source, int depth, b
     bt_vec pairs = {0};
     batten_status status;
     if (source->metadata) parse_metadata((const uint8_t *)source->metadata, &pairs);
+    restore_annotation(source, &pairs);
     BT_TRY_OR_DONE(bt_vec_check(&pairs, err));
     for (size_t i = 0; i < plan.child_count; i++) {
         const struct ArrowSchema *child =
@@ -148,9 +151,11 @@ static void append_size(bt_vec *bytes, size_t size) {
 }
 
 static void append_metadata(const batten_schema *schema, bt_vec *bytes) {
-    append_size(bytes, schema->metadata_count);
-    for (size_t i = 0; i < schema->metadata_count; i++) {
-        batten_key_value pair = schema->metadata[i];
+    size_t count;
+    const batten_key_value *pairs = batten_schema_metadata(schema, &count);
+    append_size(bytes, count);
+    for (size_t i = 0; i < count; i++) {
+        batten_key_value pair = pairs[i];
         append_size(bytes, pair.key.size);
         bt_vec_append(bytes, pair.key.data, pair.key.size);
         append_size(bytes, pair.value.size);
@@ -175,6 +180,17 @@ static void release_exported(struct ArrowSchema *target) {
     bt_vec_free(&exported->text);
     bt_free(exported);
     target->release = NULL;
+}
+
+/* An export leaves the annotation out, but one of our own still knows it. So a dataset that is
+ * handed straight to a writer keeps its Parquet types. */
+static void restore_annotation(const struct ArrowSchema *source, bt_vec *pairs) {
+    if (source->release != release_exported) return;
+    const exported_schema *exported = source->private_data;
+    const batten_bytes *value = bt_schema_lookup(exported->schema, BT_ANNOTATION_KEY);
+    if (!value) return;
+    batten_key_value pair = {bt_text(BT_ANNOTATION_KEY), *value};
+    bt_vec_append(pairs, &pair, sizeof pair);
 }
 
 batten_status batten_schema_export(const batten_schema *schema, struct ArrowSchema *out,
@@ -202,7 +218,7 @@ batten_status batten_schema_export(const batten_schema *schema, struct ArrowSche
         return status;
     }
     out->format = (const char *)exported->text.data + format_at;
-    if (schema->metadata_count > 0) out->metadata = (const char *)exported->text.data;
+    if (format_at > sizeof(int32_t)) out->metadata = (const char *)exported->text.data;
     if (schema->nullable) out->flags = ARROW_FLAG_NULLABLE;
     if (schema->type == BATTEN_TYPE_DICTIONARY) {
         out->dictionary = exported->children;

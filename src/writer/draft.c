@@ -3,6 +3,8 @@
 #include "base/interrupt.h"
 #include "cast/widen.h"
 #include "codec/file_hash.h"
+#include "io/staged_write.h"
+#include "ipc/encoder.h"
 
 #define GATHER_SIZE (64 * BT_KIB)
 /* The disk works on one stretch while the next is encoded. Between two, a write can be stopped. */
@@ -32,12 +34,18 @@ static batten_status drain(bt_draft *draft, uint64_t end, batten_error *err) {
     return write_stretches(draft, end - bytes.size, bytes, err);
 }
 
+static void hash_part(bt_draft *draft, batten_bytes part) {
+    /* The header of staged bytes is about to be overwritten, so hashing them would be wasted. */
+    draft->is_hash_stale |= part.size == BT_STAGE_SIZE && draft->sink.overwrite;
+    if (!draft->is_hash_stale) bt_sha256_update(&draft->hash, part.data, part.size);
+}
+
 static batten_status put(bt_sink *sink, const batten_bytes *parts, size_t count,
                          batten_error *err) {
     bt_draft *draft = sink->context;
     uint64_t at = sink->position;
     for (const batten_bytes *part = parts; part < parts + count; at += part++->size) {
-        if (draft->settings->is_folder) bt_sha256_update(&draft->hash, part->data, part->size);
+        if (draft->settings->is_folder) hash_part(draft, *part);
         if (draft->unwritten.size + part->size > GATHER_SIZE) BT_TRY(drain(draft, at, err));
         if (part->size > GATHER_SIZE) {
             BT_TRY(write_stretches(draft, at, *part, err));
@@ -58,8 +66,8 @@ static batten_status overwrite(bt_sink *sink, uint64_t offset, batten_bytes byte
 
 static batten_status open_with(bt_draft *draft, const bt_settings *settings, const bt_file *file,
                                bt_encoder *encoder, batten_error *err) {
-    *draft = (bt_draft){settings, bt_retain(file), bt_retain(encoder),
-                        .sink = {put, draft, .overwrite = overwrite}};
+    *draft = (bt_draft){settings, bt_retain(file), bt_retain(encoder), .sink = {put, draft}};
+    if (!bt_is_object_store(file->filesystem)) draft->sink.overwrite = overwrite;
     return encoder->ops->write_header(encoder, &draft->sink, err);
 }
 
@@ -115,7 +123,13 @@ batten_status bt_draft_copy(bt_draft *draft, const bt_file *source, int64_t rows
     bt_batcher own = bt_batcher_for(draft->settings->format, 0, false, bt_draft_write, draft);
     copying state = {draft, batcher ? batcher : &own, batcher == NULL};
     rows = BT_MIN(rows, bt_reader_rows(snapshot->reader));
-    batten_status status = bt_reader_visit(snapshot->reader, rows, copy_rows, &state, err);
+    const bt_reader *reader = snapshot->reader;
+    bt_span batches = {0, rows > 0 ? bt_reader_batch_of(reader, rows - 1) + 1 : 0};
+    batten_status status;
+    BT_TRY_OR_DONE(bt_ipc_inherit_footer_metadata(draft->encoder, reader, err));
+    BT_TRY_OR_DONE(bt_ipc_inherit_batch_metadata(draft->encoder, reader, batches, false, err));
+    status = bt_reader_visit(reader, rows, copy_rows, &state, err);
+done:
     bt_batcher_clear(&own);
     bt_release(snapshot);
     return status;
@@ -124,6 +138,10 @@ batten_status bt_draft_copy(bt_draft *draft, const bt_file *source, int64_t rows
 batten_status bt_draft_finish(bt_draft *draft, batten_error *err) {
     BT_TRY(bt_encoder_write_ending(draft->encoder, &draft->sink, err));
     BT_TRY(drain(draft, draft->sink.position, err));
+    if (draft->encoder->has_dropped_metadata) {
+        bt_warn(draft->settings,
+                "the custom metadata of batches or files that were merged or cut is left out");
+    }
     if (!draft->is_hash_stale) return BATTEN_OK;
     bt_sha256_free(&draft->hash);
     return bt_sha256_update_from_file(&draft->hash, draft->file, draft->sink.position, err);

@@ -2,7 +2,8 @@
 
 #include "base/interrupt.h"
 #include "cast/cast.h"
-#include "filter/filter.h"
+#include "filter/match.h"
+#include "ipc/encoder.h"
 #include "writer/batcher.h"
 
 /* A batch is read in windows of about this size. */
@@ -248,6 +249,7 @@ batten_status bt_editor_step(bt_editor *editor, const bt_reader *source, batten_
     if (editor->next_merge < edit->merge_count && edit->merges[editor->next_merge].start == batch) {
         bt_span batches = edit->merges[editor->next_merge++];
         editor->batch = batch + batches.count;
+        BT_TRY(bt_ipc_inherit_batch_metadata(editor->encoder, source, batches, false, err));
         return rewrite(editor, source, batches, err);
     }
 
@@ -264,7 +266,11 @@ batten_status bt_editor_step(bt_editor *editor, const bt_reader *source, batten_
     bool is_carried = false;
     if (removed.start >= end && editor->encoder->recoded)
         BT_TRY(carry(editor, source, batch, &is_carried, err));
-    return is_carried ? BATTEN_OK : rewrite(editor, source, (bt_span){batch, 1}, err);
+    if (is_carried) return BATTEN_OK;
+    bt_span alone = {batch, 1};
+    BT_TRY(
+        bt_ipc_inherit_batch_metadata(editor->encoder, source, alone, removed.start >= end, err));
+    return rewrite(editor, source, alone, err);
 }
 
 batten_status bt_edit_apply(const bt_edit *edit, const bt_reader *source, bt_encoder *encoder,

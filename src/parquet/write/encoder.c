@@ -161,8 +161,3 @@ done:
     bt_vec_free(&footer);
     return status;
 }
-
-batten_status bt_parquet_check_rewritable(const bt_reader *reader, batten_error *err) {
-    (void)reader, (void)err; /* Annotations now travel in the schema. */
-    return BATTEN_OK;
-}

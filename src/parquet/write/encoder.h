@@ -64,7 +64,4 @@ batten_status bt_parquet_encoder_for_edit(const bt_reader *source, const batten_
                                           const bt_schema_codec *codec, bt_encoder **out,
                                           batten_error *err);
 
-/* BATTEN_UNSUPPORTED if the file has an annotation that its Arrow schema does not carry. */
-batten_status bt_parquet_check_rewritable(const bt_reader *reader, batten_error *err);
-
 #endif

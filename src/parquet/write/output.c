@@ -1,6 +1,5 @@
 #include "parquet/write/output.h"
 
-#include "codec/checksum.h"
 #include "io/staged_write.h"
 #include "parquet/write/thrift_writer.h"
 
@@ -84,7 +83,7 @@ static void put_fixed_size_crc(bt_thrift_writer *header, uint32_t crc) {
     bt_vec_append_byte(header->out, (uint8_t)zigzag);
 }
 
-static void put_header(const bt_pqw_chunk *chunk, const bt_pqw_page *page, bool is_crc_provisional,
+static void put_header(const bt_pqw_chunk *chunk, const bt_pqw_page *page, bool has_fixed_size_crc,
                        bt_vec *out) {
     size_t start = out->size;
     bool is_dictionary = page->slice_count == 0;
@@ -92,7 +91,7 @@ static void put_header(const bt_pqw_chunk *chunk, const bt_pqw_page *page, bool 
     bt_thrift_put_i32(&header, 1, is_dictionary ? BT_PQ_DICTIONARY_PAGE : BT_PQ_DATA_PAGE);
     bt_thrift_put_i32(&header, 2, (int32_t)page->uncompressed_size);
     bt_thrift_put_i32(&header, 3, (int32_t)page->compressed_size);
-    if (is_crc_provisional) {
+    if (has_fixed_size_crc) {
         put_fixed_size_crc(&header, page->crc);
     } else {
         bt_thrift_put_i32(&header, 4, (int32_t)page->crc);
@@ -110,26 +109,55 @@ static void put_header(const bt_pqw_chunk *chunk, const bt_pqw_page *page, bool 
     bt_thrift_end(&header);
 }
 
-/* Writes the values after their header and levels, and corrects the header's CRC if they have
- * changed since it was computed. See io/staged_write.h. */
-static batten_status write_uncopied_values(bt_pqw_output *output, const bt_pqw_chunk *chunk,
-                                           bt_pqw_page *page, const bt_pqw_payload *payload,
-                                           batten_error *err) {
+/* Adds a page whose `values` follow the payload's bytes. */
+static batten_status add_page(bt_pqw_output *output, const bt_pqw_chunk *chunk, bt_pqw_page *page,
+                              const bt_pqw_payload *payload, const bt_buffer *values,
+                              batten_error *err) {
+    page->offset = bt_pqw_output_position(output);
+    put_header(chunk, page, payload->uncopied_values.size > 0, &output->copied);
+    page->header_size = (size_t)(bt_pqw_output_position(output) - page->offset);
+    bool is_small = payload->bytes.size <= LARGEST_COPIED_PAGE;
+    if (is_small) {
+        bt_vec_append(&output->copied, payload->bytes.data, payload->bytes.size);
+    } else {
+        add_borrowed(output, &(bt_buffer){payload->bytes.data, payload->bytes.size});
+    }
+    if (values->size > 0) add_borrowed(output, values);
+    return is_small ? BATTEN_OK : bt_pqw_output_flush(output, err);
+}
+
+/* These two write a page of uncopied values, in the two ways that io/staged_write.h describes. */
+
+static batten_status copy_and_write(bt_pqw_output *output, const bt_pqw_chunk *chunk,
+                                    bt_pqw_page *page, const bt_pqw_payload *payload,
+                                    batten_error *err) {
+    bt_buffer values;
+    uint8_t *to = bt_buffer_new(page->compressed_size - payload->bytes.size, &values);
+    if (!to) return bt_no_memory(err);
+    bt_copy_observed(BT_VEC_ITEMS(&payload->uncopied_values, batten_bytes),
+                     BT_VEC_COUNT(&payload->uncopied_values, batten_bytes), to,
+                     bt_pqw_observe_values, &(bt_pqw_value_observer){chunk->column, page});
+    batten_status status = add_page(output, chunk, page, payload, &values, err);
+    bt_buffer_release(&values);
+    return status;
+}
+
+static batten_status write_staged(bt_pqw_output *output, const bt_pqw_chunk *chunk,
+                                  bt_pqw_page *page, const bt_pqw_payload *payload,
+                                  batten_error *err) {
+    bt_sink *sink = output->sink;
+    BT_TRY(add_page(output, chunk, page, payload, &(bt_buffer){0}, err));
     BT_TRY(bt_pqw_output_flush(output, err));
-    uint32_t written_crc = page->crc;
-    page->crc = bt_crc32(0, payload->bytes.data, payload->bytes.size);
-    bt_pqw_value_observer observer = {chunk->column, page};
-    BT_TRY(bt_sink_write_staged(output->sink, BT_VEC_ITEMS(&payload->uncopied_values, batten_bytes),
+    BT_TRY(bt_sink_write_staged(sink, BT_VEC_ITEMS(&payload->uncopied_values, batten_bytes),
                                 BT_VEC_COUNT(&payload->uncopied_values, batten_bytes),
-                                bt_pqw_observe_values, &observer, err));
-    if (page->crc == written_crc) return BATTEN_OK;
+                                bt_pqw_observe_values,
+                                &(bt_pqw_value_observer){chunk->column, page}, err));
     bt_vec header = {0};
     put_header(chunk, page, true, &header);
     BT_ASSERT(header.failed || header.size == page->header_size);
     batten_status status = bt_vec_check(&header, err);
-    if (status == BATTEN_OK) {
-        status = bt_sink_overwrite(output->sink, page->offset, bt_vec_bytes(&header), err);
-    }
+    if (status == BATTEN_OK)
+        status = sink->overwrite(sink, page->offset, bt_vec_bytes(&header), err);
     bt_vec_free(&header);
     return status;
 }
@@ -140,19 +168,11 @@ batten_status bt_pqw_output_page(bt_pqw_output *output, const bt_pqw_chunk *chun
     if (output->copied.size >= MOST_COPIED || output->borrowed_size >= MOST_BORROWED) {
         BT_TRY(bt_pqw_output_flush(output, err));
     }
-    bool has_uncopied_values = payload->uncopied_values.size > 0;
-    page->offset = bt_pqw_output_position(output);
-    put_header(chunk, page, has_uncopied_values, &output->copied);
-    page->header_size = (size_t)(bt_pqw_output_position(output) - page->offset);
-    bool is_small = payload->bytes.size <= LARGEST_COPIED_PAGE;
-    if (is_small) {
-        bt_vec_append(&output->copied, payload->bytes.data, payload->bytes.size);
-    } else {
-        add_borrowed(output, &(bt_buffer){payload->bytes.data, payload->bytes.size});
+    if (payload->uncopied_values.size == 0) {
+        return add_page(output, chunk, page, payload, &payload->copied_values, err);
     }
-    if (payload->copied_values.size > 0) add_borrowed(output, &payload->copied_values);
-    if (has_uncopied_values) return write_uncopied_values(output, chunk, page, payload, err);
-    return is_small ? BATTEN_OK : bt_pqw_output_flush(output, err);
+    return output->sink->overwrite ? write_staged(output, chunk, page, payload, err)
+                                   : copy_and_write(output, chunk, page, payload, err);
 }
 
 void bt_pqw_output_free(bt_pqw_output *output) {

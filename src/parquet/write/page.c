@@ -83,13 +83,12 @@ static batten_status copy_values(const bt_pqw_shredder *shredder, bt_pqw_page *p
     return BATTEN_OK;
 }
 
-static batten_status list_uncopied_values(const bt_pqw_shredder *shredder, bt_pqw_page *page,
-                                          bt_pqw_payload *out, batten_error *err) {
+static batten_status list_uncopied_values(const bt_pqw_shredder *shredder, bt_pqw_payload *out,
+                                          batten_error *err) {
     for (size_t i = 0; i < BT_VEC_COUNT(&shredder->values, bt_run); i++) {
         batten_bytes run =
             bt_pqw_run_bytes(&BT_VEC_ITEMS(&shredder->values, bt_run)[i], shredder->column->width);
         bt_vec_append(&out->uncopied_values, &run, sizeof run);
-        page->crc = bt_crc32(page->crc, run.data, run.size);
     }
     return bt_vec_check(&out->uncopied_values, err);
 }
@@ -104,7 +103,7 @@ static batten_status finish_mappable(const bt_pqw_chunk *chunk, bt_pqw_page *pag
     page->uncompressed_size = page->compressed_size = out->bytes.size + size;
     page->crc = bt_crc32(0, out->bytes.data, out->bytes.size);
     return size <= BT_STAGE_SIZE ? copy_values(&scratch->shredder, page, size, out, err)
-                                 : list_uncopied_values(&scratch->shredder, page, out, err);
+                                 : list_uncopied_values(&scratch->shredder, out, err);
 }
 
 /* ---- Other pages ---- */

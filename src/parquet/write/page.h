@@ -35,7 +35,7 @@ typedef struct bt_pqw_payload {
 void bt_pqw_payload_free(bt_pqw_payload *payload);
 
 /* Makes the payload, and sets the page's sizes and CRC. It encodes the page first, unless that was
- * done while the chunk was prepared. The CRC of uncopied values is provisional. */
+ * done while the chunk was prepared. Uncopied values are not in the CRC yet. */
 batten_status bt_pqw_page_finish(const bt_pqw_chunk *chunk, bt_pqw_page *page,
                                  bt_pqw_scratch *scratch, bt_pqw_payload *out, batten_error *err);
 

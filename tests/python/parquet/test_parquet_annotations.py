@@ -126,7 +126,8 @@ def test_polars_reads_a_rewritten_enum(tmp_path):
 
 def test_a_column_reads_as_its_storage_type(tmp_path):
     dataset = batten.open(annotated(tmp_path / "a.parquet", {17: {}}))
-    assert pa.schema(dataset.schema) == pa.schema([pa.field("a", pa.binary(), nullable=False)])
+    storage = pa.schema([pa.field("a", pa.binary(), nullable=False)])
+    assert pa.schema(dataset.schema).equals(storage, check_metadata=True)
     assert pickle.loads(pickle.dumps(dataset))[1] == {"a": POINT}
 
 
@@ -176,4 +177,4 @@ def test_metadata_that_does_not_describe_the_column_is_ignored(tmp_path, text):
     schema = pa.schema([pa.field("a", pa.int32(), metadata={"PARQUET:annotation": text})])
     batten.write(path := tmp_path / "a.parquet", pa.table({"a": [1]}, schema), sync=False)
     assert element(path, "a") == (INT32, None, None)
-    assert not batten.open(path).to_arrow().field("a").metadata
+    assert batten.open(path)[0] == {"a": 1}

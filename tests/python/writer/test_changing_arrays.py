@@ -68,3 +68,12 @@ def test_bounds_are_those_of_the_values_that_were_stored(tmp_path, encodings):
         stated = file.metadata.row_group(group).column(0).statistics
         found = pc.min_max(file.read_row_group(group)["n"]).as_py()
         assert {"min": stated.min, "max": stated.max} == found
+
+
+@pytest.mark.parametrize("ending", ["parquet", "arrow"])
+def test_an_upload_which_cannot_go_back_to_a_header_is_sound(ending):
+    url = f"memory://changing/a.{ending}"
+    with changing(np.zeros(1_200_000, "f4")) as weights:
+        batten.write(url, [{"w": weights}] * 2)
+    rows = [row["w"] for row in batten.open(url, checksums="always")]
+    assert [row.shape for row in rows] == [weights.shape] * 2

@@ -1,1 +1,0 @@
-#include "ipc/schema_read.h"
