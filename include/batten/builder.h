@@ -10,7 +10,7 @@
  *
  * The builder keeps its first error and ignores later calls, so only the last step needs a check.
  * Text is copied. The elements of tensors are borrowed until the builder is next empty.
- * Types are settled when the builder is finished; docs/values.md has the rules. */
+ * Types are inferred when the builder is finished; docs/values.md has the rules. */
 #ifndef BATTEN_BUILDER_H
 #define BATTEN_BUILDER_H
 
@@ -59,7 +59,7 @@ BATTEN_API void batten_builder_decimal(batten_builder *builder, const char *text
 BATTEN_API void batten_builder_string(batten_builder *builder, const char *text);
 BATTEN_API void batten_builder_string_sized(batten_builder *builder, const char *text, size_t size);
 BATTEN_API void batten_builder_bytes(batten_builder *builder, const void *bytes, size_t size);
-/* In the order in which its text spells them. */
+/* In the order of its text form. */
 BATTEN_API void batten_builder_uuid(batten_builder *builder, const uint8_t bytes[16]);
 
 /* Days since 1970. */

@@ -105,7 +105,7 @@ BATTEN_API const batten_key_value *batten_schema_metadata(const batten_schema *s
  * maps, do not count. */
 BATTEN_API bool batten_schema_equals(const batten_schema *a, const batten_schema *b);
 
-/* Spells the type on one line, as in `list<float32 not null>`. End `*out` with batten_free(). */
+/* Writes the type on one line, as in `list<float32 not null>`. End `*out` with batten_free(). */
 BATTEN_API batten_status batten_schema_type_text(const batten_schema *schema, char **out,
                                                  batten_error *err);
 

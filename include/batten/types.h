@@ -27,8 +27,8 @@ BATTEN_API batten_kind batten_schema_kind(const batten_schema *schema);
  * such dtype. Timestamps with a zone count in UTC. */
 BATTEN_API batten_dtype batten_schema_dtype(const batten_schema *schema);
 
-/* Spells a type on one line as the values read, as in `tensor<float32>` or `list<string>`.
- * batten_schema_type_text() spells it as it is stored. End `*out` with batten_free(). */
+/* Writes a type on one line as the values read, as in `tensor<float32>` or `list<string>`.
+ * batten_schema_type_text() writes it as it is stored. End `*out` with batten_free(). */
 BATTEN_API batten_status batten_schema_value_text(const batten_schema *schema, char **out,
                                                   batten_error *err);
 /* The same for the fields of a struct, one on each line, with nested records indented and control

@@ -41,7 +41,7 @@ BATTEN_API batten_status batten_value_complex(batten_value value, double parts[2
 BATTEN_API batten_bytes batten_value_bytes(batten_value value);
 
 #define BATTEN_DECIMAL_TEXT_SIZE 96
-/* Spells a decimal exactly, as in "-12.50" or "125E+3", with a NUL after it. Returns its length. */
+/* Writes a decimal exactly, as in "-12.50" or "125E+3", with a NUL after it. Returns its length. */
 BATTEN_API size_t batten_value_decimal(batten_value value, char text[BATTEN_DECIMAL_TEXT_SIZE]);
 
 typedef struct batten_interval {

@@ -4,7 +4,6 @@
 #define BT_ARRAY_TAKE_H
 
 #include "array/array.h"
-#include "array/trim.h"
 
 /* Copies the runs, which have the layout of `schema`, end to end. Dictionaries are shared, or
  * merged where they differ. BATTEN_LIMIT if offsets or indices overflow their type. */

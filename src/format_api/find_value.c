@@ -68,3 +68,8 @@ batten_status bt_reader_find_value(const bt_reader *reader, const bt_path *path,
     *found |= status != BATTEN_OK;
     return BATTEN_OK;
 }
+
+bool bt_may_be_partition_key(const bt_reader *reader, const bt_path *path) {
+    return path && !path->parent && path->name &&
+           bt_find_child(reader->schema, path->name, 0) == SIZE_MAX;
+}

@@ -9,4 +9,8 @@
 batten_status bt_reader_find_value(const bt_reader *reader, const bt_path *path, bool *found,
                                    batten_error *err);
 
+/* Whether `path` is a column that the file lacks. In a partitioned folder, it may then be a key,
+ * whose values are in the names of folders. */
+bool bt_may_be_partition_key(const bt_reader *reader, const bt_path *path);
+
 #endif

@@ -30,11 +30,13 @@ batten_status bt_storage_schema_of_new_file(const bt_settings *settings,
                                             const batten_schema *schema, batten_schema **out,
                                             batten_error *err) {
     *out = NULL;
-    batten_schema *stored;
-    BT_TRY(bt_storage_schema(settings, schema, &stored, err));
+    batten_schema *readable, *stored;
+    BT_TRY(bt_field_with_float_scalars(schema, false, &readable, err));
+    batten_status status = bt_storage_schema(settings, readable, &stored, err);
+    bt_release(readable);
+    BT_TRY(status);
     const batten_schema *added = settings->metadata;
-    batten_status status =
-        bt_schema_with_metadata(stored, added->metadata, added->metadata_count, out, err);
+    status = bt_schema_with_metadata(stored, added->metadata, added->metadata_count, out, err);
     bt_release(stored);
     return status;
 }
@@ -44,6 +46,8 @@ static bool means_the_same(const batten_schema *a, const batten_schema *b) {
     a = bt_schema_decoded(a);
     b = bt_schema_decoded(b);
     if (bt_schema_same_type(a, b) || (bt_is_string(a->type) && bt_is_string(b->type))) return true;
+    if (bt_value_dtype(a) == BATTEN_DTYPE_BFLOAT16)
+        return bt_value_dtype(b) == BATTEN_DTYPE_BFLOAT16;
     if (a->fixed_size != b->fixed_size || a->child_count != b->child_count) return false;
     if (bt_is_binary(a->type) && bt_is_binary(b->type)) return true;
     if (a->child_count == 0 ||

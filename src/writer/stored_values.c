@@ -17,6 +17,7 @@ batten_status bt_stored_values_search(void *context, const bt_path *path, bool *
         bt_opened opened = {0};
         BT_TRY(bt_open_row(stored->dataset, end - 1, &opened, err));
         batten_status status = bt_reader_find_value(opened.reader, path, found, err);
+        *found |= stored->settings->partition_by && bt_may_be_partition_key(opened.reader, path);
         end = opened.rows.start;
         bt_opened_release(&opened);
         BT_TRY(status);
@@ -27,4 +28,16 @@ batten_status bt_stored_values_search(void *context, const bt_path *path, bool *
 void bt_stored_values_close(bt_stored_values *stored) {
     batten_dataset_release(stored->dataset);
     stored->dataset = NULL;
+}
+
+batten_status bt_widen_stored_schema(const bt_settings *settings, const batten_schema *current,
+                                     bt_typed_data incoming, batten_schema **out,
+                                     batten_error *err) {
+    bt_stored_values stored = {settings};
+    bt_census census = {bt_stored_values_search, &stored};
+    batten_status status =
+        bt_field_widen((bt_typed_data){current, &census}, incoming, NULL, out, err);
+    bt_census_free(&census);
+    bt_stored_values_close(&stored);
+    return status;
 }

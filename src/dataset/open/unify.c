@@ -7,6 +7,7 @@
 #include "commit/file/digest.h"
 #include "dataset/fragment.h"
 #include "dataset/open/discover.h"
+#include "dataset/open/file_set.h"
 #include "dataset/partition.h"
 
 /* Files are opened this many at a time, after which equal schemas are shared. */
@@ -128,49 +129,77 @@ static void share_schema(distinct_schemas *distinct, bt_fragment *fragment) {
     }
 }
 
-/* Words the failure to add `misfit` in terms of one other file that it disagrees with. */
-static batten_status explain_misfit(const bt_fragment *const *files, size_t count,
-                                    const bt_fragment *misfit, const batten_schema *unified,
-                                    batten_error *err) {
+/* Widens `current` for the files that have the schema of `first`. */
+static batten_status widen_for_files(const batten_dataset *dataset, bt_typed_data current,
+                                     const bt_fragment *first, batten_schema **out,
+                                     batten_error *err) {
+    bt_file_set files = {dataset, &first, 1};
+    bt_census census = {bt_file_set_search, &files};
+    batten_status status =
+        bt_field_widen(current, (bt_typed_data){first->schema, &census}, NULL, out, err);
+    bt_census_free(&census);
+    bt_file_set_close(&files);
+    return status;
+}
+
+/* Words the failure to add `misfit` in terms of one of the `fitted` files that it disagrees with.
+ */
+static batten_status explain_misfit(const bt_file_set *fitted, bt_typed_data unified,
+                                    const bt_fragment *misfit, batten_error *err) {
     batten_schema *widened = NULL;
-    for (size_t i = 0; i < count; i++) {
-        if (files[i] == misfit) continue;
-        batten_status status = bt_schema_widen(files[i]->schema, misfit->schema, &widened, err);
+    for (size_t i = 0; i < fitted->count; i++) {
+        bt_file_set files = {fitted->dataset, &fitted->firsts[i], 1};
+        bt_census census = {bt_file_set_search, &files};
+        bt_typed_data one = {fitted->firsts[i]->schema, &census};
+        batten_status status = widen_for_files(fitted->dataset, one, misfit, &widened, err);
         batten_schema_release(widened);
+        bt_census_free(&census);
+        bt_file_set_close(&files);
         if (status == BATTEN_OK) continue;
-        bt_error_prefix(err, "its schema does not fit that of %s", files[i]->location.path);
+        bt_error_prefix(err, "its schema does not fit that of %s",
+                        fitted->firsts[i]->location.path);
         bt_error_prefix(err, "%s", misfit->location.path);
         return status;
     }
-    batten_status status = bt_schema_widen(unified, misfit->schema, &widened, err);
+    batten_status status = widen_for_files(fitted->dataset, unified, misfit, &widened, err);
     batten_schema_release(widened);
     bt_error_prefix(err, "%s: its schema does not fit those of %s and the other files together",
-                    misfit->location.path, files[0]->location.path);
+                    misfit->location.path, fitted->firsts[0]->location.path);
     return status == BATTEN_OK ? BATTEN_SCHEMA : status;
 }
 
 /* A file that does not fit yet is tried again after the others, which may have widened the field to
  * a type that holds both. */
-static batten_status unify_schemas(const bt_fragment **files, size_t count, batten_schema **out,
-                                   batten_error *err) {
+static batten_status unify_schemas(const batten_dataset *dataset, const bt_fragment **files,
+                                   size_t count, batten_schema **out, batten_error *err) {
     if (count == 0) return bt_schema_new(&(batten_schema){.type = BATTEN_TYPE_STRUCT}, out, err);
     *out = batten_schema_retain(files[0]->schema);
-    for (size_t fitted = 1; fitted < count;) {
-        size_t before = fitted;
-        for (size_t i = fitted; i < count; i++) {
+    batten_status status = BATTEN_OK;
+    bt_file_set fitted = {dataset, files, 1};
+    bt_census census = {bt_file_set_search, &fitted};
+    while (fitted.count < count) {
+        size_t before = fitted.count;
+        for (size_t i = before; i < count; i++) {
             batten_schema *widened = NULL;
-            batten_status status = bt_schema_widen(*out, files[i]->schema, &widened, err);
+            status =
+                widen_for_files(dataset, (bt_typed_data){*out, &census}, files[i], &widened, err);
             if (status == BATTEN_SCHEMA) continue;
-            BT_TRY(bt_in_file(status, files[i]->location.path, err));
+            BT_TRY_OR_DONE(bt_in_file(status, files[i]->location.path, err));
             batten_schema_release(*out);
             *out = widened;
-            const bt_fragment *waiting = files[fitted];
-            files[fitted++] = files[i];
+            const bt_fragment *waiting = files[fitted.count];
+            files[fitted.count++] = files[i];
             files[i] = waiting;
         }
-        if (fitted == before) return explain_misfit(files, count, files[fitted], *out, err);
+        if (fitted.count == before) {
+            BT_TRY_OR_DONE(
+                explain_misfit(&fitted, (bt_typed_data){*out, &census}, files[before], err));
+        }
     }
-    return BATTEN_OK;
+done:
+    bt_census_free(&census);
+    bt_file_set_close(&fitted);
+    return status;
 }
 
 static bool share_a_column(const batten_schema *a, const batten_schema *b) {
@@ -221,7 +250,7 @@ static batten_status survey_files(batten_dataset *dataset, const batten_dataset 
     const bt_fragment **firsts = BT_VEC_ITEMS(&distinct.firsts, const bt_fragment *);
     size_t schema_count = BT_VEC_COUNT(&distinct.firsts, bt_fragment *);
     BT_TRY_OR_DONE(warn_of_unrelated(dataset, firsts, schema_count, err));
-    status = unify_schemas(firsts, schema_count, &dataset->schema, err);
+    status = unify_schemas(dataset, firsts, schema_count, &dataset->schema, err);
 done:
     bt_vec_free(&distinct.firsts);
     bt_free(distinct.slots);

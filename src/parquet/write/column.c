@@ -2,7 +2,7 @@
 
 #include "parquet/write/schema.h"
 #include "parquet/write/thrift_writer.h"
-#include "type/meaning.h"
+#include "type/class.h"
 
 enum { MILLISECONDS_PER_DAY = 86400000 };
 

@@ -7,7 +7,7 @@
 #include "codec/base64.h"
 #include "parquet/annotation.h"
 #include "parquet/write/thrift_writer.h"
-#include "type/meaning.h"
+#include "type/type_text.h"
 #include "type/uuid.h"
 
 #define CREATED_BY "batten version " BATTEN_VERSION
