@@ -80,4 +80,10 @@ BATTEN_API batten_status batten_array_from_tensor(const batten_tensor *tensor,
                                                   void (*release)(void *context), void *context,
                                                   batten_array **out, batten_error *err);
 
+/* Under BATTEN_CHECKSUMS_AUTO, a view of a large array comes back before its checksum is checked.
+ * If `address` lies in such a view, this checks it now, and fails with BATTEN_CORRUPT if the file
+ * is damaged there. Any other address passes. Writers do this themselves, so it is needed only
+ * before you copy a view and write the copy. */
+BATTEN_API batten_status batten_check_view(const void *address, batten_error *err);
+
 #endif

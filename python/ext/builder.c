@@ -142,6 +142,8 @@ static bool put_other(builder_object *self, PyObject *value) {
 }
 
 static bool put_copy(builder_object *self, const Py_buffer *view, batten_tensor *tensor) {
+    batten_error err;
+    if (view->len > 0 && batten_check_view(view->buf, &err) != BATTEN_OK) return ext_raise(&err);
     PyObject *copy = PyBytes_FromStringAndSize(NULL, view->len);
     if (!copy) return false;
     tensor->data = PyBytes_AsString(copy);

@@ -1,5 +1,6 @@
 #include "array/check_views.h"
 
+#include "batten/tensor.h"
 #include "codec/deferred.h"
 
 batten_status bt_array_check_views(const batten_array *array, batten_error *err) {
@@ -11,4 +12,8 @@ batten_status bt_array_check_views(const batten_array *array, batten_error *err)
     for (size_t i = 0; i < array->schema->child_count; i++)
         BT_TRY(bt_array_check_views(array->children[i], err));
     return BATTEN_OK;
+}
+
+batten_status batten_check_view(const void *address, batten_error *err) {
+    return bt_deferred_check((batten_bytes){address, 1}, err);
 }

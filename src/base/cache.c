@@ -125,10 +125,10 @@ void bt_cache_put(bt_cache_slot *slot, const void *object, size_t size, bool is_
     bt_cache_add(slot, object, size, 1);
 }
 
-void bt_cache_add(bt_cache_slot *slot, const void *object, size_t size, size_t max_count) {
+bool bt_cache_add(bt_cache_slot *slot, const void *object, size_t size, size_t max_count) {
     BT_ASSERT(max_count > 0);
     entry *item = new_entry(slot, object, size);
-    if (!item) return;
+    if (!item) return false;
     bt_lock(&cache);
     link_entry(item);
     entry *excess = item;
@@ -137,6 +137,7 @@ void bt_cache_add(bt_cache_slot *slot, const void *object, size_t size, size_t m
     bt_unlock(&cache);
     free_entry(excess);
     bt_block_leave_room(cache.size);
+    return true;
 }
 
 void bt_cache_drop(bt_cache_slot *slot) {

@@ -36,8 +36,9 @@ typedef bool (*bt_cache_match)(const void *object, const void *key);
 void *bt_cache_find(bt_cache_slot *slot, bt_cache_match matches, const void *key);
 /* Takes that object out of the cache, for the caller's use alone. NULL `matches` accepts any. */
 void *bt_cache_remove(bt_cache_slot *slot, bt_cache_match matches, const void *key);
-/* Keeps a reference even if there is no room. Beyond `max_count`, the slot's oldest object goes. */
-void bt_cache_add(bt_cache_slot *slot, const void *object, size_t size, size_t max_count);
+/* Keeps a reference even if there is no room. Beyond `max_count`, the slot's oldest object goes.
+ * Returns false without memory. */
+bool bt_cache_add(bt_cache_slot *slot, const void *object, size_t size, size_t max_count);
 
 /* For both. */
 

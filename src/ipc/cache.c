@@ -60,7 +60,8 @@ batten_status bt_ipc_cache_add(bt_cache_slot *slot, const bt_projection *project
     flatten(projection, &cached->projection);
     batten_status status = bt_vec_check(&cached->projection, err);
     size += count_arrays(batch->schema) * ARRAY_OVERHEAD;
-    if (status == BATTEN_OK) bt_cache_add(slot, cached, size, MAX_PROJECTIONS);
+    if (status == BATTEN_OK && !bt_cache_add(slot, cached, size, MAX_PROJECTIONS))
+        status = bt_no_memory(err);
     bt_release(cached);
     return status;
 }

@@ -310,9 +310,6 @@ static batten_status link_value(const linker *state, bt_pq_field *field, role gi
                                 const batten_schema *origin) {
     const bt_pq_node *node = field->node;
     if (node->is_leaf) return link_leaf(state, field, given, origin);
-    if (node->column_count == 0) {
-        return bt_fail(state->err, BATTEN_UNSUPPORTED, "group '%s' has no columns", node->name);
-    }
     if (node->child_count == 1 && node->children->repetition == BT_PQ_REPEATED) {
         bt_pq_logical_kind kind = node->logical.kind;
         size_t members = node->children->child_count;

@@ -177,16 +177,6 @@ bool bt_thrift_suits(const bt_thrift *in, bt_thrift_type type, bt_thrift_type wa
     return wanted == BT_THRIFT_STRUCT_LIST ? element == BT_THRIFT_STRUCT : is_integer(element);
 }
 
-bool bt_thrift_next_known(bt_thrift *in, bt_thrift_field *field, const bt_thrift_type *types,
-                          size_t count) {
-    while (bt_thrift_next(in, field)) {
-        if ((size_t)field->id < count && bt_thrift_suits(in, field->type, types[field->id]))
-            return true;
-        bt_thrift_skip(in, field->type);
-    }
-    return false;
-}
-
 batten_key_value bt_thrift_pair(bt_thrift *in) {
     static const bt_thrift_type types[] = {[1] = BT_THRIFT_BINARY, [2] = BT_THRIFT_BINARY};
     batten_key_value pair = {0};

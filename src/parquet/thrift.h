@@ -114,14 +114,28 @@ size_t bt_thrift_list(bt_thrift *in, bt_thrift_type type, bt_thrift_type *elemen
 /* As bt_thrift_list(), for elements that must be structs. */
 size_t bt_thrift_structs(bt_thrift *in, bt_thrift_type type);
 
+/* Whether the value at the cursor, of this `type`, can be read as `wanted`. */
+bool bt_thrift_suits(const bt_thrift *in, bt_thrift_type type, bt_thrift_type wanted);
+
+/* Passes over a field's value. */
+void bt_thrift_skip(bt_thrift *in, bt_thrift_type type);
+/* The same, and lends the bytes passed. */
+batten_bytes bt_thrift_raw(bt_thrift *in, bt_thrift_type type);
+
 /* Moves to the next field whose type suits `types[field->id]`, and skips all others. Any integer
  * suits any other, and either bool BT_THRIFT_TRUE. Thrift's own readers skip a mistyped field too,
  * and some writers have given a field's number a meaning of their own. */
-bool bt_thrift_next_known(bt_thrift *in, bt_thrift_field *field, const bt_thrift_type *types,
-                          size_t count);
-
-/* Whether the value at the cursor, of this `type`, can be read as `wanted`. */
-bool bt_thrift_suits(const bt_thrift *in, bt_thrift_type type, bt_thrift_type wanted);
+static inline bool bt_thrift_next_known(bt_thrift *in, bt_thrift_field *field,
+                                        const bt_thrift_type *types, size_t count) {
+    while (bt_thrift_next(in, field)) {
+        bt_thrift_type wanted = (size_t)field->id < count ? types[field->id] : BT_THRIFT_STOP;
+        if (field->type == wanted ||
+            (wanted != BT_THRIFT_STOP && bt_thrift_suits(in, field->type, wanted)))
+            return true;
+        bt_thrift_skip(in, field->type);
+    }
+    return false;
+}
 
 /* Loops over the known fields of a struct, given an array of their types by id. */
 #define BT_THRIFT_FOR_KNOWN(in, field, types)                                                      \
@@ -130,10 +144,5 @@ bool bt_thrift_suits(const bt_thrift *in, bt_thrift_type type, bt_thrift_type wa
 
 /* Reads a KeyValue struct. A key or value that is absent has NULL data. */
 batten_key_value bt_thrift_pair(bt_thrift *in);
-
-/* Passes over a field's value. */
-void bt_thrift_skip(bt_thrift *in, bt_thrift_type type);
-/* The same, and lends the bytes passed. */
-batten_bytes bt_thrift_raw(bt_thrift *in, bt_thrift_type type);
 
 #endif

@@ -611,6 +611,7 @@ PIN_FUNCTION(batten_table_to_tensor, batten_status,
              (const batten_table *, const void *, batten_tensor *, batten_error *));
 PIN_FUNCTION(batten_array_to_tensor, batten_status,
              (const batten_array *, const void *, batten_tensor *, batten_error *));
+PIN_FUNCTION(batten_check_view, batten_status, (const void *, batten_error *));
 PIN_FUNCTION(batten_array_from_tensor, batten_status,
              (const batten_tensor *, void (*)(void *), void *, batten_array **, batten_error *));
 

@@ -9,23 +9,21 @@ static size_t projected_count(const bt_pq_field *field, const bt_projection *pro
     return projection ? projection->count : field->schema->child_count;
 }
 
-static bt_pick pick_at(const bt_projection *projection, size_t index) {
+static bt_pick projected_child(const bt_projection *projection, size_t index) {
     return projection ? projection->picks[index] : (bt_pick){index, NULL};
 }
 
-/* A struct with no children in the projection still needs a column, for its nulls. */
 size_t bt_pq_list_columns(const bt_pq_field *field, const bt_projection *projection, size_t *out) {
     size_t children = projected_count(field, projection), count = 0;
-    if (children == 0 && field->parent) {
-        if (out) *out = field->node->first_column;
-        return 1;
-    }
     for (size_t i = 0; i < children; i++) {
-        bt_pick pick = pick_at(projection, i);
+        bt_pick kept = projected_child(projection, i);
         count +=
-            bt_pq_list_columns(&field->children[pick.child], pick.within, out ? out + count : NULL);
+            bt_pq_list_columns(&field->children[kept.child], kept.within, out ? out + count : NULL);
     }
-    return count;
+    if (count > 0 || !field->parent || field->node->column_count == 0) return count;
+    /* A leaf, or a struct whose children are not wanted but whose nulls are. */
+    if (out) *out = field->node->first_column;
+    return 1;
 }
 
 typedef struct assembly {
@@ -145,41 +143,76 @@ static batten_status make_parent(const assembly *state, const batten_schema *sch
     return bt_array_new(&plan, out, state->err);
 }
 
-/* `nesting` is the field's own, and `depth` is 1 for a top-level field. */
-static batten_status assemble(assembly *state, const bt_pq_field *field,
-                              const bt_projection *projection, const batten_schema *schema,
-                              const bt_pq_nesting *nesting, size_t depth, batten_array **out) {
-    enum { FEW = 8 };
-    const bt_pq_decoded *first = field->parent ? *state->next : NULL;
-    size_t count = projected_count(field, projection);
-    if (count == 0 && first) state->next++;
-    if (first && field->child_count == 0) {
-        *out = bt_retain(first->leaf);
-        return BATTEN_OK;
+/* A group with no columns stores nothing. It reads as null where it may be, and otherwise as empty.
+ */
+static batten_status make_columnless(const batten_schema *schema, int64_t length,
+                                     batten_array **out, batten_error *err) {
+    batten_array *nulls;
+    BT_TRY(bt_array_of_nulls(schema, length, &nulls, err));
+    batten_array plan = *nulls;
+    if (!schema->nullable) {
+        plan.validity = (bt_buffer){0};
+        plan.null_count = 0;
     }
+    batten_status status = bt_array_new(&plan, out, err);
+    bt_release(nulls);
+    return status;
+}
+
+/* Makes the array of one field, and uses up its columns. `parent` is the nesting of the field above
+ * it, and `depth` is 0 for a top-level field. */
+static batten_status assemble_field(assembly *state, const bt_pq_field *field,
+                                    const bt_projection *projection, const batten_schema *schema,
+                                    const bt_pq_nesting *parent, size_t depth, batten_array **out);
+
+static batten_status assemble_group(assembly *state, const bt_pq_field *field,
+                                    const bt_projection *projection, const batten_schema *schema,
+                                    const bt_pq_nesting *nesting, size_t depth,
+                                    batten_array **out) {
+    enum { FEW = 8 };
+    bt_pq_decoded *const *first = state->next;
+    size_t count = projected_count(field, projection);
     batten_array *few[FEW] = {0};
     batten_array **children = count <= FEW ? few : bt_alloc_zeroed(count, sizeof *children);
     if (!children) return bt_no_memory(state->err);
     batten_status status;
     for (size_t i = 0; i < count; i++) {
-        if (i > 0 && first) BT_TRY_OR_DONE(check_agreement(state, first, depth));
-        bt_pick pick = pick_at(projection, i);
-        BT_TRY_OR_DONE(assemble(state, &field->children[pick.child], pick.within,
-                                schema->children[i], &(*state->next)->nesting[depth], depth + 1,
-                                &children[i]));
+        bt_pick kept = projected_child(projection, i);
+        const bt_pq_field *child = &field->children[kept.child];
+        if (state->next != first && child->node->column_count > 0)
+            BT_TRY_OR_DONE(check_agreement(state, *first, depth));
+        BT_TRY_OR_DONE(assemble_field(state, child, kept.within, schema->children[i], nesting,
+                                      depth, &children[i]));
     }
     status = make_parent(state, schema, nesting, children, out);
-    if (first) status = in_column(status, state, first);
+    if (field->parent) status = in_column(status, state, *first);
 done:
     for (size_t i = 0; i < count; i++) bt_release(children[i]);
     if (children != few) bt_free((void *)children);
     return status;
 }
 
+static batten_status assemble_field(assembly *state, const bt_pq_field *field,
+                                    const bt_projection *projection, const batten_schema *schema,
+                                    const bt_pq_nesting *parent, size_t depth, batten_array **out) {
+
+    if (field->node->column_count == 0)
+        return make_columnless(schema, parent->length, out, state->err);
+    bt_pq_decoded *const *first = state->next;
+    if (field->child_count == 0) {
+        *out = bt_retain((*first)->leaf);
+    } else {
+        BT_TRY(assemble_group(state, field, projection, schema, &(*first)->nesting[depth],
+                              depth + 1, out));
+    }
+    if (state->next == first) state->next++;
+    return BATTEN_OK;
+}
+
 batten_status bt_pq_assemble(const bt_pq_metadata *metadata, const bt_read_request *request,
                              bt_pq_decoded *const *columns, int64_t rows, bt_pq_budget *budget,
                              batten_array **out, batten_error *err) {
     assembly state = {metadata, columns, budget, err};
-    return assemble(&state, &metadata->fields, request->projection, request->schema,
-                    &(bt_pq_nesting){.length = rows}, 0, out);
+    return assemble_group(&state, &metadata->fields, request->projection, request->schema,
+                          &(bt_pq_nesting){.length = rows}, 0, out);
 }

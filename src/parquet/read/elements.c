@@ -139,7 +139,7 @@ static const bt_pq_field *leaf_below(const bt_pq_field *field, size_t depth) {
         batten_type type = field->schema->type;
         field = bt_is_list(type) && type != BATTEN_TYPE_FIXED_LIST ? field->children : NULL;
     }
-    return field && field->child_count == 0 ? field : NULL;
+    return field && field->child_count == 0 && field->node->is_leaf ? field : NULL;
 }
 
 batten_status bt_pq_read_elements(const bt_reader *base, int64_t batch, int64_t row,

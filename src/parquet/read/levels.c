@@ -165,15 +165,17 @@ static batten_status add_offsets(const bt_pq_level_decoder *decoder, batch *leve
                                  bt_pq_nesting *nesting, batten_error *err) {
     const bt_pq_field *list = nesting->field;
     uint64_t elements[WORDS], deeper[WORDS], continues[WORDS];
+    bool has_inner_list =
+        bt_pq_leaf_nesting(decoder->decoded)->field->list_depth > list->list_depth + 1;
     mask_at_least(levels, levels->definitions, nesting[1].field->slot_level, elements);
-    mask_at_least(levels, levels->repetitions, list->list_depth + 2, deeper);
+    if (has_inner_list) mask_at_least(levels, levels->repetitions, list->list_depth + 2, deeper);
     mask_at_least(levels, levels->repetitions, list->list_depth + 1, continues);
     uint64_t stray = 0, carry = was_in_list(decoder, list, levels->definitions[0]);
     for (size_t i = 0; i < levels->words; i++) {
         uint64_t inside = elements[i];
         stray |= continues[i] & (inside ^ (inside << 1 | carry));
         carry = inside >> 63;
-        elements[i] = inside & ~deeper[i];
+        if (has_inner_list) elements[i] = inside & ~deeper[i];
     }
     if (stray != 0) return misplaced(err);
     BT_TRY(reserve_offsets(decoder, nesting, levels->slot_count, err));

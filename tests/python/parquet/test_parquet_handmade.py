@@ -349,6 +349,47 @@ def test_a_mistyped_optional_field_is_skipped(wrong):
     assert rows_with(in_footer={5: [{1: "key", 2: wrong}]}) == [{"a": 5}]
 
 
+@pytest.mark.parametrize(
+    ("hollow", "value"),
+    [
+        (group("g", OPTIONAL), None),
+        (group("g", REQUIRED), {}),
+        (group("g", REPEATED), []),
+        (
+            group(
+                "g", OPTIONAL, group("list", REPEATED, group("e", OPTIONAL)), converted=made.LIST
+            ),
+            None,
+        ),
+    ],
+)
+def test_a_group_with_no_columns_leaves_the_others_readable(tmp_path, hollow, value):
+    fields = [
+        hollow,
+        leaf("a"),
+        group("s", OPTIONAL, hollow, leaf("b")),
+        [{**hollow[0], 4: "h"}, *hollow[1:]],
+    ]
+    stored = build(
+        fields, 2, [data_page(int32s(5, 6), 2)], [data_page(int32s(7), definitions=[1, 0])]
+    )
+    rows = [
+        {"g": value, "a": 5, "s": {"g": value, "b": 7}, "h": value},
+        {"g": value, "a": 6, "s": None, "h": value},
+    ]
+    dataset = batten.open(stored)
+    table = dataset.to_arrow()
+    table.validate(full=True)
+    assert table.to_pylist() == rows
+    assert dataset.read(["g"]).to_arrow()["g"].to_pylist() == [value] * 2
+    assert dataset.read([("s", "g")]).to_arrow()["s"].to_pylist() == [{"g": value}, None]
+    assert dataset.read(filters=[("a", "==", 6)]).to_arrow().to_pylist() == rows[1:]
+    path = tmp_path / "a.parquet"
+    path.write_bytes(stored)
+    batten.convert(path, tmp_path / "b.parquet")
+    assert batten.open(tmp_path / "b.parquet").to_arrow().to_pylist() == rows
+
+
 def test_categories_without_a_dictionary_page():
     schema = pa.schema([pa.field("a", pa.dictionary(pa.int8(), pa.string()), False)])
     pairs = [{1: "ARROW:schema", 2: base64.b64encode(schema.serialize())}]
