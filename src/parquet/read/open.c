@@ -67,9 +67,9 @@ static batten_status fingerprint(const bt_reader *reader, int64_t batch, uint64_
 static batten_status terms(const bt_reader *reader, int64_t batch, bt_vec *out, batten_error *err) {
     const bt_pq_metadata *metadata = bt_pq_metadata_of(reader);
     if (metadata->column_count == 0) return BATTEN_OK;
-    bt_pq_chunk first;
-    BT_TRY(bt_pq_chunk_parse(metadata, (size_t)batch, 0, &first, err));
-    bt_vec_append(out, first.terms.data, first.terms.size);
+    bt_pq_chunk last;
+    BT_TRY(bt_pq_chunk_parse(metadata, (size_t)batch, metadata->column_count - 1, &last, err));
+    bt_vec_append(out, last.terms.data, last.terms.size);
     return BATTEN_OK;
 }
 

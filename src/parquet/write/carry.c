@@ -58,7 +58,7 @@ typedef struct carrying {
     const bt_reader *source;
     const bt_pq_metadata *file;
     size_t batch;
-    bt_pq_chunk first; /* The source's first chunk, which has its digest and terms. */
+    bt_pq_chunk first, last; /* Of the source. They hold its digest and its terms. */
     bt_vec terms;
     bt_vec recoded; /* The entry of a row group that has only the new chunks. */
     bt_sink *sink;
@@ -130,10 +130,8 @@ static batten_status put_entry(const carrying *state, batten_error *err) {
     bt_thrift_writer entry = bt_thrift_begin(&encoder->base.entries);
     bt_thrift_put_list(&entry, 1, BT_THRIFT_STRUCT, encoder->column_count);
     for (size_t i = 0; i < encoder->column_count; i++) {
-        bt_pqw_restatement changes = {0};
-        if (i == 0)
-            changes = (bt_pqw_restatement){NULL, has_digest ? &digest : NULL,
-                                           bt_vec_bytes(&state->terms)};
+        bt_pqw_restatement changes = {.digest = i == 0 && has_digest ? &digest : NULL};
+        if (i + 1 == encoder->column_count) changes.terms = bt_vec_bytes(&state->terms);
         bt_pqw_chunk_size size;
         if (encoder->edit.sources[i] == SIZE_MAX) {
             size = bt_pqw_restate_chunk(&recoded, &changes, entry.out);
@@ -162,7 +160,7 @@ static bool stays_as_it_is(const carrying *state) {
     const bt_pqw_encoder *encoder = state->encoder;
     return encoder->edit.is_in_place && encoder->edit.keeps_columns &&
            (!encoder->has_ordinals || encoder->base.batch_count == (int64_t)state->batch) &&
-           bt_bytes_equal(bt_vec_bytes(&state->terms), state->first.terms);
+           bt_bytes_equal(bt_vec_bytes(&state->terms), state->last.terms);
 }
 
 static batten_status carry(carrying *state, bt_pqw_rows rows, bool *is_carried, batten_error *err) {
@@ -170,6 +168,8 @@ static batten_status carry(carrying *state, bt_pqw_rows rows, bool *is_carried, 
     bt_encoder *base = &encoder->base;
     const bt_pq_row_group *group = &state->file->row_groups[state->batch];
     BT_TRY(bt_pq_chunk_parse(state->file, state->batch, 0, &state->first, err));
+    BT_TRY(bt_pq_chunk_parse(state->file, state->batch, state->file->column_count - 1, &state->last,
+                             err));
     BT_TRY(bt_encoder_print_terms(base, group->row_count, &state->terms, err));
     bool is_unchanged = stays_as_it_is(state), must_split = false;
     /* In a new file each row group is an edit of its own, so that a file cut short keeps some. */

@@ -189,11 +189,14 @@ size_t bt_pqw_put_own_pairs(const uint64_t *digest, batten_bytes terms, bt_vec *
     return (size_t)(digest != NULL) + (terms.size > 0);
 }
 
-static void put_pairs(bt_thrift_writer *metadata, const bt_pqw_row_group *group) {
-    uint64_t digest = digest_of(group);
-    bt_thrift_put_list(metadata, 8, BT_THRIFT_STRUCT,
-                       bt_pqw_put_own_pairs(&digest, group->terms, NULL));
-    bt_pqw_put_own_pairs(&digest, group->terms, metadata->out);
+/* The first chunk holds the row group's digest, and the last its terms. */
+static void put_pairs(bt_thrift_writer *metadata, const bt_pqw_row_group *group, size_t column) {
+    uint64_t digest = column == 0 ? digest_of(group) : 0;
+    batten_bytes terms = column + 1 == group->chunk_count ? group->terms : (batten_bytes){0};
+    size_t count = bt_pqw_put_own_pairs(column == 0 ? &digest : NULL, terms, NULL);
+    if (count == 0) return;
+    bt_thrift_put_list(metadata, 8, BT_THRIFT_STRUCT, count);
+    bt_pqw_put_own_pairs(column == 0 ? &digest : NULL, terms, metadata->out);
 }
 
 static void put_metadata(bt_thrift_writer *to, const bt_pqw_row_group *group,
@@ -209,7 +212,7 @@ static void put_metadata(bt_thrift_writer *to, const bt_pqw_row_group *group,
     bt_thrift_put_i64(&metadata, 5, sum->levels);
     bt_thrift_put_i64(&metadata, 6, sum->uncompressed_size);
     bt_thrift_put_i64(&metadata, 7, sum->compressed_size);
-    if (chunk == group->chunks) put_pairs(&metadata, group);
+    put_pairs(&metadata, group, (size_t)(chunk - group->chunks));
     bt_thrift_put_i64(&metadata, 9, (int64_t)bt_pqw_page_at(chunk, first_data_page)->offset);
     if (first_data_page > 0) {
         bt_thrift_put_i64(&metadata, 11, (int64_t)bt_pqw_page_at(chunk, 0)->offset);

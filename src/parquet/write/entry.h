@@ -23,7 +23,7 @@ typedef struct bt_pqw_row_group {
     batten_bytes terms; /* May be empty. */
 } bt_pqw_row_group;
 
-/* Appends Batten's own KeyValues for a row group's first chunk, and returns their number. A digest
+/* Appends Batten's own KeyValues for a column chunk, and returns their number. A digest
  * of NULL, and empty terms, are left out. With `out` NULL it only counts them. */
 size_t bt_pqw_put_own_pairs(const uint64_t *digest, batten_bytes terms, bt_vec *out);
 
