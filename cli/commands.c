@@ -16,7 +16,7 @@ const flag flags[FLAG_ID_COUNT] = {
                     "keep the rows that pass, as in 'loss < 0.1 and split in (val, test)'"},
     [FLAG_COUNT] = {"count", 'n', "N", NULL, "show N rows, rather than 10"},
     [FLAG_FOLLOW] = {"follow", 'f', NULL, NULL, "go on to show rows as they are committed"},
-    [FLAG_STORED] = {"stored", 0, NULL, NULL, "spell the Arrow types as they are stored"},
+    [FLAG_STORED] = {"stored", 0, NULL, NULL, "show the Arrow types as they are stored"},
     [FLAG_BATCHES] = {"batches", 0, "A:B", NULL, "only the batches from A to before B"},
     [FLAG_PAGES] = {"pages", 0, NULL, NULL, "list each page of a Parquet file too"},
     [FLAG_JSON] = {"json", 0, NULL, NULL, "print JSON"},
@@ -67,8 +67,8 @@ const command commands[] = {
      WITH(INT96) | WITH(JSON) | WITH(STORED),
      run_schema,
      "list the columns and their types",
-     "Types are spelled as their values read, so a tensor is a tensor and not the struct that "
-     "stores it. The JSON form has both spellings, and all metadata.",
+     "Types are shown as their values read, so a tensor is a tensor and not the struct that "
+     "stores it. The JSON form has both forms, and all metadata.",
      {"batten schema run.parquet\tlist the columns",
       "batten schema --stored run.parquet\tsee them as other libraries do"}},
     {"meta",

@@ -13,9 +13,9 @@ enum {
     TREND_POINTS = 16,
     ROOMY_WIDTH = 92, /* On a narrower terminal, both drawings are half as long. */
     BATCHES_AT_ONCE = 64,
-    /* What is cheap: trends read at most this many values, in at most this many stored pieces. */
+    /* What is cheap: trends read at most this many values, in at most this many column chunks. */
     MOST_TREND_VALUES = 8 << 20,
-    MOST_TREND_PIECES = 100000
+    MOST_TREND_CHUNKS = 100000
 };
 
 typedef struct extreme {
@@ -153,7 +153,7 @@ static void find_trends(survey *found, int64_t batches) {
     int64_t rows = batten_dataset_num_rows(found->dataset);
     if (rows == 0) return;
     found->points = (int)SMALLER(rows, found->points);
-    size_t most = (size_t)SMALLER(MOST_TREND_VALUES / rows, MOST_TREND_PIECES / LARGER(batches, 1));
+    size_t most = (size_t)SMALLER(MOST_TREND_VALUES / rows, MOST_TREND_CHUNKS / LARGER(batches, 1));
     batten_field_path *paths = allocate(found->count, sizeof *paths);
     batten_selection wanted = {sizeof wanted, paths};
     for (size_t i = 0; i < found->count && wanted.column_count < most; i++) {

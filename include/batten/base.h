@@ -50,7 +50,7 @@ typedef enum batten_status {
 
 typedef struct batten_error {
     batten_status status;
-    int system_errno; /* Zero unless `status` is BATTEN_IO. */
+    int system_errno; /* For BATTEN_IO. Otherwise zero, but see batten_error_is_other_format(). */
     /* Names the file, the column or byte offset, and the cause. It quotes names as they are
      * stored, so escape it before it goes to a terminal. */
     char message[1016];

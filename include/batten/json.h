@@ -1,4 +1,4 @@
-/* JSON Lines, both ways. docs/json-lines.md gives the spelling of every type.
+/* JSON Lines, both ways. docs/json-lines.md gives the text of every type.
  *
  * What is written is strict JSON that loses no value: integers keep all 64 bits, and a float has
  * the fewest digits that read back as itself at its own width. The locale plays no part. */
@@ -15,10 +15,10 @@ typedef int (*batten_json_output)(void *context, const void *bytes, size_t size)
 BATTEN_API batten_status batten_json_write_rows(const batten_array *rows, batten_json_output output,
                                                 void *context, batten_error *err);
 
-/* Spells one value of any type, with no newline. End `*out` with batten_free(). */
+/* Prints one value of any type, with no newline. End `*out` with batten_free(). */
 BATTEN_API batten_status batten_json_value_text(batten_value value, char **out, batten_error *err);
 
-/* Reads records from text that arrives in pieces. It takes objects one after another, on one line
+/* Reads records from text that arrives in chunks. It takes objects one after another, on one line
  * each or not, or inside a top-level array; in UTF-8, UTF-16 or UTF-32, with any line endings. */
 typedef struct batten_json_reader batten_json_reader;
 

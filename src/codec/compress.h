@@ -19,7 +19,7 @@ const char *bt_codec_name(bt_codec codec);
 
 /* The room that bt_compress() needs for `size` bytes. */
 size_t bt_compress_bound(bt_codec codec, size_t size);
-/* `out` has that room. A `level` of 0 picks a fast one. */
+/* `out` has that room. A `level` of 0 means a fast one. */
 batten_status bt_compress(bt_codec codec, int level, batten_bytes plain, uint8_t *out,
                           size_t *out_size, batten_error *err);
 

@@ -178,6 +178,12 @@ batten_status bt_format_detect(batten_bytes start, batten_format *out, batten_er
     return BATTEN_CORRUPT;
 }
 
+bool bt_format_is_claimed(batten_bytes start) {
+    batten_format format;
+    return bt_format_detect(start, &format, NULL) != BATTEN_CORRUPT ||
+           (start.size > 0 && describe_remains(start));
+}
+
 bool batten_error_is_other_format(const batten_error *err) {
     return err->status == BATTEN_CORRUPT && err->system_errno == ENOTSUP;
 }

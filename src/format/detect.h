@@ -10,5 +10,8 @@ batten_format bt_format_from_path(const char *path);
 /* Tells the format from a file's first bytes (give up to 512). For anything else, the error says
  * what the file seems to be, and batten_error_is_other_format() whether that is a sound file. */
 batten_status bt_format_detect(batten_bytes start, batten_format *out, batten_error *err);
+/* Whether a file that starts so is meant to be Parquet or Arrow, readable or not: it may be
+ * encrypted, cut short, or a Git LFS pointer to one that was not fetched. */
+bool bt_format_is_claimed(batten_bytes start);
 
 #endif

@@ -4,6 +4,7 @@
 #include "array/stream.h"
 #include "base/interrupt.h"
 #include "base/utf8.h"
+#include "batten/input.h"
 #include "io/source.h"
 #include "npy/values.h"
 #include "npy/zip.h"
@@ -205,10 +206,11 @@ static batten_status columns_schema(const npy_reader *reader, batten_schema **ou
 
 static batten_status open_reader(npy_reader *reader, const char *path, batten_error *err) {
     BT_TRY(bt_file_open(reader->options.filesystem, path, BATTEN_OPEN_READ, &reader->file, err));
-    uint8_t start[2] = {0};
+    uint8_t start[4];
     size_t done;
     BT_TRY(bt_file_read_some(reader->file, 0, start, sizeof start, &done, err));
-    BT_TRY(memcmp(start, "PK", 2) == 0 ? open_archive(reader, err) : open_plain(reader, err));
+    batten_file_type type = batten_file_type_of_start((batten_bytes){start, done}, path);
+    BT_TRY(type == BATTEN_FILE_NPZ ? open_archive(reader, err) : open_plain(reader, err));
     BT_TRY(plan_rows(reader, err));
 
     batten_schema *columns;

@@ -1,9 +1,11 @@
 #include "scalar/time_text.h"
 
+/* Dates are counted in eras, with years that start in March, as in Howard Hinnant's
+ * "chrono-Compatible Low-Level Date Algorithms". The lengths of the months then follow a line, (153
+ * m + 2) / 5. */
 enum {
-    DAYS_PER_ERA = 146097, /* The calendar repeats every 400 years. */
-    EPOCH_FROM_MARCH =
-        719468 /* Days from 0000-03-01. Years that start in March end on leap days. */
+    DAYS_PER_ERA = 146097,    /* The calendar repeats every 400 years. */
+    EPOCH_FROM_MARCH = 719468 /* Days from 0000-03-01. */
 };
 
 #define NANOS_PER_SECOND INT64_C(1000000000)
@@ -27,6 +29,7 @@ static int days_before_month(int months_after_march) {
 }
 
 int64_t bt_days_from_date(int64_t year, int month, int day) {
+    BT_ASSERT(month >= 1 && month <= 12);
     year -= month <= 2;
     return floor_divide(year, 400) * DAYS_PER_ERA + days_before_year(floor_remainder(year, 400)) +
            days_before_month((month + 9) % 12) + day - 1 - EPOCH_FROM_MARCH;
@@ -79,6 +82,7 @@ static bool has_zone(const batten_schema *field) {
 }
 
 void bt_temporal_to_text(const batten_schema *field, int64_t value, bt_vec *out) {
+    BT_ASSERT(bt_is_temporal(field->type));
     batten_time_unit unit = unit_of(field);
     uint64_t size = value < 0 ? 0 - (uint64_t)value : (uint64_t)value;
     switch (field->type) {

@@ -1,5 +1,5 @@
 /* Dates, times and durations as ISO 8601 text, in the proleptic Gregorian calendar. Every stored
- * value has a spelling, and parsing never rounds. */
+ * value has a text, and parsing never rounds. */
 #ifndef BT_SCALAR_TIME_TEXT_H
 #define BT_SCALAR_TIME_TEXT_H
 

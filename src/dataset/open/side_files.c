@@ -2,6 +2,7 @@
 
 #include "base/interrupt.h"
 #include "dataset/names.h"
+#include "format/detect.h"
 
 /* A folder may hold a million images beside its table, so only a few of a kind are opened. */
 enum { SAMPLES_PER_ENDING = 8, SAMPLE_SIZE = 512 };
@@ -45,8 +46,7 @@ static file_kind *kind_of(bt_vec *kinds, const char *name) {
 }
 
 /* Whatever is in doubt counts as data, and fails with its cause when it is opened as that. Zeros
- * are what a crash leaves of a file, "PARE" starts an encrypted one, and a Git LFS pointer stands
- * for one that was not fetched. */
+ * are what a crash leaves of a file. */
 static batten_status may_be_data(const bt_access *access, const char *path, bool *out,
                                  batten_error *err) {
     static const uint8_t zeros[SAMPLE_SIZE];
@@ -57,11 +57,7 @@ static batten_status may_be_data(const bt_access *access, const char *path, bool
     batten_status status = bt_file_open(access->filesystem, path, BATTEN_OPEN_READ, &file, err);
     if (status == BATTEN_OK) status = bt_file_read_some(file, 0, start, sizeof start, &size, err);
     bt_release(file);
-    batten_bytes bytes = {start, size};
-    batten_format format;
-    *out = status != BATTEN_OK || bt_format_detect(bytes, &format, NULL) == BATTEN_OK ||
-           bt_bytes_start_with(bytes, bt_text("PARE")) ||
-           bt_bytes_start_with(bytes, bt_text("version https://git-lfs")) ||
+    *out = status != BATTEN_OK || bt_format_is_claimed((batten_bytes){start, size}) ||
            (size > 0 && memcmp(start, zeros, size) == 0);
     return status == BATTEN_IO ? BATTEN_OK : status;
 }

@@ -14,6 +14,7 @@ typedef struct bt_pqw_bucket {
     uint32_t entry; /* The index plus one; zero in a free bucket. */
 } bucket;
 
+/* Knuth's multiplicative (Fibonacci) hashing. */
 static inline size_t first_bucket(uint64_t key, unsigned bucket_bits) {
     const uint64_t golden_ratio = UINT64_C(0x9E3779B97F4A7C15);
     return (size_t)((key ^ key >> 32) * golden_ratio >> (64 - bucket_bits));

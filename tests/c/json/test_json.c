@@ -17,8 +17,8 @@ static int keep(void *text, const void *bytes, size_t size) {
     return ((bt_vec *)text)->failed ? ENOMEM : 0;
 }
 
-/* Feeds `text` in pieces of `step` bytes, and prints its records into `out`. With `is_eager` they
- * are taken after each piece. */
+/* Feeds `text` in chunks of `step` bytes, and prints its records into `out`. With `is_eager` they
+ * are taken after each chunk. */
 static batten_status reprint(batten_bytes text, size_t step, bool is_eager, bt_vec *out) {
     batten_json_reader *reader;
     batten_schema *schema = NULL;
@@ -47,7 +47,7 @@ static void assert_text(bt_vec *got, const char *wanted) {
     bt_vec_free(got);
 }
 
-static void pieces_may_end_anywhere(void **state) {
+static void chunks_may_end_anywhere(void **state) {
     (void)state;
     for (size_t step = 1; step < sizeof sample; step++) {
         bt_vec out = {0};
@@ -147,7 +147,7 @@ static void an_outputs_failure_is_passed_on(void **state) {
 
 int main(void) {
     const struct CMUnitTest tests[] = {
-        cmocka_unit_test(pieces_may_end_anywhere),
+        cmocka_unit_test(chunks_may_end_anywhere),
         cmocka_unit_test(wide_characters_may_be_cut),
         cmocka_unit_test(every_allocation_may_fail),
         cmocka_unit_test(altered_text_is_refused_or_stable),
