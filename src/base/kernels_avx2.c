@@ -78,39 +78,42 @@ static void gather(batten_bytes entries, size_t width, const uint32_t *indices, 
     gather_generic(entries, width, indices + done, count - done, out + done * width);
 }
 
-/* UTF-8 is validated by Keiser and Lemire's method. A fault of two neighbouring bytes has a bit,
- * which three tables set for the nibbles that can have it: the first byte's high and low ones, and
- * the second's high one. A bit that all three set is a fault. */
-enum {
-    CUT_SHORT = 1 << 0,  /* A lead byte, and no continuation. */
-    STRAY = 1 << 1,      /* ASCII, and a continuation. */
-    OVERLONG_2 = 1 << 2, /* C0 or C1. */
-    OVERLONG_3 = 1 << 3, /* E0, and 80 to 9F. */
-    SURROGATE = 1 << 4,  /* ED, and A0 to BF. */
-    BAD_AT_80 = 1 << 5,  /* F0 or F5 to FF, and 80 to 8F. */
-    TOO_LARGE = 1 << 6,  /* F4 to FF, and 90 to BF. */
-    CONTINUED = 1 << 7,  /* Two continuations: right only as a third or fourth byte. */
-    ANY_LOW = CUT_SHORT | STRAY | CONTINUED,
-    HIGH_LOW = ANY_LOW | BAD_AT_80 | TOO_LARGE,
-    ANY_TAIL = STRAY | OVERLONG_2 | CONTINUED
-};
+/* UTF-8 is validated by the method of Keiser and Lemire, "Validating UTF-8 In Less Than One
+ * Instruction Per Byte". Each way in which two neighbouring bytes can be wrong is a rule on three
+ * nibbles, and has a bit. One table for each nibble gives the rules that its value matches, so a
+ * bit that all three tables set is a fault. The rules follow from the Unicode Standard's table of
+ * well-formed byte sequences. */
+#define NIBBLES(from, to) ((2U << (to)) - (1U << (from)))
+#define ANY NIBBLES(0x0, 0xF)
+#define TAIL NIBBLES(0x8, 0xB)
 
 /* clang-format off */
-static const uint8_t by_first_high[16] = {
-    STRAY, STRAY, STRAY, STRAY, STRAY, STRAY, STRAY, STRAY,
-    CONTINUED, CONTINUED, CONTINUED, CONTINUED,
-    CUT_SHORT | OVERLONG_2, CUT_SHORT, CUT_SHORT | OVERLONG_3 | SURROGATE,
-    CUT_SHORT | BAD_AT_80 | TOO_LARGE};
-static const uint8_t by_first_low[16] = {
-    ANY_LOW | OVERLONG_2 | OVERLONG_3 | BAD_AT_80, ANY_LOW | OVERLONG_2, ANY_LOW, ANY_LOW,
-    ANY_LOW | TOO_LARGE, HIGH_LOW, HIGH_LOW, HIGH_LOW,
-    HIGH_LOW, HIGH_LOW, HIGH_LOW, HIGH_LOW, HIGH_LOW, HIGH_LOW | SURROGATE, HIGH_LOW, HIGH_LOW};
-static const uint8_t by_second_high[16] = {
-    CUT_SHORT, CUT_SHORT, CUT_SHORT, CUT_SHORT, CUT_SHORT, CUT_SHORT, CUT_SHORT, CUT_SHORT,
-    ANY_TAIL | OVERLONG_3 | BAD_AT_80, ANY_TAIL | OVERLONG_3 | TOO_LARGE,
-    ANY_TAIL | SURROGATE | TOO_LARGE, ANY_TAIL | SURROGATE | TOO_LARGE,
-    CUT_SHORT, CUT_SHORT, CUT_SHORT, CUT_SHORT};
+#define RULES(RULE, nibble) (                                                                      \
+    /*   bit        first byte: high   and low            second byte: high */                     \
+    RULE(0, nibble, NIBBLES(0x0, 0x7), ANY,               TAIL) |              /* No lead. */      \
+    RULE(1, nibble, NIBBLES(0xC, 0xF), ANY,               ANY & ~TAIL) |       /* Cut short. */    \
+    RULE(2, nibble, 1U << 0xC,         NIBBLES(0x0, 0x1), ANY) |               /* Overlong. */     \
+    RULE(3, nibble, 1U << 0xE,         1U << 0x0,         NIBBLES(0x8, 0x9)) | /* Overlong. */     \
+    RULE(4, nibble, 1U << 0xE,         1U << 0xD,         NIBBLES(0xA, 0xB)) | /* A surrogate. */  \
+    /* Overlong after F0, and beyond U+10FFFF after F4 and above. */                               \
+    RULE(5, nibble, 1U << 0xF,         ~NIBBLES(0x1, 0x4), 1U << 0x8) |                            \
+    RULE(6, nibble, 1U << 0xF,         NIBBLES(0x4, 0xF), NIBBLES(0x9, 0xB)) |                     \
+    RULE(7, nibble, TAIL,              ANY,               TAIL))
 /* clang-format on */
+
+/* Rule 7: two continuation bytes, which are right only if the second is a third or fourth byte. */
+enum { CONTINUED = 1 << 7 };
+
+#define FIRST_HIGH(bit, nibble, high, low, second) (((high) >> (nibble) & 1) << (bit))
+#define FIRST_LOW(bit, nibble, high, low, second) (((low) >> (nibble) & 1) << (bit))
+#define SECOND_HIGH(bit, nibble, high, low, second) (((second) >> (nibble) & 1) << (bit))
+#define FOUR(RULE, n)                                                                              \
+    RULES(RULE, n), RULES(RULE, (n) + 1), RULES(RULE, (n) + 2), RULES(RULE, (n) + 3)
+#define TABLE(RULE) {FOUR(RULE, 0), FOUR(RULE, 4), FOUR(RULE, 8), FOUR(RULE, 12)}
+
+static const uint8_t by_first_high[16] = TABLE(FIRST_HIGH);
+static const uint8_t by_first_low[16] = TABLE(FIRST_LOW);
+static const uint8_t by_second_high[16] = TABLE(SECOND_HIGH);
 
 static inline __m256i load(const uint8_t *bytes) {
     return _mm256_loadu_si256((const void *)bytes);

@@ -61,7 +61,7 @@ static batten_status fail_between(bt_json_records *records, batten_bytes found) 
                               what, bt_excerpt_size(found), (const char *)found.data));
 }
 
-static const uint8_t byte_order_mark[] = {0xEF, 0xBB, 0xBF};
+static const uint8_t byte_order_mark[] = "\xEF\xBB\xBF";
 
 static batten_status fail_in_mark(bt_json_records *records) {
     return fail_between(records, (batten_bytes){byte_order_mark, records->mark_size});
@@ -71,7 +71,7 @@ static batten_status fail_in_mark(bt_json_records *records) {
 static batten_status step_between(bt_json_records *records, batten_bytes *text) {
     uint8_t byte = text->data[0];
     if (byte == byte_order_mark[records->mark_size]) {
-        records->mark_size = (records->mark_size + 1) % sizeof byte_order_mark;
+        records->mark_size = (records->mark_size + 1) % (sizeof byte_order_mark - 1);
     } else if (records->mark_size > 0) {
         return fail_in_mark(records);
     } else if (byte == '{') {

@@ -1,6 +1,7 @@
 #include "scalar/number_text.h"
 
 #include <math.h>
+#include <stdlib.h>
 
 #include "scalar/charconv.h"
 
@@ -19,29 +20,29 @@ static bool round_to(double value, batten_dtype dtype, uint64_t *bits) {
     return bt_number_store(number, dtype, BT_ROUND_FLOATS, (uint8_t *)bits);
 }
 
-static bool reads_back(const char *text, size_t size, batten_dtype dtype, uint64_t bits) {
-    double value;
-    uint64_t rounded;
-    return bt_double_of_chars(text, size, &value) && round_to(value, dtype, &rounded) &&
-           rounded == bits;
+static double load_real(uint64_t bits, batten_dtype dtype) {
+    return bt_number_load(dtype, (const uint8_t *)&bits).real;
 }
 
-/* C++17 has no 16-bit floats, so this tries one precision after another. Five digits suffice. */
-static size_t chars_of_narrow(double magnitude, batten_dtype dtype, char *out) {
-    uint64_t bits;
-    round_to(magnitude, dtype, &bits);
-    int exponent;
-    bool is_power_of_two = frexp(magnitude, &exponent) == 0.5;
-    for (int precision = 0;; precision++) {
-        BT_ASSERT(precision < 5);
-        size_t size = bt_chars_with_precision(magnitude, precision, out, BT_NUMBER_TEXT_SIZE);
-        if (reads_back(out, size, dtype, bits)) return size;
-        /* The gap above a power of two is twice the gap below. So the next text up may read back
-         * where the nearest one does not. */
-        char *last = out + precision + (precision > 0);
-        if (!is_power_of_two || *last == '9') continue;
-        ++*last;
-        if (reads_back(out, size, dtype, bits)) return size;
+/* C++17 has no 16-bit floats. This finds the decimal with the fewest digits among those that round
+ * to one. It has at most five, so the nearest float32 prints as exactly those. */
+static float shortest_of_narrow(uint64_t bits, batten_dtype dtype) {
+    bits &= INT16_MAX;
+    if (bits == 0) return 0;
+    double value = load_real(bits, dtype), next = load_real(bits + 1, dtype);
+    double low = (load_real(bits - 1, dtype) + value) / 2;
+    double high = isinf(next) ? value + (value - low) : (value + next) / 2;
+    /* At most one multiple of a step that is wider than the interval lies within it, so start with
+     * such a step: Giulietti's observation in "The Schubfach way to render doubles". */
+    for (int tens = (int)floor(log10(fmin(10 * (high - low), value)));; tens--) {
+        double power = pow(10, abs(tens));
+        double nearest = nearbyint(tens < 0 ? value * power : value / power);
+        /* Above a power of two the interval reaches further than below, so the next may fit too. */
+        for (int up = 0; up < 2; up++) {
+            double decimal = tens < 0 ? (nearest + up) / power : (nearest + up) * power;
+            bool ties_to_it = bits % 2 == 0 && (decimal == low || decimal == high);
+            if (ties_to_it || (decimal > low && decimal < high)) return (float)decimal;
+        }
     }
 }
 
@@ -69,16 +70,16 @@ static char *put_laid_out(char *out, const char *text, int size) {
 
 size_t bt_float_to_text(uint64_t bits, batten_dtype dtype, char *out) {
     BT_ASSERT(bt_dtype_is_real(dtype));
-    double value = bt_number_load(dtype, (const uint8_t *)&bits).real, magnitude = fabs(value);
+    double value = load_real(bits, dtype), magnitude = fabs(value);
     if (isnan(value)) return (size_t)(put(out, "NaN", 3) - out);
     char *end = signbit(value) ? put(out, "-", 1) : out;
     if (isinf(value)) return (size_t)(put(end, "Infinity", 8) - out);
 
     char text[BT_NUMBER_TEXT_SIZE];
-    size_t size = dtype == BATTEN_DTYPE_FLOAT64 ? bt_chars_of_double(magnitude, text, sizeof text)
-                  : dtype == BATTEN_DTYPE_FLOAT32
-                      ? bt_chars_of_float((float)magnitude, text, sizeof text)
-                      : chars_of_narrow(magnitude, dtype, text);
+    if (batten_dtype_size(dtype) == 2) magnitude = shortest_of_narrow(bits, dtype);
+    size_t size = dtype == BATTEN_DTYPE_FLOAT64
+                      ? bt_chars_of_double(magnitude, text, sizeof text)
+                      : bt_chars_of_float((float)magnitude, text, sizeof text);
     return (size_t)(put_laid_out(end, text, (int)size) - out);
 }
 
@@ -102,7 +103,7 @@ double bt_float_printed_as(double value, batten_dtype dtype) {
     for (size_t i = 0; i < BT_COUNT_OF(candidates); i++) {
         if (bt_float_to_text(candidates[i], dtype, printed) == size &&
             memcmp(given, printed, size) == 0)
-            return bt_number_load(dtype, (const uint8_t *)&candidates[i]).real;
+            return load_real(candidates[i], dtype);
     }
     return value;
 }

@@ -717,3 +717,48 @@ PIN_FUNCTION(batten_writer_abandon, void, (batten_writer *));
 PIN_FUNCTION(batten_write, batten_status,
              (const char *, struct ArrowArrayStream *, const batten_writer_options *,
               batten_error *));
+
+/* filter.h, as text */
+PIN_FUNCTION(batten_field_path_find, batten_status,
+             (const batten_schema *, const char *, const char **, batten_field_path *,
+              batten_error *));
+PIN_FUNCTION(batten_filter_parse, batten_status,
+             (const char *const *, size_t, batten_filter **, batten_error *));
+
+/* input.h */
+PIN_VALUE(BATTEN_FILE_UNKNOWN, 0);
+PIN_VALUE(BATTEN_FILE_PARQUET, 1);
+PIN_VALUE(BATTEN_FILE_ARROW, 2);
+PIN_VALUE(BATTEN_FILE_ARROW_STREAM, 3);
+PIN_VALUE(BATTEN_FILE_JSON, 4);
+PIN_VALUE(BATTEN_FILE_NPY, 5);
+PIN_VALUE(BATTEN_FILE_NPZ, 6);
+PIN_FUNCTION(batten_file_type_of_name, batten_file_type, (const char *));
+PIN_FUNCTION(batten_file_type_of_start, batten_file_type, (batten_bytes, const char *));
+PIN_FUNCTION(batten_error_is_other_format, bool, (const batten_error *));
+PIN_MEMBER(batten_input_options, 0, struct_size, size_t);
+PIN_MEMBER(batten_input_options, 8, dataset, const batten_dataset_options *);
+PIN_MEMBER(batten_input_options, 16, schema, const batten_schema *);
+PIN_MEMBER(batten_input_options, 24, column_name, const char *);
+PIN_MEMBER(batten_input_options, 32, progress, void (*)(void *, uint64_t, uint64_t));
+PIN_MEMBER(batten_input_options, 40, progress_context, void *);
+PIN_LAST(batten_input_options, progress_context);
+PIN_MEMBER(batten_pipe, 0, struct_size, size_t);
+PIN_MEMBER(batten_pipe, 8, name, const char *);
+PIN_MEMBER(batten_pipe, 16, type, batten_file_type);
+PIN_MEMBER(batten_pipe, 24, read, batten_stream_input);
+PIN_MEMBER(batten_pipe, 32, is_ready, bool (*)(void *, int));
+PIN_MEMBER(batten_pipe, 40, context, void *);
+PIN_LAST(batten_pipe, context);
+PIN_FUNCTION(batten_input_open, batten_status,
+             (const char *, const batten_input_options *, batten_input **, batten_error *));
+PIN_FUNCTION(batten_input_of_dataset, batten_status,
+             (const batten_dataset *, const batten_selection *, const batten_input_options *,
+              batten_input **, batten_error *));
+PIN_FUNCTION(batten_input_of_pipe, batten_status,
+             (const batten_pipe *, const batten_input_options *, batten_input **, batten_error *));
+PIN_FUNCTION(batten_input_close, void, (batten_input *));
+PIN_FUNCTION(batten_input_schema, const batten_schema *, (const batten_input *));
+PIN_FUNCTION(batten_input_next, batten_status,
+             (batten_input *, const batten_schema *, batten_array **, batten_error *));
+PIN_FUNCTION(batten_input_line, int64_t, (const batten_input *));
