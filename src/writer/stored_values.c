@@ -1,7 +1,6 @@
 #include "writer/stored_values.h"
 
 #include "dataset/fragment.h"
-#include "format_api/find_value.h"
 
 batten_status bt_stored_values_search(void *context, const bt_path *path, bool *found,
                                       batten_error *err) {
@@ -16,7 +15,7 @@ batten_status bt_stored_values_search(void *context, const bt_path *path, bool *
     for (int64_t end = batten_dataset_num_rows(stored->dataset); end > 0 && !*found;) {
         bt_opened opened = {0};
         BT_TRY(bt_open_row(stored->dataset, end - 1, &opened, err));
-        batten_status status = bt_reader_find_value(opened.reader, path, found, err);
+        batten_status status = bt_find_value(&stored->finder, opened.reader, path, found, err);
         *found |= stored->settings->partition_by && bt_may_be_partition_key(opened.reader, path);
         end = opened.rows.start;
         bt_opened_release(&opened);
@@ -26,6 +25,7 @@ batten_status bt_stored_values_search(void *context, const bt_path *path, bool *
 }
 
 void bt_stored_values_close(bt_stored_values *stored) {
+    bt_value_finder_free(&stored->finder);
     batten_dataset_release(stored->dataset);
     stored->dataset = NULL;
 }

@@ -5,12 +5,14 @@
 
 #include "batten/dataset.h"
 #include "cast/widen.h"
+#include "format_api/find_value.h"
 #include "writer/settings.h"
 
 /* Starts with only `settings` set. The rows are those that are committed when it is first used. */
 typedef struct bt_stored_values {
     const bt_settings *settings;
     batten_dataset *dataset;
+    bt_value_finder finder;
 } bt_stored_values;
 
 /* A bt_value_search, whose context is a bt_stored_values. */

@@ -1,9 +1,9 @@
 #include "dataset/open/file_set.h"
 
 #include "dataset/fragment.h"
-#include "format_api/find_value.h"
 
 void bt_file_set_close(bt_file_set *set) {
+    bt_value_finder_free(&set->finder);
     bt_release(set->snapshot);
     set->snapshot = NULL;
     set->last_searched = NULL;
@@ -18,7 +18,7 @@ static batten_status search_file(bt_file_set *set, const bt_fragment *file, cons
         if (!set->snapshot) BT_TRY(bt_fragment_load(set->dataset, file, &set->snapshot, err));
         set->last_searched = key;
     }
-    return bt_in_file(bt_reader_find_value(set->snapshot->reader, path, found, err),
+    return bt_in_file(bt_find_value(&set->finder, set->snapshot->reader, path, found, err),
                       file->location.path, err);
 }
 

@@ -4,6 +4,7 @@
 #define BT_DATASET_OPEN_FILE_SET_H
 
 #include "dataset/dataset.h"
+#include "format_api/find_value.h"
 
 /* The fragments that share their schema with one of `firsts`. Starts with three members set. */
 typedef struct bt_file_set {
@@ -13,6 +14,7 @@ typedef struct bt_file_set {
     /* The file that was searched last stays open, for its other fields. */
     const void *last_searched;
     bt_snapshot *snapshot;
+    bt_value_finder finder;
 } bt_file_set;
 
 /* A bt_value_search, whose context is a bt_file_set. */
