@@ -283,8 +283,8 @@ static batten_status find_first_batch(const bt_ipc_reader *reader, uint64_t *out
     BT_TRY_OR_DONE(
         bt_ipc_walker_begin(&walker, reader->base.source->file, &reader->base.options, err));
     walker.prefix_size = BT_IPC_PREFIX_SIZE;
-    BT_TRY_OR_DONE(bt_ipc_look(&walker, BT_IPC_MAGIC_SIZE, &step, err));
-    if (step.sight == BT_IPC_WHOLE_MESSAGE && step.message.kind == BT_IPC_SCHEMA &&
+    BT_TRY_OR_DONE(bt_ipc_read_step(&walker, BT_IPC_MAGIC_SIZE, &step, err));
+    if (step.outcome == BT_IPC_WHOLE_MESSAGE && step.message.kind == BT_IPC_SCHEMA &&
         step.message.version == BT_IPC_V5) {
         *out = bt_ipc_block_end(step.block);
     }

@@ -39,8 +39,8 @@ static batten_status pass_dictionaries(const bt_reader *reader, bt_ipc_walker *w
                                        uint64_t end, batten_error *err) {
     while (*at != end) {
         bt_ipc_step step;
-        BT_TRY(bt_ipc_look(walker, *at, &step, err));
-        if (step.sight != BT_IPC_WHOLE_MESSAGE || step.message.kind != BT_IPC_DICTIONARY_BATCH ||
+        BT_TRY(bt_ipc_read_step(walker, *at, &step, err));
+        if (step.outcome != BT_IPC_WHOLE_MESSAGE || step.message.kind != BT_IPC_DICTIONARY_BATCH ||
             bt_ipc_block_end(step.block) > end) {
             return bt_corrupt(err, "the footer and the messages disagree on what lies here");
         }
@@ -54,8 +54,9 @@ static batten_status walk_file(const bt_ipc_reader *reader, bool is_live, bt_ipc
                                uint64_t *at, batten_error *err) {
     const bt_reader *base = &reader->base;
     bt_ipc_step step;
-    BT_TRY(bt_ipc_look(walker, *at, &step, err));
-    if (step.sight != BT_IPC_WHOLE_MESSAGE) return bt_corrupt(err, "the schema message is missing");
+    BT_TRY(bt_ipc_read_step(walker, *at, &step, err));
+    if (step.outcome != BT_IPC_WHOLE_MESSAGE)
+        return bt_corrupt(err, "the schema message is missing");
     BT_TRY(compare_schemas(base->schema, step.header, err));
     *at = bt_ipc_block_end(step.block);
     for (int64_t batch = 0; batch < base->batch_count; batch++) {
@@ -66,8 +67,8 @@ static batten_status walk_file(const bt_ipc_reader *reader, bool is_live, bt_ipc
     /* A commit that is under way, or was, has switched the marker before the footer. */
     if (is_live) return BATTEN_OK;
     BT_TRY(pass_dictionaries(base, walker, at, base->source->size - BT_IPC_PREFIX_SIZE, err));
-    BT_TRY(bt_ipc_look(walker, *at, &step, err));
-    return step.sight == BT_IPC_END ? BATTEN_OK : bt_corrupt(err, "the end marker is missing");
+    BT_TRY(bt_ipc_read_step(walker, *at, &step, err));
+    return step.outcome == BT_IPC_END ? BATTEN_OK : bt_corrupt(err, "the end marker is missing");
 }
 
 batten_status bt_ipc_check_footer(const bt_reader *reader, bool is_live, batten_error *err) {
@@ -87,14 +88,14 @@ batten_status bt_ipc_check_footer(const bt_reader *reader, bool is_live, batten_
 static batten_status find_ending(const bt_ipc_reader *reader, bt_ipc_walker *walker,
                                  bt_ipc_ending *out, batten_error *err) {
     bt_ipc_step step;
-    BT_TRY(bt_ipc_look(walker, reader->last_header.offset, &step, err));
+    BT_TRY(bt_ipc_read_step(walker, reader->last_header.offset, &step, err));
     out->is_battens = step.message.has_checksum;
     uint64_t at = reader->base.source->size;
-    BT_TRY(bt_ipc_look_steadily(walker, at, &step, err));
+    BT_TRY(bt_ipc_read_stable_step(walker, at, &step, err));
     uint64_t size = BT_MAX(walker->file_size, at);
-    out->has_marker = step.sight != BT_IPC_CUT && size > at;
-    if (step.sight == BT_IPC_WHOLE_MESSAGE) at = size;
-    if (step.sight == BT_IPC_END) at = BT_MIN(at + walker->prefix_size, size);
+    out->has_marker = step.outcome != BT_IPC_CUT && size > at;
+    if (step.outcome == BT_IPC_WHOLE_MESSAGE) at = size;
+    if (step.outcome == BT_IPC_END) at = BT_MIN(at + walker->prefix_size, size);
     out->rest = (bt_extent){at, size - at};
     return BATTEN_OK;
 }
@@ -104,8 +105,8 @@ static batten_status find_next_stream(bt_ipc_walker *walker, bt_ipc_ending *endi
     ending->is_followed = false;
     if (!ending->has_marker || ending->rest.size == 0) return BATTEN_OK;
     bt_ipc_step step;
-    batten_status status = bt_ipc_look(walker, ending->rest.offset, &step, err);
-    ending->is_followed = status == BATTEN_OK && step.sight == BT_IPC_WHOLE_MESSAGE &&
+    batten_status status = bt_ipc_read_step(walker, ending->rest.offset, &step, err);
+    ending->is_followed = status == BATTEN_OK && step.outcome == BT_IPC_WHOLE_MESSAGE &&
                           step.message.kind == BT_IPC_SCHEMA;
     return bt_is_fault(status) ? BATTEN_OK : status;
 }

@@ -12,8 +12,8 @@ static void note_step(bt_ipc_reader *reader, const bt_ipc_step *step, uint64_t *
 static batten_status read_schema(bt_ipc_reader *reader, bt_ipc_walker *walker, uint64_t *end,
                                  batten_error *err) {
     bt_ipc_step step;
-    batten_status status = bt_ipc_look_steadily(walker, 0, &step, err);
-    if (status == BATTEN_OK && step.sight != BT_IPC_WHOLE_MESSAGE) {
+    batten_status status = bt_ipc_read_stable_step(walker, 0, &step, err);
+    if (status == BATTEN_OK && step.outcome != BT_IPC_WHOLE_MESSAGE) {
         return bt_corrupt(err, "the stream ends before its schema does");
     }
     bt_flat flat;
@@ -70,9 +70,9 @@ static batten_status read_messages(bt_ipc_reader *reader, bt_ipc_walker *walker,
                                    batten_error *err) {
     for (;;) {
         bt_ipc_step step;
-        batten_status status = bt_ipc_look_steadily(walker, *end, &step, err);
-        if (status == BATTEN_OK && step.sight != BT_IPC_WHOLE_MESSAGE) {
-            reader->base.is_cut = step.sight == BT_IPC_CUT;
+        batten_status status = bt_ipc_read_stable_step(walker, *end, &step, err);
+        if (status == BATTEN_OK && step.outcome != BT_IPC_WHOLE_MESSAGE) {
+            reader->base.is_cut = step.outcome == BT_IPC_CUT;
             return BATTEN_OK;
         }
         if (status == BATTEN_OK) status = bt_ipc_add_step(reader, &step, err);

@@ -81,8 +81,8 @@ static batten_status search(salvager *salvage, uint64_t from, uint64_t *out, bat
         if (found != MAYBE_MESSAGE) return BATTEN_OK;
         bt_ipc_step step;
         batten_error fault;
-        batten_status status = bt_ipc_look(&salvage->walker, at, &step, &fault);
-        if (status == BATTEN_OK && step.sight != BT_IPC_WHOLE_MESSAGE) continue;
+        batten_status status = bt_ipc_read_step(&salvage->walker, at, &step, &fault);
+        if (status == BATTEN_OK && step.outcome != BT_IPC_WHOLE_MESSAGE) continue;
         if (status == BATTEN_OK && step.message.kind == BT_IPC_SCHEMA) return BATTEN_OK;
         if (status == BATTEN_OK) status = check_fit(salvage, &step.message, &fault);
         if (bt_is_fault(status)) continue;
@@ -123,8 +123,8 @@ static batten_status read_schema(salvager *salvage, uint64_t *at, batten_error *
     bt_ipc_step step;
     bt_flat flat;
     batten_error fault;
-    batten_status status = bt_ipc_look(&salvage->walker, *at, &step, &fault);
-    if (status == BATTEN_OK && step.sight == BT_IPC_WHOLE_MESSAGE) {
+    batten_status status = bt_ipc_read_step(&salvage->walker, *at, &step, &fault);
+    if (status == BATTEN_OK && step.outcome == BT_IPC_WHOLE_MESSAGE) {
         *at = bt_ipc_block_end(step.block);
         salvage->has_checksums = step.message.has_checksum;
         return bt_ipc_layout_read(bt_ipc_message_schema(&step.message, &flat),
@@ -156,9 +156,9 @@ static batten_status read_messages(salvager *salvage, uint64_t at, uint64_t *end
     while (at > 0) {
         bt_ipc_step step;
         batten_error fault;
-        batten_status status = bt_ipc_look(&salvage->walker, at, &step, &fault);
-        if (status == BATTEN_OK && step.sight == BT_IPC_END) break;
-        if (status == BATTEN_OK && step.sight == BT_IPC_CUT) {
+        batten_status status = bt_ipc_read_step(&salvage->walker, at, &step, &fault);
+        if (status == BATTEN_OK && step.outcome == BT_IPC_END) break;
+        if (status == BATTEN_OK && step.outcome == BT_IPC_CUT) {
             bool has_header = step.message.kind != 0;
             BT_TRY(cross_gap(salvage, &at, !has_header, "the file ends inside this message", err));
             continue;

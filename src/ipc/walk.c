@@ -10,7 +10,7 @@ enum {
     REMOTE_SMALL_MESSAGE = 512 << 10,
     REMOTE_LEAST_READ = 64 << 10,
     REMOTE_RUN_READ = 4 << 20,
-    MOST_LOOKS = 8
+    MOST_ATTEMPTS = 8
 };
 
 static batten_status measure(bt_ipc_walker *walker, batten_error *err) {
@@ -40,7 +40,8 @@ batten_status bt_ipc_peek(bt_ipc_walker *walker, uint64_t at, size_t size, batte
     bt_vec *window = &walker->window;
     if (!window->data || !bt_fits(at - walker->window_at, size, window->size)) {
         BT_TRY(bt_check_interrupt(err));
-        /* The size last seen bounds what is allocated, but not a prefix: the file may have grown.
+        /* Allocate no more than the file last had, but always try for a prefix, since the file may
+         * have grown.
          */
         uint64_t left = at < walker->file_size ? walker->file_size - at : 0;
         size_t wanted = BT_MIN(BT_MAX(size, walker->read_ahead), BT_MAX(left, BT_IPC_PREFIX_SIZE));
@@ -67,18 +68,18 @@ static void plan_next_read(bt_ipc_walker *walker, bt_ipc_block block) {
 }
 
 /* A header that runs past the file's end is cut, unless it shows that its length is wrong. */
-static batten_status look_at_overrun(bt_ipc_walker *walker, uint64_t at, batten_error *err) {
+static batten_status check_overrun(bt_ipc_walker *walker, uint64_t at, batten_error *err) {
     batten_bytes rest;
     BT_TRY(bt_ipc_peek(walker, at, RUN_READ, &rest, err));
     return bt_ipc_metadata_ends_within(rest) ? bt_corrupt(err, "the header's length is wrong")
                                              : BATTEN_OK;
 }
 
-static batten_status look_at_message(bt_ipc_walker *walker, uint64_t at, bt_ipc_prefix prefix,
-                                     bt_ipc_step *out, batten_error *err) {
+static batten_status read_message(bt_ipc_walker *walker, uint64_t at, bt_ipc_prefix prefix,
+                                  bt_ipc_step *out, batten_error *err) {
     size_t header_size = prefix.size + (size_t)prefix.metadata_size;
     if (!bt_fits(at, header_size, walker->file_size))
-        return look_at_overrun(walker, at + prefix.size, err);
+        return check_overrun(walker, at + prefix.size, err);
     if (header_size > walker->max_header_size) {
         return bt_fail(err, BATTEN_LIMIT, "its header is larger than the limit for footers");
     }
@@ -87,30 +88,31 @@ static batten_status look_at_message(bt_ipc_walker *walker, uint64_t at, bt_ipc_
     out->header.size = header_size;
     BT_TRY(bt_ipc_header_parse(out->header, &out->message, err));
     if (!bt_fits(at + header_size, out->message.body_size, walker->file_size)) return BATTEN_OK;
-    out->sight = BT_IPC_WHOLE_MESSAGE;
+    out->outcome = BT_IPC_WHOLE_MESSAGE;
     out->block = bt_ipc_block_of(&out->message, at, header_size);
     walker->prefix_size = prefix.size;
     plan_next_read(walker, out->block);
     return BATTEN_OK;
 }
 
-batten_status bt_ipc_look(bt_ipc_walker *walker, uint64_t at, bt_ipc_step *out, batten_error *err) {
-    *out = (bt_ipc_step){.sight = BT_IPC_CUT};
+batten_status bt_ipc_read_step(bt_ipc_walker *walker, uint64_t at, bt_ipc_step *out,
+                               batten_error *err) {
+    *out = (bt_ipc_step){.outcome = BT_IPC_CUT};
     batten_bytes bytes;
     bt_ipc_prefix prefix;
     BT_TRY(bt_ipc_peek(walker, at, BT_IPC_PREFIX_SIZE, &bytes, err));
     if (!bt_ipc_prefix_read(bytes, &prefix)) {
-        if (bytes.size == 0) out->sight = BT_IPC_END;
+        if (bytes.size == 0) out->outcome = BT_IPC_END;
         return BATTEN_OK;
     }
     /* Some writers end a stream of the new kind with the old marker. */
     bool is_familiar = walker->prefix_size == 0 || walker->prefix_size == prefix.size;
     if (prefix.metadata_size == 0 && (is_familiar || bytes.size == prefix.size)) {
-        out->sight = BT_IPC_END;
+        out->outcome = BT_IPC_END;
         return BATTEN_OK;
     }
     if (!is_familiar || prefix.metadata_size < 0) return bt_corrupt(err, "no message starts here");
-    return look_at_message(walker, at, prefix, out, err);
+    return read_message(walker, at, prefix, out, err);
 }
 
 static batten_status is_zero_from(bt_ipc_walker *walker, uint64_t at, bool *out,
@@ -155,25 +157,25 @@ static batten_status read_state(bt_ipc_walker *walker, uint64_t at, file_state *
 }
 
 static bool is_doubtful(batten_status status, const bt_ipc_step *step) {
-    return status == BATTEN_OK ? step->sight == BT_IPC_CUT : bt_is_fault(status);
+    return status == BATTEN_OK ? step->outcome == BT_IPC_CUT : bt_is_fault(status);
 }
 
-batten_status bt_ipc_look_steadily(bt_ipc_walker *walker, uint64_t at, bt_ipc_step *out,
-                                   batten_error *err) {
+batten_status bt_ipc_read_stable_step(bt_ipc_walker *walker, uint64_t at, bt_ipc_step *out,
+                                      batten_error *err) {
     batten_error fault;
-    batten_status status = bt_ipc_look(walker, at, out, &fault);
+    batten_status status = bt_ipc_read_step(walker, at, out, &fault);
     file_state seen = {0};
-    for (int looks = 0; is_doubtful(status, out) && looks < MOST_LOOKS; looks++) {
+    for (int attempts = 0; is_doubtful(status, out) && attempts < MOST_ATTEMPTS; attempts++) {
         file_state now;
         BT_TRY(read_state(walker, at, &now, err));
-        if (looks > 0 && now.size == seen.size && now.prefix == seen.prefix) break;
+        if (attempts > 0 && now.size == seen.size && now.prefix == seen.prefix) break;
         seen = now;
-        status = bt_ipc_look(walker, at, out, &fault);
+        status = bt_ipc_read_step(walker, at, out, &fault);
     }
     if (status == BATTEN_OK) return BATTEN_OK;
     bool is_cut = false;
     if (status == BATTEN_CORRUPT) BT_TRY(ends_in_zeros(walker, at, &is_cut, err));
-    *out = (bt_ipc_step){.sight = BT_IPC_CUT};
+    *out = (bt_ipc_step){.outcome = BT_IPC_CUT};
     return is_cut ? BATTEN_OK : bt_pass_on(status, &fault, err);
 }
 
