@@ -2,6 +2,7 @@
 
 #include "base/interrupt.h"
 #include "base/lock.h"
+#include "commit/folder/load.h"
 #include "dataset/cache.h"
 #include "dataset/part_check.h"
 

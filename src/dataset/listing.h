@@ -15,13 +15,6 @@ typedef struct bt_listing {
 batten_status bt_listing_open(const bt_access *access, const char *folder,
                               const bt_listing *previous, bt_listing **out, batten_error *err);
 
-/* Consecutive rows of a folder that lie together in one part. */
-typedef struct bt_segment {
-    const bt_part *part;
-    int64_t first_row, rows;
-    int64_t part_row; /* Where they start within the part. */
-} bt_segment;
-
 size_t bt_listing_segment_count(const bt_listing *listing);
 bt_segment bt_listing_segment(const bt_listing *listing, size_t index);
 /* The segment that holds `row`, which is in range. */

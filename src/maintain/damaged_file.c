@@ -2,6 +2,7 @@
 #include <inttypes.h>
 
 #include "cast/widen.h"
+#include "commit/folder/load.h"
 #include "format_api/fault.h"
 #include "ipc/inspect.h"
 #include "ipc/salvage.h"

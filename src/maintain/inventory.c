@@ -1,16 +1,19 @@
 #include "maintain/inventory.h"
 
-#include "dataset/open/discover.h"
-
 #include <inttypes.h>
 #include <stdlib.h>
 
-#include "commit/folder/folder.h"
+#include "commit/folder/contents.h"
+#include "commit/folder/live_copy.h"
+#include "commit/folder/load.h"
+#include "commit/folder/sweep.h"
+#include "dataset/names.h"
+#include "dataset/open/discover.h"
 #include "format_api/fault.h"
 
-/* A name in the folder, in its manifest, or both. */
+/* A file in the folder, in its manifest, or both. */
 typedef struct entry {
-    const char *name;
+    const char *name; /* Relative to the folder. */
     const bt_part *part;
 } entry;
 
@@ -18,30 +21,19 @@ typedef struct stock {
     bt_inventory *inventory;
     const char *folder;
     bt_report *report;
-    const char *manifest_name;
+    bt_log *log;
+    bt_contents contents;
     bt_vec entries;
 } stock;
 
-static bool is_temporary(const char *name) {
-    const char *ending = strrchr(name, '.');
-    return name[0] == '_' && ending && strcmp(ending, ".tmp") == 0;
+static bool is_hidden_with_ending(const char *file, const char *ending) {
+    const char *name = bt_path_name(file), *dot = strrchr(name, '.');
+    return name[0] == '_' && dot && strcmp(dot, ending) == 0;
 }
 
-static bool is_data(const char *name) {
+static bool is_data(const char *file) {
+    const char *name = bt_path_name(file);
     return name[0] != '_' && name[0] != '.' && bt_format_from_path(name) != BATTEN_FORMAT_AUTO;
-}
-
-static batten_status add_name(void *context, const char *name, bool is_folder, batten_error *err) {
-    stock *taking = context;
-    if (strcmp(name, BT_MANIFEST_NAME) == 0) taking->manifest_name = BT_MANIFEST_NAME;
-    if (strcmp(name, BT_PLAIN_MANIFEST_NAME) == 0 && !taking->manifest_name) {
-        taking->manifest_name = BT_PLAIN_MANIFEST_NAME;
-    }
-    if (is_folder || !(is_data(name) || is_temporary(name))) return BATTEN_OK;
-    entry found = {bt_arena_text(&taking->inventory->files->arena, bt_text(name))};
-    if (!found.name) return bt_no_memory(err);
-    bt_vec_append(&taking->entries, &found, sizeof found);
-    return bt_vec_check(&taking->entries, err);
 }
 
 static int compare_entries(const void *a, const void *b) {
@@ -50,12 +42,22 @@ static int compare_entries(const void *a, const void *b) {
     return order != 0 ? order : (first->part == NULL) - (second->part == NULL);
 }
 
-/* Adds the manifest's parts, sorts all by name, and keeps one entry for each name. */
-static batten_status merge_parts(stock *taking, batten_error *err) {
+/* Lists the folder's files and the manifest's parts by name, with one entry for each name. */
+static batten_status list_entries(stock *taking, batten_error *err) {
     const bt_manifest *manifest = taking->inventory->manifest;
-    for (size_t i = 0; i < manifest->part_count; i++) {
-        entry listed = {manifest->parts[i].file, &manifest->parts[i]};
-        bt_vec_append(&taking->entries, &listed, sizeof listed);
+    bool may_have_partitions = manifest->partition_by || !manifest->schema;
+    for (size_t i = 0; i < bt_contents_count(&taking->contents); i++) {
+        const bt_folder_entry *found = bt_contents_at(&taking->contents, i);
+        const char *file = found->file;
+        if (found->is_folder || (strchr(file, '/') && !may_have_partitions)) continue;
+        if (is_data(file) || is_hidden_with_ending(file, ".tmp") ||
+            is_hidden_with_ending(file, BT_UNLISTED_ENDING)) {
+            bt_vec_append(&taking->entries, &(entry){file}, sizeof(entry));
+        }
+    }
+    for (size_t i = 0; i < manifest->segment_count; i++) {
+        const bt_part *part = manifest->segments[i].part;
+        bt_vec_append(&taking->entries, &(entry){part->file, part}, sizeof(entry));
     }
     BT_TRY(bt_vec_check(&taking->entries, err));
     entry *entries = BT_VEC_ITEMS(&taking->entries, entry);
@@ -69,65 +71,82 @@ static batten_status merge_parts(stock *taking, batten_error *err) {
     return BATTEN_OK;
 }
 
-static batten_status read_manifest(stock *taking, const char *path, batten_error *err) {
-    bt_inventory *inventory = taking->inventory;
-    bt_file *file;
-    BT_TRY(bt_manifest_new(path, &inventory->manifest, err));
-    BT_TRY(bt_file_open(inventory->files->access.filesystem, path, BATTEN_OPEN_READ, &file, err));
-    batten_error fault;
-    inventory->is_manifest_whole =
-        bt_manifest_advance(inventory->manifest, file, &fault) == BATTEN_OK;
-    bt_release(file);
-    batten_finding finding = bt_finding_in(BATTEN_FINDING_DAMAGE, path);
-    finding.offset = (int64_t)inventory->manifest->size;
-    if (inventory->is_manifest_whole) return BATTEN_OK;
-    /* A later Batten's manifest is no damage, and its folder is not for this one to guess at. */
-    if (fault.status == BATTEN_UNSUPPORTED) return bt_pass_on(fault.status, &fault, err);
-    return bt_report_fault(taking->report, finding, &fault, err);
+static batten_finding finding_at_end(const bt_manifest *manifest, batten_finding_kind kind) {
+    batten_finding finding = bt_finding_in(kind, manifest->path);
+    finding.offset = (int64_t)manifest->position.size;
+    return finding;
 }
 
-/* The commit that made a part: the last number in its name. -1 for a file of any other name. */
-static int64_t commit_of(const char *name) {
-    return bt_bytes_start_with(bt_text(name), bt_text("part-"))
-               ? strtoll(strrchr(name, '-') + 1, NULL, 10)
-               : -1;
+/* Reads every line, since a checkpoint would hide damage to the early ones. */
+static batten_status read_manifest(stock *taking, batten_error *err) {
+    bt_inventory *inventory = taking->inventory;
+    bt_replay replay = {0};
+    batten_error fault;
+    batten_status status = bt_log_replay(taking->log, &replay, &fault);
+    inventory->manifest = replay.manifest;
+    inventory->is_manifest_whole = status == BATTEN_OK;
+    /* A later Batten's manifest is no damage, and its folder is not for this one to guess at. */
+    if (!bt_is_fault(status) || status == BATTEN_UNSUPPORTED)
+        return bt_pass_on(status, &fault, err);
+    return bt_report_fault(taking->report, finding_at_end(replay.manifest, BATTEN_FINDING_DAMAGE),
+                           &fault, err);
 }
 
 static batten_status shows_lost_end(const stock *taking, bool *out, batten_error *err) {
     batten_error failure;
-    batten_status status =
-        bt_folder_check_end(taking->inventory->files->access.filesystem, taking->folder,
-                            taking->inventory->manifest, &failure);
+    batten_status status = bt_check_log_end(taking->log, taking->inventory->manifest, &failure);
     *out = status == BATTEN_CORRUPT;
     return *out ? BATTEN_OK : bt_pass_on(status, &failure, err);
 }
 
-/* Each commit first removes what an unfinished one left, and the folder was listed before its
- * manifest was read. So two parts beyond the manifest show that it has lost its end. So does one,
- * if its number is not the next, or a part that it may have replaced is gone. */
+/* A crash leaves the parts of one commit, and the folder was listed before its manifest was read.
+ * So parts of two commits beyond the manifest show that it has lost its end. So do those of one, if
+ * its number is not the next, or a part that it may have replaced is gone. */
 static batten_status check_manifest_end(stock *taking, batten_error *err) {
     bt_inventory *inventory = taking->inventory;
+    const bt_manifest *manifest = inventory->manifest;
     const entry *entries = BT_VEC_ITEMS(&taking->entries, entry);
     size_t beyond = 0;
-    for (size_t i = 0; i < BT_VEC_COUNT(&taking->entries, entry); i++) {
-        beyond +=
-            !entries[i].part && commit_of(entries[i].name) >= inventory->manifest->next_commit;
+    int64_t version = -1;
+    bool has_lost_end = false;
+    for (size_t i = 0; !taking->log->is_plain && i < BT_VEC_COUNT(&taking->entries, entry); i++) {
+        bt_part_name name;
+        if (entries[i].part || !bt_part_name_parse(entries[i].name, &name) ||
+            name.version <= manifest->version) {
+            continue;
+        }
+        has_lost_end |= beyond++ > 0 && name.version != version;
+        version = name.version;
     }
-    batten_finding finding = bt_finding_in(BATTEN_FINDING_DAMAGE, inventory->manifest->path);
-    finding.offset = (int64_t)inventory->manifest->size;
-    bool has_lost_end = beyond > 0 && strcmp(taking->manifest_name, BT_MANIFEST_NAME) == 0;
-    if (has_lost_end && beyond == 1) BT_TRY(shows_lost_end(taking, &has_lost_end, err));
+    if (beyond > 0 && !has_lost_end) BT_TRY(shows_lost_end(taking, &has_lost_end, err));
     if (has_lost_end) {
         inventory->is_manifest_whole = false;
-        return bt_report_add(taking->report, finding, err,
-                             "it ends at byte %" PRId64 ", before the commits of %zu part%s",
-                             finding.offset, beyond, beyond == 1 ? "" : "s");
+        return bt_report_add(taking->report, finding_at_end(manifest, BATTEN_FINDING_DAMAGE), err,
+                             "it ends at byte %" PRIu64 ", before the commits of %zu part%s",
+                             manifest->position.size, beyond, beyond == 1 ? "" : "s");
     }
-    if (!inventory->manifest->is_torn) return BATTEN_OK;
-    finding.kind = BATTEN_FINDING_UNCOMMITTED;
-    return bt_report_add(taking->report, finding, err,
-                         "its last line, at byte %" PRId64 ", is torn and was never committed",
-                         finding.offset);
+    if (!manifest->is_torn) return BATTEN_OK;
+    return bt_report_add(taking->report, finding_at_end(manifest, BATTEN_FINDING_UNCOMMITTED), err,
+                         "its last line, at byte %" PRIu64 ", is torn and was never committed",
+                         manifest->position.size);
+}
+
+/* A live copy that lacks a merged part may still have those that went into it. Its readers use
+ * those, so they are what is examined. Missing parts that merged none are reported one by one. */
+static batten_status step_back_in_copy(stock *taking, batten_error *err) {
+    bt_manifest *manifest = taking->inventory->manifest, *prefix;
+    BT_TRY(bt_live_copy_prefix(taking->log, manifest, &prefix, err));
+    batten_status status = BATTEN_OK;
+    if (prefix && !bt_manifest_starts_with(manifest, prefix)) {
+        batten_finding finding = bt_finding_in(BATTEN_FINDING_DAMAGE, taking->folder);
+        finding.first_row = prefix->rows;
+        finding.rows = manifest->rows - prefix->rows;
+        status = bt_report_add(taking->report, finding, err, "%s", prefix->warning);
+        taking->inventory->manifest = prefix;
+        prefix = manifest;
+    }
+    bt_release(prefix);
+    return status;
 }
 
 static const char *path_of(const stock *taking, const char *name) {
@@ -150,7 +169,13 @@ static batten_status add_fragment(const stock *taking, entry file, bt_vec *fragm
 static batten_status report_stray(const stock *taking, const char *name, batten_error *err) {
     const char *path = path_of(taking, name);
     if (!path) return bt_no_memory(err);
-    return bt_report_add(taking->report, bt_finding_in(BATTEN_FINDING_UNCOMMITTED, path), err,
+    batten_finding finding = bt_finding_in(BATTEN_FINDING_UNCOMMITTED, path);
+    if (is_hidden_with_ending(name, BT_UNLISTED_ENDING)) {
+        return bt_report_add(taking->report, finding, err,
+                             "a writer set this part aside, since the manifest did not list it; "
+                             "open it to see whether it holds rows that the folder lacks");
+    }
+    return bt_report_add(taking->report, finding, err,
                          "the manifest does not list this file, so it is no part of the folder");
 }
 
@@ -158,17 +183,25 @@ static batten_status report_stray(const stock *taking, const char *name, batten_
 static batten_status list_parts(stock *taking, bt_vec *fragments, batten_error *err) {
     const bt_manifest *manifest = taking->inventory->manifest;
     bool is_whole = taking->inventory->is_manifest_whole;
-    for (size_t i = 0; is_whole && i < manifest->part_count; i++) {
-        BT_TRY(add_fragment(taking, (entry){manifest->parts[i].file, &manifest->parts[i]},
-                            fragments, err));
+    for (size_t i = 0; is_whole && i < manifest->segment_count; i++) {
+        const bt_part *part = manifest->segments[i].part;
+        if (manifest->segments[i].part_row == 0)
+            BT_TRY(add_fragment(taking, (entry){part->file, part}, fragments, err));
     }
     for (size_t i = 0; i < BT_VEC_COUNT(&taking->entries, entry); i++) {
         entry file = BT_VEC_ITEMS(&taking->entries, entry)[i];
-        if (!is_whole && !is_temporary(file.name)) {
+        if (!is_whole && (file.part || is_data(file.name))) {
             BT_TRY(add_fragment(taking, file, fragments, err));
         } else if (!file.part) {
             BT_TRY(report_stray(taking, file.name, err));
         }
+    }
+    if (is_whole && manifest->segment_count > manifest->part_count &&
+        taking->report->is_of_recovery) {
+        return bt_report_add(taking->report, bt_finding_in(BATTEN_FINDING_NOTE, taking->folder),
+                             err,
+                             "its rows are copied part by part, so they keep their order only "
+                             "within each partition");
     }
     if (is_whole) return BATTEN_OK;
     return bt_report_add(
@@ -179,19 +212,21 @@ static batten_status list_parts(stock *taking, bt_vec *fragments, batten_error *
 
 static batten_status take_folder(stock *taking, bt_vec *fragments, batten_error *err) {
     batten_dataset *files = taking->inventory->files;
-    BT_TRY(bt_folder_list(files->access.filesystem, taking->folder, add_name, taking, err));
-    if (!taking->manifest_name) {
+    const batten_filesystem *filesystem = files->access.filesystem;
+    BT_TRY(bt_log_find(filesystem, taking->folder, &taking->log, err));
+    if (!taking->log->exists) {
         BT_TRY(bt_report_add(taking->report, bt_finding_in(BATTEN_FINDING_NOTE, taking->folder),
                              err,
                              "it has no manifest, so a missing or extra file cannot be noticed"));
         return bt_discover(files, (bt_location){taking->folder, strlen(taking->folder)}, fragments,
                            err);
     }
-    const char *path = path_of(taking, taking->manifest_name);
-    if (!path) return bt_no_memory(err);
-    BT_TRY(read_manifest(taking, path, err));
-    BT_TRY(merge_parts(taking, err));
-    if (taking->inventory->is_manifest_whole) BT_TRY(check_manifest_end(taking, err));
+    BT_TRY(bt_contents_list(filesystem, taking->folder, &taking->contents, err));
+    BT_TRY(read_manifest(taking, err));
+    if (taking->inventory->is_manifest_whole) BT_TRY(step_back_in_copy(taking, err));
+    BT_TRY(list_entries(taking, err));
+    if (taking->inventory->is_manifest_whole && !taking->inventory->manifest->warning)
+        BT_TRY(check_manifest_end(taking, err));
     return list_parts(taking, fragments, err);
 }
 
@@ -214,6 +249,8 @@ batten_status bt_inventory_take(const char *path, const batten_dataset_options *
     out->files->fragment_count = BT_VEC_COUNT(&fragments, bt_fragment);
 done:
     bt_vec_free(&taking.entries);
+    bt_contents_free(&taking.contents);
+    bt_release(taking.log);
     bt_release(access.filesystem);
     return status;
 }

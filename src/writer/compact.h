@@ -8,6 +8,7 @@ typedef struct bt_compaction {
     /* Optional. Told the rows merged so far. */
     void (*progress)(void *context, int64_t done, int64_t total);
     void *context;
+    uint64_t part_bytes; /* The size that a folder's parts should have; 0 for the default. */
 } bt_compaction;
 
 static inline void bt_compaction_report(const bt_compaction *compaction, int64_t done,

@@ -76,12 +76,12 @@ done:
     return status;
 }
 
-batten_status bt_split_new(const bt_settings *settings, const batten_schema *schema, bt_split *out,
-                           batten_error *err) {
-    size_t key_count = settings->partition_by->child_count, count = key_count;
+batten_status bt_split_new(const batten_schema *partition_by, const batten_schema *schema,
+                           bt_split *out, batten_error *err) {
+    size_t key_count = partition_by->child_count, count = key_count;
     *out = (bt_split){.sources = bt_alloc_zeroed(schema->child_count + key_count, sizeof(size_t))};
     if (!out->sources) return bt_no_memory(err);
-    BT_TRY(find_keys(settings->partition_by, schema, out->sources, err));
+    BT_TRY(find_keys(partition_by, schema, out->sources, err));
     for (size_t i = 0; i < schema->child_count; i++) {
         if (!contains(out->sources, key_count, i)) out->sources[count++] = i;
     }
@@ -104,6 +104,47 @@ void bt_split_free(bt_split *split) {
     *split = (bt_split){0};
 }
 
+batten_status bt_check_keys_keep_types(const batten_schema *partition_by,
+                                       const batten_schema *earlier, const batten_schema *later,
+                                       batten_error *err) {
+    for (size_t i = 0; i < partition_by->child_count; i++) {
+        const char *name = partition_by->children[i]->name;
+        size_t before = bt_find_child(earlier, name, 0), after = bt_find_child(later, name, 0);
+        if (before == SIZE_MAX || after == SIZE_MAX) continue;
+        const batten_schema *was = bt_schema_decoded(earlier->children[before]);
+        const batten_schema *is = bt_schema_decoded(later->children[after]);
+        if (was->type == BATTEN_TYPE_NULL || bt_schema_same_type(was, is) ||
+            (bt_is_integer(was->type) && bt_is_integer(is->type)) ||
+            (bt_is_string(was->type) && bt_is_string(is->type))) {
+            continue;
+        }
+        return bt_fail(err, BATTEN_SCHEMA,
+                       "field '%s': a partition key cannot change its type; declare the schema",
+                       name);
+    }
+    return BATTEN_OK;
+}
+
+static void print_keys(const batten_schema *keys, bt_vec *out) {
+    if (!keys) bt_vec_printf(out, "nothing");
+    for (size_t i = 0; keys && i < keys->child_count; i++)
+        bt_vec_printf(out, "%s'%s'", i > 0 ? ", " : "", keys->children[i]->name);
+}
+
+batten_status bt_check_same_keys(const batten_schema *stored, const batten_schema *given,
+                                 batten_error *err) {
+    if (stored && given ? bt_schema_same_type(stored, given) : stored == given) return BATTEN_OK;
+    bt_vec text = {0};
+    print_keys(stored, &text);
+    bt_vec_printf(&text, ", not by ");
+    print_keys(given, &text);
+    char *both;
+    BT_TRY(bt_vec_to_text(&text, &both, err));
+    bt_error_set(err, BATTEN_INVALID, "it is partitioned by %s", both);
+    bt_free(both);
+    return BATTEN_INVALID;
+}
+
 static batten_status select_columns(const batten_array *rows, const batten_schema *schema,
                                     const size_t *columns, batten_array **out, batten_error *err) {
     batten_array **children =
@@ -117,7 +158,7 @@ static batten_status select_columns(const batten_array *rows, const batten_schem
 }
 
 /* Sets `folder` to the path of a row's keys, with a NUL after it. */
-static batten_status spell_folder(const batten_array *keys, int64_t row, bt_vec *folder,
+static batten_status print_folder(const batten_array *keys, int64_t row, bt_vec *folder,
                                   batten_error *err) {
     bt_vec value = {0};
     batten_status status = BATTEN_OK;
@@ -172,7 +213,7 @@ static batten_status hand_over(const grouping *groups, const batten_array *keys,
         size_t run_count = groups->starts[i + 1] - groups->starts[i];
         batten_array *rows = NULL;
         status = bt_check_interrupt(err);
-        if (status == BATTEN_OK) status = spell_folder(keys, runs->start, &folder, err);
+        if (status == BATTEN_OK) status = print_folder(keys, runs->start, &folder, err);
         if (status == BATTEN_OK)
             status = bt_array_take(runs->array->schema, runs, run_count, &rows, err);
         if (status == BATTEN_OK) status = take(context, (const char *)folder.data, rows, err);

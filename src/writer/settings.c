@@ -2,7 +2,7 @@
 
 #include <stdarg.h>
 
-#include "writer/partition.h"
+#include "commit/folder/load.h"
 
 static batten_status check_options(const batten_writer_options *options, batten_error *err) {
     const char *wrong = NULL;
@@ -20,7 +20,7 @@ static batten_status check_options(const batten_writer_options *options, batten_
 static batten_status find_path(bt_settings *settings, const char *path, batten_error *err) {
     const batten_filesystem *filesystem = settings->filesystem;
     if (*path == '\0') return bt_fail(err, BATTEN_INVALID, "the path is empty");
-    settings->is_folder = path[strlen(path) - 1] == '/';
+    settings->is_folder = path[strlen(path) - 1] == '/' || settings->partition_by;
     if (bt_is_object_store(filesystem) &&
         (settings->purpose != BT_WRITE_WHOLE || settings->is_folder)) {
         return bt_fail(err, BATTEN_UNSUPPORTED,
@@ -32,10 +32,61 @@ static batten_status find_path(bt_settings *settings, const char *path, batten_e
         BT_TRY(bt_path_info(filesystem, path, &info,
                             settings->purpose == BT_COMPACT ? NULL : &exists, err));
         settings->is_folder |= info.is_folder;
+        settings->has_made_folder =
+            settings->is_folder && settings->purpose != BT_COMPACT && !exists;
     }
     if (settings->is_folder)
         BT_TRY(bt_folder_make(filesystem, path, settings->durability.syncs, err));
     return bt_path_resolve(filesystem, path, &settings->path, err);
+}
+
+static batten_status name_keys(const batten_writer_options *options, batten_schema **out,
+                               batten_error *err) {
+    size_t count = options->partition_count;
+    batten_schema **keys = (batten_schema **)bt_alloc_zeroed(count, sizeof *keys);
+    if (!keys) return bt_no_memory(err);
+    batten_status status = BATTEN_OK;
+    for (size_t i = 0; i < count && status == BATTEN_OK; i++) {
+        batten_schema plan = {options->partition_by[i], BATTEN_TYPE_NULL, .nullable = true};
+        status = bt_schema_new(&plan, &keys[i], err);
+    }
+    batten_schema model = {.type = BATTEN_TYPE_STRUCT};
+    if (status == BATTEN_OK) status = bt_schema_with_children(&model, keys, count, out, err);
+    bt_schemas_free(keys, count);
+    return status;
+}
+
+static batten_status look_for_log(const batten_filesystem *filesystem, const char *path, bool *out,
+                                  batten_error *err) {
+    *out = false;
+    if (*path == '\0' || !filesystem->path_info) return BATTEN_OK;
+    bt_log *log;
+    BT_TRY(bt_log_find(filesystem, path, &log, err));
+    *out = log->exists;
+    bt_release(log);
+    return BATTEN_OK;
+}
+
+/* Partitions that are written whole appear by a rename, so only their folder's parent is made. */
+static batten_status find_new_partitions(bt_settings *settings, const char *path,
+                                         batten_error *err) {
+    if (*path == '\0') return bt_fail(err, BATTEN_INVALID, "the path is empty");
+    char *folder = bt_strdup(path), *parent = bt_path_folder(path);
+    batten_status status;
+    BT_TRY_OR_DONE(folder && parent ? BATTEN_OK : bt_no_memory(err));
+    for (size_t size = strlen(folder); size > 1 && folder[size - 1] == '/';) folder[--size] = '\0';
+    bool exists = true;
+    batten_file_info info;
+    if (!bt_is_object_store(settings->filesystem))
+        BT_TRY_OR_DONE(bt_path_info(settings->filesystem, parent, &info, &exists, err));
+    if (!exists)
+        BT_TRY_OR_DONE(
+            bt_folder_make(settings->filesystem, parent, settings->durability.syncs, err));
+    status = bt_path_resolve(settings->filesystem, folder, &settings->path, err);
+done:
+    bt_free(parent);
+    bt_free(folder);
+    return status;
 }
 
 batten_status bt_settings_init(bt_settings *settings, const char *path, bt_purpose purpose,
@@ -63,8 +114,11 @@ batten_status bt_settings_init(bt_settings *settings, const char *path, bt_purpo
                               .metadata_count = options.metadata_count};
     BT_TRY(bt_schema_new(&metadata, &settings->metadata, err));
     BT_TRY(bt_filesystem_copy(options.filesystem, &settings->filesystem, err));
-    if (options.partition_count > 0) return bt_partition_settle(settings, path, &options, err);
-    return find_path(settings, path, err);
+    if (options.partition_count == 0) return find_path(settings, path, err);
+    BT_TRY(name_keys(&options, &settings->partition_by, err));
+    bool has_log = true;
+    if (purpose == BT_WRITE_WHOLE) BT_TRY(look_for_log(settings->filesystem, path, &has_log, err));
+    return has_log ? find_path(settings, path, err) : find_new_partitions(settings, path, err);
 }
 
 void bt_settings_free(bt_settings *settings) {

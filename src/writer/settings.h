@@ -14,14 +14,17 @@ typedef enum bt_purpose {
 
 typedef struct bt_settings {
     bt_purpose purpose;
-    char *path; /* Absolute, so that a change of directory does no harm. */
-    bool is_folder;
+    char *path;           /* Absolute, so that a change of directory does no harm. */
+    bool is_folder;       /* Of parts under a manifest. */
+    bool has_made_folder; /* It did not exist before. */
     const batten_filesystem *filesystem;
-    batten_format format; /* As given, until the store settles it. */
+    batten_format format; /* As given, until the store chooses it. */
     bt_encode_options encoding;
     bt_read_options reading; /* For rows that are rewritten. */
     int64_t batch_rows;
     bool no_overwrite;
+    bool has_if_version; /* A whole write needs the folder to be unchanged since this version: */
+    int64_t if_version;
     bool merges; /* Small commits are merged as the log grows, and at close. */
     bt_durability durability;
     batten_schema *declared;     /* Or NULL. */

@@ -40,6 +40,9 @@ struct bt_store {
     batten_schema *schema; /* Of what is committed; NULL before anything is. */
     int64_t rows;
     bool has_warned_of_row_groups;
+    /* Only a folder has these. */
+    batten_bytes key;    /* The open commit's, borrowed. Its data is NULL if there is none. */
+    bool has_added_rows; /* By the last commit. */
 };
 
 batten_status bt_store_open(bt_settings *settings, bt_store **out, batten_error *err);

@@ -1,83 +1,108 @@
-/* A folder's manifest: an append-only log, one JSON object a line, that says which parts make up
- * the folder. docs/on-disk.md gives the format. */
+/* A manifest: the state of a folder after some commit, as replaying its log gives it. folder.h
+ * explains the protocol and its words, and docs/on-disk.md gives the format. */
 #ifndef BT_COMMIT_FOLDER_MANIFEST_H
 #define BT_COMMIT_FOLDER_MANIFEST_H
 
-#include "codec/sha256.h"
-#include "io/file.h"
-#include "type/schema.h"
+#include "array/array.h"
+#include "commit/folder/part.h"
+#include "commit/folder/shared_list.h"
+#include "format_api/terms.h"
 
 #define BT_MANIFEST_NAME "_MANIFEST.jsonl"
 /* What folders made by hand call it. They are read, but never written. */
 #define BT_PLAIN_MANIFEST_NAME "MANIFEST.jsonl"
 
-typedef struct bt_part {
-    const char *file; /* Relative, and within the folder. */
-    int64_t first_row;
+/* Consecutive rows of the folder that are also consecutive in one part. A part is one segment,
+ * unless it was merged from commits between which other partitions got rows. */
+typedef struct bt_segment {
+    const bt_part *part;
+    int64_t first_row; /* Within the folder. */
     int64_t rows;
-    int64_t bytes; /* -1 if not stated. */
-    bool has_sha256;
-    uint8_t sha256[BT_SHA256_SIZE];
-} bt_part;
+    int64_t part_row; /* Where they start within the part. */
+} bt_segment;
 
-/* The state after the lines read so far. Ends with bt_release(). */
-typedef struct bt_manifest {
-    char *path;
-    bt_part *parts; /* In row order. */
-    size_t part_count;
-    int64_t rows;
-    batten_schema *schema; /* The widest so far. NULL if no line states one. */
-    int64_t next_commit;
-    uint64_t size;  /* The bytes read so far. */
-    bool is_torn;   /* A line that was never committed follows those. */
-    bool ends_line; /* Those bytes are none, or end in a newline. */
-    /* How many leading rows the latest advance left as they were. Compaction changes none. */
-    int64_t intact_rows;
+extern const bt_list_kind bt_term_list_kind;
 
+/* How far a log has been read. */
+typedef struct bt_log_position {
+    uint64_t size;   /* Of the entries so far, in bytes. */
+    uint64_t digest; /* A running hash of them. */
+    /* The last entry is read again with the later ones, to notice a log that was replaced. */
+    uint64_t last_size;
+    uint32_t last_crc;
     int64_t line_count;
-    uint32_t last_line_crc;
-    size_t last_line_size;
-    size_t part_capacity;
-    size_t gap_count;
-    size_t *gap_tree; /* While lines are read: a Fenwick tree that counts the gaps in `parts`. */
-    bt_arena names;
+    bool is_within_line; /* The last entry lacks its line feed. */
+} bt_log_position;
+
+/* The versions of the latest commits that did certain things; -1 where none has. */
+typedef struct bt_last_changes {
+    int64_t content;     /* Changed rows, columns or metadata. Merging changes none of them. */
+    int64_t rows;        /* Added or removed rows. */
+    int64_t edit;        /* Removed rows, or added or dropped columns. */
+    int64_t column_drop; /* Dropped columns. */
+} bt_last_changes;
+
+/* Ends with bt_release(). It never changes once a second holder has it. */
+typedef struct bt_manifest {
+    char *path;      /* Of its log. */
+    int64_t version; /* The last commit's number; -1 if there is none. */
+    int64_t rows;
+    batten_schema *schema;       /* With the partition keys. NULL if no commit states one. */
+    batten_schema *partition_by; /* A struct with a field named for each key; or NULL. */
+    batten_format format;        /* Of the latest part; BATTEN_FORMAT_AUTO before the first. */
+    const bt_segment *segments;  /* In row order. Those with a `part_row` of 0 are one a part. */
+    size_t segment_count, part_count;
+    const bt_term_run *terms;
+    size_t term_count;
+    /* The uint64_t term of each commit that added columns, since rows were last given new terms
+     * for a change of columns. Adding columns leaves the rows' own terms alone. */
+    bt_buffer column_terms;
+    bt_last_changes last;
+    bool is_complete; /* It has the schema and every SHA-256, so no part needs to be opened. */
+    /* NULL, unless later commits were left out because the folder is an unfinished copy. */
+    char *warning;
+
+    /* The rest is for this folder of the source. */
+    bt_log_position position;
+    bool is_torn; /* An entry that was never committed follows that position. */
+    /* The version of the latest torn entry that Batten 0.1 began, plus one; else 0. */
+    int64_t after_old_crash;
+    bt_shared_list *segment_list, *term_list;
+    size_t unhashed_count; /* Of the parts. */
+    const bt_part *newest; /* Retained. The part added last; NULL if rows were removed since. */
+    uint64_t load_cost;    /* About how many parts were parsed since the last checkpoint. */
+    /* If it was refreshed from another: that one's position, and each bt_span of rows that was
+     * removed since, numbered as they were just then. */
+    bool is_refreshed;
+    bt_log_position refreshed_from;
+    bt_vec removals;
 } bt_manifest;
 
-/* Reads the folder's manifest, under either name. `*out` stays NULL if it has none. */
-batten_status bt_manifest_open(const batten_filesystem *filesystem, const char *folder,
-                               bt_manifest **out, batten_error *err);
-/* The later state, reading only new lines; `previous` itself, retained, if there are none. */
-batten_status bt_manifest_refresh(const batten_filesystem *filesystem, const bt_manifest *previous,
-                                  bt_manifest **out, batten_error *err);
-
-/* The state before any line of the manifest at `path`. */
+/* The state before any commit of the log at `path`. */
 batten_status bt_manifest_new(const char *path, bt_manifest **out, batten_error *err);
+/* An equal one that can be advanced apart from `model`. It takes constant time. */
 batten_status bt_manifest_copy(const bt_manifest *model, bt_manifest **out, batten_error *err);
-/* Applies the file's new lines to a manifest that nobody shares, starting over if the file was
- * replaced. On BATTEN_CORRUPT the manifest is the state before the damaged line. */
-batten_status bt_manifest_advance(bt_manifest *manifest, const bt_file *file, batten_error *err);
 
-/* Reads all of `file`, and fails with BATTEN_CORRUPT unless it has the part's size and SHA-256. */
-batten_status bt_part_check(const bt_part *part, const bt_file *file, batten_error *err);
+static inline bool bt_manifest_is_plain(const bt_manifest *manifest) {
+    return strcmp(bt_path_name(manifest->path), BT_PLAIN_MANIFEST_NAME) == 0;
+}
 
-/* For a part that is missing: BATTEN_STALE if it was dropped since `manifest` was read. */
-batten_status bt_part_check_listed(const batten_filesystem *filesystem, const bt_manifest *manifest,
-                                   const bt_part *part, batten_error *err);
+/* In these two `row` is in range. */
+const bt_segment *bt_manifest_segment_of(const bt_manifest *manifest, int64_t row);
+/* Never 0. If two manifests give a row one term, they agree on it and on all rows before it. */
+uint64_t bt_manifest_term_of(const bt_manifest *manifest, int64_t row);
 
-/* The part that holds `row`, which is in range. */
-size_t bt_manifest_part_of(const bt_manifest *manifest, int64_t row);
+/* What names the columns that were added to its rows: 0 if none were. */
+uint64_t bt_manifest_columns_term(const bt_manifest *manifest);
+/* Whether it still has the added columns that such a term names, if it has their rows. */
+bool bt_manifest_keeps_columns(const bt_manifest *manifest, uint64_t columns_term);
+/* Whether `later` has all the rows and columns of `earlier`, under the same numbers. */
+bool bt_manifest_keeps_rows(const bt_manifest *earlier, const bt_manifest *later);
+/* Whether its first segments lie in the same files as all those of `prefix`. */
+bool bt_manifest_starts_with(const bt_manifest *manifest, const bt_manifest *prefix);
 
-/* One line: replaces `drop` parts after the first `keep` with `added`. */
-typedef struct bt_manifest_change {
-    int64_t commit;
-    size_t keep, drop;
-    const bt_part *added;        /* Or NULL. */
-    const batten_schema *schema; /* NULL if it stays. */
-    bool is_replacement;         /* Unlike truncation and compaction, it keeps no row as it was. */
-} bt_manifest_change;
-
-/* Appends the line that makes this change to `manifest`. */
-batten_status bt_manifest_encode_line(const bt_manifest *manifest, const bt_manifest_change *change,
-                                      bt_vec *line, batten_error *err);
+/* Moves a place between two rows of `earlier` back by the rows before it that `later`, its refresh,
+ * has lost. False, with `*row` unchanged, if the log was replaced in between. */
+bool bt_manifest_map_row(const bt_manifest *earlier, const bt_manifest *later, int64_t *row);
 
 #endif

@@ -233,21 +233,12 @@ static void values_that_a_disk_confuses_are_refused(void **state) {
     assert_int_equal(count_entries(scratch), 0);
 }
 
-static void partitions_are_not_appended_to(void **state) {
-    (void)state;
-    batten_writer_options options = options_for(NULL);
-    batten_writer *writer;
-    assert_fails(batten_writer_open(target, &options, &writer, &test_error), BATTEN_UNSUPPORTED,
-                 "written whole");
-}
-
 int main(void) {
     const struct CMUnitTest tests[] = {
         cmocka_unit_test(any_allocation_may_fail),
         cmocka_unit_test(any_operation_may_fail),
         cmocka_unit_test(everything_is_durable_before_the_folder_appears),
         cmocka_unit_test(values_that_a_disk_confuses_are_refused),
-        cmocka_unit_test(partitions_are_not_appended_to),
     };
     return cmocka_run_group_tests(tests, set_up, tear_down);
 }
