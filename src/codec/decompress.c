@@ -1,9 +1,10 @@
+#include "codec/decompress.h"
+
 #include <brotli/decode.h>
 #include <limits.h>
 #include <lz4.h>
 
 #include "base/bytes.h"
-#include "codec/compress.h"
 #include "codec/contexts.h"
 #include "codec/snappy.h"
 

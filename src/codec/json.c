@@ -52,7 +52,8 @@ void bt_json_escape(batten_bytes text, bt_vec *out) {
     size_t start = 0;
     for (size_t i = is_plain_ascii(text) ? text.size : 0; i < text.size; i++) {
         uint8_t byte = text.data[i];
-        bool is_high_control = byte == 0xC2 && i + 1 < text.size && text.data[i + 1] < 0xA0;
+        bool is_high_control =
+            byte == 0xC2 && i + 1 < text.size && (text.data[i + 1] & 0xE0) == 0x80;
         if (byte >= ' ' && byte != '"' && byte != '\\' && byte != 0x7F && !is_high_control)
             continue;
         bt_vec_append(out, text.data + start, i - start);

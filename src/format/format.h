@@ -1,7 +1,8 @@
-/* The formats behind one face: how each is framed, told apart, read and written. */
+/* The formats behind one interface: how each is framed, read and written. */
 #ifndef BT_FORMAT_FORMAT_H
 #define BT_FORMAT_FORMAT_H
 
+#include "format/detect.h"
 #include "format_api/encoder.h"
 #include "format_api/reader.h"
 #include "format_api/schema_codec.h"
@@ -15,7 +16,7 @@ extern const uint8_t bt_marker[BT_MARKER_SIZE];
 extern const bt_schema_codec bt_arrow_schema_codec;
 
 typedef struct bt_framing {
-    const char *name;   /* As the `format` option spells it. */
+    const char *name;   /* As the `format` option names it. */
     const char *ending; /* The usual one for its files. */
     bool has_marker;
     bool has_footer;
@@ -28,12 +29,6 @@ const bt_framing *bt_framing_of(batten_format format);
 static inline size_t bt_trailer_size(const bt_framing *framing) {
     return BT_LENGTH_SIZE + framing->magic.size;
 }
-
-/* The format that a path's ending suggests, or BATTEN_FORMAT_AUTO. */
-batten_format bt_format_from_path(const char *path);
-/* Tells the format from a file's first bytes (give up to 512). For anything else, the error says
- * what the file seems to be. */
-batten_status bt_format_detect(batten_bytes start, batten_format *out, batten_error *err);
 
 batten_status bt_reader_open(batten_format format, const bt_reader_input *input, bt_reader **out,
                              batten_error *err);

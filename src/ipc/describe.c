@@ -1,6 +1,7 @@
 #include "ipc/describe.h"
 
 #include "batten/builder.h"
+#include "codec/decompress.h"
 #include "ipc/index.h"
 
 /* For compressed text, whose plain size is stored only beside it. */

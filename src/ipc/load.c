@@ -3,6 +3,7 @@
 #include <inttypes.h>
 
 #include "base/parallel.h"
+#include "codec/decompress.h"
 
 enum { PARALLEL_MIN_SIZE = 128 << 10 };
 

@@ -2,7 +2,7 @@
 #include "wire/wire.h"
 
 #include "codec/checksum.h"
-#include "codec/compress.h"
+#include "codec/decompress.h"
 
 #define MAGIC "BTNH"
 #define MAX_EXPANDED BT_GIB

@@ -1,4 +1,5 @@
-/* ALP: vectors of floats, stored as bit-packed decimal integers, with exceptions beside them. */
+/* ALP, the encoding of Afroozeh, Kuffo and Boncz as Parquet specifies it: vectors of floats, stored
+ * as bit-packed decimal integers, with exceptions beside them. */
 #ifndef BT_PARQUET_READ_ALP_H
 #define BT_PARQUET_READ_ALP_H
 

@@ -81,6 +81,7 @@ static batten_status find_blocks(const bt_source *source, uint64_t offset, bt_ex
     return BATTEN_OK;
 }
 
+/* The salts and the bits that they select are those of Parquet's split block Bloom filter. */
 static bool block_has(const uint8_t *block, uint32_t key) {
     static const uint32_t salts[] = {0x47b6137b, 0x44974d91, 0x8824ad5b, 0xa2b7289d,
                                      0x705495c7, 0x2df1424b, 0x9efc4947, 0x5c6bfb31};

@@ -1,5 +1,6 @@
 #include "parquet/read/dictionary.h"
 
+#include "codec/decompress.h"
 #include "parquet/read/convert.h"
 #include "parquet/read/fixed.h"
 #include "parquet/read/strings.h"

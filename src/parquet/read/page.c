@@ -3,6 +3,7 @@
 #include <inttypes.h>
 
 #include "codec/checksum.h"
+#include "codec/decompress.h"
 #include "codec/deferred.h"
 #include "parquet/read/convert.h"
 

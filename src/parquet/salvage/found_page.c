@@ -2,6 +2,7 @@
 
 #include "base/bits.h"
 #include "codec/checksum.h"
+#include "codec/decompress.h"
 #include "parquet/read/runs.h"
 
 /* ---- The codec ---- */

@@ -4,7 +4,7 @@
 #include <lz4.h>
 
 #include "base/vec.h"
-#include "codec/compress.h"
+#include "codec/decompress.h"
 
 enum { SIZE = 3000 };
 

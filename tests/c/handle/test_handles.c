@@ -3,7 +3,7 @@
 #include <stdlib.h>
 
 #include "codec/checksum.h"
-#include "codec/compress.h"
+#include "codec/decompress.h"
 #include "dataset/cache.h"
 #include "support/check.h"
 #include "support/samples.h"

@@ -6,7 +6,7 @@
 #include "base/cpu.h"
 #include "base/utf8.h"
 #include "codec/checksum.h"
-#include "codec/compress.h"
+#include "codec/decompress.h"
 #include "parquet/read/levels.h"
 #include "parquet/read/unpack.h"
 #include "support/check.h"
