@@ -56,7 +56,7 @@ static batten_status reuse(bt_snapshot *entry, const bt_file *file, bt_snapshot 
     bool may_change = !bt_file_is_immutable(file);
     /* A commit need change neither the size nor, within one tick of the clock, the time. */
     if (is_current && may_change && (entry->is_live || !has_footer)) {
-        return bt_snapshot_refresh(entry, out, err);
+        return bt_snapshot_refresh(entry, file, out, err);
     }
     if (is_current && may_change) BT_TRY(has_same_footer(entry, file, &is_current, err));
     if (is_current) *out = bt_retain(entry);

@@ -26,6 +26,10 @@ static inline bool bt_is_missing(batten_status status, const batten_error *err) 
     return status == BATTEN_IO && (err->system_errno == ENOENT || err->system_errno == ENOTDIR);
 }
 
+static inline bool bt_is_disk_full(batten_status status, const batten_error *err) {
+    return status == BATTEN_IO && (err->system_errno == ENOSPC || err->system_errno == EDQUOT);
+}
+
 /* With `exists` given, a missing path is no failure. */
 batten_status bt_path_info(const batten_filesystem *filesystem, const char *path,
                            batten_file_info *out, bool *exists, batten_error *err);

@@ -198,14 +198,21 @@ static zip_int64_t serve_array(void *context, void *data, zip_uint64_t length,
         ((zip_stat_t *)data)->valid |= ZIP_STAT_SIZE;
         return sizeof(zip_stat_t);
     case ZIP_SOURCE_READ:
-        if (array->piece_taken == array->piece.size &&
-            bt_zip_result(zip, next_piece(array, &zip->failure), 0) < 0)
-            return -1;
+        if (array->piece_taken == array->piece.size) {
+            bt_zip_leave(zip);
+            batten_status status = next_piece(array, &zip->failure);
+            bt_zip_enter(zip);
+            if (bt_zip_result(zip, status, 0) < 0) return -1;
+        }
         length = BT_MIN(length, array->piece.size - array->piece_taken);
         bt_copy(data, array->piece.data + array->piece_taken, length);
         array->piece_taken += length;
         return (zip_int64_t)length;
-    case ZIP_SOURCE_CLOSE: end_scan(array); return 0;
+    case ZIP_SOURCE_CLOSE:
+        bt_zip_leave(zip);
+        end_scan(array);
+        bt_zip_enter(zip);
+        return 0;
     default: return 0;
     }
 }
@@ -255,10 +262,10 @@ static batten_status write_file(npy_writer *writer, const char *given_path, batt
     temporary = bt_temporary_path(path);
     folder = bt_path_folder(path);
     BT_TRY_OR_DONE(temporary && folder ? BATTEN_OK : bt_no_memory(err));
-    BT_TRY_OR_DONE(bt_open_locked(filesystem, path, &old, err));
-    BT_TRY_OR_DONE(bt_temporary_create(filesystem, temporary, &file, err));
+    BT_TRY_OR_DONE(bt_open_locked_as(filesystem, path, BT_LOCK_IF_POSSIBLE, &old, err));
+    BT_TRY_OR_DONE(bt_temporary_create_as(filesystem, temporary, BT_LOCK_IF_POSSIBLE, &file, err));
     status = fill_and_rename(writer, file, old, path, err);
-    if (status != BATTEN_OK) (void)bt_path_remove(filesystem, temporary, NULL);
+    if (status != BATTEN_OK) (void)bt_path_remove(filesystem, file->path, NULL);
     if (status == BATTEN_OK) status = bt_file_close(file, err);
     if (status == BATTEN_OK && !writer->options.no_sync)
         status = bt_folder_sync(filesystem, folder, err);

@@ -1,5 +1,21 @@
 #include "npy/zip.h"
 
+#include "base/lock.h"
+
+void bt_zip_leave(const bt_zip *zip) {
+    if (zip->blocks_forks) bt_allow_forks();
+}
+
+void bt_zip_enter(const bt_zip *zip) {
+    if (zip->blocks_forks) bt_block_forks();
+}
+
+static void set_blocking(bt_zip *zip, bool blocks_forks) {
+    bt_zip_leave(zip);
+    zip->blocks_forks = blocks_forks;
+    bt_zip_enter(zip);
+}
+
 zip_int64_t bt_zip_result(bt_zip *zip, batten_status status, zip_int64_t result) {
     if (status == BATTEN_OK) return result;
     zip_error_set(&zip->code, ZIP_ER_CANCELLED, 0);
@@ -47,11 +63,15 @@ static zip_int64_t serve_file(void *context, void *data, zip_uint64_t length,
         ((zip_stat_t *)data)->valid |= ZIP_STAT_SIZE;
         return sizeof(zip_stat_t);
     case ZIP_SOURCE_READ:
+        bt_zip_leave(zip);
         status = bt_file_read_some(zip->file, zip->read_at, data, length, &done, &zip->failure);
+        bt_zip_enter(zip);
         zip->read_at += done;
         return bt_zip_result(zip, status, (zip_int64_t)done);
     case ZIP_SOURCE_WRITE:
+        bt_zip_leave(zip);
         status = bt_file_write(zip->file, zip->write_at, data, length, &zip->failure);
+        bt_zip_enter(zip);
         zip->write_at += length;
         zip->size = BT_MAX(zip->size, zip->write_at);
         return bt_zip_result(zip, status, (zip_int64_t)length);
@@ -70,8 +90,10 @@ batten_status bt_zip_open(bt_zip *zip, bt_file *file, bool for_writing, batten_e
     zip_error_t code;
     zip_error_init(&code);
     zip_source_t *source = zip_source_function_create(serve_file, zip, &code);
+    set_blocking(zip, true);
     if (source)
         zip->archive = zip_open_from_source(source, for_writing ? ZIP_TRUNCATE : ZIP_RDONLY, &code);
+    set_blocking(zip, false);
     batten_status status = zip->archive ? BATTEN_OK : bt_zip_failure(zip, &code, err);
     if (!zip->archive) zip_source_free(source);
     zip_error_fini(&code);
@@ -79,7 +101,10 @@ batten_status bt_zip_open(bt_zip *zip, bt_file *file, bool for_writing, batten_e
 }
 
 batten_status bt_zip_finish(bt_zip *zip, batten_error *err) {
-    if (zip_close(zip->archive) != 0) return bt_zip_failure(zip, zip_get_error(zip->archive), err);
+    set_blocking(zip, true);
+    int result = zip_close(zip->archive);
+    set_blocking(zip, false);
+    if (result != 0) return bt_zip_failure(zip, zip_get_error(zip->archive), err);
     zip->archive = NULL;
     return BATTEN_OK;
 }

@@ -11,6 +11,7 @@ typedef struct bt_zip {
     zip_t *archive;
     bt_file *file;
     uint64_t size, read_at, write_at;
+    bool blocks_forks; /* During the calls in which libzip converts times. */
     zip_error_t code;
     batten_error failure; /* What a callback ran into, which says more than libzip's code. */
 } bt_zip;
@@ -20,6 +21,11 @@ batten_status bt_zip_open(bt_zip *zip, bt_file *file, bool for_writing, batten_e
 /* Reads the members that were added, and writes the archive. */
 batten_status bt_zip_finish(bt_zip *zip, batten_error *err);
 void bt_zip_end(bt_zip *zip);
+
+/* libzip takes the time zone's lock, so forks wait for it (base/lock.h). A callback leaves libzip
+ * before it reads or writes anything, and then enters it again. */
+void bt_zip_leave(const bt_zip *zip);
+void bt_zip_enter(const bt_zip *zip);
 
 /* Words a failure of libzip. */
 batten_status bt_zip_failure(const bt_zip *zip, zip_error_t *code, batten_error *err);

@@ -55,8 +55,7 @@ batten_status bt_snapshot_open(const bt_file *file, const bt_read_options *optio
     return open_snapshot(file, options, NULL, out, err);
 }
 
-batten_status bt_snapshot_refresh(const bt_snapshot *previous, bt_snapshot **out,
-                                  batten_error *err) {
-    const bt_reader *reader = previous->reader;
-    return open_snapshot(reader->source->file, &reader->options, previous, out, err);
+batten_status bt_snapshot_refresh(const bt_snapshot *previous, const bt_file *file,
+                                  bt_snapshot **out, batten_error *err) {
+    return open_snapshot(file, &previous->reader->options, previous, out, err);
 }

@@ -16,9 +16,11 @@ typedef struct bt_snapshot {
 batten_status bt_snapshot_open(const bt_file *file, const bt_read_options *options,
                                bt_snapshot **out, batten_error *err);
 
-/* The latest state of the same open file, reading only what is new; `previous` itself, retained,
- * if nothing is. A rewrite puts another file at the path, which the caller sees by its inode. */
-batten_status bt_snapshot_refresh(const bt_snapshot *previous, bt_snapshot **out,
-                                  batten_error *err);
+/* The latest state of `file`, reading only what is new; `previous` itself, retained, if nothing is.
+ * The caller has opened `file` afresh, and seen by its inode that no rewrite has replaced it.
+ * Reading through the new handle is right even on a mount that gives the old inode number to a new
+ * file. */
+batten_status bt_snapshot_refresh(const bt_snapshot *previous, const bt_file *file,
+                                  bt_snapshot **out, batten_error *err);
 
 #endif

@@ -67,18 +67,14 @@ static batten_status open_folder(const bt_access *access, const char *path,
     return status;
 }
 
-/* Whether `file`, which was just opened and is in the state `now`, is the one that `known` holds.
+/* Whether `file`, which was just opened and is in the state `now`, seems to be the one of `known`.
  */
-static bool is_held_by(const bt_snapshot *known, const bt_file *file, const batten_file_info *now) {
+static bool is_same_file(const bt_snapshot *known, const bt_file *file,
+                         const batten_file_info *now) {
     if (bt_file_is_immutable(file)) return false;
     /* A Python file object has no inode number. */
     if (now->inode == 0) return bt_same_state(now, &known->info);
-    if (!bt_same_file(now, &known->info)) return false;
-    /* Some FUSE mounts give a file the number of the one that it replaced. That one has stopped
-     * changing, while the same file can only have changed since `now`. */
-    batten_file_info held;
-    return bt_file_info(known->reader->source->file, &held, NULL) == BATTEN_OK &&
-           held.modified_ns >= now->modified_ns;
+    return bt_same_file(now, &known->info);
 }
 
 /* Sets `*out` to the later state of the dataset's open file, if that is still the one at `file`'s
@@ -91,8 +87,8 @@ static batten_status continue_file(const bt_snapshot *known, const bt_file *file
     bool only_grows =
         known->is_live ||
         (is_stream && (now.size > known->info.size || bt_same_state(&now, &known->info)));
-    if (only_grows && now.size >= known->reader->source->size && is_held_by(known, file, &now)) {
-        return bt_snapshot_refresh(known, out, err);
+    if (only_grows && now.size >= known->reader->source->size && is_same_file(known, file, &now)) {
+        return bt_snapshot_refresh(known, file, out, err);
     }
     if (bt_same_state(&now, &known->info)) *out = bt_retain(known);
     return BATTEN_OK;

@@ -12,23 +12,26 @@ from ctypes import CDLL
 import pytest
 
 CLONE_NEWNS = 0x20000
+# For each kind of disk image: the program that makes it, and the type to mount it as.
+IMAGES = {"btrfs": ("mkfs.btrfs", "btrfs"), "exfat": ("mkfs.exfat", "exfat-fuse")}
 
 
-def _commands(folder):
-    """The daemon of each kind of FUSE mount."""
-    rclone = ["rclone", "--config", os.devnull, "mount", "--cache-dir", f"{folder}/cache"]
+def _daemon(kind, folder):
     places = [f"{folder}/behind", f"{folder}/mount"]
-    return {
-        "bindfs": ["bindfs", "-f", *places],
-        "rclone": [*rclone, "--vfs-cache-mode", "writes", *places],
-        "rclone without a cache": [*rclone, *places],
-    }
+    if kind == "bindfs":
+        return ["bindfs", "-f", *places]
+    cache = ["--cache-dir", f"{folder}/cache", "--vfs-cache-mode", "writes"]
+    return ["rclone", "--config", os.devnull, "mount", *cache, *places]
+
+
+def _try(*command):
+    subprocess.run(command, capture_output=True, check=False)
 
 
 @contextlib.contextmanager
 def _fuse(kind, folder):
     os.mkdir(f"{folder}/behind")
-    with subprocess.Popen(_commands(folder)[kind], stderr=subprocess.DEVNULL) as daemon:
+    with subprocess.Popen(_daemon(kind, folder), stderr=subprocess.DEVNULL) as daemon:
         try:
             deadline = time.monotonic() + 20
             while daemon.poll() is None and time.monotonic() < deadline:
@@ -37,21 +40,20 @@ def _fuse(kind, folder):
                 time.sleep(0.02)
             yield
         finally:
-            subprocess.run(["umount", "-l", f"{folder}/mount"], capture_output=True, check=False)
+            _try("umount", "-l", f"{folder}/mount")
             daemon.kill()
 
 
 @contextlib.contextmanager
-def _btrfs(folder):
-    """The mount ends with the namespace."""
-    image = f"{folder}/image"
-    for command in (
-        ["truncate", "-s", "120M", image],
-        ["mkfs.btrfs", "-q", image],
-        ["mount", "-o", "loop", image, f"{folder}/mount"],
-    ):
-        subprocess.run(command, capture_output=True, check=False)
-    yield
+def _image(kind, folder):
+    maker, name = IMAGES[kind]
+    _try("truncate", "-s", "120M", f"{folder}/image")
+    _try(maker, f"{folder}/image")
+    _try("mount", "-t", name, "-o", "loop", f"{folder}/image", f"{folder}/mount")
+    try:
+        yield
+    finally:
+        _try("umount", "-l", f"{folder}/mount")
 
 
 def _in_namespace(kind, folder, scenario, pipe):
@@ -59,7 +61,7 @@ def _in_namespace(kind, folder, scenario, pipe):
     if CDLL(None).unshare(CLONE_NEWNS) != 0 or subprocess.run(private, check=False).returncode:
         return pipe.send(("skip", "this user cannot make a mount namespace"))
     os.mkdir(f"{folder}/mount")
-    with _btrfs(folder) if kind == "btrfs" else _fuse(kind, folder):
+    with (_image if kind in IMAGES else _fuse)(kind, folder):
         if not os.path.ismount(f"{folder}/mount"):
             return pipe.send(("skip", f"{kind} cannot be mounted here"))
         try:
@@ -71,7 +73,7 @@ def _in_namespace(kind, folder, scenario, pipe):
 
 def run_on_mount(kind, folder, scenario):
     """Calls `scenario(mount point)` in a forked child, and skips the test where it cannot mount."""
-    program = "mkfs.btrfs" if kind == "btrfs" else _commands(folder)[kind][0]
+    program = IMAGES[kind][0] if kind in IMAGES else kind
     if not shutil.which(program):
         pytest.skip(f"{program} is not installed")
     receiver, sender = multiprocessing.Pipe(duplex=False)
