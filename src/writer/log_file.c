@@ -3,6 +3,7 @@
 #include <inttypes.h>
 
 #include "commit/file/digest.h"
+#include "format_api/fault.h"
 
 static bt_settings *settings_of(const bt_log_file *log) {
     return log->locked.settings;
@@ -251,9 +252,22 @@ void bt_log_file_rollback(bt_log_file *log) {
         bt_locked_file_remove_temporary(locked);
 }
 
+/* The room for the last footer is allocated ahead, but a copy-on-write filesystem needs new blocks
+ * for it all the same. A live file is as valid as a closed one, so that is no failure. */
+static batten_status close_appender(bt_log_file *log, batten_error *err) {
+    const bt_settings *settings = settings_of(log);
+    batten_error failure;
+    batten_status status = bt_appender_close(log->appender, &failure);
+    if (!bt_is_disk_full(status, &failure) || settings->durability.is_broken)
+        return bt_pass_on(status, &failure, err);
+    bt_warn(settings, "it holds every commit, but the disk is too full to trim its free space; "
+                      "its next writer will");
+    return BATTEN_OK;
+}
+
 batten_status bt_log_file_close(bt_log_file *log, batten_error *err) {
     BT_TRY(bt_locked_file_check_content(&log->locked, err));
-    if (log->appender) BT_TRY(bt_appender_close(log->appender, err));
+    if (log->appender) BT_TRY(close_appender(log, err));
     return log->locked.file ? bt_file_close(log->locked.file, err) : BATTEN_OK;
 }
 

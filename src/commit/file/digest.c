@@ -31,7 +31,7 @@ static batten_status digest_file_state(const bt_snapshot *snapshot, uint64_t *di
     const bt_reader *reader = snapshot->reader;
     *digest = bt_digest_mix(*digest, snapshot->info.size, (uint64_t)snapshot->info.modified_ns);
     *digest = bt_hash(reader->footer.data, reader->footer.size, *digest);
-    if (bt_file_is_remote(reader->source->file)) return BATTEN_OK;
+    if (bt_file_is_immutable(reader->source->file)) return BATTEN_OK;
     uint8_t sample[SAMPLE_SIZE];
     uint64_t size = reader->source->size;
     for (uint64_t offset = 0; offset < size;

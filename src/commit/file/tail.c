@@ -124,10 +124,10 @@ static batten_status find_format(attempt *state) {
         tail->format = state->previous->format;
         return BATTEN_OK;
     }
-    /* A stream's values could end like a trailer, so only an object is spared the read. */
+    /* A stream's values could end like a trailer, so only a remote file is spared the read. */
     for (int format = BATTEN_FORMAT_PARQUET; format <= BATTEN_FORMAT_ARROW; format++) {
         tail->format = (batten_format)format;
-        if (bt_file_is_immutable(state->file) &&
+        if (bt_file_is_remote(state->file) &&
             ends_in_magic(state->seen.ending, bt_framing_of(tail->format))) {
             return BATTEN_OK;
         }

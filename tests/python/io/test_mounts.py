@@ -1,6 +1,9 @@
-"""FUSE mounts, which lack some of the calls that a local disk has."""
+"""Real mounts: FUSE, which lacks some of the calls of a local disk, and btrfs."""
 
+import contextlib
 import os
+import subprocess
+import warnings
 
 import batten
 import pytest
@@ -92,3 +95,29 @@ def share_a_folder(mount):
 )
 def test_a_fuse_mount_works_as_a_disk_does(tmp_path, kind, scenario):
     run_on_mount(kind, tmp_path, scenario)
+
+
+def close_on_a_full_disk(mount):
+    logs = [batten.writer(place(mount, layout)) for layout in LAYOUTS]
+    for log in logs:
+        for n in range(20):
+            log.append({"n": n})
+    with open(f"{mount}/filler", "wb", 0) as filler:
+        for step in (1 << 20, 4096):
+            with contextlib.suppress(OSError):
+                while True:
+                    os.posix_fallocate(filler.fileno(), os.fstat(filler.fileno()).st_size, step)
+    with warnings.catch_warnings(action="ignore"):
+        for log in logs:
+            log.close()
+    for layout in LAYOUTS:
+        assert numbers_in(place(mount, layout)) == list(range(20))
+    os.remove(f"{mount}/filler")
+    subprocess.run(["sync", "-f", mount], check=True)
+    for layout in FILES:
+        batten.writer(place(mount, layout)).close()
+        assert not batten.open(place(mount, layout)).is_live
+
+
+def test_a_full_copy_on_write_disk_does_not_stop_close(tmp_path):
+    run_on_mount("btrfs", tmp_path, close_on_a_full_disk)
