@@ -91,7 +91,7 @@ typedef enum batten_compression {
 
 /* Structure (offsets, lengths, indices, UTF-8) is checked whatever is chosen here. */
 typedef enum batten_checksums {
-    BATTEN_CHECKSUMS_AUTO = 0, /* Check bytes that get decoded anyway; skip views. */
+    BATTEN_CHECKSUMS_AUTO = 0, /* Check everything but views of large arrays. */
     BATTEN_CHECKSUMS_ALWAYS,
     BATTEN_CHECKSUMS_NEVER
 } batten_checksums;
