@@ -43,7 +43,7 @@ void batten_builder_free(batten_builder *builder) {
 
 void batten_builder_drop_unfinished(batten_builder *builder) {
     if (builder->depth > 0) builder->tape.size = builder->open[0] * sizeof(bt_node);
-    builder->tape.failed = builder->keys.entries.failed = false;
+    builder->tape.failed = false;
     builder->depth = 0;
     builder->key = BT_NO_NAME;
     builder->error.status = BATTEN_OK;

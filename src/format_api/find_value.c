@@ -83,6 +83,13 @@ void bt_value_finder_free(bt_value_finder *finder) {
     *finder = (bt_value_finder){0};
 }
 
+batten_status bt_assume_value_if_unreadable(batten_status status, bool *found) {
+    if (status == BATTEN_NO_MEMORY || status == BATTEN_IO || status == BATTEN_INTERRUPTED)
+        return status;
+    *found |= status != BATTEN_OK;
+    return BATTEN_OK;
+}
+
 batten_status bt_find_value(bt_value_finder *finder, const bt_reader *reader, const bt_path *path,
                             bool *found, batten_error *err) {
     *found = false;
@@ -105,12 +112,7 @@ batten_status bt_find_value(bt_value_finder *finder, const bt_reader *reader, co
     if (status == BATTEN_OK && ++finder->searches == SEARCHES_BEFORE_SAMPLE)
         status = search_last_row(finder, path, found, err);
     if (status == BATTEN_OK && !*found) status = search_column(finder, column, path, found, err);
-    if (status == BATTEN_NO_MEMORY || status == BATTEN_IO || status == BATTEN_INTERRUPTED)
-        return status;
-    /* A column that cannot be read may well have values. Its fault is reported when it is asked
-     * for. */
-    *found |= status != BATTEN_OK;
-    return BATTEN_OK;
+    return bt_assume_value_if_unreadable(status, found);
 }
 
 bool bt_may_be_partition_key(const bt_reader *reader, const bt_path *path) {

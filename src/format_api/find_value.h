@@ -20,6 +20,10 @@ batten_status bt_find_value(bt_value_finder *finder, const bt_reader *reader, co
 /* It may be used again. */
 void bt_value_finder_free(bt_value_finder *finder);
 
+/* Ends a search. Data that is damaged or gone may well have had values, and its fault is reported
+ * when it is asked for. Only failures that may pass, such as the system's, are passed on. */
+batten_status bt_assume_value_if_unreadable(batten_status status, bool *found);
+
 /* Whether `path` is a column that the file lacks. In a partitioned folder, it may then be a key,
  * whose values are in the names of folders. */
 bool bt_may_be_partition_key(const bt_reader *reader, const bt_path *path);

@@ -37,7 +37,11 @@ batten_status bt_names_add(bt_names *names, batten_bytes name, batten_error *err
     name.data = (const uint8_t *)bt_arena_text(&names->text, name);
     if (!name.data) return bt_no_memory(err);
     bt_vec_append(&names->entries, &name, sizeof name);
-    BT_TRY(bt_vec_check(&names->entries, err));
+    if (names->entries.failed) {
+        names->entries.failed =
+            false; /* The names so far are whole, so a later call may succeed. */
+        return bt_no_memory(err);
+    }
     *slot_of(names, name) = (uint32_t)count + 1;
     return BATTEN_OK;
 }

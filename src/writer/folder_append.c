@@ -8,6 +8,7 @@
 #include "format_api/fault.h"
 #include "writer/foreign_metadata.h"
 #include "writer/store.h"
+#include "writer/stored_values.h"
 
 static const batten_bytes no_partition = {(const uint8_t *)"", 0};
 
@@ -55,6 +56,7 @@ static batten_status note_values(bt_folder_append *append, batten_array *const *
         bt_vec_append_zeros(&append->has_values, columns - append->has_values.size);
     BT_TRY(bt_vec_check(&append->has_values, err));
     for (size_t i = 0; i < count; i++) {
+        BT_TRY(bt_census_add(&append->census, chunks[i], err));
         for (size_t column = 0; column < columns; column++) {
             const batten_array *values = chunks[i]->children[column];
             append->has_values.data[column] |= values->null_count < values->length;
@@ -148,7 +150,15 @@ typedef struct committing {
     batten_schema *candidate; /* The folder's schema with this commit, as last worked out. */
     bool is_checked;          /* The staged parts fit it, and so do those up to this version: */
     int64_t checked_version;
-    enum { NEEDS_NOTHING, NEEDS_CHECK, NEEDS_DROP } need; /* Why the last turn was given up. */
+    /* Which of the folder's fields have values. That too is found out between turns. */
+    bt_census census;
+    batten_schema *census_schema; /* The folder's schema when the census was taken, or NULL. */
+    enum {
+        NEEDS_NOTHING,
+        NEEDS_CHECK,
+        NEEDS_DROP,
+        NEEDS_CENSUS
+    } need; /* Why the last turn was given up. */
 } committing;
 
 /* A writer fills the columns that it knows with nulls. One that another writer has dropped must not
@@ -263,8 +273,42 @@ static bool is_known_to_fit(committing *state, const batten_schema *current,
            (state->is_checked && parts->folder->manifest->last.content <= state->checked_version);
 }
 
+static batten_status widen_for_commit(committing *state, const batten_schema *current,
+                                      bt_value_search search, void *context, batten_schema **out,
+                                      batten_error *err) {
+    state->census.search = search;
+    state->census.context = context;
+    bt_typed_data drafted = {state->append->schema, &state->append->census};
+    return bt_field_widen((bt_typed_data){current, &state->census}, drafted, NULL, out, err);
+}
+
+/* No part may be read during a turn, so this bt_value_search gives the turn up. */
+static batten_status ask_for_census(void *context, const bt_path *path, bool *found,
+                                    batten_error *err) {
+    (void)path;
+    *found = false;
+    ((committing *)context)->need = NEEDS_CENSUS;
+    return bt_fail(err, BATTEN_STALE, "it is not known yet which fields have values");
+}
+
+/* Widens once for the questions that it asks, whose answers the next turn then finds in the census.
+ */
+static batten_status take_census(committing *state, batten_error *err) {
+    const bt_part_writer *parts = &state->append->parts;
+    const batten_schema *current = parts->folder->manifest->schema;
+    bt_stored_values stored = {parts->settings};
+    batten_schema *wider = NULL;
+    batten_status status =
+        widen_for_commit(state, current, bt_stored_values_search, &stored, &wider, err);
+    bt_release(wider);
+    bt_stored_values_close(&stored);
+    bt_release(state->census_schema);
+    state->census_schema = status == BATTEN_OK ? bt_retain(current) : NULL;
+    return status;
+}
+
 /* The folder's schema once the commit joins it. Another writer may have widened it meanwhile. */
-static batten_status join_schemas(const committing *state, const batten_schema *current,
+static batten_status join_schemas(committing *state, const batten_schema *current,
                                   batten_schema **out, batten_error *err) {
     const bt_settings *settings = state->append->parts.settings;
     const batten_schema *drafted = state->append->schema;
@@ -273,7 +317,9 @@ static batten_status join_schemas(const committing *state, const batten_schema *
         return BATTEN_OK;
     }
     batten_schema *wider;
-    BT_TRY(bt_schema_widen(current, drafted, &wider, err));
+    bool has_census = state->census_schema && bt_schema_same_type(state->census_schema, current);
+    BT_TRY(
+        widen_for_commit(state, current, has_census ? NULL : ask_for_census, state, &wider, err));
     batten_status status = BATTEN_OK;
     if (settings->declared && wider != current) {
         status = bt_fail(err, BATTEN_SCHEMA,
@@ -343,7 +389,12 @@ static batten_status prepare(void *context, bt_commit *commit, bool *is_wanted, 
         return BATTEN_OK;
     }
     batten_schema *joined;
-    BT_TRY(join_schemas(state, current, &joined, err));
+    batten_status status = join_schemas(state, current, &joined, err);
+    if (state->need == NEEDS_CENSUS) {
+        *is_wanted = false;
+        return BATTEN_OK;
+    }
+    BT_TRY(status);
     *is_wanted = is_known_to_fit(state, current, joined);
     if (!*is_wanted) state->need = NEEDS_CHECK;
     if (joined != current) {
@@ -369,13 +420,19 @@ batten_status bt_folder_append_commit(bt_folder_append *append, bt_append_basis 
     for (;;) {
         BT_TRY_OR_DONE(bt_folder_commit(parts->folder, &parts->stage, prepare, &state, err));
         if (state.need == NEEDS_NOTHING) break;
-        status = state.need == NEEDS_DROP ? drop_left_overs(&state, err) : check_fit(&state, err);
+        switch (state.need) {
+        case NEEDS_DROP: status = drop_left_overs(&state, err); break;
+        case NEEDS_CENSUS: status = take_census(&state, err); break;
+        default: status = check_fit(&state, err);
+        }
         /* If a part was merged meanwhile, the next turn shows where its rows went. */
         if (status != BATTEN_OK && status != BATTEN_STALE) break;
         BT_TRY_OR_DONE(bt_check_interrupt(err));
     }
 done:
     bt_release(state.candidate);
+    bt_release(state.census_schema);
+    bt_census_free(&state.census);
     return status;
 }
 
@@ -388,6 +445,7 @@ void bt_folder_append_free(bt_folder_append *append) {
     bt_part_writer_free(&append->parts);
     bt_partitioner_free(&append->partitioner);
     bt_vec_free(&append->has_values);
+    bt_census_free(&append->census);
     bt_release(append->schema);
     append->schema = NULL;
 }

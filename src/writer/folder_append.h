@@ -2,6 +2,7 @@
 #ifndef BT_WRITER_FOLDER_APPEND_H
 #define BT_WRITER_FOLDER_APPEND_H
 
+#include "cast/census.h"
 #include "writer/part_writer.h"
 #include "writer/partitioner.h"
 
@@ -11,6 +12,7 @@ typedef struct bt_folder_append {
     bt_partitioner partitioner;
     batten_schema *schema; /* With the partition keys. NULL until the commit has one. */
     bt_vec has_values;     /* A bool for each of its columns. */
+    bt_census census;      /* Of its rows, at any depth. */
 } bt_folder_append;
 
 /* As a store's `write`. */

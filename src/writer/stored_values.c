@@ -2,9 +2,8 @@
 
 #include "dataset/fragment.h"
 
-batten_status bt_stored_values_search(void *context, const bt_path *path, bool *found,
-                                      batten_error *err) {
-    bt_stored_values *stored = context;
+static batten_status search(bt_stored_values *stored, const bt_path *path, bool *found,
+                            batten_error *err) {
     *found = false;
     if (!stored->dataset) {
         batten_dataset_options options = {.struct_size = sizeof options,
@@ -24,20 +23,13 @@ batten_status bt_stored_values_search(void *context, const bt_path *path, bool *
     return BATTEN_OK;
 }
 
+batten_status bt_stored_values_search(void *context, const bt_path *path, bool *found,
+                                      batten_error *err) {
+    return bt_assume_value_if_unreadable(search(context, path, found, err), found);
+}
+
 void bt_stored_values_close(bt_stored_values *stored) {
     bt_value_finder_free(&stored->finder);
     batten_dataset_release(stored->dataset);
     stored->dataset = NULL;
-}
-
-batten_status bt_widen_stored_schema(const bt_settings *settings, const batten_schema *current,
-                                     bt_typed_data incoming, batten_schema **out,
-                                     batten_error *err) {
-    bt_stored_values stored = {settings};
-    bt_census census = {bt_stored_values_search, &stored};
-    batten_status status =
-        bt_field_widen((bt_typed_data){current, &census}, incoming, NULL, out, err);
-    bt_census_free(&census);
-    bt_stored_values_close(&stored);
-    return status;
 }

@@ -4,7 +4,6 @@
 #define BT_WRITER_STORED_VALUES_H
 
 #include "batten/dataset.h"
-#include "cast/widen.h"
 #include "format_api/find_value.h"
 #include "writer/settings.h"
 
@@ -20,10 +19,5 @@ batten_status bt_stored_values_search(void *context, const bt_path *path, bool *
                                       batten_error *err);
 /* Closes what it opened. It may be used again, for the rows that are committed then. */
 void bt_stored_values_close(bt_stored_values *stored);
-
-/* Widens `current`, the schema of the rows that are committed now, for those of a new commit. */
-batten_status bt_widen_stored_schema(const bt_settings *settings, const batten_schema *current,
-                                     bt_typed_data incoming, batten_schema **out,
-                                     batten_error *err);
 
 #endif
