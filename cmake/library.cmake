@@ -8,7 +8,7 @@ file(GLOB_RECURSE batten_sources CONFIGURE_DEPENDS ${PROJECT_SOURCE_DIR}/src/*.c
 add_library(batten_objects OBJECT ${batten_sources})
 target_include_directories(batten_objects PRIVATE include src)
 target_link_libraries(batten_objects PRIVATE batten_dependencies)
-# The one C++ file wraps <charconv>. Its templates must not be exported.
+# The one C++ file wraps <charconv>.
 target_compile_features(batten_objects PRIVATE cxx_std_17)
 set_target_properties(batten_objects PROPERTIES CXX_VISIBILITY_PRESET hidden)
 set_source_files_properties(src/scalar/charconv.cpp PROPERTIES COMPILE_OPTIONS -fno-exceptions)

@@ -120,7 +120,7 @@ static batten_status take_condition(parser *from, condition *out) {
                        "parentheses do not group; write the alternatives out, or use 'in', or give "
                        "the command several --where, which must all pass");
     }
-    char *name;
+    char *name = NULL;
     BT_TRY(take_word(from, "a column's name", &name));
     out->name = name;
     out->first_value = BT_VEC_COUNT(&from->values, char *);

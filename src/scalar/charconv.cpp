@@ -13,14 +13,6 @@ template <typename... Arguments> size_t print(char *out, size_t room, Arguments.
 
 } // namespace
 
-size_t bt_chars_of_signed(int64_t value, char *out, size_t room) {
-    return print(out, room, value);
-}
-
-size_t bt_chars_of_unsigned(uint64_t value, char *out, size_t room) {
-    return print(out, room, value);
-}
-
 size_t bt_chars_of_float(float value, char *out, size_t room) {
     return print(out, room, value, std::chars_format::scientific);
 }

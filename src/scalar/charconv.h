@@ -1,11 +1,11 @@
 /* C++17's <charconv>, for C. Unlike printf() and strtod(), it knows the shortest text of a float,
- * ignores the locale, and takes no lock. */
+ * ignores the locale, and takes no lock. Only the calls for floats are used: those for integers are
+ * templates, whose instances this library would export. */
 #ifndef BT_SCALAR_CHARCONV_H
 #define BT_SCALAR_CHARCONV_H
 
 #include <stdbool.h>
 #include <stddef.h>
-#include <stdint.h>
 
 #ifdef __cplusplus
 extern "C" {
@@ -14,8 +14,6 @@ extern "C" {
 /* Each writes no NUL, and returns the text's length. `room` is enough. A float is written as
  * d.ddde+dd: with the fewest digits that read back as itself, or else with `precision` digits after
  * the point. */
-size_t bt_chars_of_signed(int64_t value, char *out, size_t room);
-size_t bt_chars_of_unsigned(uint64_t value, char *out, size_t room);
 size_t bt_chars_of_float(float value, char *out, size_t room);
 size_t bt_chars_of_double(double value, char *out, size_t room);
 size_t bt_chars_with_precision(double value, int precision, char *out, size_t room);

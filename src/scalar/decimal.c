@@ -7,6 +7,7 @@
 #include "base/limbs.h"
 #include "base/text.h"
 #include "scalar/charconv.h"
+#include "scalar/number_text.h"
 
 enum {
     MAX_WIDTH = 32,            /* Of an integer, in bytes. */
@@ -201,7 +202,7 @@ static double nearest_double(const bt_decimal *decimal) {
     size_t size = 1 + (size_t)decimal->count;
     memcpy(text + 1, decimal->digits, (size_t)decimal->count);
     text[size++] = 'e';
-    size += bt_chars_of_signed(-decimal->scale, text + size, sizeof text - size);
+    size += bt_signed_to_text(-decimal->scale, text + size);
     double magnitude;
     if (!bt_double_of_chars(text, size, &magnitude))
         magnitude = whole_digits(decimal, 0) > 0 ? INFINITY : 0;

@@ -6,11 +6,23 @@
 #include "scalar/charconv.h"
 
 size_t bt_unsigned_to_text(uint64_t value, char *out) {
-    return bt_chars_of_unsigned(value, out, BT_NUMBER_TEXT_SIZE);
+    char digits[20];
+    size_t start = sizeof digits;
+    for (; value >= 100; value /= 100) {
+        unsigned pair = (unsigned)(value % 100);
+        digits[--start] = (char)('0' + pair % 10);
+        digits[--start] = (char)('0' + pair / 10);
+    }
+    digits[--start] = (char)('0' + value % 10);
+    if (value >= 10) digits[--start] = (char)('0' + value / 10);
+    memcpy(out, digits + start, sizeof digits - start);
+    return sizeof digits - start;
 }
 
 size_t bt_signed_to_text(int64_t value, char *out) {
-    return bt_chars_of_signed(value, out, BT_NUMBER_TEXT_SIZE);
+    if (value >= 0) return bt_unsigned_to_text((uint64_t)value, out);
+    *out = '-';
+    return 1 + bt_unsigned_to_text(0 - (uint64_t)value, out + 1);
 }
 
 /* The bits of the nearest number of a float type; false if that is an infinity. */
