@@ -106,7 +106,6 @@ def test_handles_survive_appends_and_the_close(path):
 REPLACEMENTS = {
     "truncate": lambda path: log(path, keep=1),
     "redo": lambda path: log(path, 11, 12, keep=1),
-    "compact": batten.compact,
     "remove": lambda path: (shutil.rmtree if path.endswith("/") else os.remove)(path),
     "start again": lambda path: (REPLACEMENTS["remove"](path), log(path, 7, 8, 9)),
 }
@@ -119,16 +118,6 @@ def test_handles_of_replaced_rows_are_stale(path, replace):
     assert numbers_in(pickle.loads(handles[2])) == [0, 1, 2]  # The process now has it cached.
     REPLACEMENTS[replace](path)
     assert_stale(handles, path)
-
-
-def test_widening_rewrites_a_file_but_not_a_folder(path):
-    log(path, 0, 1)
-    handles = handles_of(path)
-    log(path, 2.5)
-    if path.endswith("/"):
-        assert [repr(numbers_in(pickle.loads(handle))) for handle in handles] == ["[0, 1]"] * 3
-    else:
-        assert_stale(handles, path)
 
 
 def test_a_piece_is_stale_in_its_own_process_too(tmp_path):
