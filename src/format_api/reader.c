@@ -28,7 +28,17 @@ void bt_reader_end(bt_reader *reader) {
     bt_release(reader->source);
     bt_buffer_release(&reader->footer);
     bt_release(reader->schema);
-    bt_free(reader->row_starts);
+    bt_shared_vec_release(&reader->start_storage);
+}
+
+batten_status bt_reader_number_rows(bt_reader *reader, const bt_reader *previous, bt_vec *ends,
+                                    batten_error *err) {
+    bt_shared_vec *starts = &reader->start_storage;
+    BT_TRY(bt_shared_vec_continue(previous ? &previous->start_storage : NULL, ends, starts, err));
+    reader->row_starts = BT_VEC_ITEMS(starts, const int64_t);
+    reader->batch_count = (int64_t)BT_VEC_COUNT(starts, int64_t) - 1;
+    BT_ASSERT(reader->batch_count >= 0 && reader->row_starts[0] == 0);
+    return BATTEN_OK;
 }
 
 int64_t bt_reader_batch_of(const bt_reader *reader, int64_t row) {

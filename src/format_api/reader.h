@@ -5,6 +5,7 @@
 #ifndef BT_FORMAT_API_READER_H
 #define BT_FORMAT_API_READER_H
 
+#include "base/shared_vec.h"
 #include "format_api/projection.h"
 #include "io/source.h"
 
@@ -29,8 +30,10 @@ typedef struct bt_reader_input {
      * Unset for a stream, whose reader finds its own end. */
     uint64_t data_end;
     bt_read_options options;
-    /* NULL, or an earlier reader of this same open file, whose batches need no second look. */
+    /* NULL, or an earlier reader of this same file, whose batches need no second look. The footer
+     * then leaves their entries out, although it counts them, and has only `added_entries`. */
     const bt_reader *previous;
+    batten_bytes added_entries;
 } bt_reader_input;
 
 typedef struct bt_row_range {
@@ -117,13 +120,19 @@ struct bt_reader {
     const bt_reader_ops *ops;
     batten_format format;
     bt_read_options options;
-    bt_source *source; /* Its size is the end of the committed bytes. */
-    bt_buffer footer;
+    bt_source *source;     /* Its size is the end of the committed bytes. */
+    bt_buffer footer;      /* As it was given. */
     batten_schema *schema; /* A struct; its metadata is the user's. */
     int64_t batch_count;
-    int64_t *row_starts; /* batch_count + 1 entries, from bt_alloc(). */
-    bool is_cut;         /* A stream that ends inside a message. */
+    const int64_t *row_starts; /* batch_count + 1 entries, which lie in `start_storage`. */
+    bt_shared_vec start_storage;
+    bool is_cut; /* A stream that ends inside a message. */
 };
+
+/* Sets `batch_count` and `row_starts`. It takes `ends` over, a vec with the number of the row after
+ * each batch that `previous` lacks. If `previous` is NULL, the vec starts with a 0. */
+batten_status bt_reader_number_rows(bt_reader *reader, const bt_reader *previous, bt_vec *ends,
+                                    batten_error *err);
 
 /* For a format's destructor: ends the members above, set or not. */
 void bt_reader_end(bt_reader *reader);

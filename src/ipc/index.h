@@ -3,6 +3,7 @@
 #define BT_IPC_INDEX_H
 
 #include "base/cache.h"
+#include "base/sparse_array.h"
 #include "ipc/body.h"
 #include "ipc/footer.h"
 
@@ -30,23 +31,35 @@ typedef struct bt_ipc_generation {
     batten_array *values;
 } bt_ipc_generation;
 
+typedef struct bt_ipc_batch_memory {
+    bt_cache_slot decoded;
+    bt_ipc_checked checked;
+} bt_ipc_batch_memory;
+
 /* The part of a reader that changes as it is read. */
 typedef struct bt_ipc_memory {
     /* Under bt_lock() of the reader. */
     bt_ipc_generation *generations;
     bt_extent scanned; /* What the latest step of a scan made resident. */
 
-    bt_cache_slot *decoded;  /* One for each batch. */
-    bt_ipc_checked *checked; /* One for each batch. */
+    bt_sparse_array batches; /* Of bt_ipc_batch_memory. */
 } bt_ipc_memory;
 
 typedef struct bt_ipc_reader {
     bt_reader base;
     bt_ipc_layout *layout;
-    bt_vec blocks;  /* A checked bt_ipc_block for each batch, whose hint is right or absent. */
-    bt_vec starts;  /* Becomes `base.row_starts`. */
+    bt_shared_vec
+        blocks;     /* A checked bt_ipc_block for each batch, whose hint is right or absent. */
     bt_vec updates; /* By dictionary, and then in order. */
     bt_ipc_memory *memory;
+
+    /* Until it is finished: the reader that it continues, and the batches that were added to those.
+     */
+    const struct bt_ipc_reader *previous;
+    bt_vec added_blocks, added_ends;
+    int64_t rows;
+
+    uint64_t listed_size; /* Of a file: the sum of its batches' sizes. */
 
     /* Of a stream. */
     bool is_old;           /* It has version 4 metadata, or prefixes from before Arrow 0.15. */

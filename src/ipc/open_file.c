@@ -70,34 +70,20 @@ static batten_status add_group(opener *open, batten_error *err) {
     return BATTEN_OK;
 }
 
-/* Whether the batch's rows are known without its header. If so, the block's hint is right. */
-static bool knows_rows(const opener *open, int64_t batch, bt_ipc_block *block, int64_t *rows) {
-    bt_ipc_hint hint;
-    if (open->has_hints && bt_ipc_hint_unpack(block->hint, &hint)) {
-        *rows = hint.rows;
-        return true;
-    }
-    const bt_reader *previous = open->input->previous;
-    if (!previous || previous->format != BATTEN_FORMAT_ARROW || batch >= previous->batch_count) {
-        return false;
-    }
-    bt_ipc_block known = bt_ipc_batch_block((const bt_ipc_reader *)previous, batch);
-    block->hint = known.hint;
-    *rows = bt_reader_batch_rows(previous, batch);
-    return memcmp(block, &known, sizeof known) == 0;
-}
-
 static batten_status add_blocks(opener *open, bt_ipc_kind kind, bt_flat_vector blocks,
                                 batten_error *err) {
+    int64_t first = kind == BT_IPC_RECORD_BATCH ? open->reader->base.batch_count : 0;
     open->kind = kind;
-    open->added = 0;
+    open->added = first;
     for (int64_t i = 0; i < (int64_t)blocks.count; i++) {
         bt_ipc_block block = bt_ipc_block_at(blocks, (size_t)i);
-        BT_TRY(bt_ipc_in_message(check_block(open, block, err), kind, i, block.offset, err));
-        int64_t rows;
-        if (kind == BT_IPC_RECORD_BATCH && knows_rows(open, i, &block, &rows)) {
+        BT_TRY(
+            bt_ipc_in_message(check_block(open, block, err), kind, first + i, block.offset, err));
+        bt_ipc_hint hint;
+        if (kind == BT_IPC_RECORD_BATCH && open->has_hints &&
+            bt_ipc_hint_unpack(block.hint, &hint)) {
             BT_TRY(add_group(open, err));
-            BT_TRY(bt_ipc_add_batch(open->reader, block, rows, err));
+            BT_TRY(bt_ipc_add_batch(open->reader, block, hint.rows, err));
             open->added++;
             continue;
         }
@@ -110,11 +96,28 @@ static batten_status add_blocks(opener *open, bt_ipc_kind kind, bt_flat_vector b
     return add_group(open, err);
 }
 
+/* The blocks of a footer's batches come just after their count. */
+static batten_status add_to_previous(opener *open, batten_error *err) {
+    const bt_ipc_reader *previous = (const bt_ipc_reader *)open->input->previous;
+    batten_bytes added = open->input->added_entries;
+    bt_flat_vector blocks = {.items = added.data, .count = added.size / sizeof(bt_ipc_block)};
+    if (added.data - open->input->footer.data < (ptrdiff_t)sizeof(uint32_t) ||
+        bt_load_u32(added.data - sizeof(uint32_t)) !=
+            (size_t)previous->base.batch_count + blocks.count) {
+        return bt_corrupt(err, "the footer's count of batches is not that of its list");
+    }
+    bt_ipc_inherit_batches(open->reader, previous);
+    open->listed_size += previous->listed_size;
+    return add_blocks(open, BT_IPC_RECORD_BATCH, blocks, err);
+}
+
 static batten_status read_footer(opener *open, batten_error *err) {
     bt_flat flat = {bt_buffer_bytes(&open->input->footer)};
     bt_flat_table root = bt_flat_root(&flat);
     bt_flat_vector dictionaries = bt_flat_items(root, BT_FOOTER_DICTIONARIES, sizeof(bt_ipc_block));
-    bt_flat_vector batches = bt_flat_items(root, BT_FOOTER_BATCHES, sizeof(bt_ipc_block));
+    bt_flat_vector batches = {0};
+    if (!open->input->previous)
+        batches = bt_flat_items(root, BT_FOOTER_BATCHES, sizeof(bt_ipc_block));
     batten_status status =
         bt_ipc_layout_read(bt_flat_child(root, BT_FOOTER_SCHEMA), &open->reader->layout, err);
     if (status != BATTEN_OK) {
@@ -123,7 +126,11 @@ static batten_status read_footer(opener *open, batten_error *err) {
     }
     open->has_hints = bt_flat_has_identifier(flat.bytes, BT_IPC_IDENTIFIER);
     BT_TRY(add_blocks(open, BT_IPC_DICTIONARY_BATCH, dictionaries, err));
-    return add_blocks(open, BT_IPC_RECORD_BATCH, batches, err);
+    uint64_t dictionaries_size = open->listed_size;
+    BT_TRY(open->input->previous ? add_to_previous(open, err)
+                                 : add_blocks(open, BT_IPC_RECORD_BATCH, batches, err));
+    open->reader->listed_size = open->listed_size - dictionaries_size;
+    return BATTEN_OK;
 }
 
 batten_status bt_ipc_open_file(const bt_reader_input *input, bt_reader **out, batten_error *err) {

@@ -52,13 +52,9 @@ static batten_status inherit(bt_ipc_reader *reader, bt_ipc_walker *walker, const
     BT_TRY(still_holds(walker, previous, &holds, err));
     if (!holds || previous->layout->dictionary_count != reader->layout->dictionary_count)
         return BATTEN_OK;
-    bt_vec_append(&reader->blocks, previous->blocks.data, previous->blocks.size);
     bt_vec_append(&reader->updates, previous->updates.data, previous->updates.size);
-    bt_vec_append(&reader->starts, known->row_starts + 1,
-                  (size_t)known->batch_count * sizeof(int64_t));
-    if (reader->blocks.failed || reader->updates.failed || reader->starts.failed)
-        return bt_no_memory(err);
-    reader->base.batch_count = known->batch_count;
+    BT_TRY(bt_vec_check(&reader->updates, err));
+    bt_ipc_inherit_batches(reader, previous);
     reader->last_header = previous->last_header;
     reader->last_header_hash = previous->last_header_hash;
     *end = known->source->size;

@@ -67,13 +67,15 @@ static batten_status decode_batch(reading *read, const batch_read *wanted, decod
     bt_ipc_block block = bt_ipc_batch_block(reader, batch);
     bt_ipc_lookup lookup = {reader, &read->call, batch};
     bt_ipc_message message;
+    bt_ipc_batch_memory *memory = bt_sparse_array_at(&reader->memory->batches, (size_t)batch);
+    if (!memory) return bt_no_memory(err);
     bt_ipc_body body = {
         .call = &read->call,
         .layout = reader->layout,
         .message = &message,
         .source = reader->base.source,
         .offset = (uint64_t)(block.offset + block.header_size),
-        .checked = &reader->memory->checked[batch],
+        .checked = &memory->checked,
         .is_projected = read->request->projection != NULL,
         .is_wholly_read = is_wholly_read(read, wanted),
         .find_dictionary = bt_ipc_find_dictionary,
@@ -106,7 +108,9 @@ static bool will_be_revisited(const reading *read, const batch_read *wanted, int
 static batten_status get_batch(reading *read, const batch_read *wanted, decoded_batch *out,
                                batten_error *err) {
     int64_t batch = wanted->ranges->batch;
-    bt_cache_slot *slot = &read->reader->memory->decoded[batch];
+    bt_ipc_batch_memory *memory = bt_sparse_array_at(&read->reader->memory->batches, (size_t)batch);
+    if (!memory) return bt_no_memory(err);
+    bt_cache_slot *slot = &memory->decoded;
     const bt_projection *projection = read->request->projection;
     bt_span all = {0, bt_reader_batch_rows(&read->reader->base, batch)};
     bool keeps = will_be_revisited(read, wanted, all.count);

@@ -77,24 +77,26 @@ static const bt_reader_ops ops = {
     .describe = bt_ipc_describe,
 };
 
+static void end_batch_memory(void *item) {
+    bt_ipc_batch_memory *batch = item;
+    bt_cache_drop(&batch->decoded);
+    bt_free(batch->checked.buffers);
+}
+
 static void destroy_reader(void *object) {
     bt_ipc_reader *reader = object;
     bt_ipc_memory *memory = reader->memory;
     if (memory) {
-        for (int64_t i = 0; memory->decoded && i < reader->base.batch_count; i++)
-            bt_cache_drop(&memory->decoded[i]);
-        bt_free(memory->decoded);
+        bt_sparse_array_free(&memory->batches, end_batch_memory);
         for (size_t i = 0; memory->generations && i < reader->layout->dictionary_count; i++) {
             batten_array_release(memory->generations[i].values);
         }
         bt_free(memory->generations);
-        for (int64_t i = 0; memory->checked && i < reader->base.batch_count; i++)
-            bt_free(memory->checked[i].buffers);
-        bt_free(memory->checked);
         bt_free(memory);
     }
-    bt_vec_free(&reader->blocks);
-    bt_vec_free(&reader->starts);
+    bt_shared_vec_release(&reader->blocks);
+    bt_vec_free(&reader->added_blocks);
+    bt_vec_free(&reader->added_ends);
     bt_vec_free(&reader->updates);
     bt_release(reader->layout);
     bt_reader_end(&reader->base);
@@ -105,23 +107,32 @@ batten_status bt_ipc_reader_new(batten_format format, const bt_read_options *opt
     bt_ipc_reader *reader = *out = bt_shared_new(sizeof *reader, destroy_reader);
     if (!reader) return bt_no_memory(err);
     reader->base = (bt_reader){.ops = &ops, .format = format, .options = *options};
-    bt_vec_append_zeros(&reader->starts, sizeof(int64_t));
-    if (!reader->starts.failed) return BATTEN_OK;
+    bt_vec_append_zeros(&reader->added_ends, sizeof(int64_t));
+    if (!reader->added_ends.failed) return BATTEN_OK;
     bt_release(reader);
     *out = NULL;
     return bt_no_memory(err);
 }
 
+void bt_ipc_inherit_batches(bt_ipc_reader *reader, const bt_ipc_reader *previous) {
+    BT_ASSERT(reader->base.batch_count == 0);
+    reader->previous = previous;
+    reader->added_ends.size = 0;
+    reader->rows = previous->rows;
+    reader->base.batch_count = previous->base.batch_count;
+}
+
 batten_status bt_ipc_add_batch(bt_ipc_reader *reader, bt_ipc_block block, int64_t rows,
                                batten_error *err) {
     int64_t end;
-    if (!bt_add(BT_VEC_ITEMS(&reader->starts, int64_t)[reader->base.batch_count], rows, &end)) {
+    if (!bt_add(reader->rows, rows, &end)) {
         return bt_corrupt(err, "the batches hold more rows than can be counted");
     }
-    bt_vec_append(&reader->blocks, &block, sizeof block);
-    bt_vec_append(&reader->starts, &end, sizeof end);
-    BT_TRY(bt_vec_check(&reader->blocks, err));
-    BT_TRY(bt_vec_check(&reader->starts, err));
+    bt_vec_append(&reader->added_blocks, &block, sizeof block);
+    bt_vec_append(&reader->added_ends, &end, sizeof end);
+    BT_TRY(bt_vec_check(&reader->added_blocks, err));
+    BT_TRY(bt_vec_check(&reader->added_ends, err));
+    reader->rows = end;
     reader->base.batch_count++;
     return BATTEN_OK;
 }
@@ -147,17 +158,21 @@ batten_status bt_ipc_reader_finish(bt_ipc_reader *reader, const bt_file *file, u
     BT_ASSERT(reader->layout && !reader->memory);
     bt_reader *base = &reader->base;
     base->schema = batten_schema_retain(reader->layout->schema);
-    base->row_starts = BT_VEC_ITEMS(&reader->starts, int64_t);
-    reader->starts = (bt_vec){0};
+    const bt_ipc_reader *previous = reader->previous;
+    reader->previous = NULL;
+    BT_TRY(
+        bt_reader_number_rows(base, previous ? &previous->base : NULL, &reader->added_ends, err));
+    BT_TRY(bt_shared_vec_continue(previous ? &previous->blocks : NULL, &reader->added_blocks,
+                                  &reader->blocks, err));
     BT_TRY(bt_ipc_sort_updates(reader, err));
 
     bt_ipc_memory *memory = reader->memory = bt_alloc_zeroed(1, sizeof *memory);
     if (!memory) return bt_no_memory(err);
     memory->generations =
         bt_alloc_zeroed(reader->layout->dictionary_count, sizeof(bt_ipc_generation));
-    memory->decoded = bt_alloc_zeroed((size_t)base->batch_count, sizeof(bt_cache_slot));
-    memory->checked = bt_alloc_zeroed((size_t)base->batch_count, sizeof(bt_ipc_checked));
-    if (!memory->generations || !memory->decoded || !memory->checked) return bt_no_memory(err);
+    if (!memory->generations) return bt_no_memory(err);
+    BT_TRY(bt_sparse_array_init(&memory->batches, (size_t)base->batch_count,
+                                sizeof(bt_ipc_batch_memory), err));
     BT_TRY(bt_source_new(file, data_end, &base->source, err));
     return bt_deferred_attach(base->source, err);
 }

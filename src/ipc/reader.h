@@ -30,6 +30,8 @@
 /* Building a reader: make it, set `layout`, add the messages, and finish it. */
 batten_status bt_ipc_reader_new(batten_format format, const bt_read_options *options,
                                 bt_ipc_reader **out, batten_error *err);
+/* Starts with the batches of an earlier reader, which must last until this one is finished. */
+void bt_ipc_inherit_batches(bt_ipc_reader *reader, const bt_ipc_reader *previous);
 batten_status bt_ipc_add_batch(bt_ipc_reader *reader, bt_ipc_block block, int64_t rows,
                                batten_error *err);
 /* The update applies to the batches that are added after it. */

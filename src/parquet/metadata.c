@@ -34,16 +34,31 @@ typedef struct parser {
     bool has_row_groups;
     size_t chunks_per_group;
     bt_thrift column_orders;
+    const bt_pq_metadata *earlier; /* NULL unless the footer leaves its row groups out. */
+    batten_bytes added;
 } parser;
+
+static size_t known_row_groups(const parser *state) {
+    return state->earlier ? state->earlier->row_group_count : 0;
+}
+
+/* Where the cursor is within the entries. */
+static uint32_t position_of(const parser *state) {
+    const bt_pq_metadata *earlier = state->earlier;
+    if (!earlier) return (uint32_t)(state->in.next - state->out->footer.data);
+    return (uint32_t)(earlier->first_footer.size + earlier->added_entries.size +
+                      (size_t)(state->in.next - state->added.data));
+}
 
 static batten_status parse_row_group(parser *state, batten_error *err) {
     bt_thrift *in = &state->in;
-    size_t number = BT_VEC_COUNT(&state->row_groups, bt_pq_row_group), chunk_count = 0;
-    bt_pq_row_group group = {.raw.data = in->next, .row_count = -1};
+    size_t number = known_row_groups(state) + BT_VEC_COUNT(&state->row_groups, bt_pq_row_group);
+    size_t chunk_count = 0;
+    bt_pq_row_group group = {.start = position_of(state), .row_count = -1};
     for (bt_thrift_field field = {0}; bt_thrift_next(in, &field);) {
         if (field.id == 1) {
             for (size_t left = bt_thrift_structs(in, field.type); left > 0 && !in->failed; left--) {
-                uint32_t start = (uint32_t)(in->next - state->out->footer.data);
+                uint32_t start = position_of(state);
                 bt_vec_append(&state->chunk_starts, &start, sizeof start);
                 bt_thrift_skip(in, BT_THRIFT_STRUCT);
                 chunk_count++;
@@ -61,9 +76,19 @@ static batten_status parse_row_group(parser *state, batten_error *err) {
                           chunk_count, state->chunks_per_group);
     }
     state->chunks_per_group = chunk_count;
-    group.raw.size = (size_t)(in->next - group.raw.data);
+    group.size = position_of(state) - group.start;
     bt_vec_append(&state->row_groups, &group, sizeof group);
     return bt_vec_check(&state->row_groups, err);
+}
+
+/* The list's count includes the row groups that were left out, so it may exceed the bytes left. */
+static batten_status parse_added_row_groups(parser *state, batten_error *err) {
+    bt_thrift *in = &state->in;
+    uint64_t count = bt_thrift_byte(in) >> 4;
+    if (count == 0x0F) count = bt_thrift_varint(in);
+    if (in->next != state->added.data || count < known_row_groups(state)) return malformed(err);
+    for (count -= known_row_groups(state); count > 0; count--) BT_TRY(parse_row_group(state, err));
+    return in->next == state->added.data + state->added.size ? BATTEN_OK : malformed(err);
 }
 
 static batten_status parse_footer_field(parser *state, bt_thrift_field field, batten_error *err) {
@@ -80,6 +105,7 @@ static batten_status parse_footer_field(parser *state, bt_thrift_field field, ba
     case 4:
         if (state->has_row_groups) return malformed(err);
         state->has_row_groups = true;
+        if (state->earlier) return parse_added_row_groups(state, err);
         for (size_t left = bt_thrift_structs(in, field.type); left > 0; left--) {
             BT_TRY(parse_row_group(state, err));
         }
@@ -126,7 +152,8 @@ static batten_status parse_footer(parser *state, batten_error *err) {
     if (!out->columns || !state->has_row_groups) {
         return bt_corrupt(err, "the footer lacks its schema or its row groups");
     }
-    if (state->row_groups.size > 0 && state->chunks_per_group != out->column_count) {
+    if ((state->row_groups.size > 0 || known_row_groups(state) > 0) &&
+        state->chunks_per_group != out->column_count) {
         return bt_corrupt(err, "the row groups have %zu columns, and the schema has %zu",
                           state->chunks_per_group, out->column_count);
     }
@@ -136,26 +163,72 @@ static batten_status parse_footer(parser *state, batten_error *err) {
     return bt_vec_check(&state->chunk_starts, err);
 }
 
-batten_status bt_pq_metadata_parse(batten_bytes footer, bt_pq_metadata *out, batten_error *err) {
-    *out = (bt_pq_metadata){.footer = footer};
-    if (footer.size > UINT32_MAX) return bt_fail(err, BATTEN_LIMIT, "the footer is over 4 GiB");
-    parser state = {.in = bt_thrift_over(footer), .out = out};
+static batten_status keep_row_groups(parser *state, batten_error *err) {
+    const bt_pq_metadata *earlier = state->earlier;
+    bt_pq_metadata *out = state->out;
+    if (earlier)
+        BT_TRY(
+            bt_shared_vec_extend(&earlier->added_entries, state->added, &out->added_entries, err));
+    BT_TRY(bt_shared_vec_continue(earlier ? &earlier->chunk_starts : NULL, &state->chunk_starts,
+                                  &out->chunk_starts, err));
+    BT_TRY(bt_shared_vec_continue(earlier ? &earlier->row_group_storage : NULL, &state->row_groups,
+                                  &out->row_group_storage, err));
+    out->row_groups = BT_VEC_ITEMS(&out->row_group_storage, bt_pq_row_group);
+    out->row_group_count = BT_VEC_COUNT(&out->row_group_storage, bt_pq_row_group);
+    return BATTEN_OK;
+}
+
+batten_status bt_pq_metadata_continue(const bt_pq_metadata *earlier, batten_bytes footer,
+                                      batten_bytes added, bt_pq_metadata *out, batten_error *err) {
+    *out = (bt_pq_metadata){.footer = footer,
+                            .first_footer = earlier ? earlier->first_footer : footer};
+    size_t size =
+        out->first_footer.size + (earlier ? earlier->added_entries.size + footer.size : 0);
+    if (size > UINT32_MAX) return bt_fail(err, BATTEN_LIMIT, "the footer is over 4 GiB");
+    parser state = {.in = bt_thrift_over(footer), .out = out, .earlier = earlier, .added = added};
+    if (earlier) state.chunks_per_group = earlier->column_count;
     batten_status status = parse_footer(&state, err);
     out->footer_fields = BT_VEC_ITEMS(&state.fields, bt_pq_footer_field);
     out->footer_field_count = BT_VEC_COUNT(&state.fields, bt_pq_footer_field);
     out->pairs = BT_VEC_ITEMS(&state.pairs, batten_key_value);
     out->pair_count = BT_VEC_COUNT(&state.pairs, batten_key_value);
-    out->row_groups = BT_VEC_ITEMS(&state.row_groups, bt_pq_row_group);
-    out->row_group_count = BT_VEC_COUNT(&state.row_groups, bt_pq_row_group);
-    out->chunk_starts = BT_VEC_ITEMS(&state.chunk_starts, uint32_t);
+    if (status == BATTEN_OK) status = keep_row_groups(&state, err);
+    bt_vec_free(&state.row_groups);
+    bt_vec_free(&state.chunk_starts);
     return status;
+}
+
+batten_status bt_pq_metadata_parse(batten_bytes footer, bt_pq_metadata *out, batten_error *err) {
+    return bt_pq_metadata_continue(NULL, footer, (batten_bytes){0}, out, err);
+}
+
+/* The entries from `position` to the end of the bytes that it lies in. */
+static batten_bytes entries_from(const bt_pq_metadata *metadata, size_t position) {
+    batten_bytes bytes = metadata->first_footer;
+    if (position >= bytes.size) {
+        position -= bytes.size;
+        bytes = (batten_bytes){metadata->added_entries.data, metadata->added_entries.size};
+    }
+    BT_ASSERT(position < bytes.size);
+    return (batten_bytes){bytes.data + position, bytes.size - position};
+}
+
+batten_bytes bt_pq_chunk_entry(const bt_pq_metadata *metadata, size_t row_group, size_t column) {
+    const uint32_t *starts = BT_VEC_ITEMS(&metadata->chunk_starts, uint32_t);
+    return entries_from(metadata, starts[row_group * metadata->column_count + column]);
+}
+
+batten_bytes bt_pq_row_group_entry(const bt_pq_metadata *metadata, size_t row_group) {
+    const bt_pq_row_group *group = &metadata->row_groups[row_group];
+    return (batten_bytes){entries_from(metadata, group->start).data, group->size};
 }
 
 void bt_pq_metadata_end(bt_pq_metadata *metadata) {
     bt_free((void *)metadata->footer_fields);
     bt_free((void *)metadata->pairs);
-    bt_free((void *)metadata->row_groups);
-    bt_free((void *)metadata->chunk_starts);
+    bt_shared_vec_release(&metadata->added_entries);
+    bt_shared_vec_release(&metadata->row_group_storage);
+    bt_shared_vec_release(&metadata->chunk_starts);
     bt_release(metadata->schema);
     bt_release(metadata->empty_struct_child);
     bt_arena_free(&metadata->arena);
@@ -268,8 +341,7 @@ static batten_status parse_chunk(bt_thrift *in, bt_pq_chunk *out, batten_error *
 
 batten_status bt_pq_chunk_parse(const bt_pq_metadata *metadata, size_t row_group, size_t column,
                                 bt_pq_chunk *out, batten_error *err) {
-    bt_thrift in = bt_thrift_over(metadata->footer);
-    in.next += metadata->chunk_starts[row_group * metadata->column_count + column];
+    bt_thrift in = bt_thrift_over(bt_pq_chunk_entry(metadata, row_group, column));
     batten_status status = parse_chunk(&in, out, err);
     if (status != BATTEN_OK) bt_error_prefix(err, "row group %zu", row_group);
     return bt_pq_in_column(status, &metadata->columns[column], err);

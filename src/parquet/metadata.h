@@ -34,7 +34,7 @@ typedef struct bt_pq_column {
 } bt_pq_column;
 
 typedef struct bt_pq_row_group {
-    batten_bytes raw; /* The whole RowGroup struct. Each follows the one before. */
+    uint32_t start, size; /* Of the whole RowGroup struct, within the entries. */
     int64_t row_count;
 } bt_pq_row_group;
 
@@ -58,7 +58,12 @@ typedef struct bt_pq_metadata {
     size_t column_count;
     const bt_pq_row_group *row_groups;
     size_t row_group_count;
-    const uint32_t *chunk_starts; /* Within the footer: column_count for each row group. */
+    /* Row groups and chunks are located within the entries: the footer that was parsed first, and
+     * then the row groups that later footers of the same file added. */
+    batten_bytes first_footer;
+    bt_shared_vec added_entries;
+    bt_shared_vec row_group_storage;
+    bt_shared_vec chunk_starts; /* A uint32_t for each column of each row group. */
 
     batten_schema *schema; /* This and `fields` are set by bt_pq_metadata_link(). */
     bt_pq_field fields;
@@ -68,6 +73,14 @@ typedef struct bt_pq_metadata {
 
 /* `out` must stay where it is, and `footer` must outlive it. End it on failure too. */
 batten_status bt_pq_metadata_parse(batten_bytes footer, bt_pq_metadata *out, batten_error *err);
+/* The same for a footer that leaves out the row groups of `earlier`, and has only those in `added`.
+ * The first footer of `earlier` must outlive `out` too. */
+batten_status bt_pq_metadata_continue(const bt_pq_metadata *earlier, batten_bytes footer,
+                                      batten_bytes added, bt_pq_metadata *out, batten_error *err);
+/* Lends bytes that start with a ColumnChunk struct. */
+batten_bytes bt_pq_chunk_entry(const bt_pq_metadata *metadata, size_t row_group, size_t column);
+/* Lends a row group's RowGroup struct. */
+batten_bytes bt_pq_row_group_entry(const bt_pq_metadata *metadata, size_t row_group);
 void bt_pq_metadata_end(bt_pq_metadata *metadata);
 
 /* Lends the metadata of a reader from bt_parquet_open(). Its batches are the row groups. */

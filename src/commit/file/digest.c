@@ -24,13 +24,28 @@ batten_status bt_digest_schema(const batten_schema *schema, uint64_t *out, batte
     return status;
 }
 
+/* A refreshed snapshot has only part of its footer. If the file has changed since, the digest
+ * matches no later state, which is right. */
+static batten_status digest_footer(const bt_snapshot *snapshot, uint64_t *digest,
+                                   batten_error *err) {
+    const bt_reader *reader = snapshot->reader;
+    bt_tail whole = {0};
+    if (snapshot->tail.continues)
+        BT_TRY(bt_tail_read(reader->source->file, reader->options.max_footer_bytes, NULL, &whole,
+                            err));
+    const bt_buffer *footer = snapshot->tail.continues ? &whole.footer : &reader->footer;
+    *digest = bt_hash(footer->data, footer->size, *digest);
+    bt_buffer_release(&whole.footer);
+    return BATTEN_OK;
+}
+
 /* For rows with no checksums. A clock ticks too slowly to tell two quick writes of a small file
  * apart, so its first and last bytes count too; an object store's version number needs no help. */
 static batten_status digest_file_state(const bt_snapshot *snapshot, uint64_t *digest,
                                        batten_error *err) {
     const bt_reader *reader = snapshot->reader;
     *digest = bt_digest_mix(*digest, snapshot->info.size, (uint64_t)snapshot->info.modified_ns);
-    *digest = bt_hash(reader->footer.data, reader->footer.size, *digest);
+    BT_TRY(digest_footer(snapshot, digest, err));
     if (bt_file_is_immutable(reader->source->file)) return BATTEN_OK;
     uint8_t sample[SAMPLE_SIZE];
     uint64_t size = reader->source->size;

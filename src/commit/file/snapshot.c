@@ -41,6 +41,7 @@ static batten_status open_snapshot(const bt_file *file, const bt_read_options *o
     }
     bt_reader_input input = {file, tail->footer, tail->data_end, *options};
     if (previous && continues(tail, previous)) input.previous = previous->reader;
+    input.added_entries = tail->added_entries;
     BT_TRY_OR_DONE(bt_reader_open(tail->format, &input, &snapshot->reader, err));
     snapshot->info = tail->info;
     snapshot->is_live = bt_tail_is_live(tail);

@@ -184,12 +184,17 @@ static batten_status read_trailer(const attempt *state, uint64_t size, bt_descri
     return parse_descriptor(ending, size, descriptor, state->err);
 }
 
-static batten_status new_footer(const attempt *state, uint64_t size, uint8_t **bytes) {
+static batten_status check_footer_size(const attempt *state, uint64_t size) {
     if (size > state->max_footer_bytes) {
         return bt_fail(state->err, BATTEN_LIMIT,
                        "its footer of %" PRIu64 " bytes is over the limit of %" PRIu64, size,
                        state->max_footer_bytes);
     }
+    return BATTEN_OK;
+}
+
+static batten_status new_footer(const attempt *state, uint64_t size, uint8_t **bytes) {
+    BT_TRY(check_footer_size(state, size));
     *bytes = bt_buffer_new(size, &state->tail->footer);
     return *bytes ? BATTEN_OK : bt_no_memory(state->err);
 }
@@ -217,21 +222,59 @@ static batten_status read_closed_footer(const attempt *state, uint64_t start, ui
     return confirm_trailer(state, !bt_tail_is_live(state->tail));
 }
 
-static batten_status read_entries(const attempt *state, uint64_t start, uint8_t *entries) {
-    bt_tail *tail = state->tail;
+/* Makes room for the slot's footer, less the first `omitted` bytes of its entries. */
+static batten_status new_slot_footer(const attempt *state, const bt_stamp *stamp, size_t omitted,
+                                     uint8_t **bytes) {
+    size_t terminator_size = state->framing->terminator_size;
+    size_t size = (size_t)stamp->head_size + stamp->entries_size + stamp->closing_size;
+    BT_TRY(check_footer_size(state, size + terminator_size));
+    BT_TRY(new_footer(state, size - omitted + terminator_size, bytes));
+    memset(*bytes + size - omitted, 0, terminator_size);
+    return BATTEN_OK;
+}
+
+/* Whether the slot's entries may begin with those of the previous tail. */
+static bool may_continue(const attempt *state, const bt_stamp *stamp) {
     const bt_tail *previous = state->previous;
-    size_t size = tail->stamp.entries_size;
-    if (previous && previous->stamp.head_size > 0 && previous->stamp.entries_size <= size &&
-        previous->stamp.schema_crc == tail->stamp.schema_crc) {
-        size_t known = previous->stamp.entries_size;
-        memcpy(entries, previous->footer.data + previous->stamp.head_size, known);
-        BT_TRY(read_at(state, start + known, entries + known, size - known));
-        uint32_t crc = bt_crc32(previous->stamp.entries_crc, entries + known, size - known);
-        tail->continues = crc == tail->stamp.entries_crc;
-        if (tail->continues) return BATTEN_OK;
+    return previous && previous->format == state->tail->format && previous->stamp.head_size > 0 &&
+           previous->stamp.entries_size <= stamp->entries_size &&
+           previous->stamp.schema_crc == stamp->schema_crc;
+}
+
+/* Gives a footer that has left `omitted` bytes of entries out the room for them. */
+static batten_status make_room(const attempt *state, size_t omitted, uint8_t **footer) {
+    bt_tail *tail = state->tail;
+    bt_buffer shorter = tail->footer;
+    size_t closing_at = (size_t)tail->stamp.head_size + tail->stamp.entries_size;
+    tail->footer = (bt_buffer){0};
+    batten_status status = new_slot_footer(state, &tail->stamp, 0, footer);
+    if (status == BATTEN_OK) {
+        bt_copy(*footer, shorter.data, tail->stamp.head_size);
+        bt_copy(*footer + closing_at, shorter.data + closing_at - omitted,
+                tail->stamp.closing_size);
     }
-    BT_TRY(read_at(state, start, entries, size));
-    if (bt_crc32(0, entries, size) == tail->stamp.entries_crc) return BATTEN_OK;
+    bt_buffer_release(&shorter);
+    return status;
+}
+
+/* `footer` has its head and its closing, and room for the entries that the previous tail lacks. */
+static batten_status read_entries(const attempt *state, uint64_t start, uint8_t *footer) {
+    bt_tail *tail = state->tail;
+    size_t size = tail->stamp.entries_size, head_size = tail->stamp.head_size;
+    if (may_continue(state, &tail->stamp)) {
+        const bt_stamp *before = &state->previous->stamp;
+        batten_bytes added = {footer + head_size, size - before->entries_size};
+        BT_TRY(read_at(state, start + before->entries_size, footer + head_size, added.size));
+        tail->continues =
+            bt_crc32(before->entries_crc, added.data, added.size) == tail->stamp.entries_crc;
+        if (tail->continues) {
+            tail->added_entries = added;
+            return BATTEN_OK;
+        }
+        BT_TRY(make_room(state, before->entries_size, &footer));
+    }
+    BT_TRY(read_at(state, start, footer + head_size, size));
+    if (bt_crc32(0, footer + head_size, size) == tail->stamp.entries_crc) return BATTEN_OK;
     return bt_corrupt(state->err,
                       "the footer's list of batches at byte %" PRIu64 " fails its checksum", start);
 }
@@ -252,19 +295,19 @@ static batten_status read_slot(attempt *state, const bt_descriptor *descriptor, 
         !bt_fits(within, size, descriptor->slot_size) || stamp.data_end > slots) {
         return bt_corrupt(state->err, "the footer slot at byte %" PRIu64 " is damaged", start);
     }
-    BT_TRY(new_footer(state, size + state->framing->terminator_size, &footer));
-    memset(footer + size, 0, state->framing->terminator_size);
+    size_t omitted = may_continue(state, &stamp) ? state->previous->stamp.entries_size : 0;
+    BT_TRY(new_slot_footer(state, &stamp, omitted, &footer));
     BT_TRY(read_at(state, start, footer, stamp.head_size));
-    BT_TRY(read_at(state, start + closing_at, footer + closing_at, stamp.closing_size));
+    BT_TRY(read_at(state, start + closing_at, footer + closing_at - omitted, stamp.closing_size));
     BT_TRY(confirm_trailer(state, false));
     batten_bytes head = {footer, stamp.head_size},
-                 closing = {footer + closing_at, stamp.closing_size};
+                 closing = {footer + closing_at - omitted, stamp.closing_size};
     if (stamp_crc(raw, head, closing) != bt_load_u32(raw + STAMP_CRC_AT)) {
         return bt_corrupt(state->err, "the footer at byte %" PRIu64 " fails its checksum", start);
     }
     tail->stamp = stamp;
     tail->data_end = stamp.data_end;
-    return read_entries(state, start + stamp.head_size, footer + stamp.head_size);
+    return read_entries(state, start + stamp.head_size, footer);
 }
 
 static bool reaches_back(const bt_tail *tail) {

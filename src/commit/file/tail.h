@@ -79,7 +79,10 @@ typedef struct bt_tail {
     uint64_t data_end;
     bt_stamp stamp;   /* All zero unless the footer is in a slot. */
     bt_buffer footer; /* Without slack. Empty for a stream. */
-    bool continues;   /* It differs from the previous tail only by further entries. */
+    /* Its schema is that of the previous tail, and its entries begin with that one's. `footer` then
+     * leaves those out, so that a refresh costs only the entries that were added. */
+    bool continues;
+    batten_bytes added_entries;
 } bt_tail;
 
 static inline bool bt_tail_is_live(const bt_tail *tail) {

@@ -52,25 +52,25 @@ batten_status bt_snapshot_of_table(const batten_table *table, bt_snapshot **out,
                                    batten_error *err) {
     static const bt_reader_ops operations = {.read = read_ranges, .estimate_size = estimate_size};
     *out = NULL;
-    size_t count = batten_table_num_chunks(table);
-    table_reader *reader = bt_shared_new(sizeof *reader, end_reader);
     bt_snapshot *snapshot = bt_shared_new(sizeof *snapshot, end_snapshot);
-    int64_t *row_starts = bt_alloc_zeroed(count + 1, sizeof *row_starts);
-    if (!reader || !snapshot || !row_starts) {
-        bt_release(reader);
+    table_reader *reader = snapshot ? bt_shared_new(sizeof *reader, end_reader) : NULL;
+    if (!reader) {
         bt_release(snapshot);
-        bt_free(row_starts);
         return bt_no_memory(err);
     }
-    for (size_t i = 0; i < count; i++) {
-        row_starts[i + 1] = row_starts[i] + batten_table_chunk(table, i)->length;
-    }
-    reader->table = batten_table_retain(table);
-    reader->reader = (bt_reader){.ops = &operations,
-                                 .schema = batten_schema_retain(batten_table_schema(table)),
-                                 .batch_count = (int64_t)count,
-                                 .row_starts = row_starts};
     snapshot->reader = &reader->reader;
-    *out = snapshot;
-    return BATTEN_OK;
+    reader->table = batten_table_retain(table);
+    reader->reader.ops = &operations;
+    reader->reader.schema = batten_schema_retain(batten_table_schema(table));
+    bt_vec ends = {0};
+    int64_t rows = 0;
+    bt_vec_append(&ends, &rows, sizeof rows);
+    for (size_t i = 0; i < batten_table_num_chunks(table); i++) {
+        rows += batten_table_chunk(table, i)->length;
+        bt_vec_append(&ends, &rows, sizeof rows);
+    }
+    batten_status status = bt_reader_number_rows(&reader->reader, NULL, &ends, err);
+    if (status == BATTEN_OK) *out = bt_retain(snapshot);
+    bt_release(snapshot);
+    return status;
 }

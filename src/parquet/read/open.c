@@ -111,34 +111,34 @@ static const bt_reader_ops operations = {
     .describe = bt_pq_describe,
 };
 
-static size_t chunk_count(const bt_pq_metadata *metadata) {
-    return metadata->row_group_count * metadata->column_count;
+static void end_page_index(void *place) {
+    bt_release(*(_Atomic(bt_pq_page_index *) *)place);
 }
 
 static void end_reader(void *object) {
     bt_pq_reader *reader = object;
-    for (size_t i = 0; reader->page_indexes && i < chunk_count(&reader->metadata); i++) {
-        bt_pq_page_index *index = reader->page_indexes[i];
-        if (index) bt_release(index);
-    }
-    bt_free((void *)reader->page_indexes);
+    bt_sparse_array_free(&reader->page_indexes, end_page_index);
+    bt_buffer_release(&reader->first_footer);
     bt_pq_metadata_end(&reader->metadata);
     bt_reader_end(&reader->base);
 }
 
 /* Adds up the row groups. The footer's own total is ignored, since some writers get it wrong. */
-static batten_status number_rows(bt_pq_reader *reader, batten_error *err) {
+static batten_status number_rows(bt_pq_reader *reader, const bt_reader *previous,
+                                 batten_error *err) {
     const bt_pq_metadata *metadata = &reader->metadata;
-    int64_t *starts = bt_alloc_zeroed(metadata->row_group_count + 1, sizeof *starts);
-    if (!starts) return bt_no_memory(err);
-    reader->base.row_starts = starts;
-    reader->base.batch_count = (int64_t)metadata->row_group_count;
-    for (size_t i = 0; i < metadata->row_group_count; i++) {
-        if (!bt_add(starts[i], metadata->row_groups[i].row_count, &starts[i + 1])) {
+    int64_t end = previous ? bt_reader_rows(previous) : 0;
+    bt_vec ends = {0};
+    if (!previous) bt_vec_append(&ends, &end, sizeof end);
+    for (size_t i = previous ? (size_t)previous->batch_count : 0; i < metadata->row_group_count;
+         i++) {
+        if (!bt_add(end, metadata->row_groups[i].row_count, &end)) {
+            bt_vec_free(&ends);
             return bt_corrupt(err, "its row groups claim over 2^63 rows");
         }
+        bt_vec_append(&ends, &end, sizeof end);
     }
-    return BATTEN_OK;
+    return bt_reader_number_rows(&reader->base, previous, &ends, err);
 }
 
 static batten_status start_reader(bt_pq_reader *reader, const bt_reader_input *input,
@@ -148,13 +148,18 @@ static batten_status start_reader(bt_pq_reader *reader, const bt_reader_input *i
                                .format = BATTEN_FORMAT_PARQUET,
                                .options = input->options,
                                .footer = bt_buffer_retain(&input->footer)};
-    BT_TRY(bt_pq_metadata_parse(bt_buffer_bytes(&input->footer), metadata, err));
+    const bt_pq_reader *previous = (const bt_pq_reader *)input->previous;
+    reader->first_footer = bt_buffer_retain(previous ? &previous->first_footer : &input->footer);
+    BT_TRY(bt_pq_metadata_continue(previous ? &previous->metadata : NULL,
+                                   bt_buffer_bytes(&input->footer), input->added_entries, metadata,
+                                   err));
     BT_TRY(bt_pq_metadata_link(metadata, codec, input->options.int96_unit, err));
     reader->base.schema = bt_retain(metadata->schema);
     reader->quirks = bt_pq_quirks_of(metadata->created_by);
-    BT_TRY(number_rows(reader, err));
-    reader->page_indexes = bt_alloc_zeroed(chunk_count(metadata), sizeof *reader->page_indexes);
-    if (!reader->page_indexes) return bt_no_memory(err);
+    BT_TRY(number_rows(reader, input->previous, err));
+    BT_TRY(bt_sparse_array_init(&reader->page_indexes,
+                                metadata->row_group_count * metadata->column_count,
+                                sizeof(_Atomic(bt_pq_page_index *)), err));
     BT_TRY(bt_source_new(input->file, input->data_end, &reader->base.source, err));
     return bt_deferred_attach(reader->base.source, err);
 }

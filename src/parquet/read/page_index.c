@@ -167,14 +167,15 @@ done:
     return status;
 }
 
-static _Atomic(bt_pq_page_index *) *place_of(const bt_pq_chunk_source *chunk) {
-    size_t column_count = chunk->reader->metadata.column_count;
-    size_t column = chunk->column->node->first_column;
-    return &chunk->reader->page_indexes[chunk->row_group * column_count + column];
+static size_t number_of(const bt_pq_chunk_source *chunk) {
+    return chunk->row_group * chunk->reader->metadata.column_count +
+           chunk->column->node->first_column;
 }
 
 bt_pq_page_index *bt_pq_page_index_kept(const bt_pq_chunk_source *chunk) {
-    return *place_of(chunk);
+    _Atomic(bt_pq_page_index *) *place =
+        bt_sparse_array_find(&chunk->reader->page_indexes, number_of(chunk));
+    return place ? *place : NULL;
 }
 
 /* Counts the rows of further pages, until `row` is known to start in one of them. */
@@ -215,10 +216,13 @@ static batten_status build(const bt_pq_chunk_source *chunk, bt_pq_page_index **o
 batten_status bt_pq_page_index_get(const bt_pq_chunk_source *chunk, bt_pq_page_index **out,
                                    batten_error *err) {
     *out = NULL;
-    bt_pq_page_index *kept = *place_of(chunk), *built = NULL;
+    _Atomic(bt_pq_page_index *) *place =
+        bt_sparse_array_at(&chunk->reader->page_indexes, number_of(chunk));
+    if (!place) return bt_no_memory(err);
+    bt_pq_page_index *kept = *place, *built = NULL;
     if (!kept) {
         batten_status status = build(chunk, &built, err);
-        if (status == BATTEN_OK && atomic_compare_exchange_strong(place_of(chunk), &kept, built)) {
+        if (status == BATTEN_OK && atomic_compare_exchange_strong(place, &kept, built)) {
             kept = built;
         } else {
             bt_release(built);

@@ -45,8 +45,7 @@
 #ifndef BT_PARQUET_READ_READER_H
 #define BT_PARQUET_READ_READER_H
 
-#include <stdatomic.h>
-
+#include "base/sparse_array.h"
 #include "parquet/metadata.h"
 #include "parquet/read/quirks.h"
 
@@ -54,8 +53,9 @@ typedef struct bt_pq_reader {
     bt_reader base;
     bt_pq_metadata metadata;
     bt_pq_quirks quirks;
-    /* One for each column chunk, built when part of that chunk is first read. */
-    _Atomic(struct bt_pq_page_index *) *page_indexes;
+    bt_buffer first_footer; /* Keeps that of the metadata alive. */
+    /* An atomic pointer for each column chunk, set when part of that chunk is first read. */
+    bt_sparse_array page_indexes;
 } bt_pq_reader;
 
 /* The field that `path` leads to through structs, or NULL. */

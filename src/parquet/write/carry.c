@@ -97,8 +97,7 @@ static batten_status put_old_chunk(const carrying *state, size_t column, bt_pqw_
             &file->columns[column], err));
         changes.move = &move;
     }
-    bt_thrift in = bt_thrift_over(file->footer);
-    in.next += file->chunk_starts[state->batch * file->column_count + column];
+    bt_thrift in = bt_thrift_over(bt_pq_chunk_entry(file, state->batch, column));
     *size = bt_pqw_restate_chunk(&in, &changes, &state->encoder->base.entries);
     return in.failed ? bt_corrupt(err, "the entry of row group %zu is malformed", state->batch)
                      : BATTEN_OK;
@@ -110,7 +109,7 @@ static void put_sorting(const carrying *state, bt_thrift_writer *entry) {
     for (size_t i = 0; i < state->file->column_count; i++) {
         if (i >= encoder->column_count || encoder->edit.sources[i] != i) return;
     }
-    bt_thrift in = bt_thrift_over(state->file->row_groups[state->batch].raw);
+    bt_thrift in = bt_thrift_over(bt_pq_row_group_entry(state->file, state->batch));
     for (bt_thrift_field field = {0}; bt_thrift_next(&in, &field);) {
         batten_bytes value = bt_thrift_raw(&in, field.type);
         if (field.id != SORTING_FIELD) continue;
@@ -183,7 +182,8 @@ static batten_status carry(carrying *state, bt_pqw_rows rows, bool *is_carried, 
                        state->batch);
     }
     if (is_unchanged) {
-        bt_vec_append(&base->entries, group->raw.data, group->raw.size);
+        batten_bytes entry = bt_pq_row_group_entry(state->file, state->batch);
+        bt_vec_append(&base->entries, entry.data, entry.size);
     } else {
         BT_TRY(put_entry(state, err));
     }

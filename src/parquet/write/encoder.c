@@ -51,7 +51,7 @@ static void destroy(void *object) {
  * refuses a file in which just some row groups have one. */
 static bool has_ordinals(const bt_pq_metadata *file) {
     if (file->row_group_count == 0) return false;
-    bt_thrift in = bt_thrift_over(file->row_groups[0].raw);
+    bt_thrift in = bt_thrift_over(bt_pq_row_group_entry(file, 0));
     for (bt_thrift_field field = {0}; bt_thrift_next(&in, &field);) {
         if (field.id == 7) return true;
         bt_thrift_skip(&in, field.type);
@@ -63,7 +63,8 @@ static batten_status keep_row_groups(bt_pqw_encoder *encoder, const bt_pq_metada
                                      batten_error *err) {
     for (size_t i = 0; i < file->row_group_count; i++) {
         const bt_pq_row_group *group = &file->row_groups[i];
-        bt_vec_append(&encoder->base.entries, group->raw.data, group->raw.size);
+        batten_bytes entry = bt_pq_row_group_entry(file, i);
+        bt_vec_append(&encoder->base.entries, entry.data, entry.size);
         encoder->base.row_count += group->row_count;
     }
     encoder->base.batch_count = (int64_t)file->row_group_count;

@@ -1,6 +1,7 @@
 """refresh() and follow(), in every layout."""
 
 import os
+import pickle
 import shutil
 import signal
 import subprocess
@@ -49,6 +50,33 @@ def test_a_refresh_is_a_new_snapshot(path):
     assert not snapshots[-1].is_live
     for count, snapshot in zip([*range(1, 41), 40], snapshots, strict=True):
         assert list(snapshot["n"]) == list(range(count))
+
+
+def test_refreshes_of_one_snapshot_share_what_they_add(path):
+    with batten.writer(path, sync=False) as writer:
+        snapshots, count = [], 0
+        for step in range(40):
+            for _ in range(step % 4 + 1):
+                writer.append({"n": count, "kind": "x" * count})
+                count += 1
+            snapshots.append(
+                snapshots[step * 7 % 11 % step].refresh() if step else batten.open(path)
+            )
+            assert len(snapshots[-1]) == count
+        for snapshot in snapshots:
+            for copy in (snapshot, pickle.loads(pickle.dumps(snapshot))):
+                assert list(copy) == [{"n": n, "kind": "x" * n} for n in range(len(snapshot))]
+
+
+@pytest.mark.parametrize("ending", ["parquet", "arrow", "arrows"])
+def test_a_refreshed_handle_of_another_librarys_rows_is_not_stale(tmp_path, ending):
+    path = write_with_pyarrow(tmp_path / f"f.{ending}", pa.table({"n": [0]}))
+    with batten.writer(path, sync=False) as writer:
+        writer.append({"n": 1})
+        dataset = batten.open(path)
+        writer.append({"n": 2})
+        pieces = pickle.loads(pickle.dumps(dataset.refresh().pieces(target_bytes=1)))
+        assert [n for piece in pieces for n in piece.read()["n"]] == [0, 1, 2]
 
 
 def test_rows_come_once_each_as_another_thread_commits_them(path):
