@@ -4,6 +4,7 @@
 #include <sys/mman.h>
 
 #include "base/bytes.h"
+#include "base/error.h"
 #include "base/lock.h"
 #include "base/memory.h"
 #include "batten/config.h"
@@ -31,6 +32,7 @@ static size_t room(void) {
 }
 
 static bt_block take_kept(size_t index) {
+    BT_ASSERT(index < kept_count);
     bt_block block = kept[index];
     memmove(&kept[index], &kept[index + 1], (--kept_count - index) * sizeof *kept);
     kept_bytes -= block.capacity;
@@ -54,7 +56,7 @@ static bool reuse(size_t size, bt_block *out) {
 }
 
 /* Frees the smallest kept block that covers `size`, or else as many as add up to it. */
-static void make_way(size_t size) {
+static void free_kept(size_t size) {
     for (size_t freed = 0; freed < size;) {
         bt_lock(kept);
         size_t best = 0;
@@ -80,7 +82,7 @@ static bool is_huge(size_t size) {
 bool bt_block_new(size_t size, bt_block *out) {
     if (size >= SMALLEST_KEPT) {
         if (reuse(size, out)) return true;
-        make_way(size);
+        free_kept(size);
     }
     size_t alignment = is_huge(size) ? HUGE_PAGE : ALIGNMENT;
     uint8_t *memory = bt_alloc(size + alignment);

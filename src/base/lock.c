@@ -50,7 +50,7 @@ void bt_unlock(const void *object) {
     pthread_mutex_unlock(mutex_of(object));
 }
 
-void bt_block_forks(void) {
+void bt_defer_forks(void) {
     pthread_rwlock_rdlock(&fork_gate);
 }
 

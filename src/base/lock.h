@@ -14,7 +14,7 @@ void bt_unlock(const void *object);
 /* Makes fork() wait, around a call into a library that takes a process-wide lock of its own (the
  * time zone's, the locale's, iconv's). Any number of threads may do so at once. In between, never
  * call a caller's callback: it may wait for the thread that is forking. */
-void bt_block_forks(void);
+void bt_defer_forks(void);
 void bt_allow_forks(void);
 
 #endif

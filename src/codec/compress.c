@@ -57,8 +57,7 @@ static bool compress_with_context(bt_codec codec, int level, batten_bytes plain,
     bool ok = codec == BT_CODEC_GZIP
                   ? compress_gzip(contexts, level ? level : FAST_GZIP, plain, out, size)
                   : compress_zstd(contexts, level ? level : FAST_ZSTD, plain, out, size);
-    bt_contexts_return(contexts);
-    return ok;
+    return bt_contexts_return(contexts) && ok;
 }
 
 static bool compress(bt_codec codec, int level, batten_bytes plain, uint8_t *out, size_t *size) {

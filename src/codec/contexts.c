@@ -25,12 +25,13 @@ bt_codec_contexts *bt_contexts_borrow(void) {
     return contexts ? contexts : bt_shared_new(sizeof *contexts, end_contexts);
 }
 
-void bt_contexts_return(bt_codec_contexts *contexts) {
-    if (!contexts) return;
+bool bt_contexts_return(bt_codec_contexts *contexts) {
+    if (!contexts) return true;
     size_t size =
         ZSTD_sizeof_CCtx(contexts->zstd_compressor) + ZSTD_sizeof_DCtx(contexts->zstd_decompressor);
     if (contexts->gzip_compressor) size += OTHER_CONTEXT_SIZE;
     if (contexts->lz4_decompressor) size += OTHER_CONTEXT_SIZE;
-    bt_cache_add(&idle_contexts, contexts, size, MAX_IDLE);
+    bool is_kept = bt_cache_add(&idle_contexts, contexts, size, MAX_IDLE);
     bt_release(contexts);
+    return is_kept;
 }

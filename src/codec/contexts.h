@@ -5,6 +5,7 @@
 
 #include <libdeflate.h>
 #include <lz4frame.h>
+#include <stdbool.h>
 #include <zstd.h>
 
 /* A member is NULL until its first user makes it. */
@@ -19,7 +20,7 @@ typedef struct bt_codec_contexts {
 
 /* For this thread alone, until it returns them. NULL without memory. */
 bt_codec_contexts *bt_contexts_borrow(void);
-/* Accepts NULL. */
-void bt_contexts_return(bt_codec_contexts *contexts);
+/* Accepts NULL. False without the memory to keep them, and they are then freed. */
+bool bt_contexts_return(bt_codec_contexts *contexts);
 
 #endif

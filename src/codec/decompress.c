@@ -143,9 +143,8 @@ batten_status bt_decompress(bt_codec codec, batten_bytes packed, uint8_t *out, s
     bool is_prepared = prepare(codec, &contexts);
     bool is_whole = is_prepared && packed.size > 0 &&
                     inflate(contexts, codec, packed, size > 0 ? out : &nowhere, size);
-    bt_contexts_return(contexts);
+    if (!bt_contexts_return(contexts) || !is_prepared) return bt_no_memory(err);
     if (is_whole) return BATTEN_OK;
-    if (!is_prepared) return bt_no_memory(err);
     return bt_corrupt(err, "%zu bytes of %s data do not decompress to the stated %zu", packed.size,
                       bt_codec_name(codec), size);
 }
@@ -159,8 +158,7 @@ static bool start_zstd(batten_bytes packed, uint8_t *out, size_t size) {
         ZSTD_DCtx_reset(contexts->zstd_decompressor, ZSTD_reset_session_only);
         ok = !ZSTD_isError(ZSTD_decompressStream(contexts->zstd_decompressor, &to, &from));
     }
-    bt_contexts_return(contexts);
-    return ok && to.pos == size;
+    return bt_contexts_return(contexts) && ok && to.pos == size;
 }
 
 bool bt_decompress_start(bt_codec codec, batten_bytes packed, uint8_t *out, size_t size) {

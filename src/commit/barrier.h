@@ -1,4 +1,6 @@
-/* Barriers and switches: the two steps that all commit protocols here are made of. */
+/* The two steps that every commit protocol here is made of. A barrier is a sync: what was written
+ * before it reaches the disk before anything that is written after it. A switch is one small write
+ * that publishes what the last barrier made durable, and that a reader sees whole or not at all. */
 #ifndef BT_COMMIT_BARRIER_H
 #define BT_COMMIT_BARRIER_H
 

@@ -55,7 +55,7 @@ static batten_status instant_to_text(int64_t ticks, const batten_schema *type, b
     if (fraction < 0) fraction += in_second;
     bool is_date = type->type != BATTEN_TYPE_TIMESTAMP;
     struct tm when;
-    bt_block_forks();
+    bt_defer_forks();
     bool is_known = gmtime_r(&seconds, &when) != NULL;
     bt_allow_forks();
     if (!is_known || when.tm_year < -FIRST_YEAR || when.tm_year > MAX_YEAR - FIRST_YEAR) {

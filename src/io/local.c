@@ -90,7 +90,7 @@ static int open_at_once(local_file *file, const char *path, batten_open_mode mod
 
 static int open_and_list(local_file *file, const char *path, batten_open_mode mode) {
     if (!file->is_writable) return open_at_once(file, path, mode);
-    bt_block_forks(); /* A child must not get a descriptor that is not listed yet. */
+    bt_defer_forks(); /* A child must not get a descriptor that is not listed yet. */
     int failure = open_at_once(file, path, mode);
     if (!failure) list_writable(file);
     bt_allow_forks();

@@ -24,7 +24,7 @@ batten_status bt_operation_status(const batten_filesystem *filesystem, int code,
     batten_status status = status_of(code);
     const char *cause =
         filesystem->last_message ? filesystem->last_message(filesystem->context) : NULL;
-    bt_block_forks(); /* strerror() locks the locale. */
+    bt_defer_forks(); /* strerror() locks the locale. */
     bt_error_set(err, status, "cannot %s: %s", action, cause ? cause : strerror(code));
     bt_allow_forks();
     bt_error_prefix(err, "%s", path);

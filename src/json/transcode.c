@@ -19,7 +19,7 @@ static batten_status detect(bt_transcoder *transcoder, bool is_last, batten_erro
     const char *name = is_32    ? (is_big ? "UTF-32BE" : "UTF-32LE")
                        : is_big ? "UTF-16BE"
                                 : "UTF-16LE";
-    bt_block_forks();
+    bt_defer_forks();
     transcoder->converter = iconv_open("UTF-8", name);
     bt_allow_forks();
     if ((intptr_t)transcoder->converter == -1) {
@@ -58,7 +58,7 @@ batten_status bt_transcode(bt_transcoder *transcoder, batten_bytes *text, bool i
 
 void bt_transcoder_free(bt_transcoder *transcoder) {
     if (transcoder->encoding == BT_ENCODING_WIDE) {
-        bt_block_forks();
+        bt_defer_forks();
         (void)iconv_close(transcoder->converter);
         bt_allow_forks();
     }

@@ -3,16 +3,16 @@
 #include "base/lock.h"
 
 void bt_zip_leave(const bt_zip *zip) {
-    if (zip->blocks_forks) bt_allow_forks();
+    if (zip->defers_forks) bt_allow_forks();
 }
 
 void bt_zip_enter(const bt_zip *zip) {
-    if (zip->blocks_forks) bt_block_forks();
+    if (zip->defers_forks) bt_defer_forks();
 }
 
-static void set_blocking(bt_zip *zip, bool blocks_forks) {
+static void set_deferring(bt_zip *zip, bool defers_forks) {
     bt_zip_leave(zip);
-    zip->blocks_forks = blocks_forks;
+    zip->defers_forks = defers_forks;
     bt_zip_enter(zip);
 }
 
@@ -90,10 +90,10 @@ batten_status bt_zip_open(bt_zip *zip, bt_file *file, bool for_writing, batten_e
     zip_error_t code;
     zip_error_init(&code);
     zip_source_t *source = zip_source_function_create(serve_file, zip, &code);
-    set_blocking(zip, true);
+    set_deferring(zip, true);
     if (source)
         zip->archive = zip_open_from_source(source, for_writing ? ZIP_TRUNCATE : ZIP_RDONLY, &code);
-    set_blocking(zip, false);
+    set_deferring(zip, false);
     batten_status status = zip->archive ? BATTEN_OK : bt_zip_failure(zip, &code, err);
     if (!zip->archive) zip_source_free(source);
     zip_error_fini(&code);
@@ -101,9 +101,9 @@ batten_status bt_zip_open(bt_zip *zip, bt_file *file, bool for_writing, batten_e
 }
 
 batten_status bt_zip_finish(bt_zip *zip, batten_error *err) {
-    set_blocking(zip, true);
+    set_deferring(zip, true);
     int result = zip_close(zip->archive);
-    set_blocking(zip, false);
+    set_deferring(zip, false);
     if (result != 0) return bt_zip_failure(zip, zip_get_error(zip->archive), err);
     zip->archive = NULL;
     return BATTEN_OK;

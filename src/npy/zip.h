@@ -11,7 +11,7 @@ typedef struct bt_zip {
     zip_t *archive;
     bt_file *file;
     uint64_t size, read_at, write_at;
-    bool blocks_forks; /* During the calls in which libzip converts times. */
+    bool defers_forks; /* During the calls in which libzip converts times. */
     zip_error_t code;
     batten_error failure; /* What a callback ran into, which says more than libzip's code. */
 } bt_zip;

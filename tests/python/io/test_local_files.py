@@ -10,7 +10,7 @@ import textwrap
 
 import batten
 import pytest
-from support.layouts import FILES, place
+from support.layouts import FILES, part_files, place
 
 ACL, DEFAULT_ACL = "system.posix_acl_access", "system.posix_acl_default"
 NOBODY = 0xFFFFFFFF
@@ -173,16 +173,16 @@ def without_locks(tmp_path_factory):
 def test_whole_files_need_no_locks(tmp_path, without_locks):
     (tmp_path / "_run.parquet.batten.tmp").write_text("perhaps another writer's")
     code = f"""
-        for name in {FILES}:
+        for name in {[*FILES, "run/"]}:
             batten.write(name, {{"n": [1]}})
             batten.write(name, {{"n": [2, 3]}})
         batten.convert("run.arrow", "run.parquet", overwrite=True)
         batten.write("tree", {{"n": [2, 3], "k": ["a", "b"]}}, partition_by="k")
     """
     without_locks(tmp_path, code)
-    for name in [*FILES, "tree"]:
+    for name in [*FILES, "run", "tree"]:
         assert list(batten.open(tmp_path / name)["n"]) == [2, 3]
-    assert set(os.listdir(tmp_path)) == {*FILES, "tree", "_run.parquet.batten.tmp"}
+    assert set(os.listdir(tmp_path)) == {*FILES, "run", "tree", "_run.parquet.batten.tmp"}
 
 
 def test_appending_without_locks_is_refused_with_the_cause(tmp_path, without_locks):
@@ -198,3 +198,14 @@ def test_appending_without_locks_is_refused_with_the_cause(tmp_path, without_loc
     """
     refusals = without_locks(tmp_path, code)
     assert ["without locks" in refusal for refusal in refusals] == [True] * 8
+
+
+def test_the_parts_that_replace_others_keep_their_acl(tmp_path):
+    path = place(tmp_path, "run/")
+    for n in range(3):
+        append(path, {"n": n})
+    for part in part_files(path):
+        set_attribute(part, ACL, ONE_GUEST)
+    before = access_to(part)
+    batten.compact(path)
+    assert [access_to(part) for part in part_files(path)] == [before]
