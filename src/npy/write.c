@@ -9,7 +9,7 @@
 #include "npy/pack.h"
 #include "npy/zip.h"
 
-enum { PIECE_SIZE = 1 << 20 };
+enum { BLOCK_SIZE = 1 << 20 };
 
 typedef struct npy_writer {
     batten_npy_options options;
@@ -25,7 +25,7 @@ typedef struct npy_writer {
     bt_zip zip;
 } npy_writer;
 
-/* One array. libzip pulls its bytes, so it makes them a piece at a time. */
+/* One array. libzip pulls its bytes, so it makes them a block at a time. */
 typedef struct output {
     npy_writer *writer;
     bt_npy_packer *packer;
@@ -34,14 +34,14 @@ typedef struct output {
     batten_scanner *scanner;
     batten_table *rows;
     int64_t next_row;
-    bt_vec piece;
-    size_t piece_taken;
+    bt_vec block;
+    size_t block_taken;
 } output;
 
 static void end_scan(output *array) {
     batten_table_release(array->rows);
     batten_scanner_close(array->scanner);
-    bt_vec_free(&array->piece);
+    bt_vec_free(&array->block);
     array->rows = NULL;
     array->scanner = NULL;
 }
@@ -122,7 +122,7 @@ static batten_status measure(npy_writer *writer, batten_error *err) {
 
 /* Packing. */
 
-/* Makes the header the first piece, and works out the array's whole size. */
+/* Makes the header the first block, and works out the array's whole size. */
 static batten_status start_array(output *array, batten_error *err) {
     bt_npy_field whole = array->packer->field;
     if (array->writer->has_row_axis) {
@@ -131,9 +131,9 @@ static batten_status start_array(output *array, batten_error *err) {
     }
     if (!bt_npy_field_size(&whole, &array->size))
         return bt_fail(err, BATTEN_LIMIT, "the array is too large for NumPy");
-    bt_npy_write_header(&whole, &array->piece);
-    array->size += array->piece.size;
-    return bt_vec_check(&array->piece, err);
+    bt_npy_write_header(&whole, &array->block);
+    array->size += array->block.size;
+    return bt_vec_check(&array->block, err);
 }
 
 /* Scans only what was selected of the array's own column. */
@@ -156,13 +156,13 @@ static batten_status start_scan(output *array, batten_error *err) {
     return batten_dataset_scan(writer->dataset, &selection, &array->scanner, err);
 }
 
-/* Leaves the piece empty only at the array's end. */
-static batten_status next_piece(output *array, batten_error *err) {
-    array->piece.size = array->piece_taken = 0;
+/* Leaves the block empty only at the array's end. */
+static batten_status next_block(output *array, batten_error *err) {
+    array->block.size = array->block_taken = 0;
     BT_TRY(bt_check_interrupt(err));
     if (!array->scanner) BT_TRY(start_scan(array, err));
     size_t count = 0;
-    for (; array->piece.size < PIECE_SIZE; count++) {
+    for (; array->block.size < BLOCK_SIZE; count++) {
         if (!array->rows || array->next_row == batten_table_num_rows(array->rows)) {
             batten_table_release(array->rows);
             array->next_row = 0;
@@ -170,7 +170,7 @@ static batten_status next_piece(output *array, batten_error *err) {
             if (!array->rows) break;
         }
         batten_value value = value_of(array, 0, array->rows, array->next_row++);
-        BT_TRY(bt_npy_pack(array->packer, value, &array->piece, err));
+        BT_TRY(bt_npy_pack(array->packer, value, &array->block, err));
     }
     count_values(array->writer, count);
     return BATTEN_OK;
@@ -178,10 +178,10 @@ static batten_status next_piece(output *array, batten_error *err) {
 
 static batten_status write_plain(output *array, bt_file *file, batten_error *err) {
     BT_TRY(start_array(array, err));
-    for (uint64_t at = 0; array->piece.size > 0;) {
-        BT_TRY(bt_file_write(file, at, array->piece.data, array->piece.size, err));
-        at += array->piece.size;
-        BT_TRY(next_piece(array, err));
+    for (uint64_t at = 0; array->block.size > 0;) {
+        BT_TRY(bt_file_write(file, at, array->block.data, array->block.size, err));
+        at += array->block.size;
+        BT_TRY(next_block(array, err));
     }
     return BATTEN_OK;
 }
@@ -198,15 +198,15 @@ static zip_int64_t serve_array(void *context, void *data, zip_uint64_t length,
         ((zip_stat_t *)data)->valid |= ZIP_STAT_SIZE;
         return sizeof(zip_stat_t);
     case ZIP_SOURCE_READ:
-        if (array->piece_taken == array->piece.size) {
+        if (array->block_taken == array->block.size) {
             bt_zip_leave(zip);
-            batten_status status = next_piece(array, &zip->failure);
+            batten_status status = next_block(array, &zip->failure);
             bt_zip_enter(zip);
             if (bt_zip_result(zip, status, 0) < 0) return -1;
         }
-        length = BT_MIN(length, array->piece.size - array->piece_taken);
-        bt_copy(data, array->piece.data + array->piece_taken, length);
-        array->piece_taken += length;
+        length = BT_MIN(length, array->block.size - array->block_taken);
+        bt_copy(data, array->block.data + array->block_taken, length);
+        array->block_taken += length;
         return (zip_int64_t)length;
     case ZIP_SOURCE_CLOSE:
         bt_zip_leave(zip);
