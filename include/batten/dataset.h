@@ -32,6 +32,9 @@ typedef struct batten_dataset_options {
      * views do not count. */
     uint64_t max_footer_bytes;
     uint64_t max_decoded_bytes;
+    /* Reads files into memory of the library's own, so that no result is a view of one. */
+    bool no_mmap;
+    bool reserved[7];
 } batten_dataset_options;
 
 /* Opens a file, a folder, or a glob (`*`, `?`, `[a-z]`, and `**` for any depth). A path that exists

@@ -37,4 +37,17 @@ BATTEN_API const batten_array *batten_table_locate(const batten_table *table, in
 BATTEN_API batten_status batten_table_combine(const batten_table *table, batten_array **out,
                                               batten_error *err);
 
+/* The same rows, with a copy of whatever is a view of a file or of a caller's memory. They then
+ * survive another library's writing over that file. BATTEN_LIMIT if that would copy more than
+ * `max_bytes`, for which 0 stands for a quarter of batten_memory_limit(). */
+BATTEN_API batten_status batten_table_detach(const batten_table *table, uint64_t max_bytes,
+                                             batten_table **out, batten_error *err);
+
+/* The same rows, ready for pandas or polars, which trust their own metadata over the values. That
+ * metadata is corrected, and a column whose categories have a noted order becomes an ordered
+ * dictionary of all of them. `*warning` is NULL, or says what could not be kept; end it with
+ * batten_free(). */
+BATTEN_API batten_status batten_table_repair_metadata(const batten_table *table, batten_table **out,
+                                                      char **warning, batten_error *err);
+
 #endif

@@ -4,6 +4,7 @@ from __future__ import annotations
 
 import functools
 import sys
+from collections.abc import Callable
 from typing import Any, NamedTuple, TypeAlias
 
 import numpy as np
@@ -188,10 +189,14 @@ def describe_numbers(value: Any, role: str) -> Description:
     return description
 
 
-def as_requested(array: Array, dtype: Any, copy: bool | None) -> Array:
+def as_requested(to_numpy: Callable[[], Array], dtype: Any, copy: bool | None) -> Array:
     """What `__array__` returns. NumPy would drop a mask there, and show what lies beneath it."""
+    array = to_numpy()
     if type(array) is not np.ndarray:
         raise ValueError("some values are null: use to_numpy() for a mask, or to_numpy(fill=...)")
     if copy is False and dtype is not None and np.dtype(dtype) != array.dtype:
         raise ValueError(f"{array.dtype} cannot become {np.dtype(dtype)} without a copy")
+    # A view is the same memory each time, and whatever had to be decoded or joined is not.
+    if copy is False and array.size > 0 and not np.may_share_memory(array, to_numpy()):
+        raise ValueError("these values are not stored as one array, so they need a copy")
     return array.astype(array.dtype if dtype is None else dtype, copy=bool(copy))

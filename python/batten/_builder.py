@@ -7,13 +7,14 @@ import sys
 from collections.abc import Iterable, Mapping, Sequence
 from datetime import UTC, date, datetime, time, timedelta
 from decimal import Decimal
+from numbers import Real
 from typing import Any
 from uuid import UUID
 
 import numpy as np
 
 from . import _arrays, _core, _temporal
-from ._arrow import arrow_source, copy_of, import_table
+from ._arrow import arrow_source, copy_of, import_table, shaped_form
 from ._errors import SchemaError, Unstorable
 from ._libraries import library_of
 
@@ -53,15 +54,19 @@ class Builder(_core.Builder):
 
     def _foreign(self, value: Any) -> bool:
         """Adds another library's array, if `value` is one."""
+        if isinstance(value, type):  # Such as np.float32, which has its instances' protocols.
+            return False
         library = library_of(value)
         if library == "pyarrow" and hasattr(value, "as_py"):
             self.value(value.as_py())
         elif library == "awkward" and hasattr(value, "to_list") and not hasattr(value, "ndim"):
             self.value(value.to_list())  # One record.
         elif library == "pandas" and isinstance(getattr(value, "dtype", None), np.dtype):
-            self._array(np.asarray(value))
+            self._array(_without_nan_for_null(np.asarray(value)))
         elif library == "pandas" and not hasattr(value, "iloc") and hasattr(value, "dtype"):
             return self._foreign(sys.modules["pandas"].Series(value))  # An index, or a bare array.
+        elif (shaped := shaped_form(value)) is not None:
+            self._array(shaped)
         elif (source := arrow_source(value)) is not None:
             self._items(source)
         elif (array := _arrays.from_library(value)) is not None:
@@ -115,6 +120,13 @@ class Builder(_core.Builder):
             if not isinstance(values, Iterable):
                 raise _not_a_column(values)
             self.value([_detached(value) for value in values])
+
+
+def _without_nan_for_null(cells: _arrays.Array) -> _arrays.Array:
+    """Among objects that are not numbers, such as text, pandas writes a missing one as NaN."""
+    if cells.dtype != object or all(cell is None or isinstance(cell, Real) for cell in cells.flat):
+        return cells
+    return np.where(sys.modules["pandas"].isna(cells), np.array(None), cells)
 
 
 def _not_a_column(values: object) -> Unstorable:

@@ -10,6 +10,7 @@ import numpy as np
 
 from . import _arrays, _core, _display
 from ._arrays import Array
+from ._arrow import check_request, detached
 from ._builder import fill_of
 from ._enums import Kind
 from ._errors import Error, name_file, naming
@@ -114,7 +115,7 @@ class Column:
             return _objects_of(_core.table_values(table, 0, sys.maxsize, False), fill)
 
     def __array__(self, dtype: Any = None, copy: bool | None = None) -> Array:
-        return _arrays.as_requested(self.to_numpy(), dtype, copy)
+        return _arrays.as_requested(self.to_numpy, dtype, copy)
 
     def to_ragged(self) -> Ragged:
         """A column of lists of numbers, or of tensors of one rank."""
@@ -122,22 +123,24 @@ class Column:
         with naming(self._path):
             return Ragged._of(_core.ragged_from_column(table))
 
-    def to_arrow(self) -> Any:
-        """A `pyarrow.ChunkedArray`."""
-        return optional("pyarrow", "to_arrow()").chunked_array(self._in_memory())
+    def to_arrow(self, *, copy: bool | None = None) -> Any:
+        """A `pyarrow.ChunkedArray`. `copy` is as for `Dataset.to_arrow`."""
+        pyarrow = optional("pyarrow", "Column.to_arrow()", oldest="16")
+        return pyarrow.chunked_array(self._in_memory(copy))
 
-    def to_awkward(self) -> Any:
+    def to_awkward(self, *, copy: bool | None = None) -> Any:
         """An Awkward array, with an option type only where there are nulls."""
-        return adapter("awkward").to_awkward(self._in_memory())
+        return adapter("awkward").to_awkward(self._in_memory(copy))
 
-    def _in_memory(self) -> _Values:
+    def _in_memory(self, copy: bool | None) -> _Values:
         """Read now, so that a failure is one of Batten's errors and not the consumer's."""
-        return _Values(_core.column_read(self._handle))
+        return _Values(detached(_core.column_read(self._handle), copy))
 
     def __arrow_c_schema__(self) -> object:
         return _core.schema_export(_core.column_schema(self._handle))
 
     def __arrow_c_stream__(self, requested_schema: object = None) -> object:
+        check_request(_core.column_schema(self._handle), requested_schema)
         return _core.scanner_export(_core.column_scan(self._handle), self._filesystem is not None)
 
     def __repr__(self) -> str:

@@ -8,6 +8,7 @@ from collections.abc import Iterable, Iterator
 from typing import Any, BinaryIO, Self, SupportsIndex, TypeAlias
 
 from . import _core, _dask
+from ._arrow import check_request
 from ._column import Column
 from ._display import printable
 from ._enums import CHECKSUMS, INT96_UNITS, Checksums, TimeUnit, choose, positive
@@ -127,6 +128,7 @@ class Dataset(Rows):
         self._handle = None
 
     def __arrow_c_stream__(self, requested_schema: object = None) -> object:
+        check_request(_core.dataset_schema(self._dataset), requested_schema)
         scanner = _core.dataset_scan(self._dataset, EVERYTHING)
         return _core.scanner_export(scanner, self._filesystem is not None)
 
@@ -167,12 +169,13 @@ def open(
     int96_unit: TimeUnit = "ns",
     max_footer_bytes: int | None = None,
     max_decoded_bytes: int | None = None,
+    mmap: bool = True,
 ) -> Dataset:
     """Opens a file, a folder, a glob, a URL, a list of those, bytes, or a binary file object.
 
     Only metadata is read, and content decides the format. `checksums="auto"` checks the bytes that
     get decoded anyway, and skips views. `threads` defaults to every core that the process may use.
-    `storage_options` go to fsspec, for URLs.
+    `storage_options` go to fsspec, for URLs. With `mmap=False` no result is a view of a file.
     """
     options: _core.Options = {
         "checksums": choose("checksums", checksums, CHECKSUMS),
@@ -180,6 +183,7 @@ def open(
         "int96_unit": choose("int96_unit", int96_unit, INT96_UNITS),
         "max_footer_bytes": positive("max_footer_bytes", max_footer_bytes),
         "max_decoded_bytes": positive("max_decoded_bytes", max_decoded_bytes),
+        "no_mmap": not mmap,
     }
     if isinstance(source, str | os.PathLike):
         (path,), remote = locate([source], storage_options)

@@ -46,7 +46,8 @@ def is_one_row(item: Any) -> bool:
 
 def may_share_buffers(table: Any) -> bool:
     """Whether it is in memory, and perhaps a view of arrays that its maker will fill again."""
-    return bool(library_of(table)) and not _is_a(table, "pyarrow", "RecordBatchReader")
+    is_in_memory = library_of(table) not in ("", "datasets")
+    return is_in_memory and not _is_a(table, "pyarrow", "RecordBatchReader")
 
 
 def _is_a(value: object, module: str, name: str) -> bool:

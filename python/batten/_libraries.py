@@ -1,18 +1,49 @@
 """The libraries that Batten works with but does not depend on."""
 
+import functools
 import importlib
+import re
+import sys
 from typing import Any
 
+# The oldest releases that are tested. docs/install.md lists them too.
+OLDEST = {
+    "awkward": "2.6",
+    "dask": "2025.1",
+    "fsspec": "2024.2",
+    "pandas": "2.1",
+    "polars": "1.3",
+    "pyarrow": "15",
+}
+# Each has an adapter, since its objects need more than their protocols.
+_KNOWN = frozenset({"awkward", "datasets", "pandas", "polars", "pyarrow"})
 
-def optional(module: str, purpose: str) -> Any:
-    """Imports a library that Batten does not depend on."""
+
+def optional(module: str, purpose: str, oldest: str | None = None) -> Any:
+    """Imports a library. `oldest` is for a purpose that needs a later release than most do."""
     try:
-        return importlib.import_module(module)
+        library = importlib.import_module(module)
     except ModuleNotFoundError as error:
         if error.name != module:
             raise
         message = f"{purpose} needs {module}: pip install {module}"
         raise ModuleNotFoundError(message, name=module) from None
+    check_version(module, purpose, oldest)
+    return library
+
+
+def check_version(module: str, purpose: str, oldest: str | None = None) -> None:
+    """Raises `ImportError` if a library that is already imported is too old."""
+    oldest = oldest or OLDEST.get(module, "0")
+    found = getattr(sys.modules[module], "__version__", oldest)
+    if _release_of(found) < _release_of(oldest):
+        message = f"{purpose} needs {module} {oldest} or later, but {found} is installed"
+        raise ImportError(message, name=module)
+
+
+@functools.cache
+def _release_of(version: str) -> list[int]:
+    return [int(number) for number in re.findall(r"\d+", version)[:3]]
 
 
 def adapter(library: str) -> Any:
@@ -24,6 +55,6 @@ def library_of(value: object) -> str:
     """The package that made `value`, if it is one whose objects need more than their protocols."""
     for kind in type(value).__mro__:
         package = str(kind.__module__).partition(".")[0]
-        if package in ("awkward", "pandas", "polars", "pyarrow"):
+        if package in _KNOWN:
             return package
     return ""

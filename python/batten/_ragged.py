@@ -13,7 +13,7 @@ import numpy as np
 
 from . import _arrays, _core, _display
 from ._arrays import Array
-from ._arrow import arrow_source, import_table
+from ._arrow import arrow_source, check_request, import_table, shaped_form
 from ._builder import array_of, fill_of
 from ._enums import Kind, Type
 from ._errors import SchemaError
@@ -146,7 +146,7 @@ class Ragged:
         return _core.table_to_numpy(table, fill_of(fill, self._dtype_code))
 
     def __array__(self, dtype: Any = None, copy: bool | None = None) -> Array:
-        return _arrays.as_requested(self.to_numpy(), dtype, copy)
+        return _arrays.as_requested(self.to_numpy, dtype, copy)
 
     def padded(self, fill: Any = None) -> tuple[Array, Array]:
         """One batch in the same dtype, padded with `fill` or zero, and each innermost length."""
@@ -160,6 +160,7 @@ class Ragged:
         return _core.schema_export(_core.array_schema(self._handle))
 
     def __arrow_c_array__(self, requested_schema: object = None) -> tuple[object, object]:
+        check_request(_core.array_schema(self._handle), requested_schema)
         return self.__arrow_c_schema__(), _core.array_export(self._handle)
 
     def __repr__(self) -> str:
@@ -205,7 +206,9 @@ def ragged(arrays: Iterable[Any]) -> Ragged:
     """
     if isinstance(arrays, Ragged):
         return arrays
-    if (source := arrow_source(arrays)) is not None:
+    if (shaped := shaped_form(arrays)) is not None:
+        arrays = shaped
+    elif (source := arrow_source(arrays)) is not None:
         return _from_column(import_table(source))
     rows = list(arrays)
     if any(row is None or isinstance(row, list | tuple | Ragged) for row in rows):

@@ -7,6 +7,7 @@ import threading
 from typing import NoReturn, Self
 
 from . import _core, _display
+from ._arrow import check_request
 from ._schema import Schema
 from ._selection import Selection
 from ._table import Table
@@ -66,6 +67,7 @@ class Scan:
 
     def __arrow_c_stream__(self, requested_schema: object = None) -> object:
         """The rows not yet iterated over. Until iteration starts, each stream has them all."""
+        check_request(self._schema._handle, requested_schema)
         with self._locked():
             if self._restart is not None:  # Some consumers ask once just to see the schema.
                 scanner = _core.dataset_scan(*self._restart)

@@ -9,6 +9,7 @@ from typing import Any, SupportsIndex, overload
 
 from . import _core, _display
 from ._arrays import Array
+from ._arrow import check_request, detached
 from ._column import Column
 from ._errors import Error, name_file, naming
 from ._libraries import adapter, optional
@@ -123,22 +124,32 @@ class Rows:
     def _in_memory(self) -> Table:
         return self.read()
 
-    def to_arrow(self) -> Any:
-        """A `pyarrow.Table` that shares the values."""
+    def _to_convert(self, copy: bool | None) -> Table:
+        return Table._of(detached(self._in_memory()._handle, copy))
+
+    def to_arrow(self, *, copy: bool | None = None) -> Any:
+        """A `pyarrow.Table` that owns its memory, so that it can be saved over its source.
+
+        If that would take over a quarter of the memory limit, it stays a view of the file, with a
+        warning. `copy=True` and `copy=False` decide it.
+        """
         pyarrow = optional("pyarrow", "to_arrow()")
-        return pyarrow.RecordBatchReader.from_stream(self._in_memory()).read_all()
+        return pyarrow.RecordBatchReader.from_stream(self._to_convert(copy)).read_all()
 
-    def to_pandas(self) -> Any:
-        """A `pandas.DataFrame`."""
-        return adapter("pandas").to_pandas(self._in_memory())
+    def to_pandas(self, *, copy: bool | None = None) -> Any:
+        """A `pandas.DataFrame`. `copy` is as for `to_arrow`."""
+        return adapter("pandas").to_pandas(self._to_convert(copy))
 
-    def to_polars(self) -> Any:
-        """A `polars.DataFrame`."""
-        return adapter("polars").to_polars(self._in_memory())
+    def to_polars(self, *, copy: bool | None = None) -> Any:
+        """A `polars.DataFrame`. `copy` is as for `to_arrow`."""
+        return adapter("polars").to_polars(self._to_convert(copy))
 
-    def to_awkward(self) -> Any:
-        """An Awkward array of records, with an option type only where there are nulls."""
-        return adapter("awkward").to_awkward(self._in_memory(), are_rows=True)
+    def to_awkward(self, *, copy: bool | None = None) -> Any:
+        """An Awkward array of records, with an option type only where there are nulls.
+
+        `copy` is as for `to_arrow`.
+        """
+        return adapter("awkward").to_awkward(self._to_convert(copy), are_rows=True)
 
     def __arrow_c_schema__(self) -> object:
         return _core.schema_export(_core.dataset_schema(self._dataset))
@@ -188,6 +199,10 @@ class Table(Rows):
     def _in_memory(self) -> Table:
         return self
 
+    def to_awkward(self, *, copy: bool | None = False) -> Any:
+        """As `Dataset.to_awkward`, but it shares this table's memory unless `copy` is given."""
+        return super().to_awkward(copy=copy)
+
     def __len__(self) -> int:
         return _core.table_length(self._handle)
 
@@ -198,6 +213,7 @@ class Table(Rows):
         return table_values(self._handle, True)
 
     def __arrow_c_stream__(self, requested_schema: object = None) -> object:
+        check_request(_core.table_schema(self._handle), requested_schema)
         return _core.table_export(self._handle)
 
     def __repr__(self) -> str:

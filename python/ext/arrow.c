@@ -186,16 +186,44 @@ EXT_FUNCTION(table_export) {
     return ext_stream_capsule(&stream, false);
 }
 
+EXT_FUNCTION(table_detach) {
+    const batten_table *table;
+    int is_unlimited;
+    if (!PyArg_ParseTuple(args, "O&p", ext_to_table, &table, &is_unlimited)) return NULL;
+    batten_table *detached = NULL;
+    ext_call call;
+    ext_begin(&call, NULL);
+    batten_status status =
+        batten_table_detach(table, is_unlimited ? UINT64_MAX : 0, &detached, &call.err);
+    return ext_end_with_handle(&call, status, EXT_TABLE, detached);
+}
+
+/* (table, None or a warning as bytes) */
+EXT_FUNCTION(table_repair_metadata) {
+    const batten_table *table;
+    if (!PyArg_ParseTuple(args, "O&", ext_to_table, &table)) return NULL;
+    batten_table *repaired = NULL;
+    char *warning = NULL;
+    ext_call call;
+    ext_begin(&call, NULL);
+    batten_status status = batten_table_repair_metadata(table, &repaired, &warning, &call.err);
+    PyObject *handle = ext_end_with_handle(&call, status, EXT_TABLE, repaired);
+    PyObject *result = handle ? Py_BuildValue("Ny", handle, warning) : NULL;
+    batten_free(warning);
+    return result;
+}
+
 EXT_GETTER(table, schema, ext_wrap(EXT_SCHEMA, batten_schema_retain(batten_table_schema(table))))
 EXT_GETTER(table, length, PyLong_FromLongLong(batten_table_num_rows(table)))
 EXT_GETTER(table, size, PyLong_FromUnsignedLongLong(batten_table_size(table)))
 
 PyMethodDef ext_arrow_functions[] = {
-    EXT_ENTRY(schema_import), EXT_ENTRY(schema_export),
-    EXT_ENTRY(array_import),  EXT_ENTRY(array_export),
-    EXT_ENTRY(array_schema),  EXT_ENTRY(array_length),
-    EXT_ENTRY(array_slice),   EXT_ENTRY(table_of_array),
-    EXT_ENTRY(table_import),  EXT_ENTRY(table_export),
-    EXT_ENTRY(table_length),  EXT_ENTRY(table_size),
-    EXT_ENTRY(table_schema),  {0},
+    EXT_ENTRY(schema_import),         EXT_ENTRY(schema_export),
+    EXT_ENTRY(array_import),          EXT_ENTRY(array_export),
+    EXT_ENTRY(array_schema),          EXT_ENTRY(array_length),
+    EXT_ENTRY(array_slice),           EXT_ENTRY(table_of_array),
+    EXT_ENTRY(table_import),          EXT_ENTRY(table_export),
+    EXT_ENTRY(table_length),          EXT_ENTRY(table_size),
+    EXT_ENTRY(table_schema),          EXT_ENTRY(table_detach),
+    EXT_ENTRY(table_repair_metadata), {0},
 };

@@ -123,14 +123,12 @@ static bool put_dict(builder_object *self, PyObject *dict) {
 }
 
 static bool put_sequence(builder_object *self, PyObject *sequence) {
-    enum { ITEMS_BETWEEN_SIGNAL_CHECKS = 1 << 16 };
     bool is_list = PyList_CheckExact(sequence), ok = true;
     batten_builder_begin_list(self->builder);
     for (Py_ssize_t i = 0; ok && i < Py_SIZE(sequence); i++) {
         PyObject *item = Py_NewRef((is_list ? PyList_GetItem : PyTuple_GetItem)(sequence, i));
-        ok = put_value(self, item);
+        ok = put_value(self, item) && ext_count_item();
         Py_DECREF(item);
-        if (ok && (i + 1) % ITEMS_BETWEEN_SIGNAL_CHECKS == 0) ok = PyErr_CheckSignals() == 0;
     }
     batten_builder_end(self->builder);
     return ok;

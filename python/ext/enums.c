@@ -26,7 +26,8 @@ static const member types[] = {
     TYPE(STRUCT), TYPE(SPARSE_UNION), TYPE(DENSE_UNION), TYPE(RUN_END), TYPE(DICTIONARY), {0},
 };
 static const member kinds[] = {
-    KIND(BFLOAT16), KIND(COMPLEX), KIND(TENSOR), KIND(LIST), KIND(RECORD), KIND(UUID), {0},
+    KIND(NULL), KIND(SCALAR), KIND(BFLOAT16), KIND(COMPLEX), KIND(TENSOR), KIND(LIST),
+    KIND(RECORD), KIND(UUID), {0},
 };
 /* As NumPy names them. It has no bfloat16. */
 static const member dtypes[] = {

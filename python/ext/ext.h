@@ -141,6 +141,14 @@ bool ext_end(ext_call *call, batten_status status);
 PyObject *ext_end_with_handle(ext_call *call, batten_status status, ext_kind kind, void *handle);
 PyObject *ext_end_with_bytes(ext_call *call, batten_status status, uint8_t *bytes, size_t size);
 
+/* For loops that hold the GIL: lets Ctrl-C in every so many items. The count is shared, so many
+ * short loops add up as one long one does. */
+static inline bool ext_count_item(void) {
+    enum { ITEMS_BETWEEN_SIGNAL_CHECKS = 1 << 10 };
+    static unsigned items;
+    return ++items % ITEMS_BETWEEN_SIGNAL_CHECKS != 0 || PyErr_CheckSignals() == 0;
+}
+
 /* For calls too short to give up the GIL. Both raise `err` on failure. */
 PyObject *ext_raise(const batten_error *err);
 PyObject *ext_result(batten_status status, const batten_error *err, ext_kind kind, void *handle);

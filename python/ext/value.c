@@ -71,12 +71,10 @@ static PyObject *pair_of(batten_value entry) {
 /* Takes `item` over, which may be NULL. A list grows as its items come, because a stored length,
  * of nulls for instance, need not be backed by any bytes. */
 static bool append(PyObject *list, PyObject *item) {
-    enum { ITEMS_BETWEEN_SIGNAL_CHECKS = 1 << 14 };
     if (!item) return false;
     int failed = PyList_Append(list, item);
     Py_DECREF(item);
-    if (failed) return false;
-    return PyList_Size(list) % ITEMS_BETWEEN_SIGNAL_CHECKS != 0 || PyErr_CheckSignals() == 0;
+    return !failed && ext_count_item();
 }
 
 static PyObject *list_of(batten_value value, PyObject *(*convert)(batten_value)) {

@@ -54,6 +54,12 @@ batten_status bt_buffer_copy(batten_bytes bytes, bt_buffer *out, batten_error *e
     return BATTEN_OK;
 }
 
+bool bt_buffer_is_borrowed(const bt_buffer *buffer) {
+    const void *owner = buffer->owner;
+    if (!owner || bt_shared_ends_with(owner, end_block)) return false;
+    return !bt_shared_ends_with(owner, end_adopted) || ((const adopted *)owner)->release != bt_free;
+}
+
 batten_status bt_buffer_align(bt_buffer *buffer, size_t alignment, batten_error *err) {
     if ((uintptr_t)buffer->data % alignment == 0) return BATTEN_OK;
     bt_buffer copy;

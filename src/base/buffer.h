@@ -24,6 +24,9 @@ batten_status bt_buffer_copy(batten_bytes bytes, bt_buffer *out, batten_error *e
 batten_status bt_buffer_adopt(batten_bytes bytes, void (*release)(void *context), void *context,
                               bt_buffer *out, batten_error *err);
 
+/* Whether the bytes are a mapped file's or a caller's, and so not the library's own memory. */
+bool bt_buffer_is_borrowed(const bt_buffer *buffer);
+
 /* Replaces `*buffer` with a copy if it is not aligned to `alignment`, a power of two up to 64. */
 batten_status bt_buffer_align(bt_buffer *buffer, size_t alignment, batten_error *err);
 

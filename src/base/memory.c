@@ -80,6 +80,10 @@ void bt_release(const void *object) {
     free(header);
 }
 
+bool bt_shared_ends_with(const void *object, void (*destroy)(void *object)) {
+    return header_of(object)->destroy == destroy;
+}
+
 struct bt_arena_block {
     struct bt_arena_block *older;
     size_t used, capacity;

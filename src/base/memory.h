@@ -17,6 +17,8 @@ void *bt_shared_new(size_t size, void (*destroy)(void *object));
 /* Both accept NULL. */
 void *bt_retain(const void *object);
 void bt_release(const void *object);
+/* Tells kinds of shared object apart, by the `destroy` that they were made with. */
+bool bt_shared_ends_with(const void *object, void (*destroy)(void *object));
 
 /* Many small allocations that end together. Starts as {0}. */
 typedef struct bt_arena {

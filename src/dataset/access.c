@@ -15,7 +15,14 @@ batten_status bt_access_new(const batten_dataset_options *given, bt_access *out,
     out->options.int96_unit = (batten_time_unit)(BATTEN_NANOSECONDS - (int)options.int96_unit);
     if (options.max_footer_bytes) out->options.max_footer_bytes = options.max_footer_bytes;
     if (options.max_decoded_bytes) out->options.max_decoded_bytes = options.max_decoded_bytes;
-    return bt_filesystem_copy(options.filesystem, &out->filesystem, err);
+    out->no_mmap = options.no_mmap;
+    const batten_filesystem *given_table =
+        options.filesystem ? options.filesystem : batten_local_filesystem();
+    batten_filesystem table;
+    BT_TRY(bt_options_copy(&table, sizeof table, given_table, err));
+    table.struct_size = sizeof table;
+    if (options.no_mmap) table.map = NULL;
+    return bt_filesystem_copy(&table, &out->filesystem, err);
 }
 
 /* Applies a path's leading `.` and `..` to the working folder, which has no links and may be gone

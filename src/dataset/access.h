@@ -9,6 +9,7 @@
 typedef struct bt_access {
     const batten_filesystem *filesystem; /* From bt_filesystem_copy(). */
     bt_read_options options;
+    bool no_mmap; /* As asked for, and then `filesystem` cannot map. */
 } bt_access;
 
 batten_status bt_access_new(const batten_dataset_options *given, bt_access *out, batten_error *err);

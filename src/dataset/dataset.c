@@ -61,7 +61,8 @@ batten_status bt_dataset_new(bt_dataset_kind kind, const bt_access *access,
     batten_dataset *dataset = bt_shared_new(sizeof *dataset, end_dataset);
     if (!dataset) return bt_no_memory(err);
     dataset->kind = kind;
-    dataset->access = (bt_access){bt_retain(access->filesystem), access->options};
+    dataset->access = *access;
+    (void)bt_retain(access->filesystem);
     dataset->memo = bt_arena_alloc(&dataset->arena, 1, sizeof *dataset->memo);
     if (!dataset->memo || !copy_origins(dataset, origins, count)) {
         bt_release(dataset);

@@ -12,9 +12,13 @@
 
 enum { LIVE = 1, CUT = 2, LACKS_ITS_KEYS = 4, FOLDER = 8, FRAGMENT_FLAGS = 15 };
 
-void bt_put_options(bt_vec *out, const bt_read_options *options) {
+/* It shares a number with the choice of checksums, which lies in the bits below it. */
+enum { NO_MMAP = 4 };
+
+void bt_put_options(bt_vec *out, const bt_access *access) {
+    const bt_read_options *options = &access->options;
     bt_read_options usual = bt_read_defaults();
-    bt_put_number(out, options->checksums);
+    bt_put_number(out, options->checksums | (access->no_mmap ? NO_MMAP : 0U));
     bt_put_number(out, (uint64_t)options->threads);
     bt_put_number(out, BATTEN_NANOSECONDS - options->int96_unit);
     bt_put_number(
@@ -27,7 +31,10 @@ void bt_put_options(bt_vec *out, const bt_read_options *options) {
 batten_status bt_get_access(bt_wire *wire, const batten_filesystem *filesystem, bt_access *out,
                             batten_error *err) {
     batten_dataset_options options = {.struct_size = sizeof options, .filesystem = filesystem};
-    options.checksums = (batten_checksums)bt_get_number(wire, BATTEN_CHECKSUMS_NEVER);
+    uint64_t choices = bt_get_number(wire, NO_MMAP | BATTEN_CHECKSUMS_NEVER);
+    wire->is_damaged |= choices % NO_MMAP > BATTEN_CHECKSUMS_NEVER;
+    options.checksums = (batten_checksums)BT_MIN(choices % NO_MMAP, BATTEN_CHECKSUMS_NEVER);
+    options.no_mmap = choices & NO_MMAP;
     options.threads = (int)bt_get_number(wire, INT_MAX);
     options.int96_unit = (batten_int96_unit)bt_get_number(wire, BATTEN_INT96_SECONDS);
     options.max_footer_bytes = bt_get_number(wire, UINT64_MAX);
@@ -154,7 +161,7 @@ static batten_status get_fragment(bt_wire *wire, const char *before, batten_data
 static batten_status put_dataset(bt_vec *out, const batten_dataset *dataset, batten_error *err) {
     bt_put_number(out, dataset->kind);
     if (dataset->kind == BT_DATASET_TABLE) return bt_put_table(out, dataset->table, err);
-    bt_put_options(out, &dataset->access.options);
+    bt_put_options(out, &dataset->access);
     bt_put_number(out, dataset->origin_count);
     for (size_t i = 0; i < dataset->origin_count; i++) put_location(out, dataset->origins[i]);
     if (dataset->kind == BT_DATASET_BYTES) {

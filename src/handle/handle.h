@@ -5,7 +5,7 @@
 #include "dataset/dataset.h"
 #include "wire/wire.h"
 
-void bt_put_options(bt_vec *out, const bt_read_options *options);
+void bt_put_options(bt_vec *out, const bt_access *access);
 /* Release `out->filesystem`, on failure too. */
 batten_status bt_get_access(bt_wire *wire, const batten_filesystem *filesystem, bt_access *out,
                             batten_error *err);

@@ -119,7 +119,7 @@ static batten_status describe(cutter *job, const bt_fragment *fragment, batten_p
     bt_vec bytes = {0};
     batten_status status;
     BT_TRY_OR_DONE(identify(job, fragment, piece->rows, &identity, &stored, err));
-    bt_put_options(&bytes, &dataset->access.options);
+    bt_put_options(&bytes, &dataset->access);
     bt_put_keys_from(&bytes, fragment->location);
     bt_put_number(&bytes, (uint64_t)identity.rows.start);
     bt_put_identity(&bytes, &identity);

@@ -5,7 +5,7 @@
 #include "array/stream.h"
 #include "base/interrupt.h"
 #include "format_api/history.h"
-#include "writer/foreign_metadata.h"
+#include "metadata/foreign.h"
 
 batten_status bt_row_feed_open(bt_row_feed *feed, struct ArrowArrayStream *stream,
                                batten_error *err) {

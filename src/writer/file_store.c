@@ -1,4 +1,5 @@
 /* A store that is one file. It turns each call into an edit or an append of a bt_log_file. */
+#include "metadata/foreign.h"
 #include "writer/store.h"
 #include "writer/upkeep.h"
 
@@ -46,7 +47,7 @@ static batten_status write_batch(bt_store *base, const batten_schema *schema,
                                  batten_array *const *chunks, size_t count, batten_error *err) {
     file_store *store = (file_store *)base;
     const batten_schema *current = store->pending ? store->pending : base->schema;
-    bool fits = current && bt_schema_same_type(schema, current);
+    bool fits = current && bt_same_type_and_metadata(schema, current);
     if (fits && count == 0) return BATTEN_OK;
     if (fits) BT_TRY(bt_log_file_can_append(&store->log, &fits, err));
     if (!fits) BT_TRY(widen(store, schema, err));

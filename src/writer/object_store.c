@@ -1,5 +1,6 @@
 #include "writer/object_store.h"
 
+#include "metadata/foreign.h"
 #include "writer/draft.h"
 
 static batten_status complete_upload(bt_file *upload, batten_error *err) {
@@ -30,6 +31,10 @@ static batten_status write_batch(bt_store *base, const batten_schema *schema,
     } else if (!bt_schema_same_type(schema, store->draft.encoder->schema)) {
         return bt_fail(err, BATTEN_SCHEMA,
                        "the schema cannot widen once an upload has begun; declare it");
+    } else if (!bt_same_type_and_metadata(schema, store->draft.encoder->schema)) {
+        return bt_fail(err, BATTEN_SCHEMA,
+                       "later rows outdate the metadata, which cannot change once an upload has "
+                       "begun; declare a schema without it");
     }
     return count > 0 ? bt_draft_write(&store->draft, chunks, count, err) : BATTEN_OK;
 }

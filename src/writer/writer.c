@@ -8,8 +8,9 @@
 #include "batten/builder.h"
 #include "builder/builder.h"
 #include "format_api/annotation.h"
+#include "metadata/categories.h"
 #include "writer/batcher.h"
-#include "writer/foreign_metadata.h"
+#include "writer/metadata.h"
 #include "writer/storage_schema.h"
 #include "writer/store.h"
 #include "writer/stored_values.h"
@@ -22,6 +23,7 @@ struct batten_writer {
     pid_t process;
     batten_schema *schema;  /* Of the committed rows, or as declared; else NULL. */
     batten_schema *pending; /* The open commit's. NULL until it has rows or a schema. */
+    int64_t pending_rows;
     bt_batcher batcher;
     bt_census census; /* Of the rows that it was given, and of `stored`. */
     bt_stored_values stored;
@@ -64,6 +66,7 @@ static batten_status check_usable(const batten_writer *writer, batten_error *err
 static void roll_back(batten_writer *writer) {
     bt_batcher_clear(&writer->batcher);
     replace(&writer->pending, NULL);
+    writer->pending_rows = 0;
     writer->has_begun = false;
     writer->has_failed = is_whole(writer);
     if (!is_inherited(writer)) writer->store->ops->rollback(writer->store);
@@ -99,6 +102,7 @@ static batten_status commit(batten_writer *writer, batten_error *err) {
     BT_TRY(writer->store->ops->commit(writer->store, err));
     if (writer->pending) replace(&writer->schema, writer->pending);
     replace(&writer->pending, NULL);
+    writer->pending_rows = 0;
     writer->has_begun = false;
     /* Other writers of a folder may have widened it. If this fails, the next commit tries again. */
     (void)follow_store_schema(writer, NULL);
@@ -149,7 +153,49 @@ done:
     return status;
 }
 
-static batten_status add_rows(batten_writer *writer, const batten_array *rows, batten_error *err) {
+static bool is_stored_as_given(const batten_writer *writer, const batten_array *rows) {
+    return is_whole(writer) && bt_schema_same_type(rows->schema, writer->pending);
+}
+
+/* Keeps the metadata of the open commit's schema true once `rows` have joined it. */
+static batten_status describe(batten_writer *writer, const batten_array *rows, bool are_built,
+                              batten_error *err) {
+    int64_t stored = is_whole(writer) ? 0 : writer->store->rows;
+    bt_addition addition = {are_built ? NULL : rows->schema, rows, stored + writer->pending_rows,
+                            .follows_commit = stored > 0,
+                            .keeps_types = is_stored_as_given(writer, rows)};
+    batten_schema *described;
+    BT_TRY(bt_describe_with(&writer->settings, writer->pending, addition, &described, err));
+    writer->pending_rows += rows->length;
+    batten_status status = set_pending(writer, described, err);
+    bt_release(described);
+    return status;
+}
+
+static batten_status add_noted_rows(batten_writer *writer, const batten_array *rows, bool are_built,
+                                    batten_error *err) {
+    BT_TRY(make_way_for(writer, rows->schema, rows, err));
+    BT_TRY(describe(writer, rows, are_built, err));
+    batten_array *converted, *encoded = NULL;
+    BT_TRY(bt_array_cast(rows, writer->pending,
+                         writer->settings.declared ? BT_ROUND_FLOATS : BT_EXACT, &converted, err));
+    /* Each batch gets all the categories, so that any library sees their order in any part. */
+    batten_status status =
+        bt_has_categories(writer->pending) && (are_built || !is_stored_as_given(writer, rows))
+            ? bt_categories_encode(converted, writer->pending, &encoded, err)
+            : BATTEN_OK;
+    if (status == BATTEN_OK && !writer->settings.declared)
+        status = bt_census_add(&writer->census, converted, err);
+    if (status == BATTEN_OK)
+        status = bt_batcher_add(&writer->batcher, encoded ? encoded : converted, err);
+    bt_release(encoded);
+    bt_release(converted);
+    return status;
+}
+
+/* Rows that `are_built` from records have the writer's own metadata, and none of their own. */
+static batten_status add_rows(batten_writer *writer, const batten_array *rows, bool are_built,
+                              batten_error *err) {
     if (rows->schema->type != BATTEN_TYPE_STRUCT || rows->null_count > 0) {
         return bt_fail(err, BATTEN_SCHEMA, "each row must be a record of named columns");
     }
@@ -157,14 +203,11 @@ static batten_status add_rows(batten_writer *writer, const batten_array *rows, b
         return BATTEN_OK;
     /* Damage that went unnoticed must not get a fresh checksum in the new file. */
     BT_TRY(bt_array_check_views(rows, err));
-    BT_TRY(make_way_for(writer, rows->schema, rows, err));
-    batten_array *converted;
-    BT_TRY(bt_array_cast(rows, writer->pending,
-                         writer->settings.declared ? BT_ROUND_FLOATS : BT_EXACT, &converted, err));
-    batten_status status =
-        writer->settings.declared ? BATTEN_OK : bt_census_add(&writer->census, converted, err);
-    if (status == BATTEN_OK) status = bt_batcher_add(&writer->batcher, converted, err);
-    bt_release(converted);
+    batten_array *noted = NULL;
+    if (!are_built && bt_lacks_category_note(rows->schema))
+        BT_TRY(bt_note_categories(rows, &noted, err));
+    batten_status status = add_noted_rows(writer, noted ? noted : rows, are_built, err);
+    bt_release(noted);
     return status;
 }
 
@@ -172,16 +215,17 @@ static batten_status add_stream(batten_writer *writer, struct ArrowArrayStream *
                                 batten_error *err) {
     batten_schema *schema;
     BT_TRY(bt_stream_schema(stream, &schema, err));
-    batten_status status =
-        current_schema(writer) ? BATTEN_OK : make_way_for(writer, schema, NULL, err);
+    batten_status status = BATTEN_OK;
     for (bool has_more = true; has_more && status == BATTEN_OK;) {
         batten_array *rows = NULL;
         status = bt_check_interrupt(err);
         if (status == BATTEN_OK) status = bt_stream_next(stream, schema, &rows, err);
         has_more = rows != NULL;
-        if (rows) status = add_rows(writer, rows, err);
+        if (rows) status = add_rows(writer, rows, false, err);
         bt_release(rows);
     }
+    if (status == BATTEN_OK && !current_schema(writer))
+        status = make_way_for(writer, schema, NULL, err);
     bt_release(schema);
     return status;
 }
@@ -203,7 +247,7 @@ batten_status batten_writer_append(batten_writer *writer, batten_builder *record
                                  .census = &writer->census};
     batten_status status = bt_builder_finish_with(records, options, &rows, err);
     if (status == BATTEN_OK) status = check_usable(writer, err);
-    if (status == BATTEN_OK) status = add_rows(writer, rows, err);
+    if (status == BATTEN_OK) status = add_rows(writer, rows, true, err);
     if (status == BATTEN_OK && !may_wait) status = bt_batcher_flush(&writer->batcher, err);
     bt_release(rows);
     return commit_unless_later(writer, status, err);
@@ -212,7 +256,7 @@ batten_status batten_writer_append(batten_writer *writer, batten_builder *record
 batten_status batten_writer_append_array(batten_writer *writer, const batten_array *rows,
                                          batten_error *err) {
     batten_status status = check_usable(writer, err);
-    if (status == BATTEN_OK) status = add_rows(writer, rows, err);
+    if (status == BATTEN_OK) status = add_rows(writer, rows, false, err);
     return commit_unless_later(writer, status, err);
 }
 
@@ -284,6 +328,17 @@ static batten_status search_stored_rows(void *context, const bt_path *path, bool
     return bt_stored_values_search(&writer->stored, path, found, err);
 }
 
+static batten_status resume(batten_writer *writer, batten_error *err) {
+    const bt_store *store = writer->store;
+    BT_TRY(bt_storage_schema_check_resumed(&writer->settings, store->schema, err));
+    if (store->rows == 0 || is_whole(writer)) return follow_store_schema(writer, err);
+    batten_schema *noted;
+    BT_TRY(bt_note_stored_categories(&writer->settings, store->schema, &noted, err));
+    batten_status status = bt_storage_schema(&writer->settings, noted, &writer->schema, err);
+    bt_release(noted);
+    return status;
+}
+
 static batten_status start(batten_writer *writer, batten_error *err) {
     bt_settings *settings = &writer->settings;
     BT_TRY(bt_store_open(settings, &writer->store, err));
@@ -291,10 +346,7 @@ static batten_status start(batten_writer *writer, batten_error *err) {
                                      settings->partition_by != NULL, take_batch, writer);
     writer->stored.settings = settings;
     writer->census = (bt_census){search_stored_rows, writer};
-    if (writer->store->schema) {
-        BT_TRY(bt_storage_schema_check_resumed(settings, writer->store->schema, err));
-        return follow_store_schema(writer, err);
-    }
+    if (writer->store->schema) return resume(writer, err);
     if (!settings->declared) return BATTEN_OK;
     BT_TRY(bt_storage_schema_of_new_file(settings, settings->declared, &writer->schema, err));
     /* A folder waits, so that its parts and its commits stay one to one. */
@@ -321,6 +373,18 @@ static batten_status open_writer(const char *path, bt_purpose purpose,
 
 batten_status batten_writer_open(const char *path, const batten_writer_options *options,
                                  batten_writer **out, batten_error *err) {
+    BT_TRY(open_writer(path, BT_APPEND, options, out, err));
+    const batten_writer *writer = *out;
+    if (writer->settings.is_folder || writer->settings.declared || writer->store->rows == 0)
+        return BATTEN_OK;
+    bool has_range;
+    batten_status status = bt_has_range_index(writer->schema, writer->store->rows, &has_range, err);
+    if (status == BATTEN_OK && !has_range) return BATTEN_OK;
+    batten_format format = writer->settings.format;
+    batten_writer_abandon(*out);
+    *out = NULL;
+    if (status == BATTEN_OK) status = bt_store_range_index(path, format, options, err);
+    BT_TRY(bt_in_file(status, path, err));
     return open_writer(path, BT_APPEND, options, out, err);
 }
 

@@ -184,7 +184,9 @@ PIN_MEMBER(batten_dataset_options, 16, int96_unit, batten_int96_unit);
 PIN_MEMBER(batten_dataset_options, 24, filesystem, const batten_filesystem *);
 PIN_MEMBER(batten_dataset_options, 32, max_footer_bytes, uint64_t);
 PIN_MEMBER(batten_dataset_options, 40, max_decoded_bytes, uint64_t);
-PIN_LAST(batten_dataset_options, max_decoded_bytes);
+PIN_MEMBER(batten_dataset_options, 48, no_mmap, bool);
+PIN_MEMBER(batten_dataset_options, 49, reserved[0], bool);
+PIN_LAST(batten_dataset_options, reserved);
 PIN_MEMBER(batten_index, 0, start, int64_t);
 PIN_MEMBER(batten_index, 8, stop, int64_t);
 PIN_MEMBER(batten_index, 16, step, int64_t);
@@ -565,6 +567,10 @@ PIN_FUNCTION(batten_table_size, uint64_t, (const batten_table *));
 PIN_FUNCTION(batten_table_num_chunks, size_t, (const batten_table *));
 PIN_FUNCTION(batten_table_chunk, const batten_array *, (const batten_table *, size_t));
 PIN_FUNCTION(batten_table_locate, const batten_array *, (const batten_table *, int64_t, int64_t *));
+PIN_FUNCTION(batten_table_detach, batten_status,
+             (const batten_table *, uint64_t, batten_table **, batten_error *));
+PIN_FUNCTION(batten_table_repair_metadata, batten_status,
+             (const batten_table *, batten_table **, char **, batten_error *));
 PIN_FUNCTION(batten_table_combine, batten_status,
              (const batten_table *, batten_array **, batten_error *));
 

@@ -26,7 +26,7 @@ FUNCTIONS = {
     "writer": f"path, *, {WRITING}, storage_options=None",
     "write": f"path, data, *, {WRITING}, partition_by=None, storage_options=None",
     "open": "source, *, checksums='auto', threads=None, storage_options=None, int96_unit='ns',"
-    " max_footer_bytes=None, max_decoded_bytes=None",
+    " max_footer_bytes=None, max_decoded_bytes=None, mmap=True",
     "ragged": "arrays",
     "configure": "*, threads=Ellipsis, cache_bytes=Ellipsis, memory_limit=Ellipsis",
     "verify": f"path, *, {WORK}, storage_options=None",
@@ -35,6 +35,7 @@ FUNCTIONS = {
     "convert": f"source, target, *, {TARGET}",
 }
 
+COPY = "*, copy=None"
 SELECTION = "columns=None, filters=None"
 ROWS = {
     "schema": property,
@@ -43,10 +44,10 @@ ROWS = {
     "batch": "k",
     "read": SELECTION,
     "take": "rows, columns=None",
-    "to_arrow": "",
-    "to_awkward": "",
-    "to_pandas": "",
-    "to_polars": "",
+    "to_arrow": COPY,
+    "to_awkward": COPY,
+    "to_pandas": COPY,
+    "to_polars": COPY,
 }
 MEMBERS = {
     "Writer": {
@@ -66,11 +67,11 @@ MEMBERS = {
         "close": "",
         **dict.fromkeys(["files", "is_cut", "is_live"], property),
     },
-    "Table": ROWS,
+    "Table": {**ROWS, "to_awkward": "*, copy=False"},
     "Column": {
         "schema": property,
-        "to_arrow": "",
-        "to_awkward": "",
+        "to_arrow": COPY,
+        "to_awkward": COPY,
         "to_numpy": "fill=None",
         "to_ragged": "",
     },

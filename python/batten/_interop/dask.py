@@ -17,7 +17,7 @@ from .._table import Table
 def _frame_of(table: Table) -> Any:
     """Columns and dtypes depend on the schema alone, so that all partitions agree."""
     pa = optional("pyarrow", "to_dask()")
-    arrow = table.to_arrow().replace_schema_metadata()
+    arrow = table.to_arrow(copy=False).replace_schema_metadata()
     frame = Table._of(import_table(arrow)).to_pandas()
     for at, field in enumerate(arrow.schema):
         column = frame.iloc[:, at]

@@ -2,20 +2,21 @@
 
 from __future__ import annotations
 
-import json
 import sys
-from datetime import date
+from datetime import date, datetime, time
 from decimal import Decimal
 from typing import Any
 
 import numpy as np
 
 from .. import _core
+from .._arrow import arrow_source as arrow_source_of
 from .._arrow import import_table
 from .._builder import array_of
 from .._enums import Kind
-from .._errors import SchemaError
-from .._libraries import optional
+from .._errors import SchemaError, message_of, warn
+from .._libraries import check_version, optional
+from .._table import Table
 from .levels import Exported, Level, children_of, holds
 
 # What pyarrow calls an index that has no name.
@@ -25,12 +26,18 @@ _UNNAMED_INDEX = "__index_level_0__"
 _PLAIN_CELLS = frozenset({str, bytes, bool, date, Decimal})
 
 
-def to_pandas(table: Any) -> Any:
+def to_pandas(table: Table) -> Any:
     """pyarrow converts the columns that it understands. The cells of others are Batten's values."""
-    optional("pandas", "to_pandas()")
+    pandas = optional("pandas", "to_pandas()")
     pa = optional("pyarrow", "to_pandas()")
-    arrow, own = _without_outdated_notes(table.to_arrow()), {}
+    handle, warning = _core.table_repair_metadata(table._handle)
+    if warning is not None:
+        warn(message_of(warning))
+    table = Table._of(handle)
+    arrow, own = table.to_arrow(copy=False), {}
     schemas = children_of(table.schema._handle)
+    if not schemas:  # pyarrow forgets how many rows a table with no columns has.
+        return pandas.DataFrame(index=pandas.RangeIndex(len(table)))
     for at, schema in enumerate(schemas):
         if holds(schema, (Kind.TENSOR, Kind.BFLOAT16, Kind.COMPLEX, Kind.UUID)):
             own[at] = _cells_of(import_table(arrow.select([at])), schema)
@@ -38,7 +45,7 @@ def to_pandas(table: Any) -> Any:
             own[at] = _nullable_integers(arrow.column(at))
     try:
         return _frame_of(arrow, own)
-    except (ValueError, NotImplementedError):
+    except (ValueError, TypeError, NotImplementedError):
         for at, schema in enumerate(schemas):
             if at not in own and not _pyarrow_converts(arrow.column(at)):
                 own[at] = _cells_of(import_table(arrow.select([at])), schema)
@@ -63,36 +70,9 @@ def _frame_of(arrow: Any, own: dict[int, Any]) -> Any:
 def _pyarrow_converts(column: Any) -> bool:
     try:
         column.to_pandas()
-    except (ValueError, NotImplementedError):
+    except (ValueError, TypeError, NotImplementedError):
         return False
     return True
-
-
-def _without_outdated_notes(arrow: Any) -> Any:
-    """pandas notes its dtypes in a file, and pyarrow would cast a widened column back to them."""
-    notes = arrow.schema.pandas_metadata
-    if not notes:
-        return arrow
-    types = {field.name: field.type for field in arrow.schema}
-    for note in notes.get("columns", []):
-        held = types.pop(note.get("field_name", note["name"]), None)
-        if held is not None and _pinned_type(note["numpy_type"]) not in (None, held):
-            note["numpy_type"] = "object"
-    if types:  # Later columns, whose names need not be of the labels' dtype.
-        notes["column_indexes"] = []
-    return arrow.replace_schema_metadata({"pandas": json.dumps(notes)})
-
-
-def _pinned_type(dtype_name: str) -> Any:
-    """The Arrow type to which a nullable or Arrow-backed dtype of pandas casts, or None."""
-    try:
-        dtype = sys.modules["pandas"].api.types.pandas_dtype(dtype_name)
-    except (TypeError, NotImplementedError):
-        return None
-    if hasattr(dtype, "pyarrow_dtype"):
-        return dtype.pyarrow_dtype
-    is_number = hasattr(dtype, "numpy_dtype") and dtype.kind in "iuf"
-    return sys.modules["pyarrow"].from_numpy_dtype(dtype.numpy_dtype) if is_number else None
 
 
 def _nullable_integers(column: Any) -> Any:
@@ -110,10 +90,24 @@ def _cells_of(rows: _core.TableHandle, schema: _core.SchemaHandle) -> Any:
     return np.ma.filled(numbers.astype(dtype), np.nan)
 
 
-def arrow_source(data: Any) -> Any:
-    """An Arrow source with the values of a DataFrame or a Series."""
-    if not hasattr(data, "columns"):
-        return Exported(_array_of(data)) if _needs_builder(data) else data
+def arrow_source(data: Any, are_rows: bool) -> Any | None:
+    pandas = sys.modules["pandas"]
+    if isinstance(data, pandas.DataFrame):
+        return _from_frame(data)
+    return _from_series(data) if isinstance(data, pandas.Series) else None
+
+
+def _from_series(column: Any) -> Any:
+    """Not by its NumPy form, in which integers beside a null are floats."""
+    if _needs_builder(column):
+        return Exported(_array_of(column))
+    pa = optional("pyarrow", f"taking a pandas Series of {column.dtype}")
+    return arrow_source_of(pa.array(column))
+
+
+def _from_frame(data: Any) -> Any:
+    check_version("pandas", "taking a DataFrame")
+    _check_labels(data)
     pa = optional("pyarrow", "taking a pandas DataFrame")
     columns = (data.iloc[:, at] for at in range(data.shape[1]))
     own = {at: _array_of(column) for at, column in enumerate(columns) if _needs_builder(column)}
@@ -131,6 +125,16 @@ def arrow_source(data: Any) -> Any:
         field = pa.field(Exported(array)).with_name(table.column_names[at])
         table = table.set_column(at, field, pa.array(Exported(array)))
     return table
+
+
+def _check_labels(data: Any) -> None:
+    """pyarrow would convert an index's or a categorical's mixed objects to the first one's type."""
+    levels = getattr(data.index, "levels", [data.index])
+    categories = (dtype.categories for dtype in data.dtypes if hasattr(dtype, "categories"))
+    for labels in (*levels, *categories):
+        kinds = set(map(type, labels.dropna())) if labels.dtype == object else set()
+        if len(kinds) > 1 or any(issubclass(kind, datetime | time) for kind in kinds):
+            _array_of(labels.to_series(name=labels.name or "index"))
 
 
 def with_index_as_in(names: list[str], data: Any) -> Any:

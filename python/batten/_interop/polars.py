@@ -8,11 +8,14 @@ from typing import Any
 import numpy as np
 
 from .. import _arrays, _core
+from .._arrow import arrow_source as arrow_source_of
+from .._arrow import speaks_arrow
 from .._builder import array_of
 from .._display import printable
 from .._enums import Kind, Type
 from .._errors import SchemaError, UnsupportedError
 from .._libraries import optional
+from .._table import Table
 from .levels import Exported, Level, children_of, combined, fields_in, holds, lists_of, records_of
 
 _NOT_IN_POLARS = frozenset(
@@ -21,9 +24,11 @@ _NOT_IN_POLARS = frozenset(
 )
 
 
-def to_polars(table: Any) -> Any:
+def to_polars(table: Table) -> Any:
     """Tensors become nested lists, and bfloat16 becomes float32."""
     polars = optional("polars", "to_polars()")
+    # An Enum that cannot be kept shows as a Categorical, and the rest concerns only pandas.
+    table = Table._of(_core.table_repair_metadata(table._handle)[0])
     schemas = children_of(table.schema._handle)
     for name, schema in zip(table.schema.names, schemas, strict=True):
         _check_polars_holds(name, schema)
@@ -64,12 +69,36 @@ def _plain(level: Level) -> _core.ArrayHandle:
     return level.array
 
 
-def arrow_source(data: Any) -> Any:
-    """A DataFrame or a Series, with its Python objects converted: polars would give addresses."""
+def arrow_source(data: Any, are_rows: bool) -> Any | None:
+    polars = sys.modules["polars"]
+    if not isinstance(data, polars.DataFrame | polars.Series):
+        return None
+    if not speaks_arrow(data):
+        # Its NumPy form would turn integers beside a null into floats.
+        optional("pyarrow", f"taking data from polars {polars.__version__}, which is before 1.3,")
+    return _with_objects_converted(data)
+
+
+class _Stream:
+    """In polars 1.3, `requested_schema` has no default."""
+
+    def __init__(self, data: Any) -> None:
+        self._data = data
+
+    def __arrow_c_stream__(self, requested_schema: object = None) -> object:
+        return self._data.__arrow_c_stream__(requested_schema)
+
+
+def _exported(data: Any) -> Any:
+    return _Stream(data) if speaks_arrow(data) else arrow_source_of(data.to_arrow())
+
+
+def _with_objects_converted(data: Any) -> Any:
+    """polars would export a column of Python objects as their addresses."""
     objects = sys.modules["polars"].Object
     if not hasattr(data, "columns"):
-        return Exported(array_of(data.to_list())) if data.dtype == objects else data
+        return Exported(array_of(data.to_list())) if data.dtype == objects else _exported(data)
     if objects not in data.dtypes:
-        return data
-    fields = [combined(arrow_source(column)) for column in data]
+        return _exported(data)
+    fields = [combined(_with_objects_converted(column)) for column in data]
     return Exported(records_of(data.columns, fields, len(data), None))

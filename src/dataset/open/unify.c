@@ -9,6 +9,7 @@
 #include "dataset/open/discover.h"
 #include "dataset/open/file_set.h"
 #include "dataset/partition.h"
+#include "metadata/foreign.h"
 
 /* Files are opened this many at a time, after which equal schemas are shared. */
 enum { SURVEY_BLOCK = 256, KEPT_OPEN = 16 };
@@ -121,7 +122,9 @@ static void share_schema(distinct_schemas *distinct, bt_fragment *fragment) {
     if (!first) {
         distinct->slots[slot] = fragment;
         bt_vec_append(&distinct->firsts, &fragment, sizeof fragment);
-    } else if (bt_schema_same_type(first->schema, fragment->schema)) {
+    } else if (bt_schema_same_type(first->schema, fragment->schema) &&
+               !bt_foreign_metadata_differs_by_file(first->schema) &&
+               !bt_foreign_metadata_differs_by_file(fragment->schema)) {
         batten_schema_release(fragment->schema);
         fragment->schema = batten_schema_retain(first->schema);
     } else {
@@ -225,6 +228,40 @@ static batten_status warn_of_unrelated(batten_dataset *dataset, const bt_fragmen
     return BATTEN_OK;
 }
 
+static batten_status combine_metadata(batten_dataset *dataset, const bt_fragment *fragment,
+                                      bt_addition *addition, batten_error *err) {
+    addition->schema = fragment->schema;
+    batten_schema *combined;
+    BT_TRY(bt_in_file(bt_foreign_metadata_combine(dataset->schema, addition, &combined, err),
+                      fragment->location.path, err));
+    batten_schema_release(dataset->schema);
+    dataset->schema = combined;
+    if (addition->warning->size == 0) return BATTEN_OK;
+    int size = (int)BT_MIN(addition->warning->size, 4 * BT_KIB);
+    addition->warning->size = 0;
+    return bt_dataset_warn(dataset, err, "%s: %.*s", fragment->location.path, size,
+                           (const char *)addition->warning->data);
+}
+
+/* The unified schema has the first file's metadata. This makes that true of all the files. */
+static batten_status unify_metadata(batten_dataset *dataset, const bt_fragment *first,
+                                    bt_fragment *const *files, batten_error *err) {
+    batten_schema *revised;
+    BT_TRY(bt_foreign_metadata_revise(first->schema, dataset->schema, &revised, err));
+    batten_schema_release(dataset->schema);
+    dataset->schema = revised;
+    bt_vec warning = {0};
+    bt_addition addition = {.rows_before = 1, .warning = &warning};
+    batten_status status = BATTEN_OK;
+    for (size_t i = 0; i < dataset->fragment_count && status == BATTEN_OK; i++) {
+        if (files[i] != first && files[i]->rows > 0 && files[i]->schema &&
+            files[i]->schema != addition.schema)
+            status = combine_metadata(dataset, files[i], &addition, err);
+    }
+    bt_vec_free(&warning);
+    return status;
+}
+
 /* Schemas are unified in the order of the paths, so the order of a list makes no difference. */
 static batten_status survey_files(batten_dataset *dataset, const batten_dataset *previous,
                                   batten_error *err) {
@@ -250,7 +287,8 @@ static batten_status survey_files(batten_dataset *dataset, const batten_dataset 
     const bt_fragment **firsts = BT_VEC_ITEMS(&distinct.firsts, const bt_fragment *);
     size_t schema_count = BT_VEC_COUNT(&distinct.firsts, bt_fragment *);
     BT_TRY_OR_DONE(warn_of_unrelated(dataset, firsts, schema_count, err));
-    status = unify_schemas(dataset, firsts, schema_count, &dataset->schema, err);
+    BT_TRY_OR_DONE(unify_schemas(dataset, firsts, schema_count, &dataset->schema, err));
+    if (schema_count > 0) status = unify_metadata(dataset, firsts[0], sorted, err);
 done:
     bt_vec_free(&distinct.firsts);
     bt_free(distinct.slots);

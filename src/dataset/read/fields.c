@@ -3,6 +3,7 @@
 #include "cast/widen.h"
 #include "dataset/partition.h"
 #include "dataset/read/collect.h"
+#include "metadata/foreign.h"
 
 /* A projection with room for `capacity` picks. */
 static bt_projection *new_projection(bt_arena *arena, size_t capacity) {
@@ -61,7 +62,11 @@ batten_status bt_fields_select(const batten_schema *schema, const batten_field_p
                      : bt_fail(err, BATTEN_INVALID, "a column's path has no names");
     }
     out->projection = projection;
-    if (status == BATTEN_OK) status = bt_project_schema(schema, projection, &out->schema, err);
+    batten_schema *projected = NULL;
+    if (status == BATTEN_OK) status = bt_project_schema(schema, projection, &projected, err);
+    if (status == BATTEN_OK)
+        status = bt_foreign_metadata_select(schema, projected, &out->schema, err);
+    batten_schema_release(projected);
     if (status != BATTEN_OK) bt_fields_free(out);
     return status;
 }

@@ -1,5 +1,6 @@
 #include "dataset/read/read.h"
 
+#include "metadata/foreign.h"
 #include <stdlib.h>
 
 /* A run of a read's spans that follow one another in one file. */
@@ -282,14 +283,37 @@ done:
     return bt_in_dataset(status, dataset, err);
 }
 
+/* Ends a read of `rows`, whose step is 0 if they are not evenly spaced. */
+static batten_status finish_rows(batten_status status, const batten_dataset *dataset,
+                                 const batten_schema *schema, bt_stride rows, bt_array_list *arrays,
+                                 batten_table **out, batten_error *err) {
+    batten_schema *described = NULL;
+    if (status == BATTEN_OK) {
+        status = bt_foreign_metadata_keep_rows(schema, dataset->rows, rows.start, rows.count,
+                                               rows.step, &described, err);
+    }
+    status = bt_table_finish(status, described, arrays, out, err);
+    batten_schema_release(described);
+    return status;
+}
+
+static bt_stride stride_of_rows(const int64_t *rows, size_t count) {
+    bt_stride stride = {count > 0 ? rows[0] : 0, (int64_t)count, count > 1 ? rows[1] - rows[0] : 1};
+    for (size_t i = 2; i < count && stride.step != 0; i++) {
+        if (rows[i] - rows[i - 1] != stride.step) stride.step = 0;
+    }
+    return stride;
+}
+
 batten_status batten_dataset_slice(const batten_dataset *dataset, batten_index rows,
                                    batten_table **out, batten_error *err) {
     bt_fields all = {.schema = dataset->schema};
     bt_array_list arrays = {0};
-    bt_stride stride;
+    bt_stride stride = {0};
     batten_status status = bt_stride_of(rows, dataset->rows, "row", &stride, err);
     if (status == BATTEN_OK) status = bt_read_stride(dataset, &all, stride, &arrays, err);
-    return bt_in_dataset(bt_table_finish(status, all.schema, &arrays, out, err), dataset, err);
+    return bt_in_dataset(finish_rows(status, dataset, all.schema, stride, &arrays, out, err),
+                         dataset, err);
 }
 
 batten_status batten_dataset_take(const batten_dataset *dataset, const int64_t *rows, size_t count,
@@ -303,7 +327,9 @@ batten_status batten_dataset_take(const batten_dataset *dataset, const int64_t *
     BT_TRY_OR_DONE(bt_rows_within((bt_stride){0, dataset->rows, 1}, rows, count, &numbers, err));
     status = bt_read_rows(dataset, &fields, numbers, count, &arrays, err);
 done:
-    status = bt_table_finish(status, fields.schema, &arrays, out, err);
+    status =
+        finish_rows(status, dataset, fields.schema,
+                    stride_of_rows(numbers, status == BATTEN_OK ? count : 0), &arrays, out, err);
     bt_free(numbers);
     bt_fields_free(&fields);
     return bt_in_dataset(status, dataset, err);
