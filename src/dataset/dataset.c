@@ -111,8 +111,9 @@ void bt_fragment_set_folder(bt_fragment *fragment, const bt_listing *listing, in
 }
 
 size_t bt_fragment_segment_count(const bt_fragment *fragment) {
-    return fragment->rows > 0 ? bt_listing_segment_of(fragment->listing, fragment->rows - 1) + 1
-                              : 0;
+    const bt_manifest *manifest = fragment->listing->manifest;
+    if (fragment->rows == 0) return 0;
+    return (size_t)(bt_manifest_segment_of(manifest, fragment->rows - 1) - manifest->segments) + 1;
 }
 
 size_t bt_fragment_of(const batten_dataset *dataset, int64_t row) {

@@ -3,7 +3,8 @@
  * Opening (open/) turns paths into fragments, and reads only metadata. A fragment is a source of
  * consecutive rows: one file, or a whole folder whose manifest lists its parts. A folder's manifest
  * has its schema. Other files are each opened once, and their schemas are widened into one. Columns
- * named by `key=value` folders are added to that (partition.h).
+ * named by `key=value` folders are added to that (partition.h). In the folder of a Delta table
+ * or the like, foreign/ says which files count.
  *
  * Reading (read/) goes from row numbers to arrays:
  *

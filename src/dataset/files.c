@@ -27,7 +27,7 @@ static void visit_files(const batten_dataset *dataset, file_visitor visit, void 
             continue;
         }
         for (size_t k = 0, count = bt_fragment_segment_count(fragment); k < count; k++) {
-            bt_segment segment = bt_listing_segment(fragment->listing, k);
+            bt_segment segment = fragment->listing->manifest->segments[k];
             if (segment.part_row == 0) visit(context, fragment, segment.part);
         }
     }

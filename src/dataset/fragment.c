@@ -151,7 +151,7 @@ static place place_of(const batten_dataset *dataset, const bt_fragment *fragment
     const bt_listing *listing = bt_retain(has_moved ? fragment->latest : fragment->listing);
     int64_t limit = has_moved ? fragment->rows_in_latest : fragment->rows;
     bt_unlock(dataset);
-    bt_segment segment = bt_listing_segment(listing, bt_listing_segment_of(listing, row));
+    bt_segment segment = *bt_manifest_segment_of(listing->manifest, row);
     bt_span rows = {fragment->first_row + segment.first_row,
                     BT_MIN(segment.rows, limit - segment.first_row)};
     return (place){listing, segment, rows};
@@ -209,7 +209,7 @@ static batten_status relocate(const batten_dataset *dataset, bt_fragment *fragme
     int64_t common = BT_MIN(bt_common_folder_rows(fragment->listing, latest), fragment->rows);
     row -= fragment->first_row;
     if (row < common) {
-        const bt_part *part = bt_listing_segment(latest, bt_listing_segment_of(latest, row)).part;
+        const bt_part *part = bt_manifest_segment_of(latest->manifest, row)->part;
         *has_moved = strcmp(part->file, gone->segment.part->file) != 0;
     }
     const bt_listing *unwanted = latest;
@@ -246,7 +246,7 @@ batten_status bt_open_row(const batten_dataset *dataset, int64_t row, bt_opened 
 bt_location bt_opened_location(const bt_opened *opened) {
     bt_location location = opened->fragment->location;
     if (!bt_fragment_is_folder(opened->fragment)) return location;
-    if (location.keys_from == BT_NO_KEYS && bt_listing_is_partitioned(opened->fragment->listing))
+    if (location.keys_from == BT_NO_KEYS && opened->fragment->listing->manifest->partition_by)
         location.keys_from = strlen(location.path);
     location.path = opened->reader->source->file->path;
     return location;

@@ -91,16 +91,17 @@ batten_status bt_check_file_columns(const bt_snapshot *snapshot, const bt_identi
 /* A partition's values are in its path, and not in its parts. */
 static batten_bytes partition_of(const bt_listing *listing, const bt_part *part) {
     size_t size =
-        bt_listing_is_partitioned(listing) ? (size_t)(bt_path_name(part->file) - part->file) : 0;
+        listing->manifest->partition_by ? (size_t)(bt_path_name(part->file) - part->file) : 0;
     return (batten_bytes){(const uint8_t *)part->file, size};
 }
 
 static uint64_t digest_segments(const bt_listing *listing, bt_span rows) {
     uint64_t digest = 0;
     if (rows.count == 0) return digest;
-    size_t last = bt_listing_segment_of(listing, bt_span_end(rows) - 1);
-    for (size_t i = bt_listing_segment_of(listing, rows.start); i <= last; i++) {
-        bt_segment segment = bt_listing_segment(listing, i);
+    const bt_segment *last = bt_manifest_segment_of(listing->manifest, bt_span_end(rows) - 1);
+    for (const bt_segment *at = bt_manifest_segment_of(listing->manifest, rows.start); at <= last;
+         at++) {
+        bt_segment segment = *at;
         digest = bt_digest_mix(digest, (uint64_t)segment.first_row, (uint64_t)segment.rows);
         digest = bt_hash(segment.part->sha256, BT_SHA256_SIZE, digest);
         batten_bytes partition = partition_of(listing, segment.part);
@@ -111,37 +112,52 @@ static uint64_t digest_segments(const bt_listing *listing, bt_span rows) {
 }
 
 static uint64_t last_term(const bt_listing *listing, bt_span rows) {
-    return rows.count > 0 ? bt_listing_term_of(listing, bt_span_end(rows) - 1) : BT_NO_TERM;
+    return rows.count > 0 ? bt_manifest_term_of(listing->manifest, bt_span_end(rows) - 1)
+                          : BT_NO_TERM;
 }
 
 bt_identity bt_identify_folder_rows(const bt_listing *listing, bt_span rows) {
-    return (bt_identity){rows, last_term(listing, rows), digest_segments(listing, rows)};
+    return (bt_identity){rows, last_term(listing, rows), digest_segments(listing, rows),
+                         bt_manifest_columns_term(listing->manifest),
+                         (uint64_t)(listing->manifest->last.column_drop + 1)};
 }
 
 batten_status bt_check_folder_rows(const bt_listing *listing, const char *path,
                                    const bt_identity *identity, batten_error *err) {
-    bool is_same =
-        bt_span_end(identity->rows) <= listing->manifest->rows &&
-        ((identity->term != BT_NO_TERM && identity->term == last_term(listing, identity->rows)) ||
-         identity->digest == digest_segments(listing, identity->rows));
+    const bt_manifest *manifest = listing->manifest;
+    if (bt_span_end(identity->rows) > manifest->rows)
+        return bt_stale(path, "it has fewer rows than it had", err);
+    if (identity->term != BT_NO_TERM && identity->term == last_term(listing, identity->rows) &&
+        bt_manifest_keeps_columns(manifest, identity->columns_term)) {
+        return BATTEN_OK;
+    }
+    if (identity->column_drops < (uint64_t)(manifest->last.column_drop + 1))
+        return bt_stale(path, "a column was dropped", err);
+    bool is_same = identity->digest == digest_segments(listing, identity->rows);
     return is_same ? BATTEN_OK : bt_stale(path, "its rows were replaced", err);
 }
 
-int64_t bt_common_folder_rows(const bt_listing *earlier, const bt_listing *later) {
-    int64_t most = BT_MIN(earlier->manifest->rows, later->manifest->rows), common = 0;
-    for (int64_t high = most; common < high;) {
-        bt_span rows = {0, high - (high - common) / 2};
-        uint64_t term = last_term(earlier, rows);
-        if (term != BT_NO_TERM && term == last_term(later, rows)) {
-            common = rows.count;
+static int64_t common_by_terms(const bt_manifest *earlier, const bt_manifest *later) {
+    if (!bt_manifest_keeps_columns(later, bt_manifest_columns_term(earlier))) return 0;
+    int64_t common = 0;
+    for (int64_t high = BT_MIN(earlier->rows, later->rows); common < high;) {
+        int64_t rows = high - (high - common) / 2;
+        if (bt_manifest_term_of(earlier, rows - 1) == bt_manifest_term_of(later, rows - 1)) {
+            common = rows;
         } else {
-            high = rows.count - 1;
+            high = rows - 1;
         }
     }
+    return common;
+}
+
+int64_t bt_common_folder_rows(const bt_listing *earlier, const bt_listing *later) {
+    int64_t most = BT_MIN(earlier->manifest->rows, later->manifest->rows);
+    int64_t common = common_by_terms(earlier->manifest, later->manifest);
     while (common < most) {
         bt_span next = {common, 1};
         if (digest_segments(earlier, next) != digest_segments(later, next)) break;
-        bt_segment same = bt_listing_segment(earlier, bt_listing_segment_of(earlier, common));
+        bt_segment same = *bt_manifest_segment_of(earlier->manifest, common);
         common = same.first_row + same.rows;
     }
     return common;

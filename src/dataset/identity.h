@@ -18,6 +18,10 @@ typedef struct bt_identity {
     bt_span rows; /* Numbered within the file or folder. */
     uint64_t term;
     uint64_t digest;
+    /* Of a folder, whose rows keep their terms when they gain columns, and whose parts stay as they
+     * are if they lack a column that is dropped. */
+    uint64_t columns_term;
+    uint64_t column_drops; /* One more than the version of the last drop. */
 } bt_identity;
 
 batten_status bt_identify_file_rows(bt_term_finder *file, bt_span rows, bt_identity *out,

@@ -35,6 +35,7 @@ batten_status bt_reader_number_rows(bt_reader *reader, const bt_reader *previous
                                     batten_error *err) {
     bt_shared_vec *starts = &reader->start_storage;
     BT_TRY(bt_shared_vec_continue(previous ? &previous->start_storage : NULL, ends, starts, err));
+    reader->continues = previous != NULL;
     reader->row_starts = BT_VEC_ITEMS(starts, const int64_t);
     reader->batch_count = (int64_t)BT_VEC_COUNT(starts, int64_t) - 1;
     BT_ASSERT(reader->batch_count >= 0 && reader->row_starts[0] == 0);

@@ -126,7 +126,8 @@ struct bt_reader {
     int64_t batch_count;
     const int64_t *row_starts; /* batch_count + 1 entries, which lie in `start_storage`. */
     bt_shared_vec start_storage;
-    bool is_cut; /* A stream that ends inside a message. */
+    bool continues; /* It took over the batches of the previous reader. */
+    bool is_cut;    /* A stream that ends inside a message. */
 };
 
 /* Sets `batch_count` and `row_starts`. It takes `ends` over, a vec with the number of the row after

@@ -62,12 +62,17 @@ static bt_location get_location(bt_wire *wire) {
 
 void bt_put_identity(bt_vec *out, const bt_identity *identity) {
     bt_put_digest(out, identity->digest);
-    bt_put_digest(out, identity->term);
+    bt_put_number(out, identity->term);
+    bt_put_number(out, identity->columns_term);
+    bt_put_number(out, identity->column_drops);
 }
 
 bt_identity bt_get_identity(bt_wire *wire, bt_span rows) {
     bt_identity identity = {rows, .digest = bt_get_digest(wire)};
-    if (wire->version > BT_WIRE_FIRST_VERSION) identity.term = bt_get_digest(wire);
+    if (wire->version == BT_WIRE_FIRST_VERSION) return identity;
+    identity.term = bt_get_number(wire, UINT64_MAX);
+    identity.columns_term = bt_get_number(wire, UINT64_MAX);
+    identity.column_drops = bt_get_number(wire, UINT64_MAX);
     return identity;
 }
 

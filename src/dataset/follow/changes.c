@@ -61,13 +61,8 @@ static batten_status intact_in_place(const bt_snapshot *before, const bt_snapsho
     const bt_reader *reader = before->reader;
     bool has_grown =
         now->is_live || before->is_live || now->reader->batch_count > reader->batch_count;
-    /* The reader of a stream that only grew takes its schema over from the earlier one. */
-    bool is_continued =
-        now->tail.continues || (has_grown && reader->format == BATTEN_FORMAT_ARROW_STREAM &&
-                                now->reader->schema == reader->schema);
-    *out = is_continued ? bt_reader_rows(reader) : 0;
-    if (is_continued ||
-        (now->reader->source->size < reader->source->size && now->info.size < before->info.size)) {
+    *out = 0;
+    if (now->reader->source->size < reader->source->size && now->info.size < before->info.size) {
         return BATTEN_OK;
     }
     return alike_rows(reader, now->reader, has_grown ? SAME_PLACE : SAME_CONTENT, out, err);
@@ -111,7 +106,7 @@ static batten_status carry_in_file(const batten_dataset *earlier, const bt_snaps
                                    const batten_dataset *later, int64_t *position,
                                    batten_error *err) {
     const bt_snapshot *now = later->fragments->snapshot;
-    if (earlier->is_pinned && now->tail.continues) return BATTEN_OK;
+    if (earlier->is_pinned && now->reader->continues) return BATTEN_OK;
     match found;
     BT_TRY(match_by_terms(before, now, *position, &found, err));
     int64_t intact = found.later;
@@ -202,7 +197,8 @@ batten_status bt_carry_position(const batten_dataset *earlier, const batten_data
                                 int64_t *position, batten_error *err) {
     BT_ASSERT(*position <= earlier->rows);
     const bt_listing *before = only_listing(earlier), *now = only_listing(later);
-    if (before && now && bt_listing_map_row(before, now, position)) return BATTEN_OK;
+    if (before && now && bt_manifest_map_row(before->manifest, now->manifest, position))
+        return BATTEN_OK;
     if (earlier->kind == BT_DATASET_FILE && later->kind == BT_DATASET_FILE)
         return bt_in_dataset(carry_to_file(earlier, later, position, err), later, err);
     int64_t intact;

@@ -125,11 +125,13 @@ static batten_status add_listed(search *state, const char *path, batten_error *e
     bt_listing *listing = NULL;
     BT_TRY(bt_listing_open(&state->dataset->access, path, NULL, &listing, err));
     if (!listing) return BATTEN_OK;
-    bool is_whole = state->keeps_folders_whole && bt_listing_is_complete(listing);
+    bool is_whole = state->keeps_folders_whole && listing->manifest->is_complete;
     batten_status status = is_whole ? add_within(state, path, "", listing, NULL, err) : BATTEN_OK;
-    size_t count = is_whole ? 0 : bt_listing_segment_count(listing);
+    if (status == BATTEN_OK && listing->manifest->warning)
+        status = bt_dataset_warn(state->dataset, err, "%s", listing->manifest->warning);
+    size_t count = is_whole ? 0 : listing->manifest->segment_count;
     for (size_t i = 0; i < count && status == BATTEN_OK; i++) {
-        bt_segment segment = bt_listing_segment(listing, i);
+        bt_segment segment = listing->manifest->segments[i];
         if (segment.part_row == 0)
             status = add_within(state, path, segment.part->file, listing, segment.part, err);
     }

@@ -25,16 +25,16 @@ static batten_status search_file(bt_file_set *set, const bt_fragment *file, cons
 static batten_status search_folder(bt_file_set *set, const bt_fragment *folder, const bt_path *path,
                                    bool *found, batten_error *err) {
     const bt_listing *listing = folder->listing;
-    for (size_t i = bt_listing_segment_count(listing); i > 0 && !*found; i--) {
-        const bt_part *part = bt_listing_segment(listing, i - 1).part;
+    for (size_t i = listing->manifest->segment_count; i > 0 && !*found; i--) {
+        const bt_part *part = listing->manifest->segments[i - 1].part;
         char *name = bt_path_join(folder->location.path, part->file);
         if (!name) return bt_no_memory(err);
         bt_fragment file = {.location = {name}, .listing = listing, .part = part};
         batten_status status = search_file(set, &file, part, path, found, err);
         bt_free(name);
         BT_TRY(status);
-        *found |= bt_listing_is_partitioned(listing) &&
-                  bt_may_be_partition_key(set->snapshot->reader, path);
+        *found |=
+            listing->manifest->partition_by && bt_may_be_partition_key(set->snapshot->reader, path);
     }
     return BATTEN_OK;
 }

@@ -30,6 +30,8 @@ static batten_status open_listed(const bt_access *access, bt_location origin,
     BT_TRY(bt_dataset_new(BT_DATASET_LISTED, access, &origin, 1, &dataset, err));
     dataset->schema = batten_schema_retain(listing->manifest->schema);
     batten_status status;
+    if (listing->manifest->warning)
+        BT_TRY_OR_DONE(bt_dataset_warn(dataset, err, "%s", listing->manifest->warning));
     BT_TRY_OR_DONE(bt_dataset_reserve(dataset, 1, err));
     dataset->fragments->location = (bt_location){dataset->origins->path, BT_NO_KEYS};
     bt_fragment_set_folder(dataset->fragments, listing, listing->manifest->rows);
@@ -56,7 +58,7 @@ static batten_status open_folder(const bt_access *access, const char *path,
     bt_listing *listing = NULL;
     BT_TRY(bt_listing_open(access, path, known, &listing, err));
     batten_status status = BATTEN_OK;
-    if (!listing || !bt_listing_is_complete(listing)) {
+    if (!listing || !listing->manifest->is_complete) {
         status = open_many(BT_DATASET_FOUND, access, &origin, 1, previous, out, err);
     } else if (known && known->manifest == listing->manifest && !previous->shares_snapshots) {
         *out = bt_retain(previous);

@@ -62,7 +62,7 @@ static batten_status look_at(const batten_dataset *dataset, batch_walk *walk, ba
     walk->batches = fragment->batches;
     if (fragment->failure) return bt_fragment_open(dataset, walk->fragment, &(bt_opened){0}, err);
     if (!bt_fragment_is_folder(fragment) || fragment->rows == 0) return BATTEN_OK;
-    bt_segment segment = bt_listing_segment(fragment->listing, walk->segment);
+    bt_segment segment = fragment->listing->manifest->segments[walk->segment];
     walk->rows = (bt_span){fragment->first_row + segment.first_row,
                            BT_MIN(segment.rows, fragment->rows - segment.first_row)};
     return count_segment(dataset, walk, err);

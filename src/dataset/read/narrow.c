@@ -277,7 +277,7 @@ done:
 static batten_status narrow_lists(const batten_schema *schema, const bt_vec *runs,
                                   bt_indices indices, batten_array **out, batten_error *err) {
     bool keeps_level = indices.items->step != 0;
-    bt_vec picked = {0};
+    bt_vec selected = {0};
     lists made = {0};
     batten_array *elements = NULL;
     batten_status status;
@@ -289,17 +289,17 @@ static batten_status narrow_lists(const batten_schema *schema, const bt_vec *run
             bt_span list = holder ? bt_array_list_at(holder, index) : (bt_span){0};
             if (holder)
                 BT_TRY_OR_DONE(bt_stride_of(*indices.items, list.count, "index", &kept, err));
-            add_stride(&picked, holder ? holder->children[0] : NULL, list.start, kept);
+            add_stride(&selected, holder ? holder->children[0] : NULL, list.start, kept);
             if (keeps_level) add_list(&made, kept.count, !holder);
         }
     }
-    BT_TRY_OR_DONE(narrow(schema->children[0], &picked, after(indices, 1),
+    BT_TRY_OR_DONE(narrow(schema->children[0], &selected, after(indices, 1),
                           keeps_level ? &elements : out, err));
     if (keeps_level) status = finish_lists(&made, schema->name, elements, out, err);
 done:
     batten_array_release(elements);
     free_lists(&made);
-    bt_vec_free(&picked);
+    bt_vec_free(&selected);
     return status;
 }
 
@@ -434,16 +434,17 @@ static batten_status narrow_elements(batten_array *elements, const char *name, b
                                      bt_indices rest, batten_array **out, batten_error *err) {
     bt_stride kept;
     BT_TRY(bt_stride_of(first, elements->length, "index", &kept, err));
-    bt_vec picked = {0};
+    bt_vec selected = {0};
     lists made = {0};
     batten_array *inner = NULL;
-    add_stride(&picked, elements, 0, kept);
+    add_stride(&selected, elements, 0, kept);
     add_list(&made, kept.count, false);
-    batten_status status = narrow(elements->schema, &picked, rest, first.step ? &inner : out, err);
+    batten_status status =
+        narrow(elements->schema, &selected, rest, first.step ? &inner : out, err);
     if (status == BATTEN_OK && inner) status = finish_lists(&made, name, inner, out, err);
     batten_array_release(inner);
     free_lists(&made);
-    bt_vec_free(&picked);
+    bt_vec_free(&selected);
     return status;
 }
 

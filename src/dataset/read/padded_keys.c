@@ -56,11 +56,11 @@ static batten_status check_operand(const batten_dataset *dataset, comparison sta
     for (size_t i = 0; i < dataset->fragment_count && !state.has_other_text; i++) {
         const bt_fragment *fragment = &dataset->fragments[i];
         if (fragment->lacks_its_keys) note_path(&state, fragment->location);
-        if (!bt_fragment_is_folder(fragment) || !bt_listing_is_partitioned(fragment->listing))
+        if (!bt_fragment_is_folder(fragment) || !fragment->listing->manifest->partition_by)
             continue;
         for (size_t k = 0, count = bt_fragment_segment_count(fragment); k < count; k++)
             note_path(&state,
-                      (bt_location){bt_listing_segment(fragment->listing, k).part->file, 0});
+                      (bt_location){fragment->listing->manifest->segments[k].part->file, 0});
     }
     batten_status status = bt_vec_check(&state.value, err);
     bt_vec_free(&state.value);

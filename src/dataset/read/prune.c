@@ -1,6 +1,7 @@
 #include "dataset/read/prune.h"
 
 #include "cast/widen.h"
+#include "commit/folder/bounds.h"
 #include "dataset/partition.h"
 #include "dataset/read/collect.h"
 
@@ -25,15 +26,35 @@ static batten_status judge_path(const bt_query *query, const bt_test *test, bt_l
     return BATTEN_OK;
 }
 
+static bt_zone zone_at(const bt_zones *zones, int64_t index, bt_span *rows) {
+    rows->start = bt_load_signed(zones->row_starts.data, sizeof(int64_t), index);
+    rows->count = bt_load_signed(zones->row_starts.data, sizeof(int64_t), index + 1) - rows->start;
+    int64_t nulls = bt_load_signed(zones->null_counts.data, sizeof nulls, index);
+    return (bt_zone){zones->lower, zones->upper, index, rows->count, nulls};
+}
+
+/* Judges the bounds that the manifest has for the part. `*out` stays as it is if it has none. */
+static batten_status judge_bounds(const bt_test *test, const bt_part *part, bool *out,
+                                  batten_error *err) {
+    bt_zones zones = {0};
+    batten_status status = bt_part_zones(part, test->field, test->type, &zones, err);
+    if (status == BATTEN_OK && zones.count > 0) {
+        bt_zone zone = zone_at(&zones, 0, &(bt_span){0});
+        *out = bt_test_may_pass(test, &zone);
+    }
+    bt_zones_release(&zones);
+    return status;
+}
+
 /* `segment` is NULL to judge the fragment as a whole. */
 static batten_status judge_unopened(const bt_query *query, const bt_test *test,
                                     const bt_fragment *fragment, const bt_segment *segment,
                                     bool *out, batten_error *err) {
     if (fragment->lacks_its_keys) BT_TRY(judge_path(query, test, fragment->location, out, err));
     if (!segment || !*out) return BATTEN_OK;
-    if (bt_listing_is_partitioned(fragment->listing))
+    if (fragment->listing->manifest->partition_by)
         BT_TRY(judge_path(query, test, (bt_location){segment->part->file, 0}, out, err));
-    return BATTEN_OK;
+    return *out ? judge_bounds(test, segment->part, out, err) : BATTEN_OK;
 }
 
 static batten_status may_pass_unopened(const bt_query *query, const bt_fragment *fragment,
@@ -60,8 +81,7 @@ batten_status bt_prune_file(const bt_query *query, int64_t *row, batten_error *e
     if (!may_pass || !bt_fragment_is_folder(fragment)) return BATTEN_OK;
 
     const bt_listing *listing = fragment->listing;
-    bt_segment segment =
-        bt_listing_segment(listing, bt_listing_segment_of(listing, *row - fragment->first_row));
+    bt_segment segment = *bt_manifest_segment_of(listing->manifest, *row - fragment->first_row);
     BT_TRY(may_pass_unopened(query, fragment, &segment, &may_pass, err));
     if (!may_pass)
         *row = fragment->first_row + BT_MIN(segment.first_row + segment.rows, fragment->rows);
@@ -114,11 +134,9 @@ static batten_status widen_bounds(const batten_schema *type, batten_array **boun
 
 static void append_passing(const bt_test *test, const bt_zones *zones, bt_vec *spans) {
     for (int64_t i = 0; i < zones->count; i++) {
-        int64_t start = bt_load_signed(zones->row_starts.data, sizeof start, i);
-        int64_t rows = bt_load_signed(zones->row_starts.data, sizeof start, i + 1) - start;
-        int64_t nulls = bt_load_signed(zones->null_counts.data, sizeof nulls, i);
-        bt_zone zone = {zones->lower, zones->upper, i, rows, nulls};
-        if (bt_test_may_pass(test, &zone)) bt_spans_append(spans, (bt_span){start, rows});
+        bt_span rows;
+        bt_zone zone = zone_at(zones, i, &rows);
+        if (bt_test_may_pass(test, &zone)) bt_spans_append(spans, rows);
     }
 }
 

@@ -1,5 +1,6 @@
-/* Ruling rows out without reading them: by a file's path, then by each batch's statistics, Bloom
- * filters and page index, in the order of their cost. What is left is still filtered exactly. */
+/* Ruling rows out without reading them: by a file's path and the manifest's bounds, then by each
+ * batch's statistics, Bloom filters and page index, in the order of their cost. What is left is
+ * still filtered exactly. */
 #ifndef BT_DATASET_READ_PRUNE_H
 #define BT_DATASET_READ_PRUNE_H
 
