@@ -8,6 +8,7 @@
 #define BATTEN_WRITER_H
 
 #include "batten/filesystem.h"
+#include "batten/filter.h"
 #include "batten/table.h"
 
 typedef struct batten_writer batten_writer;
@@ -18,6 +19,14 @@ typedef enum batten_encoding {
     BATTEN_ENCODING_DELTA = 1,            /* For integers, strings and bytes. */
     BATTEN_ENCODING_BYTE_STREAM_SPLIT = 2 /* For floats. */
 } batten_encoding;
+
+/* Whether small commits are merged into large batches as a log grows, and at close. Each commit is
+ * as durable either way. */
+typedef enum batten_merging {
+    BATTEN_MERGE_DEFAULT = 0, /* Only with `flush_every`. */
+    BATTEN_MERGE_ALWAYS,
+    BATTEN_MERGE_NEVER
+} batten_merging;
 
 typedef struct batten_writer_options {
     size_t struct_size;
@@ -43,6 +52,9 @@ typedef struct batten_writer_options {
      * level of `name=value` folders for each of these columns, and files of the other columns. */
     const char *const *partition_by;
     size_t partition_count;
+    batten_merging merge;
+    /* Rows are durable within this many seconds of their append. With 0, when it returns. */
+    double flush_every;
 } batten_writer_options;
 
 /* Creates or resumes the file at `path`, or the folder if one exists there or the path ends in
@@ -77,6 +89,43 @@ BATTEN_API void batten_writer_rollback(batten_writer *writer);
 /* Atomically keeps the first `keep` rows. More than there are is BATTEN_OUT_OF_RANGE. */
 BATTEN_API batten_status batten_writer_truncate(batten_writer *writer, int64_t keep,
                                                 batten_error *err);
+
+/* The edits below are each one atomic commit that keeps the order of rows. In a Parquet file they
+ * write only what changes, and in a folder they replace only the parts that change. An Arrow file
+ * is rewritten. `options` may be NULL. */
+typedef struct batten_edit_options {
+    size_t struct_size;
+    /* Folders only: BATTEN_STALE, and no change, if the folder's rows, columns or metadata have
+     * changed since this version. */
+    bool has_if_version;
+    int64_t if_version;
+} batten_edit_options;
+
+/* Adds the columns of `columns`, which has a row for each stored row, and releases it, on failure
+ * too. A name that exists, or another length, is BATTEN_SCHEMA. */
+BATTEN_API batten_status batten_writer_add_columns(batten_writer *writer,
+                                                   struct ArrowArrayStream *columns,
+                                                   const batten_edit_options *options,
+                                                   batten_error *err);
+/* A name that no column has is BATTEN_SCHEMA, and so is dropping every column. */
+BATTEN_API batten_status batten_writer_drop_columns(batten_writer *writer, const char *const *names,
+                                                    size_t count,
+                                                    const batten_edit_options *options,
+                                                    batten_error *err);
+/* Removes the rows that pass the filter, which must have a condition, and counts them in `*deleted`
+ * unless that is NULL. */
+BATTEN_API batten_status batten_writer_delete(batten_writer *writer, const batten_filter *filter,
+                                              const batten_edit_options *options, int64_t *deleted,
+                                              batten_error *err);
+/* Removes all but the last `count` rows, which are then numbered from 0. */
+BATTEN_API batten_status batten_writer_keep_last(batten_writer *writer, int64_t count,
+                                                 const batten_edit_options *options,
+                                                 batten_error *err);
+/* Sets these keys of the metadata, and leaves the others. A value whose data is NULL removes its
+ * key. */
+BATTEN_API batten_status batten_writer_update_metadata(batten_writer *writer,
+                                                       const batten_key_value *pairs, size_t count,
+                                                       batten_error *err);
 
 /* The committed rows. */
 BATTEN_API int64_t batten_writer_num_rows(const batten_writer *writer);

@@ -33,6 +33,7 @@ COMPRESSIONS = enumeration("compressions")
 ENCODINGS = enumeration("encodings")
 CHECKSUMS = enumeration("checksums")
 INT96_UNITS = enumeration("int96_units")
+MERGING = enumeration("merging")
 COMPARISONS = enumeration("comparisons")
 FINDING_KINDS = {number: kind for kind, number in enumeration("finding_kinds").items()}
 

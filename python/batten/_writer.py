@@ -5,13 +5,15 @@ from __future__ import annotations
 import functools
 import operator
 import os
+import sys
+import tempfile
 import threading
 from collections.abc import Callable, Iterable, Mapping
 from typing import Any, NoReturn, Self, SupportsIndex, TypeVar
 
 import numpy as np
 
-from . import _core, _display
+from . import _core, _dataset, _display
 from ._arrow import arrow_source, consume_stream, copy_of, import_array, import_table
 from ._builder import Builder, is_structured
 from ._display import printable
@@ -19,6 +21,7 @@ from ._enums import (
     COMPRESSIONS,
     ENCODINGS,
     FORMATS,
+    MERGING,
     Compression,
     Encoding,
     Format,
@@ -31,8 +34,10 @@ from ._inputs import batches_of, is_one_row, may_share_buffers
 from ._libraries import adapter, library_of
 from ._remote import Path, StorageOptions, locate
 from ._schema import Schema, SchemaLike, handle_of
+from ._selection import Filters, selection_of
 
 T = TypeVar("T")
+R = TypeVar("R")
 Metadata = Mapping[str, str] | Mapping[bytes, bytes] | Mapping[str | bytes, str | bytes]
 
 # How much of an iterable of records is gathered before it goes to the library.
@@ -96,6 +101,35 @@ class Writer:
         except IndexError as error:
             raise ValueError(str(error)) from None
 
+    def add_columns(self, data: Any, *, if_version: int | None = None) -> None:
+        """Adds columns to the stored rows, in one commit, without rewriting the others.
+
+        `data` is anything that `extend` takes, with one row for each stored row. A name that
+        exists, or another length, is a `SchemaError`.
+        """
+        self._change(self._add_new_columns, (if_version, data))
+
+    def drop_columns(self, names: str | Iterable[str], *, if_version: int | None = None) -> None:
+        """Removes columns, in one commit."""
+        columns = (names,) if isinstance(names, str) else tuple(names)
+        self._edit(_core.writer_drop_columns, if_version, columns)
+
+    def delete(self, filters: Filters, *, if_version: int | None = None) -> int:
+        """Removes the rows that pass, in one commit, and returns how many there were."""
+        return self._edit(_core.writer_delete, if_version, selection_of(None, filters).filter)
+
+    def keep_last(self, count: SupportsIndex, *, if_version: int | None = None) -> None:
+        """Removes all but the last `count` rows, in one commit. They are then numbered from 0."""
+        self._edit(_core.writer_keep_last, if_version, min(operator.index(count), sys.maxsize))
+
+    def update_metadata(self, pairs: Mapping[Any, str | bytes | None]) -> None:
+        """Sets these keys of the metadata, in one commit. A value of None removes its key."""
+        changes = tuple(
+            (_bytes_of(key), None if value is None else _bytes_of(value))
+            for key, value in pairs.items()
+        )
+        self._change(_core.writer_update_metadata, changes)
+
     def __len__(self) -> int:
         """The committed rows."""
         return self._look(_core.writer_length)
@@ -143,7 +177,7 @@ class Writer:
         with self._lock:
             return call(self._open_handle())
 
-    def _change(self, call: Callable[[_core.WriterHandle, T], None], argument: T) -> None:
+    def _change(self, call: Callable[[_core.WriterHandle, T], R], argument: T) -> R:
         self._check_process()
         with self._lock:
             handle = self._open_handle()
@@ -151,13 +185,22 @@ class Writer:
                 raise RuntimeError(f"{self._path}: the writer is in the middle of another commit")
             try:
                 self._is_busy = True
-                call(handle, argument)
+                result = call(handle, argument)
             except Unstorable as error:
                 raise error.as_error(self._path) from error.__cause__
             finally:
                 self._is_busy = False
             if self._warnings:
                 self._pass_warnings_on()
+            return result
+
+    def _edit(
+        self,
+        call: Callable[[_core.WriterHandle, int | None, T], R],
+        if_version: int | None,
+        argument: T,
+    ) -> R:
+        return self._change(lambda handle, given: call(handle, if_version, given), argument)
 
     def _check_process(self) -> None:
         """Comes before taking the lock, which a fork may have copied while it was held."""
@@ -208,6 +251,26 @@ class Writer:
         builder = Builder(self._is_declared)
         builder.columns(columns)
         _core.writer_append(handle, builder)
+
+    def _add_new_columns(self, handle: _core.WriterHandle, given: tuple[int | None, Any]) -> None:
+        if_version, data = given
+        add = functools.partial(_core.writer_add_columns, handle, if_version)
+        if isinstance(data, Mapping) or is_structured(data):
+            builder = Builder()
+            builder.columns(data)
+            add(_core.table_export(_core.table_of_array(builder.finish(None))))
+        elif (
+            batches_of(data, _GATHERED_BYTES) is None
+            and (source := arrow_source(data, are_rows=True)) is not None
+            and hasattr(source, "__arrow_c_stream__")
+        ):
+            consume_stream(source, add)
+        else:
+            # The types of records are known only after the last of them, so they wait in a file.
+            with tempfile.TemporaryDirectory() as folder:
+                write(path := os.path.join(folder, "columns.arrows"), data, sync=False)
+                with _dataset.open(path) as columns:
+                    add(columns.__arrow_c_stream__())
 
     def _arrow_rows(self, data: Any) -> Any | None:
         if library_of(data) == "pandas" and (schema := self.schema) is not None:
@@ -322,6 +385,7 @@ def writer(
     encodings: Iterable[Encoding] = (),
     threads: int | None = None,
     storage_options: StorageOptions | None = None,
+    merge: bool | None = None,
 ) -> Writer:
     """Creates or resumes a file or a folder for appending.
 
@@ -329,9 +393,12 @@ def writer(
     (it exists, or the path ends in `/`). With no `schema`, types are inferred and widen without
     loss, and a new file appears at the first commit. `sync=False` survives a killed process, but a
     power cut may then lose the whole file. An object store's URL is an `UnsupportedError`.
+
+    With `merge=True`, small commits are merged into large batches as the log grows, and at close.
     """
     (place,), remote = locate([path], storage_options)
     options = _options_of(
+        merge=None if merge is None else MERGING["always" if merge else "never"],
         schema=schema,
         metadata=metadata,
         format=format,

@@ -6,7 +6,7 @@ batten_key_value *ext_pairs(PyObject *tuple, size_t *count) {
     batten_key_value *pairs = size < 0 ? NULL : ext_allocate((size_t)size, sizeof *pairs);
     for (Py_ssize_t i = 0, key_size, value_size; pairs && i < size; i++) {
         const uint8_t *key, *value;
-        if (!PyArg_ParseTuple(PyTuple_GetItem(tuple, i), "y#y#", &key, &key_size, &value,
+        if (!PyArg_ParseTuple(PyTuple_GetItem(tuple, i), "y#z#", &key, &key_size, &value,
                               &value_size)) {
             PyMem_Free(pairs);
             return NULL;

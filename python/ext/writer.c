@@ -74,6 +74,8 @@ static const ext_option writer_options[] = {
     EXT_OPTION(batten_writer_options, no_sync),
     EXT_OPTION(batten_writer_options, filesystem),
     EXT_LIST_OPTION(batten_writer_options, partition_by, partition_count),
+    EXT_OPTION(batten_writer_options, merge),
+    EXT_OPTION(batten_writer_options, flush_every),
     {0},
 };
 
@@ -174,6 +176,89 @@ EXT_FUNCTION(writer_truncate) {
     return end_with_none(&call, batten_writer_truncate(state->writer, keep, &call.err));
 }
 
+/* A converter for "O&", from a version or None. */
+static int to_edit_options(PyObject *if_version, void *address) {
+    batten_edit_options *options = address;
+    *options = (batten_edit_options){sizeof *options, .has_if_version = if_version != Py_None};
+    return !options->has_if_version || ext_to_row(if_version, &options->if_version);
+}
+
+EXT_FUNCTION(writer_add_columns) {
+    writer_state *state;
+    batten_edit_options options;
+    PyObject *capsule;
+    struct ArrowArrayStream columns;
+    if (!PyArg_ParseTuple(args, "O&O&O", to_writer, &state, to_edit_options, &options, &capsule) ||
+        !ext_take_stream(capsule, &columns)) {
+        return NULL;
+    }
+    ext_call call;
+    ext_begin(&call, state->path);
+    return end_with_none(&call,
+                         batten_writer_add_columns(state->writer, &columns, &options, &call.err));
+}
+
+EXT_FUNCTION(writer_drop_columns) {
+    writer_state *state;
+    batten_edit_options options;
+    PyObject *tuple;
+    if (!PyArg_ParseTuple(args, "O&O&O!", to_writer, &state, to_edit_options, &options,
+                          &PyTuple_Type, &tuple))
+        return NULL;
+    size_t count;
+    const char **names = ext_strings(tuple, &count);
+    if (!names) return NULL;
+    ext_call call;
+    ext_begin(&call, state->path);
+    PyObject *result = end_with_none(
+        &call, batten_writer_drop_columns(state->writer, names, count, &options, &call.err));
+    PyMem_Free((void *)names);
+    return result;
+}
+
+EXT_FUNCTION(writer_delete) {
+    writer_state *state;
+    batten_edit_options options;
+    PyObject *capsule;
+    const batten_filter *filter = NULL;
+    if (!PyArg_ParseTuple(args, "O&O&O", to_writer, &state, to_edit_options, &options, &capsule) ||
+        (capsule != Py_None && !ext_to_filter(capsule, (void *)&filter))) {
+        return NULL;
+    }
+    int64_t count;
+    ext_call call;
+    ext_begin(&call, state->path);
+    batten_status status = batten_writer_delete(state->writer, filter, &options, &count, &call.err);
+    return ext_end(&call, status) ? PyLong_FromLongLong(count) : NULL;
+}
+
+EXT_FUNCTION(writer_keep_last) {
+    writer_state *state;
+    batten_edit_options options;
+    int64_t count;
+    if (!PyArg_ParseTuple(args, "O&O&O&", to_writer, &state, to_edit_options, &options, ext_to_row,
+                          &count))
+        return NULL;
+    ext_call call;
+    ext_begin(&call, state->path);
+    return end_with_none(&call, batten_writer_keep_last(state->writer, count, &options, &call.err));
+}
+
+EXT_FUNCTION(writer_update_metadata) {
+    writer_state *state;
+    PyObject *tuple;
+    if (!PyArg_ParseTuple(args, "O&O!", to_writer, &state, &PyTuple_Type, &tuple)) return NULL;
+    size_t count;
+    batten_key_value *pairs = ext_pairs(tuple, &count);
+    if (!pairs) return NULL;
+    ext_call call;
+    ext_begin(&call, state->path);
+    PyObject *result =
+        end_with_none(&call, batten_writer_update_metadata(state->writer, pairs, count, &call.err));
+    PyMem_Free(pairs);
+    return result;
+}
+
 EXT_FUNCTION(writer_length) {
     writer_state *state;
     if (!PyArg_ParseTuple(args, "O&", to_writer, &state)) return NULL;
@@ -215,6 +300,11 @@ PyMethodDef ext_writer_functions[] = {
     EXT_ENTRY(writer_commit),
     EXT_ENTRY(writer_rollback),
     EXT_ENTRY(writer_truncate),
+    EXT_ENTRY(writer_add_columns),
+    EXT_ENTRY(writer_drop_columns),
+    EXT_ENTRY(writer_delete),
+    EXT_ENTRY(writer_keep_last),
+    EXT_ENTRY(writer_update_metadata),
     EXT_ENTRY(writer_length),
     EXT_ENTRY(writer_schema),
     EXT_ENTRY(writer_close),

@@ -12,6 +12,8 @@ static batten_status check_options(const batten_writer_options *options, batten_
         wrong = "encodings";
     if (options->threads < 0) wrong = "threads";
     if (options->batch_rows < 0) wrong = "batch_rows";
+    if ((unsigned)options->merge > BATTEN_MERGE_NEVER) wrong = "merge";
+    if (!(options->flush_every >= 0)) wrong = "flush_every";
     if (wrong) return bt_fail(err, BATTEN_INVALID, "the option `%s` is out of range", wrong);
     if (!options->schema || options->schema->type == BATTEN_TYPE_STRUCT) return BATTEN_OK;
     return bt_fail(err, BATTEN_SCHEMA, "the schema must be a struct of columns");
@@ -101,6 +103,9 @@ batten_status bt_settings_init(bt_settings *settings, const char *path, bt_purpo
         .reading = bt_read_defaults(),
         .batch_rows = options.batch_rows,
         .no_overwrite = options.no_overwrite,
+        .merges = purpose == BT_APPEND &&
+                  (options.merge == BATTEN_MERGE_DEFAULT ? options.flush_every > 0
+                                                         : options.merge == BATTEN_MERGE_ALWAYS),
         .durability = {.syncs = !options.no_sync},
         .declared = bt_retain(options.schema),
         .warn = options.warn,

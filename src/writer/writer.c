@@ -1,4 +1,6 @@
 /* The public writer: commits, and the schema that their rows are brought to. */
+#include "writer/writer.h"
+
 #include <errno.h>
 #include <unistd.h>
 
@@ -79,6 +81,15 @@ static batten_status conclude(batten_writer *writer, batten_status status, batte
     return bt_in_file(status, writer->settings.path, err);
 }
 
+/* Merging and reclaiming come before a commit rather than after it, so that a call which they make
+ * fail has committed nothing. */
+static batten_status do_upkeep(batten_writer *writer, batten_error *err) {
+    bt_store *store = writer->store;
+    for (bool has_more = store->ops->upkeep && !writer->pending; has_more;)
+        BT_TRY(store->ops->upkeep(store, &has_more, err));
+    return BATTEN_OK;
+}
+
 static batten_status take_batch(void *context, batten_array *const *chunks, size_t count,
                                 batten_error *err) {
     batten_writer *writer = context;
@@ -131,6 +142,7 @@ static batten_status set_pending(batten_writer *writer, const batten_schema *sch
 /* Sets the open commit's schema to one that holds `rows` too. They are NULL for a bare schema. */
 static batten_status make_way_for(batten_writer *writer, const batten_schema *incoming,
                                   const batten_array *rows, batten_error *err) {
+    BT_TRY(do_upkeep(writer, err));
     const batten_schema *current = current_schema(writer);
     if (current) BT_TRY(bt_check_annotations_agree(current, incoming, err));
     if (current && (writer->settings.declared || incoming == current))
@@ -300,7 +312,8 @@ batten_status batten_writer_truncate(batten_writer *writer, int64_t keep, batten
     BT_TRY(check_between_commits(writer, err));
     batten_status status =
         is_whole(writer) ? bt_fail(err, BATTEN_INVALID, "a whole-file write cannot be truncated")
-                         : writer->store->ops->truncate(writer->store, keep, err);
+                         : do_upkeep(writer, err);
+    if (status == BATTEN_OK) status = writer->store->ops->truncate(writer->store, keep, err);
     (void)follow_store_schema(writer, NULL);
     return conclude(writer, status, err);
 }
@@ -318,6 +331,49 @@ static batten_status commit_schema(batten_writer *writer, batten_error *err) {
     const batten_schema *schema = current_schema(writer);
     BT_TRY(make_way_for(writer, schema ? schema : writer->settings.metadata, NULL, err));
     return commit(writer, err);
+}
+
+static batten_status make_change(batten_writer *writer, const bt_change *change, int64_t *removed,
+                                 batten_error *err) {
+    bt_store *store = writer->store;
+    if (is_whole(writer) || !store->ops->change)
+        return bt_fail(err, BATTEN_INVALID, "a whole-file write cannot be edited");
+    if (change->has_if_version && !writer->settings.is_folder)
+        return bt_fail(err, BATTEN_UNSUPPORTED, "only a folder has versions");
+    /* Others may have committed to a folder since this writer last looked, so that store decides.
+     */
+    bool is_empty = !writer->schema && !writer->settings.is_folder;
+    if (is_empty && (change->kind == BT_CHANGE_KEEP_LAST || change->kind == BT_CHANGE_DELETE))
+        return BATTEN_OK;
+    if (is_empty && change->kind != BT_CHANGE_METADATA)
+        return bt_fail(err, BATTEN_SCHEMA, "it has no columns yet");
+    if (!store->schema && (writer->schema || change->kind == BT_CHANGE_METADATA))
+        BT_TRY(commit_schema(writer, err));
+    BT_TRY(do_upkeep(writer, err));
+    BT_TRY(store->ops->change(store, change, removed, err));
+    /* What was known of the stored values no longer holds, and even a declared schema changes. */
+    bt_census_free(&writer->census);
+    writer->census = (bt_census){writer->census.search, writer};
+    batten_schema *stored;
+    if (store->schema &&
+        bt_storage_schema(&writer->settings, store->schema, &stored, NULL) == BATTEN_OK) {
+        replace(&writer->schema, stored);
+        bt_release(stored);
+    } else {
+        replace(&writer->schema, store->schema);
+    }
+    return BATTEN_OK;
+}
+
+batten_status bt_writer_change(batten_writer *writer, const bt_change *change, int64_t *removed,
+                               batten_error *err) {
+    *removed = 0;
+    BT_TRY(check_between_commits(writer, err));
+    return conclude(writer, make_change(writer, change, removed, err), err);
+}
+
+const char *bt_writer_path(const batten_writer *writer) {
+    return writer->settings.path;
 }
 
 static batten_status search_stored_rows(void *context, const bt_path *path, bool *found,

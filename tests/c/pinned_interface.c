@@ -701,7 +701,29 @@ PIN_MEMBER(batten_writer_options, 72, warn, void (*)(void *, const char *));
 PIN_MEMBER(batten_writer_options, 80, warn_context, void *);
 PIN_MEMBER(batten_writer_options, 88, partition_by, const char *const *);
 PIN_MEMBER(batten_writer_options, 96, partition_count, size_t);
-PIN_LAST(batten_writer_options, partition_count);
+PIN_MEMBER(batten_writer_options, 104, merge, batten_merging);
+PIN_MEMBER(batten_writer_options, 112, flush_every, double);
+PIN_LAST(batten_writer_options, flush_every);
+PIN_VALUE(BATTEN_MERGE_DEFAULT, 0);
+PIN_VALUE(BATTEN_MERGE_ALWAYS, 1);
+PIN_VALUE(BATTEN_MERGE_NEVER, 2);
+PIN_MEMBER(batten_edit_options, 0, struct_size, size_t);
+PIN_MEMBER(batten_edit_options, 8, has_if_version, bool);
+PIN_MEMBER(batten_edit_options, 16, if_version, int64_t);
+PIN_LAST(batten_edit_options, if_version);
+PIN_FUNCTION(batten_writer_add_columns, batten_status,
+             (batten_writer *, struct ArrowArrayStream *, const batten_edit_options *,
+              batten_error *));
+PIN_FUNCTION(batten_writer_drop_columns, batten_status,
+             (batten_writer *, const char *const *, size_t, const batten_edit_options *,
+              batten_error *));
+PIN_FUNCTION(batten_writer_delete, batten_status,
+             (batten_writer *, const batten_filter *, const batten_edit_options *, int64_t *,
+              batten_error *));
+PIN_FUNCTION(batten_writer_keep_last, batten_status,
+             (batten_writer *, int64_t, const batten_edit_options *, batten_error *));
+PIN_FUNCTION(batten_writer_update_metadata, batten_status,
+             (batten_writer *, const batten_key_value *, size_t, batten_error *));
 PIN_FUNCTION(batten_writer_open, batten_status,
              (const char *, const batten_writer_options *, batten_writer **, batten_error *));
 PIN_FUNCTION(batten_writer_open_whole, batten_status,

@@ -23,7 +23,7 @@ TARGET = (
     " storage_options=None"
 )
 FUNCTIONS = {
-    "writer": f"path, *, {WRITING}, storage_options=None",
+    "writer": f"path, *, {WRITING}, storage_options=None, merge=None",
     "write": f"path, data, *, {WRITING}, partition_by=None, storage_options=None",
     "open": "source, *, checksums='auto', threads=None, storage_options=None, int96_unit='ns',"
     " max_footer_bytes=None, max_decoded_bytes=None, mmap=True",
@@ -54,6 +54,11 @@ MEMBERS = {
         "append": "record",
         "extend": "data",
         "truncate": "keep",
+        "add_columns": "data, *, if_version=None",
+        "drop_columns": "names, *, if_version=None",
+        "delete": "filters, *, if_version=None",
+        "keep_last": "count, *, if_version=None",
+        "update_metadata": "pairs",
         "close": "",
         "schema": property,
     },
