@@ -133,41 +133,48 @@ static int64_t nanoseconds(int64_t seconds, int64_t fraction) {
     return (int64_t)((uint64_t)seconds * 1000000000 + (uint64_t)fraction);
 }
 
-/* Describes `path`, or if that is NULL the open file. */
-static int describe(int descriptor, const char *path, batten_file_info *out) {
+/* FUSE and network mounts answer stat() from a cache, which hides what others have written, and
+ * which in rclone holds a wrong inode number after a rename. So statx() is asked first. ENOSYS
+ * leaves the answer to stat(), also where a sandbox refuses the newer call. */
+static int describe_afresh(int at UNUSED, const char *path UNUSED, bool is_open_file UNUSED,
+                           batten_file_info *out UNUSED) {
 #ifdef STATX_BASIC_STATS
-    /* FUSE and network mounts answer stat() from a cache, which hides what others have written.
-     * rclone's also holds a wrong inode number after a rename. */
-    struct statx fresh;
-    if (statx(descriptor, path ? path : "", AT_STATX_FORCE_SYNC | (path ? 0 : AT_EMPTY_PATH),
-              STATX_TYPE | STATX_INO | STATX_SIZE | STATX_MTIME, &fresh) == 0) {
-        *out = (batten_file_info){fresh.stx_size,
-                                  nanoseconds(fresh.stx_mtime.tv_sec, fresh.stx_mtime.tv_nsec),
-                                  makedev(fresh.stx_dev_major, fresh.stx_dev_minor), fresh.stx_ino,
-                                  S_ISDIR(fresh.stx_mode)};
-        return 0;
-    }
-    if (errno == ENOENT) return ENOENT; /* Other failures may be a sandbox's that lacks statx(). */
-#endif
-    struct stat found;
-    if ((path ? stat(path, &found) : fstat(descriptor, &found)) < 0) return errno;
-#ifdef __APPLE__
-    struct timespec modified = found.st_mtimespec;
+    struct statx found;
+    int flags = AT_STATX_FORCE_SYNC | (is_open_file ? AT_EMPTY_PATH : 0);
+    if (statx(at, path, flags, STATX_TYPE | STATX_INO | STATX_SIZE | STATX_MTIME, &found) < 0)
+        return errno == ENOENT ? ENOENT : ENOSYS;
+    *out = (batten_file_info){
+        found.stx_size, nanoseconds(found.stx_mtime.tv_sec, found.stx_mtime.tv_nsec),
+        makedev(found.stx_dev_major, found.stx_dev_minor), found.stx_ino, S_ISDIR(found.stx_mode)};
+    return 0;
 #else
-    struct timespec modified = found.st_mtim;
+    return ENOSYS;
+#endif
+}
+
+static int describe(int result, const struct stat *found, batten_file_info *out) {
+    if (result < 0) return errno;
+#ifdef __APPLE__
+    struct timespec modified = found->st_mtimespec;
+#else
+    struct timespec modified = found->st_mtim;
 #endif
     *out =
-        (batten_file_info){(uint64_t)found.st_size, nanoseconds(modified.tv_sec, modified.tv_nsec),
-                           (uint64_t)found.st_dev, found.st_ino, S_ISDIR(found.st_mode)};
+        (batten_file_info){(uint64_t)found->st_size, nanoseconds(modified.tv_sec, modified.tv_nsec),
+                           (uint64_t)found->st_dev, found->st_ino, S_ISDIR(found->st_mode)};
     return 0;
 }
 
 static int local_file_info(void *context UNUSED, void *file, batten_file_info *out) {
-    return describe(descriptor_of(file), NULL, out);
+    struct stat found;
+    int failure = describe_afresh(descriptor_of(file), "", true, out);
+    return failure == ENOSYS ? describe(fstat(descriptor_of(file), &found), &found, out) : failure;
 }
 
 static int local_path_info(void *context UNUSED, const char *path, batten_file_info *out) {
-    return describe(AT_FDCWD, path, out);
+    struct stat found;
+    int failure = describe_afresh(AT_FDCWD, path, false, out);
+    return failure == ENOSYS ? describe(stat(path, &found), &found, out) : failure;
 }
 
 static int transferred(ssize_t result, size_t *done) {

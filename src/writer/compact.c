@@ -1,6 +1,6 @@
 #include "writer/compact.h"
 
-#include "writer/store.h"
+#include "writer/open_store.h"
 
 batten_status bt_compact(const char *path, const batten_writer_options *options,
                          const bt_compaction *compaction, batten_error *err) {

@@ -6,8 +6,8 @@
 #ifndef BT_WRITER_FOLDER_MERGE_H
 #define BT_WRITER_FOLDER_MERGE_H
 
-#include "writer/compact.h"
 #include "writer/part_writer.h"
+#include "writer/store.h"
 
 /* Set the first two members of `parts`, and zero the rest. */
 typedef struct bt_folder_merger {

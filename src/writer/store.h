@@ -3,10 +3,21 @@
 #define BT_WRITER_STORE_H
 
 #include "writer/change.h"
-#include "writer/compact.h"
 #include "writer/settings.h"
 
 typedef struct bt_store bt_store;
+
+typedef struct bt_compaction {
+    /* Optional. Told the rows merged so far. */
+    void (*progress)(void *context, int64_t done, int64_t total);
+    void *context;
+    uint64_t part_bytes; /* The size that a folder's parts should have; 0 for the default. */
+} bt_compaction;
+
+static inline void bt_compaction_report(const bt_compaction *compaction, int64_t done,
+                                        int64_t total) {
+    if (compaction->progress) compaction->progress(compaction->context, done, total);
+}
 
 /* After a failure of any of these, roll back. */
 typedef struct bt_store_ops {
@@ -44,8 +55,6 @@ struct bt_store {
     batten_bytes key;    /* The open commit's, borrowed. Its data is NULL if there is none. */
     bool has_added_rows; /* By the last commit. */
 };
-
-batten_status bt_store_open(bt_settings *settings, bt_store **out, batten_error *err);
 
 /* The rest is for the kinds of store. Their openers may leave `*out` set after a failure. */
 

@@ -13,8 +13,8 @@
 #include "metadata/categories.h"
 #include "writer/batcher.h"
 #include "writer/metadata.h"
+#include "writer/open_store.h"
 #include "writer/storage_schema.h"
-#include "writer/store.h"
 #include "writer/stored_values.h"
 
 #define LARGE_APPEND (64 * BT_MIB)
