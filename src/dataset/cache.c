@@ -24,6 +24,7 @@ static bool is_entry_for(const void *entry, const void *key) {
     const file_key *wanted = key;
     const bt_file *cached = reader->source->file, *file = wanted->file;
     return cached->filesystem->open == file->filesystem->open &&
+           cached->filesystem->map == file->filesystem->map &&
            cached->filesystem->context == file->filesystem->context &&
            strcmp(cached->path, file->path) == 0 && same_options(&reader->options, wanted->options);
 }

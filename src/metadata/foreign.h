@@ -19,6 +19,10 @@ batten_status bt_foreign_metadata_revise(const batten_schema *before, const batt
 batten_status bt_foreign_metadata_select(const batten_schema *before, const batten_schema *after,
                                          batten_schema **out, batten_error *err);
 
+/* `schema` has gained the columns of `added`, and takes over what that says of them. */
+batten_status bt_foreign_metadata_adopt(const batten_schema *schema, const batten_schema *added,
+                                        batten_schema **out, batten_error *err);
+
 /* More rows join those that `schema` describes. Its types must hold them already, and change only
  * in that a dictionary may cease to be ordered. BATTEN_SCHEMA if the two cannot be one table. */
 batten_status bt_foreign_metadata_combine(const batten_schema *schema, const bt_addition *addition,

@@ -143,6 +143,11 @@ batten_status bt_change_schema(const bt_change *change, const batten_schema *cur
                                ? add_columns(current, change->added->schema, &columns, err)
                                : drop_columns(current, change, &columns, err);
     if (status == BATTEN_OK) status = with_columns(current, &columns, &changed, err);
+    if (status == BATTEN_OK && change->kind == BT_CHANGE_ADD_COLUMNS) {
+        batten_schema *plain = changed;
+        status = bt_foreign_metadata_adopt(plain, change->added->schema, &changed, err);
+        bt_release(plain);
+    }
     if (status == BATTEN_OK) status = bt_foreign_metadata_revise(current, changed, out, err);
     bt_release(changed);
     bt_vec_free(&columns);

@@ -6,7 +6,7 @@
 #include "cast/widen.h"
 #include "dataset/names.h"
 #include "format_api/fault.h"
-#include "writer/foreign_metadata.h"
+#include "writer/metadata.h"
 #include "writer/store.h"
 #include "writer/stored_values.h"
 
@@ -32,7 +32,7 @@ static batten_status write_unpartitioned(bt_part_writer *parts, const batten_sch
                                          batten_array *const *chunks, size_t count,
                                          batten_error *err) {
     const bt_encoder *encoder = parts->draft.encoder;
-    if (encoder && !bt_schema_same_type(schema, encoder->schema))
+    if (encoder && !bt_same_type_and_metadata(schema, encoder->schema))
         BT_TRY(widen_part(parts, schema, err));
     if (count == 0) return BATTEN_OK;
     if (!encoder) BT_TRY(bt_part_writer_open(parts, no_partition, NULL, schema, err));
@@ -307,12 +307,30 @@ static batten_status take_census(committing *state, batten_error *err) {
     return status;
 }
 
+/* `wider`, with metadata that is true of the folder's rows and of the commit's. */
+static batten_status join_metadata(const committing *state, const batten_schema *current,
+                                   const batten_schema *wider, batten_schema **out,
+                                   batten_error *err) {
+    const batten_schema *drafted = state->append->schema, *basis = state->basis.schema;
+    if (basis && bt_same_type_and_metadata(basis, current)) {
+        *out = bt_retain(drafted); /* The writer made it from `current`, and has seen the values. */
+        return BATTEN_OK;
+    }
+    const bt_part_writer *parts = &state->append->parts;
+    bt_addition commit = {drafted, .rows_before = parts->folder->manifest->rows};
+    batten_schema *revised;
+    BT_TRY(bt_foreign_metadata_revise(current, wider, &revised, err));
+    batten_status status = bt_describe_with(parts->settings, revised, commit, out, err);
+    bt_release(revised);
+    return status;
+}
+
 /* The folder's schema once the commit joins it. Another writer may have widened it meanwhile. */
 static batten_status join_schemas(committing *state, const batten_schema *current,
                                   batten_schema **out, batten_error *err) {
     const bt_settings *settings = state->append->parts.settings;
     const batten_schema *drafted = state->append->schema;
-    if (!current || bt_schema_same_type(current, drafted)) {
+    if (!current || bt_same_type_and_metadata(current, drafted)) {
         *out = bt_retain(current ? current : drafted);
         return BATTEN_OK;
     }
@@ -329,7 +347,7 @@ static batten_status join_schemas(committing *state, const batten_schema *curren
         if (status == BATTEN_OK)
             status = bt_check_keys_keep_types(settings->partition_by, drafted, wider, err);
     }
-    if (status == BATTEN_OK) status = bt_foreign_metadata_revise(current, wider, out, err);
+    if (status == BATTEN_OK) status = join_metadata(state, current, wider, out, err);
     bt_release(wider);
     return status;
 }

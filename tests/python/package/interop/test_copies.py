@@ -1,5 +1,6 @@
 """Which conversions own their memory, and what Arrow's and NumPy's protocols may ask for."""
 
+import pickle
 import subprocess
 import sys
 
@@ -86,6 +87,20 @@ def test_a_result_that_is_too_large_stays_a_view_with_a_warning(dataset):
     """
     said = subprocess.check_output([sys.executable, "-c", script, dataset.files[0]], text=True)
     assert said.startswith("True False True 1 the result is a view of its file")
+
+
+@pytest.mark.parametrize("name", ["a.arrow", "a.arrows", "a.parquet", "folder/"])
+def test_without_mmap_nothing_is_a_view_of_the_file(tmp_path, name):
+    batten.write(f"{tmp_path}/{name}", [{"t": NUMBERS}], compression="none", sync=False)
+    mapped = pickle.loads(pickle.dumps(batten.open(tmp_path / name)))[0]["t"]
+    dataset = batten.open(tmp_path / name, mmap=False)
+    handles = [dataset, dataset.refresh(), pickle.loads(pickle.dumps(dataset))]
+    handles.append(pickle.loads(pickle.dumps(dataset.pieces()[0])).read())
+    arrays = [handle[0]["t"] for handle in handles]
+    with open(dataset.files[0], "r+b") as file:
+        file.write(bytes(NUMBERS.nbytes))
+    assert not np.array_equal(mapped, NUMBERS)
+    assert all(np.array_equal(array, NUMBERS) for array in arrays)
 
 
 def test_numpy_is_refused_where_it_forbids_a_needed_copy(dataset, tmp_path):

@@ -1,1 +1,0 @@
-#include "metadata/foreign.h"
