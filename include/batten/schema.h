@@ -92,7 +92,9 @@ BATTEN_API int32_t batten_schema_fixed_size(const batten_schema *schema);
 BATTEN_API size_t batten_schema_num_children(const batten_schema *schema);
 /* NULL if there is no such child. */
 BATTEN_API const batten_schema *batten_schema_child(const batten_schema *schema, size_t index);
-/* Finds the child called `name`. BATTEN_NOT_FOUND says whether it is missing or duplicated. */
+/* Finds the child called `name`. BATTEN_NOT_FOUND says whether it is missing or duplicated.
+ * `*index` is then left alone, or set to the first of them. A unique name is found in constant
+ * time. */
 BATTEN_API batten_status batten_schema_find(const batten_schema *schema, const char *name,
                                             size_t *index, batten_error *err);
 

@@ -23,8 +23,13 @@ typedef enum batten_kind {
 /* The rows of a file are records whatever its columns are called: do not ask this of its schema. */
 BATTEN_API batten_kind batten_schema_kind(const batten_schema *schema);
 
+/* Whether a map was inferred from values with integer keys. Python reads such a map as a dict, and
+ * any other as a list of pairs. */
+BATTEN_API bool batten_schema_is_dict(const batten_schema *schema);
+
 /* The dtype of a scalar, or of the innermost elements of lists and tensors; NONE if there is no
- * such dtype. Timestamps with a zone count in UTC. */
+ * such dtype. Timestamps with a zone count in UTC. It is BOOL for arrow.bool8, whose type is INT8.
+ */
 BATTEN_API batten_dtype batten_schema_dtype(const batten_schema *schema);
 
 /* Writes a type on one line as the values read, as in `tensor<float32>` or `list<string>`.

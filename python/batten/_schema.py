@@ -81,6 +81,14 @@ class Schema:
     def __iter__(self) -> Iterator[str]:
         return iter(self.names)
 
+    def __contains__(self, name: object) -> bool:
+        if not isinstance(name, str) or _core.schema_type(self._handle) != Type.STRUCT:
+            return name in self.names
+        try:
+            return _core.schema_has(self._handle, name)
+        except ValueError:  # No field's name has a NUL or a lone surrogate in it.
+            return False
+
     def __getitem__(self, key: str | int) -> Schema:
         """The field of that name, or at that position."""
         if _core.schema_type(self._handle) != Type.STRUCT:

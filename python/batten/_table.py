@@ -106,7 +106,7 @@ class Rows:
         """Whether there is such a column."""
         if not isinstance(name, str):
             raise TypeError("`in` tests for a column's name")
-        return name in self.schema.names
+        return name in self.schema
 
     def read(self, columns: Columns | None = None, filters: Filters | None = None) -> Table:
         """Reads these columns of the rows that pass `filters`.

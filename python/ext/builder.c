@@ -9,7 +9,7 @@ typedef struct {
     /* Arrays of fewer bytes are copied at once, as their owner may reuse them before the flush. */
     Py_ssize_t copy_below;
     /* A declared schema may have a place for values that inference would bring back changed: dicts
-     * whose keys are not strings, and integers beyond 64 bits. */
+     * whose keys are neither strings nor integers, and integers beyond 64 bits. */
     int is_declared;
     int depth;
 } builder_object;
@@ -85,7 +85,9 @@ static bool put_string(builder_object *self, PyObject *value) {
 }
 
 static bool put_key(builder_object *self, PyObject *key) {
-    if (!PyUnicode_Check(key)) return refuse("a key must be a str");
+    if (!PyUnicode_Check(key))
+        return refuse(
+            "a key must be a str, unless its dict is a value whose keys are all integers");
     size_t size;
     const char *name = utf8_of(key, &size);
     if (name) batten_builder_key_sized(self->builder, name, size);
@@ -100,8 +102,20 @@ static bool has_only_text_keys(PyObject *dict) {
     return true;
 }
 
+/* NumPy's integers count, and bools do not. */
+static bool has_only_integer_keys(PyObject *dict) {
+    PyObject *key, *value;
+    Py_ssize_t at = 0;
+    bool has_keys = false;
+    for (; PyDict_Next(dict, &at, &key, &value); has_keys = true) {
+        if (PyBool_Check(key) || !PyIndex_Check(key)) return false;
+    }
+    return has_keys;
+}
+
 static bool put_dict(builder_object *self, PyObject *dict) {
-    bool is_map = self->is_declared && self->depth > 1 && !has_only_text_keys(dict);
+    bool is_map = has_only_integer_keys(dict) ||
+                  (self->is_declared && self->depth > 1 && !has_only_text_keys(dict));
     if (is_map) {
         batten_builder_begin_map(self->builder);
     } else {

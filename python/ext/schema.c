@@ -36,6 +36,15 @@ EXT_FUNCTION(schema_find) {
     return PyLong_FromSize_t(index);
 }
 
+EXT_FUNCTION(schema_has) {
+    const batten_schema *schema;
+    const char *name;
+    if (!PyArg_ParseTuple(args, "O&s", ext_to_schema, &schema, &name)) return NULL;
+    size_t index = SIZE_MAX;
+    (void)batten_schema_find(schema, name, &index, NULL);
+    return PyBool_FromLong(index != SIZE_MAX);
+}
+
 EXT_FUNCTION(schema_child) {
     const batten_schema *schema;
     Py_ssize_t index;
@@ -157,23 +166,14 @@ EXT_FUNCTION(schema_of_record) {
 }
 
 PyMethodDef ext_schema_functions[] = {
-    EXT_ENTRY(schema_name),
-    EXT_ENTRY(schema_type),
-    EXT_ENTRY(schema_kind),
-    EXT_ENTRY(schema_dtype),
-    EXT_ENTRY(schema_is_nullable),
-    EXT_ENTRY(schema_names),
-    EXT_ENTRY(schema_find),
-    EXT_ENTRY(schema_child),
-    EXT_ENTRY(schema_metadata),
-    EXT_ENTRY(schema_equals),
-    EXT_ENTRY(schema_text),
-    EXT_ENTRY(schema_of_type),
-    EXT_ENTRY(schema_of_dtype),
-    EXT_ENTRY(schema_of_time),
-    EXT_ENTRY(schema_of_decimal),
-    EXT_ENTRY(schema_of_uuid),
-    EXT_ENTRY(schema_of_list),
-    EXT_ENTRY(schema_of_record),
-    {0},
+    EXT_ENTRY(schema_name),        EXT_ENTRY(schema_type),
+    EXT_ENTRY(schema_kind),        EXT_ENTRY(schema_dtype),
+    EXT_ENTRY(schema_is_nullable), EXT_ENTRY(schema_names),
+    EXT_ENTRY(schema_find),        EXT_ENTRY(schema_has),
+    EXT_ENTRY(schema_child),       EXT_ENTRY(schema_metadata),
+    EXT_ENTRY(schema_equals),      EXT_ENTRY(schema_text),
+    EXT_ENTRY(schema_of_type),     EXT_ENTRY(schema_of_dtype),
+    EXT_ENTRY(schema_of_time),     EXT_ENTRY(schema_of_decimal),
+    EXT_ENTRY(schema_of_uuid),     EXT_ENTRY(schema_of_list),
+    EXT_ENTRY(schema_of_record),   {0},
 };

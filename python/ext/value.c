@@ -86,6 +86,17 @@ static PyObject *list_of(batten_value value, PyObject *(*convert)(batten_value))
     return list;
 }
 
+/* A map that was stored from a dict is one again, unless that would lose a repeated key. */
+static PyObject *map_of(batten_value value) {
+    PyObject *pairs = list_of(value, pair_of);
+    if (!pairs || !batten_schema_is_dict(batten_array_schema(value.array))) return pairs;
+    PyObject *dict = PyDict_New();
+    if (dict && PyDict_MergeFromSeq2(dict, pairs, 1) < 0) Py_CLEAR(dict);
+    bool has_repeats = dict && PyDict_Size(dict) != PyList_Size(pairs);
+    Py_DECREF(has_repeats ? dict : pairs);
+    return has_repeats ? pairs : dict;
+}
+
 static PyObject *ndarray_of(batten_value value) {
     batten_tensor tensor;
     batten_error err;
@@ -145,7 +156,9 @@ static bool is_between(batten_type type, batten_type first, batten_type last) {
 static PyObject *scalar_of(batten_value value) {
     const batten_schema *schema = batten_array_schema(value.array);
     batten_type type = batten_schema_type(schema);
-    if (type == BATTEN_TYPE_BOOL) return PyBool_FromLong(batten_value_bool(value));
+    if (type == BATTEN_TYPE_BOOL ||
+        (type == BATTEN_TYPE_INT8 && batten_schema_dtype(schema) == BATTEN_DTYPE_BOOL))
+        return PyBool_FromLong(batten_value_bool(value));
     if (type == BATTEN_TYPE_UINT64) return PyLong_FromUnsignedLongLong(batten_value_uint(value));
     if (is_between(type, BATTEN_TYPE_INT8, BATTEN_TYPE_UINT32)) {
         return PyLong_FromLongLong(batten_value_int(value));
@@ -179,7 +192,7 @@ static PyObject *object_of(batten_value value) {
     case BATTEN_KIND_TENSOR: return ndarray_of(value);
     case BATTEN_KIND_RAGGED: return ragged_of(value);
     case BATTEN_KIND_LIST: return list_of(value, object_of);
-    case BATTEN_KIND_MAP: return list_of(value, pair_of);
+    case BATTEN_KIND_MAP: return map_of(value);
     case BATTEN_KIND_RECORD: return dict_of(value);
     case BATTEN_KIND_UNION: /* A value is never of this kind: unions are already followed. */
     case BATTEN_KIND_NULL: break;

@@ -83,3 +83,9 @@ batten_dtype batten_schema_dtype(const batten_schema *schema) {
     const batten_schema *leaf = bt_list_leaf(schema, &depth);
     return bt_value_dtype(bt_tensor_form_of(leaf) ? bt_tensor_element(leaf) : leaf);
 }
+
+bool batten_schema_is_dict(const batten_schema *schema) {
+    schema = bt_schema_decoded(schema);
+    return schema->type == BATTEN_TYPE_MAP && bt_is_marked(schema, BT_KIND_KEY, BT_KIND_DICT) &&
+           bt_is_integer(schema->children[0]->children[0]->type);
+}

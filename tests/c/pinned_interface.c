@@ -634,6 +634,7 @@ PIN_VALUE(BATTEN_KIND_MAP, 8);
 PIN_VALUE(BATTEN_KIND_RECORD, 9);
 PIN_VALUE(BATTEN_KIND_UNION, 10);
 PIN_VALUE(BATTEN_KIND_UUID, 11);
+PIN_FUNCTION(batten_schema_is_dict, bool, (const batten_schema *));
 PIN_FUNCTION(batten_schema_kind, batten_kind, (const batten_schema *));
 PIN_FUNCTION(batten_schema_dtype, batten_dtype, (const batten_schema *));
 PIN_FUNCTION(batten_schema_value_text, batten_status,

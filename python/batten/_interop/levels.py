@@ -9,8 +9,9 @@ from typing import Any
 import numpy as np
 
 from .. import _core
-from .._arrays import Array
+from .._arrays import DTYPES, Array
 from .._arrow import import_table
+from .._enums import Type
 
 
 class Level:
@@ -98,6 +99,15 @@ def lists_of(
 def holds(schema: _core.SchemaHandle, kinds: tuple[int, ...]) -> bool:
     """Whether a field is of one of these kinds, or has one at any depth."""
     return any(_core.schema_kind(field) in kinds for field in fields_in(schema))
+
+
+def is_bool8(schema: _core.SchemaHandle) -> bool:
+    """Whether a field is an arrow.bool8, which pandas and polars would show as integers."""
+    return _core.schema_type(schema) == Type.INT8 and DTYPES[_core.schema_dtype(schema)].kind == "b"
+
+
+def holds_bool8(schema: _core.SchemaHandle) -> bool:
+    return any(map(is_bool8, fields_in(schema)))
 
 
 def fields_in(schema: _core.SchemaHandle) -> Iterator[_core.SchemaHandle]:

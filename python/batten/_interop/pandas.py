@@ -17,7 +17,7 @@ from .._enums import Kind
 from .._errors import SchemaError, message_of, warn
 from .._libraries import check_version, optional
 from .._table import Table
-from .levels import Exported, Level, children_of, holds
+from .levels import Exported, Level, children_of, holds, holds_bool8, is_bool8
 
 # What pyarrow calls an index that has no name.
 _UNNAMED_INDEX = "__index_level_0__"
@@ -39,7 +39,9 @@ def to_pandas(table: Table) -> Any:
     if not schemas:  # pyarrow forgets how many rows a table with no columns has.
         return pandas.DataFrame(index=pandas.RangeIndex(len(table)))
     for at, schema in enumerate(schemas):
-        if holds(schema, (Kind.TENSOR, Kind.BFLOAT16, Kind.COMPLEX, Kind.UUID)):
+        if holds(schema, (Kind.TENSOR, Kind.BFLOAT16, Kind.COMPLEX, Kind.UUID)) or holds_bool8(
+            schema
+        ):
             own[at] = _cells_of(import_table(arrow.select([at])), schema)
         elif pa.types.is_integer(arrow.field(at).type) and arrow.column(at).null_count:
             own[at] = _nullable_integers(arrow.column(at))
@@ -83,6 +85,8 @@ def _nullable_integers(column: Any) -> Any:
 def _cells_of(rows: _core.TableHandle, schema: _core.SchemaHandle) -> Any:
     """The values of the only column."""
     level = Level(Level(_core.table_combine(rows)).children[0])
+    if is_bool8(schema) and level.valid is None:
+        return level.to_numpy().copy()
     if _core.schema_kind(schema) not in (Kind.BFLOAT16, Kind.COMPLEX):
         return np.fromiter(level.to_list(), object, level.length)
     numbers = level.to_numpy()

@@ -16,7 +16,18 @@ from .._enums import Kind, Type
 from .._errors import SchemaError, UnsupportedError
 from .._libraries import optional
 from .._table import Table
-from .levels import Exported, Level, children_of, combined, fields_in, holds, lists_of, records_of
+from .levels import (
+    Exported,
+    Level,
+    children_of,
+    combined,
+    fields_in,
+    holds,
+    holds_bool8,
+    is_bool8,
+    lists_of,
+    records_of,
+)
 
 _NOT_IN_POLARS = frozenset(
     {Type.DECIMAL256, Type.INTERVAL_MONTHS, Type.INTERVAL_DAY_TIME, Type.INTERVAL_MONTH_DAY_NANO}
@@ -25,7 +36,7 @@ _NOT_IN_POLARS = frozenset(
 
 
 def to_polars(table: Table) -> Any:
-    """Tensors become nested lists, and bfloat16 becomes float32."""
+    """Tensors become nested lists, bfloat16 becomes float32, and arrow.bool8 becomes bool."""
     polars = optional("polars", "to_polars()")
     # An Enum that cannot be kept shows as a Categorical, and the rest concerns only pandas.
     table = Table._of(_core.table_repair_metadata(table._handle)[0])
@@ -34,7 +45,7 @@ def to_polars(table: Table) -> Any:
         _check_polars_holds(name, schema)
     frame = polars.DataFrame(table)
     for at, schema in enumerate(schemas):
-        if holds(schema, (Kind.TENSOR, Kind.BFLOAT16)):
+        if _needs_converting(schema):
             name = frame.columns[at]
             column = polars.Series(Exported(_plain(Level(combined(table[name])))))
             frame.replace_column(at, column.alias(name))
@@ -50,9 +61,15 @@ def _check_polars_holds(name: str, schema: _core.SchemaHandle) -> None:
             )
 
 
+def _needs_converting(schema: _core.SchemaHandle) -> bool:
+    return holds(schema, (Kind.TENSOR, Kind.BFLOAT16)) or holds_bool8(schema)
+
+
 def _plain(level: Level) -> _core.ArrayHandle:
-    if not holds(level.schema, (Kind.TENSOR, Kind.BFLOAT16)):
+    if not _needs_converting(level.schema):
         return level.array
+    if is_bool8(level.schema):
+        return _core.array_convert(level.array, _core.schema_of_dtype(level.dtype, False))
     if level.kind == Kind.BFLOAT16:
         float32 = _core.schema_of_dtype(_arrays.code_of(np.dtype(np.float32)), False)
         return _core.array_convert(level.array, float32)

@@ -57,3 +57,10 @@ def test_a_duplicated_name_among_many_is_refused_and_hides_no_other(tmp_path):
     assert [rows[name][0] for name in names if name != "c3"] == [0, 1, 2, *range(4, 20)]
     with pytest.raises(KeyError, match="2 fields have it"):
         rows["c3"]
+    assert [name in rows.schema for name in ("c3", "c19", "c20", "c1\0", 3)] == [
+        True,
+        True,
+        False,
+        False,
+        False,
+    ]

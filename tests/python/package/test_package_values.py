@@ -213,7 +213,7 @@ def holds_itself():
         "\ud800",
         object(),
         {1},
-        {1: 2},
+        {1.5: 2},
         Decimal("NaN"),
         time(1, tzinfo=UTC),
         timedelta.max,
