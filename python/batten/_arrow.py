@@ -59,7 +59,7 @@ def import_table(source: Any) -> _core.TableHandle:
 
 
 def copy_of(table: _core.TableHandle) -> _core.TableHandle:
-    return _core.table_deserialize(_core.table_serialize(table))
+    return _core.table_detach(table, True)
 
 
 def detached(table: _core.TableHandle, copy: bool | None) -> _core.TableHandle:

@@ -173,8 +173,8 @@ def open(
 ) -> Dataset:
     """Opens a file, a folder, a glob, a URL, a list of those, bytes, or a binary file object.
 
-    Only metadata is read, and content decides the format. `checksums="auto"` checks the bytes that
-    get decoded anyway, and skips views. `threads` defaults to every core that the process may use.
+    Only metadata is read, and content decides the format. `checksums="auto"` checks everything but
+    views of large arrays. `threads` defaults to every core that the process may use.
     `storage_options` go to fsspec, for URLs. With `mmap=False` no result is a view of a file.
     """
     options: _core.Options = {

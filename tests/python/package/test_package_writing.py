@@ -289,6 +289,15 @@ def test_ctrl_c_stops_a_long_write(path, interrupt_soon):
     assert read_with_pyarrow(path)["n"].to_pylist() == [1, 2]
 
 
+def test_ctrl_c_stops_the_conversion_of_many_short_lists(tmp_path, interrupt_soon):
+    start = time.monotonic()
+    with pytest.raises(KeyboardInterrupt):
+        interrupt_soon()
+        batten.write(tmp_path / "a.arrow", [{"x": [[[[None] * 100] * 100] * 200] * 200}])
+    assert time.monotonic() - start < 2
+    assert not (tmp_path / "a.arrow").exists()
+
+
 def test_ctrl_c_stops_a_follower(path, interrupt_soon):
     batten.write(path, ROWS)
     start = time.monotonic()
