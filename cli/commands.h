@@ -19,6 +19,7 @@ typedef enum flag_id {
     FLAG_FORMAT,
     FLAG_COMPRESSION,
     FLAG_BATCH_ROWS,
+    FLAG_PART_BYTES,
     FLAG_NO_SYNC,
     FLAG_FORCE,
     FLAG_INT96,
@@ -102,6 +103,7 @@ int run_convert(const arguments *given);
 int run_verify(const arguments *given);
 int run_recover(const arguments *given);
 int run_compact(const arguments *given);
+int run_history(const arguments *given);
 int run_completion(const arguments *given);
 int run_help(const arguments *given);
 

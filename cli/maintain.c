@@ -131,6 +131,7 @@ int run_compact(const arguments *given) {
     const char *path = given->operands[0];
     if (is_standard_stream(path)) usage_error("compact works in place, so name a file or a folder");
     batten_maintain_options options = maintain_options(given, "", "compacting");
+    options.part_bytes = flag_number(given, FLAG_PART_BYTES, 1, INT64_MAX, 0);
     stop_at_signals();
     batten_report *report;
     check(batten_compact(path, &options, &report, &error));

@@ -21,12 +21,14 @@ typedef struct showing {
     grid *table; /* Made once the selection's schema is known. */
 } showing;
 
-static void start_showing(const arguments *given, batten_dataset *dataset, showing *out) {
-    *out = (showing){.dataset = dataset,
-                     .is_table = has_flag(given, FLAG_TABLE) ||
-                                 (output_is_terminal() && !has_flag(given, FLAG_JSON))};
+static bool wants_table(const arguments *given) {
     if (has_flag(given, FLAG_TABLE) && has_flag(given, FLAG_JSON))
         usage_error("give --json or --table, not both");
+    return has_flag(given, FLAG_TABLE) || (output_is_terminal() && !has_flag(given, FLAG_JSON));
+}
+
+static void start_showing(const arguments *given, batten_dataset *dataset, showing *out) {
+    *out = (showing){.dataset = dataset, .is_table = wants_table(given)};
     select_from(given, dataset, &out->chosen);
 }
 
@@ -205,4 +207,19 @@ int run_tail(const arguments *given) {
     show_last(&shown, limit);
     if (follows) follow(&shown, path);
     return end_showing(&shown);
+}
+
+int run_history(const arguments *given) {
+    batten_table *commits;
+    check(batten_history(given->operands[0], NULL, &commits, &error));
+    int64_t count = batten_table_num_rows(commits);
+    if (wants_table(given)) {
+        grid *table = grid_new(batten_table_schema(commits), -1);
+        grid_print(table, commits, 0, count, 0);
+        grid_end(table);
+    } else {
+        print_json_rows(commits, 0, count);
+    }
+    batten_table_release(commits);
+    return EXIT_SUCCESS;
 }

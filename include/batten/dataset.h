@@ -46,6 +46,11 @@ typedef struct batten_dataset_options {
 BATTEN_API batten_status batten_dataset_open(const char *path,
                                              const batten_dataset_options *options,
                                              batten_dataset **out, batten_error *err);
+/* A folder as it was after commit `version`. BATTEN_STALE if rows or columns that it had then have
+ * been removed since. Merging and compaction do no harm. */
+BATTEN_API batten_status batten_dataset_open_version(const char *folder, int64_t version,
+                                                     const batten_dataset_options *options,
+                                                     batten_dataset **out, batten_error *err);
 /* The rows of several files, folders or globs, in the order given. */
 BATTEN_API batten_status batten_dataset_open_paths(const char *const *paths, size_t count,
                                                    const batten_dataset_options *options,
@@ -83,6 +88,9 @@ BATTEN_API size_t batten_dataset_num_files(const batten_dataset *dataset);
 BATTEN_API const char *batten_dataset_file(const batten_dataset *dataset, size_t index);
 /* Its size in bytes when it was opened; -1 if there is no such file, or its manifest omits that. */
 BATTEN_API int64_t batten_dataset_file_size(const batten_dataset *dataset, size_t index);
+/* The number of the last commit in a snapshot of a folder; -1 for anything else, or if it has none.
+ */
+BATTEN_API int64_t batten_dataset_version(const batten_dataset *dataset);
 /* Whether a file was not closed: its writer is busy, or died. */
 BATTEN_API bool batten_dataset_is_live(const batten_dataset *dataset);
 /* Whether a stream ends inside a batch, which is left out. */

@@ -4,7 +4,7 @@
 #define BATTEN_MAINTAIN_H
 
 #include "batten/filesystem.h"
-#include "batten/schema.h"
+#include "batten/table.h"
 
 typedef enum batten_finding_kind {
     BATTEN_FINDING_DAMAGE = 0,  /* To committed data. A recovery leaves out the rows named. */
@@ -63,6 +63,10 @@ typedef struct batten_maintain_options {
      * a whole file that the same program wrote. */
     const batten_schema *schema;
     const char *sibling;
+
+    /* For compact: about how many bytes each of a folder's parts should have. By default 256 MiB.
+     */
+    int64_t part_bytes;
 } batten_maintain_options;
 
 /* In all four, `report` may be NULL. */
@@ -93,5 +97,20 @@ BATTEN_API batten_status batten_compact(const char *path, const batten_maintain_
 BATTEN_API batten_status batten_convert(const char *source, const char *target,
                                         const batten_maintain_options *options,
                                         batten_report **report, batten_error *err);
+
+/* A folder's commits, oldest first, as a table with these columns:
+ *
+ *     version       the commit's number
+ *     time          null for a commit of Batten 0.1
+ *     operation     "append", "write", "truncate", "delete", "keep_last", "add_columns",
+ *                   "drop_columns", "update_metadata", "merge", "compact" or "restore"
+ *     rows          how many it added
+ *     removed_rows  how many it removed
+ *     total_rows    how many the folder then had
+ *     key           null if it had none
+ *
+ * Of the options it uses `filesystem`. */
+BATTEN_API batten_status batten_history(const char *folder, const batten_maintain_options *options,
+                                        batten_table **out, batten_error *err);
 
 #endif

@@ -18,7 +18,7 @@ from ._errors import (
     StaleError,
     UnsupportedError,
 )
-from ._maintain import compact, convert, recover, verify
+from ._maintain import compact, convert, history, recover, verify
 from ._piece import Piece
 from ._ragged import Ragged, ragged
 from ._report import Finding, Report
@@ -50,6 +50,7 @@ __all__ = [
     "compact",
     "configure",
     "convert",
+    "history",
     "open",
     "ragged",
     "recover",

@@ -65,6 +65,12 @@ class Dataset(Rows):
         return _core.dataset_files(self._dataset)
 
     @property
+    def version(self) -> int | None:
+        """The number of the last commit in a snapshot of a folder, and else None."""
+        version = _core.dataset_version(self._dataset)
+        return None if version < 0 else version
+
+    @property
     def is_live(self) -> bool:
         """Whether a file was not closed: its writer is busy, or died."""
         return _core.dataset_is_live(self._dataset)
@@ -170,12 +176,14 @@ def open(
     max_footer_bytes: int | None = None,
     max_decoded_bytes: int | None = None,
     mmap: bool = True,
+    version: int | None = None,
 ) -> Dataset:
     """Opens a file, a folder, a glob, a URL, a list of those, bytes, or a binary file object.
 
     Only metadata is read, and content decides the format. `checksums="auto"` checks everything but
     views of large arrays. `threads` defaults to every core that the process may use.
     `storage_options` go to fsspec, for URLs. With `mmap=False` no result is a view of a file.
+    `version` opens a folder as it was after that commit, if it still has those rows.
     """
     options: _core.Options = {
         "checksums": choose("checksums", checksums, CHECKSUMS),
@@ -185,6 +193,12 @@ def open(
         "max_decoded_bytes": positive("max_decoded_bytes", max_decoded_bytes),
         "no_mmap": not mmap,
     }
+    if version is not None:
+        if not isinstance(source, str | os.PathLike):
+            raise TypeError("a version is that of one folder, so the source must be its path")
+        (path,), remote = locate([source], storage_options)
+        options["filesystem"] = bridge(remote)
+        return Dataset._of(_core.dataset_open_version(path, version, options), remote)
     if isinstance(source, str | os.PathLike):
         (path,), remote = locate([source], storage_options)
         return Dataset._of(

@@ -1,4 +1,4 @@
-"""Verify, recover, compact and convert."""
+"""Verify, recover, compact, convert and history."""
 
 from __future__ import annotations
 
@@ -12,6 +12,7 @@ from ._filesystem import bridge
 from ._remote import Path, StorageOptions, locate
 from ._report import Finding, Report
 from ._schema import SchemaLike, handle_of
+from ._table import Table
 
 Progress: TypeAlias = Callable[[int, int], object]
 
@@ -114,14 +115,22 @@ def compact(
     sync: bool = True,
     threads: int | None = None,
     progress: Progress | None = None,
+    part_bytes: int | None = None,
 ) -> Report:
-    """Merges a file's small batches, or a folder's small parts, crash-safely and in place."""
+    """Merges a file's small batches, or a folder's small parts, crash-safely and in place.
+
+    A folder's parts grow to about `part_bytes`, by default 256 MiB. Those near it stay as they are.
+    """
     (place,), remote = locate([path], None)
     if remote is not None:
         cause = "an object store takes only whole files: convert it to another URL"
         raise UnsupportedError(f"{message_of(place)}: {cause}")
     options = _options_of(
-        threads=threads, compression=compression, batch_rows=batch_rows, sync=sync
+        part_bytes=positive("part_bytes", part_bytes),
+        threads=threads,
+        compression=compression,
+        batch_rows=batch_rows,
+        sync=sync,
     )
     return _report_of(_core.compact(place, options, progress))
 
@@ -153,3 +162,13 @@ def convert(
         target_filesystem=bridge(writing),
     )
     return _report_of(_core.convert(origin, place, options, progress))
+
+
+def history(folder: Path, *, storage_options: StorageOptions | None = None) -> Table:
+    """A row for each of a folder's commits, oldest first.
+
+    It has the commit's `version`, `time`, `operation` and `key`, the `rows` that it added, its
+    `removed_rows`, and the folder's `total_rows` after it.
+    """
+    (place,), remote = locate([folder], storage_options)
+    return Table._of(_core.history(place, {"filesystem": bridge(remote)}))

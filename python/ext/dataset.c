@@ -34,6 +34,20 @@ EXT_FUNCTION(dataset_open) {
     return ext_end_with_handle(&call, status, EXT_DATASET, dataset);
 }
 
+EXT_FUNCTION(dataset_open_version) {
+    const char *path;
+    int64_t version;
+    batten_dataset_options options;
+    if (!PyArg_ParseTuple(args, "yO&O&", &path, ext_to_row, &version, to_options, &options))
+        return NULL;
+    batten_dataset *dataset = NULL;
+    ext_call call;
+    ext_begin(&call, path);
+    batten_status status =
+        batten_dataset_open_version(path, version, &options, &dataset, &call.err);
+    return ext_end_with_handle(&call, status, EXT_DATASET, dataset);
+}
+
 EXT_FUNCTION(dataset_open_paths) {
     PyObject *tuple;
     batten_dataset_options options;
@@ -78,6 +92,7 @@ EXT_GETTER(dataset, schema,
            ext_wrap(EXT_SCHEMA, batten_schema_retain(batten_dataset_schema(dataset))))
 EXT_GETTER(dataset, length, PyLong_FromLongLong(batten_dataset_num_rows(dataset)))
 EXT_GETTER(dataset, path, ext_path(batten_dataset_path(dataset)))
+EXT_GETTER(dataset, version, PyLong_FromLongLong(batten_dataset_version(dataset)))
 EXT_GETTER(dataset, is_live, PyBool_FromLong(batten_dataset_is_live(dataset)))
 EXT_GETTER(dataset, is_cut, PyBool_FromLong(batten_dataset_is_cut(dataset)))
 
@@ -232,15 +247,12 @@ EXT_FUNCTION(follower_next) {
 }
 
 PyMethodDef ext_dataset_functions[] = {
-    EXT_ENTRY(dataset_open),        EXT_ENTRY(dataset_open_paths),
-    EXT_ENTRY(dataset_open_bytes),  EXT_ENTRY(dataset_from_table),
-    EXT_ENTRY(dataset_schema),      EXT_ENTRY(dataset_length),
-    EXT_ENTRY(dataset_path),        EXT_ENTRY(dataset_is_live),
-    EXT_ENTRY(dataset_is_cut),      EXT_ENTRY(dataset_files),
-    EXT_ENTRY(dataset_num_batches), EXT_ENTRY(dataset_row),
-    EXT_ENTRY(dataset_slice),       EXT_ENTRY(dataset_batch),
-    EXT_ENTRY(dataset_read),        EXT_ENTRY(dataset_take),
-    EXT_ENTRY(dataset_scan),        EXT_ENTRY(dataset_refresh),
-    EXT_ENTRY(dataset_follow),      EXT_ENTRY(follower_next),
-    EXT_ENTRY(dataset_warnings),    {0},
+    EXT_ENTRY(dataset_open),         EXT_ENTRY(dataset_open_paths), EXT_ENTRY(dataset_open_bytes),
+    EXT_ENTRY(dataset_from_table),   EXT_ENTRY(dataset_schema),     EXT_ENTRY(dataset_length),
+    EXT_ENTRY(dataset_path),         EXT_ENTRY(dataset_is_live),    EXT_ENTRY(dataset_version),
+    EXT_ENTRY(dataset_open_version), EXT_ENTRY(dataset_is_cut),     EXT_ENTRY(dataset_files),
+    EXT_ENTRY(dataset_num_batches),  EXT_ENTRY(dataset_row),        EXT_ENTRY(dataset_slice),
+    EXT_ENTRY(dataset_batch),        EXT_ENTRY(dataset_read),       EXT_ENTRY(dataset_take),
+    EXT_ENTRY(dataset_scan),         EXT_ENTRY(dataset_refresh),    EXT_ENTRY(dataset_follow),
+    EXT_ENTRY(follower_next),        EXT_ENTRY(dataset_warnings),   {0},
 };

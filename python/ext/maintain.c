@@ -1,4 +1,4 @@
-/* Verify, recover, compact and convert. */
+/* Verify, recover, compact, convert and history. */
 #include "ext.h"
 
 static void report_progress(void *callback, uint64_t done, uint64_t total) {
@@ -21,6 +21,7 @@ static const ext_option maintain_options[] = {
     EXT_OPTION(batten_maintain_options, target_filesystem),
     EXT_OPTION(batten_maintain_options, schema),
     EXT_OPTION(batten_maintain_options, sibling),
+    EXT_OPTION(batten_maintain_options, part_bytes),
     {0},
 };
 
@@ -101,6 +102,22 @@ IN_PLACE(compact)
 TO_TARGET(recover)
 TO_TARGET(convert)
 
+EXT_FUNCTION(history) {
+    const char *path;
+    PyObject *dict;
+    batten_maintain_options options;
+    if (!PyArg_ParseTuple(args, "yO", &path, &dict) || !read_options(dict, Py_None, &options))
+        return NULL;
+    batten_table *commits = NULL;
+    ext_call call;
+    ext_begin(&call, path);
+    batten_status status = batten_history(path, &options, &commits, &call.err);
+    PyObject *result = ext_end_with_handle(&call, status, EXT_TABLE, commits);
+    ext_free_options(maintain_options, &options);
+    return result;
+}
+
 PyMethodDef ext_maintain_functions[] = {
-    EXT_ENTRY(verify), EXT_ENTRY(compact), EXT_ENTRY(recover), EXT_ENTRY(convert), {0},
+    EXT_ENTRY(verify),  EXT_ENTRY(compact), EXT_ENTRY(recover),
+    EXT_ENTRY(convert), EXT_ENTRY(history), {0},
 };

@@ -154,6 +154,10 @@ const char *batten_dataset_path(const batten_dataset *dataset) {
     return dataset->origins->path;
 }
 
+int64_t batten_dataset_version(const batten_dataset *dataset) {
+    return dataset->has_version ? dataset->version : -1;
+}
+
 bool batten_dataset_is_live(const batten_dataset *dataset) {
     return dataset->is_live;
 }

@@ -96,6 +96,8 @@ struct batten_dataset {
     size_t origin_count;
     batten_schema *schema;
     int64_t rows;
+    bool has_version;
+    int64_t version; /* Of a BT_DATASET_LISTED: its folder's last commit when it was opened. */
     bt_fragment *fragments;
     size_t fragment_count;
     bool is_live, is_cut;

@@ -15,4 +15,8 @@ typedef struct bt_listing {
 batten_status bt_listing_open(const bt_access *access, const char *folder,
                               const bt_listing *previous, bt_listing **out, batten_error *err);
 
+/* The folder as it was after that commit. */
+batten_status bt_listing_open_at(const bt_access *access, const char *folder, int64_t version,
+                                 bt_listing **out, batten_error *err);
+
 #endif

@@ -22,9 +22,11 @@ batten_status batten_compact(const char *path, const batten_maintain_options *op
     if (report) *report = NULL;
     batten_maintain_options known;
     BT_TRY(bt_options_copy(&known, sizeof known, options, err));
+    if (known.part_bytes < 0)
+        return bt_fail(err, BATTEN_INVALID, "the option `part_bytes` is out of range");
     bt_notes notes = {.path = path};
     batten_writer_options writing = bt_target_options(&known, &notes);
-    bt_compaction compaction = {show_progress, &known};
+    bt_compaction compaction = {show_progress, &known, (uint64_t)known.part_bytes};
     batten_status status;
     BT_TRY_OR_DONE(bt_report_new(&notes.report, err));
     if (report) BT_TRY_OR_DONE(count_source(path, known.filesystem, &notes.report->totals, err));

@@ -3,6 +3,7 @@
 #include "commit/folder/contents.h"
 #include "commit/folder/load.h"
 #include "format_api/fault.h"
+#include "writer/folder_adopt.h"
 #include "writer/folder_append.h"
 #include "writer/folder_edit.h"
 #include "writer/folder_merge.h"
@@ -112,16 +113,30 @@ static batten_status check_may_start(const bt_settings *settings, batten_error *
                    "; `batten convert` copies its rows to a folder that has one");
 }
 
-static batten_status find_log(bt_settings *settings, bt_log **out, batten_error *err) {
-    BT_TRY(bt_log_find(settings->filesystem, settings->path, out, err));
-    if ((*out)->exists && !(*out)->is_plain) return BATTEN_OK;
+static batten_status look_for_log(bt_settings *settings, bt_log **log, batten_error *err) {
+    bt_release(*log);
+    BT_TRY(bt_log_find(settings->filesystem, settings->path, log, err));
+    (*log)->durability = &settings->durability;
+    (*log)->writes_whole = settings->purpose == BT_WRITE_WHOLE;
+    (*log)->warn = warn;
+    (*log)->warn_context = settings;
+    return BATTEN_OK;
+}
+
+static bool is_started(const bt_log *log) {
+    return log->exists && !log->is_plain;
+}
+
+static batten_status find_log(bt_settings *settings, bt_log **log, batten_error *err) {
+    BT_TRY(look_for_log(settings, log, err));
+    if (is_started(*log)) return BATTEN_OK;
     batten_error refusal;
     batten_status status = check_may_start(settings, &refusal);
-    if (status == BATTEN_OK) return BATTEN_OK;
+    if (status != BATTEN_UNSUPPORTED) return bt_pass_on(status, &refusal, err);
     /* What stands in the way may be the first part of another writer, which has started the log. */
-    bt_release(*out);
-    BT_TRY(bt_log_find(settings->filesystem, settings->path, out, err));
-    return (*out)->exists && !(*out)->is_plain ? BATTEN_OK : bt_pass_on(status, &refusal, err);
+    BT_TRY(look_for_log(settings, log, err));
+    if (!(*log)->exists && settings->partition_by) BT_TRY(bt_folder_adopt(settings, *log, err));
+    return is_started(*log) ? BATTEN_OK : bt_pass_on(status, &refusal, err);
 }
 
 /* A writer that names no keys takes the folder's. Only a whole write may name others. */
@@ -136,10 +151,6 @@ static batten_status open_folder(folder_store *store, batten_error *err) {
     bt_settings *settings = store->base.settings;
     bt_folder *folder = &store->folder;
     BT_TRY(find_log(settings, &folder->log, err));
-    folder->log->durability = &settings->durability;
-    folder->log->writes_whole = settings->purpose == BT_WRITE_WHOLE;
-    folder->log->warn = warn;
-    folder->log->warn_context = settings;
     BT_TRY(bt_folder_open(folder, err));
 
     const bt_manifest *manifest = folder->manifest;

@@ -220,6 +220,10 @@ PIN_FUNCTION(batten_dataset_format, batten_format, (const batten_dataset *));
 PIN_FUNCTION(batten_dataset_num_files, size_t, (const batten_dataset *));
 PIN_FUNCTION(batten_dataset_file, const char *, (const batten_dataset *, size_t));
 PIN_FUNCTION(batten_dataset_file_size, int64_t, (const batten_dataset *, size_t));
+PIN_FUNCTION(batten_dataset_open_version, batten_status,
+             (const char *, int64_t, const batten_dataset_options *, batten_dataset **,
+              batten_error *));
+PIN_FUNCTION(batten_dataset_version, int64_t, (const batten_dataset *));
 PIN_FUNCTION(batten_dataset_is_live, bool, (const batten_dataset *));
 PIN_FUNCTION(batten_dataset_is_cut, bool, (const batten_dataset *));
 PIN_FUNCTION(batten_dataset_row, batten_status,
@@ -385,7 +389,8 @@ PIN_MEMBER(batten_maintain_options, 64, overwrite, bool);
 PIN_MEMBER(batten_maintain_options, 72, target_filesystem, const batten_filesystem *);
 PIN_MEMBER(batten_maintain_options, 80, schema, const batten_schema *);
 PIN_MEMBER(batten_maintain_options, 88, sibling, const char *);
-PIN_LAST(batten_maintain_options, sibling);
+PIN_MEMBER(batten_maintain_options, 96, part_bytes, int64_t);
+PIN_LAST(batten_maintain_options, part_bytes);
 PIN_FUNCTION(batten_report_finding, const batten_finding *, (const batten_report *, size_t));
 PIN_FUNCTION(batten_report_release, void, (const batten_report *));
 PIN_FUNCTION(batten_verify, batten_status,
@@ -393,6 +398,8 @@ PIN_FUNCTION(batten_verify, batten_status,
 PIN_FUNCTION(batten_recover, batten_status,
              (const char *, const char *, const batten_maintain_options *, batten_report **,
               batten_error *));
+PIN_FUNCTION(batten_history, batten_status,
+             (const char *, const batten_maintain_options *, batten_table **, batten_error *));
 PIN_FUNCTION(batten_compact, batten_status,
              (const char *, const batten_maintain_options *, batten_report **, batten_error *));
 PIN_FUNCTION(batten_convert, batten_status,

@@ -26,7 +26,8 @@ FLAGS = {
     "convert": f"--format --like --force --int96 {SELECTING} {WRITING}",
     "verify": "--json --threads",
     "recover": f"--json --format --like --force {WRITING}",
-    "compact": f"--json {WRITING}",
+    "compact": f"--json --part-bytes {WRITING}",
+    "history": "--json --table",
     "completion": "",
     "help": "--man",
 }
@@ -35,6 +36,7 @@ OPERANDS = {
     **dict.fromkeys(["convert", "recover"], "SOURCE TARGET"),
     **dict.fromkeys(["verify", "compact"], "PATH"),
     "append": "PATH [FILE]",
+    "history": "FOLDER",
     "completion": "SHELL",
     "help": "[COMMAND]",
 }

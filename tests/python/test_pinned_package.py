@@ -26,12 +26,13 @@ FUNCTIONS = {
     "writer": f"path, *, {WRITING}, storage_options=None, merge=None",
     "write": f"path, data, *, {WRITING}, partition_by=None, storage_options=None",
     "open": "source, *, checksums='auto', threads=None, storage_options=None, int96_unit='ns',"
-    " max_footer_bytes=None, max_decoded_bytes=None, mmap=True",
+    " max_footer_bytes=None, max_decoded_bytes=None, mmap=True, version=None",
+    "history": "folder, *, storage_options=None",
     "ragged": "arrays",
     "configure": "*, threads=Ellipsis, cache_bytes=Ellipsis, memory_limit=Ellipsis",
     "verify": f"path, *, {WORK}, storage_options=None",
     "recover": f"source, target, *, schema=None, sibling=None, {TARGET}",
-    "compact": f"path, *, compression='auto', batch_rows=None, sync=True, {WORK}",
+    "compact": f"path, *, compression='auto', batch_rows=None, sync=True, {WORK}, part_bytes=None",
     "convert": f"source, target, *, {TARGET}",
 }
 
@@ -70,7 +71,7 @@ MEMBERS = {
         "refresh": "",
         "follow": "start=0, timeout=None",
         "close": "",
-        **dict.fromkeys(["files", "is_cut", "is_live"], property),
+        **dict.fromkeys(["files", "is_cut", "is_live", "version"], property),
     },
     "Table": {**ROWS, "to_awkward": "*, copy=False"},
     "Column": {

@@ -144,7 +144,7 @@ static batten_status prepare_restore(void *context, bt_commit *commit, bool *is_
 
 static batten_status resume(bt_folder *folder, batten_error *err) {
     bt_log *log = folder->log;
-    BT_TRY(log->ops->create(log, err));
+    BT_TRY(log->ops->create(log, NULL, err));
     BT_TRY(log->ops->begin_turn(log, err));
     batten_status status = commit_in_turn(folder, &(bt_stage){0}, prepare_restore, folder, err);
     if (status == BATTEN_OK) status = log->ops->sweep(log, folder->manifest, err);

@@ -24,6 +24,13 @@ batten_status bt_log_find(const batten_filesystem *filesystem, const char *folde
     return status;
 }
 
+batten_status bt_no_versions(const batten_filesystem *filesystem, const char *path,
+                             batten_error *err) {
+    batten_file_info info;
+    BT_TRY(bt_path_info(filesystem, path, &info, NULL, err));
+    return bt_fail(err, BATTEN_UNSUPPORTED, "%s: only a folder with a manifest has versions", path);
+}
+
 /* The log that the manifest was read from. */
 static batten_status log_of(const batten_filesystem *filesystem, const bt_manifest *manifest,
                             bt_log **out, batten_error *err) {
@@ -88,7 +95,8 @@ batten_status bt_manifest_open_at(const batten_filesystem *filesystem, const cha
     bt_log *log;
     BT_TRY(bt_log_find(filesystem, folder, &log, err));
     bt_manifest *latest = NULL;
-    batten_status status = log->exists ? load_latest(log, &latest, err) : BATTEN_OK;
+    batten_status status =
+        log->exists ? load_latest(log, &latest, err) : bt_no_versions(filesystem, folder, err);
     if (latest) status = load_version(log, latest, version, out, err);
     bt_release(latest);
     bt_release(log);

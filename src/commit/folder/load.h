@@ -9,6 +9,10 @@
 batten_status bt_log_find(const batten_filesystem *filesystem, const char *folder, bt_log **out,
                           batten_error *err);
 
+/* Fails for a path that has no log: BATTEN_UNSUPPORTED, unless it does not exist at all. */
+batten_status bt_no_versions(const batten_filesystem *filesystem, const char *path,
+                             batten_error *err);
+
 /* The folder's latest manifest. `*out` stays NULL if it has none. */
 batten_status bt_manifest_open(const batten_filesystem *filesystem, const char *folder,
                                bt_manifest **out, batten_error *err);

@@ -162,12 +162,34 @@ batten_status bt_local_log_look(bt_log *log, batten_error *err) {
     return BATTEN_OK;
 }
 
-static batten_status create(bt_log *log, batten_error *err) {
+/* An empty log would hide the rows of the parts, so it gets its name only once it is whole. */
+static batten_status create_with(bt_log *log, const bt_commit *first, batten_error *err) {
+    bt_vec line = {0};
+    bt_stage stage = {0};
+    bt_file *file = NULL;
+    batten_status status;
+    BT_TRY_OR_DONE(bt_commit_print(first, &line, err));
+    BT_TRY_OR_DONE(bt_line_seal(&line, 0, err));
+    BT_TRY_OR_DONE(bt_stage_add(&stage, bt_text(""), BATTEN_FORMAT_AUTO, NULL, err));
+    BT_TRY_OR_DONE(bt_create_temporary_part(log, &stage, &file, err));
+    BT_TRY_OR_DONE(bt_file_write(file, 0, line.data, line.size, err));
+    BT_TRY_OR_DONE(bt_barrier(log->durability, file, err));
+    BT_TRY_OR_DONE(bt_file_rename(file, log->path, false, err));
+    bt_stage_free(&stage);
+done:
+    bt_stage_discard(&stage, log->filesystem);
+    bt_release(file);
+    bt_vec_free(&line);
+    return status;
+}
+
+static batten_status create(bt_log *log, const bt_commit *first, batten_error *err) {
     if (!log->exists) {
-        bt_file *file;
+        bt_file *file = NULL;
         batten_error failure;
         batten_status status =
-            bt_file_open(log->filesystem, log->path, BATTEN_OPEN_CREATE, &file, &failure);
+            first ? create_with(log, first, &failure)
+                  : bt_file_open(log->filesystem, log->path, BATTEN_OPEN_CREATE, &file, &failure);
         bt_release(file);
         /* Another writer may have started the folder meanwhile. */
         if (status != BATTEN_IO || failure.system_errno != EEXIST)

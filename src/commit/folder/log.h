@@ -18,8 +18,9 @@ typedef struct bt_log_ops {
 
     /* The rest is for writers. */
 
-    /* Makes the log exist, durably, unless it does. */
-    batten_status (*create)(bt_log *log, batten_error *err);
+    /* Makes the log exist, durably, unless it does. It is empty, or appears at once with `first`,
+     * a commit of parts that are in place already. */
+    batten_status (*create)(bt_log *log, const bt_commit *first, batten_error *err);
     /* Between these two a log may keep other writers waiting, so that `try_commit` never loses.
      * Within a turn, what `read_since` has replayed is durable. */
     batten_status (*begin_turn)(bt_log *log, batten_error *err);

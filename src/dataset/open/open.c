@@ -29,6 +29,8 @@ static batten_status open_listed(const bt_access *access, bt_location origin,
     batten_dataset *dataset = NULL;
     BT_TRY(bt_dataset_new(BT_DATASET_LISTED, access, &origin, 1, &dataset, err));
     dataset->schema = batten_schema_retain(listing->manifest->schema);
+    dataset->has_version = true;
+    dataset->version = listing->manifest->version;
     batten_status status;
     if (listing->manifest->warning)
         BT_TRY_OR_DONE(bt_dataset_warn(dataset, err, "%s", listing->manifest->warning));
@@ -158,6 +160,29 @@ batten_status batten_dataset_open(const char *path, const batten_dataset_options
     if (status == BATTEN_OK) {
         status = open_origins(&access, &origin, 1, false, NULL, out, err);
     }
+    bt_free((char *)origin.path);
+    bt_release(access.filesystem);
+    return status;
+}
+
+batten_status batten_dataset_open_version(const char *folder, int64_t version,
+                                          const batten_dataset_options *options,
+                                          batten_dataset **out, batten_error *err) {
+    *out = NULL;
+    bt_access access;
+    BT_TRY(bt_access_new(options, &access, err));
+    bt_location origin;
+    bt_listing *listing = NULL;
+    batten_status status;
+    BT_TRY_OR_DONE(bt_location_of(&access, folder, &origin, err));
+    BT_TRY_OR_DONE(bt_listing_open_at(&access, origin.path, version, &listing, err));
+    origin.keys_from = strlen(origin.path);
+    status = listing->manifest->is_complete
+                 ? open_listed(&access, origin, listing, out, err)
+                 : bt_fail(err, BATTEN_UNSUPPORTED,
+                           "%s: its manifest states no schema for that version", origin.path);
+done:
+    bt_release(listing);
     bt_free((char *)origin.path);
     bt_release(access.filesystem);
     return status;
