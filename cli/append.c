@@ -39,10 +39,13 @@ static void report_appended(const feed *source, const char *path, int64_t after)
     text_free(&total);
 }
 
-/* What arrives over time is committed as it comes. A whole file is one commit. */
-static batten_status commit_all(feed *source, batten_writer *writer) {
-    if (source->from && source->from->type <= BATTEN_FILE_JSON) return feed_into(source, writer);
-    batten_status status = batten_writer_begin(writer, &error);
+/* What arrives over time is committed as it comes. A whole file is one commit, and so is
+ * anything with a key. */
+static batten_status commit_all(feed *source, batten_writer *writer, const char *key) {
+    if (!key && source->from && source->from->type <= BATTEN_FILE_JSON)
+        return feed_into(source, writer);
+    batten_status status = key ? batten_writer_begin_with_key(writer, bytes_of(key), &error)
+                               : batten_writer_begin(writer, &error);
     if (status == BATTEN_OK) status = feed_into(source, writer);
     if (status == BATTEN_OK) status = batten_writer_commit(writer, &error);
     if (status != BATTEN_OK) {
@@ -59,6 +62,9 @@ int run_append(const arguments *given) {
     batten_writer_options options = writing_options(given, path);
     batten_schema *model = model_schema(given);
     options.schema = model;
+    options.partition_by = given->flags[FLAG_PARTITION_BY].values;
+    options.partition_count = given->flags[FLAG_PARTITION_BY].count;
+    const char *key = flag_text(given, FLAG_KEY);
 
     /* A pipe may stay silent for long, so the writer is opened first, to fail early if it must. */
     input from;
@@ -77,7 +83,8 @@ int run_append(const arguments *given) {
     }
 
     int64_t before = batten_writer_num_rows(writer);
-    batten_status status = commit_all(&source, writer);
+    batten_status status = commit_all(&source, writer, key);
+    bool is_repeat = key && source.rows > 0 && !batten_writer_key_was_new(writer);
     int64_t after = batten_writer_num_rows(writer);
     if (status != BATTEN_OK) report_error();
     /* Only after a failed sync does a writer refuse more work. */
@@ -86,7 +93,9 @@ int run_append(const arguments *given) {
         report_error();
         status = error.status;
     }
-    if (status == BATTEN_OK) {
+    if (status == BATTEN_OK && is_repeat) {
+        note_success("appended nothing, since %s has seen this key", path);
+    } else if (status == BATTEN_OK) {
         report_appended(&source, path, after);
     } else {
         report_committed(&source, path, before, after);

@@ -27,6 +27,9 @@ const flag flags[FLAG_ID_COUNT] = {
     [FLAG_COMPRESSION] = {"compression", 0, "NAME", "auto none zstd lz4 snappy gzip brotli",
                           "how to compress"},
     [FLAG_BATCH_ROWS] = {"batch-rows", 0, "N", NULL, "put at most N rows in a batch"},
+    [FLAG_PARTITION_BY] = {"partition-by", 0, "NAME", NULL,
+                           "put the rows in hive partitions by this column; may be repeated"},
+    [FLAG_KEY] = {"key", 0, "TEXT", NULL, "make one commit, unless the folder has seen this key"},
     [FLAG_PART_BYTES] = {"part-bytes", 0, "N", NULL,
                          "aim at parts of N bytes, rather than 256 MiB"},
     [FLAG_NO_SYNC] = {"no-sync", 0, NULL, NULL,
@@ -121,7 +124,7 @@ const command commands[] = {
      "PATH [FILE]",
      1,
      2,
-     WRITING | WITH(FORMAT) | WITH(LIKE) | WITH(INT96),
+     WRITING | WITH(FORMAT) | WITH(LIKE) | WITH(INT96) | WITH(PARTITION_BY) | WITH(KEY),
      run_append,
      "add JSON Lines or Arrow batches to a file, durably",
      "Reads FILE, or else standard input, and adds its records to PATH, which it creates if need "

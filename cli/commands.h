@@ -19,6 +19,8 @@ typedef enum flag_id {
     FLAG_FORMAT,
     FLAG_COMPRESSION,
     FLAG_BATCH_ROWS,
+    FLAG_PARTITION_BY,
+    FLAG_KEY,
     FLAG_PART_BYTES,
     FLAG_NO_SYNC,
     FLAG_FORCE,

@@ -48,13 +48,19 @@ typedef struct batten_writer_options {
     /* Told, once each, of things that work here but may trouble other readers. */
     void (*warn)(void *context, const char *message);
     void *warn_context;
-    /* Whole-file writes only. The path is then a new or empty folder (else EEXIST), which gets a
-     * level of `name=value` folders for each of these columns, and files of the other columns. */
+    /* The path is then a folder, which gets a level of `name=value` folders for each of these
+     * columns, and files of the other columns. A folder with a manifest remembers them. A
+     * whole-file write needs such a folder, or else a new or empty one (EEXIST), which gets no
+     * manifest. */
     const char *const *partition_by;
     size_t partition_count;
     batten_merging merge;
     /* Rows are durable within this many seconds of their append. With 0, when it returns. */
     double flush_every;
+    /* Whole-file writes of a folder only: BATTEN_STALE, and no change, if its rows, columns or
+     * metadata have changed since this version. Merging and compaction do not count. */
+    bool has_if_version;
+    int64_t if_version;
 } batten_writer_options;
 
 /* Creates or resumes the file at `path`, or the folder if one exists there or the path ends in
@@ -85,6 +91,15 @@ BATTEN_API batten_status batten_writer_extend(batten_writer *writer, struct Arro
 BATTEN_API batten_status batten_writer_begin(batten_writer *writer, batten_error *err);
 BATTEN_API batten_status batten_writer_commit(batten_writer *writer, batten_error *err);
 BATTEN_API void batten_writer_rollback(batten_writer *writer);
+
+/* As batten_writer_begin(), for a commit that adds nothing if the folder has seen `key`, which is
+ * UTF-8 of at most 4,096 bytes. That makes a retry safe, from any process. Keys outlive compaction,
+ * deleting and keep_last; a whole-file write forgets them all, and truncating forgets those of the
+ * commits that it removes whole. On a single file it is BATTEN_UNSUPPORTED. */
+BATTEN_API batten_status batten_writer_begin_with_key(batten_writer *writer, batten_bytes key,
+                                                      batten_error *err);
+/* Whether the latest commit with a key added rows. */
+BATTEN_API bool batten_writer_key_was_new(const batten_writer *writer);
 
 /* Atomically keeps the first `keep` rows. More than there are is BATTEN_OUT_OF_RANGE. */
 BATTEN_API batten_status batten_writer_truncate(batten_writer *writer, int64_t keep,

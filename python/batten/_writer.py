@@ -81,18 +81,28 @@ class Writer:
         self._pass_warnings_on()
         return self
 
-    def append(self, record: Mapping[str, Any]) -> None:
-        """Commits one dict as one row. When this returns, the row is durable."""
-        self._change(self._append, record)
+    def append(self, record: Mapping[str, Any], *, key: str | None = None) -> bool | None:
+        """Commits one dict as one row. When this returns, the row is durable.
 
-    def extend(self, data: Any) -> None:
+        In a folder, a commit whose `key` it has seen adds nothing, so a retry is safe. With a key,
+        this returns whether it added the row.
+        """
+        if key is not None:
+            return self._commit_once(key, self._append, record)
+        self._change(self._append, record)
+        return None
+
+    def extend(self, data: Any, *, key: str | None = None) -> bool | None:
         """Commits many rows at once: all of them, or none.
 
         `data` is a dict of columns, a table, or an iterable of dicts (a row each) and tables. A
         table is a data frame, a structured or Awkward array, or anything with `__arrow_c_stream__`
-        or `__arrow_c_array__`. It streams in bounded memory.
+        or `__arrow_c_array__`. It streams in bounded memory. `key` is as for `append`.
         """
+        if key is not None:
+            return self._commit_once(key, functools.partial(self._extend, has_begun=True), data)
         self._change(self._extend, data)
+        return None
 
     def truncate(self, keep: SupportsIndex) -> None:
         """Atomically keeps the first `keep` rows. More than there are is a `ValueError`."""
@@ -202,6 +212,24 @@ class Writer:
     ) -> R:
         return self._change(lambda handle, given: call(handle, if_version, given), argument)
 
+    def _commit_once(
+        self, key: str, add: Callable[[_core.WriterHandle, Any], None], data: Any
+    ) -> bool:
+        if not isinstance(key, str):
+            raise TypeError(f"{self._path}: a key is a str, not {type(key).__qualname__}")
+
+        def commit(handle: _core.WriterHandle, data: Any) -> bool:
+            try:
+                _core.writer_begin_with_key(handle, key)
+                add(handle, data)
+                _core.writer_commit(handle)
+            except BaseException:
+                _core.writer_rollback(handle)
+                raise
+            return _core.writer_key_was_new(handle)
+
+        return self._change(commit, data)
+
     def _check_process(self) -> None:
         """Comes before taking the lock, which a fork may have copied while it was held."""
         if os.getpid() != self._process:
@@ -237,15 +265,15 @@ class Writer:
             raise TypeError(f"{self._path}: a record is a dict, not {type(record).__qualname__}")
         return record
 
-    def _extend(self, handle: _core.WriterHandle, data: Any) -> None:
+    def _extend(self, handle: _core.WriterHandle, data: Any, has_begun: bool = False) -> None:
         if isinstance(data, Mapping) or is_structured(data):
             self._add_columns(handle, data)
         elif (batches := batches_of(data, _GATHERED_BYTES)) is not None:
-            self._extend_with_items(handle, batches, is_stable=True)
+            self._extend_with_items(handle, batches, True, has_begun)
         elif (source := self._arrow_rows(data)) is not None:
             _add_arrow(handle, source)
         else:
-            self._extend_with_items(handle, data, is_stable=type(data) in (list, tuple))
+            self._extend_with_items(handle, data, type(data) in (list, tuple), has_begun)
 
     def _add_columns(self, handle: _core.WriterHandle, columns: Any) -> None:
         builder = Builder(self._is_declared)
@@ -277,14 +305,17 @@ class Writer:
             data = adapter("pandas").with_index_as_in(schema.names, data)
         return arrow_source(data, are_rows=True)
 
-    def _extend_with_items(self, handle: _core.WriterHandle, data: Any, is_stable: bool) -> None:
+    def _extend_with_items(
+        self, handle: _core.WriterHandle, data: Any, is_stable: bool, has_begun: bool
+    ) -> None:
         """Commits records and tables, which may reuse a buffer unless `is_stable`."""
         self._check_iterable(data)
         # An array so large that it is handed over before the next record need not be copied.
         builder = Builder(self._is_declared, 0 if is_stable else _GATHERED_BYTES)
         flush = functools.partial(_core.writer_append, handle, builder)
         try:
-            _core.writer_begin(handle)
+            if not has_begun:
+                _core.writer_begin(handle)
             is_empty = True
             for item in data:
                 if type(item) is dict or isinstance(item, Mapping):
@@ -298,7 +329,8 @@ class Writer:
                 self._add_table(handle, item, is_stable)
             if not is_empty:
                 flush()
-            _core.writer_commit(handle)
+            if not has_begun:
+                _core.writer_commit(handle)
         except BaseException:
             _core.writer_rollback(handle)
             raise
@@ -386,6 +418,7 @@ def writer(
     threads: int | None = None,
     storage_options: StorageOptions | None = None,
     merge: bool | None = None,
+    partition_by: str | Iterable[str] | None = None,
 ) -> Writer:
     """Creates or resumes a file or a folder for appending.
 
@@ -395,6 +428,7 @@ def writer(
     power cut may then lose the whole file. An object store's URL is an `UnsupportedError`.
 
     With `merge=True`, small commits are merged into large batches as the log grows, and at close.
+    With `partition_by` it is a folder, with a level of `name=value` folders for each such column.
     """
     (place,), remote = locate([path], storage_options)
     options = _options_of(
@@ -408,6 +442,7 @@ def writer(
         encodings=encodings,
         threads=threads,
         filesystem=remote,
+        partition_by=partition_by,
     )
     return Writer._open(os.fsdecode(place), options, is_whole=False)
 
@@ -426,12 +461,14 @@ def write(
     threads: int | None = None,
     partition_by: str | Iterable[str] | None = None,
     storage_options: StorageOptions | None = None,
+    if_version: int | None = None,
 ) -> None:
     """Writes `data`, which is anything that `Writer.extend` takes, as a whole file.
 
     The file is put in place by an atomic rename, so a failure leaves what was there before.
     `path` may be a URL, for which `storage_options` go to fsspec. With `partition_by` it is a new
     or empty folder, which gets a level of `name=value` folders for each of those columns.
+    `if_version` raises `StaleError` if a folder has changed since that version.
     """
     (place,), remote = locate([path], storage_options)
     options = _options_of(
@@ -445,6 +482,8 @@ def write(
         threads=threads,
         filesystem=remote,
         partition_by=partition_by,
+        has_if_version=if_version is not None,
+        if_version=if_version,
     )
     write_whole(os.fsdecode(place), data, options)
 

@@ -76,6 +76,8 @@ static const ext_option writer_options[] = {
     EXT_LIST_OPTION(batten_writer_options, partition_by, partition_count),
     EXT_OPTION(batten_writer_options, merge),
     EXT_OPTION(batten_writer_options, flush_every),
+    EXT_OPTION(batten_writer_options, has_if_version),
+    EXT_OPTION(batten_writer_options, if_version),
     {0},
 };
 
@@ -148,6 +150,23 @@ EXT_FUNCTION(writer_begin) {
     ext_call call;
     ext_begin(&call, state->path);
     return end_with_none(&call, batten_writer_begin(state->writer, &call.err));
+}
+
+EXT_FUNCTION(writer_begin_with_key) {
+    writer_state *state;
+    const uint8_t *key;
+    Py_ssize_t size;
+    if (!PyArg_ParseTuple(args, "O&s#", to_writer, &state, &key, &size)) return NULL;
+    ext_call call;
+    ext_begin(&call, state->path);
+    batten_bytes text = {key, (size_t)size};
+    return end_with_none(&call, batten_writer_begin_with_key(state->writer, text, &call.err));
+}
+
+EXT_FUNCTION(writer_key_was_new) {
+    writer_state *state;
+    if (!PyArg_ParseTuple(args, "O&", to_writer, &state)) return NULL;
+    return PyBool_FromLong(batten_writer_key_was_new(state->writer));
 }
 
 EXT_FUNCTION(writer_commit) {
@@ -297,6 +316,8 @@ PyMethodDef ext_writer_functions[] = {
     EXT_ENTRY(writer_append_array),
     EXT_ENTRY(writer_extend),
     EXT_ENTRY(writer_begin),
+    EXT_ENTRY(writer_begin_with_key),
+    EXT_ENTRY(writer_key_was_new),
     EXT_ENTRY(writer_commit),
     EXT_ENTRY(writer_rollback),
     EXT_ENTRY(writer_truncate),

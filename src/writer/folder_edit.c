@@ -105,8 +105,12 @@ static batten_status rewrite_part(editing *edit, const bt_part *part, const bt_e
     if (edit->kind == BT_COMMIT_DROP_COLUMNS && !has_dropped_column(edit, snapshot->reader->schema))
         goto done;
     batten_bytes partition = edit->plan->partition_by ? bt_part_partition(part) : bt_text("");
-    BT_TRY_OR_DONE(bt_part_writer_open_edited(writer, partition, part, snapshot->reader,
-                                              edit->part_schema, steps, err));
+    /* A part that only loses rows keeps its schema, even if narrow, so that no column is decoded.
+     */
+    const batten_schema *schema =
+        changes_schema(edit) ? edit->part_schema : snapshot->reader->schema;
+    BT_TRY_OR_DONE(
+        bt_part_writer_open_edited(writer, partition, part, snapshot->reader, schema, steps, err));
     BT_TRY_OR_DONE(bt_part_writer_finish(writer, BT_MAX(part->commits, 1), part->bounds, err));
     status = note_touched(edit, part, true, err);
 done:

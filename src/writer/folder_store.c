@@ -32,16 +32,18 @@ static batten_status write_batch(bt_store *base, const batten_schema *schema,
 
 static void rollback(bt_store *base) {
     bt_folder_append_discard(&((folder_store *)base)->append);
+    bt_vec_free(&base->key);
 }
 
 static batten_status commit(bt_store *base, batten_error *err) {
     folder_store *store = (folder_store *)base;
     bt_append_basis basis = {base->schema, store->seen_version};
     bt_append_outcome outcome;
-    BT_TRY(bt_folder_append_commit(&store->append, basis, base->key, &outcome, err));
+    batten_bytes key = {base->key.data, BT_MAX(base->key.size, 1) - 1};
+    BT_TRY(bt_folder_append_commit(&store->append, basis, key, &outcome, err));
+    if (key.data) base->key_was_new = outcome.has_added_rows;
     rollback(base);
     show_manifest(store);
-    base->has_added_rows = outcome.has_added_rows;
     store->has_committed = true;
     if (outcome.leaves_narrow_parts && !store->has_warned_of_widening) {
         store->has_warned_of_widening = true;
@@ -177,6 +179,7 @@ static void end_store(void *object) {
     folder_store *store = object;
     bt_folder_append_free(&store->append);
     bt_folder_free(&store->folder);
+    bt_vec_free(&store->base.key);
     bt_release(store->base.schema);
 }
 

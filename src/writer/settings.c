@@ -103,6 +103,8 @@ batten_status bt_settings_init(bt_settings *settings, const char *path, bt_purpo
         .reading = bt_read_defaults(),
         .batch_rows = options.batch_rows,
         .no_overwrite = options.no_overwrite,
+        .has_if_version = options.has_if_version,
+        .if_version = options.if_version,
         .merges = purpose == BT_APPEND &&
                   (options.merge == BATTEN_MERGE_DEFAULT ? options.flush_every > 0
                                                          : options.merge == BATTEN_MERGE_ALWAYS),

@@ -52,8 +52,8 @@ struct bt_store {
     int64_t rows;
     bool has_warned_of_row_groups;
     /* Only a folder has these. */
-    batten_bytes key;    /* The open commit's, borrowed. Its data is NULL if there is none. */
-    bool has_added_rows; /* By the last commit. */
+    bt_vec key; /* The open commit's, with a NUL after it; empty if it has none. */
+    bool key_was_new;
 };
 
 /* The rest is for the kinds of store. Their openers may leave `*out` set after a failure. */

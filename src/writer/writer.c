@@ -7,6 +7,7 @@
 #include "array/check_views.h"
 #include "array/stream.h"
 #include "base/interrupt.h"
+#include "base/utf8.h"
 #include "batten/builder.h"
 #include "builder/builder.h"
 #include "format_api/annotation.h"
@@ -18,6 +19,8 @@
 #include "writer/stored_values.h"
 
 #define LARGE_APPEND (64 * BT_MIB)
+
+enum { MAX_KEY_SIZE = 4096 };
 
 struct batten_writer {
     bt_settings settings;
@@ -292,6 +295,30 @@ batten_status batten_writer_begin(batten_writer *writer, batten_error *err) {
     BT_TRY(check_between_commits(writer, err));
     writer->has_begun = true;
     return BATTEN_OK;
+}
+
+static batten_status check_key(const batten_writer *writer, batten_bytes key, batten_error *err) {
+    if (!writer->settings.is_folder || is_whole(writer))
+        return bt_fail(err, BATTEN_UNSUPPORTED, "only an append to a folder can have a key");
+    if (key.size > MAX_KEY_SIZE)
+        return bt_fail(err, BATTEN_LIMIT, "a key may have at most %d bytes", MAX_KEY_SIZE);
+    if (bt_utf8_is_valid(key.data, key.size)) return BATTEN_OK;
+    return bt_fail(err, BATTEN_INVALID, "the key is not UTF-8");
+}
+
+batten_status batten_writer_begin_with_key(batten_writer *writer, batten_bytes key,
+                                           batten_error *err) {
+    BT_TRY(bt_in_file(check_key(writer, key, err), writer->settings.path, err));
+    BT_TRY(batten_writer_begin(writer, err));
+    bt_store *store = writer->store;
+    store->key_was_new = false;
+    bt_vec_append(&store->key, key.data, key.size);
+    bt_vec_append_byte(&store->key, 0);
+    return conclude(writer, bt_vec_check(&store->key, err), err);
+}
+
+bool batten_writer_key_was_new(const batten_writer *writer) {
+    return writer->store->key_was_new;
 }
 
 batten_status batten_writer_commit(batten_writer *writer, batten_error *err) {

@@ -711,7 +711,9 @@ PIN_MEMBER(batten_writer_options, 88, partition_by, const char *const *);
 PIN_MEMBER(batten_writer_options, 96, partition_count, size_t);
 PIN_MEMBER(batten_writer_options, 104, merge, batten_merging);
 PIN_MEMBER(batten_writer_options, 112, flush_every, double);
-PIN_LAST(batten_writer_options, flush_every);
+PIN_MEMBER(batten_writer_options, 120, has_if_version, bool);
+PIN_MEMBER(batten_writer_options, 128, if_version, int64_t);
+PIN_LAST(batten_writer_options, if_version);
 PIN_VALUE(BATTEN_MERGE_DEFAULT, 0);
 PIN_VALUE(BATTEN_MERGE_ALWAYS, 1);
 PIN_VALUE(BATTEN_MERGE_NEVER, 2);
@@ -743,6 +745,9 @@ PIN_FUNCTION(batten_writer_append_array, batten_status,
 PIN_FUNCTION(batten_writer_extend, batten_status,
              (batten_writer *, struct ArrowArrayStream *, batten_error *));
 PIN_FUNCTION(batten_writer_begin, batten_status, (batten_writer *, batten_error *));
+PIN_FUNCTION(batten_writer_begin_with_key, batten_status,
+             (batten_writer *, batten_bytes, batten_error *));
+PIN_FUNCTION(batten_writer_key_was_new, bool, (const batten_writer *));
 PIN_FUNCTION(batten_writer_commit, batten_status, (batten_writer *, batten_error *));
 PIN_FUNCTION(batten_writer_rollback, void, (batten_writer *));
 PIN_FUNCTION(batten_writer_truncate, batten_status, (batten_writer *, int64_t, batten_error *));

@@ -22,7 +22,7 @@ FLAGS = {
     "cat": f"--json --table {SELECTING} {READING}",
     "head": f"--json --table --count {SELECTING} {READING}",
     "tail": f"--json --table --count --follow {SELECTING} {READING}",
-    "append": f"--format --like --int96 {WRITING}",
+    "append": f"--partition-by --key --format --like --int96 {WRITING}",
     "convert": f"--format --like --force --int96 {SELECTING} {WRITING}",
     "verify": "--json --threads",
     "recover": f"--json --format --like --force {WRITING}",

@@ -23,8 +23,8 @@ TARGET = (
     " storage_options=None"
 )
 FUNCTIONS = {
-    "writer": f"path, *, {WRITING}, storage_options=None, merge=None",
-    "write": f"path, data, *, {WRITING}, partition_by=None, storage_options=None",
+    "writer": f"path, *, {WRITING}, storage_options=None, merge=None, partition_by=None",
+    "write": f"path, data, *, {WRITING}, partition_by=None, storage_options=None, if_version=None",
     "open": "source, *, checksums='auto', threads=None, storage_options=None, int96_unit='ns',"
     " max_footer_bytes=None, max_decoded_bytes=None, mmap=True, version=None",
     "history": "folder, *, storage_options=None",
@@ -52,8 +52,8 @@ ROWS = {
 }
 MEMBERS = {
     "Writer": {
-        "append": "record",
-        "extend": "data",
+        "append": "record, *, key=None",
+        "extend": "data, *, key=None",
         "truncate": "keep",
         "add_columns": "data, *, if_version=None",
         "drop_columns": "names, *, if_version=None",
