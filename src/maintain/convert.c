@@ -54,6 +54,10 @@ static batten_status describe_source(const batten_dataset *source, const char *p
     report->totals.source_rows = batten_dataset_num_rows(source);
     BT_TRY(batten_dataset_num_batches(source, &report->totals.source_batches, err));
     BT_TRY(report_losses(source, report, err));
+    for (size_t i = 0; i < batten_dataset_num_warnings(source); i++) {
+        BT_TRY(bt_report_add(report, bt_finding_in(BATTEN_FINDING_NOTE, path), err, "%s",
+                             batten_dataset_warning(source, i)));
+    }
     if (!batten_dataset_is_cut(source)) return BATTEN_OK;
     return bt_report_add(report, bt_finding_in(BATTEN_FINDING_NOTE, path), err,
                          "the stream ends inside a batch, which is left out");

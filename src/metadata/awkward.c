@@ -49,7 +49,7 @@ static void print_node(bt_document *note, const batten_schema *field, const batt
                   *child = bt_json_first(children);
     for (size_t i = 0; i < field->child_count; i++, child = bt_json_next(children, child)) {
         const batten_schema *earlier = earlier_child(was, field, i);
-        bool is_in_place = earlier && i < was->child_count && earlier == was->children[i];
+        bool is_in_place = was && i < was->child_count && earlier == was->children[i];
         if (i > 0) bt_vec_append_byte(&note->text, ',');
         print_node(note, field->children[i], earlier, is_in_place ? child : NULL);
     }

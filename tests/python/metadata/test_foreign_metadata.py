@@ -283,3 +283,12 @@ def test_two_writers_of_a_folder_both_leave_the_bounds_true(tmp_path):
         first.extend(places(0))
         second.extend(places(5))
     assert geo_of(batten.open(folder)).get("bbox") in (None, [0, 0, 5, 5])
+
+
+def test_convert_reports_what_it_cannot_keep(tmp_path):
+    (tmp_path / "t").mkdir()
+    for value in "ab":
+        enum([value], [value]).write_parquet(tmp_path / f"t/{value}.parquet")
+    (finding,) = batten.convert(tmp_path / "t", tmp_path / "all.parquet").findings
+    assert finding.kind == "note" and "field 'e'" in finding.message
+    assert pl.read_parquet(tmp_path / "all.parquet")["e"].to_list() == ["a", "b"]
