@@ -24,7 +24,7 @@ static batten_status search_column(bt_value_finder *finder, size_t column, const
                                    bool *found, batten_error *err) {
     const bt_reader *reader = finder->reader;
     BT_TRY(bt_reader_check_row_count(reader, err));
-    bt_projection projection = {1, &(bt_pick){column}};
+    bt_projection projection = {1, &(bt_kept_child){column}};
     batten_schema *schema;
     BT_TRY(bt_project_schema(reader->schema, &projection, &schema, err));
     bt_row_range range = {0};
@@ -56,11 +56,11 @@ static batten_status search_last_row(bt_value_finder *finder, const bt_path *pat
     const bt_reader *reader = finder->reader;
     int64_t row = bt_reader_rows(reader) - 1;
     if (row < 0) return BATTEN_OK;
-    bt_pick *picks = bt_alloc_zeroed(reader->schema->child_count, sizeof *picks);
-    if (!picks) return bt_no_memory(err);
-    bt_projection projection = {0, picks};
+    bt_kept_child *children = bt_alloc_zeroed(reader->schema->child_count, sizeof *children);
+    if (!children) return bt_no_memory(err);
+    bt_projection projection = {0, children};
     for (size_t i = 0; i < reader->schema->child_count; i++) {
-        if (reader->schema->children[i]->child_count == 0) picks[projection.count++].child = i;
+        if (reader->schema->children[i]->child_count == 0) children[projection.count++].child = i;
     }
     int64_t batch = bt_reader_batch_of(reader, row);
     bt_row_range range = {batch, row - reader->row_starts[batch], 1};
@@ -73,7 +73,7 @@ static batten_status search_last_row(bt_value_finder *finder, const bt_path *pat
                                .is_scan = true};
     if (status == BATTEN_OK) status = search_rows(finder, &request, path, found, err);
     batten_schema_release(schema);
-    bt_free(picks);
+    bt_free(children);
     return status;
 }
 

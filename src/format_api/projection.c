@@ -10,9 +10,9 @@ batten_status bt_project_schema(const batten_schema *schema, const bt_projection
     if (!children) return bt_no_memory(err);
     batten_status status;
     for (size_t i = 0; i < projection->count; i++) {
-        bt_pick pick = projection->picks[i];
+        bt_kept_child kept = projection->children[i];
         BT_TRY_OR_DONE(
-            bt_project_schema(schema->children[pick.child], pick.within, &children[i], err));
+            bt_project_schema(schema->children[kept.child], kept.within, &children[i], err));
     }
     status = bt_field_with_children(schema, children, projection->count, !*schema->name, out, err);
 done:
@@ -32,8 +32,8 @@ batten_status bt_project_array(const batten_array *array, const bt_projection *p
     plan.children = children;
     batten_status status;
     for (size_t i = 0; i < projection->count; i++) {
-        bt_pick pick = projection->picks[i];
-        BT_TRY_OR_DONE(bt_project_array(array->children[pick.child], pick.within,
+        bt_kept_child kept = projection->children[i];
+        BT_TRY_OR_DONE(bt_project_array(array->children[kept.child], kept.within,
                                         projected->children[i], &children[i], err));
     }
     status = bt_array_new(&plan, out, err);

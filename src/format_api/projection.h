@@ -4,18 +4,18 @@
 
 #include "array/array.h"
 
-/* A tree beside the schema's. A NULL projection keeps a field whole. Structs keep the picked
- * children in the order picked, each at most once; a list of any kind has the one child 0; every
+/* A tree beside the schema's. A NULL projection keeps a field whole. Structs keep the listed
+ * children in that order, each at most once; a list of any kind has the one child 0; every
  * other type is kept whole. */
 typedef struct bt_projection {
     size_t count;
-    const struct bt_pick *picks;
+    const struct bt_kept_child *children;
 } bt_projection;
 
-typedef struct bt_pick {
+typedef struct bt_kept_child {
     size_t child;
     const bt_projection *within;
-} bt_pick;
+} bt_kept_child;
 
 batten_status bt_project_schema(const batten_schema *schema, const bt_projection *projection,
                                 batten_schema **out, batten_error *err);

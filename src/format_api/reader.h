@@ -74,10 +74,10 @@ typedef struct bt_reader_ops {
                           bt_array_list *out, batten_error *err);
 
     /* Optional. Reads part of one row's list, without decoding the rest. `list` leads through
-     * structs to the list. Each of `outer` picks one element, itself a list; `elements` then picks
-     * from the innermost, and is cut to its length. `*out` is those elements. It stays NULL where
-     * the format has no shortcut, or meets a null or a missing element on the way: the caller then
-     * reads the whole row. */
+     * structs to the list. Each of `outer` selects one element, itself a list; `elements` then
+     * selects from the innermost, and is cut to its length. `*out` is those elements. It stays NULL
+     * where the format has no shortcut, or meets a null or a missing element on the way: the caller
+     * then reads the whole row. */
     batten_status (*read_elements)(const bt_reader *reader, int64_t batch, int64_t row,
                                    bt_field_path list, const int64_t *outer, size_t outer_count,
                                    bt_span elements, batten_array **out, batten_error *err);

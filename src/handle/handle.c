@@ -177,6 +177,7 @@ static batten_status put_dataset(bt_vec *out, const batten_dataset *dataset, bat
     bt_put_schema(out, dataset->schema);
     if (dataset->kind == BT_DATASET_LISTED) {
         bt_put_number(out, (uint64_t)dataset->rows);
+        bt_put_signed(out, dataset->has_version ? dataset->version : -1);
         return put_fragment_identity(out, dataset->fragments, err);
     }
     bt_put_number(out, dataset->fragment_count);
@@ -190,6 +191,8 @@ static batten_status put_dataset(bt_vec *out, const batten_dataset *dataset, bat
 
 static batten_status get_folder(bt_wire *wire, batten_dataset *dataset, batten_error *err) {
     bt_span rows = {0, (int64_t)bt_get_number(wire, INT64_MAX)};
+    dataset->version = wire->version > BT_WIRE_FIRST_VERSION ? bt_get_signed(wire) : -1;
+    dataset->has_version = dataset->version >= 0;
     bt_identity identity = bt_get_identity(wire, rows);
     BT_TRY(bt_wire_check(wire, err));
     BT_TRY(bt_dataset_reserve(dataset, 1, err));

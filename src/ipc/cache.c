@@ -14,16 +14,16 @@ static void flatten(const bt_projection *projection, bt_vec *out) {
     size_t count = projection ? projection->count : WHOLE;
     bt_vec_append(out, &count, sizeof count);
     for (size_t i = 0; projection && i < count; i++) {
-        bt_vec_append(out, &projection->picks[i].child, sizeof(size_t));
-        flatten(projection->picks[i].within, out);
+        bt_vec_append(out, &projection->children[i].child, sizeof(size_t));
+        flatten(projection->children[i].within, out);
     }
 }
 
-static bool matches(const bt_projection *projection, const size_t **picks) {
-    if (*(*picks)++ != (projection ? projection->count : WHOLE)) return false;
+static bool matches(const bt_projection *projection, const size_t **flat) {
+    if (*(*flat)++ != (projection ? projection->count : WHOLE)) return false;
     for (size_t i = 0; projection && i < projection->count; i++) {
-        bt_pick pick = projection->picks[i];
-        if (*(*picks)++ != pick.child || !matches(pick.within, picks)) return false;
+        bt_kept_child kept = projection->children[i];
+        if (*(*flat)++ != kept.child || !matches(kept.within, flat)) return false;
     }
     return true;
 }

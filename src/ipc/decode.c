@@ -23,8 +23,8 @@ static batten_status assemble_children(assembler *assembly, const bt_ipc_field *
                                        const bt_projection *projection, const batten_schema *parent,
                                        batten_array **children, batten_error *err) {
     for (size_t i = 0; i < parent->child_count; i++) {
-        bt_pick pick = bt_ipc_projected_child(projection, i);
-        BT_TRY(assemble_field(assembly, &fields[pick.child], pick.within, parent->children[i],
+        bt_kept_child kept = bt_ipc_projected_child(projection, i);
+        BT_TRY(assemble_field(assembly, &fields[kept.child], kept.within, parent->children[i],
                               &children[i], err));
     }
     return BATTEN_OK;

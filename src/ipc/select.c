@@ -93,11 +93,11 @@ static batten_status add_own_buffers(bt_ipc_selection *selection, const bt_ipc_f
 batten_status bt_ipc_select(bt_ipc_selection *selection, const bt_ipc_field *fields, size_t count,
                             const bt_projection *projection, batten_error *err) {
     for (size_t i = 0; i < (projection ? projection->count : count); i++) {
-        bt_pick pick = bt_ipc_projected_child(projection, i);
-        const bt_ipc_field *field = &fields[pick.child];
+        bt_kept_child kept = bt_ipc_projected_child(projection, i);
+        const bt_ipc_field *field = &fields[kept.child];
         BT_TRY(add_own_buffers(selection, field, err));
         if (!field->children) continue;
-        BT_TRY(bt_ipc_select(selection, field->children, field->schema->child_count, pick.within,
+        BT_TRY(bt_ipc_select(selection, field->children, field->schema->child_count, kept.within,
                              err));
     }
     return BATTEN_OK;

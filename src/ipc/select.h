@@ -49,8 +49,8 @@ static inline bt_ipc_node bt_ipc_node_of(const bt_ipc_message *message, const bt
 }
 
 /* The `index`th child that a projection keeps. */
-static inline bt_pick bt_ipc_projected_child(const bt_projection *projection, size_t index) {
-    return projection ? projection->picks[index] : (bt_pick){.child = index};
+static inline bt_kept_child bt_ipc_projected_child(const bt_projection *projection, size_t index) {
+    return projection ? projection->children[index] : (bt_kept_child){.child = index};
 }
 
 #endif

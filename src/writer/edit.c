@@ -21,7 +21,7 @@ typedef struct conversion {
     rows_taker take;
     void *context;
     bool is_identity;
-    bt_vec picks;
+    bt_vec kept_children;
     bt_projection projection;
     batten_schema *projected;
 } conversion;
@@ -36,17 +36,17 @@ static batten_status begin_conversion(conversion *state, batten_error *err) {
     for (size_t i = 0, hint = 0; i < state->target->child_count; i++) {
         size_t child = bt_find_child(stored, state->target->children[i]->name, hint);
         if (child == SIZE_MAX) continue;
-        bt_vec_append(&state->picks, &(bt_pick){child}, sizeof(bt_pick));
+        bt_vec_append(&state->kept_children, &(bt_kept_child){child}, sizeof(bt_kept_child));
         hint = child + 1;
     }
-    BT_TRY(bt_vec_check(&state->picks, err));
-    state->projection =
-        (bt_projection){BT_VEC_COUNT(&state->picks, bt_pick), BT_VEC_ITEMS(&state->picks, bt_pick)};
+    BT_TRY(bt_vec_check(&state->kept_children, err));
+    state->projection = (bt_projection){BT_VEC_COUNT(&state->kept_children, bt_kept_child),
+                                        BT_VEC_ITEMS(&state->kept_children, bt_kept_child)};
     return bt_project_schema(stored, &state->projection, &state->projected, err);
 }
 
 static void end_conversion(conversion *state) {
-    bt_vec_free(&state->picks);
+    bt_vec_free(&state->kept_children);
     bt_release(state->projected);
 }
 

@@ -226,6 +226,8 @@ PIN_FUNCTION(batten_dataset_open_version, batten_status,
 PIN_FUNCTION(batten_dataset_version, int64_t, (const batten_dataset *));
 PIN_FUNCTION(batten_dataset_is_live, bool, (const batten_dataset *));
 PIN_FUNCTION(batten_dataset_is_cut, bool, (const batten_dataset *));
+PIN_FUNCTION(batten_dataset_num_warnings, size_t, (const batten_dataset *));
+PIN_FUNCTION(batten_dataset_warning, const char *, (const batten_dataset *, size_t));
 PIN_FUNCTION(batten_dataset_row, batten_status,
              (const batten_dataset *, int64_t, batten_array **, batten_error *));
 PIN_FUNCTION(batten_dataset_slice, batten_status,

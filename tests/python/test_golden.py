@@ -230,6 +230,25 @@ def test_pickled_handles_survive_appends_and_notice_replaced_rows(source, name):
         rows_of(unpickled(f"pieces-{source}"))
 
 
+@through_proc
+@pytest.mark.parametrize(
+    ("source", "name"),
+    [
+        ("parquet", "closed.parquet"),
+        ("arrow", "crashed.arrow"),
+        ("arrows", "closed.arrows"),
+        ("folder", "closed-parquet"),
+    ],
+)
+def test_pickled_handles_survive_appends_that_merge(source, name):
+    with batten.writer(name, sync=False, merge=True) as log:
+        for epoch in range(40):
+            log.append(contents.record(epoch))
+    assert batten.open(name).num_batches < 20
+    assert exactly(unpickled(f"dataset-{source}")) == exactly(LOG)
+    assert [row["epoch"] for row in rows_of(unpickled(f"pieces-{source}"))] == [1, 2]
+
+
 def test_a_pickled_url_keeps_its_storage_options(monkeypatch):
     seen, store = [], type(fsspec.filesystem("memory"))
 

@@ -218,9 +218,9 @@ static batten_status read_part(const batten_column *column, const bt_opened *fil
     size_t children[BATTEN_MAX_DEPTH];
     const batten_schema *schema = reader->schema;
     const bt_projection *kept = column->fields.projection;
-    for (size_t i = 0; i < column->depth; i++, kept = kept->picks->within) {
+    for (size_t i = 0; i < column->depth; i++, kept = kept->children->within) {
         if (schema->type != BATTEN_TYPE_STRUCT) return BATTEN_OK;
-        children[i] = bt_find_child(schema, column->names[i], kept->picks->child);
+        children[i] = bt_find_child(schema, column->names[i], kept->children->child);
         if (children[i] == SIZE_MAX) return BATTEN_OK;
         schema = schema->children[children[i]];
     }

@@ -5,20 +5,20 @@
 #include "dataset/read/collect.h"
 #include "metadata/foreign.h"
 
-/* A projection with room for `capacity` picks. */
+/* A projection with room for `capacity` children. */
 static bt_projection *new_projection(bt_arena *arena, size_t capacity) {
     bt_projection *projection = bt_arena_alloc(arena, 1, sizeof *projection);
-    if (projection) projection->picks = bt_arena_alloc(arena, capacity, sizeof(bt_pick));
-    return projection && projection->picks ? projection : NULL;
+    if (projection) projection->children = bt_arena_alloc(arena, capacity, sizeof(bt_kept_child));
+    return projection && projection->children ? projection : NULL;
 }
 
-static bt_pick *add_pick(bt_projection *projection, size_t child) {
-    bt_pick *pick = (bt_pick *)&projection->picks[projection->count++];
-    pick->child = child;
-    return pick;
+static bt_kept_child *keep_child(bt_projection *projection, size_t child) {
+    bt_kept_child *kept = (bt_kept_child *)&projection->children[projection->count++];
+    kept->child = child;
+    return kept;
 }
 
-/* Adds the rest of a path to a projection of `schema`. None has more than `most` picks. */
+/* Adds the rest of a path to a projection of `schema`. None has more than `most` children. */
 static batten_status add_path(bt_projection *projection, const batten_schema *schema,
                               batten_field_path path, size_t most, bt_arena *arena,
                               batten_error *err) {
@@ -31,19 +31,19 @@ static batten_status add_path(bt_projection *projection, const batten_schema *sc
                        schema->name, bt_types[schema->type].name, path.names[0]);
     }
     const batten_schema *field = schema->children[child];
-    bt_pick *pick = (bt_pick *)projection->picks, *end = pick + projection->count;
-    while (pick < end && pick->child != child) pick++;
-    bool is_whole = pick < end && !pick->within;
-    if (pick == end) add_pick(projection, child);
+    bt_kept_child *kept = (bt_kept_child *)projection->children, *end = kept + projection->count;
+    while (kept < end && kept->child != child) kept++;
+    bool is_whole = kept < end && !kept->within;
+    if (kept == end) keep_child(projection, child);
     if (path.depth == 0) {
-        pick->within = NULL;
+        kept->within = NULL;
         return BATTEN_OK;
     }
     /* Below a field that is kept whole, the path is only checked. */
-    bt_projection *within = (bt_projection *)pick->within;
+    bt_projection *within = (bt_projection *)kept->within;
     if (!within) within = new_projection(arena, BT_MIN(most, field->child_count));
     if (!within) return bt_no_memory(err);
-    if (!is_whole) pick->within = within;
+    if (!is_whole) kept->within = within;
     return add_path(within, field, path, most, arena, err);
 }
 
@@ -79,7 +79,7 @@ void bt_fields_free(bt_fields *fields) {
 
 typedef struct matching {
     bt_arena *arena;
-    /* Whether to pick one field of a struct that has none of those wanted: only its fields can tell
+    /* Whether to read one field of a struct that has none of those wanted: only its fields can tell
      * where the struct itself is null. */
     bool wants_stand_ins;
     bool has_stand_in;
@@ -100,16 +100,16 @@ static const bt_projection *match(matching *state, const batten_schema *wanted,
         if (child == SIZE_MAX) continue;
         bool is_repeat = false;
         for (size_t k = 0; child < hint && k < projection->count; k++) {
-            is_repeat |= projection->picks[k].child == child;
+            is_repeat |= projection->children[k].child == child;
         }
         if (is_repeat) continue;
-        add_pick(projection, child)->within = match(state, field, stored->children[child], false);
+        keep_child(projection, child)->within = match(state, field, stored->children[child], false);
         hint = BT_MAX(hint, child + 1);
     }
     if (projection && projection->count == 0 && !is_root && state->wants_stand_ins) {
         state->has_stand_in = true;
         if (stored->child_count == 0) return NULL;
-        add_pick(projection, 0);
+        keep_child(projection, 0);
     }
     return projection;
 }

@@ -9,14 +9,14 @@ static size_t projected_count(const bt_pq_field *field, const bt_projection *pro
     return projection ? projection->count : field->schema->child_count;
 }
 
-static bt_pick projected_child(const bt_projection *projection, size_t index) {
-    return projection ? projection->picks[index] : (bt_pick){index, NULL};
+static bt_kept_child projected_child(const bt_projection *projection, size_t index) {
+    return projection ? projection->children[index] : (bt_kept_child){index, NULL};
 }
 
 size_t bt_pq_list_columns(const bt_pq_field *field, const bt_projection *projection, size_t *out) {
     size_t children = projected_count(field, projection), count = 0;
     for (size_t i = 0; i < children; i++) {
-        bt_pick kept = projected_child(projection, i);
+        bt_kept_child kept = projected_child(projection, i);
         count +=
             bt_pq_list_columns(&field->children[kept.child], kept.within, out ? out + count : NULL);
     }
@@ -177,7 +177,7 @@ static batten_status assemble_group(assembly *state, const bt_pq_field *field,
     if (!children) return bt_no_memory(state->err);
     batten_status status;
     for (size_t i = 0; i < count; i++) {
-        bt_pick kept = projected_child(projection, i);
+        bt_kept_child kept = projected_child(projection, i);
         const bt_pq_field *child = &field->children[kept.child];
         if (state->next != first && child->node->column_count > 0)
             BT_TRY_OR_DONE(check_agreement(state, *first, depth));

@@ -405,7 +405,7 @@ static void only_what_is_needed_is_read_and_only_once(void **state) {
     assert_int_equal(bt_reader_rows(reader), BATCHES * ROWS);
     assert_int_equal(content.bytes_read, 0);
 
-    bt_projection first_column = {1, &(bt_pick){0}};
+    bt_projection first_column = {1, &(bt_kept_child){0}};
     size_t whole = bytes_to_read_row(reader, &content, 0, NULL);
     assert_in_range(bytes_to_read_row(reader, &content, 0, &first_column), 1, whole - 1);
     for (int64_t row = 1; row < ROWS; row++) {
