@@ -5,17 +5,43 @@
 #include "dataset/read/collect.h"
 #include "metadata/foreign.h"
 
-/* A projection with room for `capacity` children. */
-static bt_projection *new_projection(bt_arena *arena, size_t capacity) {
-    bt_projection *projection = bt_arena_alloc(arena, 1, sizeof *projection);
-    if (projection) projection->children = bt_arena_alloc(arena, capacity, sizeof(bt_kept_child));
-    return projection && projection->children ? projection : NULL;
+/* A projection that is being made. Every projection in this file is the first member of one. */
+typedef struct growing {
+    bt_projection projection;
+    bt_kept_child **by_child; /* NULL if it keeps so few children that a scan finds one. */
+} growing;
+
+/* A projection of `schema`, with room for `capacity` children. */
+static bt_projection *new_projection(bt_arena *arena, const batten_schema *schema,
+                                     size_t capacity) {
+    enum { MOST_SCANNED = 32 };
+    growing *made = bt_arena_alloc(arena, 1, sizeof *made);
+    if (!made) return NULL;
+    made->projection.children = bt_arena_alloc(arena, capacity, sizeof(bt_kept_child));
+    if (capacity > MOST_SCANNED) {
+        made->by_child = bt_arena_alloc(arena, schema->child_count, sizeof(bt_kept_child *));
+        if (!made->by_child) return NULL;
+    }
+    return made->projection.children ? &made->projection : NULL;
 }
 
 static bt_kept_child *keep_child(bt_projection *projection, size_t child) {
     bt_kept_child *kept = (bt_kept_child *)&projection->children[projection->count++];
     kept->child = child;
+    bt_kept_child **by_child = ((growing *)projection)->by_child;
+    if (by_child) by_child[child] = kept;
     return kept;
+}
+
+/* NULL if the child is not kept yet. */
+static bt_kept_child *find_kept(const bt_projection *projection, size_t child) {
+    bt_kept_child **by_child = ((const growing *)projection)->by_child;
+    if (by_child) return by_child[child];
+    for (size_t i = 0; i < projection->count; i++) {
+        if (projection->children[i].child == child)
+            return (bt_kept_child *)&projection->children[i];
+    }
+    return NULL;
 }
 
 /* Adds the rest of a path to a projection of `schema`. None has more than `most` children. */
@@ -31,17 +57,16 @@ static batten_status add_path(bt_projection *projection, const batten_schema *sc
                        schema->name, bt_types[schema->type].name, path.names[0]);
     }
     const batten_schema *field = schema->children[child];
-    bt_kept_child *kept = (bt_kept_child *)projection->children, *end = kept + projection->count;
-    while (kept < end && kept->child != child) kept++;
-    bool is_whole = kept < end && !kept->within;
-    if (kept == end) keep_child(projection, child);
+    bt_kept_child *kept = find_kept(projection, child);
+    bool is_whole = kept && !kept->within;
+    if (!kept) kept = keep_child(projection, child);
     if (path.depth == 0) {
         kept->within = NULL;
         return BATTEN_OK;
     }
     /* Below a field that is kept whole, the path is only checked. */
     bt_projection *within = (bt_projection *)kept->within;
-    if (!within) within = new_projection(arena, BT_MIN(most, field->child_count));
+    if (!within) within = new_projection(arena, field, BT_MIN(most, field->child_count));
     if (!within) return bt_no_memory(err);
     if (!is_whole) kept->within = within;
     return add_path(within, field, path, most, arena, err);
@@ -54,7 +79,8 @@ batten_status bt_fields_select(const batten_schema *schema, const batten_field_p
         out->schema = batten_schema_retain(schema);
         return BATTEN_OK;
     }
-    bt_projection *projection = new_projection(&out->arena, BT_MIN(count, schema->child_count));
+    bt_projection *projection =
+        new_projection(&out->arena, schema, BT_MIN(count, schema->child_count));
     batten_status status = projection ? BATTEN_OK : bt_no_memory(err);
     for (size_t i = 0; i < count && status == BATTEN_OK; i++) {
         status = paths[i].depth > 0
@@ -92,17 +118,12 @@ static const bt_projection *match(matching *state, const batten_schema *wanted,
     bool are_structs = wanted->type == BATTEN_TYPE_STRUCT && stored->type == BATTEN_TYPE_STRUCT;
     bool are_lists = bt_is_list(wanted->type) && bt_is_list(stored->type);
     if ((!are_structs && !are_lists) || bt_schema_same_type(wanted, stored)) return NULL;
-    bt_projection *projection = new_projection(state->arena, wanted->child_count + 1);
+    bt_projection *projection = new_projection(state->arena, stored, wanted->child_count + 1);
     state->failed |= !projection;
     for (size_t i = 0, hint = 0; projection && i < wanted->child_count; i++) {
         const batten_schema *field = wanted->children[i];
         size_t child = are_lists ? 0 : bt_find_child(stored, field->name, hint);
-        if (child == SIZE_MAX) continue;
-        bool is_repeat = false;
-        for (size_t k = 0; child < hint && k < projection->count; k++) {
-            is_repeat |= projection->children[k].child == child;
-        }
-        if (is_repeat) continue;
+        if (child == SIZE_MAX || find_kept(projection, child)) continue;
         keep_child(projection, child)->within = match(state, field, stored->children[child], false);
         hint = BT_MAX(hint, child + 1);
     }
