@@ -87,7 +87,8 @@ int run_append(const arguments *given) {
     bool is_repeat = key && source.rows > 0 && !batten_writer_key_was_new(writer);
     int64_t after = batten_writer_num_rows(writer);
     if (status != BATTEN_OK) report_error();
-    /* Only after a failed sync does a writer refuse more work. */
+    /* A writer refuses to begin again only after a failed sync, when the commit may or may not be
+     * durable. */
     bool is_in_doubt = status == BATTEN_IO && batten_writer_begin(writer, NULL) != BATTEN_OK;
     if (close_writer() != BATTEN_OK) {
         report_error();

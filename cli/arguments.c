@@ -105,7 +105,8 @@ static bool parse_letters(const char *letters, const char *next) {
     return false;
 }
 
-/* As a path, it would make a local folder that is named after its scheme. */
+/* A URL is refused, because treating it as a path would create a local folder called `s3:` or the
+ * like. */
 static void refuse_url(const char *operand) {
     size_t scheme = strspn(operand, "abcdefghijklmnopqrstuvwxyz0123456789+");
     if (scheme > 0 && strncmp(operand + scheme, "://", 3) == 0)

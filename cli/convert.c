@@ -19,7 +19,8 @@ typedef struct target {
     const char *path;
     batten_file_type format;
     bool is_folder;
-    bool is_piped; /* It is standard output, which a device or a named pipe has become. */
+    /* The rows go to standard output. A device or a named pipe is redirected there first. */
+    bool is_piped;
 } target;
 
 static void check_flags(const arguments *given, const target *to) {

@@ -64,7 +64,7 @@ static void name_lines(const feed *source) {
     size_t room = sizeof error.message, head = room / 4;
     if (message.size < room) {
         memcpy(error.message, message.data, message.size + 1);
-    } else { /* As the library does, keep the place and the cause. */
+    } else { /* Cut the middle, as the library does: the start says where, and the end says why. */
         (void)snprintf(error.message, room, "%.*s...%s", (int)head, message.data,
                        message.data + message.size - (room - sizeof "..." - head));
     }

@@ -12,7 +12,7 @@ typedef struct grid_column {
     const leaf *source;
     char *type;
     bool is_number, is_flexible;
-    /* The most that any row so far needs. Numbers line up at their points, so have two parts. */
+    /* The widest cell so far. Numbers line up at the decimal point, so each side is measured. */
     int before_point, from_point;
     int width;
 } grid_column;
@@ -75,7 +75,8 @@ static batten_value cell_at(const grid_column *column, const batten_table *rows,
     return value;
 }
 
-/* What follows the place that cells line up at. Words such as null end where the column ends. */
+/* The width of a number from its decimal point or exponent onwards. It is -1 for a word such as
+ * null, which is aligned to the column's right edge. */
 static int width_from_point(const grid_column *column, const char *cell) {
     if (!column->is_number) return 0;
     return strpbrk(cell, "0123456789") ? (int)strlen(cell + strcspn(cell, ".eE")) : -1;

@@ -12,7 +12,8 @@ typedef struct node {
     const batten_tensor *tensor;
     int32_t axis;
     int64_t place;
-    bool is_trial; /* It is wanted only if it fits whole, so no room is kept for an ellipsis. */
+    /* The text is used only if all of it fits, so no room is kept for an ellipsis. */
+    bool is_trial;
 } node;
 
 /* Each returns whether all of it fitted `width`. Otherwise it may have added more than that. */

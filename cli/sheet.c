@@ -28,7 +28,8 @@ static bool leave_out(const char *alignments, int *widths, char kind) {
     return was_shown;
 }
 
-/* Narrows the widest text; or else leaves out what is optional; or else the last column. */
+/* Makes the table narrower by one step. It shrinks the widest text column if it can, else drops an
+ * optional column, and else drops the last one. */
 static void give_way(const char *alignments, int *widths) {
     int *widest = NULL, *last = widths, most_spare = 0;
     for (size_t i = 0; alignments[i]; i++) {

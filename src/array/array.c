@@ -41,7 +41,7 @@ batten_status bt_array_new(const batten_array *plan, batten_array **out, batten_
     if (array->null_count > 0 && bt_has_validity(plan->schema)) {
         array->validity = bt_buffer_retain(&plan->validity);
     }
-    /* Writers may leave out the one offset of an empty array. */
+    /* Writers may leave out the single offset of an empty array. */
     static const int64_t zero = 0;
     if (array->length == 0 && array->offsets.size == 0 && bt_offset_width(plan->schema) > 0) {
         array->offsets.data = (const uint8_t *)&zero;
@@ -132,6 +132,7 @@ void bt_shift_offsets(const uint8_t *from, size_t from_width, int64_t count, int
 }
 
 bt_span bt_array_child_rows(const batten_array *array, bt_span rows) {
+    BT_ASSERT(bt_has_ordered_children(array->schema));
     if (bt_layout_of(array->schema) == BT_LAYOUT_LIST) {
         int64_t start = bt_array_offset_at(array, rows.start);
         return (bt_span){start, bt_array_offset_at(array, rows.start + rows.count) - start};
@@ -148,6 +149,7 @@ batten_status bt_array_child(const batten_array *array, size_t index, batten_arr
 
 batten_status bt_array_relabel(const batten_array *array, const batten_schema *schema,
                                batten_array **out, batten_error *err) {
+    BT_ASSERT(array->schema->child_count == schema->child_count);
     *out = array->schema == schema ? bt_retain(array) : NULL;
     if (*out) return BATTEN_OK;
     batten_array **children = bt_alloc_zeroed(schema->child_count, sizeof *children);

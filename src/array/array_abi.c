@@ -47,8 +47,8 @@ static batten_status size_buffers(batten_array *plan, batten_error *err) {
     return bt_buffer_align(&plan->values, alignment_for(bt_value_width(schema)), err);
 }
 
-static bool has_shape_of(const struct ArrowArray *source, const batten_schema *schema,
-                         size_t buffer_count) {
+static bool has_layout_of(const struct ArrowArray *source, const batten_schema *schema,
+                          size_t buffer_count) {
     bool is_dictionary = schema->type == BATTEN_TYPE_DICTIONARY;
     if (!source || source->length < 0 || source->offset < 0 ||
         source->length > INT64_MAX - source->offset ||
@@ -66,7 +66,7 @@ static batten_status import_level(const batten_schema *schema, const struct Arro
     batten_array plan = {.schema = schema};
     const bt_buffer *buffers[3];
     size_t buffer_count = list_buffers(&plan, buffers);
-    if (!has_shape_of(source, schema, buffer_count)) {
+    if (!has_layout_of(source, schema, buffer_count)) {
         return bt_fail(err, BATTEN_INVALID, "field '%s': the Arrow array does not fit its type",
                        schema->name);
     }
@@ -103,7 +103,9 @@ done:
 
 typedef struct exported_array {
     const batten_array *array;
-    struct ArrowArray children[]; /* Then pointers to them, the buffers, and the blocks' sizes. */
+    /* The same allocation goes on with pointers to these children, the buffers, and the sizes of
+     * the variadic buffers. */
+    struct ArrowArray children[];
 } exported_array;
 
 static void release_exported(struct ArrowArray *target) {

@@ -1,3 +1,4 @@
+/* Tables: chunks of rows under one schema, as batten/table.h describes them. */
 #include "batten/table.h"
 
 #include "array/check_views.h"

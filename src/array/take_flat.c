@@ -22,7 +22,8 @@ batten_status bt_row_numbers_of(const bt_run *runs, size_t count, bt_row_numbers
             bt_vec_append(&out->sources, &source, sizeof source);
             source = (bt_run){run->array, at};
         }
-        /* A fixed number at a time, which the next run overwrites, spares most runs a branch. */
+        /* Write SHORT_RUN row numbers at a time, so that most runs take one round and no branch is
+         * mispredicted. The next run overwrites the excess. */
         int64_t first = run->array->offset + run->start, done = 0;
         do {
             for (int i = 0; i < SHORT_RUN; i++, done++) rows[at + done] = first + done;

@@ -18,7 +18,7 @@ static batten_status check_each_text(const batten_array *array, bt_span rows, ba
     return BATTEN_OK;
 }
 
-/* All the text at once, and then that no string starts inside a character. */
+/* Validates all the bytes in one pass, and then checks that no string starts inside a character. */
 batten_status bt_validate_text(const batten_array *array, bt_span rows, batten_error *err) {
     int64_t start = bt_array_offset_at(array, rows.start);
     int64_t end = bt_array_offset_at(array, rows.start + rows.count);

@@ -1,6 +1,6 @@
 #include "base/buffer.h"
 
-#include "base/block.h"
+#include "base/allocation.h"
 
 typedef struct adopted {
     void (*release)(void *context);
@@ -25,21 +25,21 @@ batten_status bt_buffer_adopt(batten_bytes bytes, void (*release)(void *context)
     return BATTEN_OK;
 }
 
-static void end_block(void *object) {
-    bt_block_free(*(bt_block *)object);
+static void end_allocation(void *object) {
+    bt_allocation_free(*(bt_allocation *)object);
 }
 
 void *bt_buffer_new(size_t size, bt_buffer *out) {
     *out = (bt_buffer){0};
     if (size > PTRDIFF_MAX) return NULL;
-    bt_block *block = bt_shared_new(sizeof *block, end_block);
-    if (!block) return NULL;
-    if (!bt_block_new(size + BT_BUFFER_MARGIN, block)) {
-        bt_release(block);
+    bt_allocation *allocation = bt_shared_new(sizeof *allocation, end_allocation);
+    if (!allocation) return NULL;
+    if (!bt_allocation_new(size + BT_BUFFER_MARGIN, allocation)) {
+        bt_release(allocation);
         return NULL;
     }
-    *out = (bt_buffer){block->data, size, block};
-    return block->data;
+    *out = (bt_buffer){allocation->data, size, allocation};
+    return allocation->data;
 }
 
 void *bt_buffer_new_zeroed(size_t size, bt_buffer *out) {
@@ -56,7 +56,7 @@ batten_status bt_buffer_copy(batten_bytes bytes, bt_buffer *out, batten_error *e
 
 bool bt_buffer_is_borrowed(const bt_buffer *buffer) {
     const void *owner = buffer->owner;
-    if (!owner || bt_shared_ends_with(owner, end_block)) return false;
+    if (!owner || bt_shared_ends_with(owner, end_allocation)) return false;
     return !bt_shared_ends_with(owner, end_adopted) || ((const adopted *)owner)->release != bt_free;
 }
 

@@ -1,6 +1,6 @@
 #include "base/cache.h"
 
-#include "base/block.h"
+#include "base/allocation.h"
 #include "base/error.h"
 #include "base/lock.h"
 #include "base/memory.h"
@@ -84,7 +84,7 @@ static entry *new_entry(bt_cache_slot *slot, const void *object, size_t size) {
 /* Called without the lock, since the object's destructor may use the cache. */
 static void free_entry(entry *item) {
     if (!item) return;
-    bt_block_leave_room(cache.size);
+    bt_allocation_leave_room(cache.size);
     bt_release(item->object);
     bt_free(item);
 }
@@ -136,7 +136,7 @@ bool bt_cache_add(bt_cache_slot *slot, const void *object, size_t size, size_t m
     if (excess) unlink_entry(excess);
     bt_unlock(&cache);
     free_entry(excess);
-    bt_block_leave_room(cache.size);
+    bt_allocation_leave_room(cache.size);
     return true;
 }
 
@@ -158,5 +158,5 @@ void bt_cache_evict(uint64_t since) {
         if (!is_evicted) break;
         free_entry(oldest);
     }
-    bt_block_leave_room(cache.size);
+    bt_allocation_leave_room(cache.size);
 }

@@ -5,9 +5,9 @@
  * puts beside the thing that it belongs to, so a lookup needs no hashing, and an empty slot is seen
  * without a lock. All entries are in one list by their last use, and the oldest are evicted first.
  *
- * batten_cache_bytes() is the budget. Entries may fill half of it, and freed buffers (base/block.h)
- * get whatever they leave. Only what the latest read needs next may pass that half: a walk through
- * very wide rows would otherwise decode every page again for every row. */
+ * batten_cache_bytes() is the budget. Entries may fill half of it, and freed buffers
+ * (base/allocation.h) get whatever they leave. Only what the latest read needs next may pass that
+ * half: a walk through very wide rows would otherwise decode every page again for every row. */
 #ifndef BT_BASE_CACHE_H
 #define BT_BASE_CACHE_H
 

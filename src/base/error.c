@@ -90,7 +90,8 @@ batten_status bt_options_copy(void *known, size_t known_size, const void *given,
     memset(known, 0, known_size);
     if (!given) return BATTEN_OK;
     size_t given_size = *(const size_t *)given;
-    /* Besides 0, the usual mistakes are a pointer's size and a member left uninitialized. */
+    /* Catch the usual mistakes: 0, the size of a pointer to the struct, and an uninitialized
+     * member. */
     if (given_size <= sizeof(void *) || given_size % sizeof(void *) != 0 ||
         given_size > LARGEST_OPTIONS) {
         return bt_fail(err, BATTEN_INVALID, "set `struct_size` to the size of the struct");

@@ -7,7 +7,8 @@ enum { CHECK_EVERY_MICROSECONDS = 50000, MICROSECONDS_PER_SECOND = 1000000 };
 static _Thread_local struct {
     bool (*should_stop)(void *context);
     void *context;
-    int64_t due; /* Zero until a call first looks, so that short calls never ask. */
+    /* When to ask next. It is zero until a call first checks, so that short calls never ask. */
+    int64_t due;
 } check;
 
 void batten_set_interrupt_check(bool (*should_stop)(void *context), void *context) {

@@ -124,7 +124,7 @@ static inline __m256i look_up(const uint8_t *table, __m256i nibbles) {
                                _mm256_and_si256(nibbles, _mm256_set1_epi8(0x0F)));
 }
 
-/* Not all zero if one of 32 bytes is wrong after the three before it. */
+/* Returns a nonzero vector if any of the 32 bytes cannot follow the three bytes before it. */
 static inline __m256i find_faults(const uint8_t *text) {
     __m256i first = load(text - 1);
     __m256i faults = _mm256_and_si256(look_up(by_first_high, _mm256_srli_epi16(first, 4)),

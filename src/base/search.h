@@ -1,3 +1,4 @@
+/* Binary search. */
 #ifndef BT_BASE_SEARCH_H
 #define BT_BASE_SEARCH_H
 

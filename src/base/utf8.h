@@ -1,3 +1,4 @@
+/* Validating UTF-8. */
 #ifndef BT_BASE_UTF8_H
 #define BT_BASE_UTF8_H
 

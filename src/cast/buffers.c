@@ -1,3 +1,4 @@
+/* An array to and from named buffers, as batten/buffers.h describes them. */
 #include "batten/buffers.h"
 
 #include "array/trim.h"

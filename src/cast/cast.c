@@ -57,7 +57,7 @@ static batten_status refuse_extra_fields(const batten_schema *given, const batte
                      "is not in the schema");
 }
 
-/* Of a struct or a union. `matches` is NULL to go by position. */
+/* Casts the children of a struct or a union. If `matches` is NULL, they are paired by position. */
 static batten_status cast_children(const batten_array *array, const batten_schema *target,
                                    const size_t *matches, const bt_site *site, batten_array **out) {
     batten_array **children = bt_alloc_zeroed(target->child_count, sizeof *children);

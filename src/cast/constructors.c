@@ -8,7 +8,8 @@ static batten_status not_such_a_type(batten_type type, const char *sort, batten_
                    sort);
 }
 
-/* What Arrow does not allow is here the caller's mistake, and no damage. */
+/* An invalid schema is BATTEN_CORRUPT when it comes from a file. Here it comes from the caller's
+ * arguments, so it is BATTEN_INVALID. */
 static batten_status new_from_arguments(const batten_schema *plan, batten_schema **out,
                                         batten_error *err) {
     batten_status status = bt_schema_new(plan, out, err);

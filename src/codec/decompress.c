@@ -9,7 +9,8 @@
 #include "codec/snappy.h"
 
 bool bt_codec_can_expand(bt_codec codec, uint64_t packed_size, uint64_t claimed_size) {
-    /* Each format's densest construct, such as zstd's 4-byte block of 128 KiB, rounded up. */
+    /* The best ratio that each format can reach, rounded up. In zstd, for example, a block of 4
+     * bytes can stand for 128 KiB. */
     static const uint64_t best_ratio[] = {
         [BT_CODEC_NONE] = 1,         [BT_CODEC_SNAPPY] = 22,      [BT_CODEC_GZIP] = 1040,
         [BT_CODEC_BROTLI] = 1 << 22, [BT_CODEC_ZSTD] = 1 << 15,   [BT_CODEC_LZ4_RAW] = 256,

@@ -1,3 +1,4 @@
+/* SHA-256, through OpenSSL, for the parts that a manifest lists. */
 #ifndef BT_CODEC_SHA256_H
 #define BT_CODEC_SHA256_H
 

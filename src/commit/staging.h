@@ -36,12 +36,6 @@ char *bt_temporary_path(const char *path);
 batten_status bt_temporary_create_as(const batten_filesystem *filesystem, const char *path,
                                      bt_locking locking, bt_file **out, batten_error *err);
 
-static inline batten_status bt_temporary_create(const batten_filesystem *filesystem,
-                                                const char *path, bt_file **out,
-                                                batten_error *err) {
-    return bt_temporary_create_as(filesystem, path, BT_LOCK_REQUIRED, out, err);
-}
-
 /* Removes a dead writer's temporary, if there is one. */
 batten_status bt_temporary_sweep(const batten_filesystem *filesystem, const char *path,
                                  batten_error *err);

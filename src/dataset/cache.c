@@ -55,7 +55,8 @@ static batten_status reuse(bt_snapshot *entry, const bt_file *file, bt_snapshot 
     bool is_current = bt_same_state(&now, &entry->info);
     bool has_footer = bt_framing_of(entry->reader->format)->has_footer;
     bool may_change = !bt_file_is_immutable(file);
-    /* A commit need change neither the size nor, within one tick of the clock, the time. */
+    /* A commit can leave the size unchanged, and the time too if it comes within one tick of the
+     * clock. So the file itself must be looked at. */
     if (is_current && may_change && (entry->is_live || !has_footer)) {
         return bt_snapshot_refresh(entry, file, out, err);
     }
@@ -66,7 +67,8 @@ static batten_status reuse(bt_snapshot *entry, const bt_file *file, bt_snapshot 
 
 batten_status bt_snapshot_open_shared(const bt_file *file, const bt_read_options *options,
                                       bt_snapshot **out, batten_error *err) {
-    /* A context that cannot be retained might end before its entry does. */
+    /* A filesystem's context that cannot be retained might be freed while the cache still refers to
+     * it, so its files are not cached. */
     if (file->filesystem->context && !file->filesystem->retain) {
         return bt_snapshot_open(file, options, out, err);
     }

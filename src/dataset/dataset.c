@@ -1,4 +1,4 @@
-/* A dataset's life, and what it knows without reading. */
+/* Creating and freeing a dataset, and the calls that it can answer without reading. */
 #include "dataset/dataset.h"
 
 static void end_dataset(void *object) {

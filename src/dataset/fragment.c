@@ -226,6 +226,7 @@ static batten_status relocate(const batten_dataset *dataset, bt_fragment *fragme
 
 batten_status bt_open_row(const batten_dataset *dataset, int64_t row, bt_opened *out,
                           batten_error *err) {
+    BT_ASSERT(row >= 0 && row < batten_dataset_num_rows(dataset));
     size_t index = bt_fragment_of(dataset, row);
     bt_fragment *fragment = &dataset->fragments[index];
     if (!bt_fragment_is_folder(fragment)) return bt_fragment_open(dataset, index, out, err);

@@ -33,7 +33,8 @@ static void append_text(bt_vec *out, const char *text) {
     bt_vec_append(out, text, strlen(text));
 }
 
-/* With no more digits than it takes to read back. */
+/* Prints the fewest digits that read back as `real`. Existing partitions are named in the layout of
+ * %g, which bt_float_to_text() does not have. */
 static void real_to_text(double real, const batten_schema *type, bt_vec *out) {
     char text[40] = "nan";
     for (int digits = type->type == BATTEN_TYPE_FLOAT64 ? 15 : 6; digits <= 17 && !isnan(real);
@@ -115,7 +116,8 @@ static void append_escaped(batten_bytes text, bool escapes_first, bt_vec *out) {
 }
 
 void bt_hive_append_folder(const char *key, batten_bytes value, bt_vec *path) {
-    /* Readers skip a name that starts so, and DuckDB takes the plain word "null" for a null. */
+    /* Escape a leading `_` or `.`, since readers skip such folders, and the word "null", which
+     * DuckDB would read as a null. */
     append_escaped(bt_text(key), key[0] == '_' || key[0] == '.', path);
     bt_vec_append_byte(path, '=');
     append_escaped(value, value.size == 4 && strncasecmp((const char *)value.data, "null", 4) == 0,
@@ -123,7 +125,8 @@ void bt_hive_append_folder(const char *key, batten_bytes value, bt_vec *path) {
     bt_vec_append_byte(path, '/');
 }
 
-/* Gives the builder what `text` is nearest to, or nothing if it is not of the type at all. */
+/* Parses `text` and appends the nearest value of `type`. Returns false, and appends nothing, if the
+ * text is no value of that type. */
 static bool give_value(batten_builder *builder, batten_bytes text, const batten_schema *type) {
     bt_operand parsed;
     if (!bt_operand_parse(text, type, &parsed)) return false;

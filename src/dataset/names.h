@@ -14,7 +14,8 @@ bool bt_sorted_paths_have(const bt_vec *paths, const char *path);
 
 /* Ignores case. */
 bool bt_ends_with(const char *name, const char *ending);
-/* Marks of success, summaries, temporaries and hidden files; but `_key=value` is a partition. */
+/* Whether readers skip this name, as they do _SUCCESS, _metadata, temporaries and dot files. A
+ * folder called `_key=value` is a partition, and is not hidden. */
 bool bt_is_hidden(const char *name, bool is_folder);
 /* Whether the name alone shows that a file is not data, as that of a checksum or a note does. */
 bool bt_is_side_file(const char *name);

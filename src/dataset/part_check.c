@@ -18,8 +18,8 @@ static uint64_t proof_of(const bt_part *part, const batten_file_info *info) {
                          (uint64_t)info->modified_ns);
 }
 
-/* Hashing a large part would cost its whole size for one row. It is taken on trust if it is no
- * newer than the manifest that listed it, and that manifest is still the folder's. */
+/* Hashing a large part would mean reading all of it for one row. So it is trusted if it is no newer
+ * than the manifest that listed it, and that manifest is still the folder's. */
 static batten_status needs_hashing(const bt_listing *listing, const bt_part *part,
                                    const bt_snapshot *snapshot, bool *out, batten_error *err) {
     batten_checksums checksums = snapshot->reader->options.checksums;
@@ -46,8 +46,8 @@ static batten_status ignore_rows(void *context, const batten_array *rows, bool e
     return BATTEN_OK;
 }
 
-/* A file that differs from its manifest was damaged if its own checksums fail, and else replaced.
- */
+/* A file differs from its manifest. If its own checksums fail too, it was damaged, and otherwise it
+ * was replaced. */
 static batten_status check_for_damage(const bt_snapshot *snapshot, batten_error *err) {
     bt_read_options options = snapshot->reader->options;
     options.checksums = BATTEN_CHECKSUMS_ALWAYS;

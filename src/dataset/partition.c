@@ -67,7 +67,8 @@ static batten_type type_of(const bt_vec *value) {
 typedef struct key_column {
     const char *name;
     batten_type type; /* What the names alone suggest. */
-    /* What the files say that it was, for as long as every name fits that; else NULL. */
+    /* The key's type as the files recorded it. NULL if they did not, or if some folder's name does
+     * not fit that type. */
     const batten_schema *recorded;
     size_t value_count; /* Of the files that have a value other than null. */
 } key_column;
@@ -153,7 +154,8 @@ static batten_status insert_fields(const batten_dataset *dataset, const key_surv
     return BATTEN_OK;
 }
 
-/* The record has served by now, and is left out of the metadata. */
+/* Adds the keys' columns to the dataset's schema, and removes the metadata that recorded their
+ * types. */
 static batten_status add_columns(batten_dataset *dataset, const key_survey *survey,
                                  batten_error *err) {
     const batten_schema *stored = dataset->schema;

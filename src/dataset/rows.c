@@ -11,6 +11,15 @@ void bt_spans_append(bt_vec *spans, bt_span span) {
     }
 }
 
+bool bt_spans_are_ordered(const bt_span *spans, size_t count, int64_t row_count) {
+    int64_t end = 0;
+    for (size_t i = 0; i < count; i++) {
+        if (spans[i].start < end || spans[i].count <= 0) return false;
+        end = bt_span_end(spans[i]);
+    }
+    return end <= row_count;
+}
+
 bt_span bt_span_overlap(bt_span rows, bt_span bounds) {
     int64_t start = BT_MAX(rows.start, bounds.start);
     int64_t stop = BT_MIN(rows.start + rows.count, bounds.start + bounds.count);

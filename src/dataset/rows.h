@@ -11,6 +11,9 @@ static inline int64_t bt_span_end(bt_span rows) {
 
 /* Appends a span to a vec of them, joining it to the last where they touch. */
 void bt_spans_append(bt_vec *spans, bt_span span);
+/* For assertions: whether the spans are not empty, ascend without overlap, and end by `row_count`.
+ */
+bool bt_spans_are_ordered(const bt_span *spans, size_t count, int64_t row_count);
 /* The part of `rows` within `bounds`, which may be empty. */
 bt_span bt_span_overlap(bt_span rows, bt_span bounds);
 

@@ -63,6 +63,7 @@ bt_wide bt_wide_at(const batten_array *array, int64_t index) {
 }
 
 bt_operand bt_operand_at(const batten_array *array, int64_t index) {
+    BT_ASSERT(!bt_is_encoded(array->schema));
     if (bt_array_is_null(array, index)) return (bt_operand){.kind = BT_OPERAND_NULL};
     if (bt_comparison_class(array->schema) == BT_CLASS_BINARY) {
         return (bt_operand){.kind = BT_OPERAND_BYTES, .bytes = bt_array_bytes_at(array, index)};

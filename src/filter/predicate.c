@@ -124,7 +124,7 @@ static bt_fit fit_key(const bt_test *test, const bt_operand *operand, bt_key *ou
     return BT_FITS_EXACTLY;
 }
 
-/* Every value passes, or none: none is among no keys. */
+/* Makes a test that every value passes, or that none does, as membership in an empty set. */
 static void make_constant(bt_test *test, bool passes) {
     test->relation = BT_AMONG;
     test->is_negated = passes;

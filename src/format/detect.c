@@ -36,6 +36,17 @@ batten_format bt_format_from_path(const char *path) {
     return format_of(batten_file_type_of_name(path));
 }
 
+bool bt_names_another_format(const char *path) {
+    batten_file_type type = batten_file_type_of_name(path);
+    if (type != BATTEN_FILE_UNKNOWN) return format_of(type) == BATTEN_FORMAT_AUTO;
+    static const char *const unread[] = {".csv", ".tsv", ".h5", ".hdf5", ".orc", ".avro"};
+    const char *ending = strrchr(bt_path_name(path), '.');
+    for (size_t i = 0; ending && i < BT_COUNT_OF(unread); i++) {
+        if (bt_equals_word(bt_text(ending), unread[i])) return true;
+    }
+    return false;
+}
+
 typedef struct signature {
     const char *magic, *description;
     batten_file_type type;

@@ -7,6 +7,8 @@
 
 /* The format that a path's ending suggests, or BATTEN_FORMAT_AUTO. */
 batten_format bt_format_from_path(const char *path);
+/* Whether a path's ending is that of a well-known data format other than Parquet and Arrow. */
+bool bt_names_another_format(const char *path);
 /* Tells the format from a file's first bytes (give up to 512). For anything else, the error says
  * what the file seems to be, and batten_error_is_other_format() whether that is a sound file. */
 batten_status bt_format_detect(batten_bytes start, batten_format *out, batten_error *err);

@@ -6,16 +6,16 @@ static const batten_bytes *annotation_of(const batten_schema *field) {
     return bt_schema_lookup(field, BT_ANNOTATION_KEY);
 }
 
-bool bt_has_annotations(const batten_schema *schema) {
+static bool has_annotations(const batten_schema *schema) {
     for (size_t i = 0; i < schema->child_count; i++) {
-        if (bt_has_annotations(schema->children[i])) return true;
+        if (has_annotations(schema->children[i])) return true;
     }
     return annotation_of(schema) != NULL;
 }
 
 batten_status bt_schema_without_annotations(const batten_schema *schema, batten_schema **out,
                                             batten_error *err) {
-    *out = bt_has_annotations(schema) ? NULL : bt_retain(schema);
+    *out = has_annotations(schema) ? NULL : bt_retain(schema);
     if (*out) return BATTEN_OK;
     batten_schema **children = bt_alloc_zeroed(schema->child_count, sizeof *children);
     if (!children) return bt_no_memory(err);
@@ -74,7 +74,7 @@ static bool conflict(const batten_schema *held, const batten_schema *other) {
 
 batten_status bt_check_annotations_agree(const batten_schema *held, const batten_schema *other,
                                          batten_error *err) {
-    if (held == other || !bt_has_annotations(other)) return BATTEN_OK;
+    if (held == other || !has_annotations(other)) return BATTEN_OK;
     const batten_schema *field = find_pair(held, other, true, conflict);
     if (!field) return BATTEN_OK;
     return bt_fail(err, BATTEN_SCHEMA,

@@ -10,9 +10,6 @@
 
 #include "type/schema.h"
 
-/* Whether `schema` or any field below it has one. */
-bool bt_has_annotations(const batten_schema *schema);
-
 /* The schema as it was read before annotations were kept, which is what stored handles digested. */
 batten_status bt_schema_without_annotations(const batten_schema *schema, batten_schema **out,
                                             batten_error *err);

@@ -42,7 +42,7 @@ typedef struct bt_encoder_ops {
     batten_status (*write_batch)(bt_encoder *encoder, batten_array *const *chunks, size_t count,
                                  bt_sink *sink, batten_error *err);
 
-    /* Whole files only: writes what was held back, and settles `entries`. */
+    /* Whole files only: writes what was held back, and completes `entries`. */
     batten_status (*finish)(bt_encoder *encoder, bt_sink *sink, batten_error *err);
 
     /* Appends the head of a footer with these totals; at most 32 bytes more than for totals of 0.

@@ -43,6 +43,7 @@ batten_status bt_reader_number_rows(bt_reader *reader, const bt_reader *previous
 }
 
 int64_t bt_reader_batch_of(const bt_reader *reader, int64_t row) {
+    BT_ASSERT(row >= 0 && row < bt_reader_rows(reader));
     return (int64_t)bt_last_at_most(reader->row_starts, (size_t)reader->batch_count, row);
 }
 

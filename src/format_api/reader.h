@@ -153,8 +153,9 @@ int64_t bt_reader_batch_of(const bt_reader *reader, int64_t row);
  * time for each row of a file asks this first, and passes on its BATTEN_LIMIT. */
 batten_status bt_reader_check_row_count(const bt_reader *reader, batten_error *err);
 
-/* A file's parts may share bytes, but reading them must not cost without bound. BATTEN_LIMIT if the
- * `parts` that lie in `size` bytes add up to a `total` that is far larger. */
+/* A file's buffers or pages may overlap, which a hostile file could use to make a small read very
+ * costly. BATTEN_LIMIT if their sizes add up to a `total` that is far larger than the `size` bytes
+ * that they lie in. `parts` names them in the message. */
 batten_status bt_check_overlap(const char *parts, uint64_t total, uint64_t size, batten_error *err);
 
 /* Hands each array of the first `rows` rows to `visit`, in order and in bounded memory.

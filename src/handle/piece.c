@@ -22,7 +22,8 @@ struct batten_piece {
     int version; /* Of the description's format. */
     bt_buffer description;
     bt_buffer filter; /* Shared among a selection's pieces; empty for none. */
-    /* Of memory: the query until it is serialized, and afterwards its result. */
+    /* A piece of rows in memory holds its query. Once deserialized, it holds the query's result
+     * instead. */
     bt_query *query;
     batten_table *table;
 };

@@ -178,9 +178,8 @@ batten_status bt_put_filter(bt_vec *out, const batten_filter *filter, batten_err
 
 static batten_status get_condition(bt_wire *wire, dictionaries *known, batten_filter *filter,
                                    batten_error *err) {
-    enum {
-        MAX_OPERANDS = 1 << 26
-    }; /* Nulls and runs take no bytes, but each operand takes a key. */
+    /* An array of nulls or runs can claim any length in a few bytes, but operands take memory. */
+    enum { MAX_OPERANDS = 1 << 26 };
     const char *names[BATTEN_MAX_DEPTH];
     bt_condition condition = {.comparison = (batten_comparison)bt_get_number(wire, BATTEN_NOT_IN)};
     condition.starts_group = bt_get_number(wire, true);

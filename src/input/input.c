@@ -12,7 +12,8 @@ enum {
     START_SIZE = 4096,
     READ_SIZE = 1 << 18,
     BATCH_BYTES = 16 << 20, /* Of JSON text. */
-    PAUSE_MS = 10,      /* Shorter silences come from the scheduler, and not from the program. */
+    /* Input has paused after this long. Shorter gaps are just the scheduler's doing. */
+    PAUSE_MS = 10,
     MOST_DELAY_MS = 500 /* For input that trickles without ever pausing. */
 };
 

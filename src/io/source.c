@@ -59,7 +59,8 @@ static int by_offset(const void *a, const void *b) {
  * it serves, or 0 without memory. */
 static size_t coalesce(const wanted *sorted, size_t count, uint64_t gap,
                        batten_read_request *request) {
-    /* The lead keeps values as aligned in memory as they are in the file. */
+    /* The buffer starts with `lead` unused bytes, so that values are aligned in memory as in the
+     * file. */
     uint64_t start = sorted->extent.offset, end = start + sorted->extent.size;
     size_t served = 1, lead = start % 64;
     for (; served < count; served++) {
@@ -117,7 +118,8 @@ batten_status bt_source_get_many(const bt_source *source, const bt_extent *exten
 }
 
 void bt_source_forget(const bt_source *source, bt_extent extent) {
-    /* Only a real file's pages come back after this; other memory would turn to zeros. */
+    /* MADV_DONTNEED is safe only for a mapped file, whose pages are read again when touched. Other
+     * memory would turn to zeros. */
     if (!source->mapping.data || source->file->filesystem->map != batten_local_filesystem()->map ||
         !bt_fits(extent.offset, extent.size, source->size)) {
         return;

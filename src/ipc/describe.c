@@ -4,7 +4,8 @@
 #include "codec/decompress.h"
 #include "ipc/index.h"
 
-/* For compressed text, whose plain size is stored only beside it. */
+/* The ratio assumed for compressed text. Its true size is in the body, which an estimate does not
+ * read. */
 enum { GUESSED_RATIO = 4 };
 
 static uint64_t estimate_buffer(const bt_ipc_message *message, const bt_ipc_buffer *buffer) {
@@ -30,7 +31,8 @@ batten_status bt_ipc_estimate_size(const bt_reader *base, int64_t batch,
     bt_ipc_block block = bt_ipc_batch_block(reader, batch);
     bt_ipc_hint hint;
     *out = (uint64_t)block.body_size;
-    /* Where a header costs a round trip, the whole batch stands in for its columns. */
+    /* Reading a remote header costs a round trip, so the whole batch's size serves as the estimate
+     * for its columns. */
     if ((!projection || bt_file_is_remote(base->source->file)) &&
         bt_ipc_hint_unpack(block.hint, &hint) && !hint.is_compressed) {
         return BATTEN_OK;

@@ -84,6 +84,7 @@ bt_flat_vector bt_flat_tables(bt_flat_table table, size_t slot) {
 }
 
 bt_flat_table bt_flat_table_at(bt_flat *flat, bt_flat_vector tables, size_t index) {
+    BT_ASSERT(index < tables.count);
     return linked_table(flat, bt_flat_nth_link((size_t)(tables.items - flat->bytes.data), index));
 }
 

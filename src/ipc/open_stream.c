@@ -61,7 +61,8 @@ static batten_status inherit(bt_ipc_reader *reader, bt_ipc_walker *walker, const
     return BATTEN_OK;
 }
 
-/* Only the marker is sure to end a commit, so the walk goes on to it however the file grows. */
+/* Walks on to the end-of-stream marker, even if the file grows meanwhile. Stopping anywhere else
+ * could show part of a commit. */
 static batten_status read_messages(bt_ipc_reader *reader, bt_ipc_walker *walker, uint64_t *end,
                                    batten_error *err) {
     for (;;) {

@@ -9,7 +9,7 @@
 #include "batten/stream.h"
 #include "ipc/decode.h"
 
-/* Memory grows with what arrives, not with what a header claims. */
+/* Memory is allocated as bytes arrive, since the size that a header claims may be false. */
 enum { FIRST_READ = 64 << 10 };
 
 typedef struct pipe_reader {

@@ -9,7 +9,8 @@ enum {
     /* A prefix, a link to a root table that lies near, and room for an identifier. */
     CLUE_SIZE = BT_IPC_PREFIX_SIZE + BT_FLAT_IDENTIFIER_AT + BT_FLAT_IDENTIFIER_SIZE,
     FARTHEST_ROOT = 256,
-    /* False clues may cost this many times the file's size in reading. */
+    /* Checking bytes that only look like messages may read up to this many times the file's
+     * size. */
     SEARCH_EFFORT = 16,
     MAX_BARE_SCHEMA_SIZE = 16 << 20
 };

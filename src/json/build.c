@@ -334,7 +334,8 @@ static batten_status build_array(batten_builder *builder, const bt_json *list, c
     if (kind == BATTEN_KIND_COMPLEX && is_pair(list)) return build_complex(builder, list, at, err);
     place item = item_place(at);
     if (kind == BATTEN_KIND_TENSOR) {
-        /* The items are further axes until they are elements, of which a complex one is a list. */
+        /* In a tensor, a nested list is another axis unless it is a complex element, which is
+         * written as a list of two numbers. */
         item.field = bt_schema_decoded(bt_tensor_element(at->field));
         const bt_json *inner = list;
         for (int i = kind_at(&item) == BATTEN_KIND_COMPLEX ? 2 : 1; i > 0; i--)

@@ -14,7 +14,7 @@ struct batten_json_reader {
     batten_builder *builder;
     bt_json_survey survey; /* Of the records that were waiting after the last feed. */
     bool is_surveyed;
-    size_t suspects; /* Unless zero, a bad record is among this many next ones. */
+    size_t suspects; /* If not zero, one of the next this many records is known to be bad. */
     int64_t line;
 };
 

@@ -1,3 +1,4 @@
+/* batten_convert(): copying the rows of any source into a new file or folder. */
 #include "base/interrupt.h"
 #include "batten/input.h"
 #include "cast/widen.h"
@@ -137,7 +138,7 @@ batten_status batten_convert(const char *source, const char *target,
                              batten_error *err) {
     if (report) *report = NULL;
     batten_maintain_options known;
-    BT_TRY(bt_target_settle(source, target, options, &known, err));
+    BT_TRY(bt_target_check(source, target, options, &known, err));
     batten_dataset_options reading = bt_source_options(&known);
     bt_notes notes = {.path = target};
     batten_dataset *dataset = NULL;

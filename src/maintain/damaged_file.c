@@ -7,7 +7,7 @@
 #include "ipc/inspect.h"
 #include "ipc/salvage.h"
 #include "maintain/examine.h"
-#include "parquet/salvage.h"
+#include "parquet/salvage/salvage.h"
 
 enum { DETECTION_SIZE = 512 };
 
@@ -75,7 +75,8 @@ static batten_status open_broken(const bt_examination *exam, bt_damaged_file *da
     batten_error refusal;
     batten_status status = salvage(exam, damaged, &refusal);
     if (status == BATTEN_OK) {
-        /* Where its messages are the cause, the gaps among them say more. */
+        /* If a stream has damaged messages, the findings for those gaps say more than this fault
+         * does. */
         bool is_explained = damaged->format == BATTEN_FORMAT_ARROW_STREAM && damaged->gaps.size > 0;
         return is_explained ? BATTEN_OK
                             : bt_report_fault(exam->report, damage_to(damaged), fault, err);
@@ -104,7 +105,8 @@ static batten_status check_parquet_footer(const bt_examination *exam,
     return status == BATTEN_INVALID ? BATTEN_OK : status;
 }
 
-/* What lies before a footer has checksums, which the footer lacks: so that is believed first. */
+/* Compares the footer with what lies before it. Where they disagree the footer is blamed, since it
+ * alone has no checksum. */
 static batten_status check_footer(const bt_examination *exam, bt_damaged_file *damaged,
                                   batten_error *err) {
     if (damaged->format == BATTEN_FORMAT_ARROW_STREAM) return BATTEN_OK;
@@ -148,8 +150,8 @@ batten_status bt_damaged_file_give_up(const bt_examination *exam, bt_damaged_fil
     return bt_report_add(exam->report, finding, err, "%s", reason);
 }
 
-/* An intact part may spell a type otherwise than its manifest does, but an altered one that would
- * widen the schema has a damaged name or type. */
+/* An intact part may store a type differently from its manifest. But if a part fails its hash and
+ * would also widen the schema, the damage is in one of its names or types. */
 static batten_status check_schema(const bt_examination *exam, bt_damaged_file *damaged,
                                   batten_error *err) {
     if (!exam->schema || !exam->inventory->is_folder) return BATTEN_OK;

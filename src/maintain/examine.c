@@ -126,7 +126,8 @@ static batten_status examine_batches(bt_examination *exam, const bt_damaged_file
     return bt_damaged_file_check_end(exam, damaged, err);
 }
 
-/* An altered part in which no damage can be placed may be another file altogether. */
+/* If a part fails its hash but none of its batches is damaged, it may be another file
+ * altogether. */
 static batten_status check_identity(bt_examination *exam, bt_damaged_file *damaged,
                                     batten_error *err) {
     if (!damaged->is_altered || damaged->is_salvaged) return BATTEN_OK;

@@ -85,7 +85,8 @@ static batten_status read_manifest(stock *taking, batten_error *err) {
     batten_status status = bt_log_replay(taking->log, &replay, &fault);
     inventory->manifest = replay.manifest;
     inventory->is_manifest_whole = status == BATTEN_OK;
-    /* A later Batten's manifest is no damage, and its folder is not for this one to guess at. */
+    /* A manifest from a later version of Batten is not damaged, so fail instead of trying to
+     * recover its folder. */
     if (!bt_is_fault(status) || status == BATTEN_UNSUPPORTED)
         return bt_pass_on(status, &fault, err);
     return bt_report_fault(taking->report, finding_at_end(replay.manifest, BATTEN_FINDING_DAMAGE),
@@ -179,7 +180,7 @@ static batten_status report_stray(const stock *taking, const char *name, batten_
                          "the manifest does not list this file, so it is no part of the folder");
 }
 
-/* A whole manifest is the authority. Without one, the names are all that there is to go by. */
+/* An intact manifest says which parts count. Without one, only the files' names can. */
 static batten_status list_parts(stock *taking, bt_vec *fragments, batten_error *err) {
     const bt_manifest *manifest = taking->inventory->manifest;
     bool is_whole = taking->inventory->is_manifest_whole;

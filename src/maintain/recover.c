@@ -1,3 +1,4 @@
+/* batten_recover(): copying the sound batches of a damaged source into a new file or folder. */
 #include <inttypes.h>
 
 #include "base/interrupt.h"
@@ -55,16 +56,16 @@ static batten_status find_schema(recovery *job, batten_error *err) {
     batten_dataset *files = job->inventory.files;
     const bt_manifest *manifest = job->inventory.manifest;
     if (manifest && manifest->schema) files->schema = batten_schema_retain(manifest->schema);
-    bool is_settled = files->schema && job->inventory.is_manifest_whole;
+    bool is_schema_final = files->schema && job->inventory.is_manifest_whole;
     bt_examination first_look = job->exam;
     batten_status status = bt_report_new(&first_look.report, err);
     for (size_t i = 0; status == BATTEN_OK && i < files->fragment_count; i++) {
-        if (is_settled && job->format != BATTEN_FORMAT_AUTO) break;
+        if (is_schema_final && job->format != BATTEN_FORMAT_AUTO) break;
         bt_damaged_file damaged;
         status = bt_damaged_file_open(&first_look, &files->fragments[i], &damaged, err);
         if (status == BATTEN_OK && damaged.reader) {
             if (job->format == BATTEN_FORMAT_AUTO) job->format = damaged.format;
-            if (!is_settled) status = admit_schema(job, &damaged, err);
+            if (!is_schema_final) status = admit_schema(job, &damaged, err);
         }
         bt_damaged_file_free(&damaged);
         if (status == BATTEN_OK) status = bt_check_interrupt(err);
@@ -136,7 +137,7 @@ batten_status batten_recover(const char *source, const char *target,
                              batten_error *err) {
     if (report) *report = NULL;
     batten_maintain_options known;
-    BT_TRY(bt_target_settle(source, target, options, &known, err));
+    BT_TRY(bt_target_check(source, target, options, &known, err));
     batten_dataset_options reading = bt_source_options(&known);
     recovery job = {.exam = {.options = &known,
                              .inventory = &job.inventory,

@@ -1,7 +1,5 @@
 #include "maintain/target.h"
 
-#include <strings.h>
-
 #include "format/format.h"
 #include "format_api/fault.h"
 
@@ -65,9 +63,9 @@ static batten_status resolve(const batten_filesystem *filesystem, const char *pa
     return status;
 }
 
-batten_status bt_target_settle(const char *source, const char *target,
-                               const batten_maintain_options *given,
-                               batten_maintain_options *options, batten_error *err) {
+batten_status bt_target_check(const char *source, const char *target,
+                              const batten_maintain_options *given,
+                              batten_maintain_options *options, batten_error *err) {
     BT_TRY(bt_options_copy(options, sizeof *options, given, err));
     if (options->filesystem != options->target_filesystem &&
         !(is_local(options->filesystem) && is_local(options->target_filesystem))) {
@@ -87,16 +85,6 @@ done:
     return status;
 }
 
-static bool names_another_format(const char *path) {
-    static const char *const endings[] = {".csv", ".tsv", ".json", ".jsonl", ".ndjson", ".npy",
-                                          ".npz", ".h5",  ".hdf5", ".orc",   ".avro"};
-    const char *ending = strrchr(bt_path_name(path), '.');
-    for (size_t i = 0; ending && i < BT_COUNT_OF(endings); i++) {
-        if (strcasecmp(ending, endings[i]) == 0) return true;
-    }
-    return false;
-}
-
 batten_status bt_target_open(const batten_maintain_options *options, const batten_schema *schema,
                              batten_format fallback, bt_notes *notes, batten_writer **out,
                              batten_error *err) {
@@ -108,7 +96,7 @@ batten_status bt_target_open(const batten_maintain_options *options, const batte
     writing.format = options->format;
     if (writing.format == BATTEN_FORMAT_AUTO) writing.format = bt_format_from_path(path);
     if (writing.format == BATTEN_FORMAT_AUTO) {
-        if (names_another_format(path)) {
+        if (bt_names_another_format(path)) {
             return bt_fail(
                 err, BATTEN_INVALID,
                 "%s: the name is of another format, but the target would be Parquet or Arrow",

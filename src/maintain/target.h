@@ -16,9 +16,9 @@ typedef struct bt_notes {
 batten_writer_options bt_target_options(const batten_maintain_options *options, bt_notes *notes);
 
 /* Copies the caller's options. BATTEN_INVALID if writing the target could alter the source. */
-batten_status bt_target_settle(const char *source, const char *target,
-                               const batten_maintain_options *given,
-                               batten_maintain_options *options, batten_error *err);
+batten_status bt_target_check(const char *source, const char *target,
+                              const batten_maintain_options *given,
+                              batten_maintain_options *options, batten_error *err);
 
 /* A writer of the whole of `notes->path`. `fallback` is the format if nothing else names one. */
 batten_status bt_target_open(const batten_maintain_options *options, const batten_schema *schema,

@@ -1,3 +1,5 @@
+/* batten_verify(): examining a source (examine.h), and checking the indexes of its sound batches.
+ */
 #include <inttypes.h>
 
 #include "format_api/fault.h"

@@ -53,7 +53,8 @@ static const struct {
 };
 
 bool bt_npy_field_size(const bt_npy_field *field, uint64_t *out) {
-    /* An empty axis must not hide an overflow of the others, whose strides are still computed. */
+    /* The product of the other axes must fit even if one axis is empty, since strides are still
+     * computed from them. */
     int64_t size = (int64_t)field->element_size;
     bool is_empty = false;
     for (int32_t axis = 0; axis < field->rank; axis++) {
@@ -289,7 +290,7 @@ batten_status bt_npy_parse_header(batten_bytes text, bool is_utf8, bt_arena *are
     parser from = {text, is_utf8, arena, err};
     BT_TRY(parse_entries(&from, out));
     if (!bt_npy_field_size(out->array, &out->data_size)) return too_large(&from);
-    /* No bytes stand behind empty values, so a tiny file could claim any number of them. */
+    /* Empty values take no bytes, so a tiny file could claim any number of them. */
     if (count_values(out->array) > (double)out->data_size * 2 + (double)MAX_EMPTY_VALUES)
         return bt_fail(err, BATTEN_LIMIT, "the array has over %d empty values", MAX_EMPTY_VALUES);
     return BATTEN_OK;

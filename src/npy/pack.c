@@ -78,7 +78,7 @@ batten_status bt_npy_packer_new(const batten_schema *schema, bool is_row, bt_are
     return in_field(plan(schema, arena, packer, err), &packer->field, err);
 }
 
-batten_status bt_npy_settle(bt_npy_packer *packer, batten_error *err) {
+batten_status bt_npy_finish_measuring(bt_npy_packer *packer, batten_error *err) {
     bt_npy_field *field = &packer->field;
     for (int32_t axis = 0; axis < field->rank; axis++)
         field->shape[axis] = BT_MAX(field->shape[axis], 0);
@@ -91,7 +91,7 @@ batten_status bt_npy_settle(bt_npy_packer *packer, batten_error *err) {
     if (field->element_size == 0 && field->kind != BT_NPY_RECORD)
         field->element_size = field->kind == BT_NPY_TEXT ? 4 : 1;
     for (bt_npy_field *child = field->first_child; child; child = child->next) {
-        BT_TRY(in_field(bt_npy_settle(packer_of(child), err), child, err));
+        BT_TRY(in_field(bt_npy_finish_measuring(packer_of(child), err), child, err));
         uint64_t size;
         if (!bt_npy_field_size(child, &size)) size = INT64_MAX;
         if ((field->element_size += size) > INT32_MAX) break;

@@ -21,7 +21,7 @@ batten_status bt_npy_packer_new(const batten_schema *schema, bool is_row, bt_are
                                 bt_npy_packer **out, batten_error *err);
 batten_status bt_npy_measure(bt_npy_packer *packer, batten_value value, batten_error *err);
 /* After the last value is measured, completes `field`. */
-batten_status bt_npy_settle(bt_npy_packer *packer, batten_error *err);
+batten_status bt_npy_finish_measuring(bt_npy_packer *packer, batten_error *err);
 batten_status bt_npy_pack(bt_npy_packer *packer, batten_value value, bt_vec *out,
                           batten_error *err);
 

@@ -111,7 +111,8 @@ static batten_status measure(npy_writer *writer, batten_error *err) {
     }
     batten_scanner_close(scanner);
     for (output *array = writer->outputs; array < writer->outputs + writer->count; array++)
-        if (status == BATTEN_OK) status = in_array(bt_npy_settle(array->packer, err), array, err);
+        if (status == BATTEN_OK)
+            status = in_array(bt_npy_finish_measuring(array->packer, err), array, err);
 
     const batten_bytes *note =
         bt_schema_lookup(batten_dataset_schema(writer->dataset), BT_NPY_ROWS_KEY);

@@ -79,7 +79,8 @@ static zip_int64_t serve_file(void *context, void *data, zip_uint64_t length,
     case ZIP_SOURCE_SEEK_WRITE: return seek(zip, &zip->write_at, data, length);
     case ZIP_SOURCE_TELL: return (zip_int64_t)zip->read_at;
     case ZIP_SOURCE_TELL_WRITE: return (zip_int64_t)zip->write_at;
-    default: return 0; /* Opening, committing and the rest are the file's owner's to do. */
+    /* The file's owner opens, commits and closes it, so these requests have nothing to do. */
+    default: return 0;
     }
 }
 

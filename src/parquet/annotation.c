@@ -7,7 +7,8 @@
 
 #define UTC_TIME "UTC"
 
-/* In place of the number of children, for a group that could not be written in its own shape. */
+/* In place of the number of children, for a group that could not be written in its own structure.
+ */
 enum { UNWRITABLE_GROUP = -1 };
 
 static const struct {

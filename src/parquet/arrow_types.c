@@ -65,7 +65,8 @@ static batten_schema leaf_type(const bt_pq_node *leaf, batten_time_unit int96_un
     return plan;
 }
 
-/* Brings back what Parquet's types cannot say. The values never change their meaning. */
+/* Restores what the stored Arrow schema says and Parquet's types cannot. This never changes the
+ * meaning of a value. */
 static void restore_leaf(const batten_schema *origin, batten_schema *plan) {
     bool differs_only_in_layout =
         (plan->type == BATTEN_TYPE_STRING && bt_is_string(origin->type)) ||
@@ -99,7 +100,8 @@ static void add_pair(bt_vec *pairs, const char *key, const char *value) {
 }
 
 static const char *implied_extension(const bt_pq_node *node, const batten_schema *plan) {
-    if (node->logical.kind == BT_PQ_LOGICAL_JSON && bt_is_string(plan->type)) return "arrow.json";
+    if (node->logical.kind == BT_PQ_LOGICAL_JSON && bt_is_string(plan->type))
+        return bt_extension_name(BT_EXTENSION_JSON);
     bool is_uuid =
         node->logical.kind == BT_PQ_LOGICAL_UUID && plan->type == BATTEN_TYPE_FIXED_BINARY;
     return is_uuid ? bt_extension_name(BT_EXTENSION_UUID) : NULL;
@@ -294,7 +296,7 @@ static batten_status link_map(const linker *state, bt_pq_field *field, role give
     return finish_list(state, field, given, BATTEN_TYPE_MAP, origin);
 }
 
-/* The format's rules for lists from before the three-level shape. */
+/* The format's rules for lists from before the three-level structure. */
 static bool repeated_is_element(const bt_pq_node *list) {
     const bt_pq_node *repeated = list->children;
     if (repeated->child_count != 1 || repeated->children->repetition == BT_PQ_REPEATED) return true;
@@ -304,8 +306,8 @@ static bool repeated_is_element(const bt_pq_node *list) {
             strcmp(repeated->name + size, "_tuple") == 0);
 }
 
-/* Links one value of the field's node, whatever the node's repetition. A group whose shape belies
- * its annotation is a struct. */
+/* Links one value of the field's node, whatever the node's repetition. A group whose structure
+ * belies its annotation is a struct. */
 static batten_status link_value(const linker *state, bt_pq_field *field, role given,
                                 const batten_schema *origin) {
     const bt_pq_node *node = field->node;

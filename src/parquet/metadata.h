@@ -7,9 +7,9 @@
 #include "format_api/schema_codec.h"
 #include "parquet/schema_tree.h"
 
-/* One field of the Arrow schema, and where it lies among the levels. The tree has the shape of the
- * Arrow schema (a list or map has one child), except that a dictionary is a leaf, and that an empty
- * struct keeps its BT_PQ_EMPTY_STRUCT_CHILD. */
+/* One field of the Arrow schema, and where it lies among the levels. The tree has the structure of
+ * the Arrow schema (a list or map has one child), except that a dictionary is a leaf, and that an
+ * empty struct keeps its BT_PQ_EMPTY_STRUCT_CHILD. */
 typedef struct bt_pq_field {
     const batten_schema *schema;
     const bt_pq_node *node; /* It covers the same columns. */

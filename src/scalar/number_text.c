@@ -110,7 +110,8 @@ double bt_float_printed_as(double value, batten_dtype dtype) {
     if (value == 0 || !isfinite(value) || !round_to(value, dtype, &nearest)) return value;
     char given[BT_NUMBER_TEXT_SIZE], printed[BT_NUMBER_TEXT_SIZE];
     size_t size = bt_float_to_text(bt_load_u64(&value), BATTEN_DTYPE_FLOAT64, given);
-    /* The text was rounded to a double first, so the number meant may be beside the nearest. */
+    /* Rounding twice, to a double and then to `dtype`, can be off by one, so try both neighbours
+     * too. */
     const uint64_t candidates[] = {nearest, nearest - 1, nearest + 1};
     for (size_t i = 0; i < BT_COUNT_OF(candidates); i++) {
         if (bt_float_to_text(candidates[i], dtype, printed) == size &&

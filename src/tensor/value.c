@@ -1,3 +1,5 @@
+/* Reading single values, as batten/value.h describes. It is in this layer since one may be a
+ * tensor. */
 #include "batten/value.h"
 
 #include "scalar/decimal.h"

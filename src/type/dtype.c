@@ -43,7 +43,7 @@ const char *batten_dtype_name(batten_dtype dtype) {
     return dtypes[(size_t)dtype < BT_COUNT_OF(dtypes) ? dtype : 0].name;
 }
 
-/* A mark that disagrees with the type under it means nothing. */
+/* A dtype in the metadata is ignored if the field's type cannot store it. */
 static batten_dtype complex_dtype(const batten_schema *list) {
     if (list->metadata_count == 0) return BATTEN_DTYPE_NONE;
     if (list->type == BATTEN_TYPE_FIXED_LIST && list->fixed_size != 2) return BATTEN_DTYPE_NONE;

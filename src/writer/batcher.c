@@ -53,7 +53,7 @@ batten_status bt_batcher_add(bt_batcher *batcher, const batten_array *rows, batt
         if (slice) {
             start += slice->length;
             batcher->pending_rows += slice->length;
-            /* An array also holds on to its own description, which dwarfs a few small values. */
+            /* Each array also costs its structs, which outweigh a few small values. */
             batcher->pending_bytes += size + (rows->schema->child_count + 1) * sizeof *rows;
             BT_TRY(bt_array_list_push(&batcher->pending, slice, err));
         }

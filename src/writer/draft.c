@@ -7,17 +7,18 @@
 #include "ipc/encoder.h"
 
 #define GATHER_SIZE (64 * BT_KIB)
-/* The disk works on one stretch while the next is encoded. Between two, a write can be stopped. */
-#define STRETCH (8 * BT_MIB)
+/* Large writes are made in steps of this size. The disk then works on one while the next is
+ * encoded, and the caller can interrupt between two. */
+#define WRITE_STEP (8 * BT_MIB)
 
-static batten_status write_stretches(bt_draft *draft, uint64_t at, batten_bytes bytes,
-                                     batten_error *err) {
+static batten_status write_in_steps(bt_draft *draft, uint64_t at, batten_bytes bytes,
+                                    batten_error *err) {
     while (bytes.size > 0) {
-        size_t size = BT_MIN(bytes.size, STRETCH);
+        size_t size = BT_MIN(bytes.size, WRITE_STEP);
         BT_TRY(bt_check_interrupt(err));
         BT_TRY(bt_file_write(draft->file, at, bt_bytes_take(&bytes, size), size, err));
         at += size;
-        if (draft->settings->durability.syncs && at - draft->sync_from >= STRETCH) {
+        if (draft->settings->durability.syncs && at - draft->sync_from >= WRITE_STEP) {
             uint64_t end = at - at % BT_BLOCK_SIZE;
             bt_file_start_sync(draft->file, draft->sync_from, end - draft->sync_from);
             draft->sync_from = end;
@@ -31,7 +32,7 @@ static batten_status drain(bt_draft *draft, uint64_t end, batten_error *err) {
     BT_TRY(bt_vec_check(&draft->unwritten, err));
     batten_bytes bytes = bt_vec_bytes(&draft->unwritten);
     draft->unwritten.size = 0;
-    return write_stretches(draft, end - bytes.size, bytes, err);
+    return write_in_steps(draft, end - bytes.size, bytes, err);
 }
 
 static void hash_part(bt_draft *draft, batten_bytes part) {
@@ -48,7 +49,7 @@ static batten_status put(bt_sink *sink, const batten_bytes *parts, size_t count,
         if (draft->settings->is_folder) hash_part(draft, *part);
         if (draft->unwritten.size + part->size > GATHER_SIZE) BT_TRY(drain(draft, at, err));
         if (part->size > GATHER_SIZE) {
-            BT_TRY(write_stretches(draft, at, *part, err));
+            BT_TRY(write_in_steps(draft, at, *part, err));
         } else {
             bt_vec_append(&draft->unwritten, part->data, part->size);
         }

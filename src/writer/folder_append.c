@@ -99,7 +99,8 @@ static batten_status finish_parts(bt_folder_append *append, batten_error *err) {
     return BATTEN_OK;
 }
 
-/* Whether any values at all fit `wider`. Integers, say, fit floats only one by one. */
+/* Whether every possible value of `narrow` fits `wider`. That is not so for integers and floats,
+ * where each stored value must be checked. */
 static bool always_fits(const batten_schema *narrow, const batten_schema *wider) {
     if (narrow->type == BATTEN_TYPE_NULL || bt_schema_same_type(narrow, wider)) return true;
     if (narrow->type != wider->type || narrow->child_count == 0 ||

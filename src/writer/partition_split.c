@@ -189,7 +189,7 @@ typedef struct grouping {
 
 static batten_status sort_runs(const batten_array *rows, const int64_t *groups, grouping *out,
                                batten_error *err) {
-    /* Shifted by one while it serves as each group's cursor. */
+    /* `starts` is shifted by one while it serves as each group's cursor. */
     out->starts = bt_alloc_zeroed(out->count + 2, sizeof *out->starts);
     if (!out->starts) return bt_no_memory(err);
     for (int64_t row = 0; row < rows->length; row++)

@@ -41,7 +41,7 @@ batten_status bt_storage_schema_of_new_file(const bt_settings *settings,
     return status;
 }
 
-/* Whether two types differ only in spelling and nullability, such as a list and a large list. */
+/* Whether two types differ only in layout and nullability, such as a list and a large list. */
 static bool means_the_same(const batten_schema *a, const batten_schema *b) {
     a = bt_schema_decoded(a);
     b = bt_schema_decoded(b);

@@ -39,8 +39,9 @@ static batten_status digest_footer(const bt_snapshot *snapshot, uint64_t *digest
     return BATTEN_OK;
 }
 
-/* For rows with no checksums. A clock ticks too slowly to tell two quick writes of a small file
- * apart, so its first and last bytes count too; an object store's version number needs no help. */
+/* Identifies rows that have no checksums by their file's size, time and footer. Two quick writes of
+ * a small file can get the same time, so its first and last bytes are hashed too. An object store's
+ * version number makes that unnecessary. */
 static batten_status digest_file_state(const bt_snapshot *snapshot, uint64_t *digest,
                                        batten_error *err) {
     const bt_reader *reader = snapshot->reader;
@@ -117,6 +118,7 @@ done:
 }
 
 batten_status bt_find_term(bt_term_finder *finder, int64_t row, uint64_t *out, batten_error *err) {
+    BT_ASSERT(row >= 0 && row < bt_reader_rows(finder->snapshot->reader));
     *out = BT_NO_TERM;
     if (finder->terms.runs.size == 0) {
         BT_TRY(read_stated_term(finder->snapshot->reader, row, out, err));

@@ -12,7 +12,8 @@ static bool is_same_state(const bt_tail *now, const bt_snapshot *previous) {
     bool is_untouched =
         now->info.size == before->info.size && now->info.modified_ns == before->info.modified_ns;
     if (now->format == BATTEN_FORMAT_ARROW_STREAM) {
-        /* With bytes behind the marker, a switch adds rows and leaves the size as it was. */
+        /* If there are bytes behind the end-of-stream marker, a commit can add rows without
+         * changing the file's size. */
         return is_untouched && now->info.size <= previous->reader->source->size + BT_MARKER_SIZE;
     }
     return is_untouched &&

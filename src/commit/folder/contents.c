@@ -80,7 +80,7 @@ batten_status bt_folder_has_file(const batten_filesystem *filesystem, const char
     return status;
 }
 
-/* A file system that ignores case lists a partition under the spelling that came first. */
+/* A file system that ignores case lists a partition in the case that it was first given. */
 static void mark_ignoring_case(const bt_contents *contents, const char *file) {
     for (size_t i = 0; i < bt_contents_count(contents); i++) {
         bt_folder_entry *entry = bt_contents_at(contents, i);

@@ -46,7 +46,8 @@ static batten_status log_of(const batten_filesystem *filesystem, const bt_manife
 /* What readers take the folder to be, when `manifest` is all of its log. */
 static batten_status view_of(bt_log *log, const bt_manifest *manifest, bt_manifest **out,
                              batten_error *err) {
-    /* Listing a folder costs what its manifest saves, so only an empty one is doubted. */
+    /* Comparing the log with the folder's contents takes a listing, which the manifest exists to
+     * avoid. So it is done only if the log has no commits. */
     if (manifest->version < 0) BT_TRY(bt_check_log_end(log, manifest, err));
     BT_TRY(bt_live_copy_prefix(log, manifest, out, err));
     if (!*out) *out = bt_retain(manifest);

@@ -14,7 +14,7 @@
 #define SHORT_LOG (4 * BT_KIB)
 
 enum { FIRST_PAUSE = 50, LONGEST_PAUSE = 2000 }; /* In microseconds. */
-enum { LOCK_PATIENCE_SECONDS = 600 };
+enum { LOCK_TIMEOUT_SECONDS = 600 };
 
 typedef struct local_log {
     bt_log base;
@@ -100,7 +100,8 @@ static batten_status read_in_turn(local_log *log, bt_replay *replay, batten_erro
     }
     if (manifest->is_torn) BT_TRY(bt_file_truncate(log->lock, manifest->position.size, err));
     manifest->is_torn = false;
-    /* Others' lines may be visible but not durable, and a power cut must not keep ours alone. */
+    /* Other writers' lines may be visible but not yet durable. Sync them first, or a power cut
+     * could keep our line and lose one before it. */
     BT_TRY(bt_barrier(log->base.durability, log->lock, err));
     return bt_file_info(log->lock, &log->seen, err);
 }
@@ -203,7 +204,7 @@ static batten_status begin_turn(bt_log *base, batten_error *err) {
     local_log *log = (local_log *)base;
     BT_ASSERT(!log->lock);
     bt_locking locking = base->writes_whole ? BT_LOCK_OR_LOCK_FILE : BT_LOCK_REQUIRED;
-    int64_t give_up_at = bt_now_microseconds() + LOCK_PATIENCE_SECONDS * INT64_C(1000000);
+    int64_t give_up_at = bt_now_microseconds() + LOCK_TIMEOUT_SECONDS * INT64_C(1000000);
     for (int64_t pause = FIRST_PAUSE;; pause = BT_MIN(2 * pause, LONGEST_PAUSE)) {
         batten_status status =
             bt_open_locked_as(base->filesystem, base->path, locking, &log->lock, err);

@@ -14,7 +14,8 @@ static batten_status create_first(const bt_log *log, bt_file **out, batten_error
     static atomic_uint counter;
     bt_locking locking = log->writes_whole ? BT_LOCK_IF_POSSIBLE : BT_LOCK_REQUIRED;
     batten_status status = BATTEN_LOCKED;
-    /* Process numbers repeat between containers, and a sweep holds a temporary for a moment. */
+    /* The name may be locked already: processes in two containers can have one number, and a sweep
+     * briefly locks each temporary. Then try the next name. */
     for (int attempt = 0; attempt < MAX_ATTEMPTS && status == BATTEN_LOCKED; attempt++) {
         char name[TEMPORARY_NAME_SIZE];
         (void)snprintf(name, sizeof name, "_%ld-%u" BT_TEMPORARY_ENDING, (long)getpid(), counter++);

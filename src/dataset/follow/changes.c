@@ -38,7 +38,8 @@ static batten_status compare_batch(const bt_reader *before, const bt_reader *now
     return BATTEN_OK;
 }
 
-/* Counts the leading rows whose batches are at least this alike. */
+/* Counts the rows in the leading batches that match in both readers, to the degree `least` or
+ * better. */
 static batten_status alike_rows(const bt_reader *before, const bt_reader *now, likeness least,
                                 int64_t *out, batten_error *err) {
     *out = 0;

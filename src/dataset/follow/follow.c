@@ -99,7 +99,8 @@ static batten_status read_some(const batten_follower *follower, const batten_sel
     BT_TRY_OR_DONE(bt_cursor_next(&cursor, FOLLOW_BUDGET, &morsel, err));
     BT_TRY_OR_DONE(bt_read_spans(dataset, &query->kept, &morsel.rows, 1, true, &arrays, err));
     status = bt_array_concat(query->kept.schema, arrays.items, arrays.count, out, err);
-    if (status == BATTEN_LIMIT) { /* Their dictionaries are too many for one array. */
+    if (status == BATTEN_LIMIT) {
+        /* The merged dictionary would overflow its indices, so hand out the first array alone. */
         *out = batten_array_retain(arrays.items[0]);
         status = BATTEN_OK;
     }

@@ -118,7 +118,8 @@ static batten_status open_file(const bt_access *access, const char *path,
     return BATTEN_OK;
 }
 
-/* Most paths are files, so what else this one is gets asked only when opening it has failed. */
+/* Most paths are files, so this tries to open one first. Only if that fails does it ask whether the
+ * path is a folder or a glob. */
 static batten_status open_origin(const bt_access *access, bt_location origin,
                                  const batten_dataset *previous, batten_dataset **out,
                                  batten_error *err) {

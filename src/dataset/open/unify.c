@@ -305,7 +305,8 @@ static void drop_markers(batten_dataset *dataset) {
     dataset->fragment_count = kept;
 }
 
-/* Enters the files that the survey left open among those that the dataset keeps. */
+/* Hands the files that are still open from unifying their schemas to the dataset, which keeps a few
+ * open. */
 static void keep_open(batten_dataset *dataset) {
     for (size_t i = 0; i < BT_MIN(dataset->fragment_count, KEPT_OPEN); i++) {
         bt_snapshot *snapshot = dataset->fragments[i].snapshot;

@@ -5,7 +5,8 @@
 #include "base/interrupt.h"
 #include "base/parallel.h"
 
-/* A view saves a copy but costs a chunk, which pays only for large rows or long runs. */
+/* A view avoids a copy but adds a chunk to the result, which is worthwhile only for large rows or
+ * long runs. */
 #define LARGE_ROW (4 * BT_KIB)
 #define LONG_RUN BT_MIB
 #define MAX_COPIED_CHUNK (64 * BT_MIB)

@@ -6,7 +6,8 @@
 
 /* Decoding this many unwanted bytes costs less than starting on another range. */
 #define BRIDGED_GAP (8 * BT_KIB)
-/* Scattered rows are read, and thinned out, about this much at a time. */
+/* Scattered rows are read in groups of about this many bytes, and each group's unwanted rows are
+ * dropped before the next is read. */
 #define GROUP_SIZE (32 * BT_MIB)
 /* Large rows go to the threads about this much at a time. */
 #define LARGE_ROWS_GROUP (4 * BT_MIB)
@@ -75,7 +76,8 @@ done:
     return status;
 }
 
-/* Formats join the rows of one call, which would copy large values that can stay views. */
+/* A format's reader concatenates the rows of one call. That would copy large values, which can stay
+ * views if they are read apart. */
 static batten_status read_group_by_row(const scattered_read *job, size_t index, bt_array_list *out,
                                        batten_error *err) {
     const size_t *starts = BT_VEC_ITEMS(&job->group_starts, size_t) + index;
@@ -134,6 +136,7 @@ static batten_status read_scattered(scattered_read *job, size_t count, bt_array_
 batten_status bt_read_file_spans(const bt_opened *file, const bt_fields *fields,
                                  const bt_span *spans, size_t count, bool is_scan,
                                  bt_array_list *out, batten_error *err) {
+    BT_ASSERT(bt_spans_are_ordered(spans, count, bt_reader_rows(file->reader)));
     if (count == 1) return read_whole_spans(file, fields, spans, 1, is_scan, out, err);
     scattered_read job = {file, fields, is_scan, spans, 0, {0}};
     batten_status status = read_scattered(&job, count, out, err);

@@ -88,7 +88,7 @@ done:
     return status;
 }
 
-/* What indices leave of a tensor, with strides in elements. */
+/* The part of a tensor that some indices select. Its strides count elements. */
 typedef struct tensor_cut {
     int32_t rank;
     int64_t offset, size;
@@ -343,7 +343,8 @@ static batten_status read_elements(const bt_cell *cell, size_t child, bt_span el
                                             elements, out, err);
 }
 
-/* `*is_known` stays false for a shape that is missing or wrong, which the long way reports. */
+/* Reads the shape of the cell's tensor. If it is missing or wrong, `*is_known` stays false, and the
+ * caller's read of the whole cell reports the error. */
 static batten_status read_shape(const bt_cell *cell, const bt_tensor_type *type,
                                 bt_tensor_place *place, bool *is_known, batten_error *err) {
     batten_array *axes = NULL;
@@ -409,7 +410,8 @@ static batten_status narrow_stored_tensor(const bt_cell *cell, bt_indices indice
     BT_TRY(read_shape(cell, &type, &place, &is_known, err));
     if (!is_known) return BATTEN_OK;
     BT_TRY(bt_in_field(cut_tensor(&type, &place, indices, &cut, err), cell->schema, err));
-    /* The shape is only a claim so far, and must not be what sizes a long list of runs. */
+    /* The shape has not been checked against the data yet, so it must not cause a large
+     * allocation. */
     int32_t outer;
     if (cut.size == 0 || cut.size / run_length(&cut, &outer) > MAX_STORED_RUNS) return BATTEN_OK;
 

@@ -101,7 +101,7 @@ typedef struct inquiry {
 } inquiry;
 
 /* Finds the tested field in the file. `stored` stays NULL if the file lacks it. Returns false if
- * the file has it in a shape that statistics cannot speak for. */
+ * the file has it in a type that statistics cannot speak for. */
 static bool locate(inquiry *ask) {
     const batten_schema *schema = ask->reader->schema;
     batten_field_path path = ask->test->field;
@@ -214,7 +214,8 @@ static batten_status narrow_by(const bt_query *query, const bt_opened *file, int
                                     : ask_zones(&ask, kind == PAGE_INDEX, spans, err);
     }
     if (kind != BATCH_STATISTICS) return BATTEN_OK;
-    bool passes = test->keeps_null; /* What the file lacks is in its path, or else null. */
+    /* A column that the file lacks is a partition key, or else all null. */
+    bool passes = test->keeps_null;
     BT_TRY(judge_path(query, test, bt_opened_location(file), &passes, err));
     if (!passes) spans->size = 0;
     return BATTEN_OK;

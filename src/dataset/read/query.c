@@ -3,7 +3,8 @@
 #include "base/interrupt.h"
 #include "dataset/read/prune.h"
 
-/* A filtered read tests, and thins out, about this much at a time on each thread. */
+/* Each thread of a filtered read decodes about this many bytes, and drops the rows that fail,
+ * before it decodes more. */
 #define FILTER_BUDGET (64 * BT_MIB)
 
 bt_cursor bt_cursor_over(const bt_query *query, bt_span rows) {

@@ -127,6 +127,7 @@ static size_t divide_among_files(spans_read *job, const bt_span *spans, size_t c
 batten_status bt_read_spans(const batten_dataset *dataset, const bt_fields *fields,
                             const bt_span *spans, size_t count, bool is_scan, bt_array_list *out,
                             batten_error *err) {
+    BT_ASSERT(bt_spans_are_ordered(spans, count, batten_dataset_num_rows(dataset)));
     if (count == 0) return BATTEN_OK;
     spans_read job = {.dataset = dataset, .fields = fields, .is_scan = is_scan};
     size_t interleaved = divide_among_files(&job, spans, count);

@@ -139,6 +139,7 @@ static batten_status to_seconds(const uint8_t *plain, size_t count, uint8_t *out
 
 batten_status bt_pq_convert(const bt_pq_field *leaf, const uint8_t *plain, size_t count,
                             uint8_t *out, batten_error *err) {
+    BT_ASSERT(!bt_pq_is_verbatim(leaf));
     size_t size = bt_pq_physical_width(leaf->node), width = bt_pq_decoded_width(leaf);
     if (bt_pq_is_rescaled(leaf)) return to_seconds(plain, count, out, err);
     if (leaf->node->physical == BT_PQ_INT96) {

@@ -75,7 +75,8 @@ batten_status bt_pq_decode_deltas(batten_bytes *bytes, size_t count, size_t widt
             left -= taken;
         }
     }
-    /* With numbers left over, where they end is not known: so nothing can follow them. */
+    /* If only some of the numbers were decoded, the end of the encoding is unknown, so no bytes are
+     * left for the caller. */
     *bytes = (batten_bytes){in->next, stated_count == count ? bt_thrift_left(in) : 0};
     return BATTEN_OK;
 }

@@ -79,7 +79,8 @@ static void store_view(uint8_t *view, const uint8_t *text, uint32_t size, size_t
                  size > 8 ? (uint32_t)(last & ((UINT64_C(1) << 8 * (size - 8)) - 1)) : 0);
 }
 
-/* The blocks are stretches of the one buffer, each within a view's reach. */
+/* The views' data buffers are slices of the one decoded buffer, each small enough for a view's
+ * 32-bit offset. */
 static batten_status as_views(batten_array plan, const uint32_t *offsets,
                               const bt_pq_strings *strings, batten_array **out, batten_error *err) {
     BT_TRY(bt_pq_allocate(strings->budget, (uint64_t)plan.length, BT_VIEW_SIZE, &plan.values, err));
@@ -127,13 +128,15 @@ static batten_status store_indices(const bt_pq_nesting *nesting, const int64_t *
     return BATTEN_OK;
 }
 
-/* For pages where the writer gave up on its dictionary, or never had one. */
+/* Dictionary-encodes strings from plain pages, where the writer fell back from its dictionary or
+ * never had one. */
 static batten_status as_dictionary(const bt_pq_nesting *nesting, const bt_buffer *offsets,
                                    const bt_pq_strings *strings, const bt_pq_dictionary *stored,
                                    batten_array **out, batten_error *err) {
     const batten_schema *schema = nesting->field->schema;
     batten_array plan = {schema->children[0], drop_absent(nesting, bt_pq_writable(offsets))};
-    /* The zeros below null structs need an entry to point at. The first slot's is empty. */
+    /* Beneath a null struct the index is 0, so the dictionary needs at least one entry. The first
+     * slot supplies an empty one. */
     if (plan.length == 0 && !schema->nullable && nesting->length > 0) plan.length = 1;
     bt_dictionary_merger merger = {0};
     batten_array *present = NULL, *entries = NULL;

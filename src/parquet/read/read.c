@@ -7,7 +7,7 @@
 #include "parquet/read/assemble.h"
 #include "parquet/read/chunk_read.h"
 
-/* Less work than this is done before another thread would wake. */
+/* A read of fewer bytes is over before another thread would have woken. */
 #define WORTH_THREADS (256 * BT_KIB)
 /* Row groups are read together until they have this many chunks, or, where the file is not mapped,
  * this many stored bytes to prefetch. */

@@ -1,8 +1,10 @@
 #include "parquet/read/runs.h"
 
+#include "base/error.h"
 #include "parquet/read/unpack.h"
 
 const uint32_t *bt_pq_runs_read(bt_rle *runs, size_t count, bt_pq_batch *batch) {
+    BT_ASSERT(count <= BT_PQ_BATCH);
     uint32_t *first = batch->room + 8;
     for (uint32_t *out = first; out < first + count;) {
         if (!bt_rle_ready(runs)) return NULL;

@@ -110,8 +110,8 @@ static void make_comparable(batten_type type, uint8_t *number, size_t width) {
     }
 }
 
-/* One bad bound, such as a NaN or a cut character, discredits the other. Bounds the wrong way round
- * come from a writer that mistook signed for unsigned, or the reverse. */
+/* If one bound is invalid, such as a NaN or a cut character, neither is trusted. Bounds in the
+ * wrong order come from a writer that mistook signed for unsigned, or the reverse. */
 static bool are_usable(const bt_pq_field *leaf, const zone *item) {
     enum { WIDEST_NUMBER = 32 };
     batten_type type = leaf->schema->type;

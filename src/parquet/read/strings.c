@@ -44,12 +44,12 @@ static batten_status decode_plain(bt_pq_encoded values, uint32_t *offsets, bt_pq
 /* `fixed_size` is 0, or a constant that no entry exceeds. */
 static inline void copy_entries(const bt_pq_dictionary *dictionary, const bt_pq_indices *indices,
                                 uint32_t *offsets, bt_pq_strings *out, size_t fixed_size) {
-    const uint32_t *starts = (const void *)dictionary->offsets.data, *picks = indices->batch;
+    const uint32_t *starts = (const void *)dictionary->offsets.data, *keys = indices->batch;
     const uint8_t *entries = dictionary->values.data;
     uint8_t *to = bt_pq_writable(&out->data);
     size_t used = out->size;
     for (size_t i = 0, count = indices->count; i < count; i++) {
-        size_t start = starts[picks[i]], size = starts[picks[i] + 1] - start;
+        size_t start = starts[keys[i]], size = starts[keys[i] + 1] - start;
         if (fixed_size > 0 || size <= SHORT) {
             memcpy(to + used, entries + start, fixed_size > 0 ? fixed_size : SHORT);
         } else {
@@ -66,9 +66,9 @@ static batten_status reserve_entries(const bt_pq_dictionary *dictionary,
                                      const bt_pq_indices *indices, bt_pq_strings *out,
                                      batten_error *err) {
     if (indices->count * dictionary->longest < out->data.size - out->size) return BATTEN_OK;
-    const uint32_t *starts = (const void *)dictionary->offsets.data, *picks = indices->batch;
+    const uint32_t *starts = (const void *)dictionary->offsets.data, *keys = indices->batch;
     size_t size = 0;
-    for (size_t i = 0; i < indices->count; i++) size += starts[picks[i] + 1] - starts[picks[i]];
+    for (size_t i = 0; i < indices->count; i++) size += starts[keys[i] + 1] - starts[keys[i]];
     return bt_pq_grow(out->budget, &out->data, out->size, out->size + size, err);
 }
 

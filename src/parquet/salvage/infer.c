@@ -143,7 +143,8 @@ static outcome read_group(inference *state, growing_chunk first_chunk, bt_pq_fou
     return may_be_cut(state, &chunk) ? RUNS_OUT : HOLDS;
 }
 
-/* Finds the first chunk of the one reading that holds, or returns why there is none. */
+/* Tries each possible end for the first column's chunk. If exactly one lets the other columns'
+ * pages form a row group, it sets `*out`. Otherwise it returns the reason. */
 static const char *find_first_chunk(inference *state, size_t first, growing_chunk *out) {
     /* With one column, every reading gives the same rows: the longest is the best. */
     bool is_alone = state->run->file->column_count == 1;

@@ -1,6 +1,6 @@
 /* Walks a footerless file's pages, groups them by Batten's signposts or else by inference, and
  * opens the file with a footer made for those groups. */
-#include "parquet/salvage.h"
+#include "parquet/salvage/salvage.h"
 
 #include "base/interrupt.h"
 #include "parquet/read/open.h"
@@ -225,7 +225,8 @@ static batten_status follow_signpost(salvager *state, batten_bytes signpost, bat
         state->report.reason = "the next row group is damaged, or does not have the given schema";
         return BATTEN_OK;
     }
-    if (before > 0) { /* Batten went on from another library's row groups. */
+    if (before > 0) {
+        /* The earlier pages are another library's row groups, to which Batten appended. */
         BT_VEC_ITEMS(&state->pages, bt_pq_found_page)[before - 1].ends_chunk = true;
         BT_TRY(infer_groups(state, before, err));
         if (state->report.reason) return BATTEN_OK;

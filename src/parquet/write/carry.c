@@ -85,8 +85,9 @@ static bool find_digest(const carrying *state, uint64_t *out) {
     return true;
 }
 
-static batten_status put_old_chunk(const carrying *state, size_t column, bt_pqw_restatement changes,
-                                   bt_pqw_chunk_size *size, batten_error *err) {
+static batten_status put_old_chunk(const carrying *state, size_t column,
+                                   bt_pqw_entry_changes changes, bt_pqw_chunk_size *size,
+                                   batten_error *err) {
     const bt_pq_metadata *file = state->file;
     bt_pqw_move move;
     if (!state->encoder->edit.is_in_place) {
@@ -98,7 +99,7 @@ static batten_status put_old_chunk(const carrying *state, size_t column, bt_pqw_
         changes.move = &move;
     }
     bt_thrift in = bt_thrift_over(bt_pq_chunk_entry(file, state->batch, column));
-    *size = bt_pqw_restate_chunk(&in, &changes, &state->encoder->base.entries);
+    *size = bt_pqw_copy_chunk_entry(&in, &changes, &state->encoder->base.entries);
     return in.failed ? bt_corrupt(err, "the entry of row group %zu is malformed", state->batch)
                      : BATTEN_OK;
 }
@@ -129,11 +130,11 @@ static batten_status put_entry(const carrying *state, batten_error *err) {
     bt_thrift_writer entry = bt_thrift_begin(&encoder->base.entries);
     bt_thrift_put_list(&entry, 1, BT_THRIFT_STRUCT, encoder->column_count);
     for (size_t i = 0; i < encoder->column_count; i++) {
-        bt_pqw_restatement changes = {.digest = i == 0 && has_digest ? &digest : NULL};
+        bt_pqw_entry_changes changes = {.digest = i == 0 && has_digest ? &digest : NULL};
         if (i + 1 == encoder->column_count) changes.terms = bt_vec_bytes(&state->terms);
         bt_pqw_chunk_size size;
         if (encoder->edit.sources[i] == SIZE_MAX) {
-            size = bt_pqw_restate_chunk(&recoded, &changes, entry.out);
+            size = bt_pqw_copy_chunk_entry(&recoded, &changes, entry.out);
         } else {
             BT_TRY(put_old_chunk(state, encoder->edit.sources[i], changes, &size, err));
         }

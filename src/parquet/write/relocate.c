@@ -159,7 +159,7 @@ batten_status bt_pqw_copy_chunk(const bt_source *source, const bt_pq_chunk *chun
     return copy_index(source, bloom_filter, NULL, sink, &out->bloom_filter, err);
 }
 
-/* ---- Restating ---- */
+/* ---- Copying a chunk's entry ---- */
 
 /* Passes over the pairs of a chunk, and copies to `out` (unless NULL) those that are not Batten's.
  */
@@ -180,7 +180,7 @@ static size_t pass_foreign_pairs(bt_thrift in, bt_vec *out) {
 }
 
 static void put_pairs(bt_thrift_writer *to, batten_bytes stored,
-                      const bt_pqw_restatement *changes) {
+                      const bt_pqw_entry_changes *changes) {
     size_t count = pass_foreign_pairs(bt_thrift_over(stored), NULL) +
                    bt_pqw_put_own_pairs(changes->digest, changes->terms, NULL);
     if (count == 0) return;
@@ -200,8 +200,8 @@ static bool is_number(bt_thrift_field field) {
     return field.type == BT_THRIFT_I32 || field.type == BT_THRIFT_I64;
 }
 
-static bt_pqw_chunk_size restate_metadata(bt_thrift *in, const bt_pqw_restatement *changes,
-                                          bt_thrift_writer *to) {
+static bt_pqw_chunk_size copy_chunk_metadata(bt_thrift *in, const bt_pqw_entry_changes *changes,
+                                             bt_thrift_writer *to) {
     const bt_pqw_move *move = changes->move;
     bt_pqw_chunk_size size = {0};
     batten_bytes pairs = {0};
@@ -227,15 +227,15 @@ static bt_pqw_chunk_size restate_metadata(bt_thrift *in, const bt_pqw_restatemen
     return size;
 }
 
-bt_pqw_chunk_size bt_pqw_restate_chunk(bt_thrift *in, const bt_pqw_restatement *changes,
-                                       bt_vec *out) {
+bt_pqw_chunk_size bt_pqw_copy_chunk_entry(bt_thrift *in, const bt_pqw_entry_changes *changes,
+                                          bt_vec *out) {
     const bt_pqw_move *move = changes->move;
     bt_pqw_chunk_size size = {0};
     bt_thrift_writer to = bt_thrift_begin(out);
     for (bt_thrift_field field = {0}; bt_thrift_next(in, &field);) {
         if (field.id == 3 && field.type == BT_THRIFT_STRUCT) {
             bt_thrift_writer metadata = bt_thrift_begin_field(&to, field.id);
-            size = restate_metadata(in, changes, &metadata);
+            size = copy_chunk_metadata(in, changes, &metadata);
         } else if (move && (field.id == 2 || (field.id >= 4 && field.id <= 7))) {
             bt_thrift_skip(in, field.type);
             if (field.id == 2) bt_thrift_put_i64(&to, 2, 0); /* Required, but deprecated. */

@@ -129,7 +129,7 @@ static bool describe_leaf(const batten_schema *type, bt_pq_element *out) {
         return type->scale >= 0 && type->scale <= type->precision;
     }
     if (bt_is_string(type->type)) {
-        bool is_json = bt_is_marked(type, BT_EXTENSION_NAME_KEY, "arrow.json");
+        bool is_json = bt_extension_of(type) == BT_EXTENSION_JSON;
         describe_as(BT_PQ_BYTE_ARRAY, is_json ? BT_PQ_LOGICAL_JSON : BT_PQ_LOGICAL_STRING, out);
         return true;
     }

@@ -95,7 +95,7 @@ static batten_status widen_and_cast(void *context) {
     return status;
 }
 
-/* Converts from each spelling to each, without the first value so as to have an offset. */
+/* Converts from each layout to each, without the first value so as to have an offset. */
 static void check_layouts(const char *values, const char *rest, batten_schema **types,
                           size_t count) {
     for (size_t from = 0; from < count; from++) {
@@ -115,7 +115,7 @@ static void check_layouts(const char *values, const char *rest, batten_schema **
     for (size_t i = 0; i < count; i++) batten_schema_release(types[i]);
 }
 
-static void text_converts_among_its_spellings(void **state) {
+static void text_converts_among_its_layouts(void **state) {
     (void)state;
     batten_schema *types[] = {plain(BATTEN_TYPE_STRING),
                               plain(BATTEN_TYPE_LARGE_STRING),
@@ -127,7 +127,7 @@ static void text_converts_among_its_spellings(void **state) {
                   "'more than twelve bytes',null,'','a'", types, BT_COUNT_OF(types));
 }
 
-static void lists_convert_among_their_spellings(void **state) {
+static void lists_convert_among_their_layouts(void **state) {
     (void)state;
     batten_schema *types[] = {list(BATTEN_TYPE_LIST, 0, plain(BATTEN_TYPE_INT8)),
                               list(BATTEN_TYPE_LARGE_LIST, 0, plain(BATTEN_TYPE_FLOAT16)),
@@ -204,8 +204,8 @@ int main(void) {
     const struct CMUnitTest tests[] = {
         cmocka_unit_test(numbers_widen_alike_in_any_order),
         cmocka_unit_test(every_16_bit_float_survives_a_double),
-        cmocka_unit_test(text_converts_among_its_spellings),
-        cmocka_unit_test(lists_convert_among_their_spellings),
+        cmocka_unit_test(text_converts_among_its_layouts),
+        cmocka_unit_test(lists_convert_among_their_layouts),
         cmocka_unit_test(tensors_convert_among_their_types),
         cmocka_unit_test(decimals_convert_among_their_widths),
         cmocka_unit_test(records_widen_field_by_field),

@@ -7,7 +7,7 @@
 #include "base/cpu.h"
 #include "batten/builder.h"
 #include "format/format.h"
-#include "parquet/salvage.h"
+#include "parquet/salvage/salvage.h"
 #include "parquet/write/encoder.h"
 #include "parquet/write/statistics.h"
 

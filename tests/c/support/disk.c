@@ -434,7 +434,7 @@ void disk_free(test_disk *disk) {
 }
 
 /* From keeping nothing to keeping all, so that both lone survivors and lone losses come up. */
-static uint64_t pick_odds(uint64_t *random) {
+static uint64_t draw_odds(uint64_t *random) {
     static const uint64_t percent[] = {0, 10, 50, 50, 90, 100};
     return percent[test_random(random) % BT_COUNT_OF(percent)];
 }
@@ -450,7 +450,7 @@ test_disk *disk_after_power_cut(const test_disk *disk, uint64_t *random) {
     test_disk *after = disk_new(disk->size_outruns_data);
     names *kept = must(malloc(sizeof *kept));
     *kept = disk->durable;
-    uint64_t odds = pick_odds(random);
+    uint64_t odds = draw_odds(random);
     for (size_t i = 0; i < disk->unsynced.count; i++) {
         if (test_random(random) % 100 < odds) apply_naming(kept, &disk->unsynced.items[i]);
     }
@@ -459,7 +459,7 @@ test_disk *disk_after_power_cut(const test_disk *disk, uint64_t *random) {
         const node *file = item->target;
         node *copy = item->target = new_node(after, file->is_folder);
         copy->seen = copy_of(&file->durable);
-        odds = pick_odds(random);
+        odds = draw_odds(random);
         for (size_t i = 0; i < file->change_count; i++) {
             if (test_random(random) % 100 < odds)
                 apply_change(after, &copy->seen, &file->changes[i]);

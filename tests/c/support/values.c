@@ -58,7 +58,7 @@ batten_array *array_of(const char *text, const batten_schema *schema) {
     return array;
 }
 
-static void spell_element(batten_dtype dtype, const uint8_t *element, bt_vec *text) {
+static void print_element(batten_dtype dtype, const uint8_t *element, bt_vec *text) {
     switch (dtype) {
     case BATTEN_DTYPE_BOOL: bt_vec_printf(text, "%d", *element); break;
     case BATTEN_DTYPE_INT16: bt_vec_printf(text, "%d", bt_load_i16(element)); break;
@@ -70,7 +70,7 @@ static void spell_element(batten_dtype dtype, const uint8_t *element, bt_vec *te
     }
 }
 
-static void spell_tensor(batten_tensor *tensor, bt_vec *text) {
+static void print_tensor(batten_tensor *tensor, bt_vec *text) {
     int64_t size = 1;
     for (int32_t axis = 0; axis < tensor->rank; size *= tensor->shape[axis++]) {
         bt_vec_printf(text, "%s%" PRId64, axis ? "x" : "<", tensor->shape[axis]);
@@ -86,13 +86,13 @@ static void spell_tensor(batten_tensor *tensor, bt_vec *text) {
         if (tensor->mask && tensor->mask[i]) {
             bt_vec_printf(text, "null");
         } else {
-            spell_element(tensor->dtype, element, text);
+            print_element(tensor->dtype, element, text);
         }
     }
     batten_owner_release(tensor->owner);
 }
 
-static void spell_scalar(batten_value value, bt_vec *text) {
+static void print_scalar(batten_value value, bt_vec *text) {
     batten_type type = batten_schema_type(batten_array_schema(value.array));
     batten_bytes bytes = batten_value_bytes(value);
     char decimal[BATTEN_DECIMAL_TEXT_SIZE];
@@ -111,41 +111,41 @@ static void spell_scalar(batten_value value, bt_vec *text) {
     }
 }
 
-static void spell(batten_value value, bt_vec *text);
+static void print_value(batten_value value, bt_vec *text);
 
-static void spell_record(batten_value value, bt_vec *text) {
+static void print_record(batten_value value, bt_vec *text) {
     const batten_schema *schema = batten_array_schema(value.array);
     bt_vec_printf(text, "{");
     for (size_t i = 0; i < batten_schema_num_children(schema); i++) {
         bt_vec_printf(text, "%s%s:", i ? "," : "",
                       batten_schema_name(batten_schema_child(schema, i)));
-        spell(batten_value_field_at(value, i), text);
+        print_value(batten_value_field_at(value, i), text);
     }
     bt_vec_printf(text, "}");
 }
 
-static void spell(batten_value value, bt_vec *text) {
+static void print_value(batten_value value, bt_vec *text) {
     batten_tensor tensor;
     double parts[2];
     switch (batten_value_kind(value)) {
     case BATTEN_KIND_NULL: bt_vec_printf(text, "null"); break;
     case BATTEN_KIND_UUID:
-    case BATTEN_KIND_SCALAR: spell_scalar(value, text); break;
+    case BATTEN_KIND_SCALAR: print_scalar(value, text); break;
     case BATTEN_KIND_BFLOAT16: bt_vec_printf(text, "%g", batten_value_float(value)); break;
-    case BATTEN_KIND_RECORD: spell_record(value, text); break;
+    case BATTEN_KIND_RECORD: print_record(value, text); break;
     case BATTEN_KIND_COMPLEX:
         assert_ok(batten_value_complex(value, parts, &test_error));
         bt_vec_printf(text, "%g%+gi", parts[0], parts[1]);
         break;
     case BATTEN_KIND_TENSOR:
         assert_ok(batten_value_tensor(value, &tensor, &test_error));
-        spell_tensor(&tensor, text);
+        print_tensor(&tensor, text);
         break;
     default:
         bt_vec_printf(text, "[");
         for (int64_t i = 0; i < batten_value_length(value); i++) {
             bt_vec_printf(text, "%s", i ? "," : "");
-            spell(batten_value_item(value, i), text);
+            print_value(batten_value_item(value, i), text);
         }
         bt_vec_printf(text, "]");
     }
@@ -162,14 +162,14 @@ void check_values(const batten_array *array, const char *wanted, const char *fil
     bt_vec text = {0};
     for (int64_t i = 0; i < batten_array_length(array); i++) {
         bt_vec_printf(&text, "%s", i ? "," : "");
-        spell(batten_array_at(array, i), &text);
+        print_value(batten_array_at(array, i), &text);
     }
     check_text(&text, wanted, file, line);
 }
 
 void check_tensor(batten_tensor *tensor, const char *wanted, const char *file, int line) {
     bt_vec text = {0};
-    spell_tensor(tensor, &text);
+    print_tensor(tensor, &text);
     check_text(&text, wanted, file, line);
 }
 

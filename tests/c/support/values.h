@@ -11,7 +11,7 @@ void add_values(batten_builder *builder, const char *text);
 /* Those values as an array, of the inferred type if `schema` is NULL. */
 batten_array *array_of(const char *text, const batten_schema *schema);
 
-/* The array's values, spelled as above; a tensor is its shape and then its elements. */
+/* The array's values, printed as above; a tensor is its shape and then its elements. */
 void check_values(const batten_array *array, const char *wanted, const char *file, int line);
 #define assert_values(array, wanted) check_values((array), (wanted), __FILE__, __LINE__)
 /* Releases the tensor. */

@@ -45,12 +45,12 @@ void exercise_column(const batten_column *column) {
 }
 
 static void access_at_random(const batten_dataset *dataset) {
-    int64_t rows = batten_dataset_num_rows(dataset), picks[] = {rows - 1, rows / 3, 0, rows / 3};
+    int64_t rows = batten_dataset_num_rows(dataset), taken[] = {rows - 1, rows / 3, 0, rows / 3};
     batten_table *table;
     batten_array *row;
     batten_scanner *scanner;
     if (succeeds(batten_dataset_row(dataset, rows / 2, &row, &fuzz_error))) exercise_array(row);
-    expect_rows(batten_dataset_take(dataset, picks, 4, NULL, &table, &fuzz_error), &table, 4);
+    expect_rows(batten_dataset_take(dataset, taken, 4, NULL, &table, &fuzz_error), &table, 4);
     batten_selection later_rows = {sizeof later_rows, .rows = &(batten_index){-11, -1, 1}};
     if (!succeeds(batten_dataset_scan(dataset, &later_rows, &scanner, &fuzz_error))) return;
     if (succeeds(batten_scanner_next(scanner, &table, &fuzz_error)) && table) exercise_table(table);

@@ -1,4 +1,4 @@
-#include "base/block.h"
+#include "base/allocation.h"
 
 #include <stdatomic.h>
 #include <sys/mman.h>
@@ -18,10 +18,10 @@
 
 #define HUGE_PAGE (2 * BT_MIB)
 #define SMALLEST_KEPT (128 * BT_KIB)
-enum { ALIGNMENT = 64, MOST_KEPT_BLOCKS = 128 };
+enum { ALIGNMENT = 64, MOST_KEPT = 128 };
 
 /* Oldest first, and guarded by bt_lock(kept). */
-static bt_block kept[MOST_KEPT_BLOCKS];
+static bt_allocation kept[MOST_KEPT];
 static size_t kept_count;
 static atomic_size_t kept_bytes;
 static atomic_size_t reserved_bytes; /* The part of the budget that the cache's entries take. */
@@ -31,16 +31,16 @@ static size_t room(void) {
     return budget - BT_MIN(budget, reserved);
 }
 
-static bt_block take_kept(size_t index) {
+static bt_allocation take_kept(size_t index) {
     BT_ASSERT(index < kept_count);
-    bt_block block = kept[index];
+    bt_allocation allocation = kept[index];
     memmove(&kept[index], &kept[index + 1], (--kept_count - index) * sizeof *kept);
-    kept_bytes -= block.capacity;
-    return block;
+    kept_bytes -= allocation.capacity;
+    return allocation;
 }
 
 /* The closest fit, if it wastes at most a quarter. */
-static bool reuse(size_t size, bt_block *out) {
+static bool reuse(size_t size, bt_allocation *out) {
     bt_lock(kept);
     size_t best = kept_count, least = size + size / 4;
     for (size_t i = 0; i < kept_count; i++) {
@@ -55,7 +55,7 @@ static bool reuse(size_t size, bt_block *out) {
     return is_found;
 }
 
-/* Frees the smallest kept block that covers `size`, or else as many as add up to it. */
+/* Frees the smallest kept allocation that covers `size`, or else as many as add up to it. */
 static void free_kept(size_t size) {
     for (size_t freed = 0; freed < size;) {
         bt_lock(kept);
@@ -67,11 +67,11 @@ static void free_kept(size_t size) {
                 best = i;
             }
         }
-        bt_block block = kept_count > 0 ? take_kept(best) : (bt_block){0};
+        bt_allocation allocation = kept_count > 0 ? take_kept(best) : (bt_allocation){0};
         bt_unlock(kept);
-        if (!block.allocation) return;
-        bt_free(block.allocation);
-        freed += block.capacity;
+        if (!allocation.start) return;
+        bt_free(allocation.start);
+        freed += allocation.capacity;
     }
 }
 
@@ -79,7 +79,7 @@ static bool is_huge(size_t size) {
     return size >= 2 * HUGE_PAGE;
 }
 
-bool bt_block_new(size_t size, bt_block *out) {
+bool bt_allocation_new(size_t size, bt_allocation *out) {
     if (size >= SMALLEST_KEPT) {
         if (reuse(size, out)) return true;
         free_kept(size);
@@ -88,7 +88,7 @@ bool bt_block_new(size_t size, bt_block *out) {
     uint8_t *memory = bt_alloc(size + alignment);
     if (!memory) return false;
     size_t skipped = bt_align_up((uintptr_t)memory, alignment) - (uintptr_t)memory;
-    *out = (bt_block){memory, memory + skipped, size};
+    *out = (bt_allocation){memory, memory + skipped, size};
     ASAN_POISON_MEMORY_REGION(memory, skipped);
     ASAN_POISON_MEMORY_REGION(out->data + size, alignment - skipped);
 #ifdef MADV_HUGEPAGE
@@ -97,36 +97,36 @@ bool bt_block_new(size_t size, bt_block *out) {
     return true;
 }
 
-void bt_block_free(bt_block block) {
-    size_t most = block.capacity < SMALLEST_KEPT ? 0 : room();
-    if (most == 0 || block.capacity > most) {
-        bt_free(block.allocation);
+void bt_allocation_free(bt_allocation allocation) {
+    size_t most = allocation.capacity < SMALLEST_KEPT ? 0 : room();
+    if (most == 0 || allocation.capacity > most) {
+        bt_free(allocation.start);
         return;
     }
-    ASAN_POISON_MEMORY_REGION(block.data, block.capacity);
+    ASAN_POISON_MEMORY_REGION(allocation.data, allocation.capacity);
 #ifdef MADV_FREE
-    if (is_huge(block.capacity)) {
-        (void)madvise(block.data, block.capacity & ~(HUGE_PAGE - 1), MADV_FREE);
+    if (is_huge(allocation.capacity)) {
+        (void)madvise(allocation.data, allocation.capacity & ~(HUGE_PAGE - 1), MADV_FREE);
     }
 #endif
     for (bool is_kept = false; !is_kept;) {
         bt_lock(kept);
-        is_kept = kept_count < MOST_KEPT_BLOCKS && kept_bytes + block.capacity <= most;
-        void *oldest = is_kept ? NULL : take_kept(0).allocation;
+        is_kept = kept_count < MOST_KEPT && kept_bytes + allocation.capacity <= most;
+        void *oldest = is_kept ? NULL : take_kept(0).start;
         if (is_kept) {
-            kept[kept_count++] = block;
-            kept_bytes += block.capacity;
+            kept[kept_count++] = allocation;
+            kept_bytes += allocation.capacity;
         }
         bt_unlock(kept);
         bt_free(oldest);
     }
 }
 
-void bt_block_leave_room(size_t bytes) {
+void bt_allocation_leave_room(size_t bytes) {
     if (reserved_bytes != bytes) reserved_bytes = bytes;
     for (size_t most = room(); kept_bytes > most;) {
         bt_lock(kept);
-        void *oldest = kept_count > 0 ? take_kept(0).allocation : NULL;
+        void *oldest = kept_count > 0 ? take_kept(0).start : NULL;
         bt_unlock(kept);
         bt_free(oldest);
     }

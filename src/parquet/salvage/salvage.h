@@ -1,6 +1,6 @@
 /* Finding the whole row groups of a Parquet file that has lost its footer. */
-#ifndef BT_PARQUET_SALVAGE_H
-#define BT_PARQUET_SALVAGE_H
+#ifndef BT_PARQUET_SALVAGE_SALVAGE_H
+#define BT_PARQUET_SALVAGE_SALVAGE_H
 
 #include "format_api/reader.h"
 #include "format_api/schema_codec.h"
