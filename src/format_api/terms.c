@@ -7,7 +7,8 @@
 #include "codec/json.h"
 
 uint64_t bt_term_of_hash(uint64_t hash) {
-    return BT_MAX(hash >> 1, 1);
+    /* All terms then have as many digits, so the size of a file does not depend on chance. */
+    return hash >> 2 | UINT64_C(1) << 62;
 }
 
 batten_status bt_term_draw(uint64_t *out, batten_error *err) {

@@ -10,10 +10,23 @@ import sys
 import numpy as np
 import batten
 
-with batten.writer(sys.argv[1], format=sys.argv[2] or None) as log:
-    for step in range(int(sys.argv[3])):
-        weights = np.full((2, 20 + step), step, np.float32)
-        log.append({"step": step, "loss": 1 / (step + 1), "note": f"n{step}", "weights": weights})
+def record_of(step):
+    weights = np.full((2, 20 + abs(step)), step, np.float32)
+    return {"step": step, "loss": 1 / (abs(step) + 1), "note": f"n{step}", "weights": weights}
+
+
+path, format, rows, life = sys.argv[1:]
+with batten.writer(path, format=format or None, merge=life != "plain") as log:
+    if life == "edited":  # The first column is dropped, and the next ends up last in the file.
+        early = [record_of(step) for step in range(-7, 200)]
+        for record in early:
+            log.append({"scratch": 0, "step": np.int16(record["step"]), "loss": record["loss"]})
+        log.add_columns({name: [record[name] for record in early] for name in ("note", "weights")})
+        log.drop_columns("scratch")
+        log.delete([("step", "in", [-1, -2])])
+        log.keep_last(200)
+    for step in range(len(log), int(rows)):
+        log.append(record_of(step))
     print("ready", flush=True)
     sys.stdin.read()
 """
@@ -41,14 +54,19 @@ def records():
     ]
 
 
+@pytest.fixture(scope="session", params=["plain", "merged", "edited"])
+def life(request):
+    return request.param
+
+
 @pytest.fixture(scope="session", params=["open", "crashed", "closed"])
-def logs(request, tmp_path_factory):
+def logs(request, life, tmp_path_factory):
     """The path of each layout's log."""
     paths, writers = {}, []
     for layout, (name, format_) in LAYOUTS.items():
         folder = tmp_path_factory.mktemp("log")
         paths[layout] = folder / name
-        command = [sys.executable, "-c", WRITER, f"{folder}/{name}", format_, str(ROWS)]
+        command = [sys.executable, "-c", WRITER, f"{folder}/{name}", format_, str(ROWS), life]
         writers.append(subprocess.Popen(command, stdin=subprocess.PIPE, stdout=subprocess.PIPE))
     try:
         for writer in writers:

@@ -128,3 +128,17 @@ def test_long_rows(tmp_path, spark):
         assert pa.table(arro3.io.read_parquet(path).read_all()).equals(table)
         found = spark.read.parquet(str(path)).filter("n > 0").toArrow()
         assert found.cast(table.schema).equals(table[1:])
+
+
+def test_spark_gives_every_edited_row_group_to_some_task(tmp_path, spark):
+    """Widening moves the first chunks to the file's end, far from the rest of their row groups."""
+    path, noise = tmp_path / "edited.parquet", np.random.default_rng(0).random(400_000)
+    batten.write(path, {"n": np.zeros(400_000, np.int8), "noise": noise}, batch_rows=100_000)
+    with batten.writer(path) as log:
+        log.append({"n": 0.5, "noise": 0.0})
+    spark.conf.set("spark.sql.files.maxPartitionBytes", "300000")
+    try:
+        found = spark.read.parquet(str(path)).toArrow()["noise"].to_numpy()
+    finally:
+        spark.conf.unset("spark.sql.files.maxPartitionBytes")
+    assert np.array_equal(np.sort(found), np.sort([*noise, 0.0]))

@@ -101,7 +101,10 @@ static batten_status write_last_block(const bt_slots *slots, const bt_descriptor
                                       batten_error *err) {
     alignas(BT_BLOCK_SIZE) uint8_t block[BT_BLOCK_SIZE];
     bt_last_block_fill(block, framing_of(slots), descriptor, slots->footer_start);
-    return bt_file_write_block(slots->file, descriptor->file_size - BT_BLOCK_SIZE, block, err);
+    uint64_t offset = descriptor->file_size - BT_BLOCK_SIZE;
+    /* A direct write waits for the disk, which only matters against a power cut. */
+    return slots->durability->syncs ? bt_file_write_block(slots->file, offset, block, err)
+                                    : bt_file_write(slots->file, offset, block, sizeof block, err);
 }
 
 /* The second half of a Grow, whose last block is durable. */

@@ -387,23 +387,33 @@ static batten_status digest_bytes(const bt_file *file, uint64_t start, uint64_t 
     return BATTEN_OK;
 }
 
+/* A stream has no footer, and an Arrow footer says nothing of the values. So the digest takes the
+ * first and the last bytes of the messages, among which are their checksums. */
+static batten_status digest_messages(const bt_file *file, uint64_t end, uint64_t *digest,
+                                     batten_error *err) {
+    uint64_t sample = BT_MIN(end, BT_BLOCK_SIZE);
+    BT_TRY(digest_bytes(file, 0, sample, digest, err));
+    return digest_bytes(file, end - sample, end, digest, err);
+}
+
 batten_status bt_tail_digest(const bt_file *file, batten_format format, uint64_t size,
                              uint64_t *out, batten_error *err) {
     *out = size;
     const bt_framing *framing = bt_framing_of(format);
-    if (!framing->has_footer || size < ENDING_SIZE) {
-        uint64_t sample = BT_MIN(size, BT_BLOCK_SIZE);
-        BT_TRY(digest_bytes(file, 0, sample, out, err));
-        return digest_bytes(file, size - sample, size, out, err);
-    }
-    uint8_t ending[ENDING_SIZE];
+    if (!framing->has_footer || size < ENDING_SIZE) return digest_messages(file, size, out, err);
+    uint8_t ending[ENDING_SIZE], stamp[BT_STAMP_SIZE];
     BT_TRY(bt_file_read(file, size - sizeof ending, ending, sizeof ending, err));
     *out = bt_hash(ending, sizeof ending, *out);
     uint64_t end = size - bt_trailer_size(framing);
-    uint64_t start =
-        end - BT_MIN(end, bt_load_u32(ending + ENDING_SIZE - bt_trailer_size(framing)));
+    uint32_t length = bt_load_u32(ending + ENDING_SIZE - bt_trailer_size(framing));
+    uint64_t start = end - BT_MIN(end, length), data_end = start;
     /* A live file's stamp has the footer's checksums. A closed file's footer has none. */
-    if (memcmp(ending, descriptor_tag, sizeof descriptor_tag) != 0)
-        return digest_bytes(file, start, end, out, err);
-    return digest_bytes(file, start - BT_MIN(start, BT_STAMP_SIZE), start, out, err);
+    if (memcmp(ending, descriptor_tag, sizeof descriptor_tag) == 0 && start >= sizeof stamp) {
+        BT_TRY(bt_file_read(file, start - sizeof stamp, stamp, sizeof stamp, err));
+        *out = bt_hash(stamp, sizeof stamp, *out);
+        data_end = BT_MIN(bt_load_u64(stamp + 16), size);
+    } else {
+        BT_TRY(digest_bytes(file, start, end, out, err));
+    }
+    return framing->has_marker ? digest_messages(file, data_end, out, err) : BATTEN_OK;
 }

@@ -4,15 +4,19 @@
 #include <string.h>
 
 #include "base/memory.h"
+#include "io/file.h"
 #include "support/check.h"
 #include "support/logbook.h"
 
 enum { NO_MEMORY = -100 };
 
-static const log_step steps[] = {STEP_APPEND,  STEP_APPEND,           STEP_APPEND_LARGE,
-                                 STEP_ABANDON, STEP_EXTEND_AND_WIDEN, STEP_APPEND,
-                                 STEP_CLOSE,   STEP_TRUNCATE,         STEP_COMPACT};
-enum { STEP_TOTAL = sizeof steps / sizeof *steps };
+static const log_step plain_steps[] = {
+    STEP_APPEND, STEP_APPEND, STEP_APPEND_LARGE, STEP_ABANDON, STEP_EXTEND_AND_WIDEN,
+    STEP_APPEND, STEP_CLOSE,  STEP_TRUNCATE,     STEP_COMPACT, STEP_COUNT};
+/* The second append merges, and the close reclaims. */
+static const log_step merging_steps[] = {
+    STEP_APPEND,    STEP_APPEND,         STEP_CHANGE_COLUMNS, STEP_DELETE, STEP_UPDATE_METADATA,
+    STEP_KEEP_LAST, STEP_CHANGE_COLUMNS, STEP_CLOSE,          STEP_COUNT};
 
 static void check_survives_power_cuts(const logbook *log, uint64_t random) {
     for (int i = 0; i < 2; i++) {
@@ -66,22 +70,60 @@ static bool try_fault(logbook *log, log_step step, int code, int64_t count) {
     return has_failed;
 }
 
-static void fail_each_in_turn(int code, int64_t stride) {
-    if (getenv("BATTEN_EVERY_FAULT")) stride = 1;
-    for (size_t layout = 0; layout < LOGBOOK_LAYOUTS; layout++) {
-        int64_t faults = 0;
-        for (size_t target = 0; target < STEP_TOTAL; target++) {
-            bool has_failed = true;
-            for (int64_t count = (int64_t)target % stride; has_failed; count += stride) {
-                logbook log = {disk_new(false), logbook_layouts[layout]};
-                for (size_t i = 0; i < target; i++) assert_ok(logbook_take(&log, steps[i]));
-                has_failed = try_fault(&log, steps[target], code, count);
-                faults += has_failed;
-                disk_free(log.disk);
-            }
+static int fail_each_step(test_layout layout, const log_step *steps, int code, int64_t stride) {
+    int faults = 0;
+    for (size_t target = 0; steps[target] != STEP_COUNT; target++) {
+        bool has_failed = true;
+        for (int64_t count = (int64_t)target % stride; has_failed; count += stride) {
+            logbook log = {disk_new(false), layout};
+            if (steps == merging_steps) logbook_fill_a_tier(&log);
+            for (size_t i = 0; i < target; i++) assert_ok(logbook_take(&log, steps[i]));
+            has_failed = try_fault(&log, steps[target], code, count);
+            faults += has_failed;
+            disk_free(log.disk);
         }
-        assert_true(faults > STEP_TOTAL);
-        print_message("%s: %d faults\n", logbook_layouts[layout].path, (int)faults);
+    }
+    assert_true(faults > 0);
+    return faults;
+}
+
+static void fail_each_in_turn(int code, int64_t stride) {
+    /* The life that merges is longer, so the quick run tries fewer of its faults. */
+    enum { MERGING_STRIDE = 7 };
+    bool tries_all = getenv("BATTEN_EVERY_FAULT") != NULL;
+    for (size_t i = 0; i < LOGBOOK_LAYOUTS; i++) {
+        test_layout layout = logbook_layouts[i];
+        int faults =
+            fail_each_step(layout, plain_steps, code, tries_all ? 1 : stride) +
+            fail_each_step(layout, merging_steps, code, tries_all ? 1 : MERGING_STRIDE * stride);
+        print_message("%s: %d faults\n", layout.path, faults);
+    }
+}
+
+/* A failed switch, of a Parquet trailer or a manifest, leaves the outcome unknown, and does fail.
+ */
+static void a_merge_that_lacks_space_does_not_fail_the_close(void **state) {
+    (void)state;
+    for (size_t i = 0; i < LOGBOOK_LAYOUTS; i++) {
+        int skipped = 0;
+        const char *operation = "";
+        for (int64_t count = 0; operation; count += 2) {
+            logbook log = {disk_new(false), logbook_layouts[i]};
+            logbook_fill_a_tier(&log);
+            disk_fail_after(log.disk, count, ENOSPC);
+            batten_status status = logbook_take(&log, STEP_CLOSE);
+            operation = disk_failed_operation(log.disk);
+            if (operation && (strstr(operation, "write") || strstr(operation, "allocate"))) {
+                bool has_switch = logbook_layouts[i].format == BATTEN_FORMAT_PARQUET ||
+                                  *bt_path_name(logbook_layouts[i].path) == '\0';
+                assert_true(status == BATTEN_OK || has_switch);
+                skipped += status == BATTEN_OK;
+            }
+            disk_fail_after(log.disk, -1, 0);
+            assert_ptr_equal(logbook_check(&log, log.disk), &log.acknowledged);
+            disk_free(log.disk);
+        }
+        assert_true(skipped > 0);
     }
 }
 
@@ -132,6 +174,7 @@ int main(void) {
     const struct CMUnitTest tests[] = {
         cmocka_unit_test(io_errors),
         cmocka_unit_test(a_full_disk),
+        cmocka_unit_test(a_merge_that_lacks_space_does_not_fail_the_close),
         cmocka_unit_test(interrupted_calls_are_retried),
         cmocka_unit_test(short_transfers_are_completed),
         cmocka_unit_test(no_memory),

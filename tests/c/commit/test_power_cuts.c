@@ -69,8 +69,10 @@ static void cut_power(void *context);
 static void resume_image(life *self, test_disk *image, const log_rows *found) {
     life *second = malloc(sizeof *second);
     if (!second) abort();
-    *second = (life){
-        {image, self->log.layout, NULL, *found, *found, self->log.next_number}, self->random, true};
+    *second = (life){{image, self->log.layout, NULL, *found, *found, self->log.next_number,
+                      .merges = self->log.merges},
+                     self->random,
+                     true};
     disk_watch(image, cut_power, second);
     assert_ok(logbook_take(&second->log, STEP_APPEND));
     assert_ok(logbook_take(&second->log, STEP_CLOSE));
@@ -129,6 +131,7 @@ static void live(test_layout layout, uint64_t seed) {
     self->size_outruns_data = one_in(self, 4);
     logbook *log = &self->log;
     *log = (logbook){disk_new(self->size_outruns_data), layout};
+    if (seed % 2 == 0) logbook_fill_a_tier(log);
     disk_watch(log->disk, cut_power, self);
     for (int i = 0; i < STEPS_PER_LIFE; i++) {
         log_step step =

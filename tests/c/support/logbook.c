@@ -4,8 +4,10 @@
 #include <stdio.h>
 #include <string.h>
 
+#include "base/bytes.h"
 #include "base/error.h"
 #include "support/check.h"
+#include "writer/tiers.h"
 
 const test_layout logbook_layouts[LOGBOOK_LAYOUTS] = {
     {"/run.parquet", BATTEN_FORMAT_PARQUET},
@@ -66,6 +68,70 @@ static batten_status extend(logbook *log, log_step step) {
     return status;
 }
 
+static batten_status keep_last(logbook *log) {
+    log_rows *rows = &log->in_flight;
+    int64_t gone = rows->count / 4;
+    rows->count -= gone;
+    memmove(rows->ids, rows->ids + gone, (size_t)rows->count * sizeof *rows->ids);
+    return batten_writer_keep_last(log->writer, rows->count, NULL, &test_error);
+}
+
+static batten_status delete_middle_row(logbook *log) {
+    log_rows *rows = &log->in_flight;
+    if (rows->count == 0) return BATTEN_OK;
+    int64_t at = rows->count-- / 2;
+    char id[32];
+    (void)snprintf(id, sizeof id, "%d", (int)rows->ids[at]);
+    memmove(rows->ids + at, rows->ids + at + 1, (size_t)(rows->count - at) * sizeof *rows->ids);
+    batten_filter *filter;
+    BT_TRY(batten_filter_new(&filter, &test_error));
+    batten_status status =
+        batten_filter_add_text(filter, (batten_field_path){(const char *[]){"id"}, 1}, BATTEN_EQUAL,
+                               (const char *[]){id}, 1, &test_error);
+    if (status == BATTEN_OK)
+        status = batten_writer_delete(log->writer, filter, NULL, NULL, &test_error);
+    batten_filter_free(filter);
+    return status;
+}
+
+static batten_status add_twin(logbook *log) {
+    batten_builder *records;
+    BT_TRY(batten_builder_new(&records, &test_error));
+    for (int64_t i = 0; i < log->acknowledged.count; i++) {
+        batten_builder_begin_record(records);
+        batten_builder_int(batten_builder_key(records, "twin"), log->acknowledged.ids[i]);
+        batten_builder_end(records);
+    }
+    batten_array *rows = NULL;
+    batten_table *table = NULL;
+    struct ArrowArrayStream stream;
+    batten_status status;
+    BT_TRY_OR_DONE(batten_builder_finish(records, NULL, &rows, &test_error));
+    BT_TRY_OR_DONE(batten_table_new(batten_array_schema(rows), &rows, 1, &table, &test_error));
+    BT_TRY_OR_DONE(batten_table_export(table, &stream, &test_error));
+    status = batten_writer_add_columns(log->writer, &stream, NULL, &test_error);
+done:
+    batten_table_release(table);
+    batten_array_release(rows);
+    batten_builder_free(records);
+    return status;
+}
+
+static batten_status change_columns(logbook *log) {
+    if (log->acknowledged.count == 0) return BATTEN_OK;
+    log->in_flight.has_twin = !log->acknowledged.has_twin;
+    if (log->in_flight.has_twin) return add_twin(log);
+    return batten_writer_drop_columns(log->writer, (const char *[]){"twin"}, 1, NULL, &test_error);
+}
+
+static batten_status update_metadata(const logbook *log) {
+    if (log->acknowledged.count == 0) return BATTEN_OK;
+    char text[32];
+    (void)snprintf(text, sizeof text, "%d", (int)log->next_number);
+    batten_key_value pair = {bt_text("next"), bt_text(text)};
+    return batten_writer_update_metadata(log->writer, &pair, 1, &test_error);
+}
+
 static batten_status close_writer(logbook *log) {
     batten_writer *writer = log->writer;
     log->writer = NULL;
@@ -84,7 +150,8 @@ static batten_status take(logbook *log, log_step step) {
     batten_writer_options options = {
         .struct_size = sizeof options,
         .format = log->layout.format,
-        .batch_rows = 1,
+        .batch_rows = log->merges ? 0 : 1,
+        .merge = log->merges ? BATTEN_MERGE_ALWAYS : BATTEN_MERGE_NEVER,
         .threads = 1,
         .no_sync = log->no_sync,
         .filesystem = disk_filesystem(log->disk),
@@ -99,6 +166,10 @@ static batten_status take(logbook *log, log_step step) {
     case STEP_TRUNCATE:
         log->in_flight.count = log->in_flight.count * 2 / 3;
         return batten_writer_truncate(log->writer, log->in_flight.count, &test_error);
+    case STEP_KEEP_LAST: return keep_last(log);
+    case STEP_DELETE: return delete_middle_row(log);
+    case STEP_CHANGE_COLUMNS: return change_columns(log);
+    case STEP_UPDATE_METADATA: return update_metadata(log);
     case STEP_COMPACT: return compact(log);
     case STEP_CLOSE: return close_writer(log);
     case STEP_ABANDON:
@@ -116,6 +187,11 @@ batten_status logbook_take(logbook *log, log_step step) {
     return BATTEN_OK;
 }
 
+void logbook_fill_a_tier(logbook *log) {
+    log->merges = true;
+    for (int i = 0; i < BT_TIER_WIDTH; i++) assert_ok(logbook_take(log, STEP_APPEND));
+}
+
 void logbook_settle(logbook *log) {
     batten_writer_abandon(log->writer);
     log->writer = NULL;
@@ -126,6 +202,8 @@ void logbook_settle(logbook *log) {
 static void check_values(batten_value row, int64_t id) {
     assert_true(batten_value_float(batten_value_field(row, "rate")) ==
                 (id & HAS_NEW_FIELD ? 0.5 : 1));
+    batten_value twin = batten_value_field(row, "twin");
+    assert_true(batten_value_is_null(twin) || batten_value_int(twin) == id);
     batten_tensor weights;
     assert_ok(batten_value_tensor(batten_value_field(row, "weights"), &weights, &test_error));
     assert_int_equal(weights.shape[1], width_of(id));
@@ -137,7 +215,8 @@ static void check_values(batten_value row, int64_t id) {
 }
 
 static bool are_same(const log_rows *a, const log_rows *b) {
-    return a->count == b->count && memcmp(a->ids, b->ids, (size_t)a->count * sizeof *a->ids) == 0;
+    return a->count == b->count && a->has_twin == b->has_twin &&
+           memcmp(a->ids, b->ids, (size_t)a->count * sizeof *a->ids) == 0;
 }
 
 /* Releases the dataset, which is NULL for a log that does not exist. */
@@ -146,6 +225,9 @@ static const log_rows *check_rows(const logbook *log, batten_dataset *dataset) {
     batten_table *table = NULL;
     if (dataset) {
         assert_false(batten_dataset_is_cut(dataset));
+        size_t index;
+        found.has_twin =
+            batten_schema_find(batten_dataset_schema(dataset), "twin", &index, NULL) == BATTEN_OK;
         assert_ok(batten_dataset_read(dataset, NULL, &table, &test_error));
         assert_true(batten_table_num_rows(table) <= LOGBOOK_MAX_ROWS);
     }

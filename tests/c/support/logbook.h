@@ -18,6 +18,7 @@ extern const test_layout logbook_layouts[LOGBOOK_LAYOUTS];
 typedef struct log_rows {
     int64_t ids[LOGBOOK_MAX_ROWS];
     int64_t count;
+    bool has_twin; /* Whether it has the column that STEP_CHANGE_COLUMNS adds and drops. */
 } log_rows;
 
 typedef enum log_step {
@@ -28,6 +29,10 @@ typedef enum log_step {
     STEP_EXTEND_AND_WIDEN, /* The same, and it widens in its middle. */
     STEP_ROLL_BACK,
     STEP_TRUNCATE,
+    STEP_KEEP_LAST,
+    STEP_DELETE,
+    STEP_CHANGE_COLUMNS,
+    STEP_UPDATE_METADATA,
     STEP_COMPACT,
     STEP_CLOSE,
     STEP_ABANDON,
@@ -42,10 +47,14 @@ typedef struct logbook {
     log_rows in_flight; /* What the step at hand would leave. */
     int64_t next_number;
     bool no_sync;
+    bool merges;
 } logbook;
 
 /* Opens the writer if need be, and takes the step. On success the model follows. */
 batten_status logbook_take(logbook *log, log_step step);
+
+/* Makes the log one that merges, and appends rows until its next commits set off a merge. */
+void logbook_fill_a_tier(logbook *log);
 
 /* Ends the writer as a crash would, and moves the model to whichever state the disk shows. */
 void logbook_settle(logbook *log);

@@ -98,3 +98,16 @@ def log_epochs_and_wait(path, count, pipe):
 def follow_epochs(path, pipe):
     for number, record in batten.open(path).follow(timeout=60):
         pipe.send((number, record["epoch"], record["attempt"], record["rate"]))
+
+
+def step_of(step):
+    """A record of a training step, with a metric that comes only now and then."""
+    rng = random.Random(step)
+    record = {"step": step, "loss": rng.random(), "rate": rng.random()}
+    return record | {"accuracy": rng.random()} if step % 100 == 99 else record
+
+
+def log_steps(path, steps):
+    with batten.writer(path, merge=True, sync=False) as log:
+        for step in steps:
+            log.append(step_of(step))
