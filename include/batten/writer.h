@@ -3,7 +3,16 @@
  * When a commit returns BATTEN_OK its rows are durable, and after a crash at any instant the file
  * opens as it lies. When it returns anything else nothing was committed and the writer is still
  * usable, with one exception: after a failed sync the commit's fate is unknown, and the writer
- * refuses all work. Close it, open the file again, and look at its length before retrying. */
+ * refuses all work. Close it, open the file again, and look at its length before retrying.
+ *
+ * Under `flush_every` a commit only checks and copies its rows, and a thread of the library's makes
+ * them durable. A crash leaves a prefix of those commits, and never part of one. At most 64 MiB
+ * wait, and then the caller does. A commit that is larger, retypes stored values or has a key is
+ * durable when it returns, with all before it. If the thread fails, every later call returns that
+ * failure, and batten_writer_durable_rows() tells what is stored.
+ *
+ * Threads may share a writer, but no call may overlap batten_writer_close() or
+ * batten_writer_abandon(). */
 #ifndef BATTEN_WRITER_H
 #define BATTEN_WRITER_H
 
@@ -78,6 +87,10 @@ BATTEN_API batten_status batten_writer_open_whole(const char *path,
 /* Commits the builder's records, and leaves the builder empty whatever the outcome. */
 BATTEN_API batten_status batten_writer_append(batten_writer *writer, batten_builder *records,
                                               batten_error *err);
+/* As batten_writer_append() under `flush_every`, for a caller that must not wait for a lock, the
+ * disk or room in the queue. Where it might, or has anything to report, it returns false and leaves
+ * the records for batten_writer_append(). Reuse one builder, which then keeps its keys. */
+BATTEN_API bool batten_writer_try_append(batten_writer *writer, batten_builder *records);
 /* Commits the rows of a struct array. */
 BATTEN_API batten_status batten_writer_append_array(batten_writer *writer, const batten_array *rows,
                                                     batten_error *err);
@@ -142,7 +155,26 @@ BATTEN_API batten_status batten_writer_update_metadata(batten_writer *writer,
                                                        const batten_key_value *pairs, size_t count,
                                                        batten_error *err);
 
-/* The committed rows. */
+/* Waits until the rows that were accepted before this call are durable. Edits and closing do so
+ * too. */
+BATTEN_API batten_status batten_writer_flush(batten_writer *writer, batten_error *err);
+/* Makes the accepted rows durable and ends the thread, so that later commits are durable when they
+ * return. It does not wait for the writer's lock, which suits a program that is about to exit. */
+BATTEN_API batten_status batten_writer_stop_thread(batten_writer *writer, batten_error *err);
+
+/* Each call takes the writer's lock by itself. Hold it to keep other threads' rows out of an open
+ * commit, or while using batten_writer_schema(). As with flockfile(), its holder may take it again.
+ */
+BATTEN_API batten_status batten_writer_lock(batten_writer *writer, batten_error *err);
+BATTEN_API void batten_writer_unlock(batten_writer *writer);
+
+/* The last accepted row, as a struct array of length 1; NULL if there is none. In a folder where
+ * none of this writer's rows wait, it is the last that any writer has committed. */
+BATTEN_API batten_status batten_writer_last(batten_writer *writer, batten_array **out,
+                                            batten_error *err);
+/* The committed rows that are durable. Without `flush_every`, all are. */
+BATTEN_API int64_t batten_writer_durable_rows(const batten_writer *writer);
+/* The committed rows, with those that wait under `flush_every`. */
 BATTEN_API int64_t batten_writer_num_rows(const batten_writer *writer);
 /* Lent until the next call on the writer; NULL while no schema is known. */
 BATTEN_API const batten_schema *batten_writer_schema(const batten_writer *writer);
@@ -150,6 +182,9 @@ BATTEN_API const batten_schema *batten_writer_schema(const batten_writer *writer
 /* Rolls back an unfinished commit, leaves an ordinary file, and ends the writer even on failure.
  * A failed close loses no commit. */
 BATTEN_API batten_status batten_writer_close(batten_writer *writer, batten_error *err);
+/* The same, but the writer stays until batten_writer_close() or batten_writer_abandon(), and
+ * refuses all work. So other threads may still be using it. */
+BATTEN_API batten_status batten_writer_finish(batten_writer *writer, batten_error *err);
 /* Ends the writer and writes nothing more, as a crash would. */
 BATTEN_API void batten_writer_abandon(batten_writer *writer);
 

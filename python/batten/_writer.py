@@ -2,12 +2,13 @@
 
 from __future__ import annotations
 
+import contextlib
 import functools
 import operator
 import os
 import sys
 import tempfile
-import threading
+import weakref
 from collections.abc import Callable, Iterable, Mapping
 from typing import Any, NoReturn, Self, SupportsIndex, TypeVar
 
@@ -49,18 +50,18 @@ class Writer:
 
     __slots__ = (
         "__weakref__",
+        "_builders",
         "_handle",
         "_is_busy",
         "_is_declared",
-        "_lock",
         "_path",
         "_process",
         "_warnings",
     )
+    _builders: list[Builder] | None  # Under `flush_every`: those that no thread is using.
     _handle: _core.WriterHandle | None
     _is_busy: bool
     _is_declared: bool
-    _lock: threading.RLock
     _path: str
     _process: int
     _warnings: list[bytes]
@@ -74,22 +75,39 @@ class Writer:
         self._path = printable(os.fsdecode(path))
         self._is_declared = options["schema"] is not None
         self._is_busy = False
-        self._lock = threading.RLock()
+        self._builders = [] if options.get("flush_every") else None
         self._process = os.getpid()
         self._warnings = []
         self._handle = _core.writer_open(os.fsencode(path), options, is_whole, self._warnings)
+        if self._builders is not None:
+            self._flush_at_exit(self._handle)
         self._pass_warnings_on()
         return self
 
     def append(self, record: Mapping[str, Any], *, key: str | None = None) -> bool | None:
-        """Commits one dict as one row. When this returns, the row is durable.
+        """Commits one dict as one row. It is durable on return, or else within `flush_every`.
 
         In a folder, a commit whose `key` it has seen adds nothing, so a retry is safe. With a key,
         this returns whether it added the row.
         """
         if key is not None:
             return self._commit_once(key, self._append, record)
-        self._change(self._append, record)
+        builders, handle = self._builders, self._handle
+        if builders is None or handle is None or type(record) is not dict:
+            self._change(self._append, record)
+            return None
+        # A logger's every step comes here, so this is written out.
+        try:
+            builder = builders.pop()
+        except IndexError:
+            builder = Builder(self._is_declared)
+        try:
+            builder.value(record)
+        except Unstorable as error:
+            raise error.as_error(self._path) from error.__cause__
+        if not _core.writer_try_append(handle, builder):
+            self._change(_core.writer_append, builder)
+        builders.append(builder)
         return None
 
     def extend(self, data: Any, *, key: str | None = None) -> bool | None:
@@ -140,9 +158,23 @@ class Writer:
         )
         self._change(_core.writer_update_metadata, changes)
 
+    def flush(self) -> None:
+        """Waits until all accepted rows are durable."""
+        _core.writer_flush(self._open_handle())
+        self._pass_warnings_on()
+
+    @property
+    def durable_rows(self) -> int:
+        """How many rows would survive a crash. Without `flush_every`, all would."""
+        return _core.writer_durable_rows(self._open_handle())
+
+    def last(self) -> dict[str, Any] | None:
+        """The last record, durable or not, or None. In a folder it may be another writer's."""
+        return self._change(lambda handle, _: _core.writer_last(handle), None)
+
     def __len__(self) -> int:
-        """The committed rows."""
-        return self._look(_core.writer_length)
+        """The accepted rows: those that are committed, and those that wait under `flush_every`."""
+        return _core.writer_length(self._open_handle())
 
     def __bool__(self) -> bool:
         return True
@@ -150,16 +182,14 @@ class Writer:
     @property
     def schema(self) -> Schema | None:
         """None until a schema is declared, resumed or inferred."""
-        handle = self._look(_core.writer_schema)
+        handle = self._locked(lambda: _core.writer_schema(self._open_handle()))
         return None if handle is None else Schema._of(handle)
 
     def close(self) -> None:
-        """Leaves an ordinary file, and lets another writer in. A failure loses no commit."""
-        if os.getpid() != self._process:
-            return
-        with self._lock:
-            if self._handle is not None:
-                self._change(self._close, None)
+        """Flushes, leaves an ordinary file, and lets another writer in. No commit is lost."""
+        handle = self._handle
+        if handle is not None and os.getpid() == self._process:
+            _core.writer_locked(handle, self._close_unless_closed, ())
 
     def __enter__(self) -> Self:
         return self
@@ -182,27 +212,27 @@ class Writer:
     def __reduce__(self) -> NoReturn:
         raise TypeError("a Writer cannot be pickled; let each process open its own on one folder")
 
-    def _look(self, call: Callable[[_core.WriterHandle], T]) -> T:
-        self._check_process()
-        with self._lock:
-            return call(self._open_handle())
+    def _locked(self, call: Callable[..., R], *arguments: object) -> R:
+        return _core.writer_locked(self._open_handle(), call, arguments)
 
     def _change(self, call: Callable[[_core.WriterHandle, T], R], argument: T) -> R:
-        self._check_process()
-        with self._lock:
-            handle = self._open_handle()
-            if self._is_busy:  # Only this thread can be: in a generator, or a signal handler.
-                raise RuntimeError(f"{self._path}: the writer is in the middle of another commit")
-            try:
-                self._is_busy = True
-                result = call(handle, argument)
-            except Unstorable as error:
-                raise error.as_error(self._path) from error.__cause__
-            finally:
-                self._is_busy = False
-            if self._warnings:
-                self._pass_warnings_on()
-            return result
+        result: R = self._locked(self._change_locked, call, argument)
+        return result
+
+    def _change_locked(self, call: Callable[[_core.WriterHandle, T], R], argument: T) -> R:
+        handle = self._open_handle()
+        if self._is_busy:  # Only this thread can be: in a generator, or a signal handler.
+            raise RuntimeError(f"{self._path}: the writer is in the middle of another commit")
+        try:
+            self._is_busy = True
+            result = call(handle, argument)
+        except Unstorable as error:
+            raise error.as_error(self._path) from error.__cause__
+        finally:
+            self._is_busy = False
+        if self._warnings:
+            self._pass_warnings_on()
+        return result
 
     def _edit(
         self,
@@ -230,25 +260,37 @@ class Writer:
 
         return self._change(commit, data)
 
-    def _check_process(self) -> None:
-        """Comes before taking the lock, which a fork may have copied while it was held."""
+    def _open_handle(self) -> _core.WriterHandle:
         if os.getpid() != self._process:
             raise LockedError(
                 f"{self._path}: the writer belongs to the process that forked this one"
             )
-
-    def _open_handle(self) -> _core.WriterHandle:
         if self._handle is None:
             raise ValueError(f"{self._path}: the writer is closed")
         return self._handle
 
     def _pass_warnings_on(self) -> None:
-        while self._warnings:
-            warn(message_of(self._warnings.pop(0)))
+        with contextlib.suppress(IndexError):  # Another thread may take the last one.
+            while self._warnings:
+                warn(message_of(self._warnings.pop(0)))
+
+    def _flush_at_exit(self, handle: _core.WriterHandle) -> None:
+        """The writer stays open for later exit handlers, but without its thread, which could no
+        longer call a filesystem written in Python once the interpreter is being torn down."""
+        weakref.finalize(self, _core.writer_stop_thread, handle)
+        # A process that multiprocessing has forked runs only that package's exit handlers.
+        if util := sys.modules.get("multiprocessing.util"):
+            util.Finalize(self, _core.writer_stop_thread, (handle,), exitpriority=0)
+
+    def _close_unless_closed(self) -> None:
+        if self._handle is not None:
+            self._change_locked(self._close, None)
 
     def _close(self, handle: _core.WriterHandle, _: None) -> None:
-        self._handle = None
-        _core.writer_close(handle)
+        try:
+            _core.writer_close(handle)
+        finally:
+            self._handle = None
 
     def _abandon(self) -> None:
         handle, self._handle = self._handle, None
@@ -418,6 +460,7 @@ def writer(
     threads: int | None = None,
     storage_options: StorageOptions | None = None,
     merge: bool | None = None,
+    flush_every: float | None = None,
     partition_by: str | Iterable[str] | None = None,
 ) -> Writer:
     """Creates or resumes a file or a folder for appending.
@@ -428,10 +471,17 @@ def writer(
     power cut may then lose the whole file. An object store's URL is an `UnsupportedError`.
 
     With `merge=True`, small commits are merged into large batches as the log grows, and at close.
+
+    With `flush_every`, in seconds, `append` and `extend` check and copy their rows and return, and
+    a thread commits what has gathered within that time. A crash leaves a prefix of the calls. This
+    turns `merge` on, unless that is False.
     With `partition_by` it is a folder, with a level of `name=value` folders for each such column.
     """
+    if merge is None and flush_every is not None:
+        merge = True
     (place,), remote = locate([path], storage_options)
     options = _options_of(
+        flush_every=flush_every,
         merge=None if merge is None else MERGING["always" if merge else "never"],
         schema=schema,
         metadata=metadata,

@@ -1,13 +1,11 @@
-/* Writers. One serves a thread at a time, which batten/_writer.py sees to. */
+/* Writers. */
 #include "ext.h"
-
-#include <unistd.h>
 
 static const char capsule_name[] = "batten.writer";
 
 typedef struct {
-    batten_writer *writer; /* NULL once it has ended. */
-    pid_t process;
+    batten_writer *writer; /* NULL once it is abandoned. */
+    bool is_closed;
     PyObject *path_bytes;
     const char *path;
     PyObject *warnings; /* A list that the library's warnings join, as bytes. */
@@ -26,8 +24,7 @@ static void collect_warning(void *context, const char *message) {
 static void abandon(writer_state *state) {
     batten_writer *writer = state->writer;
     state->writer = NULL;
-    /* A fork may have caught the writer in the middle of another thread's call. */
-    if (!writer || state->process != getpid()) return;
+    if (!writer) return;
     PyThreadState *thread = PyEval_SaveThread();
     batten_writer_abandon(writer);
     PyEval_RestoreThread(thread);
@@ -48,8 +45,7 @@ static PyObject *new_capsule(PyObject *path, PyObject *warnings, writer_state **
         PyMem_Free(state);
         return NULL;
     }
-    *state = (writer_state){.process = getpid(),
-                            .path_bytes = Py_NewRef(path),
+    *state = (writer_state){.path_bytes = Py_NewRef(path),
                             .path = PyBytes_AsString(path),
                             .warnings = Py_NewRef(warnings)};
     *out = state;
@@ -120,6 +116,16 @@ EXT_FUNCTION(writer_append) {
         end_with_none(&call, batten_writer_append(state->writer, records, &call.err));
     ext_builder_emptied(builder);
     return result;
+}
+
+/* It never waits, so it keeps the GIL, which a busy thread could take 5 ms to give back. */
+EXT_FUNCTION(writer_try_append) {
+    writer_state *state;
+    PyObject *builder;
+    if (!PyArg_ParseTuple(args, "O&O!", to_writer, &state, ext_builder_type, &builder)) return NULL;
+    if (!batten_writer_try_append(state->writer, ext_builder_of(builder))) Py_RETURN_FALSE;
+    ext_builder_emptied(builder);
+    Py_RETURN_TRUE;
 }
 
 EXT_FUNCTION(writer_append_array) {
@@ -291,14 +297,62 @@ EXT_FUNCTION(writer_schema) {
     return ext_wrap(EXT_SCHEMA, schema ? batten_schema_retain(schema) : NULL);
 }
 
+EXT_FUNCTION(writer_durable_rows) {
+    writer_state *state;
+    if (!PyArg_ParseTuple(args, "O&", to_writer, &state)) return NULL;
+    return PyLong_FromLongLong(batten_writer_durable_rows(state->writer));
+}
+
+EXT_FUNCTION(writer_last) {
+    writer_state *state;
+    if (!PyArg_ParseTuple(args, "O&", to_writer, &state)) return NULL;
+    batten_array *row;
+    ext_call call;
+    ext_begin(&call, state->path);
+    batten_status status = batten_writer_last(state->writer, &row, &call.err);
+    return row ? ext_end_with_value(&call, status, row, true) : end_with_none(&call, status);
+}
+
+EXT_FUNCTION(writer_flush) {
+    writer_state *state;
+    if (!PyArg_ParseTuple(args, "O&", to_writer, &state)) return NULL;
+    ext_call call;
+    ext_begin(&call, state->path);
+    return end_with_none(&call, batten_writer_flush(state->writer, &call.err));
+}
+
+EXT_FUNCTION(writer_stop_thread) {
+    writer_state *state;
+    if (!PyArg_ParseTuple(args, "O&", to_writer, &state)) return NULL;
+    if (state->is_closed) Py_RETURN_NONE; /* Closing has raised any failure. */
+    ext_call call;
+    ext_begin(&call, state->path);
+    return end_with_none(&call, batten_writer_stop_thread(state->writer, &call.err));
+}
+
+/* Calls a function under the writer's lock. Python code could be interrupted between taking the
+ * lock and the `try` that gives it back. */
+EXT_FUNCTION(writer_locked) {
+    writer_state *state;
+    PyObject *function, *arguments;
+    if (!PyArg_ParseTuple(args, "O&OO!", to_writer, &state, &function, &PyTuple_Type, &arguments))
+        return NULL;
+    ext_call call;
+    ext_begin(&call, state->path);
+    batten_status status = batten_writer_lock(state->writer, &call.err);
+    PyObject *result = ext_end(&call, status) ? PyObject_CallObject(function, arguments) : NULL;
+    if (status == BATTEN_OK) batten_writer_unlock(state->writer);
+    return result;
+}
+
+/* Other threads may be waiting for its lock, so the writer stays until its capsule goes. */
 EXT_FUNCTION(writer_close) {
     writer_state *state;
     if (!PyArg_ParseTuple(args, "O&", to_writer, &state)) return NULL;
-    batten_writer *writer = state->writer;
-    state->writer = NULL;
+    state->is_closed = true;
     ext_call call;
     ext_begin(&call, state->path);
-    return end_with_none(&call, batten_writer_close(writer, &call.err));
+    return end_with_none(&call, batten_writer_finish(state->writer, &call.err));
 }
 
 EXT_FUNCTION(writer_abandon) {
@@ -328,6 +382,12 @@ PyMethodDef ext_writer_functions[] = {
     EXT_ENTRY(writer_update_metadata),
     EXT_ENTRY(writer_length),
     EXT_ENTRY(writer_schema),
+    EXT_ENTRY(writer_try_append),
+    EXT_ENTRY(writer_durable_rows),
+    EXT_ENTRY(writer_last),
+    EXT_ENTRY(writer_flush),
+    EXT_ENTRY(writer_stop_thread),
+    EXT_ENTRY(writer_locked),
     EXT_ENTRY(writer_close),
     EXT_ENTRY(writer_abandon),
     {0},

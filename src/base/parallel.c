@@ -1,11 +1,9 @@
 #include "base/parallel.h"
 
-#include <pthread.h>
-#include <signal.h>
-
 #include "base/bytes.h"
 #include "base/context.h"
 #include "base/interrupt.h"
+#include "base/thread.h"
 
 enum { MAX_WORKERS = 255 };
 
@@ -102,18 +100,11 @@ static void *run_worker(void *unused) {
 
 /* If the system refuses a thread, the callers do the work themselves. */
 static void start_workers(int wanted) {
-    if (pool.workers >= wanted) return;
-    sigset_t all, before; /* Signals belong to the program's own threads. */
-    sigfillset(&all);
-    sigdelset(&all, SIGBUS);
-    sigdelset(&all, SIGSEGV);
-    pthread_sigmask(SIG_SETMASK, &all, &before);
     pthread_t thread;
-    while (pool.workers < wanted && pthread_create(&thread, NULL, run_worker, NULL) == 0) {
+    while (pool.workers < wanted && bt_thread_start(&thread, run_worker, NULL) == 0) {
         pthread_detach(thread);
         pool.workers++;
     }
-    pthread_sigmask(SIG_SETMASK, &before, NULL);
 }
 
 batten_status bt_parallel_for(int threads, size_t count, bt_task task, void *context,

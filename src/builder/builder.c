@@ -23,7 +23,7 @@ static batten_status collect_rows(const batten_builder *builder, bool needs_reco
     return BATTEN_OK;
 }
 
-static batten_status finish(batten_builder *builder, bt_finisher finisher,
+static batten_status finish(const batten_builder *builder, bt_finisher finisher,
                             const batten_schema *schema, bool needs_records, batten_array **out) {
     *out = NULL;
     batten_status status;
@@ -45,18 +45,27 @@ done:
     batten_schema_release(unknown);
     bt_vec_free(&rows.pointers);
     bt_arena_free(&finisher.scratch);
-    batten_builder_clear(builder);
     return status;
 }
 
-batten_status bt_builder_finish_with(batten_builder *builder, bt_finish_options options,
-                                     batten_array **out, batten_error *err) {
+batten_status bt_builder_preview(const batten_builder *builder, bt_finish_options options,
+                                 batten_array **out, batten_error *err) {
     bt_finisher finisher = {builder, options.is_declared && options.schema, options.may_borrow,
                             options.census, .err = err};
     return finish(builder, finisher, options.schema, true, out);
 }
 
+batten_status bt_builder_finish_with(batten_builder *builder, bt_finish_options options,
+                                     batten_array **out, batten_error *err) {
+    batten_status status = bt_builder_preview(builder, options, out, err);
+    batten_builder_clear(builder);
+    return status;
+}
+
 batten_status batten_builder_finish(batten_builder *builder, const batten_schema *schema,
                                     batten_array **out, batten_error *err) {
-    return finish(builder, (bt_finisher){builder, schema != NULL, .err = err}, schema, false, out);
+    bt_finisher finisher = {builder, schema != NULL, .err = err};
+    batten_status status = finish(builder, finisher, schema, false, out);
+    batten_builder_clear(builder);
+    return status;
 }

@@ -52,6 +52,12 @@ typedef struct bt_finish_options {
 batten_status bt_builder_finish_with(batten_builder *builder, bt_finish_options options,
                                      batten_array **out, batten_error *err);
 
+/* The same, but the builder keeps its records. */
+batten_status bt_builder_preview(const batten_builder *builder, bt_finish_options options,
+                                 batten_array **out, batten_error *err);
+/* The bytes of the text and arrays among its values. */
+uint64_t bt_builder_held_bytes(const batten_builder *builder);
+
 static inline batten_status bt_builder_finish(batten_builder *builder, const batten_schema *schema,
                                               bool is_declared, bool may_borrow, batten_array **out,
                                               batten_error *err) {

@@ -15,12 +15,16 @@ typedef struct target {
     bool is_upper_half; /* Its bfloat16 values are stored as float32. */
 } target;
 
+static target target_of(const batten_schema *field) {
+    batten_dtype dtype = bt_value_dtype(field);
+    return (target){(batten_schema *)field, bt_class_of(field), dtype,
+                    dtype == BATTEN_DTYPE_BFLOAT16 && field->type == BATTEN_TYPE_FLOAT32};
+}
+
 /* Takes `field` over. */
 static void set_field(target *self, batten_schema *field) {
     batten_schema_release(self->field);
-    *self = (target){field, bt_class_of(field), bt_value_dtype(field)};
-    self->is_upper_half =
-        self->dtype == BATTEN_DTYPE_BFLOAT16 && field->type == BATTEN_TYPE_FLOAT32;
+    *self = target_of(field);
 }
 
 static bool accepts(const target *self, const bt_node *node) {
@@ -50,6 +54,15 @@ static bool store(const target *self, const bt_node *node, bt_rounding rounding,
     case BT_CLASS_DATE: return bt_ticks_store(node->ticks, BT_NANOSECONDS_IN_DAY, self->field, out);
     default: return bt_ticks_store(node->ticks, bt_tick_of_unit(node->unit), self->field, out);
     }
+}
+
+bool bt_scalar_fits(const batten_schema *field, const bt_node *node, bt_rounding rounding) {
+    target self = target_of(field);
+    if (!accepts(&self, node)) return false;
+    if (self.class >= BT_CLASS_STRING)
+        return field->type != BATTEN_TYPE_FIXED_BINARY || node->text.size == bt_value_width(field);
+    uint8_t scratch[LARGEST_SCALAR];
+    return store(&self, node, rounding, scratch);
 }
 
 static bool needs_no_widening(const target *self, const bt_node *node) {

@@ -4,6 +4,7 @@
 
 #include "array/check_views.h"
 #include "base/utf8.h"
+#include "builder/builder.h"
 #include "codec/deferred.h"
 #include "tensor/flatten.h"
 #include "type/field.h"
@@ -19,16 +20,20 @@ batten_status batten_builder_new(batten_builder **out, batten_error *err) {
     return BATTEN_OK;
 }
 
-void batten_builder_clear(batten_builder *builder) {
+void bt_builder_clear_values(batten_builder *builder) {
     batten_builder_drop_unfinished(builder);
     builder->tape.size = 0;
     if (builder->tape.capacity > KEPT_TAPE_SIZE) bt_vec_free(&builder->tape);
-    bt_names_free(&builder->keys);
     bt_arena_free(&builder->arena);
     bt_array_list_free(&builder->arrays);
     builder->held_bytes = 0;
     builder->finished_values = 0;
     builder->record_rows = 0;
+}
+
+void batten_builder_clear(batten_builder *builder) {
+    bt_builder_clear_values(builder);
+    bt_names_free(&builder->keys);
 }
 
 void batten_builder_free(batten_builder *builder) {
@@ -64,6 +69,10 @@ uint64_t batten_builder_size(const batten_builder *builder) {
     uint64_t slots = builder->record_rows * bt_names_count(&builder->keys);
     uint64_t absent = slots - BT_MIN(slots, BT_VEC_COUNT(&builder->tape, bt_node));
     return builder->tape.size + builder->held_bytes + absent * sizeof(int64_t);
+}
+
+uint64_t bt_builder_held_bytes(const batten_builder *builder) {
+    return builder->held_bytes;
 }
 
 static bool has_failed(const batten_builder *builder) {

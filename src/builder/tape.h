@@ -70,6 +70,9 @@ struct batten_builder {
     batten_error error;
 };
 
+/* Empties the builder, but keeps its table of keys, which the next records are likely to use. */
+void bt_builder_clear_values(batten_builder *builder);
+
 static inline const bt_node *bt_node_next(const bt_node *node) {
     return node + 1 + (node->kind >= BT_NODE_LIST ? node->inner_nodes : 0);
 }

@@ -119,6 +119,24 @@ done:
     return status;
 }
 
+bool bt_census_knows_value(const bt_census *census, const bt_path *path) {
+    bt_vec key = {0};
+    append_step("", &key);
+    append_path(path, &key);
+    bool is_known = !key.failed && bt_names_find(&census->paths, bt_vec_bytes(&key)) != BT_NO_NAME;
+    bt_vec_free(&key);
+    return is_known;
+}
+
+batten_status bt_census_learn(bt_census *census, const bt_census *other, batten_error *err) {
+    for (size_t i = 0; i < bt_names_count(&other->paths); i++) {
+        batten_bytes key = bt_name_at(&other->paths, i);
+        if (bt_names_find(&census->paths, key) == BT_NO_NAME)
+            BT_TRY(bt_names_add(&census->paths, key, err));
+    }
+    return BATTEN_OK;
+}
+
 void bt_census_free(bt_census *census) {
     bt_names_free(&census->paths);
     batten_schema_release(census->complete);

@@ -29,6 +29,10 @@ batten_status bt_census_add(bt_census *census, const batten_array *rows, batten_
 /* With no census, every field has a value. */
 batten_status bt_census_has_value(bt_census *census, const bt_path *path, bool *out,
                                   batten_error *err);
+/* Whether it knows of a value without searching. */
+bool bt_census_knows_value(const bt_census *census, const bt_path *path);
+/* Notes the fields that `other` knows to have a value. */
+batten_status bt_census_learn(bt_census *census, const bt_census *other, batten_error *err);
 void bt_census_free(bt_census *census);
 
 /* Whether `array`, which lies at `root`, has a value at `path`, which is `root` or leads on from

@@ -195,3 +195,9 @@ done:
     bt_schemas_free(children, schema->child_count);
     return status;
 }
+
+size_t bt_count_leaves(const batten_schema *field) {
+    size_t count = field->child_count == 0;
+    for (size_t i = 0; i < field->child_count; i++) count += bt_count_leaves(field->children[i]);
+    return count;
+}

@@ -36,4 +36,7 @@ batten_status bt_field_retype(const batten_schema *model, const batten_schema *p
 batten_status bt_field_with_float_scalars(const batten_schema *schema, bool is_in_record,
                                           batten_schema **out, batten_error *err);
 
+/* The fields that have no children, `field` itself included. */
+size_t bt_count_leaves(const batten_schema *field);
+
 #endif

@@ -4,6 +4,7 @@
 
 #include "base/search.h"
 #include "format_api/fault.h"
+#include "type/field.h"
 #include "writer/tiers.h"
 
 #define DEFAULT_PART_BYTES (256 * BT_MIB)
@@ -175,12 +176,6 @@ static batten_status merge_parts(bt_part_writer *writer, bt_commit_kind kind,
     return bt_pass_on(status, &failure, err);
 }
 
-static size_t count_leaves(const batten_schema *schema) {
-    size_t count = schema->child_count == 0;
-    for (size_t i = 0; i < schema->child_count; i++) count += count_leaves(schema->children[i]);
-    return count;
-}
-
 static bt_tier_batch as_batch(const bt_folder_merger *merger, const bt_part *part) {
     bool may_merge = part->version >= merger->given_up_before && part->bytes >= 0;
     return (bt_tier_batch){part->rows, (uint64_t)part->bytes,
@@ -242,7 +237,7 @@ batten_status bt_folder_merge_tiers(bt_folder_merger *merger, bool is_final, boo
     *has_more = false;
     if (manifest->part_count < 2 || (manifest->version < merger->next_look && !is_final))
         return BATTEN_OK;
-    bt_tier_rules rules = {count_leaves(manifest->schema), .is_final = is_final};
+    bt_tier_rules rules = {bt_count_leaves(manifest->schema), .is_final = is_final};
     part_list list = {0};
     bt_span due = {0};
     batten_error failure;

@@ -4,6 +4,8 @@
 
 #include "array/array.h"
 
+enum { BT_MAX_PARTITIONS = 100000 }; /* In one commit. */
+
 /* Which columns go into folder names, and which into files. Starts as {0}. */
 typedef struct bt_split {
     batten_schema *keys;   /* Outermost first. */

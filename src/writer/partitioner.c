@@ -8,7 +8,6 @@
 #define MAX_WAITING_BYTES (256 * BT_MIB)
 /* About what an array of one field takes beside its values. */
 enum { ARRAY_OVERHEAD = 512 };
-enum { MAX_PARTITIONS = 100000 };
 
 typedef struct partition {
     const char *folder;
@@ -42,8 +41,8 @@ static batten_status take_group(void *context, const char *folder, const batten_
                            : bsearch(&(partition){folder}, partitions_of(partitioner),
                                      partitioner->sorted_count, sizeof *found, by_folder);
     if (!found) {
-        if (count_of(partitioner) == MAX_PARTITIONS)
-            return bt_too_many_partitions(MAX_PARTITIONS, err);
+        if (count_of(partitioner) == BT_MAX_PARTITIONS)
+            return bt_too_many_partitions(BT_MAX_PARTITIONS, err);
         partition added = {bt_arena_text(&partitioner->folders, bt_text(folder))};
         if (added.folder) bt_vec_append(&partitioner->partitions, &added, sizeof added);
         if (!added.folder || partitioner->partitions.failed) return bt_no_memory(err);
@@ -128,7 +127,7 @@ batten_status bt_partitioner_add(bt_partitioner *partitioner, const batten_schem
     BT_TRY(bt_array_concat(schema, chunks, count, &rows, err));
     partitioner->rows += rows->length;
     batten_status status =
-        bt_split_rows(&partitioner->split, rows, MAX_PARTITIONS, take_group, partitioner, err);
+        bt_split_rows(&partitioner->split, rows, BT_MAX_PARTITIONS, take_group, partitioner, err);
     bt_release(rows);
     BT_TRY(status);
     if (partitioner->sorted_count < count_of(partitioner))

@@ -1,5 +1,6 @@
 #include "writer/settings.h"
 
+#include <errno.h>
 #include <stdarg.h>
 
 #include "commit/folder/load.h"
@@ -108,6 +109,7 @@ batten_status bt_settings_init(bt_settings *settings, const char *path, bt_purpo
         .merges = purpose == BT_APPEND &&
                   (options.merge == BATTEN_MERGE_DEFAULT ? options.flush_every > 0
                                                          : options.merge == BATTEN_MERGE_ALWAYS),
+        .flush_every = purpose == BT_APPEND ? options.flush_every : 0,
         .durability = {.syncs = !options.no_sync},
         .declared = bt_retain(options.schema),
         .warn = options.warn,
@@ -162,6 +164,14 @@ batten_status bt_settings_choose_format(bt_settings *settings, batten_error *err
                        "the Arrow formats have only zstd and lz4 compression");
     }
     return BATTEN_OK;
+}
+
+batten_status bt_check_unbroken(const bt_settings *settings, batten_error *err) {
+    if (!settings->durability.is_broken) return BATTEN_OK;
+    bt_error_set(err, BATTEN_IO,
+                 "a commit could not be made durable; open the file again to see what it holds");
+    if (err) err->system_errno = EIO;
+    return BATTEN_IO;
 }
 
 void bt_warn(const bt_settings *settings, const char *format, ...) {

@@ -25,7 +25,8 @@ typedef struct bt_settings {
     bool no_overwrite;
     bool has_if_version; /* A whole write needs the folder to be unchanged since this version: */
     int64_t if_version;
-    bool merges; /* Small commits are merged as the log grows, and at close. */
+    bool merges;        /* Small commits are merged as the log grows, and at close. */
+    double flush_every; /* In seconds; 0 if each call commits its own rows. */
     bt_durability durability;
     batten_schema *declared;     /* Or NULL. */
     batten_schema *metadata;     /* A struct of no fields. */
@@ -44,6 +45,9 @@ batten_status bt_settings_adopt_format(bt_settings *settings, batten_format foun
                                        batten_error *err);
 /* For a new file or folder: falls back on the path's ending, and checks the compression. */
 batten_status bt_settings_choose_format(bt_settings *settings, batten_error *err);
+
+/* Fails once a sync has, since what is stored is then unknown. */
+batten_status bt_check_unbroken(const bt_settings *settings, batten_error *err);
 
 /* Tells the caller "<path>: <message>". */
 void bt_warn(const bt_settings *settings, const char *format, ...) BT_PRINTF(2, 3);

@@ -1,11 +1,15 @@
-/* Searching a writer's committed rows for a value of one field, on behalf of a census
- * (cast/census.h). */
+/* Reading a writer's committed rows as any reader would: the last of them, or a search for a value
+ * of one field on behalf of a census (cast/census.h). */
 #ifndef BT_WRITER_STORED_VALUES_H
 #define BT_WRITER_STORED_VALUES_H
 
 #include "batten/dataset.h"
 #include "format_api/find_value.h"
 #include "writer/settings.h"
+
+batten_status bt_open_stored(const bt_settings *settings, batten_dataset **out, batten_error *err);
+/* `*out` is NULL if there are no rows. A file must exist, but a folder may be new. */
+batten_status bt_read_last_row(const bt_settings *settings, batten_array **out, batten_error *err);
 
 /* Starts with only `settings` set. The rows are those that are committed when it is first used. */
 typedef struct bt_stored_values {

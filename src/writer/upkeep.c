@@ -4,6 +4,7 @@
 
 #include "commit/file/slots.h"
 #include "parquet/write/carry.h"
+#include "type/field.h"
 #include "writer/tiers.h"
 
 /* While the file is open, fewer dead bytes than this are not worth a rewrite. */
@@ -28,12 +29,6 @@ static bool is_parquet(const bt_upkeep *upkeep) {
     return settings_of(upkeep)->format == BATTEN_FORMAT_PARQUET;
 }
 
-static size_t count_leaves(const batten_schema *field) {
-    size_t count = field->child_count == 0;
-    for (size_t i = 0; i < field->child_count; i++) count += count_leaves(field->children[i]);
-    return count;
-}
-
 /* ---- Deciding ---- */
 
 /* Sets `upkeep->merges`, and `*saved` to the number of batches that they would save. */
@@ -50,7 +45,8 @@ static batten_status plan_merges(bt_upkeep *upkeep, bool is_final, size_t *saved
         if (batches[i].commits > 0)
             status = reader->ops->estimate_size(reader, (int64_t)i, NULL, &batches[i].size, err);
     }
-    bt_tier_rules rules = {count_leaves(reader->schema), settings_of(upkeep)->batch_rows, is_final};
+    bt_tier_rules rules = {bt_count_leaves(reader->schema), settings_of(upkeep)->batch_rows,
+                           is_final};
     if (status == BATTEN_OK) *saved = bt_tiers_plan(batches, count, &rules, &upkeep->merges);
     bt_free(batches);
     BT_TRY(status);

@@ -723,6 +723,16 @@ PIN_MEMBER(batten_edit_options, 0, struct_size, size_t);
 PIN_MEMBER(batten_edit_options, 8, has_if_version, bool);
 PIN_MEMBER(batten_edit_options, 16, if_version, int64_t);
 PIN_LAST(batten_edit_options, if_version);
+PIN_FUNCTION(batten_writer_try_append, bool, (batten_writer *, batten_builder *));
+PIN_FUNCTION(batten_writer_flush, batten_status, (batten_writer *, batten_error *));
+PIN_FUNCTION(batten_writer_stop_thread, batten_status, (batten_writer *, batten_error *));
+PIN_FUNCTION(batten_writer_lock, batten_status, (batten_writer *, batten_error *));
+PIN_FUNCTION(batten_writer_unlock, void, (batten_writer *));
+PIN_FUNCTION(batten_writer_last, batten_status, (batten_writer *, batten_array **, batten_error *));
+PIN_FUNCTION(batten_writer_durable_rows, int64_t, (const batten_writer *));
+PIN_FUNCTION(batten_writer_finish, batten_status, (batten_writer *, batten_error *));
+PIN_FUNCTION(batten_dataset_overhead, batten_status,
+             (const batten_dataset *, uint64_t *, batten_error *));
 PIN_FUNCTION(batten_writer_add_columns, batten_status,
              (batten_writer *, struct ArrowArrayStream *, const batten_edit_options *,
               batten_error *));

@@ -23,7 +23,8 @@ TARGET = (
     " storage_options=None"
 )
 FUNCTIONS = {
-    "writer": f"path, *, {WRITING}, storage_options=None, merge=None, partition_by=None",
+    "writer": f"path, *, {WRITING}, storage_options=None, merge=None, flush_every=None,"
+    " partition_by=None",
     "write": f"path, data, *, {WRITING}, partition_by=None, storage_options=None, if_version=None",
     "open": "source, *, checksums='auto', threads=None, storage_options=None, int96_unit='ns',"
     " max_footer_bytes=None, max_decoded_bytes=None, mmap=True, version=None",
@@ -55,6 +56,9 @@ MEMBERS = {
         "append": "record, *, key=None",
         "extend": "data, *, key=None",
         "truncate": "keep",
+        "flush": "",
+        "last": "",
+        "durable_rows": property,
         "add_columns": "data, *, if_version=None",
         "drop_columns": "names, *, if_version=None",
         "delete": "filters, *, if_version=None",
