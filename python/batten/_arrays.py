@@ -36,9 +36,6 @@ class Description(NamedTuple):
     dtype: int
     mask: bytes | None = None
 
-    def copy(self) -> Description:
-        return self._replace(elements=self.elements.copy())
-
 
 def code_of(dtype: np.dtype[Any]) -> int:
     """The batten_dtype, or NO_DTYPE."""

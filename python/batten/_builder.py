@@ -85,8 +85,7 @@ class Builder(_core.Builder):
     def _array(self, array: _arrays.Array | _arrays.Description) -> None:
         description = _arrays.describe(array)
         if description is not None:
-            is_small = description.elements.nbytes < self.copy_below
-            self.tensor(description.copy() if is_small else description)
+            self.tensor(description)
             return
         assert isinstance(array, np.ndarray)
         if array.dtype.names is not None:

@@ -290,8 +290,19 @@ static PyObject *builder_temporal(builder_object *self, PyObject *args) {
 
 static PyObject *builder_tensor(builder_object *self, PyObject *description) {
     batten_tensor tensor;
-    bool ok = ext_describe(description, &tensor) && PyList_Append(self->borrowed, description) == 0;
-    if (ok) batten_builder_strided(self->builder, &tensor);
+    Py_buffer view;
+    if (!ext_describe(description, &tensor) ||
+        PyObject_GetBuffer(ext_member(description, "elements"), &view, PyBUF_RECORDS_RO) < 0) {
+        return NULL;
+    }
+    bool ok;
+    if (view.len < self->copy_below) { /* Its mask is a copy already. */
+        ok = PyList_Append(self->borrowed, ext_member(description, "mask")) == 0 &&
+             put_copy(self, &view, &tensor);
+    } else if ((ok = PyList_Append(self->borrowed, description) == 0)) {
+        batten_builder_strided(self->builder, &tensor);
+    }
+    PyBuffer_Release(&view);
     return none_if(ok);
 }
 

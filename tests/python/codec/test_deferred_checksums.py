@@ -80,6 +80,7 @@ SOURCES = {
     "records": lambda d: [d[0]],
     "iterated records": lambda d: (d[i] for i in range(1)),
     "short slice": lambda d: ({"t": d[i]["t"][:5]} for i in range(1)),
+    "masked slice": lambda d: ({"t": np.ma.array(d[i]["t"][:5])} for i in range(1)),
     "strided view": lambda d: [{"t": d[0]["t"][1::2]}],
     "through pyarrow": lambda d: pa.table(d[:1]),
     "through to_arrow": lambda d: d[:1].to_arrow(),
