@@ -21,7 +21,8 @@ LAYERS = [
 SUBLAYERS = {
     "parquet": ["read", "write", "salvage"],
     "commit": ["file", "folder"],
-    "dataset": ["open", "read", "follow"],
+    "dataset": ["foreign", "open", "read", "follow"],
+    "writer": ["store", "partition", "file", "write_once", "folder"],
 }
 # The first may not use the second, although the order would allow it.
 KEPT_APART = [("parquet", "ipc")]

@@ -3,7 +3,7 @@
 #include "batten/builder.h"
 #include "format/format.h"
 #include "metadata/categories.h"
-#include "writer/partition_split.h"
+#include "writer/partition/split.h"
 
 /* A bt_value_search that gives up, since the answer lies in the stored rows. */
 static batten_status give_up(void *context, const bt_path *path, bool *found, batten_error *err) {

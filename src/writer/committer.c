@@ -1,9 +1,9 @@
 #include "writer/committer.h"
 
 #include "batten/builder.h"
-#include "writer/metadata.h"
 #include "writer/open_store.h"
 #include "writer/storage_schema.h"
+#include "writer/store/metadata.h"
 
 #define LARGE_APPEND (64 * BT_MIB)
 

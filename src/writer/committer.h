@@ -2,10 +2,10 @@
 #ifndef BT_WRITER_COMMITTER_H
 #define BT_WRITER_COMMITTER_H
 
-#include "writer/batcher.h"
 #include "writer/fit.h"
-#include "writer/store.h"
-#include "writer/stored_values.h"
+#include "writer/store/batcher.h"
+#include "writer/store/store.h"
+#include "writer/store/stored_values.h"
 
 /* Starts as {0}, and stays where it is. After any failure, roll back. */
 typedef struct bt_committer {

@@ -2,7 +2,7 @@
 #ifndef BT_WRITER_COMPACT_H
 #define BT_WRITER_COMPACT_H
 
-#include "writer/store.h"
+#include "writer/store/store.h"
 
 /* Compacts the file or the Batten folder at `path`, which must exist, crash-safely and in bounded
  * memory. It takes the writer's lock. `options` give compression, batch rows and the filesystem. */

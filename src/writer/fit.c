@@ -3,8 +3,8 @@
 #include "array/check_views.h"
 #include "format_api/annotation.h"
 #include "metadata/categories.h"
-#include "writer/metadata.h"
 #include "writer/storage_schema.h"
+#include "writer/store/metadata.h"
 
 /* Takes `schema` over. */
 static void set_schema(bt_fit *fit, batten_schema *schema) {

@@ -3,7 +3,7 @@
 #define BT_WRITER_FIT_H
 
 #include "builder/builder.h"
-#include "writer/settings.h"
+#include "writer/store/settings.h"
 
 /* The schema of one commit, as its rows arrive. */
 typedef struct bt_fit {

@@ -1,7 +1,9 @@
 #include "writer/open_store.h"
 
-#include "writer/object_store.h"
-#include "writer/partition.h"
+#include "writer/file/file_store.h"
+#include "writer/folder/folder_store.h"
+#include "writer/write_once/object_store.h"
+#include "writer/write_once/partition_store.h"
 
 static batten_status open_by_kind(bt_settings *settings, bt_store **out, batten_error *err) {
     if (settings->has_if_version && settings->purpose != BT_WRITE_WHOLE)

@@ -2,7 +2,7 @@
 #ifndef BT_WRITER_OPEN_STORE_H
 #define BT_WRITER_OPEN_STORE_H
 
-#include "writer/store.h"
+#include "writer/store/store.h"
 
 batten_status bt_store_open(bt_settings *settings, bt_store **out, batten_error *err);
 

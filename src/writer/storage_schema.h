@@ -2,7 +2,7 @@
 #ifndef BT_WRITER_STORAGE_SCHEMA_H
 #define BT_WRITER_STORAGE_SCHEMA_H
 
-#include "writer/settings.h"
+#include "writer/store/settings.h"
 
 /* `schema` as the layout can store it: a nameless struct that is never null, and with dictionaries
  * decoded if it is appended to an Arrow file. `schema` itself, retained, if it is so already. */

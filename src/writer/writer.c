@@ -30,7 +30,7 @@
 #include "base/utf8.h"
 #include "batten/builder.h"
 #include "writer/admission.h"
-#include "writer/metadata.h"
+#include "writer/store/metadata.h"
 
 enum { MAX_KEY_SIZE = 4096 };
 

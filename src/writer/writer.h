@@ -3,7 +3,7 @@
 #define BT_WRITER_WRITER_H
 
 #include "batten/writer.h"
-#include "writer/change.h"
+#include "writer/store/change.h"
 
 /* Makes the change as one commit, and tells how many rows it removed. */
 batten_status bt_writer_change(batten_writer *writer, const bt_change *change, int64_t *removed,

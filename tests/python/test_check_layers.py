@@ -1,5 +1,7 @@
 """scripts/check_layers.py finds each kind of fault, in small trees that have just that one."""
 
+import re
+import runpy
 import subprocess
 import sys
 from pathlib import Path
@@ -61,3 +63,14 @@ def test_a_layered_tree_passes(tmp_path):
 def test_a_fault_is_named(tmp_path, files, words):
     status, (fault,) = check(tmp_path, SOUND | files)
     assert status == 1 and words in fault
+
+
+def test_the_architecture_page_matches_the_tree():
+    root = SCRIPT.parents[1]
+    page = (root / "docs/architecture.md").read_text()
+    listed = re.findall(r"(?m)^\| `(\w+)/` \|", page)
+    assert listed == runpy.run_path(SCRIPT)["LAYERS"]
+    guide = page[page.index("## One append") : page.index("## Conventions")]
+    paths = re.findall(r"`(\w+/[\w/.]*)`", guide)
+    assert len(paths) > 50
+    assert [p for p in paths if not (root / p).exists() and not (root / "src" / p).exists()] == []

@@ -7,7 +7,7 @@
 #include "base/bytes.h"
 #include "base/error.h"
 #include "support/check.h"
-#include "writer/tiers.h"
+#include "writer/store/tiers.h"
 
 const test_layout logbook_layouts[LOGBOOK_LAYOUTS] = {
     {"/run.parquet", BATTEN_FORMAT_PARQUET},
