@@ -27,6 +27,16 @@ const flag flags[FLAG_ID_COUNT] = {
     [FLAG_COMPRESSION] = {"compression", 0, "NAME", "auto none zstd lz4 snappy gzip brotli",
                           "how to compress"},
     [FLAG_BATCH_ROWS] = {"batch-rows", 0, "N", NULL, "put at most N rows in a batch"},
+    [FLAG_DELETE] = {"delete", 0, "TEST", NULL, "remove the rows that pass, as for --where"},
+    [FLAG_KEEP_LAST] = {"keep-last", 0, "N", NULL, "remove all but the last N rows"},
+    [FLAG_ADD_COLUMNS] = {"add-columns", 0, "FILE", NULL,
+                          "add the columns of this Parquet or Arrow file, row for row"},
+    [FLAG_DROP_COLUMN] = {"drop-column", 0, "NAME", NULL, "remove this column; may be repeated"},
+    [FLAG_METADATA] = {"metadata", 0, "KEY=VALUE", NULL,
+                       "set this key, or without =VALUE remove it; may be repeated"},
+    [FLAG_IF_VERSION] = {"if-version", 0, "N", NULL,
+                         "fail if the folder has changed since this version"},
+    [FLAG_AT] = {"at", 0, "VERSION", NULL, "read a folder as it was after this commit"},
     [FLAG_PARTITION_BY] = {"partition-by", 0, "NAME", NULL,
                            "put the rows in hive partitions by this column; may be repeated"},
     [FLAG_KEY] = {"key", 0, "TEXT", NULL, "make one commit, unless the folder has seen this key"},
@@ -41,7 +51,7 @@ const flag flags[FLAG_ID_COUNT] = {
     [FLAG_HELP] = {"help", 'h', NULL, NULL, "show this help"},
 };
 
-#define WITH(name) (1U << FLAG_##name)
+#define WITH(name) (UINT64_C(1) << FLAG_##name)
 #define READING (WITH(INT96) | WITH(THREADS))
 #define SELECTING (WITH(COLUMNS) | WITH(ROWS) | WITH(WHERE))
 #define SHOWING (READING | SELECTING | WITH(JSON) | WITH(TABLE))
@@ -57,7 +67,7 @@ const command commands[] = {
      "PATH...",
      1,
      SIZE_MAX,
-     READING | WITH(JSON),
+     READING | WITH(JSON) | WITH(AT),
      run_info,
      "summarize a file: rows, columns, sizes and trends",
      "Shows the rows and batches, whether the file was closed, and each column's type and share "
@@ -91,7 +101,7 @@ const command commands[] = {
      "PATH...",
      1,
      SIZE_MAX,
-     SHOWING,
+     SHOWING | WITH(AT),
      run_cat,
      "print rows",
      HOW_ROWS_LOOK,
@@ -102,7 +112,7 @@ const command commands[] = {
      "PATH...",
      1,
      SIZE_MAX,
-     SHOWING | WITH(COUNT),
+     SHOWING | WITH(COUNT) | WITH(AT),
      run_head,
      "print the first rows",
      HOW_ROWS_LOOK,
@@ -135,6 +145,19 @@ const command commands[] = {
      "stored exactly, every record before it is committed, and the message says which those are.",
      {"./train | batten append run.parquet\tlog what a program prints",
       "batten append events/ today.jsonl\tadd a file's records to a folder"}},
+    {"edit",
+     "PATH",
+     1,
+     1,
+     WITH(DELETE) | WITH(KEEP_LAST) | WITH(ADD_COLUMNS) | WITH(DROP_COLUMN) | WITH(METADATA) |
+         WITH(IF_VERSION) | WITH(NO_SYNC) | WITH(THREADS),
+     run_edit,
+     "remove rows, or add or drop columns, in place",
+     "Makes one kind of change, as one commit that a crash cannot tear. A Parquet file or a folder "
+     "gets only what changes. An Arrow file is rewritten.",
+     {"batten edit run.parquet --delete 'loss is null'\tremove some rows",
+      "batten edit saves/ --keep-last 3\tremove old checkpoints",
+      "batten edit clips/ --add-columns scores.parquet\tadd a column of labels"}},
     {"convert",
      "SOURCE TARGET",
      2,
@@ -188,7 +211,7 @@ const command commands[] = {
      1,
      WITH(JSON) | WITH(TABLE),
      run_history,
-     "list a folder's commits",
+     "list the commits of a folder",
      "Shows each commit's version, time, operation and key, the rows that it added and removed, "
      "and how many the folder then had.",
      {"batten history events/\tsee what changed, and when",

@@ -19,6 +19,13 @@ typedef enum flag_id {
     FLAG_FORMAT,
     FLAG_COMPRESSION,
     FLAG_BATCH_ROWS,
+    FLAG_DELETE,
+    FLAG_KEEP_LAST,
+    FLAG_ADD_COLUMNS,
+    FLAG_DROP_COLUMN,
+    FLAG_METADATA,
+    FLAG_IF_VERSION,
+    FLAG_AT,
     FLAG_PARTITION_BY,
     FLAG_KEY,
     FLAG_PART_BYTES,
@@ -45,7 +52,7 @@ typedef struct command {
     const char *name;
     const char *operands;
     size_t least_operands, most_operands;
-    uint32_t flags; /* A bit for each flag_id. */
+    uint64_t flags; /* A bit for each flag_id. */
     int (*run)(const arguments *given);
     const char *summary;
     const char *details;     /* Paragraphs, with a newline between them. */
@@ -101,6 +108,7 @@ int run_cat(const arguments *given);
 int run_head(const arguments *given);
 int run_tail(const arguments *given);
 int run_append(const arguments *given);
+int run_edit(const arguments *given);
 int run_convert(const arguments *given);
 int run_verify(const arguments *given);
 int run_recover(const arguments *given);

@@ -212,7 +212,18 @@ const char *operand_path(const char *operand) {
     return input_path(&pipe);
 }
 
+static batten_dataset *open_version(const arguments *given) {
+    if (given->operand_count > 1) usage_error("--at names a version of one folder");
+    batten_dataset_options options = reading_options(given);
+    batten_dataset *dataset;
+    check(batten_dataset_open_version(given->operands[0],
+                                      flag_number(given, FLAG_AT, 0, INT64_MAX, 0), &options,
+                                      &dataset, &error));
+    return dataset;
+}
+
 batten_dataset *open_operands(const arguments *given) {
+    if (has_flag(given, FLAG_AT)) return open_version(given);
     const char **paths = allocate(given->operand_count, sizeof *paths);
     for (size_t i = 0; i < given->operand_count; i++) paths[i] = operand_path(given->operands[i]);
     batten_dataset_options options = reading_options(given);

@@ -15,12 +15,12 @@ RUNS, EVENTS = 8, 10_000
 
 
 def simulate(run: int, folder: Path) -> None:
-    """One atomic commit. Any number of processes may do this at once."""
+    """One atomic commit. Its key makes it count once, however often Dask runs the task."""
     rng = np.random.default_rng(run)
     counts = rng.poisson(8, EVENTS)
     pt = batten.Ragged.from_counts(counts, rng.exponential(20, counts.sum()).astype(np.float32))
     with batten.writer(folder) as out:
-        out.extend({"run": np.full(EVENTS, run), "particles": counts, "pt": pt})
+        out.extend({"run": np.full(EVENTS, run), "particles": counts, "pt": pt}, key=f"run-{run}")
 
 
 def count_hard_particles(piece: batten.Piece) -> int:

@@ -13,7 +13,7 @@ from pathlib import Path
 
 ROOT = Path(__file__).resolve().parents[1]
 COPY = ROOT / "build" / "barriers"
-TESTS = ["test_partitions", "test_power_cuts", "test_faults"]
+TESTS = ["test_partitions", "test_power_cuts", "test_faults", "test_folder_table"]
 # The argument through which a call learns whether to sync.
 BARRIER = re.compile(r"\bbt_(?:barrier|name_barrier|switch)\(([\w&>.-]+),")
 NO_SYNC = "&(bt_durability){0}"

@@ -1,4 +1,5 @@
-/* Opening one file that may be damaged, and judging it as a whole. */
+#include "maintain/damaged_file.h"
+
 #include <inttypes.h>
 
 #include "cast/widen.h"
@@ -6,7 +7,6 @@
 #include "format_api/fault.h"
 #include "ipc/inspect.h"
 #include "ipc/salvage.h"
-#include "maintain/examine.h"
 #include "parquet/salvage/salvage.h"
 
 enum { DETECTION_SIZE = 512 };
@@ -43,7 +43,7 @@ static batten_status salvage_parquet(const bt_examination *exam, bt_damaged_file
     return bt_vec_check(&damaged->gaps, err);
 }
 
-/* Replaces the damaged's reader with one that needs no footer, and leaves it on failure. */
+/* Replaces the file's reader with one that needs no footer, and leaves it on failure. */
 static batten_status salvage(const bt_examination *exam, bt_damaged_file *damaged,
                              batten_error *err) {
     uint8_t start[DETECTION_SIZE];

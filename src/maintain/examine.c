@@ -1,4 +1,3 @@
-/* Reading every batch of every file, to tell the sound from the damaged. */
 #include "maintain/examine.h"
 
 #include <inttypes.h>

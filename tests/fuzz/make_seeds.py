@@ -202,12 +202,33 @@ def write_files(files):
         batten.write(files / name, [record(n) for n in range(4)], batch_rows=2, sync=False)
 
 
+def edited_logs():
+    """The manifest and the checkpoint of a partitioned folder that has had every kind of commit."""
+    with tempfile.TemporaryDirectory() as folder:
+        with batten.writer(folder, partition_by="k", sync=False) as log:
+            for n in range(3):
+                log.extend({"n": [n, -n], "k": [0, 1]}, key=str(n))
+            batten.compact(folder, sync=False)
+            log.add_columns({"text": list("abcdef")})
+            log.delete([("n", "==", 1)])
+            log.update_metadata({"a": "b"})
+            log.keep_last(4)
+            log.drop_columns(["text"])
+            log.truncate(3)
+            yield Path(folder, "_MANIFEST.jsonl").read_bytes()
+            for n in range(40):
+                log.append({"n": n, "k": n // 15})
+        batten.compact(folder, sync=False)
+        yield Path(folder, "_CHECKPOINT.jsonl").read_bytes()
+
+
 def manifest_seeds(files):
     sealed = (files / "_MANIFEST.jsonl").read_bytes()
     bare = re.sub(rb', "crc32": "\w+"', b"", sealed)
     by_hand = b'{"file": "run.arrow", "rows": 4}\r\n{"file": "sub/run.parquet", "rows": 4}'
     unhashed = re.sub(rb', "sha256": "\w+"', b"", bare)
-    for text in [sealed, bare, unhashed, by_hand, bare + b'{"commit": 9, "fi\0\0']:
+    edited = [re.sub(rb', "crc32": "\w+"', b"", text) for text in edited_logs()]
+    for text in [sealed, bare, unhashed, by_hand, bare + b'{"commit": 9, "fi\0\0', *edited]:
         yield from (text + b" " * extra for extra in range(5))
 
 

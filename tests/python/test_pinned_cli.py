@@ -16,13 +16,15 @@ READING = "--int96 --threads"
 SELECTING = "--columns --rows --where"
 WRITING = "--compression --batch-rows --no-sync --threads"
 FLAGS = {
-    "info": f"--json {READING}",
+    "info": f"--at --json {READING}",
     "schema": "--json --stored --int96",
     "meta": "--json --batches --pages --int96",
-    "cat": f"--json --table {SELECTING} {READING}",
-    "head": f"--json --table --count {SELECTING} {READING}",
+    "cat": f"--at --json --table {SELECTING} {READING}",
+    "head": f"--at --json --table --count {SELECTING} {READING}",
     "tail": f"--json --table --count --follow {SELECTING} {READING}",
     "append": f"--partition-by --key --format --like --int96 {WRITING}",
+    "edit": "--delete --keep-last --add-columns --drop-column --metadata --if-version --no-sync"
+    " --threads",
     "convert": f"--format --like --force --int96 {SELECTING} {WRITING}",
     "verify": "--json --threads",
     "recover": f"--json --format --like --force {WRITING}",
@@ -34,7 +36,7 @@ FLAGS = {
 OPERANDS = {
     **dict.fromkeys(["info", "schema", "meta", "cat", "head", "tail"], "PATH..."),
     **dict.fromkeys(["convert", "recover"], "SOURCE TARGET"),
-    **dict.fromkeys(["verify", "compact"], "PATH"),
+    **dict.fromkeys(["verify", "compact", "edit"], "PATH"),
     "append": "PATH [FILE]",
     "history": "FOLDER",
     "completion": "SHELL",

@@ -80,7 +80,19 @@ batten_status bt_folder_has_file(const batten_filesystem *filesystem, const char
     return status;
 }
 
-/* A file system that ignores case lists a partition in the case that it was first given. */
+static batten_status stop_listing(void *context, const char *name, bool is_folder,
+                                  batten_error *err) {
+    (void)context, (void)name, (void)is_folder;
+    return bt_fail(err, BATTEN_INVALID, "it is not empty");
+}
+
+/* A caller's filesystem is not bound to refuse a folder that has entries, so this looks first. */
+bool bt_folder_remove_if_empty(const batten_filesystem *filesystem, const char *path) {
+    return bt_folder_list(filesystem, path, stop_listing, NULL, NULL) == BATTEN_OK &&
+           bt_path_remove(filesystem, path, NULL) == BATTEN_OK;
+}
+
+/* A file system that ignores case lists a partition in the case that it was made with. */
 static void mark_ignoring_case(const bt_contents *contents, const char *file) {
     for (size_t i = 0; i < bt_contents_count(contents); i++) {
         bt_folder_entry *entry = bt_contents_at(contents, i);

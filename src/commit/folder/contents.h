@@ -39,6 +39,8 @@ batten_status bt_contents_match(bt_contents *contents, const bt_manifest *manife
 /* Asks the filesystem whether the folder has a file. */
 batten_status bt_folder_has_file(const batten_filesystem *filesystem, const char *folder,
                                  const char *file, bool *out, batten_error *err);
+/* False if it holds anything, or cannot be removed. */
+bool bt_folder_remove_if_empty(const batten_filesystem *filesystem, const char *path);
 
 /* BATTEN_UNSUPPORTED if the folder has data files at any depth, which a new manifest would hide. */
 batten_status bt_folder_check_no_data(const batten_filesystem *filesystem, const char *folder,

@@ -4,6 +4,7 @@
 
 #include "codec/checksum.h"
 #include "commit/folder/checkpoint.h"
+#include "commit/folder/contents.h"
 #include "commit/folder/live_copy.h"
 
 static bt_replay replay_of(bt_folder *folder) {
@@ -18,15 +19,6 @@ static batten_status catch_up(bt_folder *folder, batten_error *err) {
     /* Going on would reuse the numbers of acknowledged commits. */
     return bt_fail(err, BATTEN_STALE, "%s: it was cut or replaced while this writer was open",
                    folder->log->path);
-}
-
-batten_status bt_folder_catch_up(bt_folder *folder, batten_error *err) {
-    bt_log *log = folder->log;
-    if (!folder->is_resumed) return BATTEN_OK;
-    BT_TRY(log->ops->begin_turn(log, err));
-    batten_status status = catch_up(folder, err);
-    log->ops->end_turn(log);
-    return status;
 }
 
 static int64_t microseconds_since_1970(void) {
@@ -80,14 +72,16 @@ static batten_status list_dropped(const bt_manifest *manifest, const bt_commit *
 }
 
 /* Removes the part, and the partitions that it leaves empty. What stays goes in a later sweep. */
-static void remove_part(const bt_log *log, char *file) {
-    for (char *end = file + strlen(file); end; end = strrchr(file, '/')) {
-        *end = '\0';
-        char *path = bt_path_join(log->folder, file);
-        bool is_removed = path && bt_path_remove(log->filesystem, path, NULL) == BATTEN_OK;
-        bt_free(path);
-        if (!is_removed) return;
+static void remove_part(const bt_log *log, const char *file) {
+    char *path = bt_path_join(log->folder, file);
+    if (!path) return;
+    char *inner = path + strlen(path) - strlen(file);
+    bool is_removed = bt_path_remove(log->filesystem, path, NULL) == BATTEN_OK;
+    for (char *slash; is_removed && (slash = strrchr(inner, '/'));) {
+        *slash = '\0';
+        is_removed = bt_folder_remove_if_empty(log->filesystem, path);
     }
+    bt_free(path);
 }
 
 /* Steps 3 to 5, once. */
@@ -110,10 +104,9 @@ static batten_status attempt(bt_folder *folder, bt_stage *stage, bt_commit_prepa
         folder->append_version = commit.version;
         folder->append_term = commit.term;
     }
-    for (size_t at = 0, size; *is_over && at < dropped.size; at += size) {
-        size = strlen((char *)dropped.data + at) + 1;
-        remove_part(log, (char *)dropped.data + at);
-    }
+    const char *files = (const char *)dropped.data;
+    for (size_t at = 0; *is_over && at < dropped.size; at += strlen(files + at) + 1)
+        remove_part(log, files + at);
 done:
     bt_vec_free(&dropped);
     bt_commit_free(&commit);
@@ -150,6 +143,15 @@ static batten_status resume(bt_folder *folder, batten_error *err) {
     if (status == BATTEN_OK) status = log->ops->sweep(log, folder->manifest, err);
     log->ops->end_turn(log);
     folder->is_resumed = status == BATTEN_OK;
+    return status;
+}
+
+batten_status bt_folder_catch_up(bt_folder *folder, batten_error *err) {
+    bt_log *log = folder->log;
+    if (!folder->is_resumed) return resume(folder, err);
+    BT_TRY(log->ops->begin_turn(log, err));
+    batten_status status = catch_up(folder, err);
+    log->ops->end_turn(log);
     return status;
 }
 

@@ -37,7 +37,7 @@ typedef struct bt_folder {
     bt_log *log;           /* From bt_log_find(), with a writer's members set. */
     bt_manifest *manifest; /* As of the latest turn. It changes in place, so copy it to keep it. */
     bt_keys keys;
-    bool is_resumed;
+    bool is_resumed; /* Clear it to have the next call look over the folder as opening does. */
     /* This writer's latest append, whose term the next may share if nobody comes between. */
     int64_t append_version;
     uint64_t append_term;

@@ -150,8 +150,8 @@ static batten_status move_part(const bt_log *log, bt_staged_part *staged, const 
 /* Syncs each folder on the way to `path`, but for those on the way to `previous` too. Even one that
  * existed may be the work of a writer that died before it could sync. */
 static batten_status sync_names(const bt_log *log, const char *previous, char *path,
-                                batten_error *err) {
-    for (char *slash = path + strlen(log->folder); slash; slash = strchr(slash + 1, '/')) {
+                                size_t file_size, batten_error *err) {
+    for (char *slash = path + strlen(path) - file_size - 1; slash; slash = strchr(slash + 1, '/')) {
         size_t size = (size_t)(slash - path) + 1;
         if (strncmp(path, previous, size) == 0) continue;
         char *end = slash + 1 + strcspn(slash + 1, "/"), after = *end;
@@ -172,7 +172,8 @@ batten_status bt_place_parts(bt_log *log, const bt_manifest *manifest, bt_stage 
         BT_TRY(move_part(log, bt_stage_part(stage, i), bt_commit_part(commit, i)->file, err));
     for (size_t i = 0; i < count; i++) {
         bt_staged_part *staged = bt_stage_part(stage, i);
-        BT_TRY(sync_names(log, i > 0 ? staged[-1].path : "", staged->path, err));
+        BT_TRY(sync_names(log, i > 0 ? staged[-1].path : "", staged->path,
+                          strlen(bt_commit_part(commit, i)->file), err));
     }
     return BATTEN_OK;
 }

@@ -135,7 +135,9 @@ static void push(new_tail *tail, bt_segment segment) {
     bt_vec *segments = &tail->segments;
     bt_segment *last = NULL;
     if (segments->size > 0) last = (bt_segment *)(void *)(segments->data + segments->size) - 1;
-    if (last && last->part == segment.part && last->part_row + last->rows == segment.part_row) {
+    /* Later commits count segments, so a checkpoint's must stay exactly as it lists them. */
+    if (tail->commit->is_rewrite && last && last->part == segment.part &&
+        last->part_row + last->rows == segment.part_row) {
         last->rows += segment.rows;
     } else {
         bt_vec_append(segments, &segment, sizeof segment);

@@ -111,6 +111,9 @@ static batten_status rewrite_part(editing *edit, const bt_part *part, const bt_e
         changes_schema(edit) ? edit->part_schema : snapshot->reader->schema;
     BT_TRY_OR_DONE(
         bt_part_writer_open_edited(writer, partition, part, snapshot->reader, schema, steps, err));
+    int64_t rows = part->rows;
+    for (size_t i = 0; i < steps->removed_count; i++) rows -= steps->removed[i].count;
+    BT_TRY_OR_DONE(bt_part_writer_check_rows(writer, rows, err));
     BT_TRY_OR_DONE(bt_part_writer_finish(writer, BT_MAX(part->commits, 1), part->bounds, err));
     status = note_touched(edit, part, true, err);
 done:

@@ -96,9 +96,9 @@ static batten_status close_folder(bt_store *base, batten_error *err) {
 static void tidy(bt_store *base) {
     const bt_settings *settings = base->settings;
     rollback(base);
-    /* A whole write that failed leaves no folder. One that holds anything cannot be removed. */
+    /* A whole write that failed leaves no folder. */
     if (settings->has_made_folder && !((folder_store *)base)->folder.is_resumed)
-        (void)bt_path_remove(settings->filesystem, settings->path, NULL);
+        (void)bt_folder_remove_if_empty(settings->filesystem, settings->path);
 }
 
 static void warn(void *settings, const char *message) {

@@ -138,7 +138,7 @@ static batten_status stage_merged(const merge *job, progress *shown, batten_erro
     batten_bytes partition = manifest->partition_by ? bt_part_partition(first) : bt_text("");
     bt_batcher batcher = bt_part_writer_batcher(writer);
     batten_schema *schema;
-    int64_t commits = 0;
+    int64_t commits = 0, rows = 0;
     BT_TRY(bt_schema_of_parts(manifest->schema, manifest->partition_by, &schema, err));
     batten_status status;
     BT_TRY_OR_DONE(bt_part_writer_open(writer, partition, first, schema, err));
@@ -146,19 +146,16 @@ static batten_status stage_merged(const merge *job, progress *shown, batten_erro
         const bt_part *part = job->parts[i].part;
         BT_TRY_OR_DONE(copy_part(writer, part, &batcher, err));
         commits = BT_MIN(commits + BT_MIN(BT_MAX(part->commits, 1), INT32_MAX), INT32_MAX);
+        rows += part->rows;
         advance(shown, part->rows);
     }
     BT_TRY_OR_DONE(bt_batcher_flush(&batcher, err));
+    BT_TRY_OR_DONE(bt_part_writer_check_rows(writer, rows, err));
     status = bt_part_writer_finish(writer, commits, "", err);
 done:
     bt_batcher_clear(&batcher);
     bt_release(schema);
     return status;
-}
-
-static bool lacks_space(batten_status status, const batten_error *failure) {
-    return status == BATTEN_IO &&
-           (failure->system_errno == ENOSPC || failure->system_errno == EDQUOT);
 }
 
 static batten_status merge_parts(bt_part_writer *writer, bt_commit_kind kind,
@@ -167,9 +164,6 @@ static batten_status merge_parts(bt_part_writer *writer, bt_commit_kind kind,
     merge job = {writer, kind, parts, count, writer->folder->manifest->version};
     batten_error failure;
     batten_status status = stage_merged(&job, shown, &failure);
-    /* Some file systems find that they are full only in the sync. It was of this part alone. */
-    if (kind == BT_COMMIT_MERGE && lacks_space(status, &failure))
-        writer->settings->durability.is_broken = false;
     if (status == BATTEN_OK)
         status = bt_folder_commit(writer->folder, &writer->stage, prepare, &job, &failure);
     bt_part_writer_discard(writer);
@@ -218,9 +212,13 @@ static batten_status find_due(const bt_folder_merger *merger, const part_list *l
 /* The commits stand whatever became of the merge, so most of its failures are not the caller's. */
 static batten_status after_failure(bt_folder_merger *merger, batten_status status,
                                    const batten_error *failure, batten_error *err) {
-    const bt_settings *settings = merger->parts.settings;
+    bt_settings *settings = merger->parts.settings;
     int64_t version = merger->parts.folder->manifest->version;
-    if (lacks_space(status, failure) && !settings->durability.is_broken) {
+    if (bt_is_disk_full(status, failure)) {
+        /* Some file systems find that they are full only in a write or a sync, which leaves the
+         * merge's fate unknown. Either fate has the same rows, so the writer need only resume. */
+        merger->parts.folder->is_resumed &= !settings->durability.is_broken;
+        settings->durability.is_broken = false;
         merger->next_look = version + COMMITS_AFTER_FULL_DISK;
     } else if (bt_is_fault(status) || bt_is_missing(status, failure)) {
         merger->given_up_before = version + 1;

@@ -55,6 +55,14 @@ bt_batcher bt_part_writer_batcher(bt_part_writer *writer) {
                           writer);
 }
 
+batten_status bt_part_writer_check_rows(const bt_part_writer *writer, int64_t rows,
+                                        batten_error *err) {
+    int64_t written = writer->draft.encoder->row_count;
+    if (written == rows) return BATTEN_OK;
+    return bt_corrupt(err, "its parts gave %" PRId64 " rows where its manifest says %" PRId64,
+                      written, rows);
+}
+
 batten_status bt_part_writer_finish(bt_part_writer *writer, int64_t commits, const char *inherited,
                                     batten_error *err) {
     bt_draft *draft = &writer->draft;

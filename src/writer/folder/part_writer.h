@@ -30,6 +30,10 @@ batten_status bt_part_writer_write(void *context, batten_array *const *chunks, s
                                    batten_error *err);
 /* A batcher that joins arrays, and hands them to that function. */
 bt_batcher bt_part_writer_batcher(bt_part_writer *writer);
+/* BATTEN_CORRUPT unless the open part has the rows that the manifest gives those that it replaces.
+ * A commit that disagrees would spoil the log. */
+batten_status bt_part_writer_check_rows(const bt_part_writer *writer, int64_t rows,
+                                        batten_error *err);
 /* Completes the open part, durably. It holds the rows of this many commits. `inherited` is the
  * bounds of the rows that did not pass through bt_part_writer_write(), or "". */
 batten_status bt_part_writer_finish(bt_part_writer *writer, int64_t commits, const char *inherited,
