@@ -126,7 +126,8 @@ batten_status bt_parallel_for(int threads, size_t count, bt_task task, void *con
     pthread_cond_broadcast(&pool.has_work);
     if (work.parent) pthread_cond_broadcast(&pool.wakes_callers);
     work_on(&work);
-    /* The last tasks may have jobs of their own. Another caller's would keep this one too long. */
+    /* While the last tasks finish, help only with jobs that they started. An unrelated job could
+     * delay this caller's return for too long. */
     while (work.helpers > 0) help_or_wait(&work);
     job **link = &pool.newest;
     while (*link != &work) link = &(*link)->older;

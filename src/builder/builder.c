@@ -55,8 +55,12 @@ batten_status bt_builder_preview(const batten_builder *builder, bt_finish_option
     return finish(builder, finisher, options.schema, true, out);
 }
 
-batten_status bt_builder_finish_with(batten_builder *builder, bt_finish_options options,
-                                     batten_array **out, batten_error *err) {
+uint64_t bt_builder_held_bytes(const batten_builder *builder) {
+    return builder->held_bytes;
+}
+
+batten_status bt_builder_finish(batten_builder *builder, bt_finish_options options,
+                                batten_array **out, batten_error *err) {
     batten_status status = bt_builder_preview(builder, options, out, err);
     batten_builder_clear(builder);
     return status;

@@ -37,32 +37,24 @@
 typedef struct batten_builder batten_builder;
 
 typedef struct bt_finish_options {
-    /* The records' type so far, or NULL. The result has this schema, widened unless it is declared.
-     */
+    /* The records' type so far, or NULL. The result has it, widened unless it is declared. */
     const batten_schema *schema;
     bool is_declared;
     /* The array may refer to memory that the builder only borrowed. It must then be released before
      * control returns to the builder's user. */
     bool may_borrow;
-    bt_census *
-        census; /* Of the rows that have `schema`. If NULL, every field keeps its type or widens. */
+    /* Of the rows that have `schema`. If NULL, every field keeps its type or widens. */
+    bt_census *census;
 } bt_finish_options;
 
 /* Turns the records into a struct array. */
-batten_status bt_builder_finish_with(batten_builder *builder, bt_finish_options options,
-                                     batten_array **out, batten_error *err);
+batten_status bt_builder_finish(batten_builder *builder, bt_finish_options options,
+                                batten_array **out, batten_error *err);
 
 /* The same, but the builder keeps its records. */
 batten_status bt_builder_preview(const batten_builder *builder, bt_finish_options options,
                                  batten_array **out, batten_error *err);
 /* The bytes of the text and arrays among its values. */
 uint64_t bt_builder_held_bytes(const batten_builder *builder);
-
-static inline batten_status bt_builder_finish(batten_builder *builder, const batten_schema *schema,
-                                              bool is_declared, bool may_borrow, batten_array **out,
-                                              batten_error *err) {
-    return bt_builder_finish_with(builder, (bt_finish_options){schema, is_declared, may_borrow},
-                                  out, err);
-}
 
 #endif

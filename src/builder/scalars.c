@@ -7,7 +7,7 @@
 
 enum { LARGEST_SCALAR = 32 };
 
-/* A field, with what is asked of it for every value. */
+/* The field that the values are bound for, with the facts about it that every value needs. */
 typedef struct target {
     batten_schema *field;
     bt_class class;

@@ -4,7 +4,6 @@
 
 #include "array/check_views.h"
 #include "base/utf8.h"
-#include "builder/builder.h"
 #include "codec/deferred.h"
 #include "tensor/flatten.h"
 #include "type/field.h"
@@ -69,10 +68,6 @@ uint64_t batten_builder_size(const batten_builder *builder) {
     uint64_t slots = builder->record_rows * bt_names_count(&builder->keys);
     uint64_t absent = slots - BT_MIN(slots, BT_VEC_COUNT(&builder->tape, bt_node));
     return builder->tape.size + builder->held_bytes + absent * sizeof(int64_t);
-}
-
-uint64_t bt_builder_held_bytes(const batten_builder *builder) {
-    return builder->held_bytes;
 }
 
 static bool has_failed(const batten_builder *builder) {

@@ -98,7 +98,9 @@ static batten_status build(batten_json_reader *reader, const batten_schema *sche
         *count = i;
     }
     bool is_declared = schema && reader->exact_schema;
-    return bt_builder_finish(reader->builder, schema, is_declared, false, out, err);
+    return bt_builder_finish(reader->builder,
+                             (bt_finish_options){.schema = schema, .is_declared = is_declared}, out,
+                             err);
 }
 
 /* The builder infers types for many records at once, and cannot say which record did not fit. So

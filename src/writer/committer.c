@@ -135,8 +135,8 @@ batten_status bt_committer_add_records(bt_committer *committer, batten_builder *
     /* Rows that wait for more to fill their batch are copied. Large ones need not wait. */
     bool may_wait = !follows_at_once && batten_builder_size(records) < LARGE_APPEND;
     batten_array *rows;
-    BT_TRY(bt_builder_finish_with(records, bt_fit_finish_options(&committer->fit, !may_wait), &rows,
-                                  err));
+    BT_TRY(
+        bt_builder_finish(records, bt_fit_finish_options(&committer->fit, !may_wait), &rows, err));
     batten_status status = bt_committer_add_rows(committer, rows, true, err);
     if (status == BATTEN_OK && !may_wait) status = bt_batcher_flush(&committer->batcher, err);
     bt_release(rows);

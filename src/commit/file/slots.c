@@ -13,7 +13,8 @@
 enum {
     HEAD_GROWTH = 32, /* How much longer format_api/encoder.h allows a head to get. */
     MIN_FILLER_GAP = 64,
-    COMMITS_PER_GROW = 32, /* At the least, for commits like the one at hand. */
+    /* A Grow makes room for at least this many commits of the current one's size. */
+    COMMITS_PER_GROW = 32,
 };
 
 static const bt_framing *framing_of(const bt_slots *slots) {
@@ -160,8 +161,8 @@ done:
     return status;
 }
 
-/* The first write to a block makes its sync update the filesystem's own records too, which for a
- * small commit costs as much again. Zeros written ahead pay that once for many commits. */
+/* The first write to a disk block makes the next sync update the filesystem's own records too,
+ * which doubles the cost of a small commit. Writing zeros ahead pays that once for many commits. */
 static batten_status write_zeros(const bt_slots *slots, uint64_t from, uint64_t end,
                                  batten_error *err) {
     static const uint8_t zeros[SMALL_COMMIT];

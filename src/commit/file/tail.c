@@ -124,7 +124,8 @@ static batten_status find_format(attempt *state) {
         tail->format = state->previous->format;
         return BATTEN_OK;
     }
-    /* A stream's values could end like a trailer, so only a remote file is spared the read. */
+    /* The first bytes are the surer sign of the format, since a stream's last value could look like
+     * a trailer. Only a remote file is judged by its end, which saves a request. */
     for (int format = BATTEN_FORMAT_PARQUET; format <= BATTEN_FORMAT_ARROW; format++) {
         tail->format = (batten_format)format;
         if (bt_file_is_remote(state->file) &&

@@ -155,7 +155,8 @@ static void a_lone_tensor_is_copied_only_if_it_may_not_be_borrowed(void **state)
         batten_builder_tensor(*state, BATTEN_DTYPE_FLOAT64, 2, (int64_t[]){2, 2}, weights);
         batten_builder_end(*state);
         batten_array *rows;
-        assert_ok(bt_builder_finish(*state, NULL, false, may_borrow, &rows, &test_error));
+        assert_ok(bt_builder_finish(*state, (bt_finish_options){.may_borrow = may_borrow}, &rows,
+                                    &test_error));
         assert_int_equal(first_element(rows) == weights, may_borrow);
         assert_values(rows, "{w:<2x2> 1 2 3 4}");
         batten_array_release(rows);
