@@ -176,7 +176,7 @@ static bool put_numpy(builder_object *self, PyObject *value) {
     Py_buffer view;
     batten_tensor tensor;
     if (PyObject_GetBuffer(value, &view, PyBUF_RECORDS_RO) < 0) {
-        PyErr_Clear(); /* The buffer protocol has no word for times or for bfloat16. */
+        PyErr_Clear(); /* The buffer protocol has no format code for times or for bfloat16. */
         return put_other(self, value);
     }
     bool ok = true;

@@ -97,7 +97,7 @@ static int path_info(void *self, const char *path, batten_file_info *out) {
     return leave_with_info(entered, info, out);
 }
 
-/* Python never sees the library's memory, which it might keep for too long. */
+/* Bytes are copied, since Python might keep a view of the library's memory after it is freed. */
 static bool copy_out(PyObject *bytes, void *into, size_t least, size_t most, size_t *done) {
     Py_buffer view;
     if (!bytes || PyObject_GetBuffer(bytes, &view, PyBUF_SIMPLE) < 0) return false;
@@ -147,7 +147,7 @@ static int read_many(void *self, void *file, const batten_read_request *requests
 
 static int write_parts(void *self, void *file, uint64_t offset, const batten_bytes *parts,
                        size_t count, size_t *done) {
-    /* A short write, which the library continues, bounds the copy. */
+    /* Python gets a copy of at most this much, and the library calls again for the rest. */
     enum { MOST_BYTES = 64 << 20 };
     ENTER(entered);
     size_t size = 0;

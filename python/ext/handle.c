@@ -1,7 +1,7 @@
 /* The library's handles, in capsules. */
 #include "ext.h"
 
-/* Rows of one array, so that a capsule's name gives back its kind. */
+/* The names are rows of one array, so that the address of a capsule's name tells its kind. */
 static const char capsule_names[][16] = {
     [EXT_SCHEMA] = "batten.schema", [EXT_ARRAY] = "batten.array",
     [EXT_TABLE] = "batten.table",   [EXT_DATASET] = "batten.dataset",

@@ -194,7 +194,8 @@ static PyObject *object_of(batten_value value) {
     case BATTEN_KIND_LIST: return list_of(value, object_of);
     case BATTEN_KIND_MAP: return map_of(value);
     case BATTEN_KIND_RECORD: return dict_of(value);
-    case BATTEN_KIND_UNION: /* A value is never of this kind: unions are already followed. */
+    /* No value has this kind, since a union has been resolved to its member by now. */
+    case BATTEN_KIND_UNION:
     case BATTEN_KIND_NULL: break;
     }
     Py_RETURN_NONE;

@@ -13,8 +13,8 @@ typedef struct bt_row_numbers {
     int64_t length;
 } bt_row_numbers;
 
-/* Lists the rows of runs of struct arrays. It leaves `length` zero where runs are the quicker way.
- */
+/* Lists the row numbers of runs of struct arrays. It leaves `length` zero if the runs are long
+ * enough to be copied faster as they are. */
 batten_status bt_row_numbers_of(const bt_run *runs, size_t count, bt_row_numbers *out,
                                 batten_error *err);
 void bt_row_numbers_free(bt_row_numbers *numbers);

@@ -19,7 +19,8 @@ typedef struct bt_finisher {
 typedef struct bt_nodes {
     bt_vec pointers;
     int64_t length; /* The values that they stand for. */
-    /* These are noted as nodes come, since each later walk over them misses the cache. */
+    /* These are noted as nodes are added, since a later walk over the nodes would miss the CPU's
+     * cache. */
     const bt_node *first; /* That is not null. */
     bool has_nulls, has_fillers, has_tensors, has_maps, has_arrays;
 } bt_nodes;

@@ -36,7 +36,7 @@ typedef struct bt_node {
     union {
         uint8_t unit;
         uint8_t is_uuid; /* Of bytes. */
-        uint8_t rank;    /* Of an array's values, which have that many of the source's last axes. */
+        uint8_t rank;    /* An array's values span this many of the source's last axes. */
     };
     uint32_t key;  /* Its number among the builder's names. */
     int64_t count; /* The values that it stands for. */

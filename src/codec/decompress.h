@@ -4,8 +4,8 @@
 
 #include "codec/compress.h"
 
-/* Whether `packed_size` bytes could ever give `claimed_size`. Ask before allocating on a file's
- * word. */
+/* Whether `packed_size` bytes could ever decompress to `claimed_size`. Ask before allocating a size
+ * that a file states. */
 bool bt_codec_can_expand(bt_codec codec, uint64_t packed_size, uint64_t claimed_size);
 /* Gives exactly `size` bytes and writes none beyond them, or else BATTEN_CORRUPT. */
 batten_status bt_decompress(bt_codec codec, batten_bytes packed, uint8_t *out, size_t size,

@@ -13,7 +13,9 @@ struct bt_damaged_file {
     batten_format format;
     bt_vec gaps; /* bt_gap: what a salvaged reader leaves out. */
     bool is_salvaged;
-    bool is_altered; /* It is not what its manifest lists, so only checksums vouch for its rows. */
+    /* It differs from what its manifest lists, so only its own checksums can show its rows to be
+     * sound. */
+    bool is_altered;
 };
 
 /* Reports what is wrong with the file as a whole. Whatever the outcome, end `*out` with

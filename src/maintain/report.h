@@ -30,7 +30,7 @@ batten_status bt_report_add(bt_report *report, batten_finding finding, batten_er
 batten_status bt_report_fault(bt_report *report, batten_finding finding, const batten_error *fault,
                               batten_error *err);
 
-/* Ends the caller's use of the report, and hands it over if `is_wanted` and `out` is not NULL. */
+/* Gives the report to `*out` if `is_wanted` and `out` is not NULL, and otherwise releases it. */
 void bt_report_finish(bt_report *report, bool is_wanted, batten_report **out);
 
 #endif

@@ -13,7 +13,8 @@ typedef struct bt_zip {
     uint64_t size, read_at, write_at;
     bool defers_forks; /* During the calls in which libzip converts times. */
     zip_error_t code;
-    batten_error failure; /* What a callback ran into, which says more than libzip's code. */
+    /* The error of a failed callback, which says more than libzip's code does. */
+    batten_error failure;
 } bt_zip;
 
 /* Borrows `file`, which is empty if `for_writing`. */

@@ -18,7 +18,8 @@ typedef struct bt_pq_field {
     size_t child_count;
     uint8_t list_depth; /* The lists around it: the repetition level that starts its next value. */
     uint8_t slot_level; /* From this definition level on it has a value, null or not. */
-    /* From this one on that value is not null. A list has elements from the next one on. */
+    /* From this definition level on, that value is not null. A list has elements from the next
+     * level on. */
     uint8_t valid_level;
 } bt_pq_field;
 

@@ -34,8 +34,8 @@ typedef struct bt_pq_node {
     bt_pq_physical physical;   /* Of a leaf. */
     int32_t type_length;       /* Of a FIXED_LEN_BYTE_ARRAY. */
     bt_pq_converted converted; /* As stored. */
-    /* The stored logical type, or else the converted one's equal. BT_PQ_LOGICAL_OTHER if it does
-     * not suit the physical type. */
+    /* The stored logical type, or else the equivalent of the converted type. BT_PQ_LOGICAL_OTHER if
+     * it does not suit the physical type. */
     bt_pq_logical logical;
     int32_t field_id; /* Negative for none. */
     uint8_t max_definition, max_repetition;

@@ -4,7 +4,7 @@
 
 #include "base/vec.h"
 
-/* The way from a field up to the root, on the stack. The root itself is NULL. */
+/* The path from a field up to the root, as a linked list on the stack. The root itself is NULL. */
 typedef struct bt_path {
     const struct bt_path *parent;
     const char *name; /* NULL for the items of a list. */

@@ -51,7 +51,7 @@ batten_status bt_wire_open_copy(batten_bytes bytes, bt_handle_kind kind, bt_wire
 batten_status bt_wire_check(const bt_wire *wire, batten_error *err);
 /* As bt_wire_check(), when nothing should be left. */
 batten_status bt_wire_check_end(bt_wire *wire, batten_error *err);
-/* Passes `status` on, saying of a failure that it was a handle's. */
+/* Passes `status` on, and adds to a failure's message that it concerns a serialized handle. */
 batten_status bt_wire_close(batten_status status, bt_wire *wire, batten_error *err);
 
 uint64_t bt_get_number(bt_wire *wire, uint64_t highest);

@@ -90,7 +90,7 @@ batten_status batten_writer_lock(batten_writer *writer, batten_error *err) {
 }
 
 /* For calls that must not fail. */
-static void lock_patiently(batten_writer *writer) {
+static void lock_uninterruptibly(batten_writer *writer) {
     pthread_mutex_lock(&writer->lock);
     writer->lock_depth++;
 }
@@ -309,7 +309,7 @@ batten_status batten_writer_commit(batten_writer *writer, batten_error *err) {
 
 void batten_writer_rollback(batten_writer *writer) {
     if (is_inherited(writer)) return;
-    lock_patiently(writer);
+    lock_uninterruptibly(writer);
     if (writer->has_begun) roll_back(writer);
     (void)leave(writer, BATTEN_OK, NULL);
 }
@@ -450,7 +450,7 @@ batten_status batten_writer_stop_thread(batten_writer *writer, batten_error *err
 
 batten_status batten_writer_finish(batten_writer *writer, batten_error *err) {
     if (is_inherited(writer)) return BATTEN_OK;
-    lock_patiently(writer);
+    lock_uninterruptibly(writer);
     if (writer->is_finished) return leave(writer, BATTEN_OK, err);
     batten_writer_rollback(writer);
     /* After a failure of the thread, the rows before it still deserve an ordinary file. */

@@ -9,7 +9,7 @@
 #include "format_api/terms.h"
 
 #define BT_MANIFEST_NAME "_MANIFEST.jsonl"
-/* What folders made by hand call it. They are read, but never written. */
+/* The manifest's name in folders that were made by hand. Those are read, but never written. */
 #define BT_PLAIN_MANIFEST_NAME "MANIFEST.jsonl"
 
 /* Consecutive rows of the folder that are also consecutive in one part. A part is one segment,

@@ -23,7 +23,7 @@ typedef struct bt_cell {
     const batten_schema *schema;
 } bt_cell;
 
-/* The same without reading the whole value. `*out` stays NULL where there is no such way. */
+/* The same without reading the whole value. `*out` stays NULL if that is not possible. */
 batten_status bt_narrow_stored(const bt_cell *cell, bt_indices indices, batten_array **out,
                                batten_error *err);
 

@@ -20,7 +20,7 @@ batten_status bt_pq_leaf_of_strings(const bt_pq_nesting *nesting, const bt_buffe
                                     const bt_pq_strings *strings, const bt_pq_dictionary *stored,
                                     batten_array **out, batten_error *err);
 
-/* Whether the index type of a dictionary field can tell so many entries apart. */
+/* Whether the index type of a dictionary field can number that many entries. */
 static inline bool bt_pq_can_index(const batten_schema *schema, size_t count) {
     size_t bits = 8 * bt_value_width(schema) - bt_is_signed(schema->index_type);
     return bits >= 63 || count <= (size_t)1 << bits;

@@ -15,7 +15,8 @@ typedef struct bt_pq_levels {
 typedef struct bt_pq_level_decoder {
     bt_pq_decoded *decoded;
     bt_pq_budget *budget;
-    uint64_t expected_rows; /* A guess, which spares growing the buffers of outermost fields. */
+    /* An estimate, so that the buffers of the outermost fields need not grow. */
+    uint64_t expected_rows;
     bool has_begun;
     uint8_t last_definition;
 } bt_pq_level_decoder;
