@@ -142,3 +142,31 @@ def test_spark_gives_every_edited_row_group_to_some_task(tmp_path, spark):
     finally:
         spark.conf.unset("spark.sql.files.maxPartitionBytes")
     assert np.array_equal(np.sort(found), np.sort([*noise, 0.0]))
+
+
+def narrow_rows(name):
+    """Decoded images, 16-bit audio or token ids, enough for an identity dictionary."""
+    rng = np.random.default_rng(0)
+    if name == "images":
+        return list(rng.integers(0, 256, (12, 3, 101, 99), np.uint8))
+    if name == "pcm":
+        sizes = rng.integers(16_000, 48_000, 24)
+        return [(rng.standard_normal(size) * 3_000).astype(np.int16) for size in sizes]
+    return [(rng.zipf(1.2, n) % 50_257).astype(np.uint16) for n in rng.geometric(1 / 400, 1_600)]
+
+
+@pytest.mark.parametrize("name", ["images", "pcm", "tokens"])
+def test_identity_dictionaries(tmp_path, spark, name):
+    rows, path = narrow_rows(name), tmp_path / "narrow.parquet"
+    batten.write(path, {"n": np.arange(len(rows)), "x": rows}, sync=False)
+    chunk = pq.read_metadata(path).row_group(0).column(1)
+    assert (chunk.compression, chunk.has_dictionary_page) == ("UNCOMPRESSED", True)
+    expected = [{"n": n, "x": row.ravel().tolist()} for n, row in enumerate(rows)]
+    if name == "images":
+        expected = [{**row, "x": {"data": row["x"], "shape": [3, 101, 99]}} for row in expected]
+    for (library, format_), read in READERS.items():
+        if format_ == "parquet":
+            assert read(path) == expected, library
+    frame = spark.read.parquet(str(path))
+    assert frame.toArrow().to_pylist() == expected
+    assert spark_rows(frame.filter("n = 7")) == [expected[7]]

@@ -78,12 +78,21 @@ static uint64_t cost_of(const bt_pq_chunk_read *read, bt_span pages) {
     return (uint64_t)BT_MIN(whole * fraction, 1e12) + 1;
 }
 
+static bool likely_holds_arrays(const bt_pq_chunk_source *chunk) {
+    const bt_pq_field *leaf = chunk->column->field;
+    uint32_t plain = 1U << BT_PQ_PLAIN | 1U << BT_PQ_RLE | 1U << BT_PQ_BIT_PACKED;
+    uint32_t others = chunk->footer.encodings & ~plain;
+    if (others == 0) return bt_pq_is_verbatim(leaf);
+    return others == 1U << BT_PQ_RLE_DICTIONARY && bt_pq_is_narrowed(leaf) &&
+           chunk->footer.pages.size / bt_pq_decoded_width(leaf) >=
+               (uint64_t)chunk->footer.value_count;
+}
+
 static bool is_likely_an_unchecked_view(const bt_pq_chunk_read *read) {
     const bt_pq_chunk_source *chunk = &read->chunk;
-    uint32_t plain = 1U << BT_PQ_PLAIN | 1U << BT_PQ_RLE | 1U << BT_PQ_BIT_PACKED;
-    return chunk->codec == BT_CODEC_NONE && (chunk->footer.encodings & ~plain) == 0 &&
+    return chunk->codec == BT_CODEC_NONE &&
            chunk->reader->base.options.checksums != BATTEN_CHECKSUMS_ALWAYS &&
-           bt_is_row_lookup(read->request) && bt_pq_is_verbatim(chunk->column->field);
+           bt_is_row_lookup(read->request) && likely_holds_arrays(chunk);
 }
 
 /* Large pages are left to the kernel's own read-ahead: only part of a view may ever be touched. */

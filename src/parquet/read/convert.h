@@ -12,6 +12,11 @@ static inline bool bt_pq_is_rescaled(const bt_pq_field *leaf) {
            leaf->node->logical.unit != leaf->schema->unit;
 }
 
+/* Whether it is an 8- or 16-bit integer, which Parquet stores in 32. */
+static inline bool bt_pq_is_narrowed(const bt_pq_field *leaf) {
+    return bt_is_integer(leaf->schema->type) && bt_pq_decoded_width(leaf) < sizeof(int32_t);
+}
+
 /* Whether its plain values are its decoded values. */
 bool bt_pq_is_verbatim(const bt_pq_field *leaf);
 

@@ -254,6 +254,10 @@ static batten_status try_view(decoding *state, const bt_pq_page *page, batten_er
     BT_TRY(bt_pq_page_check_view(chunk, page, err));
     BT_TRY(bt_pq_page_open(chunk, page, NULL, &state->body, err));
     batten_bytes values = state->body.values;
+    if (bt_pq_uses_dictionary(page->header.encoding)) {
+        values = bt_pq_index_array(values, state->width);
+        if (!values.data) return BATTEN_OK;
+    }
     bool is_aligned = (uintptr_t)values.data % BT_MIN(state->width & -state->width, 8) == 0;
     if (!is_aligned && (state->segment->is_wholly_wanted || bt_pq_page_needs_check(chunk, page))) {
         return BATTEN_OK;
@@ -267,12 +271,18 @@ static batten_status try_view(decoding *state, const bt_pq_page *page, batten_er
     return BATTEN_OK;
 }
 
+static bool may_be_view(const decoding *state, const bt_pq_page *page) {
+    if (page->codec != BT_CODEC_NONE) return false;
+    if (!bt_pq_uses_dictionary(page->header.encoding))
+        return bt_pq_page_is_verbatim(state->chunk, page);
+    return state->dictionary && state->dictionary->is_identity;
+}
+
 static batten_status decode_segment(decoding *state, batten_error *err) {
     const bt_pq_segment *segment = state->segment;
     const bt_pq_page *page = segment->pages;
     choose_entries(state);
-    if (segment->page_count == 1 && !state->segment->output.data && page->codec == BT_CODEC_NONE &&
-        bt_pq_page_is_verbatim(state->chunk, page)) {
+    if (segment->page_count == 1 && !state->segment->output.data && may_be_view(state, page)) {
         BT_TRY(start_levels(state, err));
         BT_TRY(bt_pq_in_page(try_view(state, page, err), page, err));
         if (state->output.data) return make_leaf(state, err);

@@ -33,6 +33,16 @@ static batten_status fill_string_entries(const bt_pq_chunk_source *chunk, bt_pq_
     return bt_array_new(&plan, &out->array, err);
 }
 
+static bool is_identity(const bt_pq_dictionary *dictionary, size_t width) {
+    if (dictionary->count != (size_t)1 << 8 * width) return false;
+    const uint8_t *values = dictionary->values.data;
+    unsigned differences = 0;
+    for (unsigned i = 0; width == 1 && i <= UINT8_MAX; i++) differences |= values[i] ^ i;
+    for (unsigned i = 0; width == 2 && i <= UINT16_MAX; i++)
+        differences |= bt_load_u16(values + i * sizeof(uint16_t)) ^ i;
+    return differences == 0;
+}
+
 /* `plain` owns the page's plain bytes. */
 static batten_status fill_entries(const bt_pq_chunk_source *chunk, const bt_buffer *plain,
                                   bt_pq_dictionary *out, batten_error *err) {
@@ -52,7 +62,10 @@ static batten_status fill_entries(const bt_pq_chunk_source *chunk, const bt_buff
         return BATTEN_OK;
     }
     BT_TRY(bt_pq_allocate(chunk->budget, out->count, width, &out->values, err));
-    return bt_pq_decode_fixed(leaf, values, NULL, chunk->budget, bt_pq_writable(&out->values), err);
+    BT_TRY(
+        bt_pq_decode_fixed(leaf, values, NULL, chunk->budget, bt_pq_writable(&out->values), err));
+    out->is_identity = bt_pq_is_narrowed(leaf) && is_identity(out, width);
+    return BATTEN_OK;
 }
 
 static batten_status decode_dictionary(const bt_pq_chunk_source *chunk, const bt_pq_page *page,

@@ -34,3 +34,11 @@ batten_status bt_pq_indices_next(bt_pq_indices *indices, size_t wanted, batten_e
     return bt_corrupt(err, "index %u is beyond its dictionary of %zu values", largest,
                       indices->entry_count);
 }
+
+batten_bytes bt_pq_index_array(batten_bytes encoded, size_t width) {
+    const uint8_t *bits = bt_bytes_take(&encoded, 1);
+    if (!bits || *bits != 8 * width || width > sizeof(uint32_t)) return (batten_bytes){0};
+    bt_rle runs = bt_rle_over(encoded, *bits);
+    if (!bt_rle_ready(&runs) || !runs.packed || runs.next != runs.end) return (batten_bytes){0};
+    return (batten_bytes){runs.packed, runs.left * width};
+}

@@ -20,6 +20,8 @@ typedef struct bt_pq_dictionary {
     bt_buffer offsets;   /* For byte arrays: count + 1 of 32 bits. */
     size_t longest;      /* The size of the longest byte array. */
     batten_array *array; /* For a field of dictionary type. */
+    /* It has every 8- or 16-bit value, in the order of their bits, so each is its own index. */
+    bool is_identity;
 } bt_pq_dictionary;
 
 static inline bool bt_pq_uses_dictionary(int32_t encoding) {
@@ -45,6 +47,10 @@ batten_status bt_pq_indices_begin(batten_bytes bytes, const bt_pq_dictionary *di
                                   bt_pq_indices *out, batten_error *err);
 /* Sets `batch` and `count` to the next ones, at most `wanted`, all within the dictionary. */
 batten_status bt_pq_indices_next(bt_pq_indices *indices, size_t wanted, batten_error *err);
+
+/* Where a page's indices take `width` bytes each and are all in one bit-packed run, that run is a C
+ * array of them. Lends it, with its padding, or else nothing. */
+batten_bytes bt_pq_index_array(batten_bytes encoded, size_t width);
 
 batten_status bt_pq_too_few_values(batten_error *err);
 batten_status bt_pq_unsuitable_encoding(int32_t encoding, batten_error *err);

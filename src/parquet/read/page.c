@@ -228,10 +228,23 @@ void bt_pq_forget_if_large(const bt_pq_chunk_source *chunk, const bt_pq_page *pa
     bt_source_forget(chunk->reader->base.source, (bt_extent){page->offset, page->stored.size});
 }
 
+/* Whether the page's values, or the indices that may turn out to be them, lie there as a C array.
+ */
+static bool holds_array(const bt_pq_chunk_source *chunk, const bt_pq_page *page) {
+    const bt_pq_field *leaf = chunk->column->field;
+    if (page->codec != BT_CODEC_NONE) return false;
+    if (!bt_pq_uses_dictionary(page->header.encoding)) return bt_pq_page_is_verbatim(chunk, page);
+    bt_pq_page_body body = {0};
+    bool is_array = bt_pq_is_narrowed(leaf) &&
+                    bt_pq_page_open(chunk, page, NULL, &body, NULL) == BATTEN_OK &&
+                    bt_pq_index_array(body.values, bt_pq_decoded_width(leaf)).data;
+    bt_vec_free(&body.converted);
+    return is_array;
+}
+
 static batten_status decode_levels(const bt_pq_chunk_source *chunk, const bt_pq_page *page,
                                    bt_pq_level_decoder *decoder, batten_error *err) {
-    bool is_view = page->codec == BT_CODEC_NONE && bt_pq_page_is_verbatim(chunk, page);
-    BT_TRY((is_view ? bt_pq_page_check_view : bt_pq_page_check)(chunk, page, err));
+    BT_TRY((holds_array(chunk, page) ? bt_pq_page_check_view : bt_pq_page_check)(chunk, page, err));
     BT_TRY(bt_pq_decoded_new(chunk->column->field, (uint64_t)page->header.value_count,
                              &decoder->decoded, err));
     bt_buffer scratch = {0};

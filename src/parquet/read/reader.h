@@ -39,7 +39,8 @@
  *   2. The file is untrusted. Memory whose size it states is charged to the read's budget
  *      (budget.c) first, and decoded rows are compared with the page index before they are used.
  *   3. A single uncompressed, plain page of fixed-width values with no nulls is not copied: its
- *      decoded values are a view of the file's mapping.
+ *      decoded values are a view of the file's mapping. The same holds for a page of 8- or 16-bit
+ *      indices into a dictionary that is found to be the identity (parquet/write/identity.h).
  *   4. Unless checksums are off, every page's CRC is checked before its values are returned. The
  *      one exception is a view of a large array, whose check is deferred (codec/deferred.h). */
 #ifndef BT_PARQUET_READ_READER_H

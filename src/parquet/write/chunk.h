@@ -12,7 +12,7 @@ typedef struct bt_pqw_page {
 
     /* Set when it is encoded. */
     bt_vec body;        /* Empty unless that happened while the chunk was prepared. */
-    size_t levels_size; /* The values follow the levels. */
+    size_t levels_size; /* With the header of a mappable run of indices. The values follow. */
     int64_t count;      /* Levels in a data page; entries in a dictionary page. */
     bt_pqw_statistics statistics;
 
@@ -32,6 +32,8 @@ typedef struct bt_pqw_chunk {
     bt_vec pages;            /* Of bt_pqw_page, the dictionary's first. */
     uint64_t estimated_size; /* See bt_pqw_estimate. */
     uint64_t value_count;    /* An upper bound. */
+    /* Each page holds its values as a C array: plain, or as indices into the dictionary of
+     * identity.h. */
     bool is_mappable;
     bool has_split_rows; /* Some row goes on from one page into the next. */
     /* Its arrays together have more categories than their index type can number. */
@@ -53,11 +55,21 @@ static inline size_t bt_pqw_first_data_page(const bt_pqw_chunk *chunk) {
     return chunk->encoding == BT_PQ_RLE_DICTIONARY;
 }
 
+/* The bytes that a fixed-width value takes in a page, before any encoding that shrinks it. */
+static inline size_t bt_pqw_value_width(const bt_pqw_chunk *chunk) {
+    return chunk->is_mappable ? bt_value_width(chunk->column->type) : chunk->column->width;
+}
+
 /* A row group's rows: struct arrays, not all of them empty. */
 typedef struct bt_pqw_rows {
     batten_array *const *arrays;
     size_t count;
 } bt_pqw_rows;
+
+/* Puts a dictionary page before the data pages, and makes that the chunk's encoding. The page takes
+ * `body` over if this succeeds. */
+batten_status bt_pqw_chunk_add_dictionary(bt_pqw_chunk *chunk, bt_vec *body, size_t entry_count,
+                                          batten_error *err);
 
 void bt_pqw_chunk_free(bt_pqw_chunk *chunk);
 

@@ -162,18 +162,6 @@ static batten_status encode_page(dictionary_encoder *state, size_t number, batte
     return bt_vec_check(&page->body, err);
 }
 
-static batten_status add_dictionary_page(dictionary_encoder *state, batten_error *err) {
-    bt_pqw_chunk *chunk = state->chunk;
-    size_t size = chunk->pages.size;
-    if (!bt_vec_extend(&chunk->pages, sizeof(bt_pqw_page))) return bt_no_memory(err);
-    memmove(bt_pqw_page_at(chunk, 1), bt_pqw_page_at(chunk, 0), size);
-    *bt_pqw_page_at(chunk, 0) =
-        (bt_pqw_page){.body = state->dictionary.plain, .count = (int64_t)state->dictionary.count};
-    state->dictionary.plain = (bt_vec){0};
-    chunk->encoding = BT_PQ_RLE_DICTIONARY;
-    return BATTEN_OK;
-}
-
 static batten_status encode_chunk(dictionary_encoder *state, bt_pqw_rows rows, batten_error *err) {
     bt_pqw_chunk *chunk = state->chunk;
     bool is_categorical = chunk->column->is_categorical;
@@ -188,7 +176,10 @@ static batten_status encode_chunk(dictionary_encoder *state, bt_pqw_rows rows, b
     }
     bool pays = !state->gave_up && state->seen > 0 &&
                 bt_pqw_dictionary_is_promising(&state->dictionary, state->seen, state->seen);
-    if (is_categorical || pays) return add_dictionary_page(state, err);
+    if (is_categorical || pays) {
+        return bt_pqw_chunk_add_dictionary(chunk, &state->dictionary.plain, state->dictionary.count,
+                                           err);
+    }
     for (size_t i = 0; i < bt_pqw_page_count(chunk); i++) {
         bt_vec_free(&bt_pqw_page_at(chunk, i)->body);
     }

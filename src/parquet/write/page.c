@@ -3,6 +3,7 @@
 #include "codec/checksum.h"
 #include "io/staged_write.h"
 #include "parquet/write/encodings.h"
+#include "parquet/write/identity.h"
 #include "parquet/write/plain.h"
 
 /* Fewer bytes of mappable values than this are simply appended to their levels. */
@@ -66,44 +67,55 @@ void bt_pqw_observe_values(void *observer, batten_bytes copy) {
     if (column->is_float) page->statistics.nan_count += bt_pqw_count_nans(copy, column->width);
 }
 
-static batten_status copy_values(const bt_pqw_shredder *shredder, bt_pqw_page *page, size_t size,
-                                 bt_pqw_payload *out, batten_error *err) {
+/* Replaces the list of uncopied values, which have `size` bytes, with a copy. */
+static batten_status copy_values(bt_pqw_value_observer observer, size_t size, bt_pqw_payload *out,
+                                 batten_error *err) {
     uint8_t *to = size < MIN_SEPARATE_VALUES
                       ? bt_vec_extend(&out->bytes, size)
                       : bt_buffer_new(BT_MAX(size, RECYCLED_SIZE), &out->copied_values);
     if (!to) return bt_no_memory(err);
     if (out->copied_values.data) out->copied_values.size = size;
-    bt_pqw_value_observer observer = {shredder->column, page};
-    for (size_t i = 0; i < BT_VEC_COUNT(&shredder->values, bt_run); i++) {
-        batten_bytes run =
-            bt_pqw_run_bytes(&BT_VEC_ITEMS(&shredder->values, bt_run)[i], shredder->column->width);
-        bt_copy_observed(&run, 1, to, bt_pqw_observe_values, &observer);
-        to += run.size;
-    }
+    bt_copy_observed(BT_VEC_ITEMS(&out->uncopied_values, batten_bytes),
+                     BT_VEC_COUNT(&out->uncopied_values, batten_bytes), to, bt_pqw_observe_values,
+                     &observer);
+    out->uncopied_values.size = 0;
     return BATTEN_OK;
 }
 
-static batten_status list_uncopied_values(const bt_pqw_shredder *shredder, bt_pqw_payload *out,
-                                          batten_error *err) {
+/* Lists the shredded values as uncopied, with whatever their encoding puts around them, and returns
+ * the size of all that is listed. */
+static size_t list_values(const bt_pqw_chunk *chunk, const bt_pqw_shredder *shredder,
+                          bt_pqw_payload *out) {
+    size_t count = (size_t)shredder->value_count, width = bt_pqw_value_width(chunk);
     for (size_t i = 0; i < BT_VEC_COUNT(&shredder->values, bt_run); i++) {
-        batten_bytes run =
-            bt_pqw_run_bytes(&BT_VEC_ITEMS(&shredder->values, bt_run)[i], shredder->column->width);
+        batten_bytes run = bt_pqw_run_bytes(&BT_VEC_ITEMS(&shredder->values, bt_run)[i], width);
         bt_vec_append(&out->uncopied_values, &run, sizeof run);
     }
-    return bt_vec_check(&out->uncopied_values, err);
+    if (chunk->encoding == BT_PQ_PLAIN) return count * width;
+    batten_bytes padding = bt_pqw_begin_identity_run(count, width, &out->bytes);
+    bt_vec_append(&out->uncopied_values, &padding, sizeof padding);
+    return count * width + padding.size;
 }
 
 /* No query can use the bounds of a tensor's elements, so none are computed. */
 static batten_status finish_mappable(const bt_pqw_chunk *chunk, bt_pqw_page *page,
                                      bt_pqw_scratch *scratch, bt_pqw_payload *out,
                                      batten_error *err) {
-    BT_TRY(bt_pqw_page_shred(chunk, page, scratch, &out->bytes, err));
-    size_t size = (size_t)scratch->shredder.value_count * chunk->column->width;
+    size_t size = 0;
+    if (page->slice_count == 0) {
+        page->count = (int64_t)bt_pqw_put_identity(chunk->column, &out->bytes);
+    } else {
+        BT_TRY(bt_pqw_page_shred(chunk, page, scratch, &out->bytes, err));
+        size = list_values(chunk, &scratch->shredder, out);
+        page->levels_size = out->bytes.size;
+    }
+    BT_TRY(bt_vec_check(&out->bytes, err));
+    BT_TRY(bt_vec_check(&out->uncopied_values, err));
     page->statistics.state = BT_PQW_UNKNOWN_BOUNDS;
     page->uncompressed_size = page->compressed_size = out->bytes.size + size;
     page->crc = bt_crc32(0, out->bytes.data, out->bytes.size);
-    return size <= BT_STAGE_SIZE ? copy_values(&scratch->shredder, page, size, out, err)
-                                 : list_uncopied_values(&scratch->shredder, out, err);
+    if (size > BT_STAGE_SIZE) return BATTEN_OK;
+    return copy_values((bt_pqw_value_observer){chunk->column, page}, size, out, err);
 }
 
 /* ---- Other pages ---- */

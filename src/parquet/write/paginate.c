@@ -16,6 +16,7 @@
 
 typedef struct tally {
     const bt_pqw_column *column;
+    size_t width;
     uint64_t limit;
     uint64_t bytes, values, levels;
 } tally;
@@ -32,7 +33,7 @@ static void measure_leaf(tally *total, bt_pqw_slice slice) {
     total->values += count;
     if (column->conversion == BT_PQW_NO_VALUES) return;
     if (column->physical != BT_PQ_BYTE_ARRAY) {
-        total->bytes += count * BT_MAX(column->width, 1);
+        total->bytes += count * BT_MAX(total->width, 1);
         return;
     }
     total->bytes += count * sizeof(uint32_t);
@@ -80,9 +81,10 @@ static void measure_slice(tally *total, bt_pqw_slice slice) {
     }
 }
 
-bt_pqw_estimate bt_pqw_estimate_slice(const bt_pqw_column *column, bt_pqw_slice slice,
+bt_pqw_estimate bt_pqw_estimate_slice(const bt_pqw_chunk *chunk, bt_pqw_slice slice,
                                       uint64_t limit) {
-    tally total = {.column = column, .limit = limit};
+    const bt_pqw_column *column = chunk->column;
+    tally total = {column, bt_pqw_value_width(chunk), limit};
     measure_slice(&total, slice);
     if (is_over(&total)) return (bt_pqw_estimate){limit + 1, total.values};
     uint64_t level_bits =
@@ -132,7 +134,7 @@ static int64_t count_fitting(paginator *state, bt_pqw_slice slice) {
     for (int64_t step = left; step > 0; step = BT_MIN(step, left - fitted)) {
         uint64_t room = state->target_size - state->page_size;
         slice.count = step;
-        uint64_t size = bt_pqw_estimate_slice(state->chunk->column, slice, room).size;
+        uint64_t size = bt_pqw_estimate_slice(state->chunk, slice, room).size;
         if (size > room) {
             step /= 2;
             continue;
@@ -156,7 +158,7 @@ static batten_status add_oversized_value(paginator *state, bt_pqw_slice *slice, 
     bool is_null = bt_array_is_null(first.array, first.start);
     bool is_leaf = !is_indirect && first.depth == column->leaf_depth;
     uint64_t most = is_leaf ? MAX_PAGE_SIZE : first.depth == 0 ? state->max_unsplit_row_size : 0;
-    if (is_null || bt_pqw_estimate_slice(column, first, most).size <= most) {
+    if (is_null || bt_pqw_estimate_slice(state->chunk, first, most).size <= most) {
         add_to_page(state, slice, 1);
     } else if (is_leaf) {
         return bt_fail(err, BATTEN_LIMIT, "Parquet cannot hold a string or bytes of 2 GiB or more");

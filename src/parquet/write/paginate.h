@@ -14,7 +14,7 @@ typedef struct bt_pqw_estimate {
 } bt_pqw_estimate;
 
 /* Once the size is known to exceed `limit`, this may stop counting and give `limit` + 1. */
-bt_pqw_estimate bt_pqw_estimate_slice(const bt_pqw_column *column, bt_pqw_slice slice,
+bt_pqw_estimate bt_pqw_estimate_slice(const bt_pqw_chunk *chunk, bt_pqw_slice slice,
                                       uint64_t limit);
 
 /* Sets the chunk's slices and data pages. BATTEN_LIMIT for a value that no page can hold. */

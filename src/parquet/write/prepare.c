@@ -2,6 +2,7 @@
 
 #include "parquet/write/dictionary_encoding.h"
 #include "parquet/write/encodings.h"
+#include "parquet/write/identity.h"
 #include "parquet/write/paginate.h"
 
 enum {
@@ -14,20 +15,26 @@ enum {
 #define MAX_DICTIONARY_CHUNK_SIZE (512 * BT_MIB)
 #define SAMPLE_SIZE (32 * BT_KIB)
 
-void bt_pqw_chunk_estimate(bt_pqw_chunk *chunk, bt_pqw_rows rows, batten_compression compression) {
+batten_status bt_pqw_chunk_estimate(bt_pqw_chunk *chunk, bt_pqw_rows rows,
+                                    const bt_encode_options *options, batten_error *err) {
     const bt_pqw_column *column = chunk->column;
     uint64_t row_count = 0;
     for (size_t i = 0; i < rows.count; i++) {
         bt_pqw_slice all = {rows.arrays[i], 0, rows.arrays[i]->length};
-        bt_pqw_estimate estimate = bt_pqw_estimate_slice(column, all, BT_GIB);
+        bt_pqw_estimate estimate = bt_pqw_estimate_slice(chunk, all, BT_GIB);
         chunk->estimated_size += estimate.size;
         chunk->value_count += estimate.values;
         row_count += (uint64_t)all.count;
     }
-    bool may_be_plain =
-        compression == BATTEN_COMPRESSION_AUTO || compression == BATTEN_COMPRESSION_NONE;
-    chunk->is_mappable = may_be_plain && column->max_repetition > 0 && bt_pqw_is_c_array(column) &&
-                         (column->is_tensor_data || chunk->value_count / LONG_LIST >= row_count);
+    bool may_be_uncompressed = options->compression == BATTEN_COMPRESSION_AUTO ||
+                               options->compression == BATTEN_COMPRESSION_NONE;
+    bool holds_arrays = column->max_repetition > 0 &&
+                        (column->is_tensor_data || chunk->value_count / LONG_LIST >= row_count);
+    if (!may_be_uncompressed || !holds_arrays) return BATTEN_OK;
+    chunk->is_mappable = bt_pqw_is_c_array(column);
+    if (chunk->is_mappable || bt_pqw_optional_encoding(column, options->encodings) != BT_PQ_PLAIN)
+        return BATTEN_OK;
+    return bt_pqw_suits_identity(chunk, rows, &chunk->is_mappable, err);
 }
 
 static bool may_use_dictionary(const bt_pqw_chunk *chunk) {
@@ -86,7 +93,12 @@ static bt_pq_codec stated_codec(batten_compression compression) {
 batten_status bt_pqw_chunk_prepare(bt_pqw_chunk *chunk, bt_pqw_rows rows,
                                    const bt_encode_options *options, batten_error *err) {
     BT_TRY(bt_pqw_paginate(chunk, rows, err));
-    if (chunk->is_mappable) return BATTEN_OK;
+    if (chunk->is_mappable) {
+        /* The identity is made when its page is finished, so that only a few are in memory. */
+        return bt_pqw_is_c_array(chunk->column)
+                   ? BATTEN_OK
+                   : bt_pqw_chunk_add_dictionary(chunk, &(bt_vec){0}, 0, err);
+    }
     chunk->encoding = bt_pqw_optional_encoding(chunk->column, options->encodings);
     chunk->codec = stated_codec(options->compression);
     bt_pqw_scratch scratch = {0};

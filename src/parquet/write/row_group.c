@@ -37,7 +37,7 @@ static batten_status prepare_chunks(row_group_job *job, batten_error *err) {
     for (size_t i = 0; i < job->column_count; i++) {
         bt_pqw_chunk *chunk = &job->chunks[i];
         chunk->column = &job->columns[i];
-        bt_pqw_chunk_estimate(chunk, job->rows, options->compression);
+        BT_TRY(bt_pqw_chunk_estimate(chunk, job->rows, options, err));
         work +=
             chunk->is_mappable ? chunk->estimated_size / MAPPABLE_DISCOUNT : chunk->estimated_size;
     }
