@@ -121,7 +121,7 @@ static batten_status decode_physical(const bt_pq_node *node, bt_pq_encoded value
     if (values.encoding != BT_PQ_BYTE_STREAM_SPLIT) {
         return bt_pq_unsuitable_encoding(values.encoding, err);
     }
-    /* Bytes to spare would leave it open where each stream starts. */
+    /* The size must be exact: with extra bytes, the start of each stream would be ambiguous. */
     if (values.bytes.size != values.count * width) {
         return bt_corrupt(err, "its byte streams hold %zu bytes, for %zu values of %zu",
                           values.bytes.size, values.count, width);

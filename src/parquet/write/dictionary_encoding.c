@@ -104,7 +104,8 @@ static batten_status index_values(dictionary_encoder *state, const uint8_t *plai
         BT_TRY(bt_pqw_dictionary_add(&state->dictionary, &plain, step, indices + done, err));
         done += step;
         state->seen += step;
-        /* A few values say little about the rest, unless they are large. */
+        /* Judge the dictionary only after many values, or many bytes: a small sample says little
+         * about the rest. */
         if (state->seen % VALUES_BETWEEN_CHECKS == 0 || state->dictionary.plain.size > BT_MIB) {
             state->gave_up = !bt_pqw_dictionary_is_promising(&state->dictionary, state->seen,
                                                              state->chunk->value_count);

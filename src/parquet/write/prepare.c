@@ -73,7 +73,7 @@ static batten_status choose_codec(bt_pqw_chunk *chunk, bt_pqw_scratch *scratch, 
         saved += share * (double)dictionary->body.size;
         total += (double)dictionary->body.size;
     }
-    /* A page of nulls says nothing about the others. */
+    /* A page of nulls is no sample of the other pages' values. */
     bool sampled_only_nulls = count > 1 && middle->statistics.null_count == middle->count;
     if (sampled_only_nulls || saved >= total / 8) chunk->codec = BT_PQ_ZSTD;
     return BATTEN_OK;

@@ -7,8 +7,8 @@
 static const char *const KEYS[] = {"pandas", "geo", "awkward_array_metadata", "ak:parameters",
                                    "huggingface"};
 static const char *const SOUND[] = {
-    "{\"index_columns\": [{\"kind\": \"range\", \"name\": \"i\", \"start\": 5, \"stop\": 7, "
-    "\"step\": 1}], \"columns\": [{\"field_name\": \"n\", \"numpy_type\": \"Int64\"}]}",
+    ("{\"index_columns\": [{\"kind\": \"range\", \"name\": \"i\", \"start\": 5, \"stop\": 7, "
+     "\"step\": 1}], \"columns\": [{\"field_name\": \"n\", \"numpy_type\": \"Int64\"}]}"),
     "{\"columns\": {\"e\": {\"bbox\": [0, 0, 1, 1], \"geometry_types\": [\"Point\"]}}}",
     "{\"n\": {}, \"e\": {}}",
     "[{\"optiontype_fields\": []}, {\"record_is_scalar\": true}]",
@@ -81,8 +81,8 @@ static void odd_metadata_is_no_failure(void **state) {
         "{\"columns\": [1, []], \"index_columns\": {\"range\": 1}, \"info\": {\"features\": [1]}}",
         "{\"columns\": {\"e\": 1, \"n\": [1]}, \"n\": {\"subfield_metadata\": 3}}",
         "{\"columns\": {\"e\": {\"bbox\": {\"0\": 1}, \"covering\": {\"bbox\": [1]}}}}",
-        "{\"index_columns\": [{\"kind\": \"range\", \"start\": -9223372036854775807, "
-        "\"stop\": 9223372036854775807, \"step\": -1}]}",
+        ("{\"index_columns\": [{\"kind\": \"range\", \"start\": -9223372036854775807, "
+         "\"stop\": 9223372036854775807, \"step\": -1}]}"),
     };
     static const char *const categories[] = {"", ";", "99;a", "-1;a", "1;a1;a1"};
     for (size_t i = 0; i < BT_COUNT_OF(notes); i++) {
