@@ -18,12 +18,12 @@ static int64_t end_of(bt_span span) {
     return span.start + span.count;
 }
 
-static bt_pq_segment *segments_of(const bt_pq_chunk_read *read) {
-    return BT_VEC_ITEMS(&read->segments, bt_pq_segment);
+static bt_pq_page_range *page_ranges_of(const bt_pq_chunk_read *read) {
+    return BT_VEC_ITEMS(&read->page_ranges, bt_pq_page_range);
 }
 
-static size_t segment_count(const bt_pq_chunk_read *read) {
-    return BT_VEC_COUNT(&read->segments, bt_pq_segment);
+static size_t page_range_count(const bt_pq_chunk_read *read) {
+    return BT_VEC_COUNT(&read->page_ranges, bt_pq_page_range);
 }
 
 static bt_layout leaf_layout(const bt_pq_chunk_read *read) {
@@ -104,17 +104,17 @@ static void advise_needed(const bt_pq_chunk_read *read, int64_t page) {
     }
 }
 
-static batten_status add_segment(bt_pq_chunk_read *read, bt_span pages, batten_error *err) {
-    bt_pq_segment *segment = (void *)bt_vec_extend(&read->segments, sizeof *segment);
-    if (!segment) return bt_no_memory(err);
-    *segment = bt_pq_segment_of(read->index, pages);
-    if (segment->decoded) return BATTEN_OK;
-    segment->is_wholly_wanted = reads_whole_chunk(read);
-    if (pages.count == 1 && !segment->is_wholly_wanted && !read->request->is_scan)
+static batten_status add_page_range(bt_pq_chunk_read *read, bt_span pages, batten_error *err) {
+    bt_pq_page_range *page_range = (void *)bt_vec_extend(&read->page_ranges, sizeof *page_range);
+    if (!page_range) return bt_no_memory(err);
+    *page_range = bt_pq_page_range_of(read->index, pages);
+    if (page_range->decoded) return BATTEN_OK;
+    page_range->is_wholly_wanted = reads_whole_chunk(read);
+    if (pages.count == 1 && !page_range->is_wholly_wanted && !read->request->is_scan)
         advise_needed(read, pages.start);
-    segment->cost =
+    page_range->cost =
         pages.count == 1 && is_likely_an_unchecked_view(read) ? VIEW_COST : cost_of(read, pages);
-    read->cost += segment->cost;
+    read->cost += page_range->cost;
     return BATTEN_OK;
 }
 
@@ -138,7 +138,7 @@ static batten_status plan(bt_pq_chunk_read *read, batten_error *err) {
     }
     BT_TRY(check_overlap(read, err));
     read->cost = read->range_count * RANGE_COST;
-    int64_t next_page = 0; /* The first that is in no segment yet. */
+    int64_t next_page = 0; /* The first that is in no page range yet. */
     for (size_t i = 0; i < read->range_count; i++) {
         bt_span pages;
         BT_TRY(bt_pq_page_index_find(&read->chunk, read->index, rows_of(&read->ranges[i]), &pages,
@@ -147,7 +147,7 @@ static batten_status plan(bt_pq_chunk_read *read, batten_error *err) {
         int64_t count = end_of(pages) - next_page;
         int64_t step = count >= FEWEST_JOINT_PAGES || is_whole ? count : 1;
         for (; next_page < end_of(pages); next_page += step) {
-            BT_TRY(add_segment(read, (bt_span){next_page, step}, err));
+            BT_TRY(add_page_range(read, (bt_span){next_page, step}, err));
         }
     }
     return BATTEN_OK;
@@ -165,69 +165,70 @@ void bt_pq_chunk_prefetch_pages(bt_pq_chunk_read *read, bt_pq_prefetch *prefetch
     if (bt_pq_bytes_at_hand(chunk, all.offset).size >= all.size) return;
     read->dictionary = bt_cache_get(&index->dictionary);
     bool needs_dictionary = !read->dictionary && index->dictionary_page.size > 0;
-    for (size_t i = 0; i < segment_count(read); i++) {
-        const bt_pq_segment *segment = &segments_of(read)[i];
-        if (segment->decoded) continue;
+    for (size_t i = 0; i < page_range_count(read); i++) {
+        const bt_pq_page_range *page_range = &page_ranges_of(read)[i];
+        if (page_range->decoded) continue;
         if (needs_dictionary) bt_pq_prefetch_add(prefetch, chunk, index->dictionary_page);
         needs_dictionary = false;
-        bt_pq_prefetch_add(prefetch, chunk, bt_pq_page_index_extent(index, segment->page_numbers));
+        bt_pq_prefetch_add(prefetch, chunk,
+                           bt_pq_page_index_extent(index, page_range->page_numbers));
     }
 }
 
 /* ---- Spreading a large chunk over threads ---- */
 
-/* Splits each segment of several pages into segments of about `cost`. */
-static batten_status split_segments(bt_pq_chunk_read *read, uint64_t cost, batten_error *err) {
-    /* For a field of dictionary type, each segment could end up with a different dictionary. */
+/* Splits each page range of several pages into smaller ones, of about `cost` each. */
+static batten_status split_page_ranges(bt_pq_chunk_read *read, uint64_t cost, batten_error *err) {
+    /* For a field of dictionary type, each page range could end up with a different dictionary. */
     if (leaf_layout(read) == BT_LAYOUT_DICTIONARY) return BATTEN_OK;
     bt_vec split = {0};
-    for (size_t i = 0; i < segment_count(read); i++) {
-        bt_pq_segment segment = segments_of(read)[i];
-        bt_span *pages = &segment.page_numbers;
+    for (size_t i = 0; i < page_range_count(read); i++) {
+        bt_pq_page_range page_range = page_ranges_of(read)[i];
+        bt_span *pages = &page_range.page_numbers;
         for (int64_t end = end_of(*pages); pages->start < end; pages->start += pages->count) {
             pages->count = 1;
             while (end_of(*pages) < end && cost_of(read, *pages) < cost) pages->count++;
-            bt_vec_append(&split, &segment, sizeof segment);
+            bt_vec_append(&split, &page_range, sizeof page_range);
         }
     }
     batten_status status = bt_vec_check(&split, err);
-    bt_vec_free(status == BATTEN_OK ? &read->segments : &split);
-    if (status == BATTEN_OK) read->segments = split;
+    bt_vec_free(status == BATTEN_OK ? &read->page_ranges : &split);
+    if (status == BATTEN_OK) read->page_ranges = split;
     return status;
 }
 
-/* Gives split segments adjacent outputs in one buffer, so that joining them copies nothing. */
+/* Gives split page ranges adjacent outputs in one buffer, so that joining them copies nothing. */
 static batten_status allocate_outputs(bt_pq_chunk_read *read, batten_error *err) {
-    bt_pq_segment *first = segments_of(read), *end = first + segment_count(read);
+    bt_pq_page_range *first = page_ranges_of(read), *end = first + page_range_count(read);
     size_t width = bt_pq_decoded_width(read->chunk.column->field);
     uint64_t total = 0;
-    for (bt_pq_segment *segment = first; segment < end; segment++) {
-        if (segment->is_cacheable) continue;
-        segment->output.size =
-            (bt_pq_output_size(&read->chunk, segment) + width - 1) / width * width;
-        if (!bt_add(total, segment->output.size, &total)) total = UINT64_MAX;
+    for (bt_pq_page_range *page_range = first; page_range < end; page_range++) {
+        if (page_range->is_cacheable) continue;
+        page_range->output.size =
+            (bt_pq_output_size(&read->chunk, page_range) + width - 1) / width * width;
+        if (!bt_add(total, page_range->output.size, &total)) total = UINT64_MAX;
     }
     if (total == 0) return BATTEN_OK;
     bt_buffer all;
     BT_TRY(bt_pq_allocate(read->chunk.budget, total, 1, &all, err));
     size_t at = 0;
-    for (bt_pq_segment *segment = first; segment < end; at += segment++->output.size) {
-        if (!segment->is_cacheable)
-            segment->output = bt_buffer_slice(&all, at, segment->output.size);
+    for (bt_pq_page_range *page_range = first; page_range < end; at += page_range++->output.size) {
+        if (!page_range->is_cacheable)
+            page_range->output = bt_buffer_slice(&all, at, page_range->output.size);
     }
     bt_buffer_release(&all);
     return BATTEN_OK;
 }
 
-/* A segment that needed less than its output leaves a gap, so this moves the later values down.
- * They may still change, since segments with an output never go into the cache. */
+/* A page range that needed less than its output leaves a gap, so this moves the later values down.
+ * They may still change, since page ranges with an output never go into the cache. */
 static void close_gaps(bt_pq_chunk_read *read) {
     uint8_t *next = NULL;
-    for (size_t i = 0; i < segment_count(read); i++) {
-        const bt_pq_segment *segment = &segments_of(read)[i];
-        if (!segment->output.data) continue;
-        BT_ASSERT(!segment->is_cacheable);
-        bt_buffer *values = &segment->decoded->leaf->values;
+    for (size_t i = 0; i < page_range_count(read); i++) {
+        const bt_pq_page_range *page_range = &page_ranges_of(read)[i];
+        if (!page_range->output.data) continue;
+        BT_ASSERT(!page_range->is_cacheable);
+        bt_buffer *values = &page_range->decoded->leaf->values;
         if (next && next != values->data) values->data = memmove(next, values->data, values->size);
         next = (uint8_t *)bt_pq_writable(values) + values->size;
     }
@@ -239,52 +240,52 @@ static void close_gaps(bt_pq_chunk_read *read) {
  * most of the work, so they are tasks 0 and 1 of a parallel loop. */
 static batten_status prepare_task(void *context, size_t task, batten_error *err) {
     bt_pq_chunk_read *read = context;
-    if (task == 1) return bt_pq_decompress_first_page(&read->chunk, segments_of(read), err);
+    if (task == 1) return bt_pq_decompress_first_page(&read->chunk, page_ranges_of(read), err);
     return bt_pq_dictionary_get(&read->chunk, read->index, &read->dictionary, err);
 }
 
 static batten_status load_dictionary(bt_pq_chunk_read *read, int threads, batten_error *err) {
     bool is_used = false;
-    for (size_t i = 0; i < segment_count(read); i++)
-        is_used |= segments_of(read)[i].uses_dictionary;
+    for (size_t i = 0; i < page_range_count(read); i++)
+        is_used |= page_ranges_of(read)[i].uses_dictionary;
     if (read->dictionary || !is_used) return BATTEN_OK;
-    bool has_large_page = segments_of(read)->output.size >= BT_PQ_LARGE_PAGE;
+    bool has_large_page = page_ranges_of(read)->output.size >= BT_PQ_LARGE_PAGE;
     return bt_parallel_for(threads, has_large_page ? 2 : 1, prepare_task, read, err);
 }
 
-/* Whether the result will be a view of just a part of this segment. Otherwise, its values are
+/* Whether the result will be a view of just a part of this page range. Otherwise, its values are
  * either copied or all asked for. */
-static bool returns_partial_view(const bt_pq_chunk_read *read, const bt_pq_segment *segment) {
-    if (segment_count(read) > 1 || read->range_count > 1 || read->request->is_scan) return false;
+static bool returns_partial_view(const bt_pq_chunk_read *read, const bt_pq_page_range *page_range) {
+    if (page_range_count(read) > 1 || read->range_count > 1 || read->request->is_scan) return false;
     return bt_is_row_lookup(read->request) ||
-           read->ranges->count < bt_pq_decoded_rows(segment->decoded);
+           read->ranges->count < bt_pq_decoded_rows(page_range->decoded);
 }
 
 static batten_status decode_task(void *context, size_t task, batten_error *err) {
     const bt_pq_chunk_read *read = context;
-    bt_pq_segment *segment = &segments_of(read)[task];
-    if (!segment->decoded) BT_TRY(bt_pq_decode(&read->chunk, segment, read->dictionary, err));
+    bt_pq_page_range *page_range = &page_ranges_of(read)[task];
+    if (!page_range->decoded) BT_TRY(bt_pq_decode(&read->chunk, page_range, read->dictionary, err));
     /* Unmapping here, in parallel, is quicker than unmapping everything when the file is closed. */
-    bt_extent stored = bt_pq_page_index_extent(read->index, segment->page_numbers);
-    if (!segment->is_cacheable && !segment->decoded->is_view && stored.size >= 256 * BT_KIB) {
+    bt_extent stored = bt_pq_page_index_extent(read->index, page_range->page_numbers);
+    if (!page_range->is_cacheable && !page_range->decoded->is_view && stored.size >= 256 * BT_KIB) {
         bt_source_forget(read->chunk.reader->base.source, stored);
     }
-    return bt_pq_segment_check_view(&read->chunk, read->index, segment,
-                                    returns_partial_view(read, segment), err);
+    return bt_pq_page_range_check_view(&read->chunk, read->index, page_range,
+                                       returns_partial_view(read, page_range), err);
 }
 
-/* Sets each segment's first row, and checks its rows against the page index. */
+/* Sets each page range's first row, and checks its rows against the page index. */
 static batten_status number_rows(bt_pq_chunk_read *read, batten_error *err) {
     const bt_pq_page_index *index = read->index;
     int64_t next_row = 0;
-    for (size_t i = 0; i < segment_count(read); i++) {
-        bt_pq_segment *segment = &segments_of(read)[i];
-        bt_span pages = segment->page_numbers;
+    for (size_t i = 0; i < page_range_count(read); i++) {
+        bt_pq_page_range *page_range = &page_ranges_of(read)[i];
+        bt_span pages = page_range->page_numbers;
         bool is_counted = (size_t)pages.start <= index->counted;
-        segment->first_row = is_counted ? index->pages[pages.start].first_row : next_row;
-        BT_TRY(bt_pq_page_index_check(&read->chunk, index, pages, segment->first_row,
-                                      segment->decoded, err));
-        next_row = segment->first_row + bt_pq_decoded_rows(segment->decoded);
+        page_range->first_row = is_counted ? index->pages[pages.start].first_row : next_row;
+        BT_TRY(bt_pq_page_index_check(&read->chunk, index, pages, page_range->first_row,
+                                      page_range->decoded, err));
+        next_row = page_range->first_row + bt_pq_decoded_rows(page_range->decoded);
     }
     return BATTEN_OK;
 }
@@ -300,17 +301,18 @@ static bool ends_request(const bt_pq_chunk_read *read) {
  * last page, if the chunk has rows left. */
 static void cache_for_scan(const bt_pq_chunk_read *read) {
     bt_pq_page_index *index = read->index;
-    const bt_pq_segment *first = segments_of(read), *last = first + segment_count(read) - 1;
+    const bt_pq_page_range *first = page_ranges_of(read),
+                           *last = first + page_range_count(read) - 1;
     bool has_rows_left =
         end_of(rows_of(&read->ranges[read->range_count - 1])) < read->chunk.row_count;
     /* The step before kept its last page, which is this one's first page or the one before it. */
     if (first->page_numbers.start > 0)
         bt_cache_drop(&index->pages[first->page_numbers.start - 1].decoded);
-    for (const bt_pq_segment *segment = first; segment <= last; segment++) {
-        if (segment == last && last->is_cacheable && has_rows_left && ends_request(read)) {
-            bt_pq_segment_cache(index, segment, true);
+    for (const bt_pq_page_range *page_range = first; page_range <= last; page_range++) {
+        if (page_range == last && last->is_cacheable && has_rows_left && ends_request(read)) {
+            bt_pq_page_range_cache(index, page_range, true);
         } else {
-            bt_cache_drop(&index->pages[segment->page_numbers.start].decoded);
+            bt_cache_drop(&index->pages[page_range->page_numbers.start].decoded);
         }
     }
     if (!has_rows_left) {
@@ -323,34 +325,36 @@ static void cache_for_scan(const bt_pq_chunk_read *read) {
 /* A read of part of a chunk is likely to be followed by reads of other parts. */
 static void cache_for_later_reads(const bt_pq_chunk_read *read) {
     if (read->dictionary) bt_pq_dictionary_cache(read->index, read->dictionary, ends_request(read));
-    for (size_t i = 0, count = segment_count(read); i < count; i++) {
-        const bt_pq_segment *segment = &segments_of(read)[i];
-        if (segment->is_cacheable && segment->cost > 0) {
-            bt_pq_segment_cache(read->index, segment, ends_request(read) && i + 1 == count);
+    for (size_t i = 0, count = page_range_count(read); i < count; i++) {
+        const bt_pq_page_range *page_range = &page_ranges_of(read)[i];
+        if (page_range->is_cacheable && page_range->cost > 0) {
+            bt_pq_page_range_cache(read->index, page_range, ends_request(read) && i + 1 == count);
         }
     }
 }
 
 /* ---- Joining ---- */
 
-/* Adds a slice for each segment that holds some of `rows`. The search starts at `*cursor`. */
+/* Adds a slice for each page range that holds some of `rows`. The search starts at `*cursor`. */
 static void add_slices(const bt_pq_chunk_read *read, bt_span rows, size_t *cursor, bt_vec *slices) {
-    const bt_pq_segment *segments = segments_of(read);
-    size_t count = segment_count(read), i = *cursor;
-    while (i + 1 < count && segments[i + 1].first_row <= rows.start) i++;
-    for (*cursor = i; i < count && segments[i].first_row <= end_of(rows); i++) {
-        if (segments[i].first_row == end_of(rows) && !bt_pq_starts_inside_row(segments[i].decoded))
+    const bt_pq_page_range *page_ranges = page_ranges_of(read);
+    size_t count = page_range_count(read), i = *cursor;
+    while (i + 1 < count && page_ranges[i + 1].first_row <= rows.start) i++;
+    for (*cursor = i; i < count && page_ranges[i].first_row <= end_of(rows); i++) {
+        if (page_ranges[i].first_row == end_of(rows) &&
+            !bt_pq_starts_inside_row(page_ranges[i].decoded))
             break;
-        bt_pq_slice slice = bt_pq_slice_of(segments[i].decoded, segments[i].first_row, rows);
+        bt_pq_slice slice = bt_pq_slice_of(page_ranges[i].decoded, page_ranges[i].first_row, rows);
         bt_vec_append(slices, &slice, sizeof slice);
     }
 }
 
 static batten_status join_ranges(const bt_pq_chunk_read *read, const bt_row_range *ranges,
                                  size_t count, bt_pq_decoded **out, batten_error *err) {
-    if (count == 1 && segment_count(read) == 1) {
-        const bt_pq_segment *segment = segments_of(read);
-        bt_pq_slice only = bt_pq_slice_of(segment->decoded, segment->first_row, rows_of(ranges));
+    if (count == 1 && page_range_count(read) == 1) {
+        const bt_pq_page_range *page_range = page_ranges_of(read);
+        bt_pq_slice only =
+            bt_pq_slice_of(page_range->decoded, page_range->first_row, rows_of(ranges));
         return bt_pq_join(&only, 1, out, err);
     }
     bt_vec slices = {0};
@@ -387,13 +391,14 @@ static batten_status add_results(bt_pq_chunk_read *read, const bt_row_range *ran
 
 static batten_status join(bt_pq_chunk_read *read, batten_error *err) {
     bool has_strings = leaf_layout(read) == BT_LAYOUT_BYTES || leaf_layout(read) == BT_LAYOUT_VIEWS;
-    if (!has_strings || read->range_count > 1 || segments_of(read)->is_cacheable) {
+    if (!has_strings || read->range_count > 1 || page_ranges_of(read)->is_cacheable) {
         return add_results(read, read->ranges, read->range_count, err);
     }
-    /* Split segments of strings have buffers of their own. A result for each saves a copy. */
+    /* Split page ranges of strings have buffers of their own. A result for each saves a copy. */
     bt_row_range rest = *read->ranges;
-    for (size_t i = 1; i < segment_count(read); i++) {
-        bt_row_range rows = {rest.batch, rest.start, segments_of(read)[i].first_row - rest.start};
+    for (size_t i = 1; i < page_range_count(read); i++) {
+        bt_row_range rows = {rest.batch, rest.start,
+                             page_ranges_of(read)[i].first_row - rest.start};
         if (rows.count <= 0 || rows.count >= rest.count) continue;
         BT_TRY(add_results(read, &rows, 1, err));
         rest.start += rows.count;
@@ -408,18 +413,18 @@ static batten_status run(bt_pq_chunk_read *read, int threads, uint64_t cost_per_
                          batten_error *err) {
     /* Splitting strings cuts up the result, so that is done later and more coarsely. */
     bool is_fixed = leaf_layout(read) == BT_LAYOUT_FIXED;
-    bool splits_freely = is_fixed || segments_of(read)->is_cacheable;
+    bool splits_freely = is_fixed || page_ranges_of(read)->is_cacheable;
     if (read->cost <= cost_per_thread / (splits_freely ? 4 : 1)) threads = 1;
     if (threads > 1) {
         uint64_t cost = cost_per_thread / (splits_freely ? 16 : 2);
-        BT_TRY(split_segments(read, BT_MAX(cost, LEAST_SPLIT_COST), err));
+        BT_TRY(split_page_ranges(read, BT_MAX(cost, LEAST_SPLIT_COST), err));
     }
-    for (size_t i = 0; i < segment_count(read); i++) {
-        BT_TRY(bt_pq_segment_load(&read->chunk, read->index, &segments_of(read)[i], err));
+    for (size_t i = 0; i < page_range_count(read); i++) {
+        BT_TRY(bt_pq_page_range_load(&read->chunk, read->index, &page_ranges_of(read)[i], err));
     }
     if (threads > 1 && is_fixed) BT_TRY(allocate_outputs(read, err));
     BT_TRY(load_dictionary(read, threads, err));
-    BT_TRY(bt_parallel_for(threads, segment_count(read), decode_task, read, err));
+    BT_TRY(bt_parallel_for(threads, page_range_count(read), decode_task, read, err));
     BT_TRY(number_rows(read, err));
     close_gaps(read);
     if (read->request->is_scan) {
@@ -431,8 +436,9 @@ static batten_status run(bt_pq_chunk_read *read, int threads, uint64_t cost_per_
 }
 
 static void release_all_but_results(bt_pq_chunk_read *read) {
-    for (size_t i = 0; i < segment_count(read); i++) bt_pq_segment_end(&segments_of(read)[i]);
-    bt_vec_free(&read->segments);
+    for (size_t i = 0; i < page_range_count(read); i++)
+        bt_pq_page_range_end(&page_ranges_of(read)[i]);
+    bt_vec_free(&read->page_ranges);
     bt_release(read->dictionary);
     bt_release(read->index);
     read->dictionary = NULL;
@@ -442,7 +448,7 @@ static void release_all_but_results(bt_pq_chunk_read *read) {
 
 batten_status bt_pq_chunk_run(bt_pq_chunk_read *read, int threads, uint64_t cost_per_thread,
                               batten_error *err) {
-    BT_ASSERT(threads > 0 && segment_count(read) > 0);
+    BT_ASSERT(threads > 0 && page_range_count(read) > 0);
     batten_status status = run(read, threads, cost_per_thread, err);
     release_all_but_results(read);
     return bt_pq_in_chunk(status, &read->chunk, err);

@@ -4,7 +4,7 @@
 #define BT_PARQUET_READ_CHUNK_READ_H
 
 #include "parquet/read/encodings.h"
-#include "parquet/read/segment.h"
+#include "parquet/read/page_range.h"
 
 typedef struct bt_pq_chunk_read {
     /* Set by the caller. */
@@ -15,7 +15,7 @@ typedef struct bt_pq_chunk_read {
 
     /* Set by planning. */
     bt_pq_page_index *index;
-    bt_vec segments;
+    bt_vec page_ranges;
     uint64_t cost; /* About the bytes that running it will touch. */
     bt_pq_dictionary *dictionary;
 
@@ -28,13 +28,13 @@ typedef struct bt_pq_chunk_read {
 uint64_t bt_pq_chunk_planning_cost(const bt_pq_chunk_read *read);
 /* Requests what planning will read: the offset index, or else the chunk for its page headers. */
 void bt_pq_chunk_prefetch_index(bt_pq_chunk_read *read, bt_pq_prefetch *prefetch);
-/* Finds the pages that hold the rows, and groups them into segments. */
+/* Finds the pages that hold the rows, and groups them into page ranges. */
 batten_status bt_pq_chunk_plan(bt_pq_chunk_read *read, batten_error *err);
 /* Requests the pages that are not in the cache. */
 void bt_pq_chunk_prefetch_pages(bt_pq_chunk_read *read, bt_pq_prefetch *prefetch);
 
-/* Decodes the segments, and joins the wanted rows into `results`. `cost_per_thread` is the cost of
- * all chunks that run beside this one, divided by `threads`. A chunk that is large next to that
+/* Decodes the page ranges, and joins the wanted rows into `results`. `cost_per_thread` is the cost
+ * of all chunks that run beside this one, divided by `threads`. A chunk that is large next to that
  * decodes on several threads. */
 batten_status bt_pq_chunk_run(bt_pq_chunk_read *read, int threads, uint64_t cost_per_thread,
                               batten_error *err);

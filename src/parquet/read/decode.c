@@ -20,11 +20,11 @@ static size_t most_slots(const bt_pq_chunk_source *chunk, const bt_pq_page *page
     return count;
 }
 
-static uint64_t output_size(const bt_pq_chunk_source *chunk, const bt_pq_segment *segment,
+static uint64_t output_size(const bt_pq_chunk_source *chunk, const bt_pq_page_range *page_range,
                             size_t width) {
     uint64_t used = 0, size = 0;
-    for (const bt_pq_page *page = segment->pages; page < segment->pages + segment->page_count;
-         page++) {
+    for (const bt_pq_page *page = page_range->pages;
+         page < page_range->pages + page_range->page_count; page++) {
         if (bt_pq_page_is_verbatim(chunk, page) &&
             bt_pq_decompressed_size(page) >= BT_PQ_LARGE_PAGE) {
             size = BT_MAX(size, used + bt_pq_decompressed_size(page));
@@ -35,8 +35,8 @@ static uint64_t output_size(const bt_pq_chunk_source *chunk, const bt_pq_segment
     return BT_MAX(size, used);
 }
 
-uint64_t bt_pq_output_size(const bt_pq_chunk_source *chunk, const bt_pq_segment *segment) {
-    return output_size(chunk, segment, bt_pq_decoded_width(chunk->column->field));
+uint64_t bt_pq_output_size(const bt_pq_chunk_source *chunk, const bt_pq_page_range *page_range) {
+    return output_size(chunk, page_range, bt_pq_decoded_width(chunk->column->field));
 }
 
 /* What the output holds for each slot: nothing for the null type, a fixed-width value, an index for
@@ -45,7 +45,7 @@ typedef enum entry_kind { NOTHING, VALUE, INDEX, OFFSET } entry_kind;
 
 typedef struct decoding {
     const bt_pq_chunk_source *chunk;
-    const bt_pq_segment *segment;
+    const bt_pq_page_range *page_range;
     const bt_pq_dictionary *dictionary;
     const bt_pq_field *leaf;
     entry_kind kind;
@@ -57,10 +57,10 @@ typedef struct decoding {
 } decoding;
 
 static bool can_keep_indices(const decoding *state) {
-    const bt_pq_segment *segment = state->segment;
+    const bt_pq_page_range *page_range = state->page_range;
     const bt_pq_dictionary *dictionary = state->dictionary;
-    for (size_t i = 0; i < segment->page_count; i++) {
-        if (!bt_pq_uses_dictionary(segment->pages[i].header.encoding)) return false;
+    for (size_t i = 0; i < page_range->page_count; i++) {
+        if (!bt_pq_uses_dictionary(page_range->pages[i].header.encoding)) return false;
     }
     return dictionary && dictionary->count > 0 &&
            bt_pq_can_index(state->leaf->schema, dictionary->count);
@@ -80,12 +80,13 @@ static void choose_entries(decoding *state) {
     }
 }
 
-/* Estimates the bytes of the segment's byte arrays. It errs on the high side, since growing means
- * copying, and memory that is never touched costs nothing. */
-static uint64_t expected_bytes(const bt_pq_segment *segment, const bt_pq_dictionary *dictionary) {
+/* Estimates the bytes of the page range's byte arrays. It errs on the high side, since growing
+ * means copying, and memory that is never touched costs nothing. */
+static uint64_t expected_bytes(const bt_pq_page_range *page_range,
+                               const bt_pq_dictionary *dictionary) {
     uint64_t plain = 0, indices = 0;
-    for (const bt_pq_page *page = segment->pages; page < segment->pages + segment->page_count;
-         page++) {
+    for (const bt_pq_page *page = page_range->pages;
+         page < page_range->pages + page_range->page_count; page++) {
         const bt_pq_page_header *header = &page->header;
         if (bt_pq_uses_dictionary(header->encoding)) {
             indices += (uint64_t)BT_MAX(header->value_count - header->null_count, 0);
@@ -101,18 +102,18 @@ static uint64_t expected_bytes(const bt_pq_segment *segment, const bt_pq_diction
 }
 
 static batten_status allocate_output(decoding *state, batten_error *err) {
-    const bt_pq_segment *segment = state->segment;
+    const bt_pq_page_range *page_range = state->page_range;
     bt_pq_budget *budget = state->chunk->budget;
-    if (state->segment->output.data) {
-        state->output = bt_buffer_retain(&state->segment->output);
+    if (state->page_range->output.data) {
+        state->output = bt_buffer_retain(&state->page_range->output);
     } else if (state->kind != NOTHING) {
-        uint64_t size = output_size(state->chunk, segment, state->width);
+        uint64_t size = output_size(state->chunk, page_range, state->width);
         BT_TRY(
             bt_pq_allocate(budget, size + (state->kind == OFFSET ? 4 : 0), 1, &state->output, err));
     }
     if (state->kind != OFFSET) return BATTEN_OK;
     bt_store_u32(bt_pq_writable(&state->output), 0);
-    uint64_t expected = BT_MIN(expected_bytes(segment, state->dictionary), budget->limit / 8);
+    uint64_t expected = BT_MIN(expected_bytes(page_range, state->dictionary), budget->limit / 8);
     return bt_pq_grow(budget, &state->strings.data, 0, expected, err);
 }
 
@@ -179,12 +180,12 @@ static batten_status decompress(const bt_pq_chunk_source *chunk, const bt_pq_pag
     return bt_pq_page_decompress(page, place, err);
 }
 
-batten_status bt_pq_decompress_first_page(const bt_pq_chunk_source *chunk, bt_pq_segment *segment,
-                                          batten_error *err) {
-    const bt_pq_page *page = segment->pages;
-    uint8_t *place = place_in_output(chunk, page, &segment->output, 0);
+batten_status bt_pq_decompress_first_page(const bt_pq_chunk_source *chunk,
+                                          bt_pq_page_range *page_range, batten_error *err) {
+    const bt_pq_page *page = page_range->pages;
+    uint8_t *place = place_in_output(chunk, page, &page_range->output, 0);
     if (!place || !bt_pq_uses_dictionary(page->header.encoding)) return BATTEN_OK;
-    segment->has_decompressed_first_page = true;
+    page_range->has_decompressed_first_page = true;
     return bt_pq_in_page(decompress(chunk, page, place, err), page, err);
 }
 
@@ -236,15 +237,16 @@ static batten_status make_leaf(decoding *state, batten_error *err) {
 }
 
 static batten_status start_levels(decoding *state, batten_error *err) {
-    const bt_pq_segment *segment = state->segment;
+    const bt_pq_page_range *page_range = state->page_range;
     uint64_t level_count = 0;
-    for (size_t i = 0; i < segment->page_count; i++) {
-        level_count += (uint64_t)segment->pages[i].header.value_count;
+    for (size_t i = 0; i < page_range->page_count; i++) {
+        level_count += (uint64_t)page_range->pages[i].header.value_count;
     }
     bt_release(state->levels.decoded);
     state->levels = (bt_pq_level_decoder){
         .budget = state->chunk->budget,
-        .expected_rows = BT_MIN(BT_MIN(state->segment->expected_rows, level_count), 16 * BT_MIB)};
+        .expected_rows =
+            BT_MIN(BT_MIN(state->page_range->expected_rows, level_count), 16 * BT_MIB)};
     return bt_pq_decoded_new(state->leaf, level_count, &state->levels.decoded, err);
 }
 
@@ -259,7 +261,8 @@ static batten_status try_view(decoding *state, const bt_pq_page *page, batten_er
         if (!values.data) return BATTEN_OK;
     }
     bool is_aligned = (uintptr_t)values.data % BT_MIN(state->width & -state->width, 8) == 0;
-    if (!is_aligned && (state->segment->is_wholly_wanted || bt_pq_page_needs_check(chunk, page))) {
+    if (!is_aligned &&
+        (state->page_range->is_wholly_wanted || bt_pq_page_needs_check(chunk, page))) {
         return BATTEN_OK;
     }
     bt_pq_slots slots;
@@ -278,39 +281,40 @@ static bool may_be_view(const decoding *state, const bt_pq_page *page) {
     return state->dictionary && state->dictionary->is_identity;
 }
 
-static batten_status decode_segment(decoding *state, batten_error *err) {
-    const bt_pq_segment *segment = state->segment;
-    const bt_pq_page *page = segment->pages;
+static batten_status decode_page_range(decoding *state, batten_error *err) {
+    const bt_pq_page_range *page_range = state->page_range;
+    const bt_pq_page *page = page_range->pages;
     choose_entries(state);
-    if (segment->page_count == 1 && !state->segment->output.data && may_be_view(state, page)) {
+    if (page_range->page_count == 1 && !state->page_range->output.data &&
+        may_be_view(state, page)) {
         BT_TRY(start_levels(state, err));
         BT_TRY(bt_pq_in_page(try_view(state, page, err), page, err));
         if (state->output.data) return make_leaf(state, err);
     }
     BT_TRY(start_levels(state, err));
     BT_TRY(allocate_output(state, err));
-    for (; page < segment->pages + segment->page_count; page++) {
+    for (; page < page_range->pages + page_range->page_count; page++) {
         BT_TRY(bt_check_interrupt(err));
         bool is_decompressed =
-            page == segment->pages && state->segment->has_decompressed_first_page;
+            page == page_range->pages && state->page_range->has_decompressed_first_page;
         BT_TRY(bt_pq_in_page(decode_page(state, page, is_decompressed, err), page, err));
     }
     bt_buffer_release(&state->scratch);
     return make_leaf(state, err);
 }
 
-batten_status bt_pq_decode(const bt_pq_chunk_source *chunk, bt_pq_segment *segment,
+batten_status bt_pq_decode(const bt_pq_chunk_source *chunk, bt_pq_page_range *page_range,
                            const bt_pq_dictionary *dictionary, batten_error *err) {
-    BT_ASSERT(segment->page_count > 0 && !segment->decoded);
-    decoding state = {chunk, segment, segment->uses_dictionary ? dictionary : NULL,
+    BT_ASSERT(page_range->page_count > 0 && !page_range->decoded);
+    decoding state = {chunk, page_range, page_range->uses_dictionary ? dictionary : NULL,
                       chunk->column->field, .strings.budget = chunk->budget};
-    batten_status status = decode_segment(&state, err);
-    if (status == BATTEN_OK) segment->decoded = bt_retain(state.levels.decoded);
+    batten_status status = decode_page_range(&state, err);
+    if (status == BATTEN_OK) page_range->decoded = bt_retain(state.levels.decoded);
     bt_release(state.levels.decoded);
     bt_buffer_release(&state.output);
     bt_buffer_release(&state.scratch);
     bt_buffer_release(&state.strings.data);
     bt_vec_free(&state.body.converted);
-    bt_pq_segment_unload(segment);
+    bt_pq_page_range_unload(page_range);
     return status;
 }

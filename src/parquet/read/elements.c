@@ -6,7 +6,7 @@
 
 /* One of the pages that hold the row. */
 typedef struct row_page {
-    bt_pq_segment segment;
+    bt_pq_page_range page_range;
     bt_pq_decoded *levels;
     bt_span values; /* Among the page's values: at first the row's, and later those wanted. */
 } row_page;
@@ -26,7 +26,7 @@ static batten_status decode_levels(void *context, size_t task, batten_error *err
     const search *state = context;
     row_page *page = &state->pages[task];
     if (page->levels) return BATTEN_OK;
-    bt_pq_page_entry *entry = &state->index->pages[page->segment.page_numbers.start];
+    bt_pq_page_entry *entry = &state->index->pages[page->page_range.page_numbers.start];
     BT_TRY(bt_pq_page_decode_levels(&state->chunk, entry->extent, &page->levels, err));
     bt_cache_put(&entry->levels, page->levels, bt_pq_decoded_size(page->levels), false);
     return BATTEN_OK;
@@ -35,9 +35,9 @@ static batten_status decode_levels(void *context, size_t task, batten_error *err
 static batten_status decode_values(void *context, size_t task, batten_error *err) {
     const search *state = context;
     row_page *page = &state->first_wanted[task];
-    if (page->segment.decoded) return BATTEN_OK;
-    BT_TRY(bt_pq_decode(&state->chunk, &page->segment, state->dictionary, err));
-    if (bt_pq_leaf_nesting(page->segment.decoded)->length !=
+    if (page->page_range.decoded) return BATTEN_OK;
+    BT_TRY(bt_pq_decode(&state->chunk, &page->page_range, state->dictionary, err));
+    if (bt_pq_leaf_nesting(page->page_range.decoded)->length !=
         bt_pq_leaf_nesting(page->levels)->length) {
         return bt_corrupt(err, "its levels changed while they were read");
     }
@@ -60,9 +60,9 @@ static batten_status read_nesting(search *state, int64_t row, bt_pq_decoded **ou
     size_t uncached = 0;
     for (int64_t number = pages.start; number < pages.start + pages.count; number++) {
         row_page *page = &state->pages[state->page_count++];
-        page->segment = bt_pq_segment_of(state->index, (bt_span){number, 1});
-        page->levels = page->segment.decoded ? bt_retain(page->segment.decoded)
-                                             : bt_cache_get(&state->index->pages[number].levels);
+        page->page_range = bt_pq_page_range_of(state->index, (bt_span){number, 1});
+        page->levels = page->page_range.decoded ? bt_retain(page->page_range.decoded)
+                                                : bt_cache_get(&state->index->pages[number].levels);
         uncached += !page->levels;
     }
     BT_TRY(bt_parallel_for(threads_for(state, uncached), state->page_count, decode_levels, state,
@@ -70,7 +70,7 @@ static batten_status read_nesting(search *state, int64_t row, bt_pq_decoded **ou
     int64_t first_row = state->index->pages[pages.start].first_row;
     for (size_t i = 0; i < state->page_count; i++) {
         row_page *page = &state->pages[i];
-        BT_TRY(bt_pq_page_index_check(&state->chunk, state->index, page->segment.page_numbers,
+        BT_TRY(bt_pq_page_index_check(&state->chunk, state->index, page->page_range.page_numbers,
                                       first_row, page->levels, err));
         state->slices[i] = bt_pq_slice_of(page->levels, first_row, rows);
         page->values = bt_pq_slice_values(state->slices[i]);
@@ -114,10 +114,10 @@ static batten_status read_values(search *state, size_t count, batten_array **out
                                  batten_error *err) {
     size_t uncached = 0;
     for (size_t i = 0; i < count; i++) {
-        bt_pq_segment *segment = &state->first_wanted[i].segment;
-        uncached += !segment->decoded;
-        BT_TRY(bt_pq_segment_load(&state->chunk, state->index, segment, err));
-        if (segment->uses_dictionary && !state->dictionary) {
+        bt_pq_page_range *page_range = &state->first_wanted[i].page_range;
+        uncached += !page_range->decoded;
+        BT_TRY(bt_pq_page_range_load(&state->chunk, state->index, page_range, err));
+        if (page_range->uses_dictionary && !state->dictionary) {
             BT_TRY(bt_pq_dictionary_get(&state->chunk, state->index, &state->dictionary, err));
         }
     }
@@ -125,10 +125,10 @@ static batten_status read_values(search *state, size_t count, batten_array **out
     if (state->dictionary) bt_pq_dictionary_cache(state->index, state->dictionary, true);
     for (size_t i = 0; i < count; i++) {
         const row_page *page = &state->first_wanted[i];
-        BT_TRY(
-            bt_pq_segment_check_view(&state->chunk, state->index, &page->segment, count == 1, err));
-        bt_pq_segment_cache(state->index, &page->segment, i + 1 == count);
-        state->slices[i] = (bt_pq_slice){page->segment.decoded, page->values};
+        BT_TRY(bt_pq_page_range_check_view(&state->chunk, state->index, &page->page_range,
+                                           count == 1, err));
+        bt_pq_page_range_cache(state->index, &page->page_range, i + 1 == count);
+        state->slices[i] = (bt_pq_slice){page->page_range.decoded, page->values};
     }
     return bt_pq_join_leaves(state->slices, count, out, err);
 }
@@ -162,7 +162,7 @@ batten_status bt_pq_read_elements(const bt_reader *base, int64_t batch, int64_t 
     }
     for (size_t i = 0; i < state.page_count; i++) {
         bt_release(state.pages[i].levels);
-        bt_pq_segment_end(&state.pages[i].segment);
+        bt_pq_page_range_end(&state.pages[i].page_range);
     }
     bt_release(nesting);
     bt_free(state.pages);

@@ -6,7 +6,7 @@
  * Words. Beside Parquet's row group, column chunk and page, there are three:
  *
  *   chunk read  The work of one read in one column chunk: finding, decoding and joining its rows.
- *   segment     Consecutive data pages of a chunk that one thread decodes together.
+ *   page range  Consecutive data pages of a chunk that one thread decodes together.
  *   decoded     What pages decode to (bt_pq_decoded): an array of the leaf's values, and for each
  *               field from the top down to that leaf its nesting, which is the Arrow validity and
  *               offsets that the repetition and definition levels stand for.
@@ -15,19 +15,19 @@
  *
  *   1. Plans a chunk read for each wanted column (chunk_read.c). The chunk's page index
  *      (page_index.c) tells which pages hold the rows. It comes from the file's offset index, or
- *      else from a walk over the page headers. Three or more pages in a row, or a whole chunk,
- *      make one segment. Any other page is a segment by itself, and may be in the cache already.
+ *      else from a walk over the page headers. Three or more pages in a row, or a whole chunk, make
+ *      one page range. Any other page is a page range by itself, and may be in the cache already.
  *   2. Prefetches those pages, for all chunks in one round of requests, unless the file is mapped
  *      (chunk_source.c).
- *   3. Runs the chunk reads in parallel, the costliest first. A large one splits its segments so
- *      that idle threads can help. Decoding a segment (decode.c) checks and decompresses each page
- *      (page.c), turns its levels into nesting (levels.c), and decodes its values (fixed.c,
- *      strings.c). The wanted rows are then sliced from the segments and joined (decoded.c).
+ *   3. Runs the chunk reads in parallel, the costliest first. A large one splits its page ranges so
+ *      that idle threads can help. Decoding a page range (decode.c) checks and decompresses each
+ *      page (page.c), turns its levels into nesting (levels.c), and decodes its values (fixed.c,
+ *      strings.c). The wanted rows are then sliced from the page ranges and joined (decoded.c).
  *   4. Assembles each row group's columns into struct and list arrays (assemble.c).
  *
- * For example, to read row 70,000 of one column, step 1 finds its page and makes a segment of it,
- * step 3 decodes that whole page, caches it and copies the one row out, and step 4 wraps that row
- * in a struct. Reading row 70,001 then finds the page in the cache, and decodes nothing.
+ * For example, to read row 70,000 of one column, step 1 finds its page and makes a page range of
+ * it, step 3 decodes that whole page, caches it and copies the one row out, and step 4 wraps that
+ * row in a struct. Reading row 70,001 then finds the page in the cache, and decodes nothing.
  *
  * Filters are applied above the reader, which helps them skip rows with statistics.c and bloom.c.
  * elements.c reads part of one long list, and decodes only the pages that hold that part.

@@ -1,0 +1,70 @@
+#include "parquet/read/page_range.h"
+
+#include "codec/deferred.h"
+#include "parquet/read/encodings.h"
+#include "parquet/read/value_counts.h"
+
+bt_pq_page_range bt_pq_page_range_of(bt_pq_page_index *index, bt_span page_numbers) {
+    bt_pq_page_range page_range = {page_numbers, .is_cacheable = page_numbers.count == 1};
+    if (page_range.is_cacheable)
+        page_range.decoded = bt_cache_get(&index->pages[page_numbers.start].decoded);
+    return page_range;
+}
+
+static uint64_t expected_rows(const bt_pq_chunk_source *chunk, const bt_pq_page_index *index,
+                              bt_span pages) {
+    size_t end = (size_t)(pages.start + pages.count);
+    if (end <= index->counted) {
+        return (uint64_t)(index->pages[end].first_row - index->pages[pages.start].first_row);
+    }
+    double rows = (double)chunk->row_count * (double)pages.count / (double)index->page_count;
+    return (uint64_t)BT_MIN(rows * 1.125, (double)INT32_MAX);
+}
+
+batten_status bt_pq_page_range_load(const bt_pq_chunk_source *chunk, const bt_pq_page_index *index,
+                                    bt_pq_page_range *page_range, batten_error *err) {
+    if (page_range->decoded) return BATTEN_OK;
+    BT_ASSERT(!page_range->pages);
+    bt_span numbers = page_range->page_numbers;
+    page_range->expected_rows = expected_rows(chunk, index, numbers);
+    page_range->pages = bt_alloc_zeroed((size_t)numbers.count, sizeof *page_range->pages);
+    if (!page_range->pages) return bt_no_memory(err);
+    for (int64_t i = 0; i < numbers.count; i++) {
+        bt_pq_page *page = &page_range->pages[page_range->page_count++];
+        BT_TRY(bt_pq_data_page_load(chunk, index->pages[numbers.start + i].extent, page, err));
+        page_range->uses_dictionary |= bt_pq_uses_dictionary(page->header.encoding);
+    }
+    return bt_pq_check_value_counts(chunk, page_range->pages, page_range->page_count, err);
+}
+
+void bt_pq_page_range_unload(bt_pq_page_range *page_range) {
+    while (page_range->page_count > 0)
+        bt_buffer_release(&page_range->pages[--page_range->page_count].stored);
+    bt_free(page_range->pages);
+    page_range->pages = NULL;
+}
+
+void bt_pq_page_range_cache(bt_pq_page_index *index, const bt_pq_page_range *page_range,
+                            bool is_wanted_next) {
+    BT_ASSERT(page_range->is_cacheable && page_range->decoded);
+    bt_cache_put(&index->pages[page_range->page_numbers.start].decoded, page_range->decoded,
+                 bt_pq_decoded_size(page_range->decoded), is_wanted_next);
+}
+
+batten_status bt_pq_page_range_check_view(const bt_pq_chunk_source *chunk,
+                                          const bt_pq_page_index *index,
+                                          const bt_pq_page_range *page_range, bool returns_view,
+                                          batten_error *err) {
+    bt_extent page = index->pages[page_range->page_numbers.start].extent;
+    if (!page_range->decoded->is_view || page.size <= BT_ALWAYS_CHECKED_SIZE) return BATTEN_OK;
+    uint64_t rows = (uint64_t)bt_pq_decoded_rows(page_range->decoded);
+    if (returns_view && rows <= page.size / BT_LARGE_ARRAY_SIZE) return BATTEN_OK;
+    batten_status status = bt_deferred_check_extent(chunk->reader->base.source, page, err);
+    return bt_pq_in_page(status, &(bt_pq_page){.offset = page.offset}, err);
+}
+
+void bt_pq_page_range_end(bt_pq_page_range *page_range) {
+    bt_pq_page_range_unload(page_range);
+    bt_buffer_release(&page_range->output);
+    bt_release(page_range->decoded);
+}
