@@ -17,7 +17,7 @@ import pyarrow as pa
 import pyarrow.dataset
 import pyarrow.parquet as pq
 import workloads
-from harness import compare, report, run_parts, scratch_folder
+from harness import bytes_written, compare, report, run_parts, scratch_folder
 from results import Result
 
 FILES = {
@@ -126,11 +126,6 @@ def commit_to_folders(size: int, commits: int) -> None:
     for name in ("run", "hand"):
         check_log(pq.read_table(folder / name), size, commits)
     report(f"Commit {size >> 10:,} KiB to a folder", seconds, BARE, least_lead=1)
-
-
-def bytes_written() -> int:
-    counters = dict(line.split(": ") for line in Path("/proc/self/io").read_text().splitlines())
-    return int(counters["wchar"])
 
 
 def write_long_log(path: str) -> None:

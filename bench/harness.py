@@ -35,6 +35,11 @@ def fresh(path: Path) -> Path:
     return path
 
 
+def bytes_written() -> int:
+    counters = dict(line.split(": ") for line in Path("/proc/self/io").read_text().splitlines())
+    return int(counters["wchar"])
+
+
 def holds(expected: pa.Table) -> Callable[[Any], bool]:
     """Tests for those rows, in whichever of Arrow's equivalent types a library chose."""
     return lambda got: pa.table(got).select(expected.column_names).cast(expected.schema) == expected

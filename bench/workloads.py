@@ -79,3 +79,13 @@ def epoch(number: int, tensor_bytes: int) -> dict[str, object]:
         np.random.default_rng(number).standard_normal(tensor_bytes // 4, "f4").reshape(2, -1, 32)
     )
     return {"epoch": number, "loss": 1 / (1 + number), "weights": {"fc1": fc1, "fc2": fc2}}
+
+
+def steps(count: int) -> list[dict[str, object]]:
+    """A record for each step of training: 20 metrics, and 2 more at every hundredth step."""
+    names = [*(f"train/m{k}" for k in range(20)), "eval/loss", "eval/accuracy"]
+    rows = np.random.default_rng(0).random((count, len(names))).tolist()
+    return [
+        {"step": step, **dict(zip(names, row if step % 100 == 99 else row[:20], strict=False))}
+        for step, row in enumerate(rows)
+    ]

@@ -15,7 +15,7 @@ static void report_committed(const feed *source, const char *path, int64_t befor
         const char *noun = feed_is_json(source) ? "record" : "row";
         if (source->rows == 1) text_add(&message, noun);
         if (source->rows > 1) text_add_count(&message, source->rows, noun);
-        if (feed_is_json(source))
+        if (feed_is_json(source) && source->line > 0)
             text_format(&message, " (through line %lld)", (long long)source->line);
         /* In a folder, other writers' rows may lie between them. */
         if (after - before == source->rows && source->rows == 1)
@@ -55,6 +55,15 @@ static batten_status commit_all(feed *source, batten_writer *writer, const char 
     return status;
 }
 
+/* Under --flush-every, makes the rows that wait durable, and no longer counts any that are not. */
+static batten_status flush(feed *source, batten_writer *writer, batten_status status) {
+    batten_status flushed = batten_writer_stop_thread(writer, &error);
+    if (flushed == BATTEN_OK) return status;
+    source->rows -= batten_writer_num_rows(writer) - batten_writer_durable_rows(writer);
+    source->line = 0;
+    return flushed;
+}
+
 int run_append(const arguments *given) {
     const char *path = given->operands[0];
     const char *operand = given->operand_count > 1 ? given->operands[1] : "-";
@@ -64,6 +73,8 @@ int run_append(const arguments *given) {
     options.schema = model;
     options.partition_by = given->flags[FLAG_PARTITION_BY].values;
     options.partition_count = given->flags[FLAG_PARTITION_BY].count;
+    if (has_flag(given, FLAG_MERGE)) options.merge = BATTEN_MERGE_ALWAYS;
+    options.flush_every = flag_seconds(given, FLAG_FLUSH_EVERY) - feed_delay(given);
     const char *key = flag_text(given, FLAG_KEY);
 
     /* A pipe may stay silent for long, so the writer is opened first, to fail early if it must. */
@@ -83,14 +94,16 @@ int run_append(const arguments *given) {
     }
 
     int64_t before = batten_writer_num_rows(writer);
-    batten_status status = commit_all(&source, writer, key);
+    batten_status status = flush(&source, writer, commit_all(&source, writer, key));
     bool is_repeat = key && source.rows > 0 && !batten_writer_key_was_new(writer);
-    int64_t after = batten_writer_num_rows(writer);
+    int64_t after = batten_writer_durable_rows(writer);
     if (status != BATTEN_OK) report_error();
     /* A writer refuses to begin again only after a failed sync, when the commit may or may not be
      * durable. */
     bool is_in_doubt = status == BATTEN_IO && batten_writer_begin(writer, NULL) != BATTEN_OK;
-    if (close_writer() != BATTEN_OK) {
+    bool has_lost_rows = batten_writer_num_rows(writer) > after;
+    /* Closing repeats a failure of the writer's thread. */
+    if (close_writer() != BATTEN_OK && !has_lost_rows) {
         report_error();
         status = error.status;
     }

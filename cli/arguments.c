@@ -1,6 +1,7 @@
 /* Parses a command line by the table in commands.c. Flags may not be abbreviated, so that a new one
  * never breaks a script. */
 #include <errno.h>
+#include <math.h>
 #include <stdlib.h>
 #include <unistd.h>
 
@@ -154,6 +155,15 @@ int64_t flag_number(const arguments *given, flag_id id, int64_t least, int64_t m
         return number;
     usage_error("--%s takes a whole number from %lld up, not '%s'", flags[id].name,
                 (long long)least, value);
+}
+
+double flag_seconds(const arguments *given, flag_id id) {
+    const char *value = flag_text(given, id);
+    if (!value) return 0;
+    char *end;
+    double seconds = strtod(value, &end);
+    if (!*end && seconds > 0 && isfinite(seconds)) return seconds;
+    usage_error("--%s takes a number of seconds above 0, not '%s'", flags[id].name, value);
 }
 
 int flag_choice(const arguments *given, flag_id id) {

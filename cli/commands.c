@@ -42,6 +42,9 @@ const flag flags[FLAG_ID_COUNT] = {
     [FLAG_KEY] = {"key", 0, "TEXT", NULL, "make one commit, unless the folder has seen this key"},
     [FLAG_PART_BYTES] = {"part-bytes", 0, "N", NULL,
                          "aim at parts of N bytes, rather than 256 MiB"},
+    [FLAG_MERGE] = {"merge", 0, NULL, NULL, "merge small commits into large batches as they come"},
+    [FLAG_FLUSH_EVERY] = {"flush-every", 0, "SECONDS", NULL,
+                          "commit what has gathered within this time; implies --merge"},
     [FLAG_NO_SYNC] = {"no-sync", 0, NULL, NULL,
                       "do not wait for the disk; a power cut may then lose the whole file"},
     [FLAG_FORCE] = {"force", 0, NULL, NULL, "replace a target that exists"},
@@ -134,7 +137,8 @@ const command commands[] = {
      "PATH [FILE]",
      1,
      2,
-     WRITING | WITH(FORMAT) | WITH(LIKE) | WITH(INT96) | WITH(PARTITION_BY) | WITH(KEY),
+     WRITING | WITH(FORMAT) | WITH(LIKE) | WITH(INT96) | WITH(PARTITION_BY) | WITH(KEY) |
+         WITH(MERGE) | WITH(FLUSH_EVERY),
      run_append,
      "add JSON Lines or Arrow batches to a file, durably",
      "Reads FILE, or else standard input, and adds its records to PATH, which it creates if need "
@@ -144,6 +148,7 @@ const command commands[] = {
      "The schema widens as the records need, unless --like fixes it. At a line that cannot be "
      "stored exactly, every record before it is committed, and the message says which those are.",
      {"./train | batten append run.parquet\tlog what a program prints",
+      "./sensor | batten append s.parquet --flush-every 1\tcommit once a second",
       "batten append events/ today.jsonl\tadd a file's records to a folder"}},
     {"edit",
      "PATH",

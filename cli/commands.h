@@ -29,6 +29,8 @@ typedef enum flag_id {
     FLAG_PARTITION_BY,
     FLAG_KEY,
     FLAG_PART_BYTES,
+    FLAG_MERGE,
+    FLAG_FLUSH_EVERY,
     FLAG_NO_SYNC,
     FLAG_FORCE,
     FLAG_INT96,
@@ -91,6 +93,8 @@ static inline bool has_flag(const arguments *given, flag_id id) {
 const char *flag_text(const arguments *given, flag_id id);
 int64_t flag_number(const arguments *given, flag_id id, int64_t least, int64_t most,
                     int64_t otherwise);
+/* A time above zero; 0 if the flag is absent. */
+double flag_seconds(const arguments *given, flag_id id);
 /* Its place among the choices, from 0; -1 if the flag is absent. */
 int flag_choice(const arguments *given, flag_id id);
 

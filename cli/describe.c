@@ -31,6 +31,16 @@ static bool is_closed(const batten_dataset *dataset) {
     return !batten_dataset_is_live(dataset) && !batten_dataset_is_cut(dataset);
 }
 
+/* Damage is for the rest of the command to report. */
+static void print_overhead(const batten_dataset *dataset) {
+    uint64_t overhead;
+    if (batten_dataset_overhead(dataset, &overhead, NULL) != BATTEN_OK || overhead == 0) return;
+    text line = {0};
+    text_add_size(&line, (int64_t)overhead);
+    text_add(&line, " of overhead: compact it, and append with --merge or merge=True");
+    print_fitted(&line, YELLOW);
+}
+
 void print_totals(const arguments *given, const batten_dataset *dataset) {
     static const char *const formats[] = {"Parquet and Arrow", "Parquet", "Arrow", "Arrow stream"};
     text line = {0};
@@ -55,6 +65,7 @@ void print_totals(const arguments *given, const batten_dataset *dataset) {
     if (can_tell && is_closed(dataset)) text_add(&line, ", closed");
     print_fitted(&line, PLAIN);
 
+    print_overhead(dataset);
     if (is_closed(dataset)) return;
     text_add(&line, batten_dataset_is_cut(dataset)
                         ? "cut short: the last batch is incomplete, and is left out"

@@ -23,6 +23,10 @@ static batten_status unless_interrupted(batten_status status) {
     return status == BATTEN_IO && was_interrupted() ? (error.status = BATTEN_INTERRUPTED) : status;
 }
 
+double feed_delay(const arguments *given) {
+    return flag_seconds(given, FLAG_FLUSH_EVERY) / 4;
+}
+
 void feed_open(const arguments *given, input *from, const char *label, feed *out) {
     if (input_is_dataset(from)) {
         batten_dataset *dataset = open_to_copy(given, input_path(from));
@@ -38,7 +42,8 @@ void feed_open(const arguments *given, input *from, const char *label, feed *out
     if (from->path || from->type > BATTEN_FILE_JSON) {
         check(batten_input_open(input_path(from), &options, &out->reader, &error));
     } else {
-        batten_pipe pipe = {sizeof pipe, from->name, from->type, input_read, .context = from};
+        batten_pipe pipe = {sizeof pipe, from->name,      from->type,
+                            input_read,  .context = from, .most_delay = feed_delay(given)};
         if (from->size == 0) pipe.is_ready = input_is_ready;
         check(unless_interrupted(batten_input_of_pipe(&pipe, &options, &out->reader, &error)));
     }

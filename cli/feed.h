@@ -18,6 +18,9 @@ void feed_open(const arguments *given, input *from, const char *label, feed *out
 void feed_open_dataset(const batten_dataset *dataset, const batten_selection *selection,
                        const char *label, feed *out);
 
+/* The part of --flush-every that lines from a pipe may spend before they reach the writer. */
+double feed_delay(const arguments *given);
+
 /* Appends rows as they arrive, until the input ends, fails or is interrupted; `error` says why. */
 batten_status feed_into(feed *source, batten_writer *writer);
 bool feed_is_json(const feed *source);

@@ -66,9 +66,10 @@ typedef struct batten_pipe {
     batten_file_type type; /* JSON or an Arrow stream. The others need a file that can seek. */
     batten_stream_input read;
     /* Whether `read` would return within this time. With it, records of JSON are handed over at
-     * each pause, and within half a second. Without it, they are gathered into large batches. */
+     * each pause, and within `most_delay`. Without it, they are gathered into large batches. */
     bool (*is_ready)(void *context, int milliseconds);
-    void *context; /* Must outlive the input. */
+    void *context;     /* Must outlive the input. */
+    double most_delay; /* In seconds. By default, half of one. */
 } batten_pipe;
 
 BATTEN_API batten_status batten_input_of_pipe(const batten_pipe *pipe,

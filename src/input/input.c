@@ -13,9 +13,11 @@ enum {
     READ_SIZE = 1 << 18,
     BATCH_BYTES = 16 << 20, /* Of JSON text. */
     /* Input has paused after this long. Shorter gaps are just the scheduler's doing. */
-    PAUSE_MS = 10,
-    MOST_DELAY_MS = 500 /* For input that trickles without ever pausing. */
+    PAUSE_MS = 10
 };
+
+/* In seconds, for input that trickles without ever pausing. */
+#define DEFAULT_MOST_DELAY 0.5
 
 struct batten_input {
     batten_input_options options; /* Of its pointers, only those for progress stay valid. */
@@ -174,7 +176,8 @@ static batten_status read_text(batten_input *input, size_t *size, batten_error *
 static batten_status feed_batch(batten_input *input, batten_error *err) {
     const batten_pipe *pipe = &input->pipe;
     uint64_t start = input->done;
-    for (int64_t deadline = 0; input->done - start < BATCH_BYTES;) {
+    double most_delay = pipe->most_delay > 0 ? pipe->most_delay : DEFAULT_MOST_DELAY;
+    for (double deadline = 0; input->done - start < BATCH_BYTES;) {
         size_t size;
         BT_TRY(read_text(input, &size, err));
         if (size == 0) {
@@ -185,8 +188,9 @@ static batten_status feed_batch(batten_input *input, batten_error *err) {
         BT_TRY(batten_json_reader_feed(input->json, input->text, size, err));
         input->done += size;
         if (!pipe->is_ready) continue;
-        if (deadline == 0) deadline = bt_now_microseconds() + MOST_DELAY_MS * INT64_C(1000);
-        if (bt_now_microseconds() >= deadline || !pipe->is_ready(pipe->context, PAUSE_MS)) break;
+        double now = (double)bt_now_microseconds() / 1e6;
+        if (deadline == 0) deadline = now + most_delay;
+        if (now >= deadline || !pipe->is_ready(pipe->context, PAUSE_MS)) break;
     }
     return BATTEN_OK;
 }

@@ -40,7 +40,15 @@ batten_status bt_committer_upkeep(bt_committer *committer, bool *has_more, batte
     bt_store *store = committer->store;
     *has_more = false;
     if (!store->ops->upkeep || committer->settings.durability.is_broken) return BATTEN_OK;
-    return store->ops->upkeep(store, has_more, err);
+    batten_status status = store->ops->upkeep(store, has_more, err);
+    /* The thread could report a failure only by giving up, and the rows are safe without upkeep. A
+     * commit with a key is never the thread's, and rolling back would forget that key. */
+    bool may_skip = committer->settings.flush_every > 0 && store->key.size == 0 &&
+                    status != BATTEN_INTERRUPTED && !committer->settings.durability.is_broken;
+    if (status == BATTEN_OK || !may_skip) return status;
+    store->ops->rollback(store);
+    *has_more = false;
+    return BATTEN_OK;
 }
 
 /* Merging and reclaiming come before a commit rather than after it, so that a call which they make

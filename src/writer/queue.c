@@ -6,6 +6,7 @@
 #include "base/interrupt.h"
 #include "base/thread.h"
 #include "batten/builder.h"
+#include "format_api/fault.h"
 #include "type/field.h"
 
 /* With this much ready, a commit starts early. It makes a good batch, and leaves the callers room
@@ -216,6 +217,7 @@ static void *run(void *context) {
 static batten_status report_failure(const bt_queue *queue, batten_error *err) {
     if (!has_failed(queue)) return BATTEN_OK;
     int64_t lost = queue->added - queue->committed;
+    if (lost == 0) return bt_pass_on(queue->failure.status, &queue->failure, err);
     bt_error_set(err, queue->failure.status,
                  "%s; the last %" PRId64 " accepted %s not durable, and the writer takes no more",
                  queue->failure.message, lost, lost == 1 ? "row is" : "rows are");

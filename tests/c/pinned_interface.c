@@ -802,7 +802,8 @@ PIN_MEMBER(batten_pipe, 16, type, batten_file_type);
 PIN_MEMBER(batten_pipe, 24, read, batten_stream_input);
 PIN_MEMBER(batten_pipe, 32, is_ready, bool (*)(void *, int));
 PIN_MEMBER(batten_pipe, 40, context, void *);
-PIN_LAST(batten_pipe, context);
+PIN_MEMBER(batten_pipe, 48, most_delay, double);
+PIN_LAST(batten_pipe, most_delay);
 PIN_FUNCTION(batten_input_open, batten_status,
              (const char *, const batten_input_options *, batten_input **, batten_error *));
 PIN_FUNCTION(batten_input_of_dataset, batten_status,

@@ -22,7 +22,7 @@ FLAGS = {
     "cat": f"--at --json --table {SELECTING} {READING}",
     "head": f"--at --json --table --count {SELECTING} {READING}",
     "tail": f"--json --table --count --follow {SELECTING} {READING}",
-    "append": f"--partition-by --key --format --like --int96 {WRITING}",
+    "append": f"--merge --flush-every --partition-by --key --format --like --int96 {WRITING}",
     "edit": "--delete --keep-last --add-columns --drop-column --metadata --if-version --no-sync"
     " --threads",
     "convert": f"--format --like --force --int96 {SELECTING} {WRITING}",
@@ -51,7 +51,7 @@ LETTERS = {
     "--help": "-h",
 }
 # All others take a value.
-SWITCHES = "--follow --stored --pages --json --table --no-sync --force --man --help"
+SWITCHES = "--follow --stored --pages --json --table --merge --no-sync --force --man --help"
 CHOICES = {
     "--format": "parquet arrow arrows jsonl npy npz",
     "--compression": "auto none zstd lz4 snappy gzip brotli",

@@ -243,3 +243,36 @@ def test_a_gigabyte_takes_under_300_megabytes(source):
     assert_bounded_memory("convert", other, source, "--force", "--no-sync")
     os.remove(other)
     os.remove(source)
+
+
+@pytest.mark.parametrize("stop", [signal.SIGINT, signal.SIGTERM])
+def test_a_signal_flushes_what_waits(stop):
+    with cli.started("append", "t.parquet", "--flush-every", "3600") as process:
+        # A pipe holds less than this, so the write returns only once the command is reading.
+        process.stdin.write(cli.json_lines({"n": n} for n in range(20_000)).encode())
+        assert not Path("t.parquet").exists()
+        process.send_signal(stop)
+        process.wait(cli.PATIENCE_SECONDS)
+    assert numbers_in("t.parquet") == list(range(20_000))
+
+
+@pytest.mark.parametrize("flags", [["--merge"], ["--flush-every", "0.01"]])
+def test_lines_from_a_slow_pipe_become_durable_and_are_merged(flags):
+    with cli.started("append", "t.parquet", "--no-sync", *flags) as process:
+        for n in range(20):
+            process.stdin.write(b'{"n": %d}\n' % n)
+            cli.wait_until(lambda n=n: numbers_in("t.parquet") == list(range(n + 1)))
+        process.stdin.close()
+        assert process.wait(cli.PATIENCE_SECONDS) == 0
+    assert pq.read_metadata("t.parquet").num_row_groups < 5
+
+
+def test_a_bad_line_flushes_the_lines_before_it():
+    lines = '{"n": 0}\n{"n": "one"}\n'
+    assert "first record" in cli.failure("append", "t.parquet", "--flush-every=60", stdin=lines)
+    assert numbers_in("t.parquet") == [0]
+
+
+@pytest.mark.parametrize("seconds", ["0", "-1", "nan", "1s", ""])
+def test_flush_every_takes_only_a_time(seconds):
+    assert "seconds" in cli.failure("append", "t.parquet", f"--flush-every={seconds}", status=2)
