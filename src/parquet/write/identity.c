@@ -1,6 +1,6 @@
 #include "parquet/write/identity.h"
 
-#include "parquet/write/page.h"
+#include "parquet/write/compress.h"
 #include "parquet/write/plain.h"
 #include "parquet/write/thrift_writer.h"
 

@@ -2,6 +2,7 @@
 
 #include "codec/checksum.h"
 #include "io/staged_write.h"
+#include "parquet/write/compress.h"
 #include "parquet/write/encodings.h"
 #include "parquet/write/identity.h"
 #include "parquet/write/plain.h"
@@ -119,16 +120,6 @@ static batten_status finish_mappable(const bt_pqw_chunk *chunk, bt_pqw_page *pag
 }
 
 /* ---- Other pages ---- */
-
-batten_status bt_pqw_compress(bt_pq_codec codec, batten_bytes bytes, bt_vec *out,
-                              batten_error *err) {
-    bt_codec method;
-    BT_TRY(bt_pq_codec_find((int32_t)codec, &method, err));
-    out->size = 0;
-    uint8_t *to = bt_vec_extend(out, bt_compress_bound(method, bytes.size));
-    if (!to) return bt_no_memory(err);
-    return bt_compress(method, 0, bytes, to, &out->size, err);
-}
 
 static batten_status finish_encoded(const bt_pqw_chunk *chunk, bt_pqw_page *page,
                                     bt_pqw_scratch *scratch, bt_pqw_payload *out,

@@ -47,8 +47,4 @@ typedef struct bt_pqw_value_observer {
 /* A bt_copy_observer that adds a mappable page's values to its CRC and to its count of NaNs. */
 void bt_pqw_observe_values(void *observer, batten_bytes copy);
 
-/* Replaces what is in `out` with `bytes`, compressed. */
-batten_status bt_pqw_compress(bt_pq_codec codec, batten_bytes bytes, bt_vec *out,
-                              batten_error *err);
-
 #endif

@@ -1,5 +1,6 @@
 #include "parquet/write/prepare.h"
 
+#include "parquet/write/compress.h"
 #include "parquet/write/dictionary_encoding.h"
 #include "parquet/write/encodings.h"
 #include "parquet/write/identity.h"
