@@ -106,7 +106,8 @@ void text_add_rounded(text *to, double number) {
 static void add_brief(text *to, batten_value value) {
     batten_type type = type_of(value);
     bool is_float = (type >= BATTEN_TYPE_FLOAT16 && type <= BATTEN_TYPE_FLOAT64) ||
-                    batten_value_kind(value) == BATTEN_KIND_BFLOAT16;
+                    batten_value_kind(value) == BATTEN_KIND_BFLOAT16 ||
+                    batten_value_kind(value) == BATTEN_KIND_FLOAT8;
     double number = is_float ? batten_value_float(value) : NAN;
     if (isfinite(number)) {
         text_add_rounded(to, number);

@@ -14,7 +14,18 @@ from pathlib import Path
 # The folders of src/. Each may use those before it.
 LAYERS = [
     *("base", "io", "codec", "type", "scalar", "array", "tensor", "cast", "ragged", "builder"),
-    *("metadata", "filter", "format_api", "json", "ipc", "parquet", "format", "wire", "commit"),
+    *(
+        "state",
+        "metadata",
+        "filter",
+        "format_api",
+        "json",
+        "ipc",
+        "parquet",
+        "format",
+        "wire",
+        "commit",
+    ),
     *("dataset", "handle", "npy", "input", "writer", "maintain"),
 ]
 # Their subfolders, in the same sense.

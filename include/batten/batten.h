@@ -18,6 +18,7 @@
 #include "batten/piece.h"
 #include "batten/ragged.h"
 #include "batten/schema.h"
+#include "batten/state.h"
 #include "batten/stream.h"
 #include "batten/table.h"
 #include "batten/tensor.h"

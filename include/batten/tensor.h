@@ -25,7 +25,7 @@ typedef enum batten_dtype {
     BATTEN_DTYPE_BFLOAT16,  /* Stored as uint16. */
     BATTEN_DTYPE_COMPLEX64, /* This and the next are stored as a list of two floats. */
     BATTEN_DTYPE_COMPLEX128,
-    /* The rest are int64 counts, as NumPy's are. Given as input, INT64_MIN ("NaT") is null. */
+    /* The times are int64 counts, as NumPy's are. Given as input, INT64_MIN ("NaT") is null. */
     BATTEN_DTYPE_DATETIME_DAYS,
     BATTEN_DTYPE_DATETIME_S,
     BATTEN_DTYPE_DATETIME_MS,
@@ -34,7 +34,13 @@ typedef enum batten_dtype {
     BATTEN_DTYPE_TIMEDELTA_S,
     BATTEN_DTYPE_TIMEDELTA_MS,
     BATTEN_DTYPE_TIMEDELTA_US,
-    BATTEN_DTYPE_TIMEDELTA_NS
+    BATTEN_DTYPE_TIMEDELTA_NS,
+    /* The 8-bit floats of torch and ml_dtypes, which are stored as uint8. */
+    BATTEN_DTYPE_FLOAT8_E4M3FN,
+    BATTEN_DTYPE_FLOAT8_E4M3FNUZ,
+    BATTEN_DTYPE_FLOAT8_E5M2,
+    BATTEN_DTYPE_FLOAT8_E5M2FNUZ,
+    BATTEN_DTYPE_FLOAT8_E8M0FNU
 } batten_dtype;
 
 /* The bytes of one element; 0 for NONE or an unknown dtype. */
@@ -44,6 +50,7 @@ BATTEN_API const char *batten_dtype_name(batten_dtype dtype);
 
 /* Keeps a tensor's memory alive, whatever becomes of the array or the file that it came from. */
 typedef struct batten_owner batten_owner;
+BATTEN_API batten_owner *batten_owner_retain(batten_owner *owner);
 BATTEN_API void batten_owner_release(batten_owner *owner);
 
 /* A tensor that Batten returns is read-only, aligned, in native byte order, and in C order unless

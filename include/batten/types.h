@@ -17,7 +17,8 @@ typedef enum batten_kind {
     BATTEN_KIND_MAP,
     BATTEN_KIND_RECORD,
     BATTEN_KIND_UNION, /* Each value has the kind of the child that holds it. */
-    BATTEN_KIND_UUID   /* arrow.uuid, whose 16 bytes batten_value_bytes() lends. */
+    BATTEN_KIND_UUID,  /* arrow.uuid, whose 16 bytes batten_value_bytes() lends. */
+    BATTEN_KIND_FLOAT8 /* A scalar; batten_schema_dtype() says of which 8-bit float. */
 } batten_kind;
 
 /* The rows of a file are records whatever its columns are called: do not ask this of its schema. */

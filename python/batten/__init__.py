@@ -24,7 +24,9 @@ from ._ragged import Ragged, ragged
 from ._report import Finding, Report
 from ._scan import Scan
 from ._schema import Schema
+from ._state import state
 from ._table import Table
+from ._torch import to_torch
 from ._writer import Writer, write, writer
 
 __version__ = _core.VERSION
@@ -54,6 +56,8 @@ __all__ = [
     "open",
     "ragged",
     "recover",
+    "state",
+    "to_torch",
     "verify",
     "write",
     "writer",

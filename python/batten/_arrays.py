@@ -11,19 +11,27 @@ import numpy as np
 
 from . import _core
 from ._errors import TooDeep, Unstorable
+from ._libraries import installed
 
 Array: TypeAlias = "np.ndarray[Any, np.dtype[Any]]"
 
 MAX_RANK = 32
 
-_CODE_OF_NAME = _core.enumeration("dtypes")
-NO_DTYPE, BFLOAT16 = _CODE_OF_NAME["none"], _CODE_OF_NAME["bfloat16"]
-# Indexed by batten_dtype. bfloat16, which NumPy lacks, comes out as its bits.
+CODE_OF_NAME = _core.enumeration("dtypes")
+NO_DTYPE, BFLOAT16 = CODE_OF_NAME["none"], CODE_OF_NAME["bfloat16"]
+# The floats that NumPy lacks, by code. ml_dtypes and torch both have them under these names.
+NARROW_FLOATS = {
+    code: name for name, code in CODE_OF_NAME.items() if name.startswith(("bfloat", "float8"))
+}
+_STAND_INS = {**dict.fromkeys(NARROW_FLOATS.values(), "u1"), "bfloat16": "u2", "none": "V1"}
+# Indexed by batten_dtype. The narrow floats come out as their bits.
 DTYPES = tuple(
-    np.dtype({"none": "V1", "bfloat16": "uint16"}.get(name, name))
-    for name in sorted(_CODE_OF_NAME, key=_CODE_OF_NAME.__getitem__)
+    np.dtype(_STAND_INS.get(name, name))
+    for name in sorted(CODE_OF_NAME, key=CODE_OF_NAME.__getitem__)
 )
-_CODES = {dtype: code for code, dtype in enumerate(DTYPES) if code not in (NO_DTYPE, BFLOAT16)}
+_CODES = {
+    dtype: code for code, dtype in enumerate(DTYPES) if code not in (NO_DTYPE, *NARROW_FLOATS)
+}
 
 # The scalar types whose buffer is their value.
 NUMPY_NUMBERS = frozenset(np.dtype(letter).type for letter in "?bhilqBHILQefdFD")
@@ -39,37 +47,43 @@ class Description(NamedTuple):
 
 def code_of(dtype: np.dtype[Any]) -> int:
     """The batten_dtype, or NO_DTYPE."""
-    if dtype.kind == "V" and dtype.name == "bfloat16":
-        return BFLOAT16
+    if dtype.type.__module__ == "ml_dtypes":
+        return CODE_OF_NAME.get(dtype.name, NO_DTYPE)
     return _CODES.get(dtype if dtype.isnative else dtype.newbyteorder("="), NO_DTYPE)
 
 
 @functools.cache
-def _bfloat16() -> np.dtype[Any] | None:
-    try:
-        import ml_dtypes
-    except ImportError:
-        return None
-    dtype: np.dtype[Any] = np.dtype(ml_dtypes.bfloat16)
+def dtype_of(code: int) -> np.dtype[Any]:
+    """The dtype in which elements of a batten_dtype come back."""
+    if code not in NARROW_FLOATS:
+        return DTYPES[code]
+    dtype: np.dtype[Any] = np.dtype(
+        getattr(installed("ml_dtypes"), NARROW_FLOATS[code], np.float32)
+    )
     return dtype
 
 
-def dtype_of(code: int) -> np.dtype[Any]:
-    """The dtype in which elements of a batten_dtype come back."""
-    if code != BFLOAT16:
-        return DTYPES[code]
-    dtype = _bfloat16()
-    return np.dtype(np.float32) if dtype is None else dtype
+@functools.cache
+def _every_float8(code: int) -> Array:
+    """The number that each byte stands for."""
+    bits = np.arange(256, dtype=np.uint8)
+    floats = _core.array_from_tensor(Description(bits, code))
+    return np.array([_core.array_value(floats, i) for i in range(len(bits))], np.float32)
 
 
-def as_bfloat16(bits: Array) -> Array:
-    """A view where ml_dtypes is installed, and otherwise the same numbers as float32."""
-    dtype = _bfloat16()
-    if dtype is not None:
-        return bits.view(dtype)
-    wide = bits.astype(np.uint32)
-    wide <<= 16
-    return read_only(wide).view(np.float32)
+def as_floats(bits: Array, code: int) -> Array:
+    """A narrow float's bits as a view of that dtype, or without ml_dtypes as a float32 copy."""
+    if code not in NARROW_FLOATS:
+        return bits
+    if dtype_of(code) != np.float32:
+        return bits.view(dtype_of(code))
+    if code == BFLOAT16:
+        wide = bits.astype(np.uint32)
+        wide <<= 16
+    else:
+        wide = np.asarray(_every_float8(code)[bits])
+    wide.flags.writeable = bits.flags.writeable
+    return wide.view(np.float32)
 
 
 def as_masked(array: Array, mask: Any) -> Array:
@@ -87,7 +101,7 @@ def from_library(value: Any) -> Array | Description | None:
         return value
     torch = sys.modules.get("torch")
     if torch is not None and isinstance(value, torch.Tensor):
-        return _from_torch(torch, value)
+        return from_torch(torch, value)
     if any(hasattr(value, name) for name in ("__array__", "__array_interface__")):
         array: Array = np.asanyarray(value)
         return array
@@ -99,15 +113,26 @@ def from_library(value: Any) -> Array | Description | None:
         return None
 
 
-def _from_torch(torch: Any, tensor: Any) -> Array | Description:
+def from_torch(torch: Any, tensor: Any) -> Array | Description:
     tensor = tensor.detach()
     try:
-        if tensor.dtype == torch.bfloat16:
-            return Description(tensor.resolve_neg().view(torch.int16).numpy(force=True), BFLOAT16)
+        code = CODE_OF_NAME.get(str(tensor.dtype).removeprefix("torch."), NO_DTYPE)
+        if code in NARROW_FLOATS:
+            bits = tensor.resolve_neg().view(torch.int16 if code == BFLOAT16 else torch.int8)
+            return Description(bits.numpy(force=True), code)
         array: Array = tensor.numpy(force=True)
     except (TypeError, RuntimeError) as error:
         raise Unstorable(f"the tensor has no dense form in NumPy: {error}") from error
     return array
+
+
+def to_torch(torch: Any, bits: Array, code: int) -> Any:
+    """A tensor that shares a writable array, which holds any narrow floats as integers."""
+    if code not in NARROW_FLOATS:
+        return torch.from_numpy(bits)
+    return torch.from_numpy(bits.view(f"i{bits.itemsize}")).view(
+        getattr(torch, NARROW_FLOATS[code])
+    )
 
 
 class _Exported(NamedTuple):
@@ -143,7 +168,7 @@ def describe(array: Array | Description) -> Description | None:
     code = code_of(elements.dtype)
     if code == NO_DTYPE:
         return None
-    if elements.dtype.kind in "mMV":
+    if elements.dtype.kind in "mM" or code in NARROW_FLOATS:
         bits = np.dtype(f"i{elements.itemsize}")
         elements = elements.view(bits if elements.dtype.isnative else bits.newbyteorder())
     has_nulls = isinstance(mask, np.ndarray | np.bool_) and np.ma.is_masked(array)

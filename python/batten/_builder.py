@@ -17,6 +17,7 @@ from . import _arrays, _core, _temporal
 from ._arrow import arrow_source, copy_of, import_table, shaped_form
 from ._errors import SchemaError, Unstorable
 from ._libraries import library_of
+from ._state import Reducer, State
 
 # These can be iterated over, but as a column each would be a mistake.
 _NOT_COLUMNS = (str, bytes, bytearray, set, frozenset)
@@ -27,7 +28,9 @@ class Builder(_core.Builder):
 
     def other(self, value: Any) -> None:
         """Adds a value that is not None, a number, text, or a plain dict, list or ndarray."""
-        if _is_missing(value):
+        if isinstance(value, State):
+            self.state(Reducer().reduce(value.tree))
+        elif _is_missing(value):
             self.value(None)
         elif isinstance(value, date | time | timedelta):
             self.temporal(*_temporal.counted(value))

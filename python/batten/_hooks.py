@@ -8,18 +8,20 @@ from uuid import UUID
 from numpy import ndarray
 
 from . import _core
-from ._arrays import DTYPES, NUMPY_NUMBERS, as_bfloat16, as_masked
+from ._arrays import DTYPES, NUMPY_NUMBERS, as_floats, as_masked
 from ._errors import TooDeep, Unstorable, error_of, failure_of
 from ._ragged import Ragged
+from ._state import Labelled, restore_labelled, restore_tensor
 from ._temporal import date_of, duration_of, time_of, timestamp_of
 
 __all__ = [
     "DTYPES",
     "NUMPY_NUMBERS",
     "Decimal",
+    "Labelled",
     "TooDeep",
     "Unstorable",
-    "as_bfloat16",
+    "as_floats",
     "as_masked",
     "date_of",
     "duration_of",
@@ -27,6 +29,8 @@ __all__ = [
     "failure_of",
     "ndarray",
     "ragged_of",
+    "restore_labelled",
+    "restore_tensor",
     "time_of",
     "timestamp_of",
     "uuid_of",

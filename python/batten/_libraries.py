@@ -32,6 +32,14 @@ def optional(module: str, purpose: str, oldest: str | None = None) -> Any:
     return library
 
 
+def installed(module: str) -> Any:
+    """Imports a library that can be done without, or gives None."""
+    try:
+        return importlib.import_module(module)
+    except ImportError:
+        return None
+
+
 def check_version(module: str, purpose: str, oldest: str | None = None) -> None:
     """Raises `ImportError` if a library that is already imported is too old."""
     oldest = oldest or OLDEST.get(module, "0")

@@ -223,8 +223,8 @@ def _numpy_dtype(spec: Any) -> np.dtype[Any] | None:
 
 
 def _dtype_code(spec: Any = object) -> int:
-    if isinstance(spec, str) and spec == "bfloat16":
-        return _arrays.BFLOAT16
+    if isinstance(spec, str) and spec in _arrays.NARROW_FLOATS.values():
+        return _arrays.CODE_OF_NAME[spec]
     dtype = _numpy_dtype(spec)
     if dtype is None or (code := _arrays.code_of(dtype)) == _arrays.NO_DTYPE:
         raise Unstorable(

@@ -306,6 +306,11 @@ static PyObject *builder_tensor(builder_object *self, PyObject *description) {
     return none_if(ok);
 }
 
+static PyObject *builder_state(builder_object *self, PyObject *tree) {
+    return none_if(PyList_Append(self->borrowed, tree) == 0 &&
+                   ext_put_state(self->builder, tree, (size_t)self->copy_below));
+}
+
 /* One list of all the values of a table, with their Arrow types. */
 static PyObject *builder_items(builder_object *self, PyObject *capsule) {
     const batten_table *table = ext_unwrap(EXT_TABLE, capsule);
@@ -376,17 +381,10 @@ static PyObject *builder_copy_below(builder_object *self, void *Py_UNUSED(closur
 #define METHOD(name, flags) {#name, (PyCFunction)builder_##name, flags, NULL}
 
 static PyMethodDef builder_methods[] = {
-    METHOD(value, METH_O),
-    METHOD(key, METH_O),
-    METHOD(begin_columns, METH_NOARGS),
-    METHOD(end, METH_NOARGS),
-    METHOD(decimal, METH_O),
-    METHOD(uuid, METH_VARARGS),
-    METHOD(temporal, METH_VARARGS),
-    METHOD(tensor, METH_O),
-    METHOD(items, METH_O),
-    METHOD(finish, METH_O),
-    {0},
+    METHOD(value, METH_O),          METHOD(key, METH_O),     METHOD(begin_columns, METH_NOARGS),
+    METHOD(end, METH_NOARGS),       METHOD(decimal, METH_O), METHOD(uuid, METH_VARARGS),
+    METHOD(temporal, METH_VARARGS), METHOD(tensor, METH_O),  METHOD(state, METH_O),
+    METHOD(items, METH_O),          METHOD(finish, METH_O),  {0},
 };
 
 static PyGetSetDef builder_attributes[] = {{"copy_below", (getter)builder_copy_below}, {0}};

@@ -28,9 +28,9 @@ static const member types[] = {
 };
 static const member kinds[] = {
     KIND(NULL), KIND(SCALAR), KIND(BFLOAT16), KIND(COMPLEX), KIND(TENSOR), KIND(LIST),
-    KIND(RECORD), KIND(UUID), {0},
+    KIND(RECORD), KIND(UUID), KIND(FLOAT8), {0},
 };
-/* As NumPy names them. It has no bfloat16. */
+/* As NumPy names them. It has no bfloat16 and no float8. */
 static const member dtypes[] = {
     {"none", BATTEN_DTYPE_NONE}, {"bool", BATTEN_DTYPE_BOOL},
     {"int8", BATTEN_DTYPE_INT8}, {"int16", BATTEN_DTYPE_INT16},
@@ -44,7 +44,13 @@ static const member dtypes[] = {
     {"M8[s]", BATTEN_DTYPE_DATETIME_S}, {"M8[ms]", BATTEN_DTYPE_DATETIME_MS},
     {"M8[us]", BATTEN_DTYPE_DATETIME_US}, {"M8[ns]", BATTEN_DTYPE_DATETIME_NS},
     {"m8[s]", BATTEN_DTYPE_TIMEDELTA_S}, {"m8[ms]", BATTEN_DTYPE_TIMEDELTA_MS},
-    {"m8[us]", BATTEN_DTYPE_TIMEDELTA_US}, {"m8[ns]", BATTEN_DTYPE_TIMEDELTA_NS}, {0},
+    {"m8[us]", BATTEN_DTYPE_TIMEDELTA_US}, {"m8[ns]", BATTEN_DTYPE_TIMEDELTA_NS},
+    {"float8_e4m3fn", BATTEN_DTYPE_FLOAT8_E4M3FN},
+    {"float8_e4m3fnuz", BATTEN_DTYPE_FLOAT8_E4M3FNUZ},
+    {"float8_e5m2", BATTEN_DTYPE_FLOAT8_E5M2},
+    {"float8_e5m2fnuz", BATTEN_DTYPE_FLOAT8_E5M2FNUZ},
+    {"float8_e8m0fnu", BATTEN_DTYPE_FLOAT8_E8M0FNU},
+    {0},
 };
 static const member time_units[] = {
     {"s", BATTEN_SECONDS}, {"ms", BATTEN_MILLISECONDS},

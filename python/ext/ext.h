@@ -25,8 +25,9 @@
 /* The attributes of batten._hooks, which says what each is. */
 typedef struct {
     PyObject *error_of, *failure_of, *Unstorable, *TooDeep;
-    PyObject *ndarray, *DTYPES, *NUMPY_NUMBERS, *as_bfloat16, *as_masked, *ragged_of;
+    PyObject *ndarray, *DTYPES, *NUMPY_NUMBERS, *as_floats, *as_masked, *ragged_of;
     PyObject *Decimal, *uuid_of, *date_of, *time_of, *timestamp_of, *duration_of;
+    PyObject *Labelled, *restore_labelled, *restore_tensor;
 } ext_hook_table;
 extern ext_hook_table ext_hooks;
 
@@ -166,6 +167,8 @@ void ext_explain_call(PyObject *exception);
 /* Lends `size` bytes to Python, read-only, and calls `release(context)` at the end, on failure too.
  */
 PyObject *ext_memory(const void *data, size_t size, void (*release)(void *), void *context);
+/* The same for memory that Python may write to. */
+PyObject *ext_writable_memory(void *data, size_t size, void (*release)(void *), void *context);
 /* Lends the bytes of `object` to the library, which calls ext_end_loan() on the result. */
 void *ext_lend(PyObject *object, batten_bytes *out);
 /* Drops a reference to a Python object, from any thread. */
@@ -175,6 +178,9 @@ void ext_end_loan(void *object);
 
 /* Takes `tensor->owner` over, on failure too. */
 PyObject *ext_ndarray(const batten_tensor *tensor);
+/* A writable array over private memory, with integers for the floats that NumPy lacks. It retains
+ * `tensor->owner`. */
+PyObject *ext_writable_bits(const batten_tensor *tensor);
 PyObject *ext_end_with_ndarray(ext_call *call, batten_status status, const batten_tensor *tensor);
 /* Describes what `view` shows. BATTEN_DTYPE_NONE, with no exception, if that is no plain number. */
 batten_dtype ext_describe_view(const Py_buffer *view, batten_tensor *out);
@@ -194,6 +200,12 @@ bool ext_fill_element(PyObject *fill, batten_dtype dtype, ext_element *out);
 /* Takes `array` over, and converts its only value; a row of a file is always a record. */
 PyObject *ext_end_with_value(ext_call *call, batten_status status, batten_array *array,
                              bool is_row);
+
+/* state.c */
+
+/* Adds a tree that batten/_state.py has reduced. The builder borrows from its arrays. */
+bool ext_put_state(batten_builder *builder, PyObject *tree, size_t copy_below);
+PyObject *ext_state_of(batten_value value);
 
 /* builder.c */
 

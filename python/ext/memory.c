@@ -5,6 +5,7 @@ typedef struct {
     PyObject base;
     const void *data;
     size_t size;
+    bool is_writable;
     void (*release)(void *);
     void *context;
 } memory_object;
@@ -19,9 +20,16 @@ PyObject *ext_memory(const void *data, size_t size, void (*release)(void *), voi
     /* Given NULL, NumPy would allocate an array of its own, and a writable one. */
     memory->data = data ? data : &nothing;
     memory->size = size;
+    memory->is_writable = false;
     memory->release = release;
     memory->context = context;
     return &memory->base;
+}
+
+PyObject *ext_writable_memory(void *data, size_t size, void (*release)(void *), void *context) {
+    PyObject *memory = ext_memory(data, size, release, context);
+    if (memory) ((memory_object *)memory)->is_writable = true;
+    return memory;
 }
 
 static void memory_dealloc(PyObject *self) {
@@ -34,7 +42,8 @@ static void memory_dealloc(PyObject *self) {
 
 static int memory_get_buffer(PyObject *self, Py_buffer *view, int flags) {
     const memory_object *memory = (memory_object *)self;
-    return PyBuffer_FillInfo(view, self, (void *)memory->data, (Py_ssize_t)memory->size, 1, flags);
+    return PyBuffer_FillInfo(view, self, (void *)memory->data, (Py_ssize_t)memory->size,
+                             !memory->is_writable, flags);
 }
 
 static PyType_Slot memory_slots[] = {

@@ -10,10 +10,11 @@ static const struct {
     const char *name;
     PyObject **place;
 } hook_places[] = {
-    HOOK(error_of),  HOOK(Unstorable),    HOOK(TooDeep),      HOOK(ndarray),
-    HOOK(DTYPES),    HOOK(NUMPY_NUMBERS), HOOK(as_bfloat16),  HOOK(as_masked),
-    HOOK(ragged_of), HOOK(Decimal),       HOOK(uuid_of),      HOOK(date_of),
-    HOOK(time_of),   HOOK(duration_of),   HOOK(timestamp_of), HOOK(failure_of),
+    HOOK(error_of),  HOOK(Unstorable),       HOOK(TooDeep),        HOOK(ndarray),
+    HOOK(DTYPES),    HOOK(NUMPY_NUMBERS),    HOOK(as_floats),      HOOK(as_masked),
+    HOOK(ragged_of), HOOK(Decimal),          HOOK(uuid_of),        HOOK(date_of),
+    HOOK(time_of),   HOOK(duration_of),      HOOK(timestamp_of),   HOOK(failure_of),
+    HOOK(Labelled),  HOOK(restore_labelled), HOOK(restore_tensor),
 };
 
 EXT_FUNCTION(install_hooks) {

@@ -48,8 +48,9 @@ PyObject *ext_ndarray(const batten_tensor *tensor) {
                                   release_owner, tensor->owner);
     PyObject *shape = memory ? tuple_of(tensor->shape, tensor->rank) : NULL;
     PyObject *array = shape ? view_of(tensor, shape, memory) : NULL;
-    if (array && tensor->dtype == BATTEN_DTYPE_BFLOAT16) {
-        array = PyObject_CallFunction(ext_hooks.as_bfloat16, "N", array);
+    if (array &&
+        (tensor->dtype == BATTEN_DTYPE_BFLOAT16 || tensor->dtype >= BATTEN_DTYPE_FLOAT8_E4M3FN)) {
+        array = PyObject_CallFunction(ext_hooks.as_floats, "Ni", array, (int)tensor->dtype);
     }
     if (array && tensor->mask) {
         array =
@@ -59,6 +60,23 @@ PyObject *ext_ndarray(const batten_tensor *tensor) {
     Py_XDECREF(shape);
     Py_XDECREF(memory);
     return array;
+}
+
+PyObject *ext_writable_bits(const batten_tensor *tensor) {
+    PyObject *dtype = PyTuple_GetItem(ext_hooks.DTYPES, tensor->dtype);
+    if (!dtype) return NULL;
+    /* The bytes before the first element, and from it on. */
+    int64_t before = 0,
+            after = element_count(tensor) ? (int64_t)batten_dtype_size(tensor->dtype) : 0;
+    for (int32_t axis = 0; after > 0 && axis < tensor->rank; axis++) {
+        int64_t step = (tensor->shape[axis] - 1) * tensor->strides[axis];
+        *(step < 0 ? &before : &after) += step < 0 ? -step : step;
+    }
+    PyObject *memory = ext_writable_memory((char *)tensor->data - before, (size_t)(before + after),
+                                           release_owner, batten_owner_retain(tensor->owner));
+    return PyObject_CallFunction(ext_hooks.ndarray, "NONLN", tuple_of(tensor->shape, tensor->rank),
+                                 dtype, memory, (long long)before,
+                                 tuple_of(tensor->strides, tensor->rank));
 }
 
 /* One of the dtypes that follow `narrowest`, each twice as wide as the last. */
@@ -148,7 +166,7 @@ bool ext_fill_element(PyObject *fill, batten_dtype dtype, ext_element *out) {
     bool fits = tensor.dtype == dtype && element_count(&tensor) == 1;
     if (fits && !tensor.mask) {
         memcpy(out->storage, tensor.data, batten_dtype_size(dtype));
-    } else if (fits && dtype >= BATTEN_DTYPE_DATETIME_DAYS) {
+    } else if (fits && dtype >= BATTEN_DTYPE_DATETIME_DAYS && dtype <= BATTEN_DTYPE_TIMEDELTA_NS) {
         out->storage[0] = INT64_MIN; /* NaT */
     } else {
         PyErr_Format(PyExc_ValueError, "fill must be one value of %s", batten_dtype_name(dtype));
@@ -179,6 +197,17 @@ EXT_FUNCTION(table_to_numpy) {
     return ext_end_with_ndarray(&call, status, &tensor);
 }
 
+/* Runs the deferred checksum of the view that an address lies in, if any. */
+EXT_FUNCTION(check_view) {
+    PyObject *number;
+    if (!PyArg_ParseTuple(args, "O", &number)) return NULL;
+    const void *address = PyLong_AsVoidPtr(number);
+    if (PyErr_Occurred()) return NULL;
+    ext_call call;
+    ext_begin(&call, NULL);
+    return ext_end(&call, batten_check_view(address, &call.err)) ? Py_NewRef(Py_None) : NULL;
+}
+
 /* The start of DLPack's DLTensor, with which an unversioned capsule's struct begins. */
 typedef struct {
     void *data;
@@ -202,6 +231,7 @@ EXT_FUNCTION(relabel_bfloat16) {
 PyMethodDef ext_tensor_functions[] = {
     EXT_ENTRY(array_from_tensor),
     EXT_ENTRY(table_to_numpy),
+    EXT_ENTRY(check_view),
     EXT_ENTRY(relabel_bfloat16),
     {0},
 };

@@ -185,6 +185,7 @@ static PyObject *scalar_of(batten_value value) {
 static PyObject *object_of(batten_value value) {
     switch (batten_value_kind(value)) {
     case BATTEN_KIND_SCALAR: return scalar_of(value);
+    case BATTEN_KIND_FLOAT8:
     case BATTEN_KIND_BFLOAT16: return PyFloat_FromDouble(batten_value_float(value));
     case BATTEN_KIND_COMPLEX: return complex_of(value);
     case BATTEN_KIND_UUID: return uuid_of(value);
@@ -193,7 +194,7 @@ static PyObject *object_of(batten_value value) {
     case BATTEN_KIND_RAGGED: return ragged_of(value);
     case BATTEN_KIND_LIST: return list_of(value, object_of);
     case BATTEN_KIND_MAP: return map_of(value);
-    case BATTEN_KIND_RECORD: return dict_of(value);
+    case BATTEN_KIND_RECORD: return (batten_value_is_state(value) ? ext_state_of : dict_of)(value);
     /* No value has this kind, since a union has been resolved to its member by now. */
     case BATTEN_KIND_UNION:
     case BATTEN_KIND_NULL: break;

@@ -104,6 +104,12 @@ static bool went_well(batten_builder *builder, batten_status status) {
 #define refuse(builder, status, ...)                                                               \
     ((void)went_well((builder), bt_fail(&(builder)->error, (status), __VA_ARGS__)))
 
+void bt_builder_fail(batten_builder *builder, const batten_error *err) {
+    if (has_failed(builder)) return;
+    builder->error = *err;
+    went_well(builder, err->status);
+}
+
 static void *checked_memory(batten_builder *builder, void *memory) {
     if (!memory) went_well(builder, bt_no_memory(&builder->error));
     return memory;
@@ -369,8 +375,8 @@ static batten_status flatten(batten_builder *builder, const batten_tensor *tenso
     return bt_tensor_flatten(tensor, *element, owner, out, &builder->error);
 }
 
-/* The elements are borrowed unless they have an `owner`. */
-static void add_tensor(batten_builder *builder, const batten_tensor *tensor, const void *owner) {
+void bt_builder_add_tensor(batten_builder *builder, const batten_tensor *tensor,
+                           const void *owner) {
     batten_array *elements;
     if (has_failed(builder) || !went_well(builder, flatten(builder, tensor, owner, &elements)))
         return;
@@ -387,7 +393,7 @@ static void add_copy(batten_builder *builder, batten_dtype dtype, batten_bytes e
         !went_well(builder, bt_buffer_copy(element, &copy, &builder->error))) {
         return;
     }
-    add_tensor(builder, &(batten_tensor){dtype, .data = copy.data}, copy.owner);
+    bt_builder_add_tensor(builder, &(batten_tensor){dtype, .data = copy.data}, copy.owner);
     bt_buffer_release(&copy);
 }
 
@@ -413,6 +419,8 @@ void batten_builder_scalar(batten_builder *builder, batten_dtype dtype, const vo
         add_time_scalar(builder, dtype, bt_load_i64(element));
     } else {
         bt_number number = bt_number_load(dtype, element);
+        /* Other libraries would see only the bits of an 8-bit float. */
+        if (bt_dtype_is_float8(dtype)) dtype = BATTEN_DTYPE_FLOAT32;
         add(builder, (bt_node){BT_NODE_SCALAR, BT_CLASS_NUMBER, (uint8_t)dtype, .number = number});
     }
 }
@@ -423,7 +431,7 @@ void batten_builder_strided(batten_builder *builder, const batten_tensor *tensor
     if (is_plain_scalar) {
         batten_builder_scalar(builder, tensor->dtype, tensor->data);
     } else {
-        add_tensor(builder, tensor, NULL);
+        bt_builder_add_tensor(builder, tensor, NULL);
     }
 }
 

@@ -60,7 +60,7 @@ struct batten_builder {
     bt_names keys;
     bt_arena arena;
     bt_array_list arrays;
-    batten_schema *elements[BATTEN_DTYPE_TIMEDELTA_NS + 1]; /* Made when first needed. */
+    batten_schema *elements[BT_DTYPE_COUNT]; /* Made when first needed. */
     uint64_t held_bytes;
     size_t open[BATTEN_MAX_DEPTH]; /* The unfinished containers' places on the tape. */
     size_t depth;
@@ -72,6 +72,11 @@ struct batten_builder {
 
 /* Empties the builder, but keeps its table of keys, which the next records are likely to use. */
 void bt_builder_clear_values(batten_builder *builder);
+
+/* For layers that add values of their own. The first is batten_builder_strided() for elements that
+ * a shared `owner` keeps alive, unless that is NULL. The second makes `err` the builder's error. */
+void bt_builder_add_tensor(batten_builder *builder, const batten_tensor *tensor, const void *owner);
+void bt_builder_fail(batten_builder *builder, const batten_error *err);
 
 static inline const bt_node *bt_node_next(const bt_node *node) {
     return node + 1 + (node->kind >= BT_NODE_LIST ? node->inner_nodes : 0);

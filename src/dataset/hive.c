@@ -23,7 +23,7 @@ static bool is_instant(const batten_schema *type) {
 
 bool bt_hive_can_partition_by(const batten_schema *type) {
     if (bt_schema_lookup(type, BT_EXTENSION_NAME_KEY)) return false;
-    if (bt_is_integer(type->type)) return bt_scalar_dtype(type) != BATTEN_DTYPE_BFLOAT16;
+    if (bt_is_integer(type->type)) return !bt_dtype_is_stored_as_bits(bt_scalar_dtype(type));
     return type->type == BATTEN_TYPE_NULL || type->type == BATTEN_TYPE_BOOL ||
            bt_is_float(type->type) || bt_is_decimal(type->type) || bt_is_string(type->type) ||
            is_instant(type);

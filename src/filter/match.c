@@ -102,7 +102,7 @@ static comparer comparer_for(const bt_test *test, const batten_schema *schema) {
     size_t width = bt_value_width(schema);
     if (test->kind == BT_KEY_REAL) {
         bool nan_follows = test->keeps_nan == (test->relation == BT_AMONG && test->is_negated);
-        return !nan_follows || width == 2 ? NULL : width == 4 ? compare_f32 : compare_f64;
+        return !nan_follows || width < 4 ? NULL : width == 4 ? compare_f32 : compare_f64;
     }
     if (test->kind == BT_KEY_BYTES) return NULL;
     bool is_unsigned = bt_is_unsigned(schema->type);

@@ -38,7 +38,7 @@ bt_scaling bt_scaling_of(const batten_schema *type) {
 }
 
 bool bt_is_real(const batten_schema *type) {
-    return bt_is_float(type->type) || bt_scalar_dtype(type) == BATTEN_DTYPE_BFLOAT16;
+    return bt_is_float(type->type) || bt_dtype_is_stored_as_bits(bt_scalar_dtype(type));
 }
 
 double bt_real_at(const batten_array *array, int64_t index) {

@@ -31,7 +31,7 @@ typedef struct bt_operand {
     uint8_t uuid[BT_UUID_SIZE];
 } bt_operand;
 
-/* Any float type, and bfloat16, which is stored as an integer. */
+/* Any float type, and those that are stored as integers, such as bfloat16. */
 bool bt_is_real(const batten_schema *type);
 /* A value of such a type. */
 double bt_real_at(const batten_array *array, int64_t index);

@@ -82,8 +82,8 @@ static void put_integer(printer *out, batten_value value) {
     const batten_schema *field = value.array->schema;
     int64_t number = bt_array_integer_at(value.array, value.index);
     char text[BT_NUMBER_TEXT_SIZE];
-    if (field->type == BATTEN_TYPE_UINT16 && batten_schema_kind(field) == BATTEN_KIND_BFLOAT16) {
-        put_float(out, bt_array_bytes_at(value.array, value.index), BATTEN_DTYPE_BFLOAT16);
+    if (field->metadata_count > 0 && bt_dtype_is_stored_as_bits(bt_scalar_dtype(field))) {
+        put_float(out, bt_array_bytes_at(value.array, value.index), bt_scalar_dtype(field));
     } else if (field->type == BATTEN_TYPE_INT8 && bt_value_dtype(field) == BATTEN_DTYPE_BOOL) {
         put(out, number ? "true" : "false");
     } else if (field->type == BATTEN_TYPE_UINT64) {

@@ -53,8 +53,4 @@ void bt_npy_write_header(const bt_npy_field *array, bt_vec *out);
 /* The bytes of all of the field's elements; false if that is beyond int64. */
 bool bt_npy_field_size(const bt_npy_field *field, uint64_t *out);
 
-static inline bool bt_npy_is_time(batten_dtype dtype) {
-    return dtype >= BATTEN_DTYPE_DATETIME_DAYS;
-}
-
 #endif

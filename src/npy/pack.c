@@ -3,6 +3,7 @@
 #include "array/array.h"
 #include "base/text.h"
 #include "base/utf8.h"
+#include "scalar/number.h"
 #include "type/class.h"
 
 static bt_npy_packer *packer_of(bt_npy_field *field) {
@@ -44,7 +45,7 @@ static batten_status plan_element(const batten_schema *element, bt_npy_field *ou
         return BATTEN_OK;
     }
     batten_dtype dtype = bt_value_dtype(element);
-    out->dtype = dtype == BATTEN_DTYPE_BFLOAT16 ? BATTEN_DTYPE_FLOAT32 : dtype;
+    out->dtype = bt_dtype_is_stored_as_bits(dtype) ? BATTEN_DTYPE_FLOAT32 : dtype;
     out->element_size = batten_dtype_size(out->dtype);
     if (dtype != BATTEN_DTYPE_NONE) return BATTEN_OK;
     return bt_fail(err, BATTEN_SCHEMA, "NumPy has no type for %s", bt_types[element->type].name);
@@ -121,8 +122,11 @@ static const int64_t not_a_time = INT64_MIN;
 static void pack_axis(const batten_tensor *tensor, int32_t axis, const uint8_t *data, int64_t *next,
                       bt_vec *out) {
     size_t size = batten_dtype_size(tensor->dtype);
-    bool is_plain = !tensor->mask && tensor->dtype != BATTEN_DTYPE_BFLOAT16;
-    if (axis == tensor->rank) {
+    bool is_plain = !tensor->mask && !bt_dtype_is_stored_as_bits(tensor->dtype);
+    if (axis == tensor->rank && bt_dtype_is_float8(tensor->dtype)) {
+        float wide = (float)bt_number_load(tensor->dtype, data).real;
+        bt_vec_append(out, &wide, sizeof wide);
+    } else if (axis == tensor->rank) {
         if (tensor->dtype == BATTEN_DTYPE_BFLOAT16) bt_vec_append_zeros(out, 2); /* As float32. */
         bool is_null = tensor->mask && tensor->mask[(*next)++];
         bt_vec_append(out, is_null ? (const void *)&not_a_time : data, size);
@@ -147,7 +151,7 @@ static batten_status match_shape(bt_npy_packer *packer, int32_t axis, const batt
                        field->rank - axis, tensor->rank);
     for (int32_t i = 0; i < tensor->rank; i++)
         BT_TRY(match_axis(field, axis + i, tensor->shape[i], err));
-    return tensor->mask && !bt_npy_is_time(field->dtype) ? refuse_null(err) : BATTEN_OK;
+    return tensor->mask && !bt_dtype_is_temporal(field->dtype) ? refuse_null(err) : BATTEN_OK;
 }
 
 static batten_status walk_numbers(bt_npy_packer *packer, int32_t axis, batten_value value,
@@ -196,7 +200,7 @@ static batten_status walk(bt_npy_packer *packer, int32_t axis, batten_value valu
                           batten_error *err) {
     bt_npy_field *field = &packer->field;
     if (batten_value_is_null(value)) {
-        if (axis < packer->list_rank || packer->has_tensors || !bt_npy_is_time(field->dtype))
+        if (axis < packer->list_rank || packer->has_tensors || !bt_dtype_is_temporal(field->dtype))
             return refuse_null(err);
         if (out) bt_vec_append(out, &not_a_time, sizeof not_a_time);
         return BATTEN_OK;

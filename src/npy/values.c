@@ -3,6 +3,7 @@
 #include "array/array.h"
 #include "base/text.h"
 #include "scalar/time_text.h"
+#include "type/dtype.h"
 
 bt_npy_view bt_npy_view_of(const bt_npy_field *field, const uint8_t *data, bool is_fortran) {
     bt_npy_view view = {.field = field, .data = data, .rank = field->rank};
@@ -20,7 +21,7 @@ bt_npy_view bt_npy_view_of(const bt_npy_field *field, const uint8_t *data, bool 
 
 /* Times may be null (NaT), which the elements of a tensor may not. */
 static bool is_tensor_element(const bt_npy_field *field) {
-    return field->kind == BT_NPY_NUMBER && !bt_npy_is_time(field->dtype);
+    return field->kind == BT_NPY_NUMBER && !bt_dtype_is_temporal(field->dtype);
 }
 
 static batten_status record_schema(const bt_npy_field *record, batten_schema **out,

@@ -2,6 +2,8 @@
 
 #include <math.h>
 
+#include "scalar/float8.h"
+
 /* The bits after the point in the two 16-bit floats. The rest, but for the sign, is exponent. */
 enum { HALF_FRACTION = 10, BRAIN_FRACTION = 7, SIGN_16 = 0x8000 };
 
@@ -53,7 +55,8 @@ static inline bt_number load(batten_dtype dtype, const uint8_t *element) {
     case BATTEN_DTYPE_BFLOAT16: return real(widen_16(bt_load_u16(element), BRAIN_FRACTION));
     case BATTEN_DTYPE_FLOAT32: return real(bt_load_f32(element));
     case BATTEN_DTYPE_FLOAT64: return real(bt_load_f64(element));
-    default: return integer(bt_load_i64(element));
+    case BATTEN_DTYPE_INT64: return integer(bt_load_i64(element));
+    default: return real(bt_float8_load(dtype, *element));
     }
 }
 
@@ -63,7 +66,9 @@ static inline bool store_real(double value, batten_dtype dtype, bt_rounding roun
     case BATTEN_DTYPE_FLOAT64: bt_store_f64(element, value); return true;
     case BATTEN_DTYPE_FLOAT32: bt_store_f32(element, (float)value); break;
     case BATTEN_DTYPE_FLOAT16: bt_store_u16(element, narrow_16(value, HALF_FRACTION)); break;
-    default: bt_store_u16(element, narrow_16(value, BRAIN_FRACTION));
+    case BATTEN_DTYPE_BFLOAT16: bt_store_u16(element, narrow_16(value, BRAIN_FRACTION)); break;
+    default:
+        if (!bt_float8_round(dtype, value, element)) return false;
     }
     double stored = load(dtype, element).real;
     return stored == value || isnan(value) || (rounding == BT_ROUND_FLOATS && isfinite(stored));
@@ -99,7 +104,7 @@ static inline bool store(bt_number number, batten_dtype dtype, bt_rounding round
 }
 
 bt_number bt_number_load(batten_dtype dtype, const uint8_t *element) {
-    BT_ASSERT(dtype >= BATTEN_DTYPE_INT8 && dtype <= BATTEN_DTYPE_BFLOAT16);
+    BT_ASSERT(bt_is_integer((batten_type)dtype) || bt_dtype_is_real(dtype));
     return load(dtype, element);
 }
 

@@ -22,10 +22,11 @@ static inline bt_number bt_number_of_unsigned(uint64_t value) {
 }
 
 static inline bool bt_dtype_is_real(batten_dtype dtype) {
-    return dtype >= BATTEN_DTYPE_FLOAT16 && dtype <= BATTEN_DTYPE_BFLOAT16;
+    return (dtype >= BATTEN_DTYPE_FLOAT16 && dtype <= BATTEN_DTYPE_BFLOAT16) ||
+           bt_dtype_is_float8(dtype);
 }
 
-/* In these, a dtype is one from INT8 to BFLOAT16. */
+/* In these, a dtype is that of an integer or of a real number. */
 bt_number bt_number_load(batten_dtype dtype, const uint8_t *element);
 /* False if the number would change, beyond what `rounding` allows. */
 bool bt_number_store(bt_number number, batten_dtype dtype, bt_rounding rounding, uint8_t *element);

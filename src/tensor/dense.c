@@ -3,6 +3,10 @@
 #include "batten/value.h"
 #include "tensor/flatten.h"
 
+batten_owner *batten_owner_retain(batten_owner *owner) {
+    return bt_retain(owner);
+}
+
 void batten_owner_release(batten_owner *owner) {
     bt_release(owner);
 }

@@ -40,6 +40,11 @@ static int32_t strided_axes(const batten_tensor *tensor, int64_t *block) {
     return axes;
 }
 
+bool bt_tensor_is_in_c_order(const batten_tensor *tensor) {
+    int64_t block;
+    return strided_axes(tensor, &block) == 0;
+}
+
 static inline void copy_blocks(uint8_t *out, const uint8_t *from, int64_t count, int64_t stride,
                                int64_t block) {
     for (int64_t i = 0; i < count; i++) memcpy(out + i * block, from + i * stride, (size_t)block);

@@ -9,6 +9,7 @@
 batten_status bt_tensor_check(const batten_tensor *tensor, int64_t *size, batten_error *err);
 /* Sets the strides of C order, for a checked shape. */
 void bt_tensor_set_strides(batten_tensor *tensor);
+bool bt_tensor_is_in_c_order(const batten_tensor *tensor);
 /* Copies the elements of a checked tensor to `out` in C order, as they are. */
 void bt_tensor_copy(const batten_tensor *tensor, uint8_t *out);
 /* Whether bt_tensor_flatten() would share the tensor's memory. */

@@ -64,6 +64,7 @@ batten_kind batten_schema_kind(const batten_schema *schema) {
     switch (bt_class_of(schema)) {
     case BT_CLASS_NULL: return BATTEN_KIND_NULL;
     case BT_CLASS_NUMBER:
+        if (bt_dtype_is_float8(bt_value_dtype(schema))) return BATTEN_KIND_FLOAT8;
         return bt_value_dtype(schema) == BATTEN_DTYPE_BFLOAT16 ? BATTEN_KIND_BFLOAT16
                                                                : BATTEN_KIND_SCALAR;
     case BT_CLASS_COMPLEX: return BATTEN_KIND_COMPLEX;

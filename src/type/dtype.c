@@ -31,8 +31,13 @@ static const struct {
     {"timedelta64[ms]", 8},
     {"timedelta64[us]", 8},
     {"timedelta64[ns]", 8},
+    {"float8_e4m3fn", 1},
+    {"float8_e4m3fnuz", 1},
+    {"float8_e5m2", 1},
+    {"float8_e5m2fnuz", 1},
+    {"float8_e8m0fnu", 1},
 };
-_Static_assert(BT_COUNT_OF(dtypes) == BATTEN_DTYPE_TIMEDELTA_NS + 1, "one entry for each dtype");
+_Static_assert(BT_COUNT_OF(dtypes) == BT_DTYPE_COUNT, "one entry for each dtype");
 _Static_assert((int)BATTEN_DTYPE_FLOAT64 == (int)BATTEN_TYPE_FLOAT64, "plain dtypes are types");
 
 size_t batten_dtype_size(batten_dtype dtype) {
@@ -54,6 +59,13 @@ static batten_dtype complex_dtype(const batten_schema *list) {
     return bt_is_marked(list, BT_DTYPE_KEY, dtypes[dtype].name) ? dtype : BATTEN_DTYPE_NONE;
 }
 
+static batten_dtype byte_dtype(const batten_schema *bytes) {
+    for (int i = BATTEN_DTYPE_FLOAT8_E4M3FN; bt_dtype_is_float8((batten_dtype)i); i++) {
+        if (bt_is_marked(bytes, BT_DTYPE_KEY, dtypes[i].name)) return (batten_dtype)i;
+    }
+    return BATTEN_DTYPE_UINT8;
+}
+
 batten_dtype bt_scalar_dtype(const batten_schema *schema) {
     schema = bt_schema_decoded(schema);
     batten_type type = schema->type;
@@ -61,6 +73,7 @@ batten_dtype bt_scalar_dtype(const batten_schema *schema) {
         bt_is_marked(schema, BT_DTYPE_KEY, dtypes[BATTEN_DTYPE_BFLOAT16].name)) {
         return BATTEN_DTYPE_BFLOAT16;
     }
+    if (type == BATTEN_TYPE_UINT8 && schema->metadata_count > 0) return byte_dtype(schema);
     if (type <= BATTEN_TYPE_FLOAT64) return (batten_dtype)type;
     switch (type) {
     case BATTEN_TYPE_DATE32: return BATTEN_DTYPE_DATETIME_DAYS;

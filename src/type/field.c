@@ -92,8 +92,8 @@ batten_status bt_field_of_element(batten_dtype dtype, batten_schema **out, batte
     batten_schema plan = {.name = BT_ITEM_NAME, .type = (batten_type)dtype};
     if (dtype <= BATTEN_DTYPE_FLOAT64) return bt_schema_new(&plan, out, err);
     if (bt_dtype_is_complex(dtype)) return complex_element(dtype, out, err);
-    if (dtype == BATTEN_DTYPE_BFLOAT16) {
-        plan.type = BATTEN_TYPE_UINT16;
+    if (bt_dtype_is_stored_as_bits(dtype)) {
+        plan.type = bt_dtype_is_float8(dtype) ? BATTEN_TYPE_UINT8 : BATTEN_TYPE_UINT16;
         return new_marked(plan, BT_DTYPE_KEY, batten_dtype_name(dtype), out, err);
     }
     if (dtype == BATTEN_DTYPE_DATETIME_DAYS) {

@@ -46,8 +46,8 @@ static bool means_the_same(const batten_schema *a, const batten_schema *b) {
     a = bt_schema_decoded(a);
     b = bt_schema_decoded(b);
     if (bt_schema_same_type(a, b) || (bt_is_string(a->type) && bt_is_string(b->type))) return true;
-    if (bt_value_dtype(a) == BATTEN_DTYPE_BFLOAT16)
-        return bt_value_dtype(b) == BATTEN_DTYPE_BFLOAT16;
+    if (bt_dtype_is_stored_as_bits(bt_value_dtype(a)))
+        return bt_value_dtype(a) == bt_value_dtype(b);
     if (a->fixed_size != b->fixed_size || a->child_count != b->child_count) return false;
     if (bt_is_binary(a->type) && bt_is_binary(b->type)) return true;
     if (a->child_count == 0 ||

@@ -555,6 +555,33 @@ PIN_FUNCTION(batten_schema_equals, bool, (const batten_schema *, const batten_sc
 PIN_FUNCTION(batten_schema_type_text, batten_status,
              (const batten_schema *, char **, batten_error *));
 
+/* state.h */
+PIN_VALUE(BATTEN_STATE_NONE, 0);
+PIN_VALUE(BATTEN_STATE_BOOL, 1);
+PIN_VALUE(BATTEN_STATE_INT, 2);
+PIN_VALUE(BATTEN_STATE_BIG_INT, 3);
+PIN_VALUE(BATTEN_STATE_FLOAT, 4);
+PIN_VALUE(BATTEN_STATE_COMPLEX, 5);
+PIN_VALUE(BATTEN_STATE_STRING, 6);
+PIN_VALUE(BATTEN_STATE_BYTES, 7);
+PIN_VALUE(BATTEN_STATE_TENSOR, 8);
+PIN_VALUE(BATTEN_STATE_LIST, 9);
+PIN_VALUE(BATTEN_STATE_TUPLE, 10);
+PIN_VALUE(BATTEN_STATE_DICT, 11);
+PIN_MEMBER(batten_state, 0, kind, batten_state_kind);
+PIN_MEMBER(batten_state, 8, label, const char *);
+PIN_MEMBER(batten_state, 16, integer, int64_t);
+PIN_MEMBER(batten_state, 16, parts, double[2]);
+PIN_MEMBER(batten_state, 16, bytes, batten_bytes);
+PIN_MEMBER(batten_state, 16, tensor, const batten_tensor *);
+PIN_MEMBER(batten_state, 16, items, const batten_state *);
+PIN_MEMBER(batten_state, 24, count, size_t);
+PIN_SIZE(batten_state, 32);
+PIN_FUNCTION(batten_builder_state, void, (batten_builder *, const batten_state *, size_t));
+PIN_FUNCTION(batten_value_is_state, bool, (batten_value));
+PIN_FUNCTION(batten_value_state, batten_status, (batten_value, batten_state **, batten_error *));
+PIN_FUNCTION(batten_state_free, void, (batten_state *));
+
 /* stream.h */
 PIN_TYPE(batten_stream_input, int (*)(void *, void *, size_t, size_t *));
 PIN_FUNCTION(batten_stream_open, batten_status,
@@ -610,6 +637,12 @@ PIN_VALUE(BATTEN_DTYPE_TIMEDELTA_S, 21);
 PIN_VALUE(BATTEN_DTYPE_TIMEDELTA_MS, 22);
 PIN_VALUE(BATTEN_DTYPE_TIMEDELTA_US, 23);
 PIN_VALUE(BATTEN_DTYPE_TIMEDELTA_NS, 24);
+PIN_VALUE(BATTEN_DTYPE_FLOAT8_E4M3FN, 25);
+PIN_VALUE(BATTEN_DTYPE_FLOAT8_E4M3FNUZ, 26);
+PIN_VALUE(BATTEN_DTYPE_FLOAT8_E5M2, 27);
+PIN_VALUE(BATTEN_DTYPE_FLOAT8_E5M2FNUZ, 28);
+PIN_VALUE(BATTEN_DTYPE_FLOAT8_E8M0FNU, 29);
+PIN_FUNCTION(batten_owner_retain, batten_owner *, (batten_owner *));
 PIN_MEMBER(batten_tensor, 0, dtype, batten_dtype);
 PIN_MEMBER(batten_tensor, 4, rank, int32_t);
 PIN_MEMBER(batten_tensor, 8, byte_swapped, bool);
@@ -643,6 +676,7 @@ PIN_VALUE(BATTEN_KIND_MAP, 8);
 PIN_VALUE(BATTEN_KIND_RECORD, 9);
 PIN_VALUE(BATTEN_KIND_UNION, 10);
 PIN_VALUE(BATTEN_KIND_UUID, 11);
+PIN_VALUE(BATTEN_KIND_FLOAT8, 12);
 PIN_FUNCTION(batten_schema_is_dict, bool, (const batten_schema *));
 PIN_FUNCTION(batten_schema_kind, batten_kind, (const batten_schema *));
 PIN_FUNCTION(batten_schema_dtype, batten_dtype, (const batten_schema *));

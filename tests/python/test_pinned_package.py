@@ -30,6 +30,8 @@ FUNCTIONS = {
     " max_footer_bytes=None, max_decoded_bytes=None, mmap=True, version=None",
     "history": "folder, *, storage_options=None",
     "ragged": "arrays",
+    "state": "tree",
+    "to_torch": "value",
     "configure": "*, threads=Ellipsis, cache_bytes=Ellipsis, memory_limit=Ellipsis",
     "verify": f"path, *, {WORK}, storage_options=None",
     "recover": f"source, target, *, schema=None, sibling=None, {TARGET}",

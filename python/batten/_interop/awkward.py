@@ -87,8 +87,8 @@ class _LayoutMaker:
             return self._lists(level, shown)
         if level.dtype != _arrays.NO_DTYPE:
             numbers = np.asarray(level.to_numpy())
-            is_bfloat16 = level.dtype == _arrays.BFLOAT16
-            return self._contents.NumpyArray(numbers.astype(np.float32) if is_bfloat16 else numbers)
+            is_narrow = level.dtype in _arrays.NARROW_FLOATS
+            return self._contents.NumpyArray(numbers.astype(np.float32) if is_narrow else numbers)
         if level.format.startswith("tt"):
             unit = _TIME_UNITS[level.format[2]]
             ticks = level.values(np.int32 if unit in ("s", "ms") else np.int64)

@@ -39,9 +39,9 @@ def to_pandas(table: Table) -> Any:
     if not schemas:  # pyarrow forgets how many rows a table with no columns has.
         return pandas.DataFrame(index=pandas.RangeIndex(len(table)))
     for at, schema in enumerate(schemas):
-        if holds(schema, (Kind.TENSOR, Kind.BFLOAT16, Kind.COMPLEX, Kind.UUID)) or holds_bool8(
-            schema
-        ):
+        if holds(
+            schema, (Kind.TENSOR, Kind.BFLOAT16, Kind.FLOAT8, Kind.COMPLEX, Kind.UUID)
+        ) or holds_bool8(schema):
             own[at] = _cells_of(import_table(arrow.select([at])), schema)
         elif pa.types.is_integer(arrow.field(at).type) and arrow.column(at).null_count:
             own[at] = _nullable_integers(arrow.column(at))
@@ -87,10 +87,10 @@ def _cells_of(rows: _core.TableHandle, schema: _core.SchemaHandle) -> Any:
     level = Level(Level(_core.table_combine(rows)).children[0])
     if is_bool8(schema) and level.valid is None:
         return level.to_numpy().copy()
-    if _core.schema_kind(schema) not in (Kind.BFLOAT16, Kind.COMPLEX):
+    if _core.schema_kind(schema) not in (Kind.BFLOAT16, Kind.FLOAT8, Kind.COMPLEX):
         return np.fromiter(level.to_list(), object, level.length)
     numbers = level.to_numpy()
-    dtype = np.float32 if level.kind == Kind.BFLOAT16 else numbers.dtype
+    dtype = numbers.dtype if level.kind == Kind.COMPLEX else np.float32
     return np.ma.filled(numbers.astype(dtype), np.nan)
 
 

@@ -62,7 +62,7 @@ def _check_polars_holds(name: str, schema: _core.SchemaHandle) -> None:
 
 
 def _needs_converting(schema: _core.SchemaHandle) -> bool:
-    return holds(schema, (Kind.TENSOR, Kind.BFLOAT16)) or holds_bool8(schema)
+    return holds(schema, (Kind.TENSOR, Kind.BFLOAT16, Kind.FLOAT8)) or holds_bool8(schema)
 
 
 def _plain(level: Level) -> _core.ArrayHandle:
@@ -70,7 +70,7 @@ def _plain(level: Level) -> _core.ArrayHandle:
         return level.array
     if is_bool8(level.schema):
         return _core.array_convert(level.array, _core.schema_of_dtype(level.dtype, False))
-    if level.kind == Kind.BFLOAT16:
+    if level.kind in (Kind.BFLOAT16, Kind.FLOAT8):
         float32 = _core.schema_of_dtype(_arrays.code_of(np.dtype(np.float32)), False)
         return _core.array_convert(level.array, float32)
     if level.kind == Kind.TENSOR:
