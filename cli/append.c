@@ -1,4 +1,4 @@
-/* append. */
+/* The `append` command. */
 #include <stdlib.h>
 #include <unistd.h>
 
@@ -44,10 +44,10 @@ static void report_appended(const feed *source, const char *path, int64_t after)
 static batten_status commit_all(feed *source, batten_writer *writer, const char *key) {
     if (!key && source->from && source->from->type <= BATTEN_FILE_JSON)
         return feed_into(source, writer);
-    batten_status status = key ? batten_writer_begin_with_key(writer, bytes_of(key), &error)
-                               : batten_writer_begin(writer, &error);
+    batten_status status = key ? batten_writer_begin_with_key(writer, bytes_of(key), &last_error)
+                               : batten_writer_begin(writer, &last_error);
     if (status == BATTEN_OK) status = feed_into(source, writer);
-    if (status == BATTEN_OK) status = batten_writer_commit(writer, &error);
+    if (status == BATTEN_OK) status = batten_writer_commit(writer, &last_error);
     if (status != BATTEN_OK) {
         batten_writer_rollback(writer);
         source->rows = 0;
@@ -57,7 +57,7 @@ static batten_status commit_all(feed *source, batten_writer *writer, const char 
 
 /* Under --flush-every, makes the rows that wait durable, and no longer counts any that are not. */
 static batten_status flush(feed *source, batten_writer *writer, batten_status status) {
-    batten_status flushed = batten_writer_stop_thread(writer, &error);
+    batten_status flushed = batten_writer_stop_thread(writer, &last_error);
     if (flushed == BATTEN_OK) return status;
     source->rows -= batten_writer_num_rows(writer) - batten_writer_durable_rows(writer);
     source->line = 0;
@@ -105,7 +105,7 @@ int run_append(const arguments *given) {
     /* Closing repeats a failure of the writer's thread. */
     if (close_writer() != BATTEN_OK && !has_lost_rows) {
         report_error();
-        status = error.status;
+        status = last_error.status;
     }
     if (status == BATTEN_OK && is_repeat) {
         note_success("appended nothing, since %s has seen this key", path);

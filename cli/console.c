@@ -13,7 +13,7 @@
 
 enum { PIPE_WIDTH = 1000, PROGRESS_DELAY_MS = 400, PROGRESS_STEP_MS = 100, BAR_WIDTH = 30 };
 
-batten_error error;
+batten_error last_error;
 
 int status_if_unread;
 
@@ -207,10 +207,13 @@ void fail(const char *format, ...) {
 }
 
 void report_error(void) {
-    if (error.status == BATTEN_INTERRUPTED) return;
-    bool exists = error.status == BATTEN_IO && error.system_errno == EEXIST;
-    bool needs_unit = strstr(error.message, "an INT96 timestamp") != NULL;
-    note("%s%s", error.message, exists ? "; --force replaces it" : needs_unit ? " (--int96)" : "");
+    if (last_error.status == BATTEN_INTERRUPTED) return;
+    bool exists = last_error.status == BATTEN_IO && last_error.system_errno == EEXIST;
+    bool needs_unit = strstr(last_error.message, "an INT96 timestamp") != NULL;
+    note("%s%s", last_error.message,
+         exists       ? "; --force replaces it"
+         : needs_unit ? " (--int96)"
+                      : "");
 }
 
 void fail_with_error(void) {

@@ -45,9 +45,9 @@ void note(const char *format, ...) PRINTF_LIKE(1);
 void note_success(const char *format, ...) PRINTF_LIKE(1);
 _Noreturn void fail(const char *format, ...) PRINTF_LIKE(1);
 
-/* Pass `&error` to the library. */
-extern batten_error error;
-/* Says what `error` holds, and what the user can do about it. */
+/* Pass `&last_error` to the library. */
+extern batten_error last_error;
+/* Says what `last_error` holds, and what the user can do about it. */
 void report_error(void);
 _Noreturn void fail_with_error(void);
 

@@ -1,6 +1,6 @@
-/* convert. A source that is no dataset goes straight to a Parquet or Arrow file. For anything more
- * (a selection, another format, a pipe) it is first staged as a temporary Arrow stream, because its
- * schema may widen until its last row. */
+/* The `convert` command. A source that is no dataset goes straight to a Parquet or Arrow file. For
+ * anything more (a selection, another format, a pipe) it is first staged as a temporary Arrow
+ * stream, because its schema may widen until its last row. */
 #include <errno.h>
 #include <stdio.h>
 #include <stdlib.h>
@@ -80,12 +80,12 @@ static int64_t write_arrow_or_parquet(const arguments *given, feed *source, cons
 static int64_t write_json(const arguments *given, const batten_dataset *dataset,
                           const selection *chosen, const target *to) {
     batten_scanner *scanner;
-    check(batten_dataset_scan(dataset, &chosen->wanted, &scanner, &error));
+    check(batten_dataset_scan(dataset, &chosen->wanted, &scanner, &last_error));
     if (!to->is_piped) divert_output(to->path);
     int64_t count = 0;
     for (;;) {
         batten_table *rows;
-        check(batten_scanner_next(scanner, &rows, &error));
+        check(batten_scanner_next(scanner, &rows, &last_error));
         if (!rows) break;
         print_json_rows(rows, 0, batten_table_num_rows(rows));
         count += batten_table_num_rows(rows);
@@ -111,7 +111,7 @@ static void write_numpy(const arguments *given, const batten_dataset *dataset,
                                   .no_sync = to->is_piped || has_flag(given, FLAG_NO_SYNC),
                                   .no_overwrite = !has_flag(given, FLAG_FORCE)};
     const char *path = to->is_piped ? temporary_path("standard output") : to->path;
-    check(batten_npy_write(path, dataset, &chosen->wanted, &options, &error));
+    check(batten_npy_write(path, dataset, &chosen->wanted, &options, &last_error));
     if (to->is_piped) print_file(path);
 }
 
@@ -139,7 +139,7 @@ static int64_t copy_dataset(const arguments *given, const char *path, const targ
     batten_maintain_options options = maintain_options(given, to->is_folder ? "" : to->path, label);
     options.format = (batten_format)to->format;
     batten_report *report;
-    check(batten_convert(path, to->path, &options, &report, &error));
+    check(batten_convert(path, to->path, &options, &report, &last_error));
     for (size_t i = 0; i < report->finding_count; i++)
         note("%s", batten_report_finding(report, i)->message);
     int64_t rows = report->rows;

@@ -1,4 +1,4 @@
-/* schema, and what it shares with info and meta. */
+/* The `schema` command, and what it shares with `info` and `meta`. */
 #include "describe.h"
 
 #include <stdlib.h>
@@ -12,7 +12,7 @@ enum { MOST_METADATA_BYTES = 4096 };
 
 int64_t count_batches(const batten_dataset *dataset) {
     int64_t count;
-    check(batten_dataset_num_batches(dataset, &count, &error));
+    check(batten_dataset_num_batches(dataset, &count, &last_error));
     return count;
 }
 

@@ -10,10 +10,10 @@ static batten_status delete_rows(const arguments *given, batten_writer *writer,
                                  const batten_edit_options *options) {
     batten_filter *filter;
     if (batten_filter_parse(given->flags[FLAG_DELETE].values, given->flags[FLAG_DELETE].count,
-                            &filter, &error) != BATTEN_OK) {
-        usage_error("--delete: %s", error.message);
+                            &filter, &last_error) != BATTEN_OK) {
+        usage_error("--delete: %s", last_error.message);
     }
-    batten_status status = batten_writer_delete(writer, filter, options, NULL, &error);
+    batten_status status = batten_writer_delete(writer, filter, options, NULL, &last_error);
     batten_filter_free(filter);
     return status;
 }
@@ -21,7 +21,7 @@ static batten_status delete_rows(const arguments *given, batten_writer *writer,
 static batten_status keep_last(const arguments *given, batten_writer *writer,
                                const batten_edit_options *options) {
     int64_t count = flag_number(given, FLAG_KEEP_LAST, 0, INT64_MAX, 0);
-    return batten_writer_keep_last(writer, count, options, &error);
+    return batten_writer_keep_last(writer, count, options, &last_error);
 }
 
 static batten_status add_columns(const arguments *given, batten_writer *writer,
@@ -29,16 +29,16 @@ static batten_status add_columns(const arguments *given, batten_writer *writer,
     batten_dataset *columns = open_to_copy(given, operand_path(flag_text(given, FLAG_ADD_COLUMNS)));
     batten_scanner *scanner;
     struct ArrowArrayStream stream;
-    check(batten_dataset_scan(columns, NULL, &scanner, &error));
-    check(batten_scanner_export(scanner, &stream, &error));
+    check(batten_dataset_scan(columns, NULL, &scanner, &last_error));
+    check(batten_scanner_export(scanner, &stream, &last_error));
     batten_dataset_release(columns);
-    return batten_writer_add_columns(writer, &stream, options, &error);
+    return batten_writer_add_columns(writer, &stream, options, &last_error);
 }
 
 static batten_status drop_columns(const arguments *given, batten_writer *writer,
                                   const batten_edit_options *options) {
     return batten_writer_drop_columns(writer, given->flags[FLAG_DROP_COLUMN].values,
-                                      given->flags[FLAG_DROP_COLUMN].count, options, &error);
+                                      given->flags[FLAG_DROP_COLUMN].count, options, &last_error);
 }
 
 static batten_status update_metadata(const arguments *given, batten_writer *writer,
@@ -52,7 +52,7 @@ static batten_status update_metadata(const arguments *given, batten_writer *writ
         pairs[i] = (batten_key_value){{(const uint8_t *)pair, key_size}};
         if (pair[key_size] == '=') pairs[i].value = bytes_of(pair + key_size + 1);
     }
-    batten_status status = batten_writer_update_metadata(writer, pairs, count, &error);
+    batten_status status = batten_writer_update_metadata(writer, pairs, count, &last_error);
     free(pairs);
     return status;
 }

@@ -14,13 +14,14 @@ void feed_open_dataset(const batten_dataset *dataset, const batten_selection *se
                        const char *label, feed *out) {
     *out = (feed){.label = label};
     batten_input_options options = input_options(label);
-    check(batten_input_of_dataset(dataset, selection, &options, &out->reader, &error));
+    check(batten_input_of_dataset(dataset, selection, &options, &out->reader, &last_error));
     out->schema = batten_input_schema(out->reader);
 }
 
 /* A signal ends the reading of a pipe with an error, which is no news to the user. */
 static batten_status unless_interrupted(batten_status status) {
-    return status == BATTEN_IO && was_interrupted() ? (error.status = BATTEN_INTERRUPTED) : status;
+    return status == BATTEN_IO && was_interrupted() ? (last_error.status = BATTEN_INTERRUPTED)
+                                                    : status;
 }
 
 double feed_delay(const arguments *given) {
@@ -40,12 +41,12 @@ void feed_open(const arguments *given, input *from, const char *label, feed *out
     options.schema = model;
     options.column_name = from->path ? NULL : "array";
     if (from->path || from->type > BATTEN_FILE_JSON) {
-        check(batten_input_open(input_path(from), &options, &out->reader, &error));
+        check(batten_input_open(input_path(from), &options, &out->reader, &last_error));
     } else {
         batten_pipe pipe = {sizeof pipe, from->name,      from->type,
                             input_read,  .context = from, .most_delay = feed_delay(given)};
         if (from->size == 0) pipe.is_ready = input_is_ready;
-        check(unless_interrupted(batten_input_of_pipe(&pipe, &options, &out->reader, &error)));
+        check(unless_interrupted(batten_input_of_pipe(&pipe, &options, &out->reader, &last_error)));
     }
     batten_schema_release(model);
     out->schema = batten_input_schema(out->reader);
@@ -65,12 +66,12 @@ static void name_lines(const feed *source) {
     text message = {0};
     text_format(&message, "%s: ", source->from->name);
     if (first < last) text_format(&message, "lines %lld to ", first);
-    text_format(&message, "%s%lld: %s", first < last ? "" : "line ", last, error.message);
-    size_t room = sizeof error.message, head = room / 4;
+    text_format(&message, "%s%lld: %s", first < last ? "" : "line ", last, last_error.message);
+    size_t room = sizeof last_error.message, head = room / 4;
     if (message.size < room) {
-        memcpy(error.message, message.data, message.size + 1);
+        memcpy(last_error.message, message.data, message.size + 1);
     } else { /* Cut the middle, as the library does: the start says where, and the end says why. */
-        (void)snprintf(error.message, room, "%.*s...%s", (int)head, message.data,
+        (void)snprintf(last_error.message, room, "%.*s...%s", (int)head, message.data,
                        message.data + message.size - (room - sizeof "..." - head));
     }
     text_free(&message);
@@ -78,7 +79,7 @@ static void name_lines(const feed *source) {
 
 /* Takes `rows` over. */
 static batten_status append(feed *source, batten_writer *writer, batten_array *rows) {
-    batten_status status = batten_writer_append_array(writer, rows, &error);
+    batten_status status = batten_writer_append_array(writer, rows, &last_error);
     if (status == BATTEN_OK) {
         source->rows += batten_array_length(rows);
         source->line = batten_input_line(source->reader);
@@ -95,20 +96,20 @@ static batten_status append(feed *source, batten_writer *writer, batten_array *r
 static batten_status append_nothing(const feed *source, batten_writer *writer) {
     batten_table *none;
     struct ArrowArrayStream rows;
-    batten_status status = batten_table_new(source->schema, NULL, 0, &none, &error);
-    if (status == BATTEN_OK) status = batten_table_export(none, &rows, &error);
+    batten_status status = batten_table_new(source->schema, NULL, 0, &none, &last_error);
+    if (status == BATTEN_OK) status = batten_table_export(none, &rows, &last_error);
     batten_table_release(none);
-    return status == BATTEN_OK ? batten_writer_extend(writer, &rows, &error) : status;
+    return status == BATTEN_OK ? batten_writer_extend(writer, &rows, &last_error) : status;
 }
 
 batten_status feed_into(feed *source, batten_writer *writer) {
     /* input_read() decides where a signal ends a pipe of JSON. */
     bool drains = feed_is_json(source) && !source->from->path;
     for (;;) {
-        if (was_interrupted() && !drains) return error.status = BATTEN_INTERRUPTED;
+        if (was_interrupted() && !drains) return last_error.status = BATTEN_INTERRUPTED;
         batten_array *rows;
         batten_status status = unless_interrupted(
-            batten_input_next(source->reader, batten_writer_schema(writer), &rows, &error));
+            batten_input_next(source->reader, batten_writer_schema(writer), &rows, &last_error));
         if (status != BATTEN_OK) return status;
         if (!rows) break;
         if ((status = append(source, writer, rows)) != BATTEN_OK) return status;
@@ -124,7 +125,7 @@ static bool writes_whole_file;
 batten_status close_writer(void) {
     batten_writer *writer = current_writer;
     current_writer = NULL;
-    return batten_writer_close(writer, &error);
+    return batten_writer_close(writer, &last_error);
 }
 
 static void end_writer(void) {
@@ -138,7 +139,7 @@ static void end_writer(void) {
 batten_writer *open_writer(const char *path, const batten_writer_options *options, bool is_whole) {
     writes_whole_file = is_whole;
     check((is_whole ? batten_writer_open_whole : batten_writer_open)(path, options, &current_writer,
-                                                                     &error));
+                                                                     &last_error));
     (void)atexit(end_writer);
     return current_writer;
 }

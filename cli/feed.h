@@ -21,7 +21,8 @@ void feed_open_dataset(const batten_dataset *dataset, const batten_selection *se
 /* The part of --flush-every that lines from a pipe may spend before they reach the writer. */
 double feed_delay(const arguments *given);
 
-/* Appends rows as they arrive, until the input ends, fails or is interrupted; `error` says why. */
+/* Appends rows as they arrive, until the input ends, fails or is interrupted; `last_error` says
+ * why. */
 batten_status feed_into(feed *source, batten_writer *writer);
 bool feed_is_json(const feed *source);
 void feed_end(feed *source);

@@ -181,11 +181,11 @@ static bool is_convertible(const char *path) {
 static batten_dataset *open_paths(const char *const *paths, size_t count,
                                   const batten_dataset_options *options) {
     batten_dataset *dataset;
-    batten_status status = count == 1
-                               ? batten_dataset_open(paths[0], options, &dataset, &error)
-                               : batten_dataset_open_paths(paths, count, options, &dataset, &error);
+    batten_status status =
+        count == 1 ? batten_dataset_open(paths[0], options, &dataset, &last_error)
+                   : batten_dataset_open_paths(paths, count, options, &dataset, &last_error);
     if (status == BATTEN_CORRUPT && count == 1 && is_convertible(paths[0]))
-        fail("%s; 'batten convert' makes one of it", error.message);
+        fail("%s; 'batten convert' makes one of it", last_error.message);
     check(status);
     if (batten_dataset_is_cut(dataset))
         note("%s: the stream is cut short inside a batch, which is left out", paths[0]);
@@ -218,7 +218,7 @@ static batten_dataset *open_version(const arguments *given) {
     batten_dataset *dataset;
     check(batten_dataset_open_version(given->operands[0],
                                       flag_number(given, FLAG_AT, 0, INT64_MAX, 0), &options,
-                                      &dataset, &error));
+                                      &dataset, &last_error));
     return dataset;
 }
 

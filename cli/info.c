@@ -1,4 +1,4 @@
-/* info. */
+/* The `info` command. */
 #include <math.h>
 #include <stdlib.h>
 
@@ -71,7 +71,7 @@ static void find_sizes(survey *found, int64_t batches) {
     for (int64_t first = 0; first < batches; first += BATCHES_AT_ONCE) {
         batten_index some = {first, first + BATCHES_AT_ONCE, 1};
         batten_table *layout;
-        check(batten_dataset_layout(found->dataset, &some, false, &layout, &error));
+        check(batten_dataset_layout(found->dataset, &some, false, &layout, &last_error));
         for (int64_t row = 0; row < batten_table_num_rows(layout); row++)
             add_size(found, row_at(layout, row), &next);
         batten_table_release(layout);
@@ -125,7 +125,7 @@ static batten_status read_trends(survey *found, batten_scanner *scanner) {
     batten_status status;
     batten_table *rows;
     for (int64_t first = 0;
-         (status = batten_scanner_next(scanner, &rows, &error)) == BATTEN_OK && rows;) {
+         (status = batten_scanner_next(scanner, &rows, &last_error)) == BATTEN_OK && rows;) {
         for (size_t k = 0; k < batten_table_num_chunks(rows); k++) {
             const batten_array *chunk = batten_table_chunk(rows, k);
             for (size_t i = 0, next = 0; i < found->count && next < count; i++)
@@ -164,9 +164,9 @@ static void find_trends(survey *found, int64_t batches) {
     }
     batten_scanner *scanner = NULL;
     if (wanted.column_count > 0 &&
-        (batten_dataset_scan(found->dataset, &wanted, &scanner, &error) != BATTEN_OK ||
+        (batten_dataset_scan(found->dataset, &wanted, &scanner, &last_error) != BATTEN_OK ||
          read_trends(found, scanner) != BATTEN_OK)) {
-        note("warning: %s", error.message);
+        note("warning: %s", last_error.message);
         for (size_t i = 0; i < found->count; i++) found->facts[i].has_trend = false;
     }
     batten_scanner_close(scanner);

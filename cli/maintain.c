@@ -88,7 +88,7 @@ int run_verify(const arguments *given) {
     const char *path = operand_path(given->operands[0]);
     batten_maintain_options options = maintain_options(given, "", "verifying");
     batten_report *report = NULL;
-    batten_status status = batten_verify(path, &options, &report, &error);
+    batten_status status = batten_verify(path, &options, &report, &last_error);
     if (!report) fail_with_error();
     if (status != BATTEN_OK) status_if_unread = EXIT_FAILURE;
 
@@ -114,9 +114,9 @@ int run_recover(const arguments *given) {
     const char *source = operand_path(given->operands[0]);
     stop_at_signals();
     batten_report *report;
-    batten_status status = batten_recover(source, target, &options, &report, &error);
-    if (status == BATTEN_INVALID && !options.sibling && strstr(error.message, "schema"))
-        fail("%s, as in --like FILE", error.message);
+    batten_status status = batten_recover(source, target, &options, &report, &last_error);
+    if (status == BATTEN_INVALID && !options.sibling && strstr(last_error.message, "schema"))
+        fail("%s, as in --like FILE", last_error.message);
     check(status);
 
     text summary = {0};
@@ -134,7 +134,7 @@ int run_compact(const arguments *given) {
     options.part_bytes = flag_number(given, FLAG_PART_BYTES, 1, INT64_MAX, 0);
     stop_at_signals();
     batten_report *report;
-    check(batten_compact(path, &options, &report, &error));
+    check(batten_compact(path, &options, &report, &last_error));
 
     text summary = {0};
     text_format(&summary, "%s: ", path);

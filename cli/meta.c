@@ -1,4 +1,4 @@
-/* meta. */
+/* The `meta` command. */
 #include <stdlib.h>
 
 #include "describe.h"
@@ -128,8 +128,9 @@ int run_meta(const arguments *given) {
         batten_index one = {batch, batch + 1, 1};
         batten_table *layout;
         int64_t rows;
-        check(batten_dataset_batch_rows(dataset, batch, &rows, &error));
-        check(batten_dataset_layout(dataset, &one, has_flag(given, FLAG_PAGES), &layout, &error));
+        check(batten_dataset_batch_rows(dataset, batch, &rows, &last_error));
+        check(batten_dataset_layout(dataset, &one, has_flag(given, FLAG_PAGES), &layout,
+                                    &last_error));
         if (as_json) {
             if (batch > wanted.start) text_add(&json, ",");
             print_json_batch(&json, batch, rows, layout);

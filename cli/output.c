@@ -22,8 +22,8 @@ void print_json_rows(const batten_table *rows, int64_t start, int64_t stop) {
         const batten_array *chunk = batten_table_locate(rows, start, &index);
         int64_t count = SMALLER(batten_array_length(chunk) - index, stop - start);
         batten_array *part;
-        check(batten_array_slice(chunk, index, count, &part, &error));
-        check(batten_json_write_rows(part, print_json, NULL, &error));
+        check(batten_array_slice(chunk, index, count, &part, &last_error));
+        check(batten_json_write_rows(part, print_json, NULL, &last_error));
         batten_array_release(part);
         start += count;
     }

@@ -21,14 +21,15 @@ static bool add_node(text *to, node shown, int width);
 
 void text_add_value(text *to, batten_value value) {
     char *json;
-    check(batten_json_value_text(value, &json, &error));
+    check(batten_json_value_text(value, &json, &last_error));
     text_add(to, json);
     batten_free(json);
 }
 
 void text_add_type(text *to, const batten_schema *field, bool as_stored) {
     char *type;
-    check((as_stored ? batten_schema_type_text : batten_schema_value_text)(field, &type, &error));
+    check((as_stored ? batten_schema_type_text : batten_schema_value_text)(field, &type,
+                                                                           &last_error));
     text_add_escaped(to, bytes_of(type));
     batten_free(type);
 }

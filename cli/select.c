@@ -72,7 +72,7 @@ static batten_field_path find_field(selection *chosen, const batten_schema *sche
     chosen->paths = with_one_more(chosen->paths, chosen->path_count, sizeof names);
     chosen->paths[chosen->path_count++] = names;
     batten_field_path path;
-    check(batten_field_path_find(schema, name, names, &path, &error));
+    check(batten_field_path_find(schema, name, names, &path, &last_error));
     return path;
 }
 
@@ -143,8 +143,8 @@ void select_from(const arguments *given, const batten_dataset *dataset, selectio
     out->wanted.columns = out->columns;
     if (!has_flag(given, FLAG_WHERE)) return;
     batten_status status = batten_filter_parse(
-        given->flags[FLAG_WHERE].values, given->flags[FLAG_WHERE].count, &out->filter, &error);
-    if (status == BATTEN_INVALID) usage_error("%s", error.message);
+        given->flags[FLAG_WHERE].values, given->flags[FLAG_WHERE].count, &out->filter, &last_error);
+    if (status == BATTEN_INVALID) usage_error("%s", last_error.message);
     check(status);
     out->wanted.filter = out->filter;
 }

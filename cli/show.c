@@ -1,4 +1,4 @@
-/* cat, head and tail. */
+/* The commands that print rows: `cat`, `head` and `tail`. */
 #include <errno.h>
 #include <stdlib.h>
 #include <sys/stat.h>
@@ -60,7 +60,7 @@ static void show_selected(showing *shown, int64_t skip, int64_t limit) {
     bool is_filtered = shown->chosen.filter != NULL;
     if (!is_filtered && range->stop - range->start > limit) range->stop = range->start + limit;
     batten_scanner *scanner;
-    check(batten_dataset_scan(shown->dataset, &shown->chosen.wanted, &scanner, &error));
+    check(batten_dataset_scan(shown->dataset, &shown->chosen.wanted, &scanner, &last_error));
     /* A filter does not say which rows passed it. */
     if (shown->is_table)
         shown->table =
@@ -68,7 +68,7 @@ static void show_selected(showing *shown, int64_t skip, int64_t limit) {
     bool has_progress = !is_filtered && output_is_file();
     for (int64_t done = 0; done < limit;) {
         batten_table *rows;
-        check(batten_scanner_next(scanner, &rows, &error));
+        check(batten_scanner_next(scanner, &rows, &last_error));
         if (!rows) break;
         int64_t start = SMALLER(skip, batten_table_num_rows(rows));
         int64_t count = SMALLER(batten_table_num_rows(rows) - start, limit - done);
@@ -101,11 +101,11 @@ static int64_t count_passing(const showing *shown, batten_index range) {
     static const batten_field_path no_columns[1];
     batten_selection wanted = {sizeof wanted, no_columns, 0, shown->chosen.filter, &range};
     batten_scanner *scanner;
-    check(batten_dataset_scan(shown->dataset, &wanted, &scanner, &error));
+    check(batten_dataset_scan(shown->dataset, &wanted, &scanner, &last_error));
     int64_t count = 0;
     for (;;) {
         batten_table *rows;
-        check(batten_scanner_next(scanner, &rows, &error));
+        check(batten_scanner_next(scanner, &rows, &last_error));
         if (!rows) break;
         count += batten_table_num_rows(rows);
         batten_table_release(rows);
@@ -134,14 +134,14 @@ static void show_last(showing *shown, int64_t limit) {
 /* Widening may have changed the schema, so the selection is applied to each arrival by itself. */
 static void show_arrival(showing *shown, batten_array *arrival, int64_t first_number) {
     batten_table *rows;
-    check(batten_table_new(batten_array_schema(arrival), &arrival, 1, &rows, &error));
+    check(batten_table_new(batten_array_schema(arrival), &arrival, 1, &rows, &last_error));
     if (shown->chosen.filter) {
         batten_selection wanted = shown->chosen.wanted;
         wanted.rows = NULL;
         batten_dataset *dataset;
-        check(batten_dataset_from_table(rows, &dataset, &error));
+        check(batten_dataset_from_table(rows, &dataset, &last_error));
         batten_table_release(rows);
-        check(batten_dataset_read(dataset, &wanted, &rows, &error));
+        check(batten_dataset_read(dataset, &wanted, &rows, &last_error));
         batten_dataset_release(dataset);
     }
     show_rows(shown, rows, 0, batten_table_num_rows(rows), first_number);
@@ -156,13 +156,14 @@ static _Noreturn void follow(showing *shown, const char *path) {
         columns.column_count = shown->chosen.wanted.column_count;
     }
     batten_follower *follower;
-    check(batten_dataset_follow(shown->dataset, expected, &follower, &error));
+    check(batten_dataset_follow(shown->dataset, expected, &follower, &last_error));
     for (;;) {
         flush_output();
         finish_if_unread();
         int64_t first;
         batten_array *rows;
-        check(batten_follower_next(follower, &columns, follow_step_seconds, &first, &rows, &error));
+        check(batten_follower_next(follower, &columns, follow_step_seconds, &first, &rows,
+                                   &last_error));
         if (!rows) continue;
         if (first < expected)
             note("%s: the rows from %lld on were replaced", path, (long long)first);
@@ -176,18 +177,19 @@ static _Noreturn void follow(showing *shown, const char *path) {
 static bool wait_for_rows(const arguments *given, const char *path) {
     batten_dataset_options options = reading_options(given);
     batten_dataset *dataset;
-    batten_status status = batten_dataset_open(path, &options, &dataset, &error);
-    bool is_missing = status == BATTEN_IO ? error.system_errno == ENOENT
+    batten_status status = batten_dataset_open(path, &options, &dataset, &last_error);
+    bool is_missing = status == BATTEN_IO ? last_error.system_errno == ENOENT
                                           : dataset && batten_dataset_num_files(dataset) == 0;
     batten_dataset_release(dataset);
     if (!is_missing) return false;
 
     note("waiting for %s", path);
     batten_follower *follower;
-    check(batten_follower_open(path, &options, 0, &follower, &error));
+    check(batten_follower_open(path, &options, 0, &follower, &last_error));
     batten_array *rows = NULL;
     for (int64_t first; !rows; finish_if_unread())
-        check(batten_follower_next(follower, NULL, follow_step_seconds, &first, &rows, &error));
+        check(
+            batten_follower_next(follower, NULL, follow_step_seconds, &first, &rows, &last_error));
     batten_array_release(rows);
     batten_follower_close(follower);
     return true;
@@ -211,7 +213,7 @@ int run_tail(const arguments *given) {
 
 int run_history(const arguments *given) {
     batten_table *commits;
-    check(batten_history(given->operands[0], NULL, &commits, &error));
+    check(batten_history(given->operands[0], NULL, &commits, &last_error));
     int64_t count = batten_table_num_rows(commits);
     if (wants_table(given)) {
         grid *table = grid_new(batten_table_schema(commits), -1);
