@@ -10,14 +10,23 @@
 /* Followers are near the end, so of a long edit only the last runs and ranges are noted. */
 enum { MAX_RUNS = 512, MAX_RANGES = 1024 };
 
-static void print_terms(const bt_history_entry *entry, bt_vec *out) {
-    /* A position that loses its last rows falls back on the row before the first removed one. */
-    int64_t start = BT_MAX(bt_history_first_row(entry) - 1, 0);
+enum { TOTAL_COUNT = 5 };
+/* Totals are added to and subtracted from each other, which must not overflow. */
+#define MAX_TOTAL (INT64_MAX / 4)
+
+/* A position that loses its last rows falls back on the row before the first removed one. */
+static int64_t first_needed_row(const bt_history_entry *entry) {
+    return BT_MAX(bt_history_first_row(entry) - 1, 0);
+}
+
+static int64_t first_noted_row(const bt_history_entry *entry) {
     size_t count = BT_VEC_COUNT(&entry->terms->runs, bt_term_run);
-    if (count > MAX_RUNS) {
-        const bt_term_run *runs = BT_VEC_ITEMS(&entry->terms->runs, bt_term_run);
-        start = BT_MAX(start, runs[count - MAX_RUNS].start);
-    }
+    const bt_term_run *runs = BT_VEC_ITEMS(&entry->terms->runs, bt_term_run);
+    return BT_MAX(first_needed_row(entry), count > MAX_RUNS ? runs[count - MAX_RUNS].start : 0);
+}
+
+static void print_terms(const bt_history_entry *entry, bt_vec *out) {
+    int64_t start = first_noted_row(entry);
     bt_vec_printf(out, ",\"before\":[%" PRId64, entry->rows);
     bt_terms_print(entry->terms, (bt_span){start, entry->rows - start}, out);
     bt_vec_append_byte(out, ']');
@@ -57,12 +66,57 @@ static batten_bytes take_line(batten_bytes *text) {
     return line;
 }
 
+static bool are_totals(const bt_vec *numbers) {
+    bool are_sound = BT_VEC_COUNT(numbers, int64_t) == TOTAL_COUNT;
+    for (size_t i = 0; are_sound && i < TOTAL_COUNT; i++)
+        are_sound = BT_VEC_ITEMS(numbers, int64_t)[i] <= MAX_TOTAL;
+    return are_sound;
+}
+
+batten_status bt_history_sum(batten_bytes history, bt_history_totals *out, batten_error *err) {
+    *out = (bt_history_totals){0};
+    batten_bytes last = {0};
+    int64_t lines = 0, term;
+    for (; history.size > 0; lines++) last = take_line(&history);
+    if (lines == 0) return BATTEN_OK;
+    bt_json *entry = NULL;
+    bt_vec numbers = {0};
+    batten_status status = bt_json_parse(last, &entry, NULL);
+    if (status == BATTEN_OK && bt_json_int64(bt_json_get(entry, "term"), &term) &&
+        bt_json_counts(bt_json_get(entry, "totals"), &numbers) && are_totals(&numbers)) {
+        const int64_t *n = BT_VEC_ITEMS(&numbers, int64_t);
+        *out = (bt_history_totals){n[0],          n[1], n[2], n[3], n[4], BT_MAX(n[0] - lines, 0),
+                                   (uint64_t)term};
+    }
+    bool lacks_memory = status == BATTEN_NO_MEMORY || numbers.failed;
+    bt_vec_free(&numbers);
+    bt_free(entry);
+    return lacks_memory ? bt_no_memory(err) : BATTEN_OK;
+}
+
+static void print_totals(bt_history_totals totals, const bt_history_entry *entry, bt_vec *out) {
+    totals.edits++;
+    totals.partial_edits +=
+        entry->removed_count > MAX_RANGES || first_noted_row(entry) > first_needed_row(entry);
+    totals.column_edits += entry->removed_count == 0;
+    for (size_t i = 0; i < entry->removed_count; i++) {
+        int64_t *total = entry->removed[i].start == 0 ? &totals.leading_rows : &totals.other_rows;
+        if (!bt_add(*total, entry->removed[i].count, total)) *total = INT64_MAX;
+    }
+    bt_vec_printf(out, ",\"totals\":[%" PRId64 ",%" PRId64 ",%" PRId64 ",%" PRId64 ",%" PRId64 "]",
+                  totals.edits, totals.partial_edits, totals.column_edits, totals.leading_rows,
+                  totals.other_rows);
+}
+
 batten_status bt_history_add(bt_vec *history, const bt_history_entry *entry, batten_error *err) {
     size_t older = history->size;
+    bt_history_totals totals;
+    BT_TRY(bt_history_sum(bt_vec_bytes(history), &totals, err));
     bt_vec_printf(history, "{\"term\":%" PRIu64, entry->term);
     print_terms(entry, history);
     if (entry->removed_count > 0) print_removed(entry, history);
     if (entry->dropped_count > 0) print_dropped(entry, history);
+    print_totals(totals, entry, history);
     bt_vec_printf(history, "}\n");
     BT_TRY(bt_vec_check(history, err));
 

@@ -4,7 +4,8 @@
  * from the first one affected. The history notes which terms those rows had, and what was removed.
  * It is text, one JSON object a line and oldest first. docs/on-disk.md gives the format.
  *
- * Only the latest edits are kept. Whoever needs an older one finds no matching term, and is stale.
+ * Only the latest edits are kept, and a very long one only in part. Whoever needs more finds no
+ * matching term. Running totals then still say how much has happened.
  * Truncation is not noted, since it renumbers no row that survives it. */
 #ifndef BT_FORMAT_API_HISTORY_H
 #define BT_FORMAT_API_HISTORY_H
@@ -32,6 +33,20 @@ static inline int64_t bt_history_first_row(const bt_history_entry *entry) {
 
 /* Appends the entry's line to `history`, and drops the oldest lines if it has grown too long. */
 batten_status bt_history_add(bt_vec *history, const bt_history_entry *entry, batten_error *err);
+
+/* What all edits so far add up to, including those whose lines are gone. */
+typedef struct bt_history_totals {
+    int64_t edits;
+    int64_t partial_edits; /* Those that had too many runs or ranges to be noted in full. */
+    int64_t column_edits;
+    int64_t leading_rows; /* Removed rows that had no surviving row before them. */
+    int64_t other_rows;   /* All other removed rows. */
+    int64_t lost_edits;   /* The oldest edits, whose lines are gone. */
+    uint64_t last_term;   /* Of the latest edit. */
+} bt_history_totals;
+
+/* All are 0 for a history that is empty or malformed. */
+batten_status bt_history_sum(batten_bytes history, bt_history_totals *out, batten_error *err);
 
 /* A place between two rows: after the first `rows`, of which the last has `term`. */
 typedef struct bt_position {

@@ -61,7 +61,9 @@ batten_status bt_foreign_metadata_revise(const batten_schema *before, const batt
 batten_status bt_foreign_metadata_adopt(const batten_schema *schema, const batten_schema *added,
                                         batten_schema **out, batten_error *err) {
     *out = bt_retain(schema);
-    return finish(bt_geoparquet_combine(out, &(bt_addition){added, .rows_before = 1}, err), out);
+    batten_status status = bt_geoparquet_combine(out, &(bt_addition){added, .rows_before = 1}, err);
+    if (status == BATTEN_OK) status = bt_pandas_adopt(out, added, err);
+    return finish(status, out);
 }
 
 batten_status bt_foreign_metadata_combine(const batten_schema *schema, const bt_addition *addition,

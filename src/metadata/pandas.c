@@ -39,6 +39,12 @@ static void allow_text_labels(bt_document *note) {
         bt_document_replace(note, levels, "[]");
 }
 
+/* The column that an entry of "columns" describes. */
+static const char *column_of(const bt_json *entry) {
+    const bt_json *stored_name = bt_json_get(entry, "field_name");
+    return bt_json_string(stored_name ? stored_name : bt_json_get(entry, "name"));
+}
+
 batten_status bt_pandas_revise(const batten_schema *before, batten_schema **schema,
                                batten_error *err) {
     bt_document note = bt_document_open(*schema, KEY);
@@ -46,8 +52,7 @@ batten_status bt_pandas_revise(const batten_schema *before, batten_schema **sche
     size_t described = 0;
     for (const bt_json *entry = bt_json_first(columns); entry;
          entry = bt_json_next(columns, entry)) {
-        const bt_json *stored_name = bt_json_get(entry, "field_name");
-        const char *name = bt_json_string(stored_name ? stored_name : bt_json_get(entry, "name"));
+        const char *name = column_of(entry);
         const batten_schema *field = bt_field_named(*schema, name);
         if (!field) continue;
         described++;
@@ -66,6 +71,33 @@ batten_status bt_pandas_revise(const batten_schema *before, batten_schema **sche
         if (name && !(bt_field_named(before, name) && bt_field_named(*schema, name)))
             bt_document_remove(&note, level);
     }
+    return bt_document_save(&note, schema, err);
+}
+
+/* Without a column's entry, pandas reads integers with nulls as floats, for one. */
+batten_status bt_pandas_adopt(batten_schema **schema, const batten_schema *added,
+                              batten_error *err) {
+    bt_document note = bt_document_open(*schema, KEY), theirs = bt_document_open(added, KEY);
+    const bt_json *columns = bt_json_get(note.root, "columns");
+    const bt_json *offered = bt_json_get(theirs.root, "columns");
+    bool can_adopt = bt_json_type_of(columns) == BT_JSON_ARRAY && offered;
+    size_t count = 0;
+    /* An entry that a dropped column left behind gives way. The whole list is written again. */
+    for (int side = 0; can_adopt && side < 2; side++) {
+        const bt_json *list = side == 0 ? columns : offered;
+        for (const bt_json *entry = bt_json_first(list); entry; entry = bt_json_next(list, entry)) {
+            const char *name = column_of(entry);
+            bool is_added = bt_field_named(added, name) != NULL;
+            bool is_labelled = bt_json_string(bt_json_get(entry, "name")) != NULL;
+            if (side == 0 ? is_added : !is_added || !is_labelled) continue;
+            bt_vec_printf(&note.text, count++ == 0 ? "[" : ", ");
+            bt_json_print(entry, &note.text);
+        }
+    }
+    if (count > 0) bt_document_replace(&note, columns, "]");
+    if (count > 0) allow_text_labels(&note);
+    note.edits.failed |= theirs.edits.failed;
+    bt_document_free(&theirs);
     return bt_document_save(&note, schema, err);
 }
 

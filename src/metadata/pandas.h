@@ -10,6 +10,8 @@
 /* Each of these may replace `*schema`. metadata/foreign.h says when they are called. */
 batten_status bt_pandas_revise(const batten_schema *before, batten_schema **schema,
                                batten_error *err);
+batten_status bt_pandas_adopt(batten_schema **schema, const batten_schema *added,
+                              batten_error *err);
 batten_status bt_pandas_combine(batten_schema **schema, const bt_addition *addition,
                                 batten_error *err);
 batten_status bt_pandas_keep_rows(batten_schema **schema, int64_t total, int64_t start,

@@ -1,6 +1,7 @@
 #include "writer/committer.h"
 
 #include "batten/builder.h"
+#include "type/field.h"
 #include "writer/open_store.h"
 #include "writer/storage_schema.h"
 #include "writer/store/metadata.h"
@@ -220,6 +221,20 @@ static void follow_change(bt_committer *self) {
     start_next_commit(self);
 }
 
+/* New columns are stored as they would be if they were appended. */
+static batten_status shape_columns(const bt_settings *settings, bt_row_feed *columns,
+                                   batten_error *err) {
+    batten_schema *described, *readable = NULL, *stored = NULL;
+    BT_TRY(bt_row_feed_describe(columns, &described, err));
+    batten_status status = bt_field_with_float_scalars(described, false, &readable, err);
+    if (status == BATTEN_OK) status = bt_storage_schema(settings, readable, &stored, err);
+    if (status == BATTEN_OK) bt_row_feed_cast_to(columns, stored);
+    bt_release(stored);
+    bt_release(readable);
+    bt_release(described);
+    return status;
+}
+
 batten_status bt_committer_change(bt_committer *committer, const bt_change *change,
                                   int64_t *removed, batten_error *err) {
     bt_store *store = committer->store;
@@ -236,6 +251,7 @@ batten_status bt_committer_change(bt_committer *committer, const bt_change *chan
         return bt_fail(err, BATTEN_SCHEMA, "it has no columns yet");
     if (!store->schema && (committer->schema || change->kind == BT_CHANGE_METADATA))
         BT_TRY(commit_schema(committer, err));
+    if (change->added) BT_TRY(shape_columns(&committer->settings, change->added, err));
     BT_TRY(do_upkeep(committer, err));
     BT_TRY(store->ops->change(store, change, removed, err));
     follow_change(committer);

@@ -1,6 +1,7 @@
 #include "dataset/follow/changes.h"
 
 #include "dataset/follow/compare.h"
+#include "dataset/follow/lost_edits.h"
 #include "dataset/fragment.h"
 
 typedef enum likeness { DIFFERENT, SAME_PLACE, SAME_CONTENT } likeness;
@@ -69,29 +70,24 @@ static batten_status intact_in_place(const bt_snapshot *before, const bt_snapsho
     return alike_rows(reader, now->reader, has_grown ? SAME_PLACE : SAME_CONTENT, out, err);
 }
 
-/* A position of the earlier snapshot, and where it lies in the later. */
-typedef struct match {
-    int64_t earlier, later;
-} match;
-
 static batten_status try_position(bt_term_finder *before, bt_term_finder *now, int64_t rows,
-                                  match *best, batten_error *err) {
+                                  bt_matched_position *best, batten_error *err) {
     bt_position position = {rows};
     batten_status status = bt_find_term(before, rows - 1, &position.term, err);
     if (status == BATTEN_CORRUPT || status == BATTEN_STALE) return BATTEN_OK; /* Overwritten. */
     BT_TRY(status);
     bool is_found;
     BT_TRY(bt_find_position(now, &position, &is_found, err));
-    if (is_found) *best = (match){rows, position.rows};
+    if (is_found) *best = (bt_matched_position){rows, position.rows};
     return BATTEN_OK;
 }
 
 /* Finds the last position, up to `rows`, that terms vouch for. That is usually `rows` itself. */
 static batten_status match_by_terms(const bt_snapshot *earlier, const bt_snapshot *later,
-                                    int64_t rows, match *out, batten_error *err) {
+                                    int64_t rows, bt_matched_position *out, batten_error *err) {
     bt_term_finder before = {earlier}, now = {later};
     batten_status status = BATTEN_OK;
-    *out = (match){0};
+    *out = (bt_matched_position){0};
     for (int64_t high = rows, tried = rows; status == BATTEN_OK && out->earlier < high;) {
         status = try_position(&before, &now, tried, out, err);
         if (out->earlier < tried) high = tried - 1;
@@ -108,8 +104,13 @@ static batten_status carry_in_file(const batten_dataset *earlier, const bt_snaps
                                    batten_error *err) {
     const bt_snapshot *now = later->fragments->snapshot;
     if (earlier->is_pinned && now->reader->continues) return BATTEN_OK;
-    match found;
+    bt_matched_position found;
     BT_TRY(match_by_terms(before, now, *position, &found, err));
+    bt_history_totals lost = {0};
+    if (found.earlier < *position)
+        BT_TRY(bt_find_lost_edits(before->reader, now->reader, &lost, err));
+    if (lost.edits > 0)
+        return bt_cross_lost_edits(earlier, before->reader, later, lost, found, position, err);
     int64_t intact = found.later;
     bool is_in_place = bt_same_file(&before->info, &now->info);
     bool may_compare = found.earlier < *position && found.earlier == found.later;
@@ -129,24 +130,31 @@ static batten_status carry_in_file(const batten_dataset *earlier, const bt_snaps
 }
 
 /* A handle whose rows were edited before it opened its file knows only the term of its last row. */
-static batten_status carry_unopened(const bt_fragment *before, const bt_snapshot *later,
+static batten_status carry_unopened(const batten_dataset *earlier, const batten_dataset *later,
                                     int64_t *position, batten_error *err) {
-    bt_term_finder now = {later};
+    const bt_fragment *before = earlier->fragments;
+    bt_term_finder now = {later->fragments->snapshot};
     bt_position end = {before->rows, before->identity.term};
     bool is_found = false;
     batten_status status =
         *position == before->rows ? bt_find_position(&now, &end, &is_found, err) : BATTEN_OK;
     bt_vec_free(&now.terms.runs);
+    BT_TRY(status);
+    bt_history_totals lost = {0};
+    if (!is_found && *position > 0)
+        BT_TRY(bt_find_lost_edits(NULL, now.snapshot->reader, &lost, err));
+    if (lost.edits > 0)
+        return bt_cross_lost_edits(earlier, NULL, later, lost, (bt_matched_position){0}, position,
+                                   err);
     *position = is_found ? end.rows : 0;
-    return status;
+    return BATTEN_OK;
 }
 
 static batten_status carry_to_file(const batten_dataset *earlier, const batten_dataset *later,
                                    int64_t *position, batten_error *err) {
     bt_opened file;
     batten_status status = bt_fragment_open(earlier, 0, &file, err);
-    if (status == BATTEN_STALE)
-        return carry_unopened(earlier->fragments, later->fragments->snapshot, position, err);
+    if (status == BATTEN_STALE) return carry_unopened(earlier, later, position, err);
     if (status == BATTEN_OK) status = carry_in_file(earlier, file.snapshot, later, position, err);
     bt_opened_release(&file);
     return status;

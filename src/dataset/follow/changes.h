@@ -10,7 +10,7 @@
 
 /* Moves a position, which counts rows of `earlier`, to `later`, a refresh of it. The rows before it
  * are then the same as before, less those that were removed. Where rows were replaced, it steps
- * back to the first of them. */
+ * back to the first of them. BATTEN_STALE if too many edits hide it (lost_edits.h). */
 batten_status bt_carry_position(const batten_dataset *earlier, const batten_dataset *later,
                                 int64_t *position, batten_error *err);
 

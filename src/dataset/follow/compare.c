@@ -87,3 +87,42 @@ batten_status bt_compare_values(const batten_dataset *earlier, const batten_data
     bt_release(query);
     return status;
 }
+
+static batten_status match_rows(const batten_array *rows, const batten_dataset *later,
+                                int64_t *matched, batten_error *err) {
+    bt_span next = {*matched, BT_MIN(rows->length, later->rows - *matched)};
+    if (next.count == 0) return BATTEN_OK;
+    batten_array *widened;
+    BT_TRY(bt_array_cast(rows, later->schema, BT_EXACT, &widened, err));
+    bt_array_list now = {0};
+    bt_fields all = {.schema = later->schema};
+    batten_status status = bt_read_spans(later, &all, &next, 1, true, &now, err);
+    int64_t row = 0;
+    for (size_t i = 0; i < now.count && status == BATTEN_OK; i++) {
+        int64_t found = 0;
+        for (; row < rows->length && found < now.items[i]->length; row++)
+            found += same_value(widened, row, now.items[i], found);
+        *matched += found;
+    }
+    bt_array_list_free(&now);
+    batten_array_release(widened);
+    return status;
+}
+
+batten_status bt_match_survivors(const batten_dataset *earlier, bt_span rows,
+                                 const batten_dataset *later, int64_t *matched, batten_error *err) {
+    bt_query *query = NULL;
+    BT_TRY(bt_query_new(earlier, NULL, &query, err));
+    bt_cursor cursor = bt_cursor_over(query, rows);
+    batten_status status = BATTEN_OK;
+    for (bool is_done = false; status == BATTEN_OK && !is_done && *matched < later->rows;) {
+        bt_array_list read = {0};
+        status = bt_cursor_read(&cursor, true, &read, &is_done, err);
+        for (size_t i = 0; i < read.count && status == BATTEN_OK; i++)
+            status = match_rows(read.items[i], later, matched, err);
+        bt_array_list_free(&read);
+    }
+    bt_cursor_free(&cursor);
+    bt_release(query);
+    return status;
+}

@@ -2,15 +2,21 @@
 
 #include <inttypes.h>
 
+#include "array/check_views.h"
 #include "array/stream.h"
 #include "base/interrupt.h"
+#include "cast/cast.h"
 #include "format_api/history.h"
+#include "metadata/categories.h"
 #include "metadata/foreign.h"
+#include "writer/store/metadata.h"
 
 batten_status bt_row_feed_open(bt_row_feed *feed, struct ArrowArrayStream *stream,
                                batten_error *err) {
     feed->stream = stream;
-    return bt_stream_schema(stream, &feed->schema, err);
+    BT_TRY(bt_stream_schema(stream, &feed->given, err));
+    feed->schema = bt_retain(feed->given);
+    return BATTEN_OK;
 }
 
 /* Leaves `feed->rest` NULL only at the end of the stream. */
@@ -19,18 +25,67 @@ static batten_status fill(bt_row_feed *feed, batten_error *err) {
         bt_release(feed->rest);
         feed->rest = NULL;
         BT_TRY(bt_check_interrupt(err));
-        BT_TRY(bt_stream_next(feed->stream, feed->schema, &feed->rest, err));
+        BT_TRY(bt_stream_next(feed->stream, feed->given, &feed->rest, err));
         if (!feed->rest) return BATTEN_OK;
+        /* Damage that went unnoticed must not get a fresh checksum. */
+        BT_TRY(bt_array_check_views(feed->rest, err));
     }
     if (feed->rest->null_count == 0) return BATTEN_OK;
     return bt_fail(err, BATTEN_SCHEMA, "each row must be a record of named columns");
+}
+
+batten_status bt_row_feed_describe(bt_row_feed *feed, batten_schema **out, batten_error *err) {
+    *out = NULL;
+    bool lacks_note = bt_lacks_category_note(feed->given);
+    if (lacks_note) BT_TRY(fill(feed, err));
+    batten_array *noted = NULL;
+    if (lacks_note && feed->rest) BT_TRY(bt_note_categories(feed->rest, &noted, err));
+    *out = bt_retain(noted ? noted->schema : feed->given);
+    bt_release(noted);
+    return BATTEN_OK;
+}
+
+void bt_row_feed_cast_to(bt_row_feed *feed, const batten_schema *schema) {
+    batten_schema *before = feed->schema;
+    feed->schema = bt_retain(schema);
+    bt_release(before);
+}
+
+/* The schema is written before the rows are, so its lists cannot change as they do in an append. */
+static batten_status check_categories(const bt_row_feed *feed, const batten_array *rows,
+                                      batten_error *err) {
+    bt_vec unheard = {0};
+    bt_addition addition = {feed->given, rows, .keeps_types = true, .warning = &unheard};
+    batten_schema *combined = bt_retain(feed->schema);
+    batten_status status = bt_categories_combine(&combined, &addition, err);
+    for (size_t i = 0; status == BATTEN_OK && i < combined->child_count; i++) {
+        if (bt_same_type_and_metadata(combined->children[i], feed->schema->children[i])) continue;
+        status = bt_fail(err, BATTEN_SCHEMA,
+                         "field '%s': its batches do not share one ordered list of categories",
+                         combined->children[i]->name);
+    }
+    bt_release(combined);
+    bt_vec_free(&unheard);
+    return status;
+}
+
+static batten_status cast_rows(const bt_row_feed *feed, const batten_array *rows,
+                               batten_array **out, batten_error *err) {
+    if (!bt_has_categories(feed->schema))
+        return bt_array_cast(rows, feed->schema, BT_EXACT, out, err);
+    BT_TRY(check_categories(feed, rows, err));
+    batten_array *cast;
+    BT_TRY(bt_array_cast(rows, feed->schema, BT_EXACT, &cast, err));
+    batten_status status = bt_categories_encode(cast, feed->schema, out, err);
+    bt_release(cast);
+    return status;
 }
 
 batten_status bt_row_feed_next(bt_row_feed *feed, int64_t most, batten_array **out,
                                batten_error *err) {
     *out = NULL;
     BT_TRY(fill(feed, err));
-    batten_array *rows = feed->rest, *rest;
+    batten_array *rows = feed->rest, *rest, *taken = NULL;
     if (!rows) {
         return bt_fail(err, BATTEN_SCHEMA,
                        "the new columns have %" PRId64 " rows, which is fewer than are stored",
@@ -38,7 +93,9 @@ batten_status bt_row_feed_next(bt_row_feed *feed, int64_t most, batten_array **o
     }
     int64_t count = BT_MIN(most, rows->length);
     BT_TRY(batten_array_slice(rows, count, rows->length - count, &rest, err));
-    batten_status status = batten_array_slice(rows, 0, count, out, err);
+    batten_status status = batten_array_slice(rows, 0, count, &taken, err);
+    if (status == BATTEN_OK) status = cast_rows(feed, taken, out, err);
+    bt_release(taken);
     bt_release(rows);
     feed->rest = rest;
     feed->taken += count;
@@ -54,6 +111,7 @@ batten_status bt_row_feed_finish(bt_row_feed *feed, batten_error *err) {
 }
 
 void bt_row_feed_free(bt_row_feed *feed) {
+    bt_release(feed->given);
     bt_release(feed->schema);
     bt_release(feed->rest);
 }
@@ -143,12 +201,12 @@ batten_status bt_change_schema(const bt_change *change, const batten_schema *cur
                                ? add_columns(current, change->added->schema, &columns, err)
                                : drop_columns(current, change, &columns, err);
     if (status == BATTEN_OK) status = with_columns(current, &columns, &changed, err);
-    if (status == BATTEN_OK && change->kind == BT_CHANGE_ADD_COLUMNS) {
-        batten_schema *plain = changed;
-        status = bt_foreign_metadata_adopt(plain, change->added->schema, &changed, err);
-        bt_release(plain);
-    }
     if (status == BATTEN_OK) status = bt_foreign_metadata_revise(current, changed, out, err);
+    if (status == BATTEN_OK && change->kind == BT_CHANGE_ADD_COLUMNS) {
+        batten_schema *revised = *out;
+        status = bt_foreign_metadata_adopt(revised, change->added->schema, out, err);
+        bt_release(revised);
+    }
     bt_release(changed);
     bt_vec_free(&columns);
     return status;

@@ -9,13 +9,18 @@
 /* The rows of a stream, handed out in portions of any length. Starts as {0}. */
 typedef struct bt_row_feed {
     struct ArrowArrayStream *stream; /* Borrowed. */
-    batten_schema *schema;
-    batten_array *rest; /* What is left of the latest array. */
+    batten_schema *given;            /* The stream's schema. */
+    batten_schema *schema;           /* That of the rows that are handed out. */
+    batten_array *rest;              /* What is left of the latest array. */
     int64_t taken;
 } bt_row_feed;
 
 batten_status bt_row_feed_open(bt_row_feed *feed, struct ArrowArrayStream *stream,
                                batten_error *err);
+/* The stream's schema, with the order of any categories noted by a look at its first rows. */
+batten_status bt_row_feed_describe(bt_row_feed *feed, batten_schema **out, batten_error *err);
+/* Hands out the rows under `schema`. Rows outside its lists of categories are BATTEN_SCHEMA. */
+void bt_row_feed_cast_to(bt_row_feed *feed, const batten_schema *schema);
 /* The next rows, at least one and at most `most`. BATTEN_SCHEMA if there are no more. */
 batten_status bt_row_feed_next(bt_row_feed *feed, int64_t most, batten_array **out,
                                batten_error *err);

@@ -197,3 +197,60 @@ def test_ctrl_c_stops_a_waiting_follower(tmp_path):
             assert b"KeyboardInterrupt" in process.communicate(timeout=20)[1]
         finally:
             process.kill()
+
+
+def follower_at_the_end(path):
+    follower = batten.open(path).follow(timeout=0)
+    for _ in range(len(batten.open(path))):
+        next(follower)
+    return follower
+
+
+@pytest.mark.parametrize("removal", ["keep_last", "delete"])
+@pytest.mark.parametrize("stored", [100, 1000])
+def test_a_follower_goes_on_after_more_removals_than_a_file_notes(path, stored, removal):
+    with batten.writer(path, sync=False) as writer:
+        writer.extend({"n": np.arange(stored)})
+        follower = follower_at_the_end(path)
+        writer.extend({"n": np.arange(stored, 1010)})
+        kept = list(range(1010))
+        for step in range(320):
+            if removal == "keep_last":
+                writer.keep_last(len(kept := kept[1:]))
+            else:
+                writer.delete([("n", "==", kept.pop(0 if stored == 100 else step))])
+    new = [(row, {"n": n}) for row, n in enumerate(kept) if n >= stored]
+    assert list(follower) == new
+
+
+def test_a_follower_goes_on_after_a_delete_of_very_many_ranges(path):
+    with batten.writer(path, sync=False) as writer:
+        writer.extend({"n": np.arange(100), "odd": np.arange(100) % 2})
+        follower = follower_at_the_end(path)
+        writer.extend({"n": np.arange(100, 5000), "odd": np.arange(100, 5000) % 2})
+        writer.delete("odd == 1")
+        writer.append({"n": 5000, "odd": 0})
+    assert [(row, values["n"]) for row, values in follower] == [
+        (row, 2 * row) for row in range(50, 2501)
+    ]
+
+
+def test_equal_rows_are_neither_skipped_nor_repeated_after_many_removals(path):
+    with batten.writer(path, sync=False) as writer:
+        writer.extend({"n": [7] * 400})
+        follower = follower_at_the_end(path)
+        writer.extend({"n": [7] * 5})
+        for count in range(404, 54, -1):
+            writer.keep_last(count)
+    assert [row for row, _ in follower] == list(range(50, 55))
+
+
+def test_a_follower_that_cannot_tell_which_rows_are_new_is_stale(tmp_path):
+    with batten.writer(path := tmp_path / "run.parquet", sync=False) as writer:
+        writer.extend({"n": [0, 1]})
+        follower = follower_at_the_end(path)
+        for _ in range(320):
+            writer.delete("n == 1")
+            writer.append({"n": 1})
+    with pytest.raises(batten.StaleError, match=r"^[^ ]*run.parquet: it has had too many edits"):
+        next(follower)

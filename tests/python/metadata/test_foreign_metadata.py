@@ -292,3 +292,63 @@ def test_convert_reports_what_it_cannot_keep(tmp_path):
     (finding,) = batten.convert(tmp_path / "t", tmp_path / "all.parquet").findings
     assert finding.kind == "note" and "field 'e'" in finding.message
     assert pl.read_parquet(tmp_path / "all.parquet")["e"].to_list() == ["a", "b"]
+
+
+@pytest.mark.parametrize("categories", [LEVELS, [30, 10, 20]])
+def test_an_added_column_keeps_the_order_of_its_categories(path, categories):
+    first, second, third = categories
+    extended(path, {"n": [0, 1]}, {"n": [2, 3]})
+    with batten.writer(path, sync=False) as log:
+        log.add_columns(ordered([third, third, second, first], categories))
+        assert_ordered(batten.open(path).to_pandas(), [third, third, second, first], categories)
+        log.delete("n == 3")
+        log.append({"n": 4, "c": second})
+    batten.compact(path, sync=False)
+    assert_ordered(batten.open(path).to_pandas(), [third, third, second, second], categories)
+
+
+def test_added_batches_whose_orders_differ_are_refused(path):
+    parts = [pa.table(ordered(["lo"], order)) for order in (LEVELS, LEVELS[::-1])]
+    extended(path, {"n": [0, 1]})
+    with batten.writer(path, sync=False) as log:
+        with pytest.raises(batten.SchemaError, match="'c': its batches do not share one ordered"):
+            log.add_columns(pa.concat_tables(parts))
+        assert log.schema.names == batten.open(path).schema.names == ["n"]
+
+
+def test_polars_reads_added_dictionaries_of_an_arrow_file(tmp_path):
+    words = pa.chunked_array([pa.array([word]).dictionary_encode() for word in "ab"])
+    extended(path := tmp_path / "a.arrow", {"n": [0]}, {"n": [1]})
+    with batten.writer(path, sync=False) as log:
+        log.add_columns(pa.table({"word": words}))
+    assert pl.read_ipc(path)["word"].to_list() == ["a", "b"]
+
+
+def test_pandas_reads_its_own_dtypes_and_labels_after_every_edit(path):
+    frame = pd.DataFrame({"n": range(6), "x": pd.array([1, None] * 3, "Int8")}, list("abcdef"))
+    added = pd.DataFrame(
+        {"x": pd.array([2**60 + 1, None] * 3, "Int64"), "on": pd.array([True, None] * 3)}
+    )
+    batten.write(path, frame, sync=False)
+    with batten.writer(path, sync=False) as log:
+        log.drop_columns("x")
+        log.add_columns(added)
+        log.delete("n == 2")
+        log.keep_last(4)
+        log.truncate(3)
+    wanted = frame[["n"]].join(added.set_axis(frame.index)).iloc[[1, 3, 4]]
+    pd.testing.assert_frame_equal(read_with_pyarrow(path).to_pandas(), wanted)
+
+
+def test_awkward_reads_its_file_after_every_edit(parquet):
+    ak.to_parquet(ak.Array([{"n": n, "x": [n] * n, "y": [0.5]} for n in range(5)]), parquet)
+    with batten.writer(parquet, sync=False) as log:
+        log.drop_columns("x")
+        log.add_columns({"x": list("abcde")})
+        log.delete("n == 2")
+        log.keep_last(3)
+        log.truncate(2)
+    assert ak.from_parquet(parquet).tolist() == [
+        {"n": 1, "y": [0.5], "x": "b"},
+        {"n": 3, "y": [0.5], "x": "d"},
+    ]
