@@ -277,7 +277,8 @@ uint64_t bt_gathering_size(const bt_gathering *gathering) {
 
 bool bt_gathering_is_full(const bt_gathering *gathering) {
     uint64_t for_fields = gathering->checker->field_count * FULL_SIZE_PER_FIELD;
-    return bt_gathering_size(gathering) >= BT_MAX(FULL_SIZE, BT_MIN(for_fields, MAX_FULL_SIZE));
+    return gathering->tape.size + gathering->held_bytes >= BT_MAX(FULL_SIZE, for_fields) ||
+           bt_gathering_size(gathering) >= MAX_FULL_SIZE;
 }
 
 static batten_status finish_from(const bt_gathering *gathering, size_t row, batten_array **out,

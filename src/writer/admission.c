@@ -13,15 +13,27 @@ static batten_status give_up(void *context, const bt_path *path, bool *found, ba
     return bt_fail(err, BATTEN_NOT_FOUND, "the stored rows must be read");
 }
 
+/* Whether the format stores some field in another unit, which does not hold all its values. */
+static bool is_rescaled(const bt_settings *settings, const batten_schema *field) {
+    if (settings->format != BATTEN_FORMAT_PARQUET) return false;
+    bool found = field->type == BATTEN_TYPE_DATE64 ||
+                 (field->type == BATTEN_TYPE_TIMESTAMP && field->unit == BATTEN_SECONDS);
+    for (size_t i = 0; !found && i < field->child_count; i++)
+        found = is_rescaled(settings, field->children[i]);
+    return found;
+}
+
 static void set_schema(bt_admission *admission, const batten_schema *schema) {
     batten_schema *before = admission->schema;
     admission->schema = bt_retain(schema);
     bt_release(before);
     bt_release(admission->checker);
     admission->checker = NULL;
-    /* A checker cannot tell whether a value makes a folder's name, or is among the categories. */
-    admission->may_gather = schema && !admission->settings.partition_by &&
-                            !admission->settings.durability.is_broken && !bt_has_categories(schema);
+    /* A checker cannot tell whether a value makes a folder's name, is among the categories, or can
+     * be rescaled. */
+    const bt_settings *settings = &admission->settings;
+    admission->may_gather = schema && !settings->partition_by && !bt_has_categories(schema) &&
+                            !is_rescaled(settings, schema) && !settings->durability.is_broken;
 }
 
 void bt_admission_follow(bt_admission *admission, const bt_committer *committer) {
@@ -75,15 +87,17 @@ batten_status bt_admission_last(bt_admission *admission, bt_queue *queue, batten
 
 /* ---- Staging ---- */
 
-/* Fails if the format has no type for some field. */
+/* Fails if the format has no type for some field, or cannot hold a value of a rescaled one. */
 static batten_status check_storable(const bt_settings *settings, const batten_schema *schema,
-                                    batten_error *err) {
+                                    batten_array *rows, batten_error *err) {
     bt_encoder *encoder;
     BT_TRY(bt_encoder_new(settings->format, schema, &settings->encoding, &encoder, err));
-    bt_vec header = {0};
-    bt_sink sink = bt_sink_to_vec(&header);
+    bt_vec written = {0};
+    bt_sink sink = bt_sink_to_vec(&written);
     batten_status status = encoder->ops->write_header(encoder, &sink, err);
-    bt_vec_free(&header);
+    if (status == BATTEN_OK && is_rescaled(settings, schema))
+        status = encoder->ops->write_batch(encoder, &rows, 1, &sink, err);
+    bt_vec_free(&written);
     bt_release(encoder);
     return status;
 }
@@ -114,7 +128,8 @@ static batten_status rehearse(bt_admission *admission, const batten_array *rows,
     const batten_schema *after = admission->fit.schema;
     /* A stored value may not fit its new type. */
     *may_wait = after && after->child_count > 0 && (!before || bt_keeps_value_types(before, after));
-    if (*may_wait && after != before) BT_TRY_OR_DONE(check_storable(settings, after, err));
+    if (*may_wait && (after != before || is_rescaled(settings, after)))
+        BT_TRY_OR_DONE(check_storable(settings, after, fitted, err));
     if (!*may_wait || !settings->partition_by) goto done;
     if (before)
         BT_TRY_OR_DONE(bt_check_keys_keep_types(settings->partition_by, before, after, err));

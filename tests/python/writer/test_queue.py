@@ -129,6 +129,15 @@ def test_a_type_that_the_format_lacks_raises_at_its_own_call(tmp_path):
     assert list(batten.open(path)) == [{"step": 0}]
 
 
+def test_a_time_that_parquet_cannot_hold_raises_at_its_own_call(tmp_path):
+    with queued(path := tmp_path / "run.parquet") as log:
+        log.append({"at": np.datetime64(1, "s")})
+        with pytest.raises(batten.SchemaError, match="cannot hold"):
+            log.append({"at": np.datetime64(2**62, "s")})
+        assert (len(log), log.durable_rows) == (1, 0)
+    assert column(path, "at") == [dt.datetime(1970, 1, 1, 0, 0, 1)]
+
+
 def test_a_partition_key_that_cannot_name_a_folder_raises_at_its_own_call(tmp_path):
     with queued(path := f"{tmp_path}/run/", partition_by="site") as log:
         log.append({"site": "b", "step": 0})
