@@ -33,7 +33,7 @@ static void retry(logbook *log, log_step step) {
     if (refuses) {
         assert_non_null(strstr(test_error.message, "open the file again")); /* Invariant 5. */
         int64_t before = log->acknowledged.count;
-        logbook_settle(log);
+        logbook_crash_and_recheck(log);
         if (log->acknowledged.count != before) return;
     } else {
         assert_ptr_equal(logbook_check(log, log->disk), &log->acknowledged);

@@ -120,7 +120,7 @@ static void resume_after_kill(life *self) {
                                      .format = log->layout.format,
                                      .filesystem = disk_filesystem(log->disk)};
     assert_ok(batten_writer_open(log->layout.path, &options, &log->writer, &test_error));
-    logbook_settle(log);
+    logbook_crash_and_recheck(log);
     cut_power(self);
 }
 

@@ -192,7 +192,7 @@ void logbook_fill_a_tier(logbook *log) {
     for (int i = 0; i < BT_TIER_WIDTH; i++) assert_ok(logbook_take(log, STEP_APPEND));
 }
 
-void logbook_settle(logbook *log) {
+void logbook_crash_and_recheck(logbook *log) {
     batten_writer_abandon(log->writer);
     log->writer = NULL;
     disk_revive(log->disk);

@@ -57,7 +57,7 @@ batten_status logbook_take(logbook *log, log_step step);
 void logbook_fill_a_tier(logbook *log);
 
 /* Ends the writer as a crash would, and moves the model to whichever state the disk shows. */
-void logbook_settle(logbook *log);
+void logbook_crash_and_recheck(logbook *log);
 
 /* Asserts invariants 2 and 3 of `disk`, the log's own or an image of it, and returns its rows. */
 const log_rows *logbook_check(const logbook *log, test_disk *disk);
