@@ -80,6 +80,7 @@ static batten_status write_slot(bt_slots *slots, int slot, const bt_totals *tota
 
 batten_status bt_slots_prepare(bt_slots *slots, const bt_totals *next, uint64_t *footer_start,
                                batten_error *err) {
+    slots->commit_count++;
     return write_slot(slots, !slot_at(slots, slots->footer_start), next, footer_start, err);
 }
 
@@ -179,7 +180,9 @@ static batten_status allocate(bt_slots *slots, uint64_t commit_start, uint64_t d
     if (needed <= slots->allocated_end) return BATTEN_OK;
     bool is_small = slots->durability->syncs && data_end - commit_start < SMALL_COMMIT;
     uint64_t from = BT_MAX(commit_start, slots->allocated_end);
-    uint64_t ahead = needed + BT_MIN(needed / 4 + MIN_GROWTH, is_small ? BT_MIB : MAX_GROWTH);
+    /* Zeros repay their cost only over many commits, so a writer that makes few writes few. */
+    uint64_t most = is_small ? BT_MIN(slots->commit_count * SMALL_COMMIT, BT_MIB) : MAX_GROWTH;
+    uint64_t ahead = needed + BT_MIN(needed / 4 + MIN_GROWTH, most);
     ahead = BT_MIN(ahead, bt_slot_start(&slots->descriptor, 0));
     if (bt_file_allocate(slots->file, from, ahead - from, NULL) != BATTEN_OK) {
         ahead = needed;

@@ -27,6 +27,7 @@ typedef struct bt_slots {
     size_t entries_held[2];   /* How much of the entries each slot has. */
     uint32_t schema_crc;
     uint64_t allocated_end;
+    uint64_t commit_count; /* That this writer has prepared. */
     bt_vec scratch;
 } bt_slots;
 
