@@ -54,7 +54,9 @@ def add_a_column() -> None:
     written = written_by(lambda: with_batten("synced"))
     delta = race({"deltalake": with_delta}, 1)["deltalake"]
     os.sync()
-    jobs = {"Lance": with_lance} | {name: lambda n=name: with_batten(n) for name in ("fast", "synced")}
+    jobs = {"Lance": with_lance} | {
+        name: lambda n=name: with_batten(n) for name in ("fast", "synced")
+    }
     seconds = race(jobs, 9)
     results = (
         pq.read_table(FOLDER / "fast.parquet"),

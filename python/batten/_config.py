@@ -8,17 +8,19 @@ from types import EllipsisType
 from . import _core
 from ._enums import positive
 
+_SPECIAL = _core.enumeration("config_values")
+
 
 def _setting(name: str, given: int | EllipsisType | None) -> int | None:
     if given is ...:
         return None
     if given is None:
-        return _core.CONFIG_DEFAULT
+        return _SPECIAL["default"]
     if name != "cache_bytes":
         return positive(name, given)
     if index(given) < 0:
         raise ValueError(f"{name} must be at least 0, not {given!r}")
-    return index(given) or _core.CONFIG_NO_CACHE
+    return index(given) or _SPECIAL["no cache"]
 
 
 def configure(

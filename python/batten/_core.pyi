@@ -27,8 +27,6 @@ Array: TypeAlias = np.ndarray[Any, np.dtype[Any]]
 Progress: TypeAlias = Callable[[int, int], object] | None
 
 VERSION: str
-CONFIG_DEFAULT: int
-CONFIG_NO_CACHE: int
 
 @final
 class Memory:

@@ -63,6 +63,9 @@ static const member capabilities[] = {
     {"STATED", BATTEN_STORAGE_STATED}, {"OBJECTS", BATTEN_STORAGE_OBJECTS},
     {"IMMUTABLE", BATTEN_STORAGE_IMMUTABLE}, {"HIGH_LATENCY", BATTEN_STORAGE_HIGH_LATENCY}, {0},
 };
+static const member config_values[] = {
+    {"default", BATTEN_CONFIG_DEFAULT}, {"no cache", BATTEN_CONFIG_NO_CACHE}, {0},
+};
 static const member merging[] = {
     {"always", BATTEN_MERGE_ALWAYS}, {"never", BATTEN_MERGE_NEVER}, {0},
 };
@@ -104,11 +107,12 @@ static const struct {
     const char *name;
     const member *members;
 } enumerations[] = {
-    ENUMERATION(statuses),    ENUMERATION(types),         ENUMERATION(kinds),
-    ENUMERATION(dtypes),      ENUMERATION(time_units),    ENUMERATION(open_modes),
-    ENUMERATION(formats),     ENUMERATION(compressions),  ENUMERATION(merging),
-    ENUMERATION(encodings),   ENUMERATION(checksums),     ENUMERATION(int96_units),
-    ENUMERATION(comparisons), ENUMERATION(finding_kinds), ENUMERATION(capabilities),
+    ENUMERATION(statuses),      ENUMERATION(types),        ENUMERATION(kinds),
+    ENUMERATION(dtypes),        ENUMERATION(time_units),   ENUMERATION(open_modes),
+    ENUMERATION(formats),       ENUMERATION(compressions), ENUMERATION(merging),
+    ENUMERATION(config_values), ENUMERATION(encodings),    ENUMERATION(checksums),
+    ENUMERATION(int96_units),   ENUMERATION(comparisons),  ENUMERATION(finding_kinds),
+    ENUMERATION(capabilities),
 };
 
 static PyObject *dict_of(const member *members) {

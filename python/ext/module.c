@@ -59,8 +59,6 @@ static bool fill_module(PyObject *module) {
     }
     return add_type(module, &ext_builder_spec, &ext_builder_type) &&
            add_type(module, &ext_memory_spec, &ext_memory_type) &&
-           PyModule_AddIntConstant(module, "CONFIG_DEFAULT", BATTEN_CONFIG_DEFAULT) == 0 &&
-           PyModule_AddIntConstant(module, "CONFIG_NO_CACHE", BATTEN_CONFIG_NO_CACHE) == 0 &&
            PyModule_AddStringConstant(module, "VERSION", batten_version()) == 0;
 }
 

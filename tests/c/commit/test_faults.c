@@ -4,7 +4,6 @@
 #include <string.h>
 
 #include "base/memory.h"
-#include "io/file.h"
 #include "support/check.h"
 #include "support/logbook.h"
 
@@ -100,7 +99,7 @@ static void fail_each_in_turn(int code, int64_t stride) {
     }
 }
 
-/* A failed switch, of a Parquet trailer or a manifest, leaves the outcome unknown, and does fail.
+/* A failed switch, of a Parquet trailer leaves the outcome unknown, and does fail.
  */
 static void a_merge_that_lacks_space_does_not_fail_the_close(void **state) {
     (void)state;
@@ -114,9 +113,8 @@ static void a_merge_that_lacks_space_does_not_fail_the_close(void **state) {
             batten_status status = logbook_take(&log, STEP_CLOSE);
             operation = disk_failed_operation(log.disk);
             if (operation && (strstr(operation, "write") || strstr(operation, "allocate"))) {
-                bool has_switch = logbook_layouts[i].format == BATTEN_FORMAT_PARQUET ||
-                                  *bt_path_name(logbook_layouts[i].path) == '\0';
-                assert_true(status == BATTEN_OK || has_switch);
+                assert_true(status == BATTEN_OK ||
+                            strcmp(logbook_layouts[i].path, "/run.parquet") == 0);
                 skipped += status == BATTEN_OK;
             }
             disk_fail_after(log.disk, -1, 0);
