@@ -45,6 +45,16 @@ class Description(NamedTuple):
     mask: bytes | None = None
 
 
+def check_views(value: object) -> None:
+    """Runs the deferred checksums of any views of a file, since a copy has none."""
+    if isinstance(value, np.ndarray):
+        if value.size > 0:
+            _core.check_view(value.ctypes.data)
+    elif isinstance(value, dict | list | tuple):
+        for item in value.values() if isinstance(value, dict) else value:
+            check_views(item)
+
+
 def code_of(dtype: np.dtype[Any]) -> int:
     """The batten_dtype, or NO_DTYPE."""
     if dtype.type.__module__ == "ml_dtypes":
@@ -77,6 +87,7 @@ def as_floats(bits: Array, code: int) -> Array:
         return bits
     if dtype_of(code) != np.float32:
         return bits.view(dtype_of(code))
+    check_views(bits)
     if code == BFLOAT16:
         wide = bits.astype(np.uint32)
         wide <<= 16

@@ -140,6 +140,7 @@ def _detached(value: Any) -> Any:
     """What an iterator gave, safe from the iterator's reuse of it."""
     if value is None or isinstance(value, int | float | str | bytes):
         return value
+    _arrays.check_views(value)
     return copy.deepcopy(value.detach() if hasattr(value, "requires_grad") else value)
 
 

@@ -24,8 +24,7 @@ def to_torch(value: Any) -> Any:
         return value
     if hasattr(value, "mask"):
         raise ValueError("some values are null, which a tensor cannot show: use filled() first")
-    if value.size > 0:
-        _core.check_view(value.__array_interface__["data"][0])
+    _arrays.check_views(value)
     return _arrays.to_torch(
         optional("torch", "to_torch()"), value.copy(), _arrays.code_of(value.dtype)
     )

@@ -14,6 +14,12 @@ batten_status bt_array_check_views(const batten_array *array, batten_error *err)
     return BATTEN_OK;
 }
 
+batten_status bt_table_check_views(const batten_table *table, batten_error *err) {
+    for (size_t i = 0; i < batten_table_num_chunks(table); i++)
+        BT_TRY(bt_array_check_views(batten_table_chunk(table, i), err));
+    return BATTEN_OK;
+}
+
 batten_status batten_check_view(const void *address, batten_error *err) {
     return bt_deferred_check((batten_bytes){address, 1}, err);
 }

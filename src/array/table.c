@@ -132,7 +132,6 @@ const batten_array *batten_table_locate(const batten_table *table, int64_t row, 
 batten_status batten_table_combine(const batten_table *table, batten_array **out,
                                    batten_error *err) {
     *out = NULL;
-    for (size_t i = 0; table->count > 1 && i < table->count; i++)
-        BT_TRY(bt_array_check_views(table->chunks[i], err));
+    if (table->count > 1) BT_TRY(bt_table_check_views(table, err));
     return bt_array_concat(table->schema, table->chunks, table->count, out, err);
 }

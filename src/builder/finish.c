@@ -286,7 +286,15 @@ static batten_status finish_nodes(bt_finisher *finisher, const batten_schema *fi
                                   const bt_nodes *nodes, const bt_path *path, batten_array **out) {
     bool starts_afresh;
     BT_TRY(gives_way(finisher, field, nodes, path, &starts_afresh));
-    if (!starts_afresh) return finish_as(finisher, field, nodes, path, out);
+    if (!starts_afresh) {
+        batten_status status = finish_as(finisher, field, nodes, path, out);
+        if (status != BATTEN_SCHEMA || finisher->is_declared || !bt_has_fixed_shape(field))
+            return status;
+        /* Only trying shows whether the values fit a size or shape, which no value may have yet. */
+        bool has_value;
+        BT_TRY(bt_census_has_value(finisher->census, path, &has_value, finisher->err));
+        if (has_value) return status;
+    }
     batten_schema *unknown, plan = {.name = field->name, .nullable = true};
     BT_TRY(field->nullable ? bt_schema_new(&plan, &unknown, finisher->err)
                            : bt_field_placeholder(field->name, &unknown, finisher->err));

@@ -2,6 +2,7 @@
 
 #include <inttypes.h>
 
+#include "array/check_views.h"
 #include "array/dictionary.h"
 #include "array/take.h"
 #include "array/trim.h"
@@ -147,6 +148,7 @@ static batten_status convert_offsets(const batten_array *array, const bt_site *s
         *items = batten_array_retain(array->children[0]);
         return BATTEN_OK;
     }
+    BT_TRY(bt_array_check_views(array, site->err));
     bt_vec runs = {0};
     batten_status status = target->type == BATTEN_TYPE_FIXED_LIST
                                ? collect_fixed_lists(array, target->fixed_size, site, &runs)
@@ -353,6 +355,14 @@ static bool has_nothing_to_convert(const batten_array *array, const batten_schem
            (given != bt_class_of(target) || !bt_schema_contains(target, BATTEN_TYPE_DICTIONARY));
 }
 
+/* Records and lists mostly keep their buffers, and leave any copying to the casts of their
+ * children. */
+static bool may_copy(const batten_schema *given, const batten_schema *target, const bt_path *path) {
+    bt_class class = bt_class_at(given, path);
+    return bt_is_encoded(given) || bt_is_encoded(target) || class != bt_class_at(target, path) ||
+           (class != BT_CLASS_RECORD && class != BT_CLASS_LIST);
+}
+
 /* Unless it has the type of `target` already, `array` is trimmed. */
 static batten_status cast(const batten_array *array, const batten_schema *target,
                           const bt_site *site, batten_array **out) {
@@ -369,6 +379,7 @@ static batten_status cast(const batten_array *array, const batten_schema *target
     if (status == BATTEN_SCHEMA && !has_visible_value(array, site))
         return bt_array_of_nulls(target, array->length, out, site->err);
     BT_TRY(status);
+    if (may_copy(array->schema, target, site->path)) BT_TRY(bt_array_check_views(array, site->err));
     if (bt_is_encoded(target)) return cast_to_encoded(array, target, site, out);
     if (bt_is_encoded(array->schema)) return cast_decoded(array, target, site, out);
     return cast_plain(array, target, site, out);

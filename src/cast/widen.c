@@ -339,6 +339,27 @@ static batten_status widen_type(const batten_schema *current, side other, const 
     }
 }
 
+/* Replaces `*type` with that of the rows if its fixed size or shape refuses them, although no value
+ * has it. Rows that fit keep it. */
+static batten_status drop_vacant_shape(side other, const bt_path *path, batten_schema **type,
+                                       batten_error *err) {
+    if (!other.rows || !bt_has_fixed_shape(*type) || bt_schema_same_type(*type, other.schema))
+        return BATTEN_OK;
+    bool has_value;
+    BT_TRY(bt_census_has_value(other.current_census, path, &has_value, err));
+    if (has_value) return BATTEN_OK;
+    batten_schema *lenient;
+    BT_TRY(bt_field_with_name(*type, (*type)->name, true, &lenient, err));
+    batten_array *fitted;
+    batten_status status = bt_field_cast(other.rows, lenient, BT_EXACT, path, &fitted, err);
+    batten_array_release(fitted);
+    batten_schema_release(lenient);
+    if (status != BATTEN_SCHEMA) return status;
+    batten_schema_release(*type);
+    *type = NULL;
+    return adopt(other, path && path->name, type, err);
+}
+
 static batten_status widen(const batten_schema *current, side other, const bt_path *path,
                            batten_schema **out, batten_error *err) {
     *out = NULL;
@@ -346,13 +367,19 @@ static batten_status widen(const batten_schema *current, side other, const bt_pa
     bool nullable = was_nullable || brings_nulls(other);
     batten_schema *type;
     BT_TRY(widen_type(current, other, path, &type, err));
-    if (type == current && nullable == current->nullable) {
+    batten_status status = drop_vacant_shape(other, path, &type, err);
+    if (status == BATTEN_OK && type == current && nullable == current->nullable) {
         *out = type;
         return BATTEN_OK;
     }
-    batten_status status = bt_field_with_name(type, current->name, nullable, out, err);
+    if (status == BATTEN_OK) status = bt_field_with_name(type, current->name, nullable, out, err);
     batten_schema_release(type);
     return status;
+}
+
+bool bt_has_fixed_shape(const batten_schema *field) {
+    return field->type == BATTEN_TYPE_FIXED_LIST || field->type == BATTEN_TYPE_FIXED_BINARY ||
+           bt_tensor_form_of(field) == BT_TENSOR_VARIABLE;
 }
 
 batten_status bt_field_widen(bt_typed_data current, bt_typed_data incoming, const bt_path *path,

@@ -15,13 +15,16 @@ typedef struct bt_typed_data {
     const batten_array *rows; /* Only for the incoming side. They have the type `schema`. */
 } bt_typed_data;
 
+/* Whether the type sets the size, the shape or the rank of its values. */
+bool bt_has_fixed_shape(const batten_schema *field);
+
 /* The narrowest type for the values of both. It has the fields of `current` in order and then the
  * new ones, and the layout of `current` where both hold the same values (list or large list, string
  * or view, dictionary or not). It is `current` itself, retained, when that needs no change.
  *
  * A field that is vacant (census.h) gives way to the type of the other side. If the incoming rows
- * are given, a field becomes nullable only for a real null, and fixed sizes and shapes stay as they
- * are, for the cast to check.
+ * are given, a field becomes nullable only for a real null, and the fixed sizes and shapes of
+ * fields with values stay as they are, for the cast to check.
  *
  * Four widenings hold only some values, which shows only in the cast: integer to float64, signed to
  * uint64, a finer unit of time, and more places in a decimal that has all its digits. */

@@ -12,7 +12,8 @@
 
 const uint8_t bt_marker[BT_MARKER_SIZE] = {0xFF, 0xFF, 0xFF, 0xFF, 0, 0, 0, 0};
 
-const bt_schema_codec bt_arrow_schema_codec = {bt_ipc_schema_encode, bt_ipc_schema_decode};
+const bt_schema_codec bt_arrow_schema_codec = {bt_ipc_schema_encode, bt_ipc_schema_decode,
+                                               bt_ipc_schema_decode_known};
 
 const bt_framing *bt_framing_of(batten_format format) {
     static const bt_framing framings[] = {

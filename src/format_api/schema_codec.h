@@ -8,6 +8,8 @@
 typedef struct bt_schema_codec {
     batten_status (*encode)(const batten_schema *schema, bt_vec *out, batten_error *err);
     batten_status (*decode)(batten_bytes message, batten_schema **out, batten_error *err);
+    /* The same, but a field of a type that Batten does not know gets the null type. */
+    batten_status (*decode_known)(batten_bytes message, batten_schema **out, batten_error *err);
 } bt_schema_codec;
 
 #endif

@@ -2,9 +2,13 @@
 
 #include "codec/deferred.h"
 
-/* Large buffers have no checksums of their own, so checking one means reading the whole body. That
- * is done if the body is at most this many times the size of the selected buffers. */
+/* A buffer may have no checksum of its own, as in files of version 0.1. So the whole body is
+ * checked if it is at most this many times the size of the selected buffers. */
 enum { MOST_MAPPED_EXCESS = 16, MOST_FETCHED_EXCESS = 2 };
+
+/* Up to this size, a batch of small rows is checked even to read one of them. That covers the
+ * batches that a log is merged into, and delays the first read by a millisecond or two. */
+#define MOST_CHECKED_FOR_A_ROW (16 * BT_MIB)
 
 typedef struct bt_ipc_checked_buffers {
     size_t count;
@@ -38,13 +42,21 @@ static bool is_mapped(const bt_ipc_body *body) {
     return body->source->mapping.data != NULL;
 }
 
+/* Whether the read gives views of large arrays, whose check is deferred. */
+static bool gives_large_views(const bt_ipc_body *body, uint64_t selected_size) {
+    const bt_ipc_message *message = body->message;
+    return is_mapped(body) && !body->is_wholly_read &&
+           (message->body_size > MOST_CHECKED_FOR_A_ROW ||
+            selected_size / BT_LARGE_ARRAY_SIZE >= (uint64_t)message->length);
+}
+
 static bool body_check_is_due(const bt_ipc_body *body, uint64_t selected_size) {
     uint64_t size = body->message->body_size;
     if (body->call->options.checksums == BATTEN_CHECKSUMS_ALWAYS) return true;
     if (body->message->codec != BT_CODEC_NONE) return false;
     if (size <= BT_ALWAYS_CHECKED_SIZE) return true;
     if (!is_mapped(body)) return !body->is_projected || size / MOST_FETCHED_EXCESS <= selected_size;
-    return body->is_wholly_read && size / MOST_MAPPED_EXCESS <= selected_size;
+    return !gives_large_views(body, selected_size) && size / MOST_MAPPED_EXCESS <= selected_size;
 }
 
 /* `*out` is NULL unless the file is mapped: bytes that are fetched again must be checked again. */
@@ -65,14 +77,15 @@ static batten_status get_checked_buffers(const bt_ipc_body *body, bt_ipc_checked
     return BATTEN_OK;
 }
 
-static batten_status check_small_buffers(const bt_ipc_body *body, const bt_ipc_buffer *buffers,
-                                         size_t count, batten_error *err) {
+static batten_status check_buffers(const bt_ipc_body *body, const bt_ipc_buffer *buffers,
+                                   size_t count, bool skips_large, batten_error *err) {
     bt_ipc_checked_buffers *checked;
     BT_TRY(get_checked_buffers(body, &checked, err));
     for (const bt_ipc_buffer *buffer = buffers; buffer < buffers + count; buffer++) {
         atomic_bool *has_passed =
             checked && buffer->index < checked->count ? &checked->has_passed[buffer->index] : NULL;
         if (buffer->bytes.size == 0 || (has_passed && *has_passed)) continue;
+        if (buffer->bytes.size > BT_ALWAYS_CHECKED_SIZE && skips_large) continue;
         batten_status status =
             bt_ipc_check_buffer(body->message, buffer->index, bt_buffer_bytes(&buffer->bytes), err);
         if (status != BATTEN_OK) {
@@ -114,7 +127,8 @@ batten_status bt_ipc_body_fetch(bt_ipc_body *body, bt_ipc_selection *selection, 
         BT_TRY(bt_ipc_check_body(message, bt_buffer_bytes(&body->bytes), err));
         body->checked->body = true;
     } else if (needs_check && message->codec == BT_CODEC_NONE) {
-        BT_TRY(check_small_buffers(body, buffers, count, err));
+        BT_TRY(check_buffers(body, buffers, count, gives_large_views(body, selection->stored_size),
+                             err));
         if (is_mapped(body))
             BT_TRY(bt_deferred_add(body->source, whole, bt_ipc_check_digest, message->body_digest,
                                    err));

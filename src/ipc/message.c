@@ -109,6 +109,11 @@ void bt_ipc_add_buffer_digest(const batten_bytes *stored, bt_vec *digests) {
                      BUFFER_DIGEST_DIGITS, digits);
 }
 
+void bt_ipc_set_buffer_digest(bt_vec *digests, size_t index, uint64_t digest) {
+    BT_ASSERT(index < digests->size / BUFFER_DIGEST_DIGITS);
+    write_digest(digest, BUFFER_DIGEST_DIGITS, digests->data + index * BUFFER_DIGEST_DIGITS);
+}
+
 static batten_bytes vector_bytes(bt_flat_vector vector, size_t item_size) {
     return (batten_bytes){vector.items, vector.count * item_size};
 }
@@ -357,14 +362,24 @@ batten_status bt_ipc_schema_encode(const batten_schema *schema, bt_vec *out, bat
     return write_schema(schema, false, (batten_bytes){0}, 0, out, err);
 }
 
-batten_status bt_ipc_schema_decode(batten_bytes message, batten_schema **out, batten_error *err) {
+static batten_status decode_schema(batten_bytes message, bool skips_unknown_types,
+                                   batten_schema **out, batten_error *err) {
     *out = NULL;
     bt_ipc_message parsed;
     BT_TRY(bt_ipc_header_parse(message, &parsed, err));
     bt_flat flat;
     bt_vec ids = {0};
-    batten_status status =
-        bt_ipc_schema_read(bt_ipc_message_schema(&parsed, &flat), out, &ids, err);
+    batten_status status = (skips_unknown_types ? bt_ipc_schema_read_known : bt_ipc_schema_read)(
+        bt_ipc_message_schema(&parsed, &flat), out, &ids, err);
     bt_vec_free(&ids);
     return status;
+}
+
+batten_status bt_ipc_schema_decode(batten_bytes message, batten_schema **out, batten_error *err) {
+    return decode_schema(message, false, out, err);
+}
+
+batten_status bt_ipc_schema_decode_known(batten_bytes message, batten_schema **out,
+                                         batten_error *err) {
+    return decode_schema(message, true, out, err);
 }

@@ -75,9 +75,14 @@ batten_status bt_ipc_write_batch_header(const bt_ipc_message *message, uint64_t 
                                         bt_vec *out, batten_error *err);
 /* Appends one buffer's part of `buffer_digests`. With NULL, that buffer gets no checksum. */
 void bt_ipc_add_buffer_digest(const batten_bytes *stored, bt_vec *digests);
+/* Gives a checksum to a buffer that was added without one. */
+void bt_ipc_set_buffer_digest(bt_vec *digests, size_t index, uint64_t digest);
 
 /* A schema as one framed IPC message, and back. */
 batten_status bt_ipc_schema_encode(const batten_schema *schema, bt_vec *out, batten_error *err);
 batten_status bt_ipc_schema_decode(batten_bytes message, batten_schema **out, batten_error *err);
+/* As bt_ipc_schema_read_known(). */
+batten_status bt_ipc_schema_decode_known(batten_bytes message, batten_schema **out,
+                                         batten_error *err);
 
 #endif

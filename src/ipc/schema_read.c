@@ -11,6 +11,7 @@ typedef struct schema_reader {
     bt_vec *ids;
     bt_arena arena;
     uint64_t allowance;
+    bool skips_unknown_types;
     bool has_named_field; /* An error already says which field is at fault. */
 } schema_reader;
 
@@ -134,6 +135,8 @@ static batten_status read_field(schema_reader *reader, bt_flat_table field, int 
     BT_TRY(spend(&reader->allowance, stored_name.size, err));
     BT_TRY(bt_ipc_text_copy(stored_name, &reader->arena, &name, err));
     batten_status status = read_named_field(reader, field, name, depth, out, err);
+    if (status == BATTEN_UNSUPPORTED && reader->skips_unknown_types)
+        return bt_schema_new(&(batten_schema){name, BATTEN_TYPE_NULL, .nullable = true}, out, err);
     if (status != BATTEN_OK && !reader->has_named_field) {
         bt_error_prefix(err, "field '%s'", name);
         reader->has_named_field = true;
@@ -141,12 +144,15 @@ static batten_status read_field(schema_reader *reader, bt_flat_table field, int 
     return status;
 }
 
-batten_status bt_ipc_schema_read(bt_flat_table table, batten_schema **out, bt_vec *ids,
-                                 batten_error *err) {
+static batten_status read_schema(bt_flat_table table, bool skips_unknown_types, batten_schema **out,
+                                 bt_vec *ids, batten_error *err) {
     *out = NULL;
     BT_TRY(check_bounds(table.flat, err));
     if (!table.at) return bt_corrupt(err, "the schema is missing");
-    schema_reader reader = {.flat = table.flat, .ids = ids, .allowance = allowance_for(table.flat)};
+    schema_reader reader = {.flat = table.flat,
+                            .ids = ids,
+                            .allowance = allowance_for(table.flat),
+                            .skips_unknown_types = skips_unknown_types};
     bt_flat_vector fields = bt_flat_tables(table, BT_SCHEMA_FIELDS);
     batten_schema plan = {.type = BATTEN_TYPE_STRUCT, .child_count = fields.count};
     batten_schema **children = NULL;
@@ -159,4 +165,14 @@ done:
     bt_schemas_free(children, fields.count);
     bt_arena_free(&reader.arena);
     return status;
+}
+
+batten_status bt_ipc_schema_read(bt_flat_table table, batten_schema **out, bt_vec *ids,
+                                 batten_error *err) {
+    return read_schema(table, false, out, ids, err);
+}
+
+batten_status bt_ipc_schema_read_known(bt_flat_table table, batten_schema **out, bt_vec *ids,
+                                       batten_error *err) {
+    return read_schema(table, true, out, ids, err);
 }

@@ -162,7 +162,47 @@ typedef struct outgoing {
     bt_vec header;
     batten_bytes *parts; /* The first is left free for the header, and the rest are the body. */
     size_t part_count;
+    const bt_extent *extents; /* Of the buffers. */
+    bt_vec *buffer_digests;
 } outgoing;
+
+/* Hashes a body as its bytes go by, and each of its large buffers along with it. */
+typedef struct body_hasher {
+    const outgoing *next;
+    bt_hasher *body, *buffer;
+    uint64_t position;
+    size_t index; /* Of the first buffer that does not end before `position`. */
+    bool failed;
+} body_hasher;
+
+/* Small buffers have their checksums already. One that fills half its body needs none, since its
+ * reader checks the body. */
+static bool needs_own_digest(bt_extent buffer, uint64_t body_size) {
+    return buffer.size > BT_ALWAYS_CHECKED_SIZE && buffer.size < body_size / 2;
+}
+
+static void hash_copy(void *context, batten_bytes copy) {
+    body_hasher *self = context;
+    const bt_ipc_message *message = &self->next->message;
+    bt_hasher_add(self->body, copy);
+    uint64_t start = self->position, end = start + copy.size;
+    self->position = end;
+    for (; self->index < message->buffers.count; self->index++) {
+        bt_extent buffer = self->next->extents[self->index];
+        if (!needs_own_digest(buffer, message->body_size)) continue;
+        if (buffer.offset >= end) return;
+        if (!self->buffer) self->buffer = bt_hasher_new();
+        self->failed |= !self->buffer;
+        if (self->failed) return;
+        uint64_t from = BT_MAX(buffer.offset, start), buffer_end = buffer.offset + buffer.size;
+        bt_hasher_add(self->buffer,
+                      (batten_bytes){copy.data + (from - start), BT_MIN(buffer_end, end) - from});
+        if (buffer_end > end) return;
+        bt_ipc_set_buffer_digest(self->next->buffer_digests, self->index,
+                                 bt_hasher_finish(self->buffer));
+        self->buffer = NULL;
+    }
+}
 
 static batten_status make_header(outgoing *next, uint64_t body_digest, batten_error *err) {
     next->message.body_digest = body_digest;
@@ -185,6 +225,12 @@ static batten_status write_copied_body(outgoing *next, batten_error *err) {
     for (size_t i = 1; i < next->part_count; end += next->parts[i++].size) {
         memcpy(end, next->parts[i].data, next->parts[i].size);
     }
+    for (size_t i = 0; i < next->message.buffers.count; i++) {
+        bt_extent buffer = next->extents[i];
+        if (!needs_own_digest(buffer, copy.size)) continue;
+        bt_ipc_set_buffer_digest(next->buffer_digests, i,
+                                 bt_hash(copy.data + buffer.offset, buffer.size, 0));
+    }
     next->parts[1] = bt_buffer_bytes(&copy);
     next->part_count = 2;
     batten_status status = write_private_body(next, err);
@@ -192,20 +238,17 @@ static batten_status write_copied_body(outgoing *next, batten_error *err) {
     return status;
 }
 
-static void hash_copy(void *hasher, batten_bytes copy) {
-    bt_hasher_add(hasher, copy);
-}
-
 /* The header gets its checksum after the body has been written. See io/staged_write.h. */
 static batten_status write_staged_body(outgoing *next, batten_error *err) {
     BT_TRY(make_header(next, 0, err));
     BT_TRY(bt_sink_write(next->sink, next->parts, 1, err));
-    bt_hasher *hasher = bt_hasher_new();
-    if (!hasher) return bt_no_memory(err);
+    body_hasher hasher = {next, bt_hasher_new()};
+    if (!hasher.body) return bt_no_memory(err);
     batten_status status = bt_sink_write_staged(next->sink, next->parts + 1, next->part_count - 1,
-                                                hash_copy, hasher, err);
-    uint64_t digest = bt_hasher_finish(hasher);
-    BT_TRY(status);
+                                                hash_copy, &hasher, err);
+    uint64_t digest = bt_hasher_finish(hasher.body);
+    if (hasher.buffer) (void)bt_hasher_finish(hasher.buffer);
+    BT_TRY(hasher.failed ? bt_no_memory(err) : status);
     BT_TRY(make_header(next, digest, err));
     return next->sink->overwrite(next->sink, next->offset, next->parts[0], err);
 }
@@ -218,8 +261,9 @@ static batten_status write_header_and_body(outgoing *next, batten_error *err) {
 }
 
 /* A reader checks a compressed buffer as it decompresses it, and a small body as a whole. In a
- * large uncompressed body, the small buffers get checksums so that they can be checked without the
- * rest. They are copied first, since another thread may be changing the caller's arrays. */
+ * large uncompressed body, the buffers get checksums so that they can be checked without the rest.
+ * Another thread may be changing the caller's arrays, so the small buffers are copied first, and
+ * the large ones are hashed later, as they are written. */
 static batten_status digest_buffers(flat_batch *body, bt_vec *digests, batten_error *err) {
     bool is_compressed = body->output->codec != BT_CODEC_NONE;
     size_t count = BT_VEC_COUNT(&body->buffers, bt_buffer);
@@ -254,8 +298,13 @@ static batten_status write_flat_batch(flat_batch *body, bt_ipc_message message, 
     message.variadic_counts =
         (bt_flat_vector){body->variadic_counts.data, BT_VEC_COUNT(&body->variadic_counts, int64_t)};
     message.buffer_digests = bt_vec_bytes(&digests);
-    outgoing next = {sink, sink->position, message, .parts = BT_VEC_ITEMS(&parts, batten_bytes),
-                     .part_count = BT_VEC_COUNT(&parts, batten_bytes)};
+    outgoing next = {sink,
+                     sink->position,
+                     message,
+                     .parts = BT_VEC_ITEMS(&parts, batten_bytes),
+                     .part_count = BT_VEC_COUNT(&parts, batten_bytes),
+                     .extents = BT_VEC_ITEMS(&extents, bt_extent),
+                     .buffer_digests = &digests};
     if (status == BATTEN_OK && (parts.failed || extents.failed)) status = bt_no_memory(err);
     if (status == BATTEN_OK) status = write_header_and_body(&next, err);
     if (status == BATTEN_OK) *out = bt_ipc_block_of(&message, next.offset, next.header.size);

@@ -2,6 +2,7 @@
 #include "batten/json.h"
 
 #include "array/array.h"
+#include "array/check_views.h"
 #include "base/interrupt.h"
 #include "base/utf8.h"
 #include "codec/base64.h"
@@ -239,6 +240,7 @@ batten_status batten_json_write_rows(const batten_array *rows, batten_json_outpu
                                      void *context, batten_error *err) {
     if (rows->schema->type != BATTEN_TYPE_STRUCT || !output)
         return bt_fail(err, BATTEN_INVALID, "writing JSON takes a struct array and an output");
+    BT_TRY(bt_array_check_views(rows, err));
     printer out = {.output = output, .context = context, .err = err};
     batten_status status = put_rows(&out, rows);
     bt_vec_free(&out.text);

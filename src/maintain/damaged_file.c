@@ -2,9 +2,9 @@
 
 #include <inttypes.h>
 
-#include "cast/widen.h"
 #include "commit/folder/load.h"
 #include "format_api/fault.h"
+#include "format_api/find_value.h"
 #include "ipc/inspect.h"
 #include "ipc/salvage.h"
 #include "parquet/salvage/salvage.h"
@@ -150,6 +150,28 @@ batten_status bt_damaged_file_give_up(const bt_examination *exam, bt_damaged_fil
     return bt_report_add(exam->report, finding, err, "%s", reason);
 }
 
+typedef struct file_search {
+    const bt_reader *reader;
+    bt_value_finder finder;
+} file_search;
+
+static batten_status search_file(void *context, const bt_path *path, bool *found,
+                                 batten_error *err) {
+    file_search *search = context;
+    return bt_find_value(&search->finder, search->reader, path, found, err);
+}
+
+batten_status bt_damaged_file_widen(const bt_damaged_file *damaged, bt_typed_data current,
+                                    batten_schema **out, batten_error *err) {
+    file_search search = {damaged->reader};
+    bt_census census = {search_file, &search};
+    batten_status status =
+        bt_field_widen(current, (bt_typed_data){damaged->reader->schema, &census}, NULL, out, err);
+    bt_census_free(&census);
+    bt_value_finder_free(&search.finder);
+    return status;
+}
+
 /* An intact part may store a type differently from its manifest. But if a part fails its hash and
  * would also widen the schema, the damage is in one of its names or types. */
 static batten_status check_schema(const bt_examination *exam, bt_damaged_file *damaged,
@@ -157,7 +179,8 @@ static batten_status check_schema(const bt_examination *exam, bt_damaged_file *d
     if (!exam->schema || !exam->inventory->is_folder) return BATTEN_OK;
     batten_schema *widened = NULL;
     batten_error fault;
-    batten_status status = bt_schema_widen(exam->schema, damaged->reader->schema, &widened, &fault);
+    batten_status status =
+        bt_damaged_file_widen(damaged, (bt_typed_data){exam->schema}, &widened, &fault);
     bool fits = status == BATTEN_OK && (widened == exam->schema || !damaged->is_altered);
     batten_schema_release(widened);
     if (fits || (status != BATTEN_OK && status != BATTEN_SCHEMA))

@@ -2,6 +2,7 @@
 #ifndef BT_MAINTAIN_DAMAGED_FILE_H
 #define BT_MAINTAIN_DAMAGED_FILE_H
 
+#include "cast/widen.h"
 #include "maintain/examination.h"
 
 /* One file, opened in whatever way it still can be. Starts as {0}. */
@@ -22,6 +23,9 @@ struct bt_damaged_file {
  * bt_damaged_file_free(). */
 batten_status bt_damaged_file_open(const bt_examination *exam, const bt_fragment *fragment,
                                    bt_damaged_file *out, batten_error *err);
+/* Widens `current` for the file's rows. A field that has no values gives way (cast/census.h). */
+batten_status bt_damaged_file_widen(const bt_damaged_file *damaged, bt_typed_data current,
+                                    batten_schema **out, batten_error *err);
 /* Reports what follows the file's last commit. */
 batten_status bt_damaged_file_check_end(const bt_examination *exam, const bt_damaged_file *damaged,
                                         batten_error *err);

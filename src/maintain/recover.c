@@ -2,10 +2,10 @@
 #include <inttypes.h>
 
 #include "base/interrupt.h"
-#include "cast/widen.h"
 #include "dataset/partition.h"
 #include "dataset/read/read.h"
 #include "format_api/fault.h"
+#include "format_api/find_value.h"
 #include "maintain/examine.h"
 #include "maintain/losses.h"
 #include "maintain/target.h"
@@ -33,8 +33,33 @@ static batten_status open_sibling(recovery *job, const char *path, batten_error 
     return bt_fail(err, BATTEN_INVALID, "%s: a sibling must be a Parquet file", path);
 }
 
+/* The first look at the files, which finds their schema. */
+typedef struct survey {
+    bt_examination exam;
+    size_t next;      /* The file that is being looked at. */
+    bt_census census; /* Of the files before it. */
+} survey;
+
+static batten_status search_earlier_files(void *context, const bt_path *path, bool *found,
+                                          batten_error *err) {
+    const survey *look = context;
+    const bt_fragment *fragments = look->exam.inventory->files->fragments;
+    batten_status status = BATTEN_OK;
+    *found = false;
+    for (size_t i = look->next; status == BATTEN_OK && i > 0 && !*found; i--) {
+        bt_damaged_file damaged;
+        bt_value_finder finder = {0};
+        status = bt_damaged_file_open(&look->exam, &fragments[i - 1], &damaged, err);
+        if (status == BATTEN_OK && damaged.reader)
+            status = bt_find_value(&finder, damaged.reader, path, found, err);
+        bt_value_finder_free(&finder);
+        bt_damaged_file_free(&damaged);
+    }
+    return status;
+}
+
 /* A schema that cannot join the others is passed over here, and its file is left out later. */
-static batten_status admit_schema(recovery *job, const bt_damaged_file *damaged,
+static batten_status admit_schema(recovery *job, bt_census *census, const bt_damaged_file *damaged,
                                   batten_error *err) {
     batten_schema **schema = &job->inventory.files->schema, *widened;
     if (!*schema) {
@@ -42,7 +67,8 @@ static batten_status admit_schema(recovery *job, const bt_damaged_file *damaged,
         return BATTEN_OK;
     }
     batten_error fault;
-    batten_status status = bt_schema_widen(*schema, damaged->reader->schema, &widened, &fault);
+    batten_status status =
+        bt_damaged_file_widen(damaged, (bt_typed_data){*schema, census}, &widened, &fault);
     if (status != BATTEN_OK)
         return status == BATTEN_SCHEMA ? BATTEN_OK : bt_pass_on(status, &fault, err);
     batten_schema_release(*schema);
@@ -57,20 +83,21 @@ static batten_status find_schema(recovery *job, batten_error *err) {
     const bt_manifest *manifest = job->inventory.manifest;
     if (manifest && manifest->schema) files->schema = batten_schema_retain(manifest->schema);
     bool is_schema_final = files->schema && job->inventory.is_manifest_whole;
-    bt_examination first_look = job->exam;
-    batten_status status = bt_report_new(&first_look.report, err);
-    for (size_t i = 0; status == BATTEN_OK && i < files->fragment_count; i++) {
+    survey look = {job->exam, .census = {search_earlier_files, &look}};
+    batten_status status = bt_report_new(&look.exam.report, err);
+    for (; status == BATTEN_OK && look.next < files->fragment_count; look.next++) {
         if (is_schema_final && job->format != BATTEN_FORMAT_AUTO) break;
         bt_damaged_file damaged;
-        status = bt_damaged_file_open(&first_look, &files->fragments[i], &damaged, err);
+        status = bt_damaged_file_open(&look.exam, &files->fragments[look.next], &damaged, err);
         if (status == BATTEN_OK && damaged.reader) {
             if (job->format == BATTEN_FORMAT_AUTO) job->format = damaged.format;
-            if (!is_schema_final) status = admit_schema(job, &damaged, err);
+            if (!is_schema_final) status = admit_schema(job, &look.census, &damaged, err);
         }
         bt_damaged_file_free(&damaged);
         if (status == BATTEN_OK) status = bt_check_interrupt(err);
     }
-    bt_release(first_look.report);
+    bt_census_free(&look.census);
+    bt_release(look.exam.report);
     if (status != BATTEN_OK || !files->schema) return status;
     job->exam.schema = batten_schema_retain(files->schema);
     for (size_t i = 0; i < files->fragment_count; i++) {

@@ -2,7 +2,7 @@
 #ifndef BT_METADATA_ADDITION_H
 #define BT_METADATA_ADDITION_H
 
-#include "array/array.h"
+#include "cast/census.h"
 
 typedef struct bt_addition {
     const batten_schema *schema; /* What they came with. NULL if they were built from records. */
@@ -12,6 +12,7 @@ typedef struct bt_addition {
     bool is_rereading;   /* They are read from the very table that they join. */
     bool keeps_types;    /* They are part of one table, whose types are to be stored as they are. */
     bt_vec *warning;     /* Says what could not be kept, if anything. */
+    bt_census *census;   /* Of a file's values, if there is one. */
 } bt_addition;
 
 /* Adds a clause to a warning. Takes the arguments of printf() after the vec. */

@@ -4,6 +4,7 @@
 #include "metadata/awkward.h"
 #include "metadata/categories.h"
 #include "metadata/document.h"
+#include "metadata/extensions.h"
 #include "metadata/geoparquet.h"
 #include "metadata/pandas.h"
 
@@ -73,6 +74,7 @@ batten_status bt_foreign_metadata_combine(const batten_schema *schema, const bt_
     if (status == BATTEN_OK) status = bt_pandas_combine(out, addition, err);
     if (status == BATTEN_OK) status = bt_awkward_combine(out, addition, err);
     if (status == BATTEN_OK) status = bt_categories_combine(out, addition, err);
+    if (status == BATTEN_OK) status = bt_extensions_combine(*out, addition, err);
     if (status == BATTEN_OK) status = bt_vec_check(addition->warning, err);
     return finish(status, out);
 }

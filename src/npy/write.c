@@ -4,6 +4,7 @@
 #include <strings.h>
 
 #include "array/array.h"
+#include "array/check_views.h"
 #include "base/interrupt.h"
 #include "commit/staging.h"
 #include "npy/pack.h"
@@ -169,6 +170,7 @@ static batten_status next_block(output *array, batten_error *err) {
             array->next_row = 0;
             BT_TRY(batten_scanner_next(array->scanner, &array->rows, err));
             if (!array->rows) break;
+            BT_TRY(bt_table_check_views(array->rows, err));
         }
         batten_value value = value_of(array, 0, array->rows, array->next_row++);
         BT_TRY(bt_npy_pack(array->packer, value, &array->block, err));

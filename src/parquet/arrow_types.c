@@ -348,10 +348,10 @@ static batten_status decode_origin(const bt_pq_metadata *metadata, const bt_sche
     bool is_base64 = bt_base64_decode(stored->value, &message);
     batten_status status = bt_vec_check(&message, err);
     if (status == BATTEN_OK && !is_base64) status = bt_corrupt(err, "it is not base64");
-    if (status == BATTEN_OK) status = codec->decode(bt_vec_bytes(&message), out, err);
+    if (status == BATTEN_OK) status = codec->decode_known(bt_vec_bytes(&message), out, err);
     bt_vec_free(&message);
     if (status == BATTEN_CORRUPT) bt_error_prefix(err, "the footer's " BT_PQ_ARROW_SCHEMA_KEY);
-    /* A type from a later Arrow leaves the file readable, with Parquet's own types. */
+    /* A message from a later Arrow leaves the file readable, with Parquet's own types. */
     return status == BATTEN_UNSUPPORTED ? BATTEN_OK : status;
 }
 

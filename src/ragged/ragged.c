@@ -3,6 +3,7 @@
 
 #include <inttypes.h>
 
+#include "array/check_views.h"
 #include "array/take.h"
 #include "array/trim.h"
 #include "cast/cast.h"
@@ -103,6 +104,7 @@ batten_status batten_ragged_take(const batten_array *ragged, const int64_t *rows
         return bt_fail(err, BATTEN_OUT_OF_RANGE, "row %" PRId64 " is outside %" PRId64 " rows",
                        rows[i], ragged->length);
     }
+    BT_TRY(bt_array_check_views(ragged, err));
     bt_vec runs = {0};
     for (size_t i = 0; i < count; i++) {
         bt_runs_push(&runs, (bt_run){ragged, rows[i] + (rows[i] < 0 ? ragged->length : 0), 1});

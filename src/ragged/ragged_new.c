@@ -1,6 +1,7 @@
 /* Making ragged arrays. */
 #include <inttypes.h>
 
+#include "array/check_views.h"
 #include "array/take.h"
 #include "array/trim.h"
 #include "batten/ragged.h"
@@ -11,6 +12,7 @@
 #include "tensor/locate.h"
 
 static batten_status copy_of(const batten_array *array, batten_array **out, batten_error *err) {
+    BT_TRY(bt_array_check_views(array, err));
     return bt_array_take(array->schema, &(bt_run){array, 0, array->length}, 1, out, err);
 }
 
@@ -77,6 +79,7 @@ static batten_status join_widened(batten_array *const *parts, size_t count, batt
     }
     for (size_t i = 0; i < count; i++) {
         batten_array *part = parts[i];
+        BT_TRY_OR_DONE(bt_array_check_views(part, err));
         if (!bt_schema_same_type(part->schema, schema)) {
             BT_TRY_OR_DONE(bt_field_cast(parts[i], schema, BT_EXACT, NULL, &part, err));
             BT_TRY_OR_DONE(bt_array_list_push(&converted, part, err));
@@ -308,6 +311,7 @@ batten_status batten_ragged_from_column(const batten_table *column, batten_array
             bt_field_cast(batten_table_chunk(column, i), schema, BT_EXACT, &path, &part, err));
         BT_TRY_OR_DONE(bt_array_list_push(&parts, part, err));
     }
+    if (parts.count > 1) BT_TRY_OR_DONE(bt_table_check_views(column, err));
     status = bt_array_concat(schema, parts.items, parts.count, out, err);
 done:
     bt_array_list_free(&parts);

@@ -1,5 +1,6 @@
 #include "tensor/dense.h"
 
+#include "array/check_views.h"
 #include "batten/value.h"
 #include "tensor/flatten.h"
 
@@ -147,6 +148,8 @@ static void unpack_bools(bt_run run, uint8_t *out) {
 
 batten_status bt_dense_put(bt_dense *dense, int64_t at, bt_run run, batten_error *err) {
     if (!run.array) return put_nulls(dense, at, run.count, err);
+    if (run.array != dense->checked) BT_TRY(bt_array_check_views(run.array, err));
+    dense->checked = run.array;
     bt_buffer view;
     if (find_view(run, dense->dtype, &view)) {
         if (view.data) memcpy(element_at(dense, at), view.data, view.size);

@@ -16,6 +16,7 @@ typedef struct bt_dense {
     int64_t size;
     const void *fill; /* What a null becomes; NULL to mask it. */
     bt_buffer data, mask;
+    const batten_array *checked; /* The last array whose views were checked for copying. */
 } bt_dense;
 
 batten_status bt_dense_start(bt_dense *dense, batten_error *err);

@@ -121,14 +121,39 @@ static batten_status add_within(search *state, const char *path, const char *nam
     return status;
 }
 
+/* A file with a part's name may be a writer's first commit, which is yet to be listed. */
+static batten_status note_unlisted(void *context, const char *name, bool is_folder,
+                                   batten_error *err) {
+    (void)err;
+    bt_part_name part;
+    *(bool *)context |= !is_folder && !bt_is_hidden(name, false) &&
+                        !bt_part_name_parse(name, &part) &&
+                        bt_format_from_path(name) != BATTEN_FORMAT_AUTO;
+    return BATTEN_OK;
+}
+
+batten_status bt_warn_of_manifest(batten_dataset *dataset, const char *path,
+                                  const bt_manifest *manifest, batten_error *err) {
+    if (manifest->warning) return bt_dataset_warn(dataset, err, "%s", manifest->warning);
+    bool has_unlisted = false;
+    /* A manifest can be read where its folder cannot be listed. */
+    if (manifest->version < 0)
+        (void)bt_folder_list(dataset->access.filesystem, path, note_unlisted, &has_unlisted, NULL);
+    if (!has_unlisted) return BATTEN_OK;
+    return bt_dataset_warn(dataset, err,
+                           "%s: it is empty, so the data files beside it are not read; remove it, "
+                           "or open them with a glob",
+                           manifest->path);
+}
+
 static batten_status add_listed(search *state, const char *path, batten_error *err) {
     bt_listing *listing = NULL;
     BT_TRY(bt_listing_open(&state->dataset->access, path, NULL, &listing, err));
     if (!listing) return BATTEN_OK;
     bool is_whole = state->keeps_folders_whole && listing->manifest->is_complete;
     batten_status status = is_whole ? add_within(state, path, "", listing, NULL, err) : BATTEN_OK;
-    if (status == BATTEN_OK && listing->manifest->warning)
-        status = bt_dataset_warn(state->dataset, err, "%s", listing->manifest->warning);
+    if (status == BATTEN_OK)
+        status = bt_warn_of_manifest(state->dataset, path, listing->manifest, err);
     size_t count = is_whole ? 0 : listing->manifest->segment_count;
     for (size_t i = 0; i < count && status == BATTEN_OK; i++) {
         bt_segment segment = listing->manifest->segments[i];

@@ -13,4 +13,8 @@ batten_status bt_discover(batten_dataset *dataset, bt_location origin, bt_vec *f
 batten_status bt_discover_fragments(batten_dataset *dataset, bt_location origin, bt_vec *fragments,
                                     batten_error *err);
 
+/* Warns if the folder at `path` holds rows that its manifest does not give. */
+batten_status bt_warn_of_manifest(batten_dataset *dataset, const char *path,
+                                  const bt_manifest *manifest, batten_error *err);
+
 #endif

@@ -32,8 +32,7 @@ static batten_status open_listed(const bt_access *access, bt_location origin,
     dataset->has_version = true;
     dataset->version = listing->manifest->version;
     batten_status status;
-    if (listing->manifest->warning)
-        BT_TRY_OR_DONE(bt_dataset_warn(dataset, err, "%s", listing->manifest->warning));
+    BT_TRY_OR_DONE(bt_warn_of_manifest(dataset, origin.path, listing->manifest, err));
     BT_TRY_OR_DONE(bt_dataset_reserve(dataset, 1, err));
     dataset->fragments->location = (bt_location){dataset->origins->path, BT_NO_KEYS};
     bt_fragment_set_folder(dataset->fragments, listing, listing->manifest->rows);

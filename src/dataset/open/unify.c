@@ -231,9 +231,15 @@ static batten_status warn_of_unrelated(batten_dataset *dataset, const bt_fragmen
 static batten_status combine_metadata(batten_dataset *dataset, const bt_fragment *fragment,
                                       bt_addition *addition, batten_error *err) {
     addition->schema = fragment->schema;
+    bt_file_set files = {dataset, &fragment, 1};
+    bt_census census = {bt_file_set_search, &files};
+    addition->census = &census;
     batten_schema *combined;
-    BT_TRY(bt_in_file(bt_foreign_metadata_combine(dataset->schema, addition, &combined, err),
-                      fragment->location.path, err));
+    batten_status status = bt_foreign_metadata_combine(dataset->schema, addition, &combined, err);
+    addition->census = NULL;
+    bt_census_free(&census);
+    bt_file_set_close(&files);
+    BT_TRY(bt_in_file(status, fragment->location.path, err));
     batten_schema_release(dataset->schema);
     dataset->schema = combined;
     if (addition->warning->size == 0) return BATTEN_OK;

@@ -1,6 +1,7 @@
 #include "dataset/read/narrow.h"
 
 #include "array/array.h"
+#include "array/check_views.h"
 #include "array/take.h"
 #include "tensor/locate.h"
 #include "type/class.h"
@@ -38,7 +39,11 @@ static batten_status materialize(const batten_schema *schema, const bt_vec *runs
         return batten_array_slice(items->array, items->start, items->count, out, err);
     }
     batten_schema plan = *schema, *fitting = NULL;
-    for (size_t i = 0; i < count; i++) plan.nullable |= !items[i].array;
+    for (size_t i = 0; i < count; i++) {
+        plan.nullable |= !items[i].array;
+        if (items[i].array && (i == 0 || items[i].array != items[i - 1].array))
+            BT_TRY(bt_array_check_views(items[i].array, err));
+    }
     BT_TRY(bt_schema_new(&plan, &fitting, err));
     batten_status status = bt_array_take(fitting, items, count, out, err);
     batten_schema_release(fitting);

@@ -151,3 +151,56 @@ def test_nulls_of_any_type_fit_a_declared_schema(tmp_path):
     nulls, _ = nulls_and_values()
     batten.write(tmp_path / "a.arrow", nulls, schema=dict.fromkeys(nulls.column_names, np.int16))
     assert set(types_of(batten.open(tmp_path / "a.arrow")).values()) == {"int16"}
+
+
+FIXED_SHAPES = [
+    (pa.list_(pa.float64(), 3), [1.0, 2.0, 3.0], [1.0, 2.0]),
+    (pa.binary(3), b"abc", b"ab"),
+    (pa.fixed_shape_tensor(pa.float64(), [2, 2]), np.ones((2, 2)), np.ones((3, 1))),
+]
+
+
+@pytest.mark.parametrize(("type_", "fitting", "other"), FIXED_SHAPES)
+@pytest.mark.parametrize("layout", LAYOUTS)
+def test_a_size_that_no_value_has_yields_only_to_values_that_miss_it(
+    tmp_path, layout, type_, fitting, other
+):
+    for name, value in {"fitting": fitting, "other": other}.items():
+        (tmp_path / name).mkdir()
+        path = place(tmp_path / name, layout)
+        batten.write(path, pa.table({"x": pa.nulls(1, type_)}), sync=False)
+        log(path, {"x": value})
+        assert plain(list(batten.open(path)["x"])) == [None, plain(value)]
+        assert (pa.schema(batten.open(path).schema).types == [type_]) == (name == "fitting")
+    with pytest.raises(batten.SchemaError):
+        log(place(tmp_path / "fitting", layout), {"x": other})
+
+
+@pytest.mark.parametrize("layout", LAYOUTS)
+def test_a_size_that_no_value_has_yields_to_arrow_lists(tmp_path, layout):
+    path = place(tmp_path, layout)
+    with batten.writer(path, sync=False) as writer:
+        writer.extend(pa.table({"x": pa.nulls(1, pa.list_(pa.int64(), 3))}))
+        writer.extend(pa.table({"x": [[1], [2, 3]]}))
+    assert plain(list(batten.open(path)["x"])) == [None, [1], [2, 3]]
+
+
+@pytest.mark.parametrize("vacant_first", [False, True])
+@pytest.mark.parametrize("nulls", [0, 2])
+@pytest.mark.parametrize("has_manifest", [False, True])
+def test_verify_and_recover_give_a_vacant_part_no_say(tmp_path, has_manifest, nulls, vacant_first):
+    vacant = pa.table({name: pa.nulls(nulls, pa.float64()) for name in ("n", "s")})
+    real = pa.table({"n": [2**60 + 1], "s": ["x"]})
+    folder = tmp_path / "run"
+    folder.mkdir()
+    tables = in_order(vacant, real, vacant_first)
+    for i, table in enumerate(tables):
+        if has_manifest:
+            with batten.writer(folder, sync=False) as writer:
+                writer.extend(table)
+        else:
+            write_with_pyarrow(folder / f"{i}.parquet", table)
+    assert batten.verify(folder).rows == nulls + 1
+    batten.recover(folder, tmp_path / "saved.parquet")
+    saved = read_with_pyarrow(tmp_path / "saved.parquet")
+    assert saved.to_pylist() == [row for table in tables for row in table.to_pylist()]

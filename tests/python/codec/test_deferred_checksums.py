@@ -48,6 +48,18 @@ def test_a_small_value_is_checked(tmp_path, name, beside, is_mapped):
 
 
 @pytest.mark.parametrize("name", FILES)
+def test_a_number_in_a_merged_log_is_checked(tmp_path, name):
+    path = tmp_path / name
+    with batten.writer(path, compression="none", sync=False, merge=True) as log:
+        for losses in np.split(noise_with_mark(30_000), 30):
+            log.extend({"loss": losses})
+    flip_mark(path)
+    for read in (lambda d: d[1], lambda d: d["loss"][1], lambda d: d[:3]):
+        with pytest.raises(batten.CorruptError, match="checksum"):
+            read(batten.open(path))
+
+
+@pytest.mark.parametrize("name", FILES)
 def test_a_large_column_is_checked_when_it_is_read_whole_or_copied(tmp_path, name):
     path = tmp_path / name
     batten.write(path, {"x": noise_with_mark(15_000), "y": np.ones(15_000)}, compression="none")
@@ -82,6 +94,12 @@ SOURCES = {
     "short slice": lambda d: ({"t": d[i]["t"][:5]} for i in range(1)),
     "masked slice": lambda d: ({"t": np.ma.array(d[i]["t"][:5])} for i in range(1)),
     "strided view": lambda d: [{"t": d[0]["t"][1::2]}],
+    "iterated column": lambda d: {"t": (d[i]["t"] for i in range(1))},
+    "iterated nested column": lambda d: {"r": ({"t": d[i]["t"]} for i in range(1))},
+    "stacked": lambda d: {"t": d.take([1, 0])["t"].to_numpy()},
+    "strided rows": lambda d: [{"t": d["t"][0, ::2]}],
+    "ragged": lambda d: {"t": d[:1]["t"].to_ragged()[[0, 0]]},
+    "padded": lambda d: {"t": d[:1]["t"].to_ragged().padded()[0]},
     "through pyarrow": lambda d: pa.table(d[:1]),
     "through to_arrow": lambda d: d[:1].to_arrow(),
 }
@@ -98,6 +116,15 @@ def test_damage_is_never_written_to_another_file(damaged_tensors, tmp_path, sour
         assert len(log) == 0
 
 
+@pytest.mark.parametrize("name", [*FILES, "run/"])
+def test_damage_is_never_added_as_a_column(damaged_tensors, tmp_path, name):
+    with batten.writer(f"{tmp_path}/other-{name}", sync=False) as log:
+        log.append({"id": 0})
+        with pytest.raises(batten.CorruptError, match="checksum"):
+            log.add_columns(damaged_tensors[:1])
+    assert list(batten.open(f"{tmp_path}/other-{name}")) == [{"id": 0}]
+
+
 @pytest.mark.parametrize("name", FILES)
 def test_a_view_is_checked_after_its_dataset_is_gone_and_only_once(tmp_path, name):
     batten.write(tmp_path / name, [{"t": noise_with_mark(200_000)}], compression="none")
@@ -111,3 +138,32 @@ def test_a_view_is_checked_after_its_dataset_is_gone_and_only_once(tmp_path, nam
         log.append(first)
         with pytest.raises(batten.CorruptError, match=f"{name}.*checksum"):
             log.append(second)
+
+
+@pytest.mark.parametrize("name", FILES)
+def test_a_view_is_checked_before_a_dataset_casts_it(tmp_path, name):
+    batten.write(tmp_path / "a.parquet", {"t": pa.array([[0.5]], pa.large_list(pa.float64()))})
+    narrow = noise_with_mark(200_000).astype("f4")
+    path = tmp_path / f"z{name}"
+    batten.write(path, [{"t": narrow}, {"t": narrow + 1}], compression="none", sync=False)
+    np.testing.assert_array_equal(batten.open(tmp_path)[1]["t"], narrow)
+    stored = bytearray(path.read_bytes())
+    stored[stored.index(narrow[:3].tobytes()) + 7] ^= 0x40
+    path.write_bytes(stored)
+    with pytest.raises(batten.CorruptError, match="checksum"):
+        batten.open(tmp_path)[1]
+
+
+@pytest.mark.parametrize("name", ["a.arrow", "a.arrows"])
+@pytest.mark.parametrize("rows", [9_000, 40_000])
+@pytest.mark.parametrize("mmap", [True, False])
+def test_one_of_many_large_columns_is_checked_on_its_own(tmp_path, name, rows, mmap):
+    count = 20 if mmap else 3
+    columns = {f"c{i}": np.arange(rows) + i for i in range(count)} | {"x": noise_with_mark(rows)}
+    batten.write(tmp_path / name, columns, compression="none", sync=False)
+    flip_mark(tmp_path / name)
+    dataset = batten.open(tmp_path / name, mmap=mmap)
+    for i in range(count):
+        assert dataset.read([f"c{i}"])[rows - 1] == {f"c{i}": rows - 1 + i}
+    with pytest.raises(batten.CorruptError, match="checksum"):
+        dataset.read(["x"])

@@ -137,6 +137,19 @@ def test_an_emptied_manifest_is_refused(folder, tmp_path, left, is_compacted):
     assert pq.read_table(tmp_path / "saved.parquet")["id"].to_pylist() == [0, 1, 2]
 
 
+@pytest.mark.parametrize("name", ["MANIFEST.jsonl", "_MANIFEST.jsonl"])
+def test_an_empty_manifest_does_not_hide_files_in_silence(tmp_path, name):
+    folder = tmp_path / "run"
+    batten.write(tmp_path / "a.parquet", {"id": [1]})
+    folder.mkdir()
+    (tmp_path / "a.parquet").rename(folder / "a.parquet")
+    (folder / name).touch()
+    for source in (folder, tmp_path):
+        with pytest.warns(match=f"{name}: it is empty"):
+            assert len(batten.open(source)) == 0
+    assert list(batten.open(folder / "*.parquet")) == [{"id": 1}]
+
+
 @pytest.mark.parametrize("is_open", [False, True])
 def test_an_only_part_beside_an_empty_manifest_is_kept(tmp_path, is_open):
     folder = tmp_path / "run"

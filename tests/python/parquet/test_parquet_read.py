@@ -282,7 +282,18 @@ def test_duckdb_null_arrays(tmp_path, value):
     assert_parts_match(dataset, pa.table(made))
 
 
-def test_a_stored_schema_with_a_type_that_arrow_lacks_is_left_aside():
+def test_a_type_that_arrow_lacks_leaves_the_other_fields_their_types():
+    sink, waits = io.BytesIO(), pl.Series([5]).cast(pl.Duration("ms"))
+    frame = pl.DataFrame({"big": pl.Series([1], dtype=pl.Int128), "wait": waits})
+    frame.with_columns(both=pl.struct("big", "wait"), many=pl.concat_list("big")).write_parquet(
+        sink
+    )
+    got = batten.open(sink.getvalue())[0]
+    assert got["wait"] == got["both"]["wait"] == waits[0]
+    assert [got["big"]] == [got["both"]["big"]] == got["many"] == [(1).to_bytes(16, "little")]
+
+
+def test_a_type_that_arrow_lacks_reads_as_it_is_stored():
     sink = io.BytesIO()
     pl.DataFrame({"big": pl.Series([1], dtype=pl.Int128), "n": [7]}).write_parquet(sink)
     got = batten.open(sink.getvalue()).to_arrow()
