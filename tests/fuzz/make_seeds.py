@@ -1,6 +1,7 @@
 """Writes the fuzzers' seeds: FOLDER/TARGET/*, and in FOLDER/files what some of them refer to.
 
-The same versions of Batten, NumPy and pyarrow always give the same bytes.
+The same versions of Batten, NumPy and pyarrow give the same bytes, but for the random terms that a
+writer draws.
 """
 
 import io
@@ -72,6 +73,33 @@ def states_of_log(path, **options):
     path.unlink()
 
 
+EDITS = [
+    ("append", {"n": 0.5, "late": [{"a": 1}]}),
+    ("add_columns", {"text": list("abc")}),
+    ("delete", "n == 1"),
+    ("drop_columns", "m"),
+    ("keep_last", 1),
+]
+
+
+def edited_files(path):
+    """For each edit, a small log just after it, and once its close has merged and reclaimed."""
+    for edit, argument in EDITS:
+        with batten.writer(path, sync=False, merge=True) as log:
+            log.extend({"n": [0, 1], "m": [True, False]})
+            log.append({"n": 2})
+            getattr(log, edit)(argument)
+            live = path.read_bytes()
+        yield live, path.read_bytes()
+        path.unlink()
+
+
+def data_of(live):
+    """A live Parquet file up to the end of its last edit, as if it had lost its tail."""
+    at = live.rindex(b"BTNE")
+    return live[: at + 12 + int.from_bytes(live[at + 4 : at + 8], "little")]
+
+
 def written_by_batten(path, data, **options):
     batten.write(path, data, sync=False, **options)
     return path.read_bytes()
@@ -123,6 +151,8 @@ def parquet_seeds(scratch):
     *_, closed = states_of_log(scratch / "log.parquet")
     yield closed
     yield closed[: len(closed) - 8 - int.from_bytes(closed[-8:-4], "little")]
+    for live, merged in edited_files(scratch / "log.parquet"):
+        yield from (data_of(live), merged)
 
 
 def arrow_of(table, new=pa.ipc.new_stream, **options):
@@ -154,6 +184,7 @@ def ipc_seeds(scratch):
         *_, closed = states_of_log(scratch / name)
         yield closed
         yield closed[:-40]
+        yield from (merged for _, merged in edited_files(scratch / name))
 
 
 def history(*states):
@@ -188,6 +219,7 @@ def tail_seeds(scratch):
         yield history(first, growing(first, magic_size))
         yield history(first + bytes(8192))
     yield history(*states_of_log(scratch / "log.arrows"))
+    yield from (history(*states) for states in edited_files(scratch / "log.parquet"))
 
 
 def write_files(files):

@@ -15,6 +15,7 @@ import batten
 import fsspec
 import numpy as np
 import pyarrow as pa
+import pyarrow.parquet as pq
 import pytest
 from conftest import ROOT
 from support.layouts import manifest_lines, read_with_pyarrow
@@ -104,6 +105,60 @@ def test_logs_truncate_and_compact(name):
     assert batten.compact(name, sync=False).batches == 1
     assert_pyarrow_reads(name, LOG[:2])
     assert batten.open(name).metadata == contents.METADATA
+
+
+def take_every_edit(name, column):
+    """Edits a log of at least three rows, and returns the values that `column` should have."""
+    values = list(batten.open(name)[column])
+    with batten.writer(name, sync=False) as log:
+        log.add_columns({"score": range(len(values)), "spare": range(len(values))})
+        assert log.delete("score == 1") == 1
+        log.drop_columns("spare")
+        log.keep_last(2)
+        log.update_metadata({"stage": "edited"})
+    edited = batten.open(name, checksums="always")
+    scores = [score for score in range(len(values)) if score != 1][-2:]
+    assert list(edited["score"]) == scores
+    assert "spare" not in edited.schema.names and edited.metadata["stage"] == "edited"
+    table = pq.read_table(name) if name == "partitioned" else read_with_pyarrow(name)
+    assert sorted(table["score"].to_pylist()) == scores
+    assert batten.verify(name).findings == ()
+    return [values[score] for score in scores]
+
+
+@pytest.mark.parametrize("name", contents.CLOSED + contents.CRASHED)
+def test_logs_take_every_edit(name):
+    assert take_every_edit(name, "epoch") == [0, 2]
+    assert exactly(batten.open(name).read(list(LOG[0]))) == exactly(LOG[::2])
+    assert batten.open(name).metadata == contents.METADATA | {"stage": "edited"}
+
+
+@pytest.mark.parametrize(
+    "name", [*(name for name in contents.CLOSED + contents.CRASHED if name[-1] == "/"), "history"]
+)
+def test_folders_are_tables(name):
+    first = batten.open(name)
+    rows, column = list(first), first.schema.names[0]
+    assert [commit["version"] for commit in batten.history(name)][-1] == first.version
+    with batten.writer(name, sync=False, merge=True) as log:
+        assert [log.append(rows[0], key="again") for _ in range(2)] == [True, False]
+        with pytest.raises(batten.StaleError):
+            log.keep_last(1, if_version=first.version)
+    batten.compact(name, sync=False)
+    assert exactly(first) == exactly(batten.open(name, version=first.version)) == exactly(rows)
+    kept = take_every_edit(name, column)
+    assert list(batten.open(name)[column]) == kept
+    batten.write(name, rows, if_version=batten.open(name).version, sync=False)
+    assert exactly(batten.open(name)) == exactly(rows)
+
+
+def test_a_tree_of_partitions_is_appended_to_and_edited():
+    with batten.writer("partitioned", partition_by=["site", "day"], sync=False) as log:
+        assert log.append({"site": "7", "n": 4}, key="new")
+    assert_partitioned(list(batten.open("partitioned"))[:4])
+    batten.compact("partitioned", sync=False)
+    kept = take_every_edit("partitioned", "site")
+    assert list(batten.open("partitioned")["site"]) == kept
 
 
 @pytest.mark.parametrize("name", ["closed.parquet", "closed.arrow"])

@@ -98,6 +98,43 @@ def test_a_killed_logger_leaves_every_acknowledged_row(tmp_path, layout, kills, 
     assert not list(folder.rglob("*.tmp"))
 
 
+def kill_an_editor(path, state, kill, edit):
+    """Kills it during `edit`, or soon after. Returns the acknowledged state, and that in flight."""
+    states, step = [state], None
+    with running(loggers.keep_editing, path, state, 1000 * (kill + 1)) as pipe:
+        while step != edit:
+            step, state = receive(pipe)
+            states.append(state)
+        time.sleep(random.Random(kill).uniform(0, 0.002))
+    with contextlib.suppress(EOFError, OSError):
+        while True:
+            states.append(pipe.recv()[1])
+    return states[-2:]
+
+
+@pytest.mark.parametrize("layout", LAYOUTS)
+@pytest.mark.parametrize("rounds", [1, pytest.param(30, marks=pytest.mark.slow)])
+def test_a_killed_merge_reclaim_or_edit_is_whole_or_absent(tmp_path, layout, rounds):
+    path = place(tmp_path, layout)
+    state = ([], None, None)
+    for kill, edit in enumerate(loggers.EDITS * rounds):
+        allowed = kill_an_editor(path, state, kill, edit)
+        log = batten.open(path, checksums="always")
+        ids, (added, *more) = ids_in(log), log.schema.names[2:] or [None]
+        state = (ids, added, log.metadata.get("note"))
+        assert state in allowed and not more, edit
+        if added:
+            assert list(log[added]) == [-number for number in ids]
+        assert batten.verify(path).damage_count == 0
+        if layout in FILES:
+            for reader, found in column_by_each_reader(path, "id").items():
+                assert found == ids, (edit, reader)
+
+    batten.writer(path).close()
+    assert read_with_pyarrow(path)["id"].to_pylist() == ids
+    assert not list(tmp_path.rglob("*.tmp"))
+
+
 @pytest.mark.parametrize("layout", LAYOUTS)
 def test_a_reader_that_races_the_writer_never_fails(tmp_path, layout):
     """Invariant 7, through commits, Grow, Close and Resume."""

@@ -1,5 +1,6 @@
 """Jobs for other processes, which tests kill, race and follow."""
 
+import itertools
 import multiprocessing
 import random
 import warnings
@@ -59,6 +60,48 @@ def keep_logging(path, ids, first_number, seed, rewrites, pipe):
             if step == "compact":
                 batten.compact(path)
             log = batten.writer(path)
+
+
+EDITS = ["merge", "reclaim", "delete", "keep_last", "add_columns", "drop_columns", "metadata"]
+
+
+def keep_editing(path, state, first_number, pipe):
+    """Resumes a merging log, and makes each of EDITS in turn. A state is the ids, the name of the
+    added column or None, and a note. Before each call it sends its name and the state after it."""
+    warnings.simplefilter("ignore")
+    rng = random.Random(first_number)
+    ids, added, note = state
+    numbers = itertools.count(first_number)
+    log = batten.writer(path, merge=True)
+
+    def announce(step):
+        pipe.send((step, (ids, added, note)))
+
+    while True:
+        for count in range(17):  # The last append starts by merging the 16 before it.
+            ids = [*ids, number := next(numbers)]
+            announce("merge" if count == 16 else "append")
+            log.append(record_of(number) | ({added: -number} if added else {}))
+        if not added:
+            added = f"added{next(numbers)}"
+            announce("add_columns")
+            log.add_columns({added: [-number for number in ids]})
+        gone = rng.sample(ids, 3)
+        ids = [number for number in ids if number not in gone]
+        announce("delete")
+        log.delete([("id", "in", gone)])
+        note = str(next(numbers))
+        announce("metadata")
+        log.update_metadata({"note": note})
+        dropped, added = added, None
+        announce("drop_columns")
+        log.drop_columns(dropped)
+        ids = ids[-8:]
+        announce("keep_last")
+        log.keep_last(8)
+        announce("reclaim")
+        log.close()
+        log = batten.writer(path, merge=True)
 
 
 def log_range(path, numbers, reopen_every=None, **options):
