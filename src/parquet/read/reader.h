@@ -14,15 +14,16 @@
  * Steps. read.c takes as many row groups at a time as memory allows, and for them:
  *
  *   1. Plans a chunk read for each wanted column (chunk_read.c). The chunk's page index
- *      (page_index.c) tells which pages hold the rows. It comes from the file's offset index, or
- *      else from a walk over the page headers. Three or more pages in a row, or a whole chunk, make
- *      one page range. Any other page is a page range by itself, and may be in the cache already.
+ *      (page_index.c) is our list of its pages and their rows. It comes from the file's offset
+ *      index, or else from a walk over the page headers. A whole chunk, or three or more wanted
+ *      pages in a row, make one page range, which is not cached. Any other wanted page is a page
+ *      range by itself, and may be in the cache already.
  *   2. Prefetches those pages, for all chunks in one round of requests, unless the file is mapped
  *      (chunk_source.c).
- *   3. Runs the chunk reads in parallel, the costliest first. A large one splits its page ranges so
- *      that idle threads can help. Decoding a page range (decode.c) checks and decompresses each
- *      page (page.c), turns its levels into nesting (levels.c), and decodes its values (fixed.c,
- *      strings.c). The wanted rows are then sliced from the page ranges and joined (decoded.c).
+ *   3. Runs the chunk reads in parallel, those with most to decode first. A large one splits its
+ *      page ranges so that idle threads can help. Decoding a page range (decode.c) checks and
+ *      decompresses each page (page.c), turns its levels into nesting (levels.c), and decodes its
+ *      values (fixed.c, strings.c). The wanted rows are then sliced out and joined (decoded.c).
  *   4. Assembles each row group's columns into struct and list arrays (assemble.c).
  *
  * For example, to read row 70,000 of one column, step 1 finds its page and makes a page range of
@@ -40,9 +41,10 @@
  *      (budget.c) first, and decoded rows are compared with the page index before they are used.
  *   3. A single uncompressed, plain page of fixed-width values with no nulls is not copied: its
  *      decoded values are a view of the file's mapping. The same holds for a page of 8- or 16-bit
- *      indices into a dictionary that is found to be the identity (parquet/write/identity.h).
+ *      indices into a dictionary whose entry i is found to be i (parquet/write/identity.h).
  *   4. Unless checksums are off, every page's CRC is checked before its values are returned. The
- *      one exception is a view of a large array, whose check is deferred (codec/deferred.h). */
+ *      one exception is a view of a large array. Its check waits until it is read whole, or
+ *      written to another file (codec/deferred.h). */
 #ifndef BT_PARQUET_READ_READER_H
 #define BT_PARQUET_READ_READER_H
 
