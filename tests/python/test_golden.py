@@ -120,7 +120,9 @@ def take_every_edit(name, column):
     scores = [score for score in range(len(values)) if score != 1][-2:]
     assert list(edited["score"]) == scores
     assert "spare" not in edited.schema.names and edited.metadata["stage"] == "edited"
-    table = pq.read_table(name) if name == "partitioned" else read_with_pyarrow(name)
+    table = (
+        pq.read_table(name, partitioning=None) if name == "partitioned" else read_with_pyarrow(name)
+    )
     assert sorted(table["score"].to_pylist()) == scores
     assert batten.verify(name).findings == ()
     return [values[score] for score in scores]
