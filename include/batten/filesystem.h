@@ -47,6 +47,9 @@ typedef struct batten_read_request {
     void *into;
 } batten_read_request;
 
+/* Receives an object's bytes, lent for the call. A result other than 0 is passed on. */
+typedef int (*batten_object_receiver)(void *receiver_context, batten_bytes content);
+
 /* Receives one entry of a folder. A result other than 0 ends the listing, which returns it. */
 typedef int (*batten_list_visitor)(void *visitor_context, const char *name, bool is_folder);
 
@@ -101,6 +104,21 @@ typedef struct batten_filesystem {
     /* Flags of batten_capability. With 0, Batten infers them: a filesystem without `rename` stores
      * objects, and one with `read_many` is immutable and has high latency. */
     uint64_t capabilities;
+
+    /* For object stores. A store repeats its own requests after a passing failure, except that of
+     * `create_object`, whose outcome Batten finds out by reading the object back. */
+
+    /* Stores a whole object, atomically, and only if the path is free; otherwise EEXIST. With it,
+     * and with `list` and `remove`, a folder on the store can be appended to. */
+    int (*create_object)(void *context, const char *path, batten_bytes content);
+    /* Fetches a whole object in one request, and calls `receive` once. `open` and `read` stand in
+     * where this is NULL. */
+    int (*get_object)(void *context, const char *path, batten_object_receiver receive,
+                      void *receiver_context);
+    /* Like `list`, but may stop after the first `count` names in the order of their bytes. `list`
+     * stands in where this is NULL. */
+    int (*list_first)(void *context, const char *folder, size_t count, batten_list_visitor visit,
+                      void *visitor_context);
 } batten_filesystem;
 
 /* The operating system's files, which is what a NULL filesystem means everywhere. If you copy it to

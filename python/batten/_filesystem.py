@@ -15,6 +15,7 @@ and fail by raising. An `OSError` keeps its errno, and a `StaleError` says that 
     write(file, offset, content)        all of it
     truncate(file, size), sync(file), lock(file)
     rename(source, target, replace), remove(path), make_folder(path), sync_folder(path)
+    create_object(path, content), get_object(path) -> bytes, list_first(folder, count)
 
 Its attribute `capabilities` holds `Storage` flags, and without one the library infers them from the
 methods: see batten/filesystem.h.

@@ -7,7 +7,7 @@ from typing import Any, TypeAlias
 
 from . import _core
 from ._enums import COMPRESSIONS, FINDING_KINDS, FORMATS, Compression, Format, choose, positive
-from ._errors import UnsupportedError, message_of
+from ._errors import message_of
 from ._filesystem import bridge
 from ._remote import Path, StorageOptions, locate
 from ._report import Finding, Report
@@ -116,16 +116,16 @@ def compact(
     threads: int | None = None,
     progress: Progress | None = None,
     part_bytes: int | None = None,
+    storage_options: StorageOptions | None = None,
 ) -> Report:
     """Merges a file's small batches, or a folder's small parts, crash-safely and in place.
 
     A folder's parts grow to about `part_bytes`, by default 256 MiB. Those near it stay as they are.
+    On an object store it also removes the parts that dead writers left.
     """
-    (place,), remote = locate([path], None)
-    if remote is not None:
-        cause = "an object store takes only whole files: convert it to another URL"
-        raise UnsupportedError(f"{message_of(place)}: {cause}")
+    (place,), remote = locate([path], storage_options)
     options = _options_of(
+        filesystem=bridge(remote),
         part_bytes=positive("part_bytes", part_bytes),
         threads=threads,
         compression=compression,

@@ -15,7 +15,10 @@ from ._enums import Storage
 from ._errors import StaleError, failure_of
 from ._filesystem import CREATE, READ, Info
 from ._libraries import optional
-from ._stores import Range, Store, Upload, changed, store_of, system_error
+from ._stores import store_of
+from ._stores.base import Hints, Range, Store, changed, system_error
+from ._stores.retry import retrying
+from ._stores.upload import Upload
 from ._urls import Mount
 
 Path: TypeAlias = str | os.PathLike[str]
@@ -64,6 +67,7 @@ class Remote:
     def __init__(self, mounts: Iterable[Mount], options: StorageOptions) -> None:
         self._mounts = {mount.shown: mount for mount in mounts}
         self._options = dict(options)
+        self._hints = Hints()
 
     def __repr__(self) -> str:
         return "<batten remote storage>"
@@ -88,15 +92,28 @@ class Remote:
 
     def _store_of(self, path: str) -> Store:
         url = self._mount_of(path).url_of(path)
-        return store_of(url, self._options if _urls.is_url(url) else {})
+        return store_of(url, self._options if _urls.is_url(url) else {}, self._hints)
 
     @_discreet
     def path_info(self, path: str) -> Info:
-        return self._store_of(path).info()
+        return retrying(self._store_of(path).info)
 
     @_discreet
     def list(self, folder: str) -> Sequence[tuple[str, bool]]:
-        return tuple(self._store_of(folder).list())
+        return retrying(self._store_of(folder).list)
+
+    @_discreet
+    def list_first(self, folder: str, count: int) -> Sequence[tuple[str, bool]]:
+        return retrying(self._store_of(folder).list_first, count)
+
+    @_discreet
+    def get_object(self, path: str) -> bytes:
+        return retrying(self._store_of(path).get)
+
+    @_discreet
+    def create_object(self, path: str, content: bytes) -> None:
+        """One attempt. After a failure the library reads the object, to see what happened."""
+        self._store_of(path).create(content)
 
     @_discreet
     def open(self, path: str, mode: int) -> _File:
@@ -105,7 +122,7 @@ class Remote:
             return _File(path, Info(0), store.upload())
         if mode != READ:
             raise system_error(errno.ENOTSUP, "an object cannot be changed in place")
-        info = store.info()
+        info = retrying(store.info)
         if info.is_folder:
             raise system_error(errno.EISDIR)
         return _File(path, info)
@@ -142,7 +159,7 @@ class Remote:
             raise changed("removed") from None
         except OSError:
             # Such as for a range beyond the end of a shorter object.
-            if store.info() != file.info:
+            if retrying(store.info) != file.info:
                 raise changed() from None
             raise
 
@@ -160,7 +177,7 @@ class Remote:
 
     @_discreet
     def remove(self, path: str) -> None:
-        self._store_of(path).remove()
+        retrying(self._store_of(path).remove)
 
 
 _restored: weakref.WeakValueDictionary[object, Remote] = weakref.WeakValueDictionary()

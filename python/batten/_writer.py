@@ -468,7 +468,7 @@ def writer(
     The path decides the layout: `.parquet` or `.pq`, `.arrow` or `.feather`, `.arrows`, or a folder
     (it exists, or the path ends in `/`). With no `schema`, types are inferred and widen without
     loss, and a new file appears at the first commit. `sync=False` survives a killed process, but a
-    power cut may then lose the whole file. An object store's URL is an `UnsupportedError`.
+    power cut may then lose the whole file. A folder may be a URL on S3, GCS or Azure.
 
     With `merge=True`, small commits are merged into large batches as the log grows, and at close.
 

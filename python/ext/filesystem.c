@@ -209,10 +209,8 @@ static int visit_entry(PyObject *item, batten_list_visitor visit, void *visitor_
     return code;
 }
 
-static int list_folder(void *self, const char *folder, batten_list_visitor visit,
-                       void *visitor_context) {
-    ENTER(entered);
-    PyObject *listing = PyObject_CallMethod(self, "list", "N", ext_path(folder));
+static int leave_with_listing(entry entered, PyObject *listing, batten_list_visitor visit,
+                              void *visitor_context) {
     PyObject *items = listing ? PyObject_GetIter(listing) : NULL, *item;
     Py_XDECREF(listing);
     int stopped = 0;
@@ -222,6 +220,42 @@ static int list_folder(void *self, const char *folder, batten_list_visitor visit
     }
     int code = leave(entered, items);
     return stopped ? stopped : code;
+}
+
+static int list_folder(void *self, const char *folder, batten_list_visitor visit,
+                       void *visitor_context) {
+    ENTER(entered);
+    PyObject *listing = PyObject_CallMethod(self, "list", "N", ext_path(folder));
+    return leave_with_listing(entered, listing, visit, visitor_context);
+}
+
+static int list_first(void *self, const char *folder, size_t count, batten_list_visitor visit,
+                      void *visitor_context) {
+    ENTER(entered);
+    PyObject *listing =
+        PyObject_CallMethod(self, "list_first", "Nn", ext_path(folder), (Py_ssize_t)count);
+    return leave_with_listing(entered, listing, visit, visitor_context);
+}
+
+static int create_object(void *self, const char *path, batten_bytes content) {
+    ENTER(entered);
+    PyObject *bytes =
+        PyBytes_FromStringAndSize((const char *)content.data, (Py_ssize_t)content.size);
+    return leave(entered, PyObject_CallMethod(self, "create_object", "NN", ext_path(path), bytes));
+}
+
+static int get_object(void *self, const char *path, batten_object_receiver receive,
+                      void *receiver_context) {
+    ENTER(entered);
+    PyObject *bytes = PyObject_CallMethod(self, "get_object", "N", ext_path(path));
+    Py_buffer view;
+    int refused = 0;
+    if (bytes && PyObject_GetBuffer(bytes, &view, PyBUF_SIMPLE) == 0) {
+        refused = receive(receiver_context, (batten_bytes){view.buf, (size_t)view.len});
+        PyBuffer_Release(&view);
+    }
+    int code = leave(entered, bytes);
+    return refused ? refused : code;
 }
 
 static int rename_path(void *self, const char *from, const char *to, bool replace) {
@@ -272,6 +306,9 @@ static void fill_table(batten_filesystem *table, PyObject *self, uint64_t capabi
         OFFER(remove, remove_path),
         OFFER(make_folder, make_folder),
         OFFER(sync_folder, sync_folder),
+        OFFER(create_object, create_object),
+        OFFER(get_object, get_object),
+        OFFER(list_first, list_first),
     };
 #undef OFFER
 }

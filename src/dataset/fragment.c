@@ -6,11 +6,15 @@
 #include "dataset/cache.h"
 #include "dataset/part_check.h"
 
-static batten_status open_snapshot(const batten_dataset *dataset, const char *path,
+static batten_status open_snapshot(const batten_dataset *dataset, const bt_fragment *fragment,
                                    bt_snapshot **out, batten_error *err) {
+    const batten_filesystem *filesystem = dataset->access.filesystem;
+    const char *path = fragment->location.path;
     bt_file *file = NULL;
-    BT_TRY(bt_file_open(dataset->access.filesystem, path, BATTEN_OPEN_READ, &file, err));
-    batten_status status = dataset->shares_snapshots
+    BT_TRY(fragment->part ? bt_part_open(fragment->part, filesystem, path, &file, err)
+                          : bt_file_open(filesystem, path, BATTEN_OPEN_READ, &file, err));
+    /* A copy in memory has no version by which the cache could know it again. */
+    batten_status status = dataset->shares_snapshots && !file->memory.data
                                ? bt_snapshot_open_shared(file, &dataset->access.options, out, err)
                                : bt_snapshot_open(file, &dataset->access.options, out, err);
     bt_release(file);
@@ -49,7 +53,7 @@ batten_status bt_fragment_load(const batten_dataset *dataset, const bt_fragment 
     const char *path = fragment->location.path;
     bt_snapshot *snapshot = NULL;
     batten_error failure;
-    batten_status status = open_snapshot(dataset, path, &snapshot, &failure);
+    batten_status status = open_snapshot(dataset, fragment, &snapshot, &failure);
     if (bt_is_missing(status, &failure) && (fragment->has_identity || fragment->part)) {
         status = explain_missing(dataset, fragment, &failure);
     }

@@ -16,8 +16,10 @@ static batten_status listing_of(const bt_access *access, bt_manifest *manifest, 
         return bt_no_memory(err);
     }
     listing->manifest = manifest;
-    batten_status status =
-        bt_path_info(access->filesystem, manifest->path, &listing->info, NULL, err);
+    listing->trusts_parts = bt_manifest_is_of_objects(manifest) && bt_is_remote(access->filesystem);
+    batten_status status = BATTEN_OK;
+    if (!listing->trusts_parts)
+        status = bt_path_info(access->filesystem, manifest->path, &listing->info, NULL, err);
     if (status == BATTEN_OK) *out = bt_retain(listing);
     bt_release(listing);
     return status;

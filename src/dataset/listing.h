@@ -9,6 +9,7 @@
 typedef struct bt_listing {
     bt_manifest *manifest;
     batten_file_info info;
+    bool trusts_parts; /* Its log never gives two parts one name, so it needs no `info`. */
 } bt_listing;
 
 /* `*out` stays NULL if the folder has no manifest. `previous` may be NULL. */

@@ -28,8 +28,10 @@ static batten_status needs_hashing(const bt_listing *listing, const bt_part *par
     uint64_t proof = proof_of(part, &snapshot->info);
     bool is_proven = snapshot->info.inode != 0 &&
                      atomic_load(&hashed_parts[proof % BT_COUNT_OF(hashed_parts)]) == proof;
-    if (*out || is_proven) return BATTEN_OK;
-    const batten_filesystem *filesystem = snapshot->reader->source->file->filesystem;
+    const bt_file *file = snapshot->reader->source->file;
+    if (file->memory.data) *out = checksums != BATTEN_CHECKSUMS_NEVER; /* It was fetched whole. */
+    if (*out || is_proven || listing->trusts_parts || file->memory.data) return BATTEN_OK;
+    const batten_filesystem *filesystem = file->filesystem;
     batten_file_info now;
     bool exists;
     BT_TRY(bt_path_info(filesystem, listing->manifest->path, &now, &exists, err));

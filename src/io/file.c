@@ -2,7 +2,6 @@
 
 #include <inttypes.h>
 
-#include "base/vec.h"
 #include "io/operation.h"
 
 static batten_status status_of(const bt_file *file, int code, const char *action,
@@ -136,6 +135,37 @@ batten_status bt_file_read_many(const bt_file *file, const batten_read_request *
         BT_TRY(bt_file_read(file, requests[i].offset, requests[i].into, requests[i].size, err));
     }
     return BATTEN_OK;
+}
+
+static int receive(void *out, batten_bytes content) {
+    bt_vec_append(out, content.data, content.size);
+    return ((bt_vec *)out)->failed ? ENOMEM : 0;
+}
+
+static batten_status read_whole(const batten_filesystem *filesystem, const char *path, bt_vec *out,
+                                batten_error *err) {
+    bt_file *file;
+    BT_TRY(bt_file_open(filesystem, path, BATTEN_OPEN_READ, &file, err));
+    batten_file_info info;
+    batten_status status = bt_file_info(file, &info, err);
+    if (status == BATTEN_OK) {
+        uint8_t *into = bt_vec_extend(out, info.size);
+        status = into ? bt_file_read(file, 0, into, info.size, err) : bt_no_memory(err);
+    }
+    bt_release(file);
+    return status;
+}
+
+batten_status bt_path_read(const batten_filesystem *filesystem, const char *path, bt_vec *out,
+                           batten_error *err) {
+    BT_ASSERT(out->size == 0);
+    int code;
+    BT_OPERATE(code, filesystem, get_object, path, receive, out);
+    batten_status status = filesystem->get_object
+                               ? bt_operation_status(filesystem, code, path, "read", err)
+                               : read_whole(filesystem, path, out, err);
+    if (status != BATTEN_OK) bt_vec_free(out);
+    return status;
 }
 
 typedef struct mapping {

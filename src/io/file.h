@@ -5,7 +5,7 @@
 
 #include <errno.h>
 
-#include "base/buffer.h"
+#include "base/vec.h"
 #include "io/filesystem.h"
 #include "io/path.h"
 
@@ -38,6 +38,10 @@ batten_status bt_file_read_some(const bt_file *file, uint64_t offset, void *into
                                 size_t *done, batten_error *err);
 batten_status bt_file_read_many(const bt_file *file, const batten_read_request *requests,
                                 size_t count, batten_error *err);
+/* Reads a whole file into `out`, which is empty, and stays so on failure. An object store takes one
+ * request for it. `filesystem` comes from bt_filesystem_copy(). */
+batten_status bt_path_read(const batten_filesystem *filesystem, const char *path, bt_vec *out,
+                           batten_error *err);
 /* Maps the first `size` bytes. `*out` stays empty where that is not possible. */
 batten_status bt_file_map(const bt_file *file, size_t size, bt_buffer *out, batten_error *err);
 

@@ -98,6 +98,19 @@ batten_status bt_folder_list(const batten_filesystem *filesystem, const char *pa
     return bt_operation_status(&table, code, path, "list", err);
 }
 
+batten_status bt_folder_list_first(const batten_filesystem *filesystem, const char *path,
+                                   size_t count, bt_folder_visitor visit, void *context,
+                                   batten_error *err) {
+    batten_filesystem table;
+    BT_TRY(complete(filesystem, &table, err));
+    if (!table.list_first) return bt_folder_list(filesystem, path, visit, context, err);
+    listing state = {visit, context, BATTEN_OK, err};
+    int code;
+    BT_OPERATE(code, &table, list_first, path, count, visit_entry, &state);
+    BT_TRY(state.status);
+    return bt_operation_status(&table, code, path, "list", err);
+}
+
 batten_status bt_folder_sync(const batten_filesystem *filesystem, const char *path,
                              batten_error *err) {
     batten_filesystem table;

@@ -44,6 +44,10 @@ typedef batten_status (*bt_folder_visitor)(void *context, const char *name, bool
                                            batten_error *err);
 batten_status bt_folder_list(const batten_filesystem *filesystem, const char *path,
                              bt_folder_visitor visit, void *context, batten_error *err);
+/* The same, but it may stop after the first `count` names in the order of their bytes. */
+batten_status bt_folder_list_first(const batten_filesystem *filesystem, const char *path,
+                                   size_t count, bt_folder_visitor visit, void *context,
+                                   batten_error *err);
 /* Makes the folder and any missing parents, durably if `sync`. */
 batten_status bt_folder_make(const batten_filesystem *filesystem, const char *path, bool sync,
                              batten_error *err);

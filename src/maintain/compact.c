@@ -1,5 +1,6 @@
 #include "writer/compact.h"
 
+#include "format_api/fault.h"
 #include "maintain/target.h"
 
 static void show_progress(void *context, int64_t done, int64_t total) {
@@ -10,7 +11,10 @@ static void show_progress(void *context, int64_t done, int64_t total) {
 
 static batten_status count_source(const char *path, const batten_filesystem *filesystem,
                                   batten_report *totals, batten_error *err) {
-    BT_TRY(bt_target_count(path, filesystem, totals, err));
+    batten_error failure;
+    batten_status status = bt_target_count(path, filesystem, totals, &failure);
+    /* The compaction fails on a missing path itself, and may have a better reason to give. */
+    if (!bt_is_missing(status, &failure)) BT_TRY(bt_pass_on(status, &failure, err));
     totals->source_files = totals->files;
     totals->source_batches = totals->batches;
     totals->source_rows = totals->rows;

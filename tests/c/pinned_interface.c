@@ -312,7 +312,12 @@ PIN_MEMBER(batten_filesystem, 192, remove, int (*)(void *, const char *));
 PIN_MEMBER(batten_filesystem, 200, make_folder, int (*)(void *, const char *));
 PIN_MEMBER(batten_filesystem, 208, sync_folder, int (*)(void *, const char *));
 PIN_MEMBER(batten_filesystem, 216, capabilities, uint64_t);
-PIN_LAST(batten_filesystem, capabilities);
+PIN_MEMBER(batten_filesystem, 224, create_object, int (*)(void *, const char *, batten_bytes));
+PIN_MEMBER(batten_filesystem, 232, get_object,
+           int (*)(void *, const char *, batten_object_receiver, void *));
+PIN_MEMBER(batten_filesystem, 240, list_first,
+           int (*)(void *, const char *, size_t, batten_list_visitor, void *));
+PIN_LAST(batten_filesystem, list_first);
 PIN_FUNCTION(batten_local_filesystem, const batten_filesystem *, (void));
 
 /* filter.h */

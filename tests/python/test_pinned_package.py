@@ -35,7 +35,8 @@ FUNCTIONS = {
     "configure": "*, threads=Ellipsis, cache_bytes=Ellipsis, memory_limit=Ellipsis",
     "verify": f"path, *, {WORK}, storage_options=None",
     "recover": f"source, target, *, schema=None, sibling=None, {TARGET}",
-    "compact": f"path, *, compression='auto', batch_rows=None, sync=True, {WORK}, part_bytes=None",
+    "compact": f"path, *, compression='auto', batch_rows=None, sync=True, {WORK}, part_bytes=None, "
+    "storage_options=None",
     "convert": f"source, target, *, {TARGET}",
 }
 

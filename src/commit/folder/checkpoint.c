@@ -39,6 +39,12 @@ bool bt_checkpoint_is_due(const bt_manifest *manifest, const bt_keys *keys) {
            2 * manifest->part_count + small_items / SMALL_ITEMS_PER_PART + NEGLIGIBLE_COST;
 }
 
+uint64_t bt_checkpoint_estimate_size(const bt_manifest *manifest, const bt_keys *keys) {
+    enum { PART_SIZE = 256, SMALL_ITEM_SIZE = 16 };
+    return manifest->part_count * PART_SIZE + keys->seen.size +
+           (manifest->term_count + manifest->segment_count) * SMALL_ITEM_SIZE;
+}
+
 static void print_state(const bt_manifest *manifest, bt_vec *out) {
     const bt_log_position *position = &manifest->position;
     BT_ASSERT(!position->is_within_line);
@@ -125,8 +131,10 @@ static batten_status parse_state(const bt_json *line, bt_manifest *manifest, bat
                                   .last_size = (uint64_t)numbers[LAST_SIZE],
                                   .last_crc = (uint32_t)numbers[LAST_CRC],
                                   .line_count = numbers[LINE_COUNT]};
-    manifest->last = (bt_last_changes){numbers[LAST_CONTENT] - 1, numbers[LAST_ROWS] - 1,
-                                       numbers[LAST_EDIT] - 1, numbers[LAST_COLUMN_DROP] - 1};
+    manifest->last = (bt_last_changes){
+        numbers[LAST_CONTENT] - 1, numbers[LAST_ROWS] - 1, numbers[LAST_EDIT] - 1,
+        numbers[LAST_COLUMN_DROP] - 1,
+        .sweep = manifest->version}; /* Only uploads that come later depend on it. */
     manifest->format = (batten_format)numbers[FORMAT];
     return bt_line_hex(line, "log_digest", &position->digest, sizeof position->digest, err);
 }

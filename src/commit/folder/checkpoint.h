@@ -14,6 +14,7 @@
 bool bt_checkpoint_is_due(const bt_manifest *manifest, const bt_keys *keys);
 /* Whether a checkpoint would save anything worth a file, whatever writing it costs. */
 bool bt_checkpoint_would_help(const bt_manifest *manifest);
+uint64_t bt_checkpoint_estimate_size(const bt_manifest *manifest, const bt_keys *keys);
 
 batten_status bt_checkpoint_print(const bt_manifest *manifest, const bt_keys *keys, bt_vec *out,
                                   batten_error *err);

@@ -23,6 +23,7 @@ static const char *const kind_names[BT_COMMIT_KIND_COUNT] = {
     [BT_COMMIT_DROP_COLUMNS] = "drop_columns",
     [BT_COMMIT_UPDATE_METADATA] = "update_metadata",
     [BT_COMMIT_RESTORE] = "restore",
+    [BT_COMMIT_SWEEP] = "sweep",
 };
 
 const char *bt_commit_kind_name(bt_commit_kind kind) {

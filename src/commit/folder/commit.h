@@ -17,6 +17,7 @@ typedef enum bt_commit_kind {
     BT_COMMIT_DROP_COLUMNS,
     BT_COMMIT_UPDATE_METADATA,
     BT_COMMIT_RESTORE, /* Goes back to the last state that an unfinished copy has whole. */
+    BT_COMMIT_SWEEP,   /* Changes nothing, but lets unlisted parts be removed (uploads.h). */
     BT_COMMIT_KIND_COUNT
 } bt_commit_kind;
 

@@ -167,5 +167,9 @@ static batten_status refuse_data(void *context, const char *name, bool is_folder
 batten_status bt_folder_check_no_data(const batten_filesystem *filesystem, const char *folder,
                                       batten_error *err) {
     search top = {filesystem, folder, folder, &(int){MAX_SEARCHED_NAMES}};
-    return bt_folder_list(filesystem, folder, refuse_data, &top, err);
+    batten_error failure;
+    batten_status status = bt_folder_list(filesystem, folder, refuse_data, &top, &failure);
+    /* On an object store, a folder begins to exist with its first object. */
+    bool is_new = bt_is_object_store(filesystem) && bt_is_missing(status, &failure);
+    return is_new ? BATTEN_OK : bt_pass_on(status, &failure, err);
 }

@@ -44,6 +44,7 @@ static batten_status choose_term(const bt_folder *folder, const bt_stage *stage,
     switch (commit->kind) {
     case BT_COMMIT_COMPACT:
     case BT_COMMIT_MERGE:
+    case BT_COMMIT_SWEEP:
     case BT_COMMIT_UPDATE_METADATA: return BATTEN_OK;
     case BT_COMMIT_WRITE: commit->term = term_of_content(stage); return BATTEN_OK;
     case BT_COMMIT_APPEND:
@@ -77,6 +78,7 @@ static void remove_part(const bt_log *log, const char *file) {
     if (!path) return;
     char *inner = path + strlen(path) - strlen(file);
     bool is_removed = bt_path_remove(log->filesystem, path, NULL) == BATTEN_OK;
+    is_removed &= !bt_is_object_store(log->filesystem); /* Its folders go with their objects. */
     for (char *slash; is_removed && (slash = strrchr(inner, '/'));) {
         *slash = '\0';
         is_removed = bt_folder_remove_if_empty(log->filesystem, path);
@@ -84,17 +86,23 @@ static void remove_part(const bt_log *log, const char *file) {
     bt_free(path);
 }
 
-/* Steps 3 to 5, once. */
+/* Steps 3 to 5, once. Unless the writer has caught up, only a commit that wins settles anything:
+ * a conflict or a repeated key may be gone from the latest manifest. */
 static batten_status attempt(bt_folder *folder, bt_stage *stage, bt_commit_preparer prepare,
-                             void *context, bool *is_over, batten_error *err) {
+                             void *context, bool has_caught_up, bool *is_over, batten_error *err) {
     bt_log *log = folder->log;
     const bt_manifest *manifest = folder->manifest;
     bt_commit commit = {manifest->version + 1, .keep = manifest->segment_count};
     bt_replay replay = replay_of(folder);
     bt_vec dropped = {0};
     bool is_wanted = true;
-    batten_status status = prepare(context, &commit, &is_wanted, err);
-    *is_over = !is_wanted;
+    batten_status status =
+        prepare(context, &commit, &is_wanted, has_caught_up ? err : &(batten_error){0});
+    *is_over = has_caught_up && !is_wanted;
+    if (status != BATTEN_OK && !has_caught_up) {
+        status = BATTEN_OK;
+        is_wanted = false;
+    }
     if (status != BATTEN_OK || !is_wanted) goto done;
     commit.time = microseconds_since_1970();
     BT_TRY_OR_DONE(choose_term(folder, stage, &commit, err));
@@ -115,9 +123,12 @@ done:
 
 static batten_status commit_in_turn(bt_folder *folder, bt_stage *stage, bt_commit_preparer prepare,
                                     void *context, batten_error *err) {
-    for (bool is_over = false; !is_over;) {
+    bool is_over = false;
+    if (folder->log->is_uncontended && bt_stage_count(stage) > 0)
+        BT_TRY(attempt(folder, stage, prepare, context, false, &is_over, err));
+    while (!is_over) {
         BT_TRY(catch_up(folder, err));
-        BT_TRY(attempt(folder, stage, prepare, context, &is_over, err));
+        BT_TRY(attempt(folder, stage, prepare, context, true, &is_over, err));
     }
     return BATTEN_OK;
 }
@@ -176,7 +187,8 @@ void bt_folder_free(bt_folder *folder) {
 
 void bt_folder_checkpoint(bt_folder *folder) {
     bt_manifest *manifest = folder->manifest;
-    if (!bt_checkpoint_would_help(manifest) || manifest->position.is_within_line) return;
+    bool would_help = folder->log->wants_checkpoint || bt_checkpoint_would_help(manifest);
+    if (!would_help || manifest->position.is_within_line) return;
     bt_vec text = {0};
     if (bt_checkpoint_print(manifest, &folder->keys, &text, NULL) == BATTEN_OK)
         (void)folder->log->ops->write_checkpoint(folder->log, bt_vec_bytes(&text), NULL);
@@ -191,7 +203,8 @@ batten_status bt_folder_commit(bt_folder *folder, bt_stage *stage, bt_commit_pre
     BT_TRY(log->ops->begin_turn(log, err));
     batten_status status = commit_in_turn(folder, stage, prepare, context, err);
     log->ops->end_turn(log);
-    if (status == BATTEN_OK && bt_checkpoint_is_due(folder->manifest, &folder->keys))
-        bt_folder_checkpoint(folder);
+    bool is_due = log->is_of_objects ? log->wants_checkpoint
+                                     : bt_checkpoint_is_due(folder->manifest, &folder->keys);
+    if (status == BATTEN_OK && is_due) bt_folder_checkpoint(folder);
     return status;
 }

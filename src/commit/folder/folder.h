@@ -16,7 +16,8 @@
  * 5. Remove the parts that the commit dropped.
  *
  * Steps 2 to 5 are a turn. log.h has the operations behind them, and local_log.h those of a disk,
- * where a turn holds a lock and step 4 therefore always wins.
+ * where a turn holds a lock and step 4 therefore always wins. object_log.h has those of an object
+ * store, where step 2 costs requests, so a writer that seems to be alone skips it until it loses.
  *
  * Invariants, beside those of docs/durability.md:
  *

@@ -13,6 +13,8 @@ static batten_status has_newest_parts(const bt_log *log, const bt_manifest *mani
     const bt_part *newest = manifest->newest;
     *out = true;
     if (!newest || !manifest->is_complete || log->is_plain) return BATTEN_OK;
+    /* On its store, an object log is no copy, and asking would cost each reader a request. */
+    if (log->is_of_objects && !log->durability && bt_is_remote(log->filesystem)) return BATTEN_OK;
     BT_TRY(bt_folder_has_file(log->filesystem, log->folder, newest->file, out, err));
     size_t count = BT_MIN(manifest->segment_count, MAX_PARTS_LOOKED_AT);
     for (size_t i = manifest->segment_count - count; i < manifest->segment_count && *out; i++) {

@@ -2,8 +2,10 @@
 
 #include <inttypes.h>
 
+#include "commit/folder/contents.h"
 #include "commit/folder/live_copy.h"
 #include "commit/folder/local_log.h"
+#include "commit/folder/object_log.h"
 #include "commit/folder/sweep.h"
 
 static batten_status look_for(const batten_filesystem *filesystem, const char *folder,
@@ -12,8 +14,28 @@ static batten_status look_for(const batten_filesystem *filesystem, const char *f
     return bt_local_log_look(*out, err);
 }
 
+/* Sets `*out` to the folder's object log, if a writer has started one. */
+static batten_status look_for_objects(const batten_filesystem *filesystem, const char *folder,
+                                      bt_log **out, batten_error *err) {
+    bt_log *log = NULL;
+    bool may_exist = true;
+    batten_status status;
+    *out = NULL;
+    if (!bt_is_remote(filesystem))
+        BT_TRY(bt_folder_has_file(filesystem, folder, BT_OBJECT_LOG_NAME, &may_exist, err));
+    if (!may_exist) return BATTEN_OK;
+    BT_TRY_OR_DONE(bt_object_log_new(filesystem, folder, &log, err));
+    BT_TRY_OR_DONE(bt_object_log_look(log, err));
+    if (log->exists) *out = bt_retain(log);
+done:
+    bt_release(log);
+    return status;
+}
+
 batten_status bt_log_find(const batten_filesystem *filesystem, const char *folder, bt_log **out,
                           batten_error *err) {
+    BT_TRY(look_for_objects(filesystem, folder, out, err));
+    if (*out) return BATTEN_OK;
     bt_log *own = NULL, *plain = NULL;
     batten_status status = look_for(filesystem, folder, BT_MANIFEST_NAME, &own, err);
     if (status == BATTEN_OK && !own->exists)
@@ -24,6 +46,27 @@ batten_status bt_log_find(const batten_filesystem *filesystem, const char *folde
     return status;
 }
 
+batten_status bt_log_exists(const batten_filesystem *filesystem, const char *folder, bool *out,
+                            batten_error *err) {
+    bt_log *log;
+    BT_TRY(bt_log_find(filesystem, folder, &log, err));
+    *out = log->exists;
+    bt_release(log);
+    return BATTEN_OK;
+}
+
+batten_status bt_log_find_for_writing(const batten_filesystem *filesystem, const char *folder,
+                                      bt_log **out, batten_error *err) {
+    BT_TRY(bt_log_find(filesystem, folder, out, err));
+    if (!bt_is_object_store(filesystem) || (*out)->is_of_objects || (*out)->is_plain)
+        return BATTEN_OK;
+    bool has_manifest = (*out)->exists;
+    bt_release(*out);
+    BT_TRY(bt_object_log_new(filesystem, folder, out, err));
+    (*out)->exists = has_manifest;
+    return BATTEN_OK;
+}
+
 batten_status bt_no_versions(const batten_filesystem *filesystem, const char *path,
                              batten_error *err) {
     batten_file_info info;
@@ -31,16 +74,22 @@ batten_status bt_no_versions(const batten_filesystem *filesystem, const char *pa
     return bt_fail(err, BATTEN_UNSUPPORTED, "%s: only a folder with a manifest has versions", path);
 }
 
-/* The log that the manifest was read from. */
+/* The log that the manifest was read from, or the object log that has continued it since. */
 static batten_status log_of(const batten_filesystem *filesystem, const bt_manifest *manifest,
                             bt_log **out, batten_error *err) {
     char *folder = bt_path_folder(manifest->path);
     *out = NULL;
     if (!folder) return bt_in_file(bt_no_memory(err), manifest->path, err);
-    batten_status status =
-        bt_local_log_new(filesystem, folder, bt_path_name(manifest->path), out, err);
+    batten_status status = BATTEN_OK;
+    if (bt_manifest_is_of_objects(manifest)) {
+        status = bt_object_log_new(filesystem, folder, out, err);
+    } else if (!bt_manifest_is_plain(manifest)) {
+        status = look_for_objects(filesystem, folder, out, err);
+    }
+    if (status == BATTEN_OK && !*out)
+        status = bt_local_log_new(filesystem, folder, bt_path_name(manifest->path), out, err);
     bt_free(folder);
-    return status;
+    return bt_in_file(status, manifest->path, err);
 }
 
 /* What readers take the folder to be, when `manifest` is all of its log. */

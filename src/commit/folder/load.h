@@ -4,14 +4,19 @@
 
 #include "commit/folder/log.h"
 
-/* The log that has authority over the folder. If there is none, it is the one that a writer would
- * create, with `exists` false. */
+/* The log that has authority over the folder. If there is none, it is a local log with `exists`
+ * false. */
 batten_status bt_log_find(const batten_filesystem *filesystem, const char *folder, bt_log **out,
                           batten_error *err);
 
 /* Fails for a path that has no log: BATTEN_UNSUPPORTED, unless it does not exist at all. */
 batten_status bt_no_versions(const batten_filesystem *filesystem, const char *path,
                              batten_error *err);
+/* The same, but on an object store it is the object log that would start or continue the folder. */
+batten_status bt_log_find_for_writing(const batten_filesystem *filesystem, const char *folder,
+                                      bt_log **out, batten_error *err);
+batten_status bt_log_exists(const batten_filesystem *filesystem, const char *folder, bool *out,
+                            batten_error *err);
 
 /* The folder's latest manifest. `*out` stays NULL if it has none. */
 batten_status bt_manifest_open(const batten_filesystem *filesystem, const char *folder,

@@ -1,7 +1,6 @@
 #include "commit/folder/local_log.h"
 
 #include "base/interrupt.h"
-#include "codec/checksum.h"
 #include "commit/folder/line.h"
 #include "commit/folder/place.h"
 #include "commit/folder/sweep.h"
@@ -34,12 +33,6 @@ static batten_status read_more(const bt_file *file, uint64_t offset, size_t size
     return status;
 }
 
-/* Moves `text` past the entry that the manifest ends with. False if that is not what it holds. */
-static bool skip_last_entry(const bt_log_position *position, batten_bytes *text) {
-    const uint8_t *last = bt_bytes_take(text, position->last_size);
-    return last && bt_crc32(0, last, position->last_size) == position->last_crc;
-}
-
 /* Replays the whole lines among the next `size` bytes, or all of them if the file ends there. */
 static batten_status replay_chunk(const bt_file *file, uint64_t file_size, size_t size,
                                   bt_replay *replay, bool *is_last, batten_error *err) {
@@ -51,7 +44,7 @@ static batten_status replay_chunk(const bt_file *file, uint64_t file_size, size_
     batten_status status = read_more(file, start, size, &chunk, &done, err);
     *is_last = done < size || start + done == file_size;
     batten_bytes text = bt_vec_bytes(&chunk);
-    replay->is_cut_off = status == BATTEN_OK && !skip_last_entry(position, &text);
+    replay->is_cut_off = status == BATTEN_OK && !bt_skip_last_entry(position, &text);
     while (!*is_last && text.size > 0 && text.data[text.size - 1] != '\n') text.size--;
     if (status == BATTEN_OK && !replay->is_cut_off)
         status = bt_replay_lines(replay, text, *is_last, err);

@@ -26,9 +26,9 @@ typedef struct bt_log_ops {
     batten_status (*begin_turn)(bt_log *log, batten_error *err);
     void (*end_turn)(bt_log *log);
 
-    /* Creates the file of the stage's last part, and sets that part's path. */
+    /* Creates the file of the stage's last part, and sets that part's path or spool. */
     batten_status (*create_part)(bt_log *log, bt_stage *stage, bt_file **out, batten_error *err);
-    /* Makes that file durable, once it is complete. */
+    /* Optional. Makes that file durable, once it is complete. */
     batten_status (*finish_part)(bt_log *log, bt_file *file, batten_error *err);
     /* Within a turn: gives the staged parts their names, adds them to `commit`, and makes that the
      * log's next entry, durably, unless another commit has come after the replay's manifest. If it
@@ -49,6 +49,10 @@ struct bt_log {
     char *path;    /* What messages and manifests call it. */
     bool exists;   /* When it was last looked for. */
     bool is_plain; /* A person wrote it, and Batten only reads it. */
+
+    bool is_of_objects;    /* See object_log.h. Only such a log sets the next two. */
+    bool is_uncontended;   /* Its writer found no other's commits when it last caught up. */
+    bool wants_checkpoint; /* After the latest commit. */
 
     /* A writer sets these. */
     bt_durability *durability;

@@ -17,7 +17,7 @@ static void end_manifest(void *object) {
 
 batten_status bt_manifest_new(const char *path, bt_manifest **out, batten_error *err) {
     *out = bt_shared_new(sizeof **out, end_manifest);
-    if (*out) **out = (bt_manifest){bt_strdup(path), .version = -1, .last = {-1, -1, -1, -1}};
+    if (*out) **out = (bt_manifest){bt_strdup(path), .version = -1, .last = {-1, -1, -1, -1, -1}};
     if (*out && (*out)->path) return BATTEN_OK;
     bt_release(*out);
     *out = NULL;

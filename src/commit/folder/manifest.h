@@ -11,6 +11,9 @@
 #define BT_MANIFEST_NAME "_MANIFEST.jsonl"
 /* The manifest's name in folders that were made by hand. Those are read, but never written. */
 #define BT_PLAIN_MANIFEST_NAME "MANIFEST.jsonl"
+/* The folder of an object log, and the object in it that tests the store. */
+#define BT_OBJECT_LOG_NAME "_COMMITS"
+#define BT_PROBE_NAME "probe"
 
 /* Consecutive rows of the folder that are also consecutive in one part. A part is one segment,
  * unless it was merged from commits between which other partitions got rows. */
@@ -40,6 +43,7 @@ typedef struct bt_last_changes {
     int64_t rows;        /* Added or removed rows. */
     int64_t edit;        /* Removed rows, or added or dropped columns. */
     int64_t column_drop; /* Dropped columns. */
+    int64_t sweep;       /* Gave up the parts that were uploaded but not listed. */
 } bt_last_changes;
 
 /* Ends with bt_release(). It never changes once a second holder has it. */
@@ -85,6 +89,10 @@ batten_status bt_manifest_copy(const bt_manifest *model, bt_manifest **out, batt
 
 static inline bool bt_manifest_is_plain(const bt_manifest *manifest) {
     return strcmp(bt_path_name(manifest->path), BT_PLAIN_MANIFEST_NAME) == 0;
+}
+
+static inline bool bt_manifest_is_of_objects(const bt_manifest *manifest) {
+    return strcmp(bt_path_name(manifest->path), BT_OBJECT_LOG_NAME) == 0;
 }
 
 /* In these two `row` is in range. */

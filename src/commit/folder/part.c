@@ -21,6 +21,20 @@ batten_status bt_part_new(const bt_part *plan, const bt_part **out, batten_error
     return BATTEN_OK;
 }
 
+batten_status bt_part_open(const bt_part *part, const batten_filesystem *filesystem,
+                           const char *path, bt_file **out, batten_error *err) {
+    if (!bt_part_is_fetched_whole(part, filesystem))
+        return bt_file_open(filesystem, path, BATTEN_OPEN_READ, out, err);
+    bt_vec bytes = {0};
+    bt_buffer buffer;
+    *out = NULL;
+    BT_TRY(bt_path_read(filesystem, path, &bytes, err));
+    BT_TRY(bt_vec_to_buffer(&bytes, &buffer, err));
+    batten_status status = bt_file_from_memory(&buffer, path, out, err);
+    bt_buffer_release(&buffer);
+    return status;
+}
+
 static batten_status hash_file(const bt_file *file, uint64_t size, uint8_t digest[BT_SHA256_SIZE],
                                batten_error *err) {
     bt_sha256 hash = {0};
@@ -62,6 +76,13 @@ static bool take_number(const char **text, char separator, int64_t *out) {
     return true;
 }
 
+static void take_token(const char **text, uint64_t *out) {
+    enum { DIGITS = 16 };
+    if (strncmp(*text, "-u", 2) != 0 || strspn(*text + 2, "0123456789abcdef") != DIGITS) return;
+    *out = strtoull(*text + 2, NULL, 16);
+    *text += 2 + DIGITS;
+}
+
 bool bt_part_name_parse(const char *file, bt_part_name *out) {
     const char *next = bt_path_name(file);
     *out = (bt_part_name){0};
@@ -70,6 +91,7 @@ bool bt_part_name_parse(const char *file, bt_part_name *out) {
     if (!take_number(&next, '-', &out->first_version)) return false;
     (void)take_number(&next, '_', &out->index);
     if (!take_number(&next, '-', &out->version)) out->version = out->first_version;
+    take_token(&next, &out->token);
     return *next == '.' && !strchr(next + 1, '.') &&
            bt_format_from_path(file) != BATTEN_FORMAT_AUTO;
 }
@@ -78,5 +100,6 @@ void bt_part_name_print(bt_part_name name, batten_format format, bt_vec *out) {
     bt_vec_printf(out, NAME_PREFIX "-%06" PRId64, name.first_version);
     if (name.index > 0) bt_vec_printf(out, "_%06" PRId64, name.index);
     if (name.version != name.first_version) bt_vec_printf(out, "-%06" PRId64, name.version);
+    if (name.token != 0) bt_vec_printf(out, "-u%016" PRIx64, name.token);
     bt_vec_printf(out, "%s", bt_framing_of(format)->ending);
 }

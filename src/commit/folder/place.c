@@ -74,8 +74,8 @@ batten_status bt_create_temporary_part(bt_log *log, bt_stage *stage, bt_file **o
     return status;
 }
 
-/* Replaces the commit's parts with the staged ones, named for the commit's version. */
-static batten_status name_parts(const bt_stage *stage, bt_commit *commit, batten_error *err) {
+batten_status bt_name_parts(const bt_stage *stage, bt_part_name model, bt_commit *commit,
+                            batten_error *err) {
     bt_commit_clear_parts(commit);
     int64_t index = 0;
     for (size_t i = 0; i < bt_stage_count(stage); i++) {
@@ -83,8 +83,9 @@ static batten_status name_parts(const bt_stage *stage, bt_commit *commit, batten
         index = i > 0 && strcmp(staged[-1].partition, staged->partition) == 0 ? index + 1 : 0;
         bt_part_name name;
         if (!staged->predecessor || !bt_part_name_parse(staged->predecessor->file, &name))
-            name = (bt_part_name){commit->version, index};
-        name.version = commit->version;
+            name = (bt_part_name){model.version, index};
+        name.version = model.version;
+        name.token = model.token;
         bt_vec text = {0};
         bt_vec_printf(&text, "%s", staged->partition);
         bt_part_name_print(name, staged->format, &text);
@@ -122,7 +123,7 @@ static batten_status vacate(bt_log *log, const bt_manifest *manifest, const char
 static batten_status choose_names(bt_log *log, const bt_manifest *manifest, const bt_stage *stage,
                                   bt_commit *commit, batten_error *err) {
     for (;; commit->version++) {
-        BT_TRY(name_parts(stage, commit, err));
+        BT_TRY(bt_name_parts(stage, (bt_part_name){.version = commit->version}, commit, err));
         bool is_vacant = true;
         for (size_t i = 0; i < bt_commit_part_count(commit) && is_vacant; i++)
             BT_TRY(vacate(log, manifest, bt_commit_part(commit, i)->file, &is_vacant, err));

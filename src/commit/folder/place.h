@@ -9,6 +9,10 @@
 batten_status bt_create_temporary_part(bt_log *log, bt_stage *stage, bt_file **out,
                                        batten_error *err);
 
+/* Replaces the commit's parts with the staged ones, named with the version and token of `model`. */
+batten_status bt_name_parts(const bt_stage *stage, bt_part_name model, bt_commit *commit,
+                            batten_error *err);
+
 /* Within a turn: gives the staged parts their names, durably, and adds them to the commit that
  * follows `manifest`. Its version rises past any that another program's file has taken. */
 batten_status bt_place_parts(bt_log *log, const bt_manifest *manifest, bt_stage *stage,

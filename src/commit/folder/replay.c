@@ -10,8 +10,8 @@
 
 enum { LINES_PER_INTERRUPT_CHECK = 256, BYTES_PER_LOAD_COST = 4096 };
 
-static bool is_merge(bt_commit_kind kind) {
-    return kind == BT_COMMIT_MERGE || kind == BT_COMMIT_COMPACT;
+static bool keeps_content(bt_commit_kind kind) {
+    return kind == BT_COMMIT_MERGE || kind == BT_COMMIT_COMPACT || kind == BT_COMMIT_SWEEP;
 }
 
 /* A restore that lists the parts anew may be undoing a change of columns. */
@@ -85,7 +85,8 @@ static void update_description(bt_manifest *manifest, const bt_commit *commit, b
     manifest->load_cost += BT_MAX(count, 1);
 
     bt_last_changes *last = &manifest->last;
-    if (!is_merge(commit->kind)) last->content = commit->version;
+    if (!keeps_content(commit->kind)) last->content = commit->version;
+    if (commit->kind == BT_COMMIT_SWEEP) last->sweep = commit->version;
     if (effect.added > 0 || effect.removed > 0) last->rows = commit->version;
     if (drops_columns(commit)) last->column_drop = commit->version;
     if (effect.removed > 0 || drops_columns(commit) || commit->kind == BT_COMMIT_ADD_COLUMNS ||
@@ -236,6 +237,11 @@ static void move_past(bt_log_position *position, batten_bytes line) {
     position->line_count += !position->is_within_line;
     position->last_size = line.size;
     position->last_crc = bt_crc32(0, line.data, line.size);
+}
+
+bool bt_skip_last_entry(const bt_log_position *position, batten_bytes *text) {
+    const uint8_t *last = bt_bytes_take(text, position->last_size);
+    return last && bt_crc32(0, last, position->last_size) == position->last_crc;
 }
 
 batten_status bt_replay_lines(bt_replay *replay, batten_bytes text, bool ends_log,

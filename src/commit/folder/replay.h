@@ -31,6 +31,9 @@ typedef struct bt_replay {
     bt_json_parser parser;
 } bt_replay;
 
+/* Moves `text` past the entry that ends at `position`. False if it starts with something else. */
+bool bt_skip_last_entry(const bt_log_position *position, batten_bytes *text);
+
 /* Applies the entries in `text`, one a line, and moves the manifest's position past them. If the
  * log ends with `text`, its last line may be torn; otherwise that line is whole. After a failure
  * the manifest is the state before the line at fault. */

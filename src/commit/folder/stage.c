@@ -15,6 +15,12 @@ batten_status bt_stage_add(bt_stage *stage, batten_bytes partition, batten_forma
     return BATTEN_OK;
 }
 
+batten_status bt_staged_part_open(const bt_staged_part *part, const batten_filesystem *filesystem,
+                                  bt_file **out, batten_error *err) {
+    *out = bt_retain(part->spool);
+    return *out ? BATTEN_OK : bt_file_open(filesystem, part->path, BATTEN_OPEN_READ, out, err);
+}
+
 void bt_stage_discard(bt_stage *stage, const batten_filesystem *filesystem) {
     for (size_t i = 0; i < bt_stage_count(stage); i++) {
         const char *path = bt_stage_part(stage, i)->path;
@@ -29,6 +35,7 @@ void bt_stage_free(bt_stage *stage) {
         bt_free((char *)part->description.bounds);
         bt_free(part->partition);
         bt_free(part->path);
+        bt_release(part->spool);
         bt_release(part->schema);
         bt_release(part->predecessor);
     }

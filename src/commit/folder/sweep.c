@@ -222,6 +222,23 @@ static batten_status sweep_temporary(const bt_log *log, const char *file, batten
     return status;
 }
 
+static batten_status sweep_temporaries(const bt_log *log, const bt_contents *contents,
+                                       batten_error *err) {
+    for (size_t i = 0; i < bt_contents_count(contents); i++) {
+        const bt_folder_entry *entry = bt_contents_at(contents, i);
+        if (is_temporary(entry)) BT_TRY(sweep_temporary(log, entry->file, err));
+    }
+    return BATTEN_OK;
+}
+
+batten_status bt_sweep_temporaries(const bt_log *log, batten_error *err) {
+    bt_contents contents;
+    batten_status status = bt_contents_list(log->filesystem, log->folder, &contents, err);
+    if (status == BATTEN_OK) status = sweep_temporaries(log, &contents, err);
+    bt_contents_free(&contents);
+    return status;
+}
+
 static batten_status clear_stray(const survey *state, const stray *part, batten_error *err) {
     const bt_log *log = state->log;
     if (!part->was_dropped) return bt_set_aside(log, state->manifest, part->file, err);
@@ -242,10 +259,7 @@ batten_status bt_sweep(bt_log *log, const bt_manifest *manifest, batten_error *e
                                   "`batten recover` copy the other rows",
                                   manifest->path, state.missing->file));
     }
-    for (size_t i = 0; i < bt_contents_count(&state.contents); i++) {
-        const bt_folder_entry *entry = bt_contents_at(&state.contents, i);
-        if (is_temporary(entry)) BT_TRY_OR_DONE(sweep_temporary(log, entry->file, err));
-    }
+    BT_TRY_OR_DONE(sweep_temporaries(log, &state.contents, err));
     BT_TRY_OR_DONE(find_dropped(&state, err));
     for (size_t i = 0; i < BT_VEC_COUNT(&state.strays, stray); i++)
         BT_TRY_OR_DONE(clear_stray(&state, BT_VEC_ITEMS(&state.strays, stray) + i, err));

@@ -28,5 +28,7 @@ batten_status bt_check_log_end(bt_log *log, const bt_manifest *manifest, batten_
 /* Within a turn: makes that check, and then clears away dead writers' temporaries and unlisted
  * parts. BATTEN_CORRUPT also if a listed part is missing. */
 batten_status bt_sweep(bt_log *log, const bt_manifest *manifest, batten_error *err);
+/* Clears away only the temporaries, which takes no turn. */
+batten_status bt_sweep_temporaries(const bt_log *log, batten_error *err);
 
 #endif

@@ -10,10 +10,13 @@
 
 /* In microseconds. The pause grows while nothing happens. */
 enum { SHORTEST_PAUSE = 500, LONGEST_PAUSE = 50000 };
+/* The same where each look is a request, which a store counts and charges for. */
+enum { SHORTEST_REMOTE_PAUSE = 50000, LONGEST_REMOTE_PAUSE = 2000000 };
 
 struct batten_follower {
     batten_dataset *dataset; /* The latest snapshot; one of no files until the path exists. */
     int64_t next_row;
+    int64_t due, pause; /* When to look next, and how long to wait after that. */
 };
 
 /* Takes `dataset` over, on failure too. */
@@ -132,23 +135,35 @@ batten_status batten_follower_next(batten_follower *follower, const batten_selec
                                    double timeout_seconds, int64_t *first_row, batten_array **out,
                                    batten_error *err) {
     *out = NULL;
-    int64_t now = bt_now_microseconds(), due = now, pause = SHORTEST_PAUSE;
+    const batten_filesystem *filesystem = follower->dataset->access.filesystem;
+    bool is_remote = filesystem && bt_is_remote(filesystem);
+    int64_t now = bt_now_microseconds();
+    /* A remote follower keeps its pace from one call to the next, for as long as it is idle. */
+    if (!is_remote || follower->pause == 0) {
+        follower->due = now;
+        follower->pause = is_remote ? SHORTEST_REMOTE_PAUSE : SHORTEST_PAUSE;
+    }
     int64_t deadline = timeout_seconds >= 0 && timeout_seconds < 1e12
                            ? now + (int64_t)ceil(timeout_seconds * 1e6)
                            : INT64_MAX;
     for (;; now = bt_now_microseconds()) {
-        if (now < due && now < deadline) {
-            BT_TRY(bt_pause(BT_MIN(BT_MIN(due, deadline) - now, LONGEST_PAUSE), err));
+        if (now < follower->due && now < deadline) {
+            BT_TRY(bt_pause(BT_MIN(BT_MIN(follower->due, deadline) - now, LONGEST_PAUSE), err));
             continue;
         }
         BT_TRY(look_for_rows(follower, selection, out, err));
         *first_row = follower->next_row;
-        if (*out) follower->next_row += (*out)->length;
-        if (*out || now >= deadline) return BATTEN_OK;
+        if (*out) {
+            follower->next_row += (*out)->length;
+            follower->pause = 0;
+            return BATTEN_OK;
+        }
         /* Listing a large folder is slow, and must not fill a core. */
         int64_t spent = bt_now_microseconds() - now;
-        due = now + BT_MAX(pause, 5 * spent);
-        pause = BT_MIN(2 * pause, LONGEST_PAUSE);
+        follower->due = now + BT_MAX(follower->pause, 5 * spent);
+        follower->pause =
+            BT_MIN(2 * follower->pause, is_remote ? LONGEST_REMOTE_PAUSE : LONGEST_PAUSE);
+        if (now >= deadline) return BATTEN_OK;
     }
 }
 

@@ -5,6 +5,7 @@
 #include <stdlib.h>
 
 #include "base/interrupt.h"
+#include "commit/folder/load.h"
 #include "dataset/foreign/detect.h"
 #include "dataset/open/side_files.h"
 
@@ -22,7 +23,7 @@ typedef struct folder {
     bt_arena names;
     bt_vec entries;
     const char *path;
-    bool has_manifest;
+    bool has_manifest, has_log_objects;
     unsigned marks;
     bt_foreign_table *table; /* Retained: another library's table that it is, or lies in. */
 } folder;
@@ -42,6 +43,7 @@ static batten_status add_entry(void *context, const char *name, bool is_folder, 
     if (!found.name) return bt_no_memory(err);
     listed->has_manifest |=
         strcmp(name, BT_MANIFEST_NAME) == 0 || strcmp(name, BT_PLAIN_MANIFEST_NAME) == 0;
+    listed->has_log_objects |= is_folder && strcmp(name, BT_OBJECT_LOG_NAME) == 0;
     listed->marks |= bt_foreign_marks_of(name, is_folder);
     bt_vec_append(&listed->entries, &found, sizeof found);
     return bt_vec_check(&listed->entries, err);
@@ -64,6 +66,9 @@ static batten_status list_entries(const bt_access *access, folder *out, batten_e
     if (!out->table && (!parent || !is_child(out->path, parent->path)))
         BT_TRY(bt_foreign_table_above(access, out->path, &out->table, err));
     BT_TRY(bt_folder_list(access->filesystem, out->path, add_entry, out, err));
+    /* An empty folder of that name, as some stores leave behind, is no log. */
+    if (out->has_log_objects && !out->has_manifest)
+        BT_TRY(bt_log_exists(access->filesystem, out->path, &out->has_manifest, err));
     bt_foreign_table *own = NULL;
     if (!out->has_manifest) BT_TRY(bt_foreign_table_at(access, out->path, out->marks, &own, err));
     if (!own) return BATTEN_OK;

@@ -122,9 +122,14 @@ static batten_status open_file(const bt_access *access, const char *path,
 static batten_status open_origin(const bt_access *access, bt_location origin,
                                  const batten_dataset *previous, batten_dataset **out,
                                  batten_error *err) {
+    bool is_remote = bt_is_remote(access->filesystem);
+    if (is_remote && previous && previous->kind == BT_DATASET_LISTED)
+        return open_folder(access, origin.path, previous, out, err);
     batten_error failure;
     batten_status status = open_file(access, origin.path, previous, out, &failure);
     if (status == BATTEN_OK) return status;
+    if (is_remote && status == BATTEN_IO && failure.system_errno == EISDIR)
+        return open_folder(access, origin.path, previous, out, err);
     batten_file_info info = {0};
     bool exists = true;
     if ((status == BATTEN_IO || status == BATTEN_CORRUPT) && access->filesystem->path_info) {

@@ -184,7 +184,7 @@ static batten_status restage_part(bt_part_writer *writer, const bt_staged_part *
                                   const batten_schema *schema, batten_error *err) {
     bt_file *file;
     bt_snapshot *snapshot = NULL;
-    BT_TRY(bt_file_open(writer->settings->filesystem, staged->path, BATTEN_OPEN_READ, &file, err));
+    BT_TRY(bt_staged_part_open(staged, writer->settings->filesystem, &file, err));
     const char *bounds = staged->description.bounds;
     batten_status status;
     BT_TRY_OR_DONE(bt_snapshot_open(file, &writer->settings->reading, &snapshot, err));
@@ -239,8 +239,7 @@ static batten_status check_fit(committing *state, batten_error *err) {
     for (size_t i = 0; !state->is_checked && i < bt_stage_count(&parts->stage); i++) {
         const bt_staged_part *staged = bt_stage_part(&parts->stage, i);
         if (always_fits(staged->schema, stored)) continue;
-        BT_TRY_OR_DONE(
-            bt_file_open(settings->filesystem, staged->path, BATTEN_OPEN_READ, &file, err));
+        BT_TRY_OR_DONE(bt_staged_part_open(staged, settings->filesystem, &file, err));
         BT_TRY_OR_DONE(check_file_fits(settings, file, stored, err));
     }
     bool may_misfit = manifest->schema && !always_fits(manifest->schema, state->candidate);

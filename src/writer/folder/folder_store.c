@@ -2,6 +2,7 @@
 
 #include "commit/folder/contents.h"
 #include "commit/folder/load.h"
+#include "commit/folder/uploads.h"
 #include "format_api/fault.h"
 #include "writer/folder/adopt.h"
 #include "writer/folder/append.h"
@@ -73,7 +74,9 @@ static batten_status make_change(bt_store *base, const bt_change *change, int64_
 }
 
 static batten_status compact(bt_store *base, const bt_compaction *compaction, batten_error *err) {
-    return bt_folder_compact(&((folder_store *)base)->merger, compaction, err);
+    folder_store *store = (folder_store *)base;
+    BT_TRY(bt_folder_compact(&store->merger, compaction, err));
+    return bt_remove_unlisted_parts(&store->folder, err);
 }
 
 static batten_status upkeep(bt_store *base, bool *has_more, batten_error *err) {
@@ -116,7 +119,7 @@ static batten_status check_may_start(const bt_settings *settings, batten_error *
 
 static batten_status look_for_log(bt_settings *settings, bt_log **log, batten_error *err) {
     bt_release(*log);
-    BT_TRY(bt_log_find(settings->filesystem, settings->path, log, err));
+    BT_TRY(bt_log_find_for_writing(settings->filesystem, settings->path, log, err));
     (*log)->durability = &settings->durability;
     (*log)->writes_whole = settings->purpose == BT_WRITE_WHOLE;
     (*log)->warn = warn;

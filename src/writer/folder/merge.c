@@ -223,6 +223,9 @@ static batten_status after_failure(bt_folder_merger *merger, batten_status statu
     } else if (bt_is_fault(status) || bt_is_missing(status, failure)) {
         merger->given_up_before = version + 1;
         bt_warn(settings, "its parts so far stay unmerged: %s", failure->message);
+    } else if (status == BATTEN_IO && bt_is_remote(settings->filesystem) &&
+               failure->system_errno != ECANCELED) {
+        merger->next_look = version + BT_TIER_WIDTH; /* The next append reports a lasting fault. */
     } else if (status != BATTEN_STALE) {
         return bt_pass_on(status, failure, err);
     }

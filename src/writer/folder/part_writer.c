@@ -80,7 +80,8 @@ batten_status bt_part_writer_finish(bt_part_writer *writer, int64_t commits, con
         BT_TRY(bt_bounds_print(&writer->bounds, inherited, staged->schema, &bounds, err));
         part->bounds = bounds;
     }
-    BT_TRY(writer->folder->log->ops->finish_part(writer->folder->log, draft->file, err));
+    bt_log *log = writer->folder->log;
+    if (log->ops->finish_part) BT_TRY(log->ops->finish_part(log, draft->file, err));
     bt_draft_end(draft);
     bt_bounds_free(&writer->bounds);
     return BATTEN_OK;
@@ -111,7 +112,7 @@ batten_status bt_folder_open_part(const bt_folder *folder, const bt_part *part, 
     char *path = bt_path_join(log->folder, part->file);
     if (!path) return bt_no_memory(err);
     batten_error failure;
-    batten_status status = bt_file_open(log->filesystem, path, BATTEN_OPEN_READ, out, &failure);
+    batten_status status = bt_part_open(part, log->filesystem, path, out, &failure);
     bt_free(path);
     if (bt_is_missing(status, &failure))
         BT_TRY(bt_part_check_listed(log->filesystem, folder->manifest, part, err));

@@ -4,6 +4,7 @@
 #include <stdarg.h>
 
 #include "commit/folder/load.h"
+#include "format/format.h"
 
 static batten_status check_options(const batten_writer_options *options, batten_error *err) {
     const char *wrong = NULL;
@@ -20,24 +21,46 @@ static batten_status check_options(const batten_writer_options *options, batten_
     return bt_fail(err, BATTEN_SCHEMA, "the schema must be a struct of columns");
 }
 
+static batten_status find_object_path(bt_settings *settings, const char *path, batten_error *err) {
+    const batten_filesystem *filesystem = settings->filesystem;
+    bool is_whole = settings->purpose == BT_WRITE_WHOLE;
+    /* Asking costs requests, so a name such as "a.parquet" is believed where it can be written. */
+    if (!settings->is_folder && filesystem->create_object &&
+        !(is_whole && bt_format_from_path(path) != BATTEN_FORMAT_AUTO)) {
+        batten_file_info info;
+        BT_TRY(bt_path_info(filesystem, path, &info, &(bool){false}, err));
+        settings->is_folder = info.is_folder;
+    }
+    if (settings->is_folder && settings->purpose == BT_COMPACT && filesystem->path_info)
+        BT_TRY(bt_path_info(filesystem, path, &(batten_file_info){0}, NULL, err));
+    if (settings->is_folder && !filesystem->create_object) {
+        return bt_fail(err, BATTEN_UNSUPPORTED,
+                       "this object store takes only whole files, since a folder's commits need it "
+                       "to create an object only if the name is free");
+    }
+    if (!settings->is_folder && !is_whole) {
+        return bt_fail(err, BATTEN_UNSUPPORTED,
+                       "an object store takes only whole files, so one object cannot be appended "
+                       "to or changed; a folder can: end the path in '/'");
+    }
+    BT_TRY(bt_path_resolve(filesystem, path, &settings->path, err));
+    size_t size = strlen(settings->path);
+    if (size > 1 && settings->path[size - 1] == '/' && settings->path[size - 2] != '/')
+        settings->path[size - 1] = '\0';
+    return BATTEN_OK;
+}
+
 static batten_status find_path(bt_settings *settings, const char *path, batten_error *err) {
     const batten_filesystem *filesystem = settings->filesystem;
     if (*path == '\0') return bt_fail(err, BATTEN_INVALID, "the path is empty");
     settings->is_folder = path[strlen(path) - 1] == '/' || settings->partition_by;
-    if (bt_is_object_store(filesystem) &&
-        (settings->purpose != BT_WRITE_WHOLE || settings->is_folder)) {
-        return bt_fail(err, BATTEN_UNSUPPORTED,
-                       "an object store takes only whole files: it cannot be appended to");
-    }
-    if (!bt_is_object_store(filesystem)) {
-        batten_file_info info;
-        bool exists;
-        BT_TRY(bt_path_info(filesystem, path, &info,
-                            settings->purpose == BT_COMPACT ? NULL : &exists, err));
-        settings->is_folder |= info.is_folder;
-        settings->has_made_folder =
-            settings->is_folder && settings->purpose != BT_COMPACT && !exists;
-    }
+    if (bt_is_object_store(filesystem)) return find_object_path(settings, path, err);
+    batten_file_info info;
+    bool exists;
+    BT_TRY(bt_path_info(filesystem, path, &info, settings->purpose == BT_COMPACT ? NULL : &exists,
+                        err));
+    settings->is_folder |= info.is_folder;
+    settings->has_made_folder = settings->is_folder && settings->purpose != BT_COMPACT && !exists;
     if (settings->is_folder)
         BT_TRY(bt_folder_make(filesystem, path, settings->durability.syncs, err));
     return bt_path_resolve(filesystem, path, &settings->path, err);
@@ -63,11 +86,7 @@ static batten_status look_for_log(const batten_filesystem *filesystem, const cha
                                   batten_error *err) {
     *out = false;
     if (*path == '\0' || !filesystem->path_info) return BATTEN_OK;
-    bt_log *log;
-    BT_TRY(bt_log_find(filesystem, path, &log, err));
-    *out = log->exists;
-    bt_release(log);
-    return BATTEN_OK;
+    return bt_log_exists(filesystem, path, out, err);
 }
 
 /* Partitions that are written whole appear by a rename, so only their folder's parent is made. */

@@ -10,21 +10,20 @@ import pickle
 import re
 import threading
 import traceback
-import uuid
 import zipfile
 from concurrent.futures import ProcessPoolExecutor
 
 import batten
-import fsspec
 import numpy as np
 import pyarrow as pa
 import pyarrow.feather as feather
 import pyarrow.parquet as pq
 import pytest
-import s3fs
 from hypothesis import given
 from hypothesis import strategies as st
-from support.servers import BUCKET, HttpServer, s3_server
+from support.servers import BUCKET
+
+pytest_plugins = ["support.places"]
 
 
 def numbers(seed, rows=100_000, columns="a"):
@@ -45,72 +44,6 @@ def everything_shown(error):
     while error := error.__cause__ or error.__context__:
         text += repr(error)
     return text
-
-
-@pytest.fixture(scope="module")
-def options(tmp_path_factory):
-    with s3_server(tmp_path_factory.mktemp("s3")) as options:
-        yield options
-
-
-class Place:
-    """A new folder in a store. Its objects are put and fetched without Batten."""
-
-    def __init__(self, url, fs, root, options=None):
-        self.url, self.fs, self.root, self.options = url, fs, root, options
-
-    def put(self, name, content):
-        self.fs.pipe_file(f"{self.root}/{name}", content)
-
-    def get(self, name):
-        self.fs.invalidate_cache()
-        return self.fs.cat_file(f"{self.root}/{name}")
-
-    def remove(self, name):
-        self.fs.rm_file(f"{self.root}/{name}")
-
-    def names(self):
-        self.fs.invalidate_cache()
-        return [name.removeprefix(f"{self.root}/") for name in self.fs.find(self.root)]
-
-    def open(self, name=""):
-        return batten.open(f"{self.url}/{name}", storage_options=self.options)
-
-    def write(self, name, data, **more):
-        batten.write(f"{self.url}/{name}", data, storage_options=self.options, **more)
-
-
-@pytest.fixture
-def s3(options):
-    root = f"{BUCKET}/{uuid.uuid4().hex}"
-    return Place(f"s3://{root}", s3fs.S3FileSystem(**options), root, options)
-
-
-@pytest.fixture
-def memory():
-    root = f"/{uuid.uuid4().hex}"
-    return Place(f"memory:/{root}", fsspec.filesystem("memory"), root)
-
-
-@pytest.fixture
-def server(tmp_path):
-    with HttpServer(tmp_path) as server:
-        yield server
-
-
-@pytest.fixture
-def http(server, tmp_path):
-    return Place(server.url, fsspec.filesystem("file", auto_mkdir=True), str(tmp_path))
-
-
-@pytest.fixture(params=["s3", "http", "memory"])
-def place(request):
-    return request.getfixturevalue(request.param)
-
-
-@pytest.fixture(params=["s3", "memory"])
-def writable(request):
-    return request.getfixturevalue(request.param)
 
 
 @contextlib.contextmanager
@@ -305,8 +238,18 @@ def test_an_upload_that_has_begun_is_taken_back(s3):
     assert (s3.names(), s3.get("a.arrow"), unfinished_uploads(s3)) == (["a.arrow"], b"old", [])
 
 
-@pytest.mark.parametrize("step", ["CreateMultipartUpload", "UploadPart", "CompleteMultipartUpload"])
-def test_a_refused_upload_leaves_the_old_object(s3, step):
+def test_a_small_object_takes_one_request(s3):
+    with s3_requests(s3) as requests:
+        s3.write("a.parquet", numbers(0))
+    assert requests == [("PutObject", None)]
+
+
+@pytest.mark.parametrize(
+    "step", ["PutObject", "CreateMultipartUpload", "UploadPart", "CompleteMultipartUpload"]
+)
+def test_a_refused_upload_leaves_the_old_object(s3, step, monkeypatch):
+    if step != "PutObject":
+        monkeypatch.setattr("batten._stores.upload._SMALL_OBJECT", 0)
     s3.put("a.parquet", b"old")
     with s3_requests(s3, step), pytest.raises(PermissionError, match=r"a\.parquet"):
         s3.write("a.parquet", {"n": [1]})
@@ -333,21 +276,20 @@ def test_failed_partitions_are_removed(s3):
         if len(calls) == 3:
             raise PermissionError(errno.EACCES, "refused by the test")
 
-    events.register("before-send.s3.UploadPart", refuse_the_third)
+    events.register("before-send.s3.PutObject", refuse_the_third)
     try:
         with pytest.raises(PermissionError):
             s3.write("set", {"n": [1, 2, 3], "k": [1, 2, 3]}, partition_by="k")
     finally:
-        events.unregister("before-send.s3.UploadPart", refuse_the_third)
+        events.unregister("before-send.s3.PutObject", refuse_the_third)
     # SeaweedFS has real folders, and takes a while to drop those that became empty.
     assert len(calls) == 3
     assert [name for name in s3.names() if name.endswith(".parquet")] == []
 
 
-@pytest.mark.parametrize("name", ["a.parquet", "log/"])
-def test_appending_is_refused(place, name):
-    with pytest.raises(batten.UnsupportedError, match="object store takes only whole files"):
-        batten.writer(f"{place.url}/{name}", storage_options=place.options)
+def test_appending_to_one_object_is_refused(place):
+    with pytest.raises(batten.UnsupportedError, match=r"takes only whole files.* a folder can"):
+        place.writer("a.parquet")
     assert place.names() == []
 
 

@@ -1,0 +1,341 @@
+"""Folders on an object store: all that a local one does, with many writers and a bad network."""
+
+import contextlib
+import copy
+import multiprocessing
+import os
+import pickle
+import random
+import threading
+import time
+
+import batten
+import numpy as np
+import pyarrow as pa
+import pyarrow.parquet as pq
+import pytest
+from support.proxy import FAULTS, Proxy
+
+pytest_plugins = ["support.places"]
+
+
+def numbers_in(place, name="log/"):
+    return list(place.open(name)["n"])
+
+
+def log_numbers(place, numbers, **options):
+    with place.writer(**options) as log:
+        for number in numbers:
+            log.append({"n": number})
+
+
+def parts_in(place):
+    return [name for name in place.names() if name.endswith(".parquet")]
+
+
+def read_only_part(place):
+    return pq.ParquetFile(pa.BufferReader(place.get(*parts_in(place)))).read()
+
+
+def download(place, folder):
+    for name in place.names():
+        (folder / name).parent.mkdir(parents=True, exist_ok=True)
+        (folder / name).write_bytes(place.get(name))
+
+
+def upload(folder, place):
+    for file in folder.rglob("*"):
+        if file.is_file():
+            place.put(str(file.relative_to(folder)), file.read_bytes())
+
+
+@pytest.fixture
+def proxy(options):
+    with Proxy(options["endpoint_url"]) as proxy:
+        yield proxy
+
+
+@pytest.fixture
+def proxied(s3, proxy):
+    """The same place behind the proxy. botocore repeats nothing, so each fault reaches Batten."""
+    place = copy.copy(s3)
+    config = {"retries": {"total_max_attempts": 1}}
+    place.options = {**s3.options, "endpoint_url": proxy.url, "config_kwargs": config}
+    return place
+
+
+def test_a_folder_does_all_that_a_local_one_does(writable):
+    with writable.writer() as log:
+        assert [log.append({"n": n}, key=f"k{n}") for n in (0, 1, 1, 2, 3)].count(False) == 1
+        early = writable.open("log")
+        with pytest.warns(UserWarning, match="widened"):
+            log.extend([{"n": 4.5}, {"n": 5}])
+        log.add_columns({"s": list("abcdef")})
+        assert log.delete("n == 1") == 1
+        log.keep_last(4)
+        log.truncate(3)
+        log.update_metadata({"run": "a"})
+        assert log.last() == {"n": 4.5, "s": "e"}
+    rows = [{"n": 2, "s": "c"}, {"n": 3, "s": "d"}, {"n": 4.5, "s": "e"}]
+    dataset = writable.open("log/")
+    assert list(dataset) == list(early.refresh()) == rows
+    assert writable.call(batten.compact).files == len(parts_in(writable)) == 1
+    assert list(pickle.loads(pickle.dumps(dataset))) == rows
+    assert read_only_part(writable).to_pylist() == rows
+    assert writable.call(batten.verify).findings == ()
+    assert list(writable.call(batten.open, version=dataset.version)) == rows
+    assert list(writable.call(batten.history)["operation"])[-2:] == ["update_metadata", "compact"]
+    with pytest.raises(batten.StaleError):
+        writable.write("log/", {"n": [9]}, if_version=0)
+    writable.write("log", {"n": [9]}, if_version=dataset.version)
+    assert numbers_in(writable) == [9]
+
+
+def test_partitions_merging_and_the_thread(writable):
+    rows = [{"n": n, "k": f"v/{n % 3}"} for n in range(21)]
+    with writable.writer(partition_by="k", merge=True) as log:
+        for row in rows[:18]:
+            log.append(row)
+    with writable.writer(flush_every=0.01) as log:
+        for row in rows[18:]:
+            log.append(row)
+    assert list(writable.open("log/")) == list(writable.open("")) == rows
+    assert len(parts_in(writable)) < 9
+
+
+def test_written_partitions_can_be_appended_to(writable):
+    writable.write("log", {"n": [1, 2], "k": ["a", "b"]}, partition_by="k")
+    with writable.writer(partition_by="k") as log:
+        log.append({"n": 3, "k": "a"})
+    assert numbers_in(writable) == [1, 2, 3]
+
+
+def test_a_large_part_that_widens_on_its_way(memory):
+    values = np.random.default_rng(0).integers(0, 1 << 40, 3_000_000)
+    with memory.writer(compression="none", batch_rows=500_000) as log:
+        log.extend(iter([{"n": [int(n) for n in values[:3]], "x": values}, {"n": [0.5]}]))
+    first, second = memory.open("log")
+    assert np.array_equal(first["x"], values) and list(second["n"]) == [0.5]
+
+
+def test_a_folder_travels_between_a_disk_and_a_store(writable, tmp_path):
+    with batten.writer(f"{tmp_path}/log/", sync=False) as log:
+        log.append({"n": 0}, key="zero")
+    upload(tmp_path, writable)
+    uploaded = writable.open("log")
+    log_numbers(writable, [1, 2])
+    assert list(uploaded.refresh()["n"]) == [0, 1, 2]
+    download(writable, tmp_path)
+    with batten.writer(tmp_path / "log") as log, batten.writer(tmp_path / "log") as other:
+        assert not log.append({"n": 0}, key="zero")
+        log.append({"n": 3})
+        other.append({"n": 4})
+    assert batten.verify(tmp_path / "log").findings == ()
+    upload(tmp_path, writable)
+    log_numbers(writable, [5])
+    assert numbers_in(writable) == [0, 1, 2, 3, 4, 5]
+
+
+def test_a_manifest_that_grew_apart_is_refused(memory, tmp_path):
+    with batten.writer(f"{tmp_path}/log/", sync=False) as log:
+        log.append({"n": 0})
+        upload(tmp_path, memory)
+        log_numbers(memory, [1])
+        log.append({"n": 2})
+    upload(tmp_path, memory)
+    for call in (batten.open, batten.writer):
+        with pytest.raises(batten.CorruptError, match="changed apart"):
+            memory.call(call)
+
+
+def test_a_web_server_can_serve_a_copy(memory, http, tmp_path):
+    log_numbers(memory, range(6))
+    download(memory, tmp_path)
+    assert numbers_in(http) == list(range(6))
+
+
+@pytest.mark.parametrize("damage", ["flip", "cut", "empty", "swap"])
+def test_a_damaged_log_object_is_named(memory, damage):
+    log_numbers(memory, range(3))
+    newest, older = sorted(name for name in memory.names() if "_COMMITS" in name)[:2]
+    text = memory.get(newest)
+    damaged = {"flip": text.replace(b'"rows": 1', b'"rows": 2'), "cut": text[:-9], "empty": b""}
+    memory.put(newest, damaged.get(damage, memory.get(older)))
+    for call in (batten.open, batten.writer, batten.verify):
+        with pytest.raises(batten.CorruptError, match=os.path.basename(newest)):
+            memory.call(call)
+
+
+def test_opening_needs_no_checkpoint_but_a_whole_log(memory):
+    log_numbers(memory, range(100))
+    memory.remove("log/_CHECKPOINT.jsonl")
+    assert numbers_in(memory) == list(range(100))
+    for name in sorted(name for name in memory.names() if "_COMMITS" in name)[1:-1]:
+        memory.remove(name)
+    with pytest.raises(batten.CorruptError, match="is missing"):
+        memory.open("log")
+
+
+def test_a_writer_notices_that_its_folder_was_removed(memory):
+    with memory.writer() as log:
+        log.append({"n": 0})
+        for name in memory.names():
+            memory.remove(name)
+        time.sleep(1.05)
+        with pytest.raises(batten.StaleError, match="removed"):
+            log.append({"n": 1})
+    assert memory.names() == []
+
+
+def test_stores_without_conditional_creation_are_refused(http, tmp_path):
+    for url in (f"{http.url}/log/", f"dir://log/::file://{tmp_path}"):
+        with pytest.raises(batten.UnsupportedError, match="only if the name is free"):
+            batten.writer(url)
+    assert http.names() == []
+
+
+def test_requests_of_a_commit_and_of_opening(proxied, proxy):
+    with proxied.writer() as log:
+        for number in range(45):
+            proxy.requests.clear()
+            log.append({"n": number})
+            assert 2 <= len(proxy.requests) <= 3, proxy.requests
+    proxy.requests.clear()
+    assert proxied.open("log")[17] == {"n": 17}
+    assert len(proxy.requests) <= 7, proxy.requests
+
+
+@pytest.mark.slow
+def test_opening_ten_thousand_commits(s3, proxied, proxy):
+    log_numbers(s3, range(10_000))
+    assert proxied.open("log")[4_321] == {"n": 4_321}
+    assert len(proxy.requests) <= 7, proxy.requests
+
+
+def test_partitions_are_listed_at_once(s3, proxied, proxy):
+    days = np.arange(30) // 2
+    s3.write("set", {"n": range(30), "day": days}, partition_by="day")
+    assert proxied.open("set").read(filters="day == 3")["n"].to_numpy().tolist() == [6, 7]
+    assert len(proxy.requests) <= 15 + 12, proxy.requests
+
+
+def test_an_idle_follower_backs_off(s3, proxied, proxy):
+    log_numbers(s3, [0])
+    dataset = proxied.open("log")
+    proxy.requests.clear()
+    assert list(dataset.follow(1, timeout=1.5)) == []
+    assert len(proxy.requests) <= 14, proxy.requests
+
+
+@pytest.mark.parametrize("fault", ["reply lost", "repeated", "delayed", 409, 429, 503])
+def test_one_spoilt_commit_counts_once(s3, proxied, proxy, fault):
+    """The first two are what reading the log object back is for."""
+    faults = [fault]
+    with proxied.writer() as log:
+        proxy.choose_fault = lambda method, path: (
+            faults.pop() if faults and method == "PUT" and "_COMMITS" in path else None
+        )
+        log.append({"n": 0})
+        log.append({"n": 1})
+    assert not faults and numbers_in(s3) == [0, 1]
+    assert sum(method == "PUT" and "part-" in path for method, path in proxy.requests) == 2
+
+
+def test_a_bad_network_loses_and_doubles_nothing(s3, proxied, proxy):
+    rng = random.Random(0)
+    proxy.choose_fault = lambda method, path: rng.choice(FAULTS) if rng.random() < 0.2 else None
+    with proxied.writer() as one, proxied.writer() as other:
+        for number in range(12):
+            (one, other)[number // 3 % 2].append({"n": number})
+    proxied.call(batten.compact)
+    assert numbers_in(proxied) == numbers_in(s3) == list(range(12))
+
+
+def test_an_unknown_outcome_is_reported_and_a_key_settles_it(memory, monkeypatch):
+    store = batten._stores.others.MemoryStore
+    create = store.create
+
+    def refuse(self):
+        raise PermissionError("the token has expired")
+
+    def create_and_lose_the_right_to_look(self, content):
+        create(self, content)
+        monkeypatch.setattr(store, "get", refuse)
+        refuse(self)
+
+    with memory.writer() as log:
+        monkeypatch.setattr(store, "create", create_and_lose_the_right_to_look)
+        with pytest.raises(OSError, match="unknown whether the commit was made"):
+            log.append({"n": 0}, key="zero")
+        monkeypatch.undo()
+        assert not log.append({"n": 0}, key="zero")
+    assert numbers_in(memory) == [0]
+
+
+def test_a_suspended_writer_uploads_a_swept_part_again(s3, proxied, proxy):
+    log_numbers(s3, [0])
+    swept = []
+
+    def compact_before_the_commit(method, path):
+        if method == "PUT" and "_COMMITS" in path and not swept:
+            swept.append(len(parts_in(s3)))
+            s3.call(batten.compact)
+            swept.append(len(parts_in(s3)))
+
+    with proxied.writer() as log:
+        proxy.choose_fault = compact_before_the_commit
+        log.append({"n": 1})
+    assert swept == [2, 1] and numbers_in(s3) == [0, 1]
+    assert list(s3.call(batten.history)["operation"]) == ["append", "sweep", "append"]
+
+
+def work_until_killed(url, options, name, acknowledge):
+    with batten.writer(url, storage_options=options, merge=name % 2 == 1) as log:
+        for count in range(1000):
+            log.append({"n": name * 1000 + count})
+            acknowledge.send(name * 1000 + count)
+            if count % 4 == 3:
+                with contextlib.suppress(batten.StaleError):
+                    batten.compact(url, storage_options=options)
+
+
+@pytest.mark.filterwarnings("ignore:.*fork:DeprecationWarning")
+@pytest.mark.parametrize("rounds", [1, pytest.param(20, marks=pytest.mark.slow)])
+def test_killed_processes_lose_and_double_nothing(s3, rounds):
+    log_numbers(s3, [-1])
+    followed, rng, acknowledged = [], random.Random(rounds), []
+
+    def follow():
+        for _, row in s3.open("log").follow(timeout=60):
+            followed.append(row["n"])
+            if row["n"] == -2:
+                return
+
+    context = multiprocessing.get_context("forkserver")
+    context.set_forkserver_preload(["batten", "s3fs", "pyarrow.parquet", "pytest"])
+    follower = threading.Thread(target=follow, daemon=True)
+    follower.start()
+    for first in range(0, 4 * rounds, 4):
+        workers = []
+        for name in range(first, first + 4):
+            heard, said = context.Pipe(duplex=False)
+            arguments = (f"{s3.url}/log/", s3.options, name, said)
+            workers.append((context.Process(target=work_until_killed, args=arguments), heard))
+            workers[-1][0].start()
+            said.close()
+        for worker, heard in workers:
+            assert heard.poll(60)
+            time.sleep(rng.uniform(0, 0.4))
+            worker.kill()
+            worker.join()
+            assert worker.exitcode == -9
+            with pytest.raises(EOFError):
+                while True:
+                    acknowledged.append(heard.recv())
+    log_numbers(s3, [-2])
+    follower.join(60)
+    s3.call(batten.compact)
+    stored = numbers_in(s3)
+    assert len(set(stored)) == len(stored) and set(acknowledged) <= set(stored)
+    assert followed == stored
+    assert read_only_part(s3)["n"].to_pylist() == stored
