@@ -23,6 +23,7 @@ PEERS = {
     "Lance": "pylance",
     "Vortex": "vortex-data",
     "h5py": "h5py",
+    "safetensors": "safetensors",
     "NumPy": "numpy",
 }
 

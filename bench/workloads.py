@@ -89,3 +89,20 @@ def steps(count: int) -> list[dict[str, object]]:
         {"step": step, **dict(zip(names, row if step % 100 == 99 else row[:20], strict=False))}
         for step, row in enumerate(rows)
     ]
+
+
+def images() -> np.ndarray:
+    return np.random.default_rng(SEED).integers(256, size=(1000, 3, 224, 224), dtype="u1")
+
+
+def pcm() -> list[np.ndarray]:
+    random = np.random.default_rng(SEED)
+    lengths = random.integers(low=16000, high=48000, size=2000)
+    return [random.normal(scale=3000, size=length).astype("i2") for length in lengths]
+
+
+def tokens() -> list[np.ndarray]:
+    random = np.random.default_rng(SEED)
+    ends = random.geometric(p=1 / 400, size=10**5).cumsum()
+    vocabulary_size = 50257
+    return np.split((random.zipf(a=1.2, size=ends[-1]) % vocabulary_size).astype("u2"), ends[:-1])
