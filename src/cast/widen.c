@@ -343,6 +343,7 @@ static batten_status widen_type(const batten_schema *current, side other, const 
  * has it. Rows that fit keep it. */
 static batten_status drop_vacant_shape(side other, const bt_path *path, batten_schema **type,
                                        batten_error *err) {
+    BT_ASSERT(*type);
     if (!other.rows || !bt_has_fixed_shape(*type) || bt_schema_same_type(*type, other.schema))
         return BATTEN_OK;
     bool has_value;
