@@ -147,9 +147,9 @@ static batten_status adopt_terms(const bt_vec *stored, bt_manifest *manifest, ba
     for (size_t i = 0; i < count; i++)
         is_sound &= terms[i].term != 0 && (i == 0 || terms[i - 1].start < terms[i].start);
     if (!is_sound) return damaged(err);
-    BT_TRY(bt_shared_list_own(&manifest->term_list, &bt_term_list_kind, 0, count, err));
-    bt_copy(bt_shared_list_items(manifest->term_list), terms, count * sizeof *terms);
-    manifest->terms = bt_shared_list_items(manifest->term_list);
+    BT_TRY(bt_shared_vec_own(&manifest->term_list, &bt_term_list_kind, 0, count, err));
+    bt_copy(BT_VEC_ITEMS(&manifest->term_list, bt_term_run), terms, count * sizeof *terms);
+    manifest->terms = BT_VEC_ITEMS(&manifest->term_list, bt_term_run);
     manifest->term_count = count;
     return BATTEN_OK;
 }

@@ -1,6 +1,6 @@
 #include "commit/folder/manifest.h"
 
-const bt_list_kind bt_term_list_kind = {sizeof(bt_term_run)};
+const bt_item_kind bt_term_list_kind = {sizeof(bt_term_run)};
 
 static void end_manifest(void *object) {
     bt_manifest *manifest = object;
@@ -8,8 +8,8 @@ static void end_manifest(void *object) {
     bt_free(manifest->warning);
     bt_release(manifest->schema);
     bt_release(manifest->partition_by);
-    bt_release(manifest->segment_list);
-    bt_release(manifest->term_list);
+    bt_shared_vec_release(&manifest->segment_list);
+    bt_shared_vec_release(&manifest->term_list);
     bt_release(manifest->newest);
     bt_buffer_release(&manifest->column_terms);
     bt_vec_free(&manifest->removals);
@@ -37,8 +37,8 @@ batten_status bt_manifest_copy(const bt_manifest *model, bt_manifest **out, batt
     bt_retain(copy->partition_by);
     bt_retain(copy->newest);
     copy->column_terms = bt_buffer_retain(&model->column_terms);
-    bt_shared_list_share(copy->segment_list);
-    bt_shared_list_share(copy->term_list);
+    bt_shared_vec_share(&copy->segment_list);
+    bt_shared_vec_share(&copy->term_list);
     return BATTEN_OK;
 }
 

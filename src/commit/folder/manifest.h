@@ -4,8 +4,8 @@
 #define BT_COMMIT_FOLDER_MANIFEST_H
 
 #include "array/array.h"
+#include "base/shared_vec.h"
 #include "commit/folder/part.h"
-#include "commit/folder/shared_list.h"
 #include "format_api/terms.h"
 
 #define BT_MANIFEST_NAME "_MANIFEST.jsonl"
@@ -24,7 +24,7 @@ typedef struct bt_segment {
     int64_t part_row; /* Where they start within the part. */
 } bt_segment;
 
-extern const bt_list_kind bt_term_list_kind;
+extern const bt_item_kind bt_term_list_kind;
 
 /* How far a log has been read. */
 typedef struct bt_log_position {
@@ -71,7 +71,7 @@ typedef struct bt_manifest {
     bool is_torn; /* An entry that was never committed follows that position. */
     /* The version of the latest torn entry that Batten 0.1 began, plus one; else 0. */
     int64_t after_old_crash;
-    bt_shared_list *segment_list, *term_list;
+    bt_shared_vec segment_list, term_list;
     size_t unhashed_count; /* Of the parts. */
     const bt_part *newest; /* Retained. The part added last; NULL if rows were removed since. */
     uint64_t load_cost;    /* About how many parts were parsed since the last checkpoint. */

@@ -26,11 +26,11 @@ static batten_status reserve_for(bt_replay *replay, const bt_commit *commit, bat
     size_t count = manifest->term_count;
     bool only_adds = commit->kind == BT_COMMIT_APPEND && commit->drop == 0 && !commit->is_rewrite;
     if (!only_adds) {
-        BT_TRY(bt_shared_list_own(&manifest->term_list, &bt_term_list_kind, count, 1, err));
+        BT_TRY(bt_shared_vec_own(&manifest->term_list, &bt_term_list_kind, count, 1, err));
     } else if (count == 0 || manifest->terms[count - 1].term != commit->term) {
-        BT_TRY(bt_shared_list_reserve(&manifest->term_list, &bt_term_list_kind, count, 1, err));
+        BT_TRY(bt_shared_vec_reserve(&manifest->term_list, &bt_term_list_kind, count, 1, err));
     }
-    manifest->terms = bt_shared_list_items(manifest->term_list);
+    manifest->terms = BT_VEC_ITEMS(&manifest->term_list, bt_term_run);
     bool has_room = (!manifest->is_refreshed ||
                      bt_vec_reserve(&manifest->removals, commit->removed.size + sizeof(bt_span))) &&
                     (!replay->keys || bt_vec_reserve(&replay->keys->seen, sizeof(bt_seen_key)));
@@ -40,7 +40,7 @@ static batten_status reserve_for(bt_replay *replay, const bt_commit *commit, bat
 
 /* Gives `term` to the rows from `first_row` on. */
 static void start_term(bt_manifest *manifest, int64_t first_row, uint64_t term) {
-    bt_term_run *terms = bt_shared_list_items(manifest->term_list);
+    bt_term_run *terms = BT_VEC_ITEMS(&manifest->term_list, bt_term_run);
     size_t count = manifest->term_count;
     while (count > 0 && terms[count - 1].start >= first_row) count--;
     if (first_row < manifest->rows && (count == 0 || terms[count - 1].term != term))

@@ -2,18 +2,18 @@
 
 #include <stdlib.h>
 
-static const bt_list_kind segment_kind = {sizeof(bt_segment), .holds_references = true};
+static const bt_item_kind segment_kind = {sizeof(bt_segment), .holds_references = true};
 
 static bt_segment *slots_of(const bt_manifest *manifest) {
-    return bt_shared_list_items(manifest->segment_list);
+    return BT_VEC_ITEMS(&manifest->segment_list, bt_segment);
 }
 
 /* Makes room for `more` slots after the `count` in use, which may change too if `changes_them`. */
 static batten_status reserve(bt_manifest *manifest, size_t count, size_t more, bool changes_them,
                              batten_error *err) {
-    bt_shared_list **list = &manifest->segment_list;
-    BT_TRY(changes_them ? bt_shared_list_own(list, &segment_kind, count, more, err)
-                        : bt_shared_list_reserve(list, &segment_kind, count, more, err));
+    bt_shared_vec *list = &manifest->segment_list;
+    BT_TRY(changes_them ? bt_shared_vec_own(list, &segment_kind, count, more, err)
+                        : bt_shared_vec_reserve(list, &segment_kind, count, more, err));
     manifest->segments = slots_of(manifest);
     return BATTEN_OK;
 }
