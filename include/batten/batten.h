@@ -13,6 +13,7 @@
 #include "batten/filter.h"
 #include "batten/input.h"
 #include "batten/json.h"
+#include "batten/loader.h"
 #include "batten/maintain.h"
 #include "batten/npy.h"
 #include "batten/piece.h"

@@ -18,6 +18,7 @@ from ._errors import (
     StaleError,
     UnsupportedError,
 )
+from ._loader import Loader
 from ._maintain import compact, convert, history, recover, verify
 from ._piece import Piece
 from ._ragged import Ragged, ragged
@@ -38,6 +39,7 @@ __all__ = [
     "Error",
     "Finding",
     "LimitError",
+    "Loader",
     "LockedError",
     "Piece",
     "Ragged",

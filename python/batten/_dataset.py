@@ -56,6 +56,12 @@ class Dataset(Rows):
             raise ValueError(f"{printable(self._path)}: the dataset is closed")
         return handle
 
+    def _shared(self) -> Dataset:
+        """The same snapshot, which stays open when this one is closed."""
+        twin = object.__new__(Dataset)
+        twin._handle, twin._filesystem, twin._path = self._dataset, self._filesystem, self._path
+        return twin
+
     def _column_of(self, handle: _core.ColumnHandle) -> Column:
         return Column._of(handle, self._filesystem, self._path)
 

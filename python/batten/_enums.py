@@ -19,6 +19,7 @@ Type = _enum("Type", "types")
 Kind = _enum("Kind", "kinds")
 Unit = _enum("Unit", "time_units")
 OpenMode = _enum("OpenMode", "open_modes")
+Form = _enum("Form", "forms")
 Storage = _enum("Storage", "capabilities")
 
 Format: TypeAlias = Literal["parquet", "arrow", "arrows"]
@@ -34,6 +35,7 @@ ENCODINGS = enumeration("encodings")
 CHECKSUMS = enumeration("checksums")
 INT96_UNITS = enumeration("int96_units")
 MERGING = enumeration("merging")
+SHUFFLES = enumeration("shuffles")
 COMPARISONS = enumeration("comparisons")
 FINDING_KINDS = {number: kind for kind, number in enumeration("finding_kinds").items()}
 

@@ -99,6 +99,15 @@ static const member finding_kinds[] = {
     {"damage", BATTEN_FINDING_DAMAGE}, {"uncommitted", BATTEN_FINDING_UNCOMMITTED},
     {"note", BATTEN_FINDING_NOTE}, {0},
 };
+static const member shuffles[] = {
+    {"none", BATTEN_SHUFFLE_NONE}, {"uniform", BATTEN_SHUFFLE_UNIFORM},
+    {"blocks", BATTEN_SHUFFLE_BLOCKS}, {0},
+};
+static const member forms[] = {
+    {"VALUES", BATTEN_FORM_VALUES}, {"STACKED", BATTEN_FORM_STACKED},
+    {"MASKED", BATTEN_FORM_MASKED}, {"RAGGED", BATTEN_FORM_RAGGED},
+    {"PADDED", BATTEN_FORM_PADDED}, {0},
+};
 /* clang-format on */
 
 #define ENUMERATION(members) {#members, members}
@@ -112,7 +121,7 @@ static const struct {
     ENUMERATION(formats),       ENUMERATION(compressions), ENUMERATION(merging),
     ENUMERATION(config_values), ENUMERATION(encodings),    ENUMERATION(checksums),
     ENUMERATION(int96_units),   ENUMERATION(comparisons),  ENUMERATION(finding_kinds),
-    ENUMERATION(capabilities),
+    ENUMERATION(capabilities),  ENUMERATION(shuffles),     ENUMERATION(forms),
 };
 
 static PyObject *dict_of(const member *members) {

@@ -33,8 +33,8 @@ extern ext_hook_table ext_hooks;
 
 extern PyMethodDef ext_arrow_functions[], ext_buffer_functions[], ext_call_functions[],
     ext_column_functions[], ext_config_functions[], ext_dataset_functions[], ext_enum_functions[],
-    ext_filesystem_functions[], ext_maintain_functions[], ext_piece_functions[],
-    ext_ragged_functions[], ext_scanner_functions[], ext_schema_functions[],
+    ext_filesystem_functions[], ext_loader_functions[], ext_maintain_functions[],
+    ext_piece_functions[], ext_ragged_functions[], ext_scanner_functions[], ext_schema_functions[],
     ext_selection_functions[], ext_tensor_functions[], ext_value_functions[],
     ext_writer_functions[];
 extern PyType_Spec ext_builder_spec, ext_memory_spec;
@@ -50,6 +50,8 @@ typedef enum {
     EXT_COLUMN,
     EXT_PIECE,
     EXT_FILTER,
+    EXT_LOADER,
+    EXT_PASS,
     EXT_FOLLOWER
 } ext_kind;
 
@@ -178,6 +180,8 @@ void ext_end_loan(void *object);
 
 /* Takes `tensor->owner` over, on failure too. */
 PyObject *ext_ndarray(const batten_tensor *tensor);
+/* The same for a tensor whose elements nothing else refers to. */
+PyObject *ext_writable_ndarray(const batten_tensor *tensor);
 /* A writable array over private memory, with integers for the floats that NumPy lacks. It retains
  * `tensor->owner`. */
 PyObject *ext_writable_bits(const batten_tensor *tensor);

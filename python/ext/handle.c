@@ -7,6 +7,7 @@ static const char capsule_names[][16] = {
     [EXT_TABLE] = "batten.table",   [EXT_DATASET] = "batten.dataset",
     [EXT_COLUMN] = "batten.column", [EXT_PIECE] = "batten.piece",
     [EXT_FILTER] = "batten.filter", [EXT_FOLLOWER] = "batten.follower",
+    [EXT_LOADER] = "batten.loader", [EXT_PASS] = "batten.pass",
 };
 
 static void release_now(ext_kind kind, void *handle) {
@@ -18,6 +19,8 @@ static void release_now(ext_kind kind, void *handle) {
     case EXT_COLUMN: batten_column_release(handle); break;
     case EXT_PIECE: batten_piece_release(handle); break;
     case EXT_FILTER: batten_filter_free(handle); break;
+    case EXT_LOADER: batten_loader_release(handle); break;
+    case EXT_PASS: batten_pass_close(handle); break;
     case EXT_FOLLOWER: batten_follower_close(handle); break;
     }
 }
@@ -25,7 +28,8 @@ static void release_now(ext_kind kind, void *handle) {
 void ext_release(ext_kind kind, void *handle) {
     if (!handle) return;
     /* Closing files may wait for a lock whose holder is in a filesystem written in Python. */
-    bool closes_files = kind == EXT_DATASET || kind == EXT_COLUMN || kind == EXT_FOLLOWER;
+    bool closes_files = kind == EXT_DATASET || kind == EXT_COLUMN || kind == EXT_FOLLOWER ||
+                        kind == EXT_LOADER || kind == EXT_PASS;
     PyThreadState *thread = closes_files ? PyEval_SaveThread() : NULL;
     release_now(kind, handle);
     if (thread) PyEval_RestoreThread(thread);

@@ -42,10 +42,12 @@ static PyObject *view_of(const batten_tensor *tensor, PyObject *shape, PyObject 
                                  tuple_of(tensor->strides, tensor->rank));
 }
 
-PyObject *ext_ndarray(const batten_tensor *tensor) {
+static PyObject *ndarray_of(const batten_tensor *tensor, bool is_writable) {
     size_t count = element_count(tensor);
-    PyObject *memory = ext_memory(tensor->data, count * batten_dtype_size(tensor->dtype),
-                                  release_owner, tensor->owner);
+    size_t size = count * batten_dtype_size(tensor->dtype);
+    PyObject *memory =
+        is_writable ? ext_writable_memory((void *)tensor->data, size, release_owner, tensor->owner)
+                    : ext_memory(tensor->data, size, release_owner, tensor->owner);
     PyObject *shape = memory ? tuple_of(tensor->shape, tensor->rank) : NULL;
     PyObject *array = shape ? view_of(tensor, shape, memory) : NULL;
     if (array &&
@@ -60,6 +62,14 @@ PyObject *ext_ndarray(const batten_tensor *tensor) {
     Py_XDECREF(shape);
     Py_XDECREF(memory);
     return array;
+}
+
+PyObject *ext_ndarray(const batten_tensor *tensor) {
+    return ndarray_of(tensor, false);
+}
+
+PyObject *ext_writable_ndarray(const batten_tensor *tensor) {
+    return ndarray_of(tensor, true);
 }
 
 PyObject *ext_writable_bits(const batten_tensor *tensor) {

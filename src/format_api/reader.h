@@ -48,6 +48,7 @@ typedef struct bt_read_request {
     const bt_row_range *ranges;  /* In bounds, not empty, ascending, and not overlapping. */
     size_t range_count;
     bool is_scan; /* These rows will not be asked for again: keep nothing resident for them. */
+    bool prefers_views; /* Cut the result wherever joining it would take a copy. */
 } bt_read_request;
 
 /* Whether the request looks up a single row, as `ds[i]` does. */

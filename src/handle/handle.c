@@ -77,16 +77,22 @@ bt_identity bt_get_identity(bt_wire *wire, bt_span rows) {
 }
 
 /* A pinned file and a folder are identified only when a handle is made, since that takes time. */
+batten_status bt_fragment_identity(const bt_fragment *fragment, bt_identity *out,
+                                   batten_error *err) {
+    *out = fragment->identity;
+    if (bt_fragment_is_folder(fragment)) {
+        *out = bt_identify_folder_rows(fragment->listing, (bt_span){0, fragment->rows});
+    } else if (!fragment->has_identity) {
+        return bt_in_file(bt_identify_file(fragment->snapshot, out, err), fragment->location.path,
+                          err);
+    }
+    return BATTEN_OK;
+}
+
 static batten_status put_fragment_identity(bt_vec *out, const bt_fragment *fragment,
                                            batten_error *err) {
-    bt_identity identity = fragment->identity;
-    bt_span rows = {0, fragment->rows};
-    if (bt_fragment_is_folder(fragment)) {
-        identity = bt_identify_folder_rows(fragment->listing, rows);
-    } else if (!fragment->has_identity) {
-        BT_TRY(bt_in_file(bt_identify_file(fragment->snapshot, &identity, err),
-                          fragment->location.path, err));
-    }
+    bt_identity identity;
+    BT_TRY(bt_fragment_identity(fragment, &identity, err));
     bt_put_identity(out, &identity);
     return BATTEN_OK;
 }

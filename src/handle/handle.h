@@ -14,6 +14,10 @@ batten_status bt_get_access(bt_wire *wire, const batten_filesystem *filesystem, 
 void bt_put_keys_from(bt_vec *out, bt_location location);
 bt_location bt_get_keys_from(bt_wire *wire, const char *path);
 
+/* The identity of all rows of a fragment of files. */
+batten_status bt_fragment_identity(const bt_fragment *fragment, bt_identity *out,
+                                   batten_error *err);
+
 /* An identity apart from its rows. */
 void bt_put_identity(bt_vec *out, const bt_identity *identity);
 bt_identity bt_get_identity(bt_wire *wire, bt_span rows);

@@ -24,7 +24,7 @@ batten_status bt_complex_at(const batten_array *array, int64_t index, int64_t *f
                       array->schema->name);
 }
 
-/* Sets a new reference to the run's elements, if they are stored as a tensor holds them. */
+/* Lends the run's elements, if they are stored as a tensor holds them. */
 static bool find_view(bt_run run, batten_dtype dtype, bt_buffer *out) {
     const batten_array *array = run.array;
     size_t size = batten_dtype_size(dtype), width = size;
@@ -38,7 +38,9 @@ static bool find_view(bt_run run, batten_dtype dtype, bt_buffer *out) {
     if (bt_layout_of(array->schema) != BT_LAYOUT_FIXED || bt_value_width(array->schema) != width) {
         return false;
     }
-    *out = bt_buffer_slice(&array->values, (size_t)first * width, (size_t)run.count * size);
+    const uint8_t *data = array->values.data;
+    *out = (bt_buffer){data ? data + (size_t)first * width : NULL, (size_t)run.count * size,
+                       array->values.owner};
     return true;
 }
 
@@ -153,7 +155,6 @@ batten_status bt_dense_put(bt_dense *dense, int64_t at, bt_run run, batten_error
     bt_buffer view;
     if (find_view(run, dense->dtype, &view)) {
         if (view.data) memcpy(element_at(dense, at), view.data, view.size);
-        bt_buffer_release(&view);
     } else if (run.array->schema->type == BATTEN_TYPE_BOOL) {
         unpack_bools(run, element_at(dense, at));
     } else {
@@ -220,10 +221,16 @@ static bool holds_nulls(bt_run run) {
                run.count;
 }
 
-static batten_status view_or_copy(const bt_run *runs, size_t count, bt_dense *dense,
+const void *bt_elements_in_place(bt_run run, batten_dtype dtype) {
+    bt_buffer view;
+    return !holds_nulls(run) && find_view(run, dtype, &view) ? view.data : NULL;
+}
+
+static batten_status view_or_copy(const bt_run *runs, size_t count, bool may_view, bt_dense *dense,
                                   batten_error *err) {
-    if (count == 1 && !(dense->fill && holds_nulls(runs[0])) &&
+    if (may_view && count == 1 && !(dense->fill && holds_nulls(runs[0])) &&
         find_view(runs[0], dense->dtype, &dense->data)) {
+        bt_retain(dense->data.owner);
         return mark_nulls(dense, 0, runs[0], mask, err);
     }
     BT_TRY(bt_dense_start(dense, err));
@@ -234,17 +241,28 @@ static batten_status view_or_copy(const bt_run *runs, size_t count, bt_dense *de
     return BATTEN_OK;
 }
 
-batten_status bt_tensor_from_runs(const bt_run *runs, size_t count, const void *fill,
-                                  const bt_tensor_type *type, batten_tensor *out,
-                                  batten_error *err) {
+static batten_status from_runs(const bt_run *runs, size_t count, bool may_view, const void *fill,
+                               const bt_tensor_type *type, batten_tensor *out, batten_error *err) {
     batten_status status;
     bt_dense dense = {.dtype = out->dtype, .fill = fill};
     for (size_t i = 0; i < count; i++) dense.size += runs[i].count;
-    BT_TRY_OR_DONE(view_or_copy(runs, count, &dense, err));
+    BT_TRY_OR_DONE(view_or_copy(runs, count, may_view, &dense, err));
     if (type->is_permuted && dense.mask.data) BT_TRY_OR_DONE(permute_mask(type, out, &dense, err));
     BT_TRY_OR_DONE(bt_dense_finish(&dense, out, err));
     if (type->is_permuted) permute(type, out);
 done:
     bt_dense_free(&dense);
     return status;
+}
+
+batten_status bt_tensor_from_runs(const bt_run *runs, size_t count, const void *fill,
+                                  const bt_tensor_type *type, batten_tensor *out,
+                                  batten_error *err) {
+    return from_runs(runs, count, true, fill, type, out, err);
+}
+
+batten_status bt_tensor_copy_runs(const bt_run *runs, size_t count, const void *fill,
+                                  const bt_tensor_type *type, batten_tensor *out,
+                                  batten_error *err) {
+    return from_runs(runs, count, false, fill, type, out, err);
 }

@@ -10,6 +10,9 @@
 batten_status bt_complex_at(const batten_array *array, int64_t index, int64_t *first,
                             batten_error *err);
 
+/* Lends the run's elements if they are stored as a tensor holds them, and none is null. */
+const void *bt_elements_in_place(bt_run run, batten_dtype dtype);
+
 /* A tensor being filled. Starts as {0}, with its first three members set. */
 typedef struct bt_dense {
     batten_dtype dtype;
@@ -31,6 +34,10 @@ void bt_dense_free(bt_dense *dense);
 /* Completes a tensor that has its dtype, rank and stored shape, whose elements the runs hold. It is
  * a view if it can be. The permutation of `type` is applied to the last axes. */
 batten_status bt_tensor_from_runs(const bt_run *runs, size_t count, const void *fill,
+                                  const bt_tensor_type *type, batten_tensor *out,
+                                  batten_error *err);
+/* The same, but never a view. */
+batten_status bt_tensor_copy_runs(const bt_run *runs, size_t count, const void *fill,
                                   const bt_tensor_type *type, batten_tensor *out,
                                   batten_error *err);
 

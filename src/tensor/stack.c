@@ -1,4 +1,6 @@
 /* A whole column as one tensor: one walk finds its shape and the runs that hold its elements. */
+#include "tensor/stack.h"
+
 #include <inttypes.h>
 
 #include "base/interrupt.h"
@@ -14,6 +16,7 @@ typedef struct walk {
     bool has_tensors;
     bt_tensor_type type;
     bool knows_rank;
+    bool must_copy;
     batten_tensor *out; /* Its axes are UNKNOWN until a value shows them. */
     /* Until the shape is known, a run of nulls counts values of the axis that its `start` names. */
     bt_vec runs;
@@ -128,7 +131,8 @@ static batten_status finish(walk *self, const void *fill) {
             runs[i].count *= out->shape[axis];
         }
     }
-    return bt_tensor_from_runs(runs, count, fill, &self->type, out, self->err);
+    return (self->must_copy ? bt_tensor_copy_runs
+                            : bt_tensor_from_runs)(runs, count, fill, &self->type, out, self->err);
 }
 
 static batten_status add_chunk(walk *self, const batten_array *chunk) {
@@ -156,6 +160,39 @@ batten_status batten_table_to_tensor(const batten_table *column, const void *fil
         status = add_chunk(&self, batten_table_chunk(column, i));
     }
     if (status == BATTEN_OK) status = finish(&self, fill);
+    bt_vec_free(&self.runs);
+    return status;
+}
+
+batten_status bt_stack_runs(const batten_schema *column, const bt_run *runs, size_t count,
+                            batten_tensor *out, batten_error *err) {
+    out->owner = NULL;
+    walk self = {.column = column, .must_copy = true, .out = out, .err = err};
+    batten_status status = start(&self);
+    for (const bt_run *run = runs; status == BATTEN_OK && run < runs + count; run++) {
+        out->shape[0] += run->count;
+        if (run->array) {
+            status = visit(&self, 0, run->array, (bt_span){run->start, run->count});
+        } else {
+            bt_runs_push(&self.runs, (bt_run){NULL, 0, run->count});
+        }
+    }
+    if (status == BATTEN_OK) status = finish(&self, NULL);
+    bt_vec_free(&self.runs);
+    return status;
+}
+
+batten_status bt_stack_in_place(const batten_schema *column, bt_run rows, batten_tensor *out,
+                                batten_error *err) {
+    out->data = NULL;
+    walk self = {.column = column, .out = out, .err = err};
+    batten_status status = start(&self);
+    out->shape[0] = rows.count;
+    if (status == BATTEN_OK)
+        status = visit(&self, 0, rows.array, (bt_span){rows.start, rows.count});
+    if (status == BATTEN_OK) status = bt_vec_check(&self.runs, err);
+    if (status == BATTEN_OK && BT_VEC_COUNT(&self.runs, bt_run) == 1 && !self.type.is_permuted)
+        out->data = bt_elements_in_place(*BT_VEC_ITEMS(&self.runs, bt_run), out->dtype);
     bt_vec_free(&self.runs);
     return status;
 }

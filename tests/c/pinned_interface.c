@@ -362,6 +362,63 @@ PIN_FUNCTION(batten_json_reader_next, batten_status,
              (batten_json_reader *, const batten_schema *, batten_array **, batten_error *));
 PIN_FUNCTION(batten_json_reader_line, int64_t, (const batten_json_reader *));
 
+/* loader.h */
+PIN_VALUE(BATTEN_SHUFFLE_NONE, 0);
+PIN_VALUE(BATTEN_SHUFFLE_UNIFORM, 1);
+PIN_VALUE(BATTEN_SHUFFLE_BLOCKS, 2);
+PIN_VALUE(BATTEN_FORM_VALUES, 0);
+PIN_VALUE(BATTEN_FORM_STACKED, 1);
+PIN_VALUE(BATTEN_FORM_MASKED, 2);
+PIN_VALUE(BATTEN_FORM_RAGGED, 3);
+PIN_VALUE(BATTEN_FORM_PADDED, 4);
+PIN_MEMBER(batten_loader_options, 0, struct_size, size_t);
+PIN_MEMBER(batten_loader_options, 8, batch_size, int64_t);
+PIN_MEMBER(batten_loader_options, 16, rank, int64_t);
+PIN_MEMBER(batten_loader_options, 24, world_size, int64_t);
+PIN_MEMBER(batten_loader_options, 32, seed, uint64_t);
+PIN_MEMBER(batten_loader_options, 40, pad, const batten_array *);
+PIN_MEMBER(batten_loader_options, 48, shuffle, batten_shuffle);
+PIN_MEMBER(batten_loader_options, 52, drop_last, bool);
+PIN_MEMBER(batten_loader_options, 53, reserved, bool[3]);
+PIN_LAST(batten_loader_options, reserved);
+PIN_MEMBER(batten_loader_column, 0, path, batten_field_path);
+PIN_MEMBER(batten_loader_column, 16, schema, const batten_schema *);
+PIN_MEMBER(batten_loader_column, 24, form, batten_form);
+PIN_MEMBER(batten_loader_state, 0, seed, uint64_t);
+PIN_MEMBER(batten_loader_state, 8, epoch, uint64_t);
+PIN_MEMBER(batten_loader_state, 16, position, int64_t);
+PIN_MEMBER(batten_loader_state, 24, rows, int64_t);
+PIN_MEMBER(batten_loader_state, 32, shuffle, int64_t);
+PIN_MEMBER(batten_loader_state, 40, block_rows, int64_t);
+PIN_MEMBER(batten_loader_state, 48, passing, uint64_t);
+PIN_MEMBER(batten_loader_state, 56, terms, uint64_t);
+PIN_MEMBER(batten_loader_state, 64, digest, uint64_t);
+PIN_SIZE(batten_loader_state, 72);
+PIN_MEMBER(batten_batch_column, 0, tensor, batten_tensor);
+PIN_MEMBER(batten_batch_column, 552, lengths, batten_tensor);
+PIN_MEMBER(batten_batch_column, 1104, array, batten_array *);
+PIN_SIZE(batten_batch_column, 1112);
+PIN_FUNCTION(batten_loader_new, batten_status,
+             (const batten_dataset *, const batten_selection *, const batten_loader_options *,
+              batten_loader **, batten_error *));
+PIN_FUNCTION(batten_loader_release, void, (const batten_loader *));
+PIN_FUNCTION(batten_loader_num_batches, int64_t, (const batten_loader *));
+PIN_FUNCTION(batten_loader_num_columns, size_t, (const batten_loader *));
+PIN_FUNCTION(batten_loader_column_at, const batten_loader_column *,
+             (const batten_loader *, size_t));
+PIN_FUNCTION(batten_loader_first_state, batten_loader_state, (const batten_loader *));
+PIN_FUNCTION(batten_loader_check_state, batten_status,
+             (const batten_loader *, const batten_loader_state *, batten_error *));
+PIN_FUNCTION(batten_loader_advance, batten_status,
+             (const batten_loader *, batten_loader_state *, int64_t, batten_error *));
+PIN_FUNCTION(batten_loader_start, batten_status,
+             (const batten_loader *, const batten_loader_state *, int64_t, int64_t, batten_pass **,
+              batten_error *));
+PIN_FUNCTION(batten_pass_next, batten_status,
+             (batten_pass *, batten_batch_column *, int64_t *, batten_error *));
+PIN_FUNCTION(batten_batch_columns_release, void, (batten_batch_column *, size_t));
+PIN_FUNCTION(batten_pass_close, void, (batten_pass *));
+
 /* maintain.h */
 PIN_VALUE(BATTEN_FINDING_DAMAGE, 0);
 PIN_VALUE(BATTEN_FINDING_UNCOMMITTED, 1);

@@ -88,6 +88,7 @@ MEMBERS = {
         "to_numpy": "fill=None",
         "to_ragged": "",
     },
+    "Loader": {"set_epoch": "epoch", "state_dict": "consumed=None", "load_state_dict": "state"},
     "Piece": {"read": "columns=None", "path": property, "rows": property},
     "Scan": {"schema": property},
     "Schema": dict.fromkeys(["metadata", "name", "names", "nullable", "type"], property),
@@ -110,6 +111,7 @@ PROTOCOLS = {
     "Dataset": f"{INDEXED} {ARROW} getitems contains enter exit dask_tokenize",
     "Table": f"{INDEXED} {ARROW} getitems contains sizeof",
     "Column": f"{INDEXED} {ARROW} getitems array",
+    "Loader": "len iter",
     "Piece": "dask_tokenize",
     "Scan": f"iter next {ARROW}",
     "Schema": f"{INDEXED} eq hash str arrow_c_schema",
@@ -168,9 +170,13 @@ def test_class(name):
     assert own >= {f"__{each}__" for each in PROTOCOLS[name].split()}, RULE
 
 
-def test_only_a_schema_is_made_by_calling_its_class():
+def test_only_schemas_and_loaders_are_made_by_calling_their_class():
     assert arguments_of(batten.Schema) == "spec", RULE
-    for name in MEMBERS.keys() - {"Schema"}:
+    assert arguments_of(batten.Loader) == (
+        "source, batch_size, *, columns=None, filters=None, shuffle=False, seed=0, rank=0,"
+        " world_size=1, drop_last=False, pad=None, tensors='numpy'"
+    ), RULE
+    for name in MEMBERS.keys() - {"Schema", "Loader"}:
         assert arguments_of(getattr(batten, name)) == ""
         with pytest.raises(TypeError):
             getattr(batten, name)()

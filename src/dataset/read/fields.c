@@ -243,7 +243,8 @@ done:
 batten_status bt_fields_read(const bt_opened *file, const bt_fields *fields,
                              const bt_row_range *ranges, size_t count, bool is_scan,
                              bt_array_list *out, batten_error *err) {
-    bt_read_request request = {fields->projection, fields->schema, ranges, count, is_scan};
+    bt_read_request request = {fields->projection,   fields->schema, ranges, count, is_scan,
+                               fields->prefers_views};
     batten_status status = file->is_alike ? read_stored(file->reader, &request, out, err)
                                           : read_unlike(file, request, out, err);
     return bt_in_file(status, bt_opened_location(file).path, err);

@@ -10,6 +10,7 @@ typedef struct bt_fields {
     batten_schema *schema;
     const bt_projection *projection; /* From the dataset's schema to that one. */
     bt_arena arena;
+    bool prefers_views; /* As in bt_read_request. */
 } bt_fields;
 
 /* NULL `paths` select every field. */

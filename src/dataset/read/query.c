@@ -120,20 +120,27 @@ static batten_status find_matches(const bt_predicate *predicate, const batten_ar
     return status == BATTEN_OK ? bt_vec_check(spans, err) : status;
 }
 
+batten_status bt_query_match(const bt_query *query, bt_span rows, bool is_scan, bt_vec *spans,
+                             batten_error *err) {
+    bt_array_list tested = {0};
+    batten_status status =
+        bt_read_spans(query->dataset, &query->tested, &rows, 1, is_scan, &tested, err);
+    for (size_t i = 0; i < tested.count && status == BATTEN_OK; i++) {
+        status = find_matches(&query->predicate, tested.items[i], rows.start, spans, err);
+        rows.start += tested.items[i]->length;
+    }
+    bt_array_list_free(&tested);
+    return status;
+}
+
 static batten_status read_passing(const bt_query *query, bt_span rows, bool is_scan,
                                   bt_array_list *out, batten_error *err) {
     const batten_dataset *dataset = query->dataset;
     if (query->predicate.count == 0) {
         return bt_read_spans(dataset, &query->kept, &rows, rows.count > 0, is_scan, out, err);
     }
-    bt_array_list tested = {0};
     bt_vec matches = {0};
-    batten_status status = bt_read_spans(dataset, &query->tested, &rows, 1, is_scan, &tested, err);
-    for (size_t i = 0; i < tested.count && status == BATTEN_OK; i++) {
-        status = find_matches(&query->predicate, tested.items[i], rows.start, &matches, err);
-        rows.start += tested.items[i]->length;
-    }
-    bt_array_list_free(&tested);
+    batten_status status = bt_query_match(query, rows, is_scan, &matches, err);
     if (status == BATTEN_OK) {
         status = bt_read_spans(dataset, &query->kept, BT_VEC_ITEMS(&matches, bt_span),
                                BT_VEC_COUNT(&matches, bt_span), is_scan, out, err);

@@ -12,6 +12,10 @@
 batten_status bt_query_read(const bt_query *query, bt_span rows, batten_table **out,
                             batten_error *err);
 
+/* Appends to a vec of spans those of `rows` that pass. There is a filter, and at least one row. */
+batten_status bt_query_match(const bt_query *query, bt_span rows, bool is_scan, bt_vec *spans,
+                             batten_error *err);
+
 /* Consecutive rows of one fragment, and about how many bytes they take. */
 typedef struct bt_morsel {
     bt_span rows;

@@ -34,6 +34,12 @@ static bool reads_whole_chunk(const bt_pq_chunk_read *read) {
     return read->ranges->count == read->chunk.row_count;
 }
 
+/* Whether each page is decoded, and returned, by itself. */
+static bool goes_by_page(const bt_pq_chunk_read *read) {
+    return read->request->prefers_views && read->range_count == 1 &&
+           read->chunk.codec == BT_CODEC_NONE && leaf_layout(read) == BT_LAYOUT_FIXED;
+}
+
 static bt_extent extent_of_all_pages(const bt_pq_page_index *index) {
     return bt_pq_page_index_extent(index, (bt_span){0, (int64_t)index->page_count});
 }
@@ -145,7 +151,8 @@ static batten_status plan(bt_pq_chunk_read *read, batten_error *err) {
                                      err));
         next_page = BT_MAX(pages.start, next_page);
         int64_t count = end_of(pages) - next_page;
-        int64_t step = count >= FEWEST_JOINT_PAGES || is_whole ? count : 1;
+        bool is_joint = (count >= FEWEST_JOINT_PAGES || is_whole) && !goes_by_page(read);
+        int64_t step = is_joint ? count : 1;
         for (; next_page < end_of(pages); next_page += step) {
             BT_TRY(add_page_range(read, (bt_span){next_page, step}, err));
         }
@@ -391,10 +398,12 @@ static batten_status add_results(bt_pq_chunk_read *read, const bt_row_range *ran
 
 static batten_status join(bt_pq_chunk_read *read, batten_error *err) {
     bool has_strings = leaf_layout(read) == BT_LAYOUT_BYTES || leaf_layout(read) == BT_LAYOUT_VIEWS;
-    if (!has_strings || read->range_count > 1 || page_ranges_of(read)->is_cacheable) {
+    bool is_split = has_strings && read->range_count == 1 && !page_ranges_of(read)->is_cacheable;
+    if (!is_split && !goes_by_page(read)) {
         return add_results(read, read->ranges, read->range_count, err);
     }
-    /* Split page ranges of strings have buffers of their own. A result for each saves a copy. */
+    /* Split page ranges of strings, and views, have buffers of their own. A result for each saves a
+     * copy. */
     bt_row_range rest = *read->ranges;
     for (size_t i = 1; i < page_range_count(read); i++) {
         bt_row_range rows = {rest.batch, rest.start,
