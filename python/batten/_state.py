@@ -199,8 +199,9 @@ def restore_tensor(label: str | None, bits: Array, code: int) -> Any:
         if library == "torch" and (torch := installed("torch")) is not None:
             if not name:
                 return _arrays.to_torch(torch, bits, code)
-            if not isinstance(dtype := getattr(torch, name, None), torch.dtype):
-                raise ValueError("this release of torch has no such dtype")
+            # A quantized tensor is more than its bytes, and torch does not check for that.
+            if not isinstance(dtype := vars(torch).get(name), torch.dtype) or name[0] == "q":
+                raise ValueError("this release of torch has no such plain dtype")
             return torch.from_numpy(bits).view(dtype).squeeze(-1)
         if library == "numpy":
             return bits.view(_numpy_dtype(name)).squeeze(-1)

@@ -47,7 +47,7 @@ static batten_value tree_of(batten_value value) {
 
 bool batten_value_is_state(batten_value value) {
     batten_value tree = tree_of(value);
-    return !batten_value_is_null(tree) && bt_is_string(tree.array->schema->type);
+    return tree.array && !batten_value_is_null(tree) && bt_is_string(tree.array->schema->type);
 }
 
 static batten_status malformed(const scope *where, batten_error *err) {

@@ -114,7 +114,7 @@ static batten_status add_page(bt_pqw_output *output, const bt_pqw_chunk *chunk, 
                               const bt_pqw_payload *payload, const bt_buffer *values,
                               batten_error *err) {
     page->offset = bt_pqw_output_position(output);
-    put_header(chunk, page, payload->uncopied_values.size > 0, &output->copied);
+    put_header(chunk, page, payload->large_size > 0, &output->copied);
     page->header_size = (size_t)(bt_pqw_output_position(output) - page->offset);
     bool is_small = payload->bytes.size <= LARGEST_COPIED_PAGE;
     if (is_small) {
@@ -123,25 +123,10 @@ static batten_status add_page(bt_pqw_output *output, const bt_pqw_chunk *chunk, 
         add_borrowed(output, &(bt_buffer){payload->bytes.data, payload->bytes.size});
     }
     if (values->size > 0) add_borrowed(output, values);
-    return is_small ? BATTEN_OK : bt_pqw_output_flush(output, err);
+    return is_small && payload->large_size == 0 ? BATTEN_OK : bt_pqw_output_flush(output, err);
 }
 
-/* These two write a page of uncopied values, in the two ways that io/staged_write.h describes. */
-
-static batten_status copy_and_write(bt_pqw_output *output, const bt_pqw_chunk *chunk,
-                                    bt_pqw_page *page, const bt_pqw_payload *payload,
-                                    batten_error *err) {
-    bt_buffer values;
-    uint8_t *to = bt_buffer_new(page->compressed_size - payload->bytes.size, &values);
-    if (!to) return bt_no_memory(err);
-    bt_copy_observed(BT_VEC_ITEMS(&payload->uncopied_values, batten_bytes),
-                     BT_VEC_COUNT(&payload->uncopied_values, batten_bytes), to,
-                     bt_pqw_observe_values, &(bt_pqw_value_observer){chunk->column, page});
-    batten_status status = add_page(output, chunk, page, payload, &values, err);
-    bt_buffer_release(&values);
-    return status;
-}
-
+/* Writes a page of uncopied values, as io/staged_write.h describes. */
 static batten_status write_staged(bt_pqw_output *output, const bt_pqw_chunk *chunk,
                                   bt_pqw_page *page, const bt_pqw_payload *payload,
                                   batten_error *err) {
@@ -163,16 +148,15 @@ static batten_status write_staged(bt_pqw_output *output, const bt_pqw_chunk *chu
 }
 
 batten_status bt_pqw_output_page(bt_pqw_output *output, const bt_pqw_chunk *chunk,
-                                 bt_pqw_page *page, const bt_pqw_payload *payload,
-                                 batten_error *err) {
+                                 bt_pqw_page *page, bt_pqw_payload *payload, batten_error *err) {
     if (output->copied.size >= MOST_COPIED || output->borrowed_size >= MOST_BORROWED) {
         BT_TRY(bt_pqw_output_flush(output, err));
     }
-    if (payload->uncopied_values.size == 0) {
-        return add_page(output, chunk, page, payload, &payload->copied_values, err);
+    if (payload->uncopied_values.size > 0) {
+        if (output->sink->overwrite) return write_staged(output, chunk, page, payload, err);
+        BT_TRY(bt_pqw_payload_copy(chunk, page, payload, err));
     }
-    return output->sink->overwrite ? write_staged(output, chunk, page, payload, err)
-                                   : copy_and_write(output, chunk, page, payload, err);
+    return add_page(output, chunk, page, payload, &payload->copied_values, err);
 }
 
 void bt_pqw_output_free(bt_pqw_output *output) {

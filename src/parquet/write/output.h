@@ -22,8 +22,7 @@ static inline uint64_t bt_pqw_output_position(const bt_pqw_output *output) {
 /* Adds a finished page with its header, and sets where it lies. `payload` may be used again as soon
  * as this returns. */
 batten_status bt_pqw_output_page(bt_pqw_output *output, const bt_pqw_chunk *chunk,
-                                 bt_pqw_page *page, const bt_pqw_payload *payload,
-                                 batten_error *err);
+                                 bt_pqw_page *page, bt_pqw_payload *payload, batten_error *err);
 batten_status bt_pqw_output_flush(bt_pqw_output *output, batten_error *err);
 void bt_pqw_output_free(bt_pqw_output *output);
 

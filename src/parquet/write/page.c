@@ -68,18 +68,18 @@ void bt_pqw_observe_values(void *observer, batten_bytes copy) {
     if (column->is_float) page->statistics.nan_count += bt_pqw_count_nans(copy, column->width);
 }
 
-/* Replaces the list of uncopied values, which have `size` bytes, with a copy. */
-static batten_status copy_values(bt_pqw_value_observer observer, size_t size, bt_pqw_payload *out,
-                                 batten_error *err) {
+batten_status bt_pqw_payload_copy(const bt_pqw_chunk *chunk, bt_pqw_page *page,
+                                  bt_pqw_payload *payload, batten_error *err) {
+    size_t size = page->compressed_size - payload->bytes.size;
     uint8_t *to = size < MIN_SEPARATE_VALUES
-                      ? bt_vec_extend(&out->bytes, size)
-                      : bt_buffer_new(BT_MAX(size, RECYCLED_SIZE), &out->copied_values);
+                      ? bt_vec_extend(&payload->bytes, size)
+                      : bt_buffer_new(BT_MAX(size, RECYCLED_SIZE), &payload->copied_values);
     if (!to) return bt_no_memory(err);
-    if (out->copied_values.data) out->copied_values.size = size;
-    bt_copy_observed(BT_VEC_ITEMS(&out->uncopied_values, batten_bytes),
-                     BT_VEC_COUNT(&out->uncopied_values, batten_bytes), to, bt_pqw_observe_values,
-                     &observer);
-    out->uncopied_values.size = 0;
+    if (payload->copied_values.data) payload->copied_values.size = size;
+    bt_copy_observed(BT_VEC_ITEMS(&payload->uncopied_values, batten_bytes),
+                     BT_VEC_COUNT(&payload->uncopied_values, batten_bytes), to,
+                     bt_pqw_observe_values, &(bt_pqw_value_observer){chunk->column, page});
+    payload->uncopied_values.size = 0;
     return BATTEN_OK;
 }
 
@@ -115,8 +115,9 @@ static batten_status finish_mappable(const bt_pqw_chunk *chunk, bt_pqw_page *pag
     page->statistics.state = BT_PQW_UNKNOWN_BOUNDS;
     page->uncompressed_size = page->compressed_size = out->bytes.size + size;
     page->crc = bt_crc32(0, out->bytes.data, out->bytes.size);
-    if (size > BT_STAGE_SIZE) return BATTEN_OK;
-    return copy_values((bt_pqw_value_observer){chunk->column, page}, size, out, err);
+    if (size <= BT_STAGE_SIZE) return bt_pqw_payload_copy(chunk, page, out, err);
+    out->large_size = size;
+    return BATTEN_OK;
 }
 
 /* ---- Other pages ---- */
@@ -142,7 +143,7 @@ static batten_status finish_encoded(const bt_pqw_chunk *chunk, bt_pqw_page *page
 
 batten_status bt_pqw_page_finish(const bt_pqw_chunk *chunk, bt_pqw_page *page,
                                  bt_pqw_scratch *scratch, bt_pqw_payload *out, batten_error *err) {
-    out->bytes.size = out->uncopied_values.size = 0;
+    out->bytes.size = out->uncopied_values.size = out->large_size = 0;
     bt_buffer_release(&out->copied_values);
     BT_TRY(chunk->is_mappable ? finish_mappable(chunk, page, scratch, out, err)
                               : finish_encoded(chunk, page, scratch, out, err));

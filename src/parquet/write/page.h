@@ -30,6 +30,7 @@ typedef struct bt_pqw_payload {
     /* The values of a mappable page may follow those bytes, in one of two forms. */
     bt_buffer copied_values;
     bt_vec uncopied_values; /* batten_bytes in the caller's arrays, too many to copy at once. */
+    size_t large_size;      /* Of those values, even after they were copied after all; else 0. */
 } bt_pqw_payload;
 
 void bt_pqw_payload_free(bt_pqw_payload *payload);
@@ -38,6 +39,10 @@ void bt_pqw_payload_free(bt_pqw_payload *payload);
  * done while the chunk was prepared. Uncopied values are not in the CRC yet. */
 batten_status bt_pqw_page_finish(const bt_pqw_chunk *chunk, bt_pqw_page *page,
                                  bt_pqw_scratch *scratch, bt_pqw_payload *out, batten_error *err);
+
+/* Replaces the uncopied values with a copy, and adds them to the CRC. */
+batten_status bt_pqw_payload_copy(const bt_pqw_chunk *chunk, bt_pqw_page *page,
+                                  bt_pqw_payload *payload, batten_error *err);
 
 typedef struct bt_pqw_value_observer {
     const bt_pqw_column *column;

@@ -1,5 +1,9 @@
 /* Pages enter a bounded queue in file order. Every thread finishes pages. The calling thread also
- * writes the oldest one out, which makes room for another. */
+ * writes the oldest one out, which makes room for another.
+ *
+ * The values of a large mappable page are left uncopied, for the writer to pass through its staging
+ * buffer. A thread with nothing else to do copies and checksums them ahead of it, within a budget.
+ */
 #include "parquet/write/pipeline.h"
 
 #include <pthread.h>
@@ -8,6 +12,7 @@
 #include "base/parallel.h"
 
 enum { QUEUED_PAGES_PER_THREAD = 6 };
+#define MOST_COPIED_AHEAD (24 * BT_MIB)
 /* Checking for an interrupt reads the clock, which costs as much as writing a page this small. */
 enum { TINY_PAGE_VALUES = 8 };
 
@@ -16,6 +21,7 @@ typedef struct queued_page {
     bt_pqw_page *page;
     bt_pqw_payload payload;
     bool is_ready;
+    size_t copied_ahead;
 } queued_page;
 
 /* The mutex guards the members after it, and `is_ready`. */
@@ -28,10 +34,11 @@ typedef struct pipeline {
     const bt_pqw_chunk *next_chunk;
     size_t next_page; /* Within that chunk. */
     size_t started, written;
+    size_t copied_ahead; /* In bytes. */
     bool has_writer, failed;
 } pipeline;
 
-/* These two are called, and return, with the mutex held. */
+/* These are called, and return, with the mutex held. */
 
 static batten_status finish_next(pipeline *line, bt_pqw_scratch *scratch, batten_error *err) {
     queued_page *next = &line->queue[line->started++ % line->capacity];
@@ -49,6 +56,26 @@ static batten_status finish_next(pipeline *line, bt_pqw_scratch *scratch, batten
     return bt_pqw_in_column(status, next->chunk->column, err);
 }
 
+/* The oldest page is left to the writer, which may have started on it. */
+static queued_page *next_to_copy(const pipeline *line) {
+    for (size_t i = line->written + 1; i < line->started; i++) {
+        queued_page *next = &line->queue[i % line->capacity];
+        if (!next->is_ready || next->payload.uncopied_values.size == 0) continue;
+        return line->copied_ahead + next->payload.large_size <= MOST_COPIED_AHEAD ? next : NULL;
+    }
+    return NULL;
+}
+
+static batten_status copy_ahead(pipeline *line, queued_page *next, batten_error *err) {
+    next->is_ready = false;
+    line->copied_ahead += next->copied_ahead = next->payload.large_size;
+    pthread_mutex_unlock(&line->mutex);
+    batten_status status = bt_pqw_payload_copy(next->chunk, next->page, &next->payload, err);
+    pthread_mutex_lock(&line->mutex);
+    next->is_ready = status == BATTEN_OK;
+    return status;
+}
+
 static batten_status write_next(pipeline *line, queued_page *next, batten_error *err) {
     pthread_mutex_unlock(&line->mutex);
     bool is_tiny = next->page->count < TINY_PAGE_VALUES && next->page->uncompressed_size < BT_KIB;
@@ -56,7 +83,10 @@ static batten_status write_next(pipeline *line, queued_page *next, batten_error 
     if (status == BATTEN_OK) {
         status = bt_pqw_output_page(line->output, next->chunk, next->page, &next->payload, err);
     }
+    if (next->payload.large_size > 0) bt_buffer_release(&next->payload.copied_values);
     pthread_mutex_lock(&line->mutex);
+    line->copied_ahead -= next->copied_ahead;
+    next->copied_ahead = 0;
     next->is_ready = false;
     line->written++;
     return status;
@@ -71,12 +101,14 @@ static batten_status work(void *context, size_t task, batten_error *err) {
     batten_status status = BATTEN_OK;
     pthread_mutex_lock(&line->mutex);
     line->has_writer |= is_writer;
-    while (!line->failed && (is_writer ? line->written : line->started) < line->page_count) {
+    while (!line->failed && line->written < line->page_count) {
         queued_page *oldest = &line->queue[line->written % line->capacity];
         if (is_writer && oldest->is_ready) {
             status = write_next(line, oldest, err);
         } else if (line->started < BT_MIN(line->page_count, line->written + line->capacity)) {
             status = finish_next(line, &scratch, err);
+        } else if (!is_writer && next_to_copy(line)) {
+            status = copy_ahead(line, next_to_copy(line), err);
         } else if (line->has_writer) {
             pthread_cond_wait(&line->changed, &line->mutex);
             continue;

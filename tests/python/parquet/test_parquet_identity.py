@@ -136,3 +136,11 @@ def test_views_survive_merging_reclaiming_and_recovery(tmp_path):
     (tmp_path / "cut.parquet").write_bytes(path.read_bytes()[:-20])
     batten.recover(tmp_path / "cut.parquet", recovered)
     assert_same(batten.open(recovered)[20]["clip"], noise(np.int16, 600_001))
+
+
+def test_large_pages_have_the_same_bytes_whichever_thread_copies_them(tmp_path):
+    record = {f"x{seed}": noise(np.int16, 2_200_001, seed) for seed in range(8)}
+    for threads in (1, 4):
+        batten.write(tmp_path / f"{threads}.parquet", [record], threads=threads, sync=False)
+    assert (tmp_path / "1.parquet").read_bytes() == (tmp_path / "4.parquet").read_bytes()
+    assert_same(batten.open(tmp_path / "4.parquet", checksums="always")[0], record)

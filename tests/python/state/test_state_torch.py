@@ -125,3 +125,12 @@ def test_narrow_floats_in_records_go_back_to_torch(tmp_path, name):
     assert ds[0]["w"].dtype == getattr(ml_dtypes, name)
     batten.to_torch(ds[0]["w"]).view(torch.uint8).zero_()
     assert_exact(batten.to_torch(ds[0]), record)
+
+
+@pytest.mark.parametrize("label", ["torch qint8", "torch load", "torch float64"])
+def test_a_stored_label_can_only_name_a_dtype_that_fits(tmp_path, label):
+    tree = f'["label","{label}",["tensor","uint8",[2,1]]]'
+    stored = {"batten:tree": tree, "uint8": np.ones(2, np.uint8)}
+    batten.write(tmp_path / "a.arrow", [{"state": stored}], sync=False)
+    with pytest.raises(batten.CorruptError, match="does not fit its label"):
+        batten.open(tmp_path / "a.arrow")[0]
