@@ -23,6 +23,7 @@ struct bt_queue {
     int64_t period; /* All times are in microseconds. */
     void (*warn)(void *context, const char *message);
     void *warn_context;
+    bool failures_leave_doubt; /* An object store may make a commit whose answer never comes. */
     pthread_t thread;
     _Atomic int64_t accepted_rows, durable_rows;
 
@@ -218,9 +219,11 @@ static batten_status report_failure(const bt_queue *queue, batten_error *err) {
     if (!has_failed(queue)) return BATTEN_OK;
     int64_t lost = queue->added - queue->committed;
     if (lost == 0) return bt_pass_on(queue->failure.status, &queue->failure, err);
+    const char *verdict = lost == 1 ? "row is not" : "rows are not";
+    if (queue->failures_leave_doubt) verdict = lost == 1 ? "row may not be" : "rows may not be";
     bt_error_set(err, queue->failure.status,
-                 "%s; the last %" PRId64 " accepted %s not durable, and the writer takes no more",
-                 queue->failure.message, lost, lost == 1 ? "row is" : "rows are");
+                 "%s; the last %" PRId64 " accepted %s durable, and the writer takes no more",
+                 queue->failure.message, lost, verdict);
     if (err) err->system_errno = queue->failure.system_errno;
     return queue->failure.status;
 }
@@ -426,6 +429,7 @@ batten_status bt_queue_start(bt_committer *committer, bt_queue **out, batten_err
     *queue =
         (bt_queue){committer, (int64_t)(BT_MIN(settings->flush_every, MAX_PERIOD_SECONDS) * 1e6),
                    settings->warn, settings->warn_context, .mutex = PTHREAD_MUTEX_INITIALIZER};
+    queue->failures_leave_doubt = bt_is_object_store(settings->filesystem);
     init_conditions(queue);
     count_durable_rows(queue);
     if (bt_thread_start(&queue->thread, run, queue) != 0) {

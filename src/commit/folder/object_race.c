@@ -74,7 +74,8 @@ batten_status bt_race_for(const bt_log *log, const bt_log_object *object, bool *
         status = bt_object_create(log, name.text, bt_vec_bytes(&object->text), &failure);
         *has_won = status == BATTEN_OK;
         if (*has_won) return BATTEN_OK;
-        if (failed_with(status, &failure, ENOTSUP)) return refuse_store(log, failure.message, err);
+        if (failed_with(status, &failure, ENOTSUP) && attempt == 0)
+            return refuse_store(log, failure.message, err);
         if (must_stop(log, status, &failure)) break;
 
         uint64_t owner;

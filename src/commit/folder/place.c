@@ -85,7 +85,8 @@ batten_status bt_name_parts(const bt_stage *stage, bt_part_name model, bt_commit
         if (!staged->predecessor || !bt_part_name_parse(staged->predecessor->file, &name))
             name = (bt_part_name){model.version, index};
         name.version = model.version;
-        name.token = model.token;
+        /* Parts that raced for one number differ only in their tokens, so their successors must. */
+        if (model.token != 0) name.token = model.token + i;
         bt_vec text = {0};
         bt_vec_printf(&text, "%s", staged->partition);
         bt_part_name_print(name, staged->format, &text);

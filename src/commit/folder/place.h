@@ -9,7 +9,8 @@
 batten_status bt_create_temporary_part(bt_log *log, bt_stage *stage, bt_file **out,
                                        batten_error *err);
 
-/* Replaces the commit's parts with the staged ones, named with the version and token of `model`. */
+/* Replaces the commit's parts with the staged ones, named with the version of `model`. If that has
+ * a token, theirs count up from it. */
 batten_status bt_name_parts(const bt_stage *stage, bt_part_name model, bt_commit *commit,
                             batten_error *err);
 

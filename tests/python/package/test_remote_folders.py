@@ -2,6 +2,7 @@
 
 import contextlib
 import copy
+import errno
 import multiprocessing
 import os
 import pickle
@@ -101,6 +102,22 @@ def test_partitions_merging_and_the_thread(writable):
             log.append(row)
     assert list(writable.open("log/")) == list(writable.open("")) == rows
     assert len(parts_in(writable)) < 9
+
+
+@pytest.mark.parametrize("partition_by", [None, "k"])
+def test_an_edit_keeps_apart_the_parts_that_raced_for_one_number(writable, partition_by):
+    rows = [{"n": n, "k": "a"} for n in range(8)]
+    with (
+        writable.writer(partition_by=partition_by) as one,
+        writable.writer(partition_by=partition_by) as other,
+    ):
+        for first in range(0, 8, 2):
+            (one, other)[first // 2 % 2].extend(rows[first : first + 2])
+        assert len({name.partition("-u")[0] for name in parts_in(writable)}) < 4
+        other.add_columns({"m": range(8)})
+        assert one.delete([("n", "in", [0, 2, 4, 6])]) == 4
+    assert list(writable.open("log")) == [{"n": n, "k": "a", "m": n} for n in (1, 3, 5, 7)]
+    assert writable.call(batten.verify).findings == ()
 
 
 def test_written_partitions_can_be_appended_to(writable):
@@ -269,6 +286,36 @@ def test_an_unknown_outcome_is_reported_and_a_key_settles_it(memory, monkeypatch
             log.append({"n": 0}, key="zero")
         monkeypatch.undo()
         assert not log.append({"n": 0}, key="zero")
+    assert numbers_in(memory) == [0]
+
+
+def test_the_thread_does_not_call_an_unknown_outcome_a_loss(memory, monkeypatch):
+    answers = [TimeoutError(), PermissionError("the token has expired")]
+
+    def fail(self, content):
+        raise answers.pop(0)
+
+    log = memory.writer(flush_every=60)
+    monkeypatch.setattr(batten._stores.others.MemoryStore, "create", fail)
+    log.append({"n": 0})
+    with pytest.raises(OSError, match=r"unknown whether .* 1 accepted row may not be durable"):
+        log.close()
+
+
+def test_a_refusal_after_a_time_out_does_not_hide_the_commit(memory, monkeypatch):
+    store = batten._stores.others.MemoryStore
+    create, on_its_way = store.create, []
+
+    def arrive_late(self, content):
+        if not on_its_way:
+            on_its_way.append(content)
+            raise TimeoutError
+        create(self, on_its_way[0])
+        raise OSError(errno.ENOTSUP, "a gateway lacks If-None-Match")
+
+    with memory.writer() as log:
+        monkeypatch.setattr(store, "create", arrive_late)
+        log.append({"n": 0})
     assert numbers_in(memory) == [0]
 
 
