@@ -1,9 +1,15 @@
 file(GLOB cli_sources CONFIGURE_DEPENDS *.c)
-add_executable(batten_cli ${cli_sources})
+list(FILTER cli_sources EXCLUDE REGEX "/main.c$")
+# The Python extension has the commands too, and runs those that name a URL.
+add_library(batten_commands OBJECT ${cli_sources})
+target_include_directories(batten_commands INTERFACE ${PROJECT_SOURCE_DIR})
+target_link_libraries(batten_commands PRIVATE batten_internal)
+add_executable(batten_cli main.c)
 set_target_properties(batten_cli PROPERTIES OUTPUT_NAME batten)
-target_link_libraries(batten_cli PRIVATE batten_internal)
+target_link_libraries(batten_cli PRIVATE batten_commands batten_internal)
 
 if(SKBUILD)
+  target_compile_definitions(batten_commands PRIVATE BATTEN_IN_PYTHON_PACKAGE)
   install(TARGETS batten_cli DESTINATION ${SKBUILD_SCRIPTS_DIR})
   set(share ${SKBUILD_DATA_DIR}/share)
 else()

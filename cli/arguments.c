@@ -108,13 +108,6 @@ static bool parse_letters(const char *letters, const char *next) {
 
 /* A URL is refused, because treating it as a path would create a local folder called `s3:` or the
  * like. */
-static void refuse_url(const char *operand) {
-    size_t scheme = strspn(operand, "abcdefghijklmnopqrstuvwxyz0123456789+");
-    if (scheme > 0 && strncmp(operand + scheme, "://", 3) == 0)
-        usage_error("paths must be local; only the Python package takes %.*s:// URLs", (int)scheme,
-                    operand);
-}
-
 const arguments *parse_arguments(char **words, size_t count) {
     const command *which = parsed.command = find_command(words[0]);
     parsed.operands = allocate(count, sizeof *parsed.operands);
@@ -136,7 +129,6 @@ const arguments *parse_arguments(char **words, size_t count) {
     }
     if (parsed.operand_count < which->least_operands || parsed.operand_count > which->most_operands)
         usage_error("usage: batten %s %s", which->name, which->operands);
-    for (size_t i = 0; i < parsed.operand_count; i++) refuse_url(parsed.operands[i]);
     return &parsed;
 }
 

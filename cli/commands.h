@@ -82,6 +82,9 @@ struct arguments {
     } flags[FLAG_ID_COUNT];
 };
 
+/* Does all that the executable does, given main()'s arguments. */
+_Noreturn void run_command_line(int count, char **words);
+
 /* `words` start with the command's name. A mistake ends the program. */
 const arguments *parse_arguments(char **words, size_t count);
 

@@ -12,6 +12,7 @@
 #include "feed.h"
 #include "output.h"
 #include "select.h"
+#include "urls.h"
 
 static const char label[] = "converting";
 
@@ -32,6 +33,7 @@ static void check_flags(const arguments *given, const target *to) {
             ".npz or /, or give --format",
             to->path);
     if (to->format <= BATTEN_FILE_ARROW_STREAM) return;
+    if (filesystem_of(to->path)) usage_error("a URL takes only Parquet or Arrow files");
     if (to->is_folder) usage_error("a folder holds only Parquet or Arrow files");
     if (to->format == BATTEN_FILE_NPZ && !is_plain && strcmp(compression, "gzip") != 0)
         usage_error("an .npz file takes --compression gzip or none");

@@ -4,6 +4,7 @@
 #include <stdlib.h>
 
 #include "console.h"
+#include "urls.h"
 
 static batten_input_options input_options(const char *label) {
     return (batten_input_options){sizeof(batten_input_options), .progress = show_progress,
@@ -137,8 +138,10 @@ static void end_writer(void) {
 }
 
 batten_writer *open_writer(const char *path, const batten_writer_options *options, bool is_whole) {
+    batten_writer_options placed = *options;
+    if (!placed.filesystem) placed.filesystem = filesystem_of(path);
     writes_whole_file = is_whole;
-    check((is_whole ? batten_writer_open_whole : batten_writer_open)(path, options, &current_writer,
+    check((is_whole ? batten_writer_open_whole : batten_writer_open)(path, &placed, &current_writer,
                                                                      &last_error));
     (void)atexit(end_writer);
     return current_writer;

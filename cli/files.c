@@ -10,6 +10,7 @@
 #include <unistd.h>
 
 #include "console.h"
+#include "urls.h"
 
 enum {
     MAGIC_SIZE = 8,
@@ -179,7 +180,10 @@ static bool is_convertible(const char *path) {
 }
 
 static batten_dataset *open_paths(const char *const *paths, size_t count,
-                                  const batten_dataset_options *options) {
+                                  batten_dataset_options *options) {
+    /* The filesystem of URLs reads local paths too. */
+    for (size_t i = 0; i < count && !options->filesystem; i++)
+        options->filesystem = filesystem_of(paths[i]);
     batten_dataset *dataset;
     batten_status status =
         count == 1 ? batten_dataset_open(paths[0], options, &dataset, &last_error)
@@ -215,6 +219,7 @@ const char *operand_path(const char *operand) {
 static batten_dataset *open_version(const arguments *given) {
     if (given->operand_count > 1) usage_error("--at names a version of one folder");
     batten_dataset_options options = reading_options(given);
+    options.filesystem = filesystem_of(given->operands[0]);
     batten_dataset *dataset;
     check(batten_dataset_open_version(given->operands[0],
                                       flag_number(given, FLAG_AT, 0, INT64_MAX, 0), &options,
@@ -263,6 +268,9 @@ batten_maintain_options maintain_options(const arguments *given, const char *tar
     batten_writer_options writing = writing_options(given, target);
     return (batten_maintain_options){.struct_size = sizeof(batten_maintain_options),
                                      .threads = writing.threads,
+                                     .filesystem = filesystem_of(given->operands[0]),
+                                     .target_filesystem =
+                                         filesystem_of(given->operands[given->operand_count - 1]),
                                      .progress = show_progress,
                                      .progress_context = (void *)label,
                                      .compression = writing.compression,

@@ -9,10 +9,14 @@
 #include "grid.h"
 #include "output.h"
 #include "select.h"
+#include "urls.h"
 
 enum { DEFAULT_COUNT = 10, FIRST_WINDOW_ROWS = 4096, MOST_WINDOW_ROWS = 1 << 20 };
 
-static const double follow_step_seconds = 0.25;
+/* Each step ends with a look for new rows, which on a store is a request. */
+static double follow_step_seconds(const char *path) {
+    return filesystem_of(path) ? 2 : 0.25;
+}
 
 typedef struct showing {
     batten_dataset *dataset;
@@ -162,7 +166,7 @@ static _Noreturn void follow(showing *shown, const char *path) {
         finish_if_unread();
         int64_t first;
         batten_array *rows;
-        check(batten_follower_next(follower, &columns, follow_step_seconds, &first, &rows,
+        check(batten_follower_next(follower, &columns, follow_step_seconds(path), &first, &rows,
                                    &last_error));
         if (!rows) continue;
         if (first < expected)
@@ -176,6 +180,7 @@ static _Noreturn void follow(showing *shown, const char *path) {
 /* A writer makes its file only at the first commit. Returns whether there was a wait. */
 static bool wait_for_rows(const arguments *given, const char *path) {
     batten_dataset_options options = reading_options(given);
+    options.filesystem = filesystem_of(path);
     batten_dataset *dataset;
     batten_status status = batten_dataset_open(path, &options, &dataset, &last_error);
     bool is_missing = status == BATTEN_IO ? last_error.system_errno == ENOENT
@@ -188,8 +193,8 @@ static bool wait_for_rows(const arguments *given, const char *path) {
     check(batten_follower_open(path, &options, 0, &follower, &last_error));
     batten_array *rows = NULL;
     for (int64_t first; !rows; finish_if_unread())
-        check(
-            batten_follower_next(follower, NULL, follow_step_seconds, &first, &rows, &last_error));
+        check(batten_follower_next(follower, NULL, follow_step_seconds(path), &first, &rows,
+                                   &last_error));
     batten_array_release(rows);
     batten_follower_close(follower);
     return true;
@@ -213,7 +218,9 @@ int run_tail(const arguments *given) {
 
 int run_history(const arguments *given) {
     batten_table *commits;
-    check(batten_history(given->operands[0], NULL, &commits, &last_error));
+    batten_maintain_options options = {.struct_size = sizeof options,
+                                       .filesystem = filesystem_of(given->operands[0])};
+    check(batten_history(given->operands[0], &options, &commits, &last_error));
     int64_t count = batten_table_num_rows(commits);
     if (wants_table(given)) {
         grid *table = grid_new(batten_table_schema(commits), -1);

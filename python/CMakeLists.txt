@@ -6,7 +6,7 @@ endif()
 file(GLOB extension_sources CONFIGURE_DEPENDS ${CMAKE_CURRENT_SOURCE_DIR}/ext/*.c)
 Python_add_library(batten_python MODULE ${extension_sources})
 target_compile_definitions(batten_python PRIVATE Py_LIMITED_API=0x030B0000)
-target_link_libraries(batten_python PRIVATE batten_internal)
+target_link_libraries(batten_python PRIVATE batten_commands batten_internal)
 set_target_properties(batten_python PROPERTIES OUTPUT_NAME _core SUFFIX .abi3.so)
 if(NOT APPLE)
   # Another copy of the library in the process must neither see this one nor stand in for it.

@@ -21,6 +21,7 @@ import sys
 from importlib.machinery import PathFinder
 
 folder = PathFinder.find_spec("batten").submodule_search_locations[0]
+os.environ["BATTEN_PYTHON"] = sys.executable
 os.execv(os.path.join(os.path.dirname(folder), "batten.scripts", "batten"), sys.argv)
 """
 

@@ -103,7 +103,7 @@ BATTEN_API batten_status batten_convert(const char *source, const char *target,
  *     version       the commit's number
  *     time          null for a commit of Batten 0.1
  *     operation     "append", "write", "truncate", "delete", "keep_last", "add_columns",
- *                   "drop_columns", "update_metadata", "merge", "compact" or "restore"
+ *                   "drop_columns", "update_metadata", "merge", "compact", "sweep" or "restore"
  *     rows          how many it added
  *     removed_rows  how many it removed
  *     total_rows    how many the folder then had

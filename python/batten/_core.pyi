@@ -267,3 +267,8 @@ def recover(
 def convert(
     source: bytes, target: bytes, options: Options, progress: Progress, /
 ) -> dict[str, Any]: ...
+def run_command(
+    words: list[bytes],
+    locate: Callable[[list[bytes]], tuple[list[bytes], FilesystemHandle | None]],
+    /,
+) -> None: ...

@@ -32,11 +32,11 @@ typedef struct {
 extern ext_hook_table ext_hooks;
 
 extern PyMethodDef ext_arrow_functions[], ext_buffer_functions[], ext_call_functions[],
-    ext_column_functions[], ext_config_functions[], ext_dataset_functions[], ext_enum_functions[],
-    ext_filesystem_functions[], ext_loader_functions[], ext_maintain_functions[],
-    ext_piece_functions[], ext_ragged_functions[], ext_scanner_functions[], ext_schema_functions[],
-    ext_selection_functions[], ext_tensor_functions[], ext_value_functions[],
-    ext_writer_functions[];
+    ext_column_functions[], ext_command_functions[], ext_config_functions[],
+    ext_dataset_functions[], ext_enum_functions[], ext_filesystem_functions[],
+    ext_loader_functions[], ext_maintain_functions[], ext_piece_functions[], ext_ragged_functions[],
+    ext_scanner_functions[], ext_schema_functions[], ext_selection_functions[],
+    ext_tensor_functions[], ext_value_functions[], ext_writer_functions[];
 extern PyType_Spec ext_builder_spec, ext_memory_spec;
 extern PyTypeObject *ext_builder_type, *ext_memory_type;
 

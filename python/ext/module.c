@@ -33,12 +33,13 @@ EXT_FUNCTION(install_hooks) {
 static PyMethodDef module_functions[] = {EXT_ENTRY(install_hooks), {0}};
 
 static PyMethodDef *const function_tables[] = {
-    ext_arrow_functions,    ext_buffer_functions,     ext_call_functions,
-    ext_column_functions,   ext_config_functions,     ext_dataset_functions,
-    ext_enum_functions,     ext_filesystem_functions, ext_loader_functions,
-    ext_maintain_functions, ext_piece_functions,      ext_ragged_functions,
-    ext_scanner_functions,  ext_schema_functions,     ext_selection_functions,
-    ext_tensor_functions,   ext_value_functions,      ext_writer_functions,
+    ext_arrow_functions,     ext_buffer_functions,   ext_call_functions,
+    ext_column_functions,    ext_command_functions,  ext_config_functions,
+    ext_dataset_functions,   ext_enum_functions,     ext_filesystem_functions,
+    ext_loader_functions,    ext_maintain_functions, ext_piece_functions,
+    ext_ragged_functions,    ext_scanner_functions,  ext_schema_functions,
+    ext_selection_functions, ext_tensor_functions,   ext_value_functions,
+    ext_writer_functions,
 };
 
 static PyModuleDef definition = {

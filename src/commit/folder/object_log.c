@@ -46,10 +46,9 @@ static batten_status fetch_newest(object_log *log, batten_error *err) {
     return number < 0 ? BATTEN_OK : bt_log_object_get(&log->base, number, &log->newest, err);
 }
 
-batten_status bt_object_log_look(bt_log *base, batten_error *err) {
-    object_log *log = (object_log *)base;
-    BT_TRY(fetch_newest(log, err));
-    log->is_fresh = true;
+batten_status bt_object_log_look(bt_log *log, batten_error *err) {
+    BT_TRY(fetch_newest((object_log *)log, err));
+    ((object_log *)log)->is_fresh = true;
     return BATTEN_OK;
 }
 

@@ -117,7 +117,6 @@ def test_zsh_completes_on_a_terminal():
         ("cat t.arrow -w 'a =\N{NO-BREAK SPACE}x'", "no-break"),
         ("cat t.arrow -w 'a = x;'", "expected 'and' or 'or' at ';'"),
         ("cat t.arrow -w '(a = 1 or a = 2) and a = 3'", "several --where"),
-        ("convert t.arrow s3://bucket/run/", "only the Python package takes s3:// URLs"),
         ("head t.arrow -n -1", "whole number"),
         ("tail -f -", "one file"),
         ("append t.jsonl", "only Parquet and Arrow"),

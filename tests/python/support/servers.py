@@ -133,6 +133,7 @@ class _Handler(http.server.SimpleHTTPRequestHandler):
         if start >= len(content):
             return self.send_error(416)
         part = content[start : int(asked[2]) + 1]
+        part = part[:100_000] if server.fault == "first part" else part
         sent = part[: len(part) // 2] if server.fault in ("short", "cut", "cut once") else part
         self.send_response(206)
         self.send_header("Content-Range", f"bytes {start}-{start + len(part) - 1}/{len(content)}")
