@@ -386,21 +386,25 @@ static void init_lock(pthread_mutex_t *lock) {
     pthread_mutexattr_destroy(&attributes);
 }
 
-/* A file whose pandas index is a range is first rewritten, since more rows would invalidate it. */
+/* Other rows would invalidate a pandas index that is a range, so it first becomes a column. */
 static batten_status open_to_append(bt_committer *committer, const char *path,
                                     const batten_writer_options *options, batten_error *err) {
     BT_TRY(bt_committer_open(committer, path, BT_APPEND, options, err));
-    int64_t rows = committer->store->rows;
-    bool has_range = false;
-    if (!committer->settings.is_folder && !committer->settings.declared && rows > 0)
-        BT_TRY(bt_has_range_index(committer->schema, rows, &has_range, err));
-    if (!has_range) return BATTEN_OK;
-    batten_format format = committer->settings.format;
-    bt_committer_end(committer, true);
-    bt_committer_free(committer);
-    *committer = (bt_committer){0};
-    BT_TRY(bt_store_range_index(path, format, options, err));
-    return bt_committer_open(committer, path, BT_APPEND, options, err);
+    int64_t rows = committer->store->rows, removed;
+    if (committer->settings.is_folder || committer->settings.declared || rows == 0)
+        return BATTEN_OK;
+    batten_schema *schema;
+    struct ArrowArrayStream labels;
+    BT_TRY(bt_range_index_as_column(committer->schema, rows, &schema, &labels, err));
+    if (!schema) return BATTEN_OK;
+    bt_row_feed feed = {0};
+    bt_change change = {BT_CHANGE_ADD_COLUMNS, .added = &feed, .schema = schema};
+    batten_status status = bt_row_feed_open(&feed, &labels, err);
+    if (status == BATTEN_OK) status = bt_committer_change(committer, &change, &removed, err);
+    bt_row_feed_free(&feed);
+    bt_stream_release(&labels);
+    bt_release(schema);
+    return status;
 }
 
 static batten_status start(batten_writer *writer, const char *path, bt_purpose purpose,

@@ -191,8 +191,8 @@ batten_status bt_change_schema(const bt_change *change, const batten_schema *cur
                                batten_schema **out, batten_error *err) {
     *out = NULL;
     if (change->kind == BT_CHANGE_METADATA) return update_metadata(current, change, out, err);
-    if (change->kind == BT_CHANGE_KEEP_LAST || change->kind == BT_CHANGE_DELETE) {
-        *out = bt_retain(current);
+    if (change->kind == BT_CHANGE_KEEP_LAST || change->kind == BT_CHANGE_DELETE || change->schema) {
+        *out = bt_retain(change->schema ? change->schema : current);
         return BATTEN_OK;
     }
     bt_vec columns = {0};

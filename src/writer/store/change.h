@@ -41,6 +41,7 @@ typedef struct bt_change {
     int64_t keep;                  /* How many rows to keep. */
     const batten_filter *filter;   /* Which rows to delete. */
     bt_row_feed *added;            /* The new columns. */
+    const batten_schema *schema;   /* With them, if the caller has worked that out; else NULL. */
     const char *const *dropped;    /* The names of columns to drop. */
     const batten_key_value *pairs; /* The metadata. A value with NULL data removes its key. */
     size_t count;                  /* Of `dropped` or `pairs`. */

@@ -1,5 +1,6 @@
 #include "writer/store/metadata.h"
 
+#include "array/stream.h"
 #include "batten/dataset.h"
 #include "metadata/categories.h"
 #include "metadata/pandas.h"
@@ -61,84 +62,64 @@ batten_status bt_describe_with(const bt_settings *settings, const batten_schema 
     return status;
 }
 
-batten_status bt_has_range_index(const batten_schema *stored, int64_t rows, bool *out,
-                                 batten_error *err) {
-    bt_range_index range;
-    BT_TRY(bt_pandas_range(stored, &range, out, err));
-    *out = *out && range.length == rows;
-    return BATTEN_OK;
-}
+typedef struct labelling {
+    batten_schema *schema; /* A struct of the one column. */
+    bt_range_index range;  /* What is left of it. */
+} labelling;
 
-/* Appends `rows` with their labels, and moves the start of `range` past them. */
-static batten_status append_labelled(batten_writer *writer, const batten_schema *schema,
-                                     const batten_array *rows, bt_range_index *range,
-                                     batten_error *err) {
-    size_t last = schema->child_count - 1;
-    batten_array **columns = bt_alloc_zeroed(last + 1, sizeof *columns), *labelled = NULL;
-    batten_array labels = {schema->children[last], rows->length};
-    int64_t *numbers = bt_buffer_new((size_t)rows->length * sizeof *numbers, &labels.values);
-    batten_status status;
-    BT_TRY_OR_DONE(columns && numbers ? BATTEN_OK : bt_no_memory(err));
-    for (int64_t i = 0; i < rows->length; i++) {
+static batten_status next_labels(void *context, batten_array **out, batten_error *err) {
+    enum { ROWS_AT_A_TIME = 1 << 20 };
+    labelling *state = context;
+    bt_range_index *range = &state->range;
+    *out = NULL;
+    if (range->length == 0) return BATTEN_OK;
+    batten_array plan = {state->schema->children[0], BT_MIN(range->length, ROWS_AT_A_TIME)};
+    int64_t *numbers = bt_buffer_new((size_t)plan.length * sizeof *numbers, &plan.values);
+    if (!numbers) return bt_no_memory(err);
+    for (int64_t i = 0; i < plan.length; i++, range->length--) {
         numbers[i] = range->start;
         (void)bt_add(range->start, range->step, &range->start); /* Only the unused last can wrap. */
     }
-    for (size_t i = 0; i < last; i++) BT_TRY_OR_DONE(bt_array_child(rows, i, &columns[i], err));
-    BT_TRY_OR_DONE(bt_array_new(&labels, &columns[last], err));
-    BT_TRY_OR_DONE(
-        bt_array_new(&(batten_array){schema, rows->length, .children = columns}, &labelled, err));
-    status = batten_writer_append_array(writer, labelled, err);
-done:
-    bt_release(labelled);
-    bt_array_plan_release(&labels);
-    bt_arrays_free(columns, last + 1);
+    batten_array *labels = NULL;
+    batten_status status = bt_array_new(&plan, &labels, err);
+    if (status == BATTEN_OK)
+        status = bt_array_new(&(batten_array){state->schema, plan.length, .children = &labels}, out,
+                              err);
+    bt_release(labels);
+    bt_array_plan_release(&plan);
     return status;
 }
 
-static batten_status copy_labelled(const batten_dataset *source, batten_writer *writer,
-                                   batten_error *err) {
-    batten_schema *schema = bt_retain(batten_dataset_schema(source));
-    batten_scanner *scanner = NULL;
-    batten_table *table = NULL;
+static void end_labelling(void *context) {
+    labelling *state = context;
+    bt_release(state->schema);
+    bt_free(state);
+}
+
+batten_status bt_range_index_as_column(const batten_schema *stored, int64_t rows,
+                                       batten_schema **schema, struct ArrowArrayStream *labels,
+                                       batten_error *err) {
+    *schema = NULL;
     bt_range_index range;
     bool found;
-    batten_status status;
-    BT_TRY_OR_DONE(bt_pandas_range(schema, &range, &found, err));
-    if (!found || range.length != batten_dataset_num_rows(source))
-        BT_TRY_OR_DONE(bt_fail(err, BATTEN_LOCKED, "another writer has just changed it"));
-    BT_TRY_OR_DONE(bt_pandas_add_index_column(&schema, err));
-    BT_TRY_OR_DONE(batten_dataset_scan(source, NULL, &scanner, err));
-    while ((status = batten_scanner_next(scanner, &table, err)) == BATTEN_OK && table) {
-        for (size_t i = 0; i < batten_table_num_chunks(table); i++)
-            BT_TRY_OR_DONE(
-                append_labelled(writer, schema, batten_table_chunk(table, i), &range, err));
-        batten_table_release(table);
+    BT_TRY(bt_pandas_range(stored, &range, &found, err));
+    if (!found || range.length != rows) return BATTEN_OK;
+    batten_schema *wider = bt_retain(stored);
+    labelling *state = bt_alloc_zeroed(1, sizeof *state);
+    batten_status status = state ? bt_pandas_add_index_column(&wider, err) : bt_no_memory(err);
+    if (status == BATTEN_OK) {
+        state->range = range;
+        batten_schema plan = {.type = BATTEN_TYPE_STRUCT,
+                              .child_count = 1,
+                              .children = &wider->children[wider->child_count - 1]};
+        status = bt_schema_new(&plan, &state->schema, err);
     }
-done:
-    batten_table_release(table);
-    batten_scanner_close(scanner);
-    bt_release(schema);
-    return status;
-}
-
-batten_status bt_store_range_index(const char *path, batten_format format,
-                                   const batten_writer_options *options, batten_error *err) {
-    batten_writer_options given;
-    BT_TRY(bt_options_copy(&given, sizeof given, options, err));
-    batten_writer_options whole = {.struct_size = sizeof whole,
-                                   .format = format,
-                                   .compression = given.compression,
-                                   .threads = given.threads,
-                                   .no_sync = given.no_sync,
-                                   .filesystem = given.filesystem};
-    batten_writer *writer;
-    batten_dataset *source = NULL;
-    BT_TRY(
-        batten_writer_open_whole(path, &whole, &writer, err)); /* Its lock comes before the read. */
-    batten_status status = open_stored(path, given.filesystem, &source, err);
-    if (status == BATTEN_OK) status = copy_labelled(source, writer, err);
-    batten_dataset_release(source);
-    if (status == BATTEN_OK) return batten_writer_close(writer, err);
-    batten_writer_abandon(writer);
+    if (status == BATTEN_OK) {
+        status = bt_stream_export(state->schema, next_labels, state, end_labelling, labels, err);
+    } else {
+        bt_free(state);
+    }
+    if (status == BATTEN_OK) *schema = bt_retain(wider);
+    bt_release(wider);
     return status;
 }

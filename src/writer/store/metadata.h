@@ -16,11 +16,10 @@ batten_status bt_note_stored_categories(const bt_settings *settings, const batte
 batten_status bt_describe_with(const bt_settings *settings, const batten_schema *schema,
                                bt_addition addition, batten_schema **out, batten_error *err);
 
-/* Whether pandas keeps the labels of these rows as a range, which more rows would invalidate. */
-batten_status bt_has_range_index(const batten_schema *stored, int64_t rows, bool *out,
-                                 batten_error *err);
-/* Rewrites such a file with the labels in a column, as pandas stores any other index. */
-batten_status bt_store_range_index(const char *path, batten_format format,
-                                   const batten_writer_options *options, batten_error *err);
+/* If pandas keeps the labels of these rows as a range, gives the schema in which they are a last
+ * column, as any other index is, and a stream of that column. Otherwise `*schema` stays NULL. */
+batten_status bt_range_index_as_column(const batten_schema *stored, int64_t rows,
+                                       batten_schema **schema, struct ArrowArrayStream *labels,
+                                       batten_error *err);
 
 #endif

@@ -6,6 +6,7 @@ from contextlib import nullcontext
 
 import awkward as ak
 import batten
+import numpy as np
 import pandas as pd
 import polars as pl
 import pyarrow as pa
@@ -352,3 +353,15 @@ def test_awkward_reads_its_file_after_every_edit(parquet):
         {"n": 1, "y": [0.5], "x": "b"},
         {"n": 3, "y": [0.5], "x": "d"},
     ]
+
+
+def test_a_range_index_becomes_a_column_without_a_rewrite(tmp_path):
+    path = tmp_path / "frame.parquet"
+    values = np.random.default_rng(0).random(100_000)
+    frame = pd.DataFrame({"x": values}, pd.RangeIndex(5, 200_005, 2, name="tick"))
+    frame.to_parquet(path)
+    inode = path.stat().st_ino
+    with batten.writer(path, sync=False) as log:
+        log.add_columns({"flag": values > 0.5})
+    assert path.stat().st_ino == inode
+    pd.testing.assert_frame_equal(pd.read_parquet(path), frame.assign(flag=values > 0.5))
