@@ -43,11 +43,9 @@ typedef struct batten_state {
         double parts[2];
         batten_bytes bytes;
         const batten_tensor *tensor;
-        struct {
-            const struct batten_state *items;
-            size_t count;
-        };
+        const struct batten_state *items;
     };
+    size_t count; /* Of the items. */
 } batten_state;
 
 /* Adds a tree as one value. Memory that several of its tensors share is stored once. The elements
