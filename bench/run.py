@@ -21,6 +21,7 @@ PEERS = {
     "polars": "polars",
     "DuckDB": "duckdb",
     "Lance": "pylance",
+    "datasets": "datasets",
     "Vortex": "vortex-data",
     "h5py": "h5py",
     "safetensors": "safetensors",

@@ -106,3 +106,7 @@ def tokens() -> list[np.ndarray]:
     ends = random.geometric(p=1 / 400, size=10**5).cumsum()
     vocabulary_size = 50257
     return np.split((random.zipf(a=1.2, size=ends[-1]) % vocabulary_size).astype("u2"), ends[:-1])
+
+
+def embeddings() -> np.ndarray:
+    return np.random.default_rng(SEED).standard_normal(size=(10**5, 384), dtype="f4")

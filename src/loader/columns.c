@@ -1,6 +1,7 @@
 #include "loader/columns.h"
 
 #include "cast/cast.h"
+#include "state/layout.h"
 #include "tensor/stack.h"
 #include "type/class.h"
 
@@ -69,6 +70,13 @@ static batten_status add_column(lister *self, const batten_schema *field, size_t
     return BATTEN_OK;
 }
 
+/* A state is stored as a record, but only makes sense whole. */
+static bool is_plain_record(const batten_schema *field) {
+    return field->type == BATTEN_TYPE_STRUCT && field->child_count > 0 &&
+           batten_schema_kind(field) == BATTEN_KIND_RECORD &&
+           bt_find_child(field, BT_TREE_FIELD, 0) == SIZE_MAX;
+}
+
 static batten_status add_fields(lister *self, const batten_schema *record, size_t depth,
                                 bool may_be_null, const bt_path *parent) {
     for (size_t i = 0, found; i < record->child_count; i++) {
@@ -76,11 +84,9 @@ static batten_status add_fields(lister *self, const batten_schema *record, size_
         BT_TRY(batten_schema_find(record, field->name, &found, self->err)); /* Refuses twins. */
         self->names[depth] = field->name;
         self->children[depth] = i;
-        bool is_record = field->type == BATTEN_TYPE_STRUCT && field->child_count > 0 &&
-                         batten_schema_kind(field) == BATTEN_KIND_RECORD;
-        BT_TRY((is_record ? add_fields : add_column)(self, field, depth + 1,
-                                                     may_be_null || field->nullable,
-                                                     &(bt_path){parent, field->name}));
+        BT_TRY((is_plain_record(field) ? add_fields : add_column)(self, field, depth + 1,
+                                                                  may_be_null || field->nullable,
+                                                                  &(bt_path){parent, field->name}));
     }
     return BATTEN_OK;
 }

@@ -22,7 +22,6 @@ typedef struct bt_gatherer bt_gatherer;
 batten_status bt_gatherer_new(const batten_loader *loader, const batten_loader_state *state,
                               int64_t first, int64_t step, bt_gatherer **out, batten_error *err);
 /* Makes the next round of at most BT_MAX_ROUND_BATCHES batches, which has none at the end. */
-batten_status bt_gatherer_next(bt_gatherer *gatherer, bt_batch **out, size_t *count,
-                               batten_error *err);
+batten_status bt_gatherer_next(bt_gatherer *self, bt_batch **out, size_t *count, batten_error *err);
 
 #endif

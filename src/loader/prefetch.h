@@ -10,11 +10,11 @@ typedef struct bt_prefetcher bt_prefetcher;
 batten_status bt_prefetcher_start(bt_gatherer *gatherer, bt_prefetcher **out, batten_error *err);
 /* Whether this process is a child of the one that started it, and so lacks its thread. It can then
  * only be stopped. */
-bool bt_prefetcher_is_inherited(const bt_prefetcher *prefetcher);
+bool bt_prefetcher_is_inherited(const bt_prefetcher *self);
 /* Waits for a batch, which is NULL at the end. The gatherer's failure comes after the batches that
  * it made before, and no more follow. An interrupted wait loses nothing. */
-batten_status bt_prefetcher_next(bt_prefetcher *prefetcher, bt_batch **out, batten_error *err);
+batten_status bt_prefetcher_next(bt_prefetcher *self, bt_batch **out, batten_error *err);
 /* Accepts NULL. */
-void bt_prefetcher_stop(bt_prefetcher *prefetcher);
+void bt_prefetcher_stop(bt_prefetcher *self);
 
 #endif

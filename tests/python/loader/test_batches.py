@@ -113,6 +113,12 @@ def test_tensors_of_several_ranks_come_as_a_list(tmp_path):
     assert [[x.shape for x in batch] for batch in batches] == [[(2, 2), (2, 1)], [(1, 1, 1)]]
 
 
+def test_states_stay_whole(tmp_path):
+    trees = [{"a": (i, "x")} for i in range(3)]
+    batten.write(tmp_path / "a.parquet", [{"s": batten.state(tree)} for tree in trees], sync=False)
+    assert list(batten.Loader(tmp_path / "a.parquet", 3)) == [{"s": trees}]
+
+
 def tokens(rows):
     lists = [[i] * (i % 5) for i in range(rows)]
     return pa.table({"id": np.arange(rows), "tokens": pa.array(lists, pa.list_(pa.uint16()))})

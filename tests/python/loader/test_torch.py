@@ -24,7 +24,9 @@ def ids(batches):
     return [batch["id"].tolist() for batch in batches]
 
 
-@pytest.mark.parametrize("dtype", ["bfloat16", "float16", "uint8", "uint16", "bool", "complex64"])
+@pytest.mark.parametrize(
+    "dtype", ["bfloat16", "float8_e5m2", "float16", "uint8", "uint16", "bool", "complex64"]
+)
 def test_tensors_are_writable_and_private(tmp_path, dtype):
     values = torch.arange(24).reshape(4, 2, 3).to(getattr(torch, dtype))
     batten.write(tmp_path / "a.arrow", [{"x": x} for x in values], sync=False)
