@@ -74,6 +74,7 @@ static void *must(void *memory) {
 static void reserve(content *file, size_t size) {
     size_t count = size / SECTOR + 1;
     if (count <= file->count) return;
+    count = BT_MAX(count, 2 * file->count); /* Under a sanitizer, every realloc() copies. */
     file->sectors = must(realloc((void *)file->sectors, count * sizeof *file->sectors));
     memset((void *)(file->sectors + file->count), 0, (count - file->count) * sizeof *file->sectors);
     file->count = count;

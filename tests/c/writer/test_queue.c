@@ -164,7 +164,7 @@ static void commits_go_on_during_a_reclaim(void **state) {
     assert_ok(batten_writer_append(log.writer, records, &test_error));
     batten_builder_free(records);
     for (int i = 0; batten_writer_durable_rows(log.writer) < LIVE_ROWS + 3 * ROWS_PER_CALL; i++) {
-        assert_true(i < 6000);
+        assert_true(i < 30000);
         usleep(10000);
     }
     assert_ok(batten_writer_finish(log.writer, &test_error));
