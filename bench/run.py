@@ -20,6 +20,7 @@ PEERS = {
     "pyarrow": "pyarrow",
     "polars": "polars",
     "DuckDB": "duckdb",
+    "deltalake": "deltalake",
     "Lance": "pylance",
     "datasets": "datasets",
     "Vortex": "vortex-data",

@@ -74,6 +74,8 @@ def is_later(order: list[str], user: str, used: str) -> bool:
 
 
 def may_include(user: Path, used: Path) -> bool:
+    if (user, used) == (Path("python/ext/command.c"), Path("cli/urls.h")):
+        return True  # The extension runs the commands that name a URL.
     if user.parts[0] != "src" or used.parts[0] != "src":
         return used.parts[0] in (user.parts[0], "include")
     layer, used_layer = user.parts[1], used.parts[1]

@@ -270,6 +270,7 @@ PIN_VALUE(BATTEN_STORAGE_OBJECTS, 2);
 PIN_VALUE(BATTEN_STORAGE_IMMUTABLE, 4);
 PIN_VALUE(BATTEN_STORAGE_HIGH_LATENCY, 8);
 PIN_TYPE(batten_list_visitor, int (*)(void *, const char *, bool));
+PIN_TYPE(batten_object_receiver, int (*)(void *, batten_bytes));
 PIN_MEMBER(batten_file_info, 0, size, uint64_t);
 PIN_MEMBER(batten_file_info, 8, modified_ns, int64_t);
 PIN_MEMBER(batten_file_info, 16, device, uint64_t);
