@@ -38,6 +38,7 @@ typedef struct batten_state {
     /* NULL, or UTF-8 text that is stored with the node and that Batten does not interpret. Python
      * uses it to tell a tensor of torch from one of NumPy. */
     const char *label;
+    size_t count; /* Of the items. */
     union {
         int64_t integer;
         double parts[2];
@@ -45,7 +46,6 @@ typedef struct batten_state {
         const batten_tensor *tensor;
         const struct batten_state *items;
     };
-    size_t count; /* Of the items. */
 } batten_state;
 
 /* Adds a tree as one value. Memory that several of its tensors share is stored once. The elements
