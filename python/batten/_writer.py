@@ -4,10 +4,12 @@ from __future__ import annotations
 
 import contextlib
 import functools
+import importlib
 import operator
 import os
 import sys
 import tempfile
+import threading
 import weakref
 from collections.abc import Callable, Iterable, Mapping
 from typing import Any, NoReturn, Self, SupportsIndex, TypeVar
@@ -43,6 +45,24 @@ Metadata = Mapping[str, str] | Mapping[bytes, bytes] | Mapping[str | bytes, str 
 
 # How much of an iterable of records is gathered before it goes to the library.
 _GATHERED_BYTES = 32 << 20
+
+
+@functools.cache
+def _flushed_early() -> weakref.WeakSet[Writer]:
+    """Writers that are flushed at exit before Python shuts its thread pools down, which it does
+    before any `atexit` handler. A store's client needs a pool to look a host's name up."""
+    writers: weakref.WeakSet[Writer] = weakref.WeakSet()
+
+    def flush_all() -> None:
+        for writer in list(writers):
+            with contextlib.suppress(Exception):  # Stopping its thread reports a failure.
+                writer.flush()
+
+    # No public hook runs so early. These run last to first, so the pools must register theirs now.
+    with contextlib.suppress(RuntimeError):  # The exit has begun already.
+        importlib.import_module("concurrent.futures.thread")
+        threading._register_atexit(flush_all)  # type: ignore[attr-defined]
+    return writers
 
 
 class Writer:
@@ -81,6 +101,8 @@ class Writer:
         self._handle = _core.writer_open(os.fsencode(path), options, is_whole, self._warnings)
         if self._builders is not None:
             self._flush_at_exit(self._handle)
+            if options.get("filesystem") is not None:
+                _flushed_early().add(self)
         self._pass_warnings_on()
         return self
 

@@ -47,6 +47,8 @@ typedef struct sweeping {
     const bt_folder *folder;
     bt_contents contents;
     bt_vec unlisted; /* The index of each in `contents`. */
+    bt_vec added; /* The same, of the unlisted parts that commits added since the last restore. */
+    bool has_read_history;
 } sweeping;
 
 /* A part at another depth than the partitions', or beside another log, is another folder's. */
@@ -67,9 +69,7 @@ static batten_status is_own_part(const sweeping *state, const char *file, bool *
     return BATTEN_OK;
 }
 
-static batten_status prepare_sweep(void *context, bt_commit *commit, bool *is_wanted,
-                                   batten_error *err) {
-    sweeping *state = context;
+static batten_status find_unlisted(sweeping *state, batten_error *err) {
     const bt_manifest *manifest = state->folder->manifest;
     for (size_t i = 0; i < manifest->segment_count; i++) {
         const char *file = manifest->segments[i].part->file;
@@ -94,9 +94,50 @@ static batten_status prepare_sweep(void *context, bt_commit *commit, bool *is_wa
         }
         bt_vec_append(&state->unlisted, &i, sizeof i);
     }
+    return bt_vec_check(&state->unlisted, err);
+}
+
+/* What a restore drops was missing, not unwanted. If a slow copy has brought it since, it stays. */
+static batten_status spare_late_parts(void *context, const bt_commit *commit, bt_effect effect,
+                                      batten_error *err) {
+    (void)effect;
+    sweeping *state = context;
+    while (commit->kind == BT_COMMIT_RESTORE && state->added.size > 0) {
+        size_t last = BT_VEC_COUNT(&state->added, size_t) - 1;
+        bt_folder_entry *entry =
+            bt_contents_at(&state->contents, BT_VEC_ITEMS(&state->added, size_t)[last]);
+        state->added.size -= sizeof last;
+        entry->is_listed = true;
+        bt_log_warn(state->folder->log,
+                    "'%s' is unlisted but kept, since it may hold rows that were given up as "
+                    "missing from a copy",
+                    entry->file);
+    }
+    for (size_t i = 0; i < bt_commit_part_count(commit); i++) {
+        bt_folder_entry *entry =
+            bt_contents_find(&state->contents, bt_commit_part(commit, i)->file);
+        if (!entry || entry->is_listed) continue;
+        size_t index = (size_t)(entry - bt_contents_at(&state->contents, 0));
+        bt_vec_append(&state->added, &index, sizeof index);
+    }
+    return bt_vec_check(&state->added, err);
+}
+
+static batten_status prepare_sweep(void *context, bt_commit *commit, bool *is_wanted,
+                                   batten_error *err) {
+    sweeping *state = context;
+    BT_TRY(find_unlisted(state, err));
+    if (state->unlisted.size > 0 && !state->has_read_history) {
+        bt_replay history = {.visit = spare_late_parts, .context = state};
+        batten_status status = bt_log_replay(state->folder->log, &history, err);
+        bt_release(history.manifest);
+        BT_TRY(status);
+        state->has_read_history = true;
+        BT_TRY(find_unlisted(state, err));
+    }
     commit->kind = BT_COMMIT_SWEEP;
     *is_wanted = state->unlisted.size > 0;
-    return bt_vec_check(&state->unlisted, err);
+    return BATTEN_OK;
 }
 
 batten_status bt_remove_unlisted_parts(bt_folder *folder, batten_error *err) {
@@ -114,6 +155,7 @@ batten_status bt_remove_unlisted_parts(bt_folder *folder, batten_error *err) {
     }
 done:
     bt_vec_free(&state.unlisted);
+    bt_vec_free(&state.added);
     bt_contents_free(&state.contents);
     return status;
 }

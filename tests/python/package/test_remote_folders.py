@@ -7,6 +7,8 @@ import multiprocessing
 import os
 import pickle
 import random
+import subprocess
+import sys
 import threading
 import time
 
@@ -163,6 +165,49 @@ def test_a_manifest_that_grew_apart_is_refused(memory, tmp_path):
     for call in (batten.open, batten.writer):
         with pytest.raises(batten.CorruptError, match="changed apart"):
             memory.call(call)
+
+
+def test_compaction_keeps_a_part_that_a_slow_copy_brought_late(memory):
+    log_numbers(memory, range(4))
+    late = max(parts_in(memory))
+    content = memory.get(late)
+    memory.remove(late)
+    with pytest.warns(UserWarning, match="are missing"):
+        log_numbers(memory, [9])
+    memory.put(late, content)
+    memory.put("log/part-000001-u0123456789abcdef.parquet", content)  # A dead writer's.
+    report = memory.call(batten.compact)
+    assert "unlisted but kept" in str(report.findings)
+    assert memory.get(late) == content and len(parts_in(memory)) == 2
+    assert numbers_in(memory) == [0, 1, 2, 9]
+
+
+def test_a_log_that_lost_its_end_is_not_continued(memory, tmp_path):
+    log_numbers(memory, range(6))
+    for name in sorted(name for name in memory.names() if "_COMMITS" in name)[:3]:
+        memory.remove(name)
+    download(memory, tmp_path)
+    for url in (f"{memory.url}/log/", tmp_path / "log"):
+        with pytest.raises(batten.CorruptError, match="commits 3 and later"):
+            batten.writer(url)
+
+
+def test_an_unclosed_writer_flushes_at_exit(s3):
+    """The last commit needs a new connection, and so has to look the host's name up."""
+    options = {
+        **s3.options,
+        "endpoint_url": s3.options["endpoint_url"].replace("127.0.0.1", "localhost"),
+        "config_kwargs": {"connector_args": {"use_dns_cache": False, "keepalive_timeout": 0.01}},
+    }
+    program = f"""if True:
+        import batten, time
+        log = batten.writer("{s3.url}/log/", storage_options={options}, flush_every=60)
+        log.append({{"n": 0}})
+        time.sleep(0.1)
+    """
+    environment = {**os.environ, "no_proxy": "localhost"}
+    subprocess.run([sys.executable, "-c", program], check=True, env=environment, timeout=100)
+    assert numbers_in(s3) == [0]
 
 
 def test_a_web_server_can_serve_a_copy(memory, http, tmp_path):
