@@ -4,6 +4,7 @@
 #define BATTEN_COLUMN_H
 
 #include "batten/dataset.h"
+#include "batten/state.h"
 
 typedef struct batten_column batten_column;
 
@@ -42,5 +43,10 @@ BATTEN_API batten_status batten_column_take(const batten_column *column, const i
 BATTEN_API batten_status batten_column_value(const batten_column *column, int64_t row,
                                              const batten_index *indices, size_t count,
                                              batten_array **out, batten_error *err);
+
+/* As batten_value_state(), for the value in `row`. Where a tensor shares its memory with one
+ * outside the column, as a tied weight does, this also reads that one's elements. */
+BATTEN_API batten_status batten_column_state(const batten_column *column, int64_t row,
+                                             batten_state **out, batten_error *err);
 
 #endif

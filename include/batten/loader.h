@@ -48,11 +48,12 @@ BATTEN_API int64_t batten_loader_num_batches(const batten_loader *loader);
 
 /* What a column is in every batch. */
 typedef enum batten_form {
-    BATTEN_FORM_VALUES = 0, /* `array`: text, and whatever else is not made of numbers. */
-    BATTEN_FORM_STACKED,    /* `tensor`, whose first axis is the rows. */
-    BATTEN_FORM_MASKED,     /* The same, for numbers of which some are null in some batch. */
-    BATTEN_FORM_RAGGED,     /* `array`, for ragged.h. */
-    BATTEN_FORM_PADDED      /* `tensor` and `lengths`, as from batten_ragged_padded(). */
+    BATTEN_FORM_VALUES = 0,   /* `array`: text, and whatever else is not made of numbers. */
+    BATTEN_FORM_STACKED,      /* `tensor`, whose first axis is the rows. */
+    BATTEN_FORM_MASKED,       /* The same, for numbers of which some are null in some batch. */
+    BATTEN_FORM_RAGGED,       /* `array`, for ragged.h. */
+    BATTEN_FORM_PADDED,       /* `tensor` and `lengths`, as from batten_ragged_padded(). */
+    BATTEN_FORM_PADDED_MASKED /* The same, where some elements are null in some batch. */
 } batten_form;
 
 /* The fields of a record are columns of their own, and are null where the record is. */

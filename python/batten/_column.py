@@ -13,13 +13,16 @@ from ._arrays import Array
 from ._arrow import check_request, detached
 from ._builder import fill_of
 from ._enums import Kind
-from ._errors import Error, name_file, naming
+from ._errors import Error, UnsupportedError, name_file, naming
 from ._filesystem import bridge
 from ._libraries import adapter, optional
 from ._ragged import Ragged
 from ._schema import Schema
 from ._selection import RowNumbers, is_path, is_position, rows_of
 from ._values import scanned_values
+
+# The field that describes a state, or a part of one.
+_TREE_FIELD = "batten:tree"
 
 
 class Column:
@@ -73,10 +76,19 @@ class Column:
 
     def _value(self, *indices: Any) -> Any:
         try:
-            return _core.column_value(self._handle, *indices)
+            try:
+                return _core.column_value(self._handle, *indices)
+            except UnsupportedError:
+                if len(indices) > 1 or not self._holds_states():
+                    raise
+            return _core.column_state(self._handle, indices[0])
         except (Error, KeyError) as error:
             name_file(error, self._path)
             raise
+
+    def _holds_states(self) -> bool:
+        """A part of a state may have tied weights, whose elements lie in another field."""
+        return _TREE_FIELD in self.schema
 
     def _within(self, first: Any, *rest: Any) -> Any:
         if not rest or is_path((first, *rest)):
@@ -93,11 +105,19 @@ class Column:
 
     def __getitems__(self, rows: RowNumbers) -> list[Any]:
         """The values of these rows, fetched together, as PyTorch's `DataLoader` asks for them."""
-        table = _core.column_take(self._handle, rows_of(rows, len(self)))
-        with naming(self._path):
-            return _core.table_values(table, 0, sys.maxsize, False)
+        numbers = rows_of(rows, len(self))
+        table = _core.column_take(self._handle, numbers)
+        try:
+            with naming(self._path):
+                return _core.table_values(table, 0, sys.maxsize, False)
+        except UnsupportedError:
+            if not self._holds_states():
+                raise
+        return [self._value(row) for row in memoryview(numbers).cast("q")]
 
     def __iter__(self) -> Iterator[Any]:
+        if self._holds_states():
+            return map(self._value, range(len(self)))
         return scanned_values(_core.column_scan(self._handle), False, self._path)
 
     def to_numpy(self, fill: Any = None) -> Array:

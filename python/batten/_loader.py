@@ -126,10 +126,11 @@ class Loader:
             return _list_of
         if form == Form.RAGGED:
             return Ragged._of
+        masking: dict[int, Converter] = {Form.MASKED: _masked, Form.PADDED_MASKED: _masked_pair}
         if not self._wants_torch:
-            return _masked if form == Form.MASKED else _unchanged
+            return masking.get(form, _unchanged)
         refusal = f"column {name!r} has nulls, which a torch tensor cannot hold"
-        if form == Form.MASKED:
+        if form in masking:
             raise SchemaError(f"{refusal}; leave them out with a filter")
         converter: Converter = adapter("data_loader").converter(dtype, form == Form.PADDED, refusal)
         return converter
@@ -254,6 +255,10 @@ def _list_of(array: _core.ArrayHandle) -> list[Any]:
 
 def _masked(array: Any) -> Any:
     return np.ma.MaskedArray(array, np.ma.getmaskarray(array).copy())
+
+
+def _masked_pair(pair: tuple[Any, Any]) -> tuple[Any, Any]:
+    return _masked(pair[0]), pair[1]
 
 
 def _unchanged(value: Any) -> Any:

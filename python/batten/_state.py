@@ -28,8 +28,9 @@ _MAX_DEPTH = 64
 _SCALARS: tuple[type, ...] = (type(None), bool, int, float, complex, bytes)
 # torch keeps each module's version in this attribute of a state dict, and needs it for loading.
 _METADATA = "_metadata"
-# A dtype as NumPy's `str` gives it, but never that of objects or of fields.
-_NUMPY_DTYPE = re.compile(r"[<>|][biufcmMSUV]\d{1,9}(\[\d{0,9}[A-Za-z]{1,2}\])?")
+# A dtype as NumPy's `str` gives it, but never that of objects or of fields. Nor that of times in
+# steps of zero, by which NumPy would divide.
+_NUMPY_DTYPE = re.compile(r"[<>|][biufcmMSUV]\d{1,9}(\[([1-9]\d{0,8})?[A-Za-z]{1,2}\])?")
 
 
 @dataclasses.dataclass(frozen=True, slots=True, eq=False, repr=False)
@@ -72,6 +73,8 @@ class Reducer:
             return self.reduce(value.value, depth + 1)
         if isinstance(value, str):
             return _text(value)
+        if isinstance(value, np.bytes_):  # An array of it would drop any NULs at its end.
+            return Labelled("bytes_", bytes(value))
         if isinstance(value, Mapping):
             return self._mapping(value, depth + 1)
         if isinstance(value, list | tuple):
@@ -220,10 +223,12 @@ def restore_labelled(label: str, value: Any) -> Any:
             if label == "state_dict":
                 setattr(ordered, _METADATA, ordered.pop(_METADATA))
             return ordered
+        if isinstance(value, bytes) and label == "bytes_":
+            return np.bytes_(value)
         if isinstance(value, bytes) and label == "surrogates":
             return value.decode(errors="surrogatepass")
         if isinstance(value, bytes) and label.startswith("numpy "):
             return np.frombuffer(value, _numpy_dtype(label.removeprefix("numpy "))).reshape(())[()]
-    except (TypeError, ValueError, KeyError) as error:
+    except (TypeError, ValueError, KeyError, SystemError) as error:  # The last is for bad UTF-32.
         raise _misfit(label, error) from None
     return value

@@ -89,10 +89,27 @@ EXT_FUNCTION(column_value) {
     return ext_end_with_value(&call, status, array, false);
 }
 
+EXT_FUNCTION(column_state) {
+    const batten_column *column;
+    int64_t row;
+    if (!PyArg_ParseTuple(args, "O&O&", ext_to_column, &column, ext_to_row, &row)) return NULL;
+    batten_state *tree;
+    ext_call call;
+    ext_begin(&call, NULL);
+    batten_status status = batten_column_state(column, row, &tree, &call.err);
+    return ext_end_with_state(&call, status, tree);
+}
+
 PyMethodDef ext_column_functions[] = {
-    EXT_ENTRY(dataset_column), EXT_ENTRY(column_field),
-    EXT_ENTRY(column_slice),   EXT_ENTRY(column_schema),
-    EXT_ENTRY(column_length),  EXT_ENTRY(column_read),
-    EXT_ENTRY(column_scan),    EXT_ENTRY(column_take),
-    EXT_ENTRY(column_value),   {0},
+    EXT_ENTRY(dataset_column),
+    EXT_ENTRY(column_field),
+    EXT_ENTRY(column_slice),
+    EXT_ENTRY(column_schema),
+    EXT_ENTRY(column_length),
+    EXT_ENTRY(column_read),
+    EXT_ENTRY(column_scan),
+    EXT_ENTRY(column_take),
+    EXT_ENTRY(column_value),
+    EXT_ENTRY(column_state),
+    {0},
 };

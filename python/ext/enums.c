@@ -106,7 +106,7 @@ static const member shuffles[] = {
 static const member forms[] = {
     {"VALUES", BATTEN_FORM_VALUES}, {"STACKED", BATTEN_FORM_STACKED},
     {"MASKED", BATTEN_FORM_MASKED}, {"RAGGED", BATTEN_FORM_RAGGED},
-    {"PADDED", BATTEN_FORM_PADDED}, {0},
+    {"PADDED", BATTEN_FORM_PADDED}, {"PADDED_MASKED", BATTEN_FORM_PADDED_MASKED}, {0},
 };
 /* clang-format on */
 

@@ -210,6 +210,8 @@ PyObject *ext_end_with_value(ext_call *call, batten_status status, batten_array 
 /* Adds a tree that batten/_state.py has reduced. The builder borrows from its arrays. */
 bool ext_put_state(batten_builder *builder, PyObject *tree, size_t copy_below);
 PyObject *ext_state_of(batten_value value);
+/* As ext_end(), for a call that read a tree. Ends the tree. */
+PyObject *ext_end_with_state(ext_call *call, batten_status status, batten_state *tree);
 
 /* builder.c */
 

@@ -131,8 +131,9 @@ static PyObject *take_column(batten_batch_column *column, batten_form form, bool
         column->array = NULL;
         return ext_wrap(EXT_ARRAY, array);
     }
+    bool is_padded = form == BATTEN_FORM_PADDED || form == BATTEN_FORM_PADDED_MASKED;
     PyObject *values = take_ndarray(&column->tensor, as_bits);
-    if (!values || form != BATTEN_FORM_PADDED) return values;
+    if (!values || !is_padded) return values;
     return Py_BuildValue("NN", values, take_ndarray(&column->lengths, false));
 }
 

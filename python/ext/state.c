@@ -173,12 +173,16 @@ static PyObject *object_of(const batten_state *node) {
     return PyObject_CallFunction(ext_hooks.restore_labelled, "sN", node->label, object);
 }
 
+PyObject *ext_end_with_state(ext_call *call, batten_status status, batten_state *tree) {
+    PyObject *object = ext_end(call, status) ? object_of(tree) : NULL;
+    batten_state_free(tree);
+    return object;
+}
+
 PyObject *ext_state_of(batten_value value) {
     batten_state *tree;
     ext_call call;
     ext_begin(&call, NULL);
     batten_status status = batten_value_state(value, &tree, &call.err);
-    PyObject *object = ext_end(&call, status) ? object_of(tree) : NULL;
-    batten_state_free(tree);
-    return object;
+    return ext_end_with_state(&call, status, tree);
 }

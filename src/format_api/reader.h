@@ -96,7 +96,8 @@ typedef struct bt_reader_ops {
     batten_status (*terms)(const bt_reader *reader, int64_t batch, bt_vec *out, batten_error *err);
     batten_status (*history)(const bt_reader *reader, bt_vec *out, batten_error *err);
 
-    /* Optional. `field` leads through structs to a leaf. One zone, or with `by_page` one a page. */
+    /* Optional. `field` leads through structs to a leaf. One zone, or with `by_page` one a page.
+     * Without `by_page` it may lead through lists too, and an empty one may count as a null. */
     batten_status (*zones)(const bt_reader *reader, int64_t batch, bt_field_path field,
                            bool by_page, bt_zones *out, batten_error *err);
 

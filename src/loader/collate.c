@@ -54,7 +54,8 @@ static batten_status collate_column(const bt_batch_field *field, const bt_vec *v
     case BATTEN_FORM_STACKED:
     case BATTEN_FORM_MASKED: return bt_stack_runs(schema, runs, count, &out->tensor, err);
     case BATTEN_FORM_RAGGED: return take_ragged(schema, runs, count, &out->array, err);
-    case BATTEN_FORM_PADDED: return take_padded(field, runs, count, out, err);
+    case BATTEN_FORM_PADDED:
+    case BATTEN_FORM_PADDED_MASKED: return take_padded(field, runs, count, out, err);
     case BATTEN_FORM_VALUES: break;
     }
     return bt_array_take(schema, runs, count, &out->array, err);

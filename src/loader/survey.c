@@ -8,9 +8,9 @@
 /* Lists that differ mostly do so at once, so the reads start small and double. */
 enum { UNKNOWN = -1, FIRST_READ_ROWS = 64 };
 
-typedef enum subject { NUMBERS, LISTS, TENSORS } subject;
+typedef enum subject { NULLS, LISTS, TENSORS } subject;
 
-/* A column that is stacked until a sample shows otherwise. */
+/* A column that keeps its form until a sample shows otherwise. */
 typedef struct question {
     batten_loader_column *column;
     subject about;
@@ -27,21 +27,30 @@ static bool has_fixed_shape(const batten_schema *field) {
     return bt_class_of(field) != BT_CLASS_TENSOR || field->type == BATTEN_TYPE_FIXED_LIST;
 }
 
-/* Adds a question, unless the column's type answers it. */
-static batten_status ask(const batten_schema *rows, batten_loader_column *column, bt_vec *questions,
-                         batten_error *err) {
-    int32_t levels;
-    bool is_tensor = bt_tensor_form_of(bt_list_leaf(column->schema, &levels)) != BT_TENSOR_NONE;
-    subject about = levels > 0 ? LISTS : NUMBERS;
-    if (is_tensor) about = TENSORS;
-    if (column->form != BATTEN_FORM_STACKED) return BATTEN_OK;
-    if (levels >= BATTEN_MAX_RANK) {
-        column->form = BATTEN_FORM_RAGGED;
-        return BATTEN_OK;
-    }
-    if (about == NUMBERS ? !column->schema->nullable : has_fixed_shape(column->schema))
-        return BATTEN_OK;
+/* The child on the way to a column's elements, or SIZE_MAX if `field` is that of the elements. */
+static size_t child_with_elements(const batten_schema *field) {
+    bt_class class = bt_class_of(field);
+    if (class != BT_CLASS_LIST && class != BT_CLASS_TENSOR) return SIZE_MAX;
+    return field->type == BATTEN_TYPE_STRUCT ? bt_tensor_data_child(field) : 0;
+}
 
+/* Whether the column's type allows a null that its batches would have to mask. A null list or
+ * tensor is one only if it has a fixed size, since others are padded or make the column ragged. */
+static bool may_need_mask(const batten_loader_column *column) {
+    bool masks_lists = column->form == BATTEN_FORM_STACKED && has_fixed_shape(column->schema);
+    for (const batten_schema *field = column->schema;;) {
+        const batten_schema *decoded = bt_schema_decoded(field);
+        size_t child = child_with_elements(decoded);
+        if (field->nullable && (masks_lists || child == SIZE_MAX)) return true;
+        if (child == SIZE_MAX) return false;
+        field = decoded->children[child];
+    }
+}
+
+static batten_status add_question(const batten_schema *rows, batten_loader_column *column,
+                                  subject about, int32_t levels, bt_vec *questions,
+                                  batten_error *err) {
+    bool is_tensor = about == TENSORS;
     const char *names[BATTEN_MAX_DEPTH];
     batten_field_path path = {names, column->path.depth};
     memcpy((void *)names, (const void *)column->path.names, path.depth * sizeof *names);
@@ -55,6 +64,33 @@ static batten_status ask(const batten_schema *rows, batten_loader_column *column
     BT_TRY(bt_fields_select(rows, &path, 1, &made->fields, err));
     made->fields.prefers_views = true;
     return BATTEN_OK;
+}
+
+/* Each of these adds a question, unless the column's type answers it. */
+typedef batten_status asker(const batten_schema *rows, batten_loader_column *column,
+                            bt_vec *questions, batten_error *err);
+
+static batten_status ask_about_shapes(const batten_schema *rows, batten_loader_column *column,
+                                      bt_vec *questions, batten_error *err) {
+    int32_t levels;
+    bool is_tensor = bt_tensor_form_of(bt_list_leaf(column->schema, &levels)) != BT_TENSOR_NONE;
+    if (column->form != BATTEN_FORM_STACKED) return BATTEN_OK;
+    if (levels >= BATTEN_MAX_RANK) {
+        column->form = BATTEN_FORM_RAGGED;
+        return BATTEN_OK;
+    }
+    if (has_fixed_shape(column->schema)) return BATTEN_OK;
+    return add_question(rows, column, is_tensor ? TENSORS : LISTS, levels, questions, err);
+}
+
+static bool is_unmasked(batten_form form) {
+    return form == BATTEN_FORM_STACKED || form == BATTEN_FORM_PADDED;
+}
+
+static batten_status ask_about_nulls(const batten_schema *rows, batten_loader_column *column,
+                                     bt_vec *questions, batten_error *err) {
+    if (!is_unmasked(column->form) || !may_need_mask(column)) return BATTEN_OK;
+    return add_question(rows, column, NULLS, 0, questions, err);
 }
 
 static bool agrees(int64_t *known, int64_t seen) {
@@ -95,17 +131,35 @@ static batten_form form_of_tensors(question *self, bt_run shapes) {
     return form == BATTEN_FORM_RAGGED && self->rank == 0 ? BATTEN_FORM_VALUES : form;
 }
 
-static bool has_null(bt_run values) {
-    if (!bt_is_encoded(values.array->schema) && values.array->null_count == 0) return false;
+static bool may_hold_nulls(const batten_array *array) {
+    bool found = array->null_count > 0 || bt_is_encoded(array->schema);
+    for (size_t i = 0; i < array->schema->child_count && !found; i++)
+        found = may_hold_nulls(array->children[i]);
+    return found;
+}
+
+static bool needs_mask(bt_run values, bool is_padded) {
+    if (!may_hold_nulls(values.array)) return false;
     for (int64_t i = 0; i < values.count; i++) {
-        if (batten_value_is_null(batten_array_at(values.array, values.start + i))) return true;
+        int64_t index = values.start + i;
+        const batten_array *array = bt_array_resolve(values.array, &index);
+        size_t child = child_with_elements(array->schema);
+        if (bt_array_is_null(array, index)) {
+            if (child == SIZE_MAX || !is_padded) return true;
+        } else if (child != SIZE_MAX) {
+            bt_span inner = array->schema->type == BATTEN_TYPE_STRUCT
+                                ? (bt_span){array->offset + index, 1}
+                                : bt_array_list_at(array, index);
+            if (needs_mask((bt_run){array->children[child], inner.start, inner.count}, is_padded))
+                return true;
+        }
     }
     return false;
 }
 
 static bool is_open(const question *self) {
     batten_form form = self->column->form;
-    return form == BATTEN_FORM_STACKED || (self->about == TENSORS && form == BATTEN_FORM_RAGGED);
+    return is_unmasked(form) || (self->about == TENSORS && form == BATTEN_FORM_RAGGED);
 }
 
 static void look_at(question *self, bt_run values) {
@@ -114,7 +168,9 @@ static void look_at(question *self, bt_run values) {
         *form = form_of_tensors(self, values);
     } else if (self->about == LISTS) {
         if (!values.array || !lists_agree(self, 0, values)) *form = BATTEN_FORM_RAGGED;
-    } else if (!values.array || has_null(values)) {
+    } else if (*form == BATTEN_FORM_PADDED) {
+        if (values.array && needs_mask(values, true)) *form = BATTEN_FORM_PADDED_MASKED;
+    } else if (!values.array || needs_mask(values, false)) {
         *form = BATTEN_FORM_MASKED;
     }
 }
@@ -144,7 +200,7 @@ done:
     return status;
 }
 
-/* Sets `*out` if the batch's statistics show that the field has no null. */
+/* Sets `*out` if the batch's statistics show that the field has no null at any level. */
 static batten_status is_known_not_null(const bt_reader *reader, int64_t batch,
                                        batten_field_path path, bool *out, batten_error *err) {
     size_t children[BATTEN_MAX_DEPTH];
@@ -154,10 +210,15 @@ static batten_status is_known_not_null(const bt_reader *reader, int64_t batch,
         children[i] = bt_find_child(field, path.names[i], 0);
         if (children[i] == SIZE_MAX) return BATTEN_OK;
     }
+    size_t depth = path.depth;
+    while (!bt_is_encoded(field) && child_with_elements(field) != SIZE_MAX) {
+        children[depth] = child_with_elements(field);
+        field = field->children[children[depth++]];
+    }
     if (!reader->ops->zones || field->child_count > 0) return BATTEN_OK;
     bt_zones zones = {0};
-    batten_status status = reader->ops->zones(reader, batch, (bt_field_path){path.depth, children},
-                                              false, &zones, err);
+    batten_status status =
+        reader->ops->zones(reader, batch, (bt_field_path){depth, children}, false, &zones, err);
     *out = status == BATTEN_OK && zones.count == 1 && bt_load_i64(zones.null_counts.data) == 0;
     bt_zones_release(&zones);
     return status;
@@ -166,7 +227,7 @@ static batten_status is_known_not_null(const bt_reader *reader, int64_t batch,
 static batten_status survey_batch(question *self, const bt_opened *file, int64_t batch,
                                   const bt_samples *samples, batten_error *err) {
     bool is_answered = !is_open(self);
-    if (!is_answered && self->about == NUMBERS) {
+    if (!is_answered && self->about == NULLS) {
         BT_TRY(bt_in_file(
             is_known_not_null(file->reader, batch, self->column->path, &is_answered, err),
             bt_opened_location(file).path, err));
@@ -201,8 +262,8 @@ static batten_status survey_next(const batten_dataset *dataset, const bt_samples
     return status;
 }
 
-batten_status bt_survey(const batten_dataset *dataset, const bt_samples *samples,
-                        bt_batch_fields *fields, batten_error *err) {
+static batten_status survey(const batten_dataset *dataset, const bt_samples *samples, asker *ask,
+                            bt_batch_fields *fields, batten_error *err) {
     bt_vec asked = {0};
     batten_status status = BATTEN_OK;
     for (size_t i = 0; i < bt_batch_field_count(fields) && status == BATTEN_OK; i++)
@@ -218,4 +279,10 @@ batten_status bt_survey(const batten_dataset *dataset, const bt_samples *samples
     for (size_t i = 0; i < count; i++) bt_fields_free(&questions[i].fields);
     bt_vec_free(&asked);
     return status;
+}
+
+batten_status bt_survey(const batten_dataset *dataset, const bt_samples *samples,
+                        bt_batch_fields *fields, batten_error *err) {
+    BT_TRY(survey(dataset, samples, ask_about_shapes, fields, err));
+    return survey(dataset, samples, ask_about_nulls, fields, err);
 }

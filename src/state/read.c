@@ -1,4 +1,6 @@
 /* From the structs of a stored state, whose trees are untrusted, to its nodes. */
+#include "state/read.h"
+
 #include "array/array.h"
 #include "base/interrupt.h"
 #include "codec/base64.h"
@@ -13,6 +15,9 @@ typedef struct loaded_state {
     bt_arena arena;
     bt_state_copies copies;
     bt_names structs_read; /* By address. */
+    const bt_state_surroundings *surroundings;
+    bt_names outer_paths; /* Of the elements that were read from the surroundings... */
+    bt_array_list outer;  /* ...and those, in the same order. */
 } loaded_state;
 
 /* A struct that is being read. */
@@ -135,20 +140,62 @@ static int32_t read_axes(const bt_json *array, int64_t out[BATTEN_MAX_RANK]) {
     return count;
 }
 
-/* Follows a view's path to the list of its elements. */
-static batten_status follow_path(const scope *where, items path, batten_value *out,
-                                 batten_error *err) {
-    uint64_t levels;
-    if (!bt_json_uint64(take(&path), &levels) || !path.next) return malformed(where, err);
-    const scope *ancestor = where;
-    for (; ancestor && levels > 0; levels--) ancestor = ancestor->parent;
-    if (!ancestor) {
-        batten_status status = bt_fail(err, BATTEN_UNSUPPORTED,
-                                       "the tensor shares its memory with one in '%.100s'; read a "
-                                       "part of the state that has both",
-                                       (const char *)bt_json_text(path.next).data);
-        return bt_at_path(status, &where->path, err);
+/* Reads a field of the surroundings, unless another view already has. */
+static batten_status read_outer(loaded_state *state, batten_field_path field, batten_value *out,
+                                batten_error *err) {
+    bt_vec key = {0};
+    batten_array *array = NULL;
+    batten_status status;
+    for (size_t i = 0; i < field.depth; i++)
+        bt_vec_append(&key, field.names[i], strlen(field.names[i]) + 1);
+    BT_TRY_OR_DONE(bt_vec_check(&key, err));
+    size_t number = bt_names_find(&state->outer_paths, bt_vec_bytes(&key));
+    if (number == BT_NO_NAME) {
+        number = state->outer.count;
+        BT_TRY_OR_DONE(state->surroundings->read(state->surroundings->context, field, &array, err));
+        BT_TRY_OR_DONE(bt_array_list_push(&state->outer, array, err));
+        BT_TRY_OR_DONE(bt_names_add(&state->outer_paths, bt_vec_bytes(&key), err));
     }
+    *out = batten_array_at(state->outer.items[number], 0);
+done:
+    bt_vec_free(&key);
+    return status;
+}
+
+/* Follows a path that starts `levels` above the part that is being read. */
+static batten_status follow_outer_path(loaded_state *state, const scope *where, uint64_t levels,
+                                       items path, batten_value *out, batten_error *err) {
+    const char *first = bt_json_string(path.next);
+    if (state->surroundings) {
+        batten_field_path part = state->surroundings->part;
+        if (levels >= part.depth) return malformed(where, err);
+        const char *names[BATTEN_MAX_DEPTH];
+        batten_field_path field = {names, part.depth - levels};
+        memcpy((void *)names, (const void *)part.names, field.depth * sizeof *names);
+        while (path.next) {
+            const char *name = bt_json_string(take(&path));
+            if (!name || field.depth == BATTEN_MAX_DEPTH) return malformed(where, err);
+            names[field.depth++] = name;
+        }
+        batten_status status = read_outer(state, field, out, err);
+        if (status != BATTEN_NOT_FOUND) return status;
+    }
+    batten_status status = bt_fail(err, BATTEN_UNSUPPORTED,
+                                   "the tensor shares its memory with one in '%.100s'; read a "
+                                   "part of the state that has both",
+                                   first);
+    return bt_at_path(status, &where->path, err);
+}
+
+/* Follows a view's path to the list of its elements. */
+static batten_status follow_path(loaded_state *state, const scope *where, items path,
+                                 batten_value *out, batten_error *err) {
+    uint64_t levels;
+    if (!bt_json_uint64(take(&path), &levels) || !bt_json_string(path.next))
+        return malformed(where, err);
+    const scope *ancestor = where;
+    for (; ancestor->parent && levels > 0; levels--) ancestor = ancestor->parent;
+    if (levels > 0) return follow_outer_path(state, where, levels, path, out, err);
     for (*out = ancestor->value; path.next;) {
         const char *name = bt_json_string(take(&path));
         if (!name) return malformed(where, err);
@@ -176,7 +223,7 @@ static batten_status read_tensor(loaded_state *state, const scope *where, const 
         list = batten_value_field(where->value, batten_dtype_name(tensor->dtype));
     } else if (read_axes(take(&rest), tensor->strides) == tensor->rank &&
                bt_json_int64(take(&rest), &offset)) {
-        BT_TRY(follow_path(where, rest, &list, err));
+        BT_TRY(follow_path(state, where, rest, &list, err));
     } else {
         return malformed(where, err);
     }
@@ -256,21 +303,29 @@ static batten_status read_node(loaded_state *state, scope *where, const bt_json 
     return bt_at_path(bt_state_check_node(out, BATTEN_CORRUPT, err), &where->path, err);
 }
 
-batten_status batten_value_state(batten_value value, batten_state **out, batten_error *err) {
+batten_status bt_state_read(batten_value value, const bt_state_surroundings *surroundings,
+                            batten_state **out, batten_error *err) {
     *out = NULL;
     if (!batten_value_is_state(value))
         return bt_fail(err, BATTEN_SCHEMA, "the value is not a state");
     loaded_state *state = bt_alloc_zeroed(1, sizeof *state);
     if (!state) return bt_no_memory(err);
+    state->surroundings = surroundings;
     scope root = {.value = value, .path = {NULL, value.array->schema->name}};
     batten_status status = read_struct(state, &root, 0, &state->root, err);
     if (status == BATTEN_OK) status = bt_state_copies_make(&state->copies, err);
+    bt_array_list_free(&state->outer);
+    bt_names_free(&state->outer_paths);
     if (status == BATTEN_OK) {
         *out = &state->root;
     } else {
         batten_state_free(&state->root);
     }
     return status;
+}
+
+batten_status batten_value_state(batten_value value, batten_state **out, batten_error *err) {
+    return bt_state_read(value, NULL, out, err);
 }
 
 void batten_state_free(batten_state *tree) {

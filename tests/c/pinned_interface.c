@@ -155,6 +155,8 @@ PIN_FUNCTION(batten_column_scan, batten_status,
              (const batten_column *, batten_scanner **, batten_error *));
 PIN_FUNCTION(batten_column_take, batten_status,
              (const batten_column *, const int64_t *, size_t, batten_table **, batten_error *));
+PIN_FUNCTION(batten_column_state, batten_status,
+             (const batten_column *, int64_t, batten_state **, batten_error *));
 PIN_FUNCTION(batten_column_value, batten_status,
              (const batten_column *, int64_t, const batten_index *, size_t, batten_array **,
               batten_error *));
@@ -372,6 +374,7 @@ PIN_VALUE(BATTEN_FORM_STACKED, 1);
 PIN_VALUE(BATTEN_FORM_MASKED, 2);
 PIN_VALUE(BATTEN_FORM_RAGGED, 3);
 PIN_VALUE(BATTEN_FORM_PADDED, 4);
+PIN_VALUE(BATTEN_FORM_PADDED_MASKED, 5);
 PIN_MEMBER(batten_loader_options, 0, struct_size, size_t);
 PIN_MEMBER(batten_loader_options, 8, batch_size, int64_t);
 PIN_MEMBER(batten_loader_options, 16, rank, int64_t);

@@ -3,6 +3,7 @@
 #include "array/take.h"
 #include "array/trim.h"
 #include "dataset/read/narrow.h"
+#include "state/read.h"
 
 static void end_column(void *object) {
     batten_column *column = object;
@@ -264,4 +265,31 @@ batten_status batten_column_value(const batten_column *column, int64_t row,
 done:
     bt_opened_release(&file);
     return bt_in_dataset(status, dataset, err);
+}
+
+typedef struct column_row {
+    const batten_column *column;
+    int64_t row;
+} column_row;
+
+static batten_status read_other_field(const void *context, batten_field_path field,
+                                      batten_array **out, batten_error *err) {
+    const column_row *place = context;
+    batten_column *other = NULL;
+    BT_TRY(bt_column_at(place->column->dataset, field, place->column->rows, &other, err));
+    batten_status status = batten_column_value(other, place->row, NULL, 0, out, err);
+    batten_column_release(other);
+    return status;
+}
+
+batten_status batten_column_state(const batten_column *column, int64_t row, batten_state **out,
+                                  batten_error *err) {
+    *out = NULL;
+    batten_array *part;
+    BT_TRY(batten_column_value(column, row, NULL, 0, &part, err));
+    bt_state_surroundings surroundings = {
+        {column->names, column->depth}, read_other_field, &(column_row){column, row}};
+    batten_status status = bt_state_read(batten_array_at(part, 0), &surroundings, out, err);
+    batten_array_release(part);
+    return bt_in_dataset(status, column->dataset, err);
 }

@@ -61,7 +61,7 @@ typedef struct bt_pq_reader {
     bt_sparse_array page_indexes;
 } bt_pq_reader;
 
-/* The field that `path` leads to through structs, or NULL. */
+/* The field that `path` leads to, or NULL. */
 const bt_pq_field *bt_pq_field_at(const bt_pq_reader *reader, bt_field_path path);
 
 #endif

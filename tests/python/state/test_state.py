@@ -153,9 +153,33 @@ def test_a_part_is_read_without_the_rest(tmp_path):
     with pytest.raises(
         batten.UnsupportedError, match=r"shares its memory with one in 'fc\.weight'"
     ):
-        ds["state"]["model"]["head"][0]
+        ds.read(columns=[("state", "model", "head")])["state"]["model"]["head"][0]
+    assert_exact(ds["state"]["model"]["head"][0], weight)
     with pytest.raises(batten.CorruptError, match=r"a\.parquet.*checksum"):
         ds[0]
+
+
+@pytest.mark.parametrize("name", ["a.parquet", "a.arrow", "a.arrows", "a/"])
+def test_a_part_finds_the_memory_that_it_shares_with_another(tmp_path, name):
+    weights = [np.arange(6.0).reshape(2, 3) + step for step in range(3)]
+    with batten.writer(f"{tmp_path}/{name}", sync=False) as saves:
+        for weight in weights:
+            tree = {"encoder": {"w": weight}, "decoder": {"w": weight, "row": weight[1]}}
+            saves.append({"state": batten.state(tree)})
+        saves.append({"state": batten.state({})})
+    decoders = batten.open(f"{tmp_path}/{name}")["state"]["decoder"]
+    assert_exact(list(decoders["w"]), [*weights, None])
+    assert_exact(decoders["row"][[2, 0]], [weights[2][1], weights[0][1]])
+    decoder = decoders[1:][-2]
+    assert_exact(decoder, {"w": weights[2], "row": weights[2][1]})
+    assert np.shares_memory(decoder["w"], decoder["row"])
+
+
+def test_numpy_bytes_keep_their_last_nuls(tmp_path):
+    tree = [np.bytes_(b"a\0"), np.bytes_(b"")]
+    batten.write(tmp_path / "a.arrow", [{"s": batten.state(tree)}], sync=False)
+    read = batten.open(tmp_path / "a.arrow")[0]["s"]
+    assert [(type(item), bytes(item)) for item in read] == [(np.bytes_, b"a\0"), (np.bytes_, b"")]
 
 
 def test_what_a_state_cannot_hold_is_refused_by_field(tmp_path):
@@ -212,6 +236,9 @@ def test_any_depth_is_read_back_or_refused(tmp_path, leaf, name):
         ["label", "numpy |O8", ["tensor", "float32", [2, 2]]],
         ["label", "numpy finfo", ["bytes", "AAAA"]],
         ["label", "numpy <f8", ["bytes", "AAAA"]],
+        ["label", "numpy <m8[0s]", ["bytes", "AQAAAAAAAAA="]],
+        ["label", "numpy <U1", ["bytes", "/////w=="]],
+        ["view", "float32", [1], [4], 0, 5, None],
         ["label", "state_dict", ["dict"]],
         ["pickle", "os.system"],
         {"a": 1},
