@@ -16,6 +16,9 @@ from conftest import ROOT
 
 SYSTEM_LIBRARIES = re.compile(r"linux-vdso|ld-linux|lib(c|m|z|gcc_s|stdc\+\+)\.so")
 
+# The wheel is the optimised build. The others only show that building works, so they are quick.
+UNOPTIMISED = "None"
+
 
 def run(*words, cwd=None, status=0, **variables):
     environment = {name: value for name, value in os.environ.items() if name != "PYTHONPATH"}
@@ -58,7 +61,17 @@ def install_and_use(requirement, folder):
     """Runs the README's example and the CLI from a new environment, and returns that."""
     venv = folder / "venv"
     run(sys.executable, "-m", "venv", "--without-pip", venv)
-    run(sys.executable, "-m", "pip", "--python", venv, "install", "--no-compile", requirement)
+    run(
+        sys.executable,
+        "-m",
+        "pip",
+        "--python",
+        venv,
+        "install",
+        "--no-compile",
+        requirement,
+        SKBUILD_CMAKE_BUILD_TYPE=UNOPTIMISED,
+    )
     (packages,) = venv.glob("lib/*/site-packages")
     assert {path.name.split("-")[0] for path in packages.glob("*.dist-info")} == {"batten", "numpy"}
 
@@ -123,7 +136,18 @@ def prefix(source, tmp_path_factory):
     """Built by clang, as the wheel is by gcc, and moved after `cmake --install`."""
     folder = tmp_path_factory.mktemp("cmake")
     build = folder / "build"
-    run("cmake", "-S", source, "-B", build, "-G", "Ninja", "-DBATTEN_WERROR=ON", CC="clang")
+    run(
+        "cmake",
+        "-S",
+        source,
+        "-B",
+        build,
+        "-G",
+        "Ninja",
+        "-DBATTEN_WERROR=ON",
+        f"-DCMAKE_BUILD_TYPE={UNOPTIMISED}",
+        CC="clang",
+    )
     run("cmake", "--build", build)
     run("cmake", "--install", build, "--prefix", folder / "first")
     shutil.rmtree(build)

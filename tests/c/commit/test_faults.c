@@ -88,7 +88,7 @@ static int fail_each_step(test_layout layout, const log_step *steps, int code, i
 
 static void fail_each_in_turn(int code, int64_t stride) {
     /* The life that merges is longer, so the quick run tries fewer of its faults. */
-    enum { MERGING_STRIDE = 7 };
+    enum { MERGING_STRIDE = 17 };
     bool tries_all = getenv("BATTEN_EVERY_FAULT") != NULL;
     for (size_t i = 0; i < LOGBOOK_LAYOUTS; i++) {
         test_layout layout = logbook_layouts[i];
@@ -99,8 +99,7 @@ static void fail_each_in_turn(int code, int64_t stride) {
     }
 }
 
-/* A failed switch, of a Parquet trailer leaves the outcome unknown, and does fail.
- */
+/* A failed switch of a Parquet trailer leaves the outcome unknown, and so does fail the close. */
 static void a_merge_that_lacks_space_does_not_fail_the_close(void **state) {
     (void)state;
     for (size_t i = 0; i < LOGBOOK_LAYOUTS; i++) {

@@ -8,7 +8,7 @@
 #include "support/check.h"
 
 static bool parse(const char *text, batten_type type, bt_operand *out) {
-    return bt_operand_parse(bt_text(text), &(batten_schema){.type = type}, out);
+    return bt_operand_parse(bt_text(text), &(batten_schema){.type = type, .time_zone = ""}, out);
 }
 
 /* The text's value in units of 10^-tens, which must be whole. */
