@@ -8,6 +8,8 @@
 #include "base/error.h"
 #include "base/memory.h"
 #include "batten/batten.h"
+#include "io/file.h"
+#include "support/bucket.h"
 #include "support/check.h"
 #include "support/disk.h"
 
@@ -43,13 +45,14 @@ typedef struct table {
     batten_writer *writer;
     model acknowledged, in_flight;
     uint64_t random;
+    const batten_filesystem *store; /* If set, writers use it in place of the disk. */
 } table;
 
 static batten_status open_writer(table *self) {
     static const char *const keys[] = {"k"};
     batten_writer_options options = {.struct_size = sizeof options,
                                      .threads = 1,
-                                     .filesystem = disk_filesystem(self->disk),
+                                     .filesystem = self->store ? self->store : disk_filesystem(self->disk),
                                      .partition_by = keys,
                                      .partition_count = self->is_partitioned,
                                      .merge = BATTEN_MERGE_ALWAYS};
@@ -208,6 +211,59 @@ static void every_power_cut_leaves_a_committed_state(void **state) {
     }
 }
 
+typedef struct download {
+    const table *self;
+    const char *folder;
+} download;
+
+/* Copies a file or a folder from the store to the same path on the disk, durably. */
+static batten_status download_entry(void *context, const char *name, bool is_folder,
+                                    batten_error *err) {
+    const download *parent = context;
+    const batten_filesystem *store = parent->self->store, *disk = disk_filesystem(parent->self->disk);
+    char *path = bt_path_join(parent->folder, name);
+    if (is_folder) {
+        assert_ok(bt_folder_make(disk, path, true, err));
+        assert_ok(bt_folder_list(store, path, download_entry, &(download){parent->self, path}, err));
+    } else {
+        bt_file *from, *to;
+        uint8_t bytes[1 << 14];
+        size_t size;
+        assert_ok(bt_file_open(store, path, BATTEN_OPEN_READ, &from, err));
+        assert_ok(bt_file_read_some(from, 0, bytes, sizeof bytes, &size, err));
+        assert_true(size < sizeof bytes);
+        assert_ok(bt_file_open(disk, path, BATTEN_OPEN_CREATE, &to, err));
+        assert_ok(bt_file_write(to, 0, bytes, size, err));
+        assert_ok(bt_file_sync(to, err));
+        assert_ok(bt_folder_sync(disk, parent->folder, err));
+        bt_release(from);
+        bt_release(to);
+    }
+    bt_free(path);
+    return BATTEN_OK;
+}
+
+/* Such a folder keeps its log of objects, whose files take other barriers than a manifest does. */
+static void a_folder_from_an_object_store_survives_power_cuts_on_a_disk(void **state) {
+    (void)state;
+    bucket store = {0};
+    bucket_client client;
+    bucket_connect(&store, &client);
+    table self = {disk_new(false), .random = 1, .store = &client.filesystem};
+    take_surely(&self, 0);
+    assert_ok(batten_writer_close(self.writer, &test_error));
+    self.writer = NULL;
+    assert_ok(download_entry(&(download){&self, "/"}, "t", true, &test_error));
+    self.store = NULL;
+    disk_watch(self.disk, cut_power, &self);
+    for (size_t i = 1; i < STEP_TOTAL; i++) {
+        take_surely(&self, i);
+        cut_power(&self);
+    }
+    disk_free(self.disk);
+    bucket_free(&store);
+}
+
 /* Gives one step the fault. False if the step had too few operations to meet it. */
 static bool try_fault(table *self, size_t index, int code, int64_t count) {
     if (code == NO_MEMORY) {
@@ -288,6 +344,7 @@ static void a_merge_that_lacks_space_does_not_fail_close(void **state) {
 int main(void) {
     const struct CMUnitTest tests[] = {
         cmocka_unit_test(every_power_cut_leaves_a_committed_state),
+        cmocka_unit_test(a_folder_from_an_object_store_survives_power_cuts_on_a_disk),
         cmocka_unit_test(io_errors),
         cmocka_unit_test(kills),
         cmocka_unit_test(no_memory),
