@@ -258,6 +258,7 @@ static batten_status assemble_as_tensors(const bt_row_shapes *shapes, const batt
     batten_array *converted, *tensors = NULL;
     batten_schema *own = NULL;
     BT_TRY(cast(elements, bt_tensor_element(target), &of_elements, &converted));
+    BT_ASSERT(converted);
     BT_TRY_OR_DONE(bt_at_path(bt_row_shapes_check(shapes, target, err), site->path, err));
     if (bt_can_assemble_tensors(target)) {
         status =

@@ -25,15 +25,15 @@ static batten_status move_out_of_the_way(bt_rle *runs, const uint8_t *out, size_
 
 static batten_status decode_indexed(bt_pq_encoded values, const bt_pq_dictionary *dictionary,
                                     size_t width, uint8_t *out, batten_error *err) {
-    if (dictionary && dictionary->is_identity) {
+    bt_pq_indices indices;
+    BT_TRY(bt_pq_indices_begin(values.bytes, dictionary, &indices, err));
+    if (dictionary->is_identity) {
         batten_bytes array = bt_pq_index_array(values.bytes, width);
         if (array.size >= values.count * width) {
             memmove(out, array.data, values.count * width);
             return BATTEN_OK;
         }
     }
-    bt_pq_indices indices;
-    BT_TRY(bt_pq_indices_begin(values.bytes, dictionary, &indices, err));
     bt_buffer aside = {0};
     batten_status status = BATTEN_OK;
     for (size_t left = values.count; left > 0; left -= indices.count) {

@@ -52,7 +52,8 @@ static batten_status open_writer(table *self) {
     static const char *const keys[] = {"k"};
     batten_writer_options options = {.struct_size = sizeof options,
                                      .threads = 1,
-                                     .filesystem = self->store ? self->store : disk_filesystem(self->disk),
+                                     .filesystem =
+                                         self->store ? self->store : disk_filesystem(self->disk),
                                      .partition_by = keys,
                                      .partition_count = self->is_partitioned,
                                      .merge = BATTEN_MERGE_ALWAYS};
@@ -220,11 +221,13 @@ typedef struct download {
 static batten_status download_entry(void *context, const char *name, bool is_folder,
                                     batten_error *err) {
     const download *parent = context;
-    const batten_filesystem *store = parent->self->store, *disk = disk_filesystem(parent->self->disk);
+    const batten_filesystem *store = parent->self->store,
+                            *disk = disk_filesystem(parent->self->disk);
     char *path = bt_path_join(parent->folder, name);
     if (is_folder) {
         assert_ok(bt_folder_make(disk, path, true, err));
-        assert_ok(bt_folder_list(store, path, download_entry, &(download){parent->self, path}, err));
+        assert_ok(
+            bt_folder_list(store, path, download_entry, &(download){parent->self, path}, err));
     } else {
         bt_file *from, *to;
         uint8_t bytes[1 << 14];
