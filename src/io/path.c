@@ -15,6 +15,11 @@ char *bt_path_join(const char *folder, const char *name) {
     return finish_text(&path);
 }
 
+const char *bt_path_below(const char *folder, const char *path) {
+    const char *rest = path + strlen(folder);
+    return rest + strspn(rest, "/");
+}
+
 char *bt_path_folder(const char *path) {
     size_t end = strlen(path);
     while (end > 1 && path[end - 1] == '/') end--;

@@ -154,7 +154,7 @@ static batten_status refuse_data(void *context, const char *name, bool is_folder
                          "%s: it holds '%s' but no " BT_MANIFEST_NAME
                          ", and a new manifest would hide those rows; "
                          "`batten convert` copies them to a folder that can be appended to",
-                         state->root, path + strlen(state->root) + 1);
+                         state->root, bt_path_below(state->root, path));
     } else if (is_folder && may_look_inside) {
         search inner = {state->filesystem, state->root, path, state->names_left};
         status = bt_folder_list(state->filesystem, path, refuse_data, &inner, err);

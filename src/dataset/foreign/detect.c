@@ -128,6 +128,5 @@ batten_status bt_foreign_table_above(const bt_access *access, const char *folder
 }
 
 bool bt_foreign_table_has(const bt_foreign_table *table, const char *path) {
-    const char *within = path + strlen(table->root);
-    return bt_sorted_paths_have(&table->files, within + strspn(within, "/"));
+    return bt_sorted_paths_have(&table->files, bt_path_below(table->root, path));
 }

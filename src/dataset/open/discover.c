@@ -54,8 +54,7 @@ static int by_name(const void *a, const void *b) {
 }
 
 static bool is_child(const char *path, const char *parent) {
-    const char *name = path + strlen(parent);
-    return strchr(name + strspn(name, "/"), '/') == NULL;
+    return strchr(bt_path_below(parent, path), '/') == NULL;
 }
 
 /* A table's log is read before its folders are listed. Otherwise a commit in between could replace
@@ -172,8 +171,7 @@ static batten_status add_listed(search *state, const char *path, batten_error *e
 /* Takes the table's word for which files lie below `path`, so that a missing one is an error. */
 static batten_status add_table_files(search *state, const char *path, bt_foreign_table *table,
                                      batten_error *err) {
-    const char *within = path + strlen(table->root);
-    within += strspn(within, "/");
+    const char *within = bt_path_below(table->root, path);
     size_t size = strlen(within);
     while (size > 0 && within[size - 1] == '/') size--;
     for (size_t i = 0; i < BT_VEC_COUNT(&table->files, const char *); i++) {

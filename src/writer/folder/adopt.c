@@ -3,6 +3,7 @@
 #include "batten/dataset.h"
 #include "dataset/hive.h"
 #include "format_api/fault.h"
+#include "io/path.h"
 
 /* Whether the file lies in one folder for each key, in their order. */
 static batten_status has_keys(const char *file, const batten_schema *keys, bool *out,
@@ -25,7 +26,7 @@ static batten_status has_keys(const char *file, const batten_schema *keys, bool 
 
 static batten_status add_part(const bt_settings *settings, const char *path, bt_commit *commit,
                               bool *is_own, batten_error *err) {
-    bt_part plan = {path + strlen(settings->path) + 1};
+    bt_part plan = {bt_path_below(settings->path, path)};
     bt_part_name name;
     BT_TRY(has_keys(plan.file, settings->partition_by, is_own, err));
     *is_own = *is_own && bt_part_name_parse(path, &name);

@@ -12,6 +12,7 @@
 #include "support/bucket.h"
 #include "support/check.h"
 #include "support/disk.h"
+#include "type/schema.h"
 
 #define FOLDER "/t/"
 
@@ -212,6 +213,56 @@ static void every_power_cut_leaves_a_committed_state(void **state) {
     }
 }
 
+/* The writer gives the partitions a log, which must be whole before it can hide their files. */
+static void adopting_written_partitions_survives_power_cuts(void **state) {
+    (void)state;
+    for (uint64_t seed = 1; seed <= 4; seed++) {
+        table self = {disk_new(false), true, .random = seed};
+        batten_builder *rows;
+        assert_ok(batten_builder_new(&rows, &test_error));
+        batten_builder_begin_record(rows);
+        batten_builder_int(batten_builder_key(rows, "id"), 0);
+        batten_builder_int(batten_builder_key(rows, "k"), 0);
+        batten_builder_end(rows);
+        assert_ok(open_writer(&self));
+        assert_ok(batten_writer_append(self.writer, rows, &test_error));
+        assert_ok(batten_writer_close(self.writer, &test_error));
+        batten_builder_free(rows);
+        /* The simulated disk cannot rename a tree, so this stands in for a whole write. */
+        const batten_filesystem *files = disk_filesystem(self.disk);
+        assert_int_equal(files->remove(files->context, FOLDER "_MANIFEST.jsonl"), 0);
+        assert_int_equal(files->sync_folder(files->context, FOLDER), 0);
+
+        self.writer = NULL;
+        self.acknowledged = self.in_flight = read_back(self.disk);
+        assert_int_equal(self.acknowledged.count, 1);
+        disk_watch(self.disk, cut_power, &self);
+        assert_ok(open_writer(&self));
+        assert_ok(batten_writer_close(self.writer, &test_error));
+        disk_free(self.disk);
+    }
+}
+
+/* No part comes with this commit, so no sync of the folder for a part covers the log's name. */
+static void a_first_commit_of_metadata_is_durable(void **state) {
+    (void)state;
+    table self = {disk_new(false), .random = 1};
+    assert_ok(open_writer(&self));
+    batten_key_value pair = {bt_text("key"), bt_text("value")};
+    assert_ok(batten_writer_update_metadata(self.writer, &pair, 1, &test_error));
+    for (int i = 0; i < 20; i++) {
+        test_disk *image = disk_after_power_cut(self.disk, &self.random);
+        batten_dataset_options options = {sizeof options, .filesystem = disk_filesystem(image)};
+        batten_dataset *dataset;
+        assert_ok(batten_dataset_open(FOLDER, &options, &dataset, &test_error));
+        assert_non_null(bt_schema_lookup(batten_dataset_schema(dataset), "key"));
+        batten_dataset_release(dataset);
+        disk_free(image);
+    }
+    batten_writer_abandon(self.writer);
+    disk_free(self.disk);
+}
+
 typedef struct download {
     const table *self;
     const char *folder;
@@ -347,6 +398,8 @@ static void a_merge_that_lacks_space_does_not_fail_close(void **state) {
 int main(void) {
     const struct CMUnitTest tests[] = {
         cmocka_unit_test(every_power_cut_leaves_a_committed_state),
+        cmocka_unit_test(adopting_written_partitions_survives_power_cuts),
+        cmocka_unit_test(a_first_commit_of_metadata_is_durable),
         cmocka_unit_test(a_folder_from_an_object_store_survives_power_cuts_on_a_disk),
         cmocka_unit_test(io_errors),
         cmocka_unit_test(kills),
