@@ -47,6 +47,9 @@ def test_the_hub_is_listed_once_and_not_read_ahead(monkeypatch):
     with MockHub() as hub:
         monkeypatch.setenv("HF_ENDPOINT", hub.url)
         monkeypatch.setattr("huggingface_hub.constants.ENDPOINT", hub.url)
+        # This is made from the default endpoint on import, which may have happened already.
+        files_at = hub.url + "/{repo_id}/resolve/{revision}/{filename}"
+        monkeypatch.setattr("huggingface_hub.constants.HUGGINGFACE_CO_URL_TEMPLATE", files_at)
         monkeypatch.setattr("huggingface_hub.constants.HF_HUB_DISABLE_TELEMETRY", True)
         hub.files.update({f"data/{n}.parquet": counting(n, 1) for n in range(9)})
         hub.files["data/9.parquet"] = counting(9, 300_000)
