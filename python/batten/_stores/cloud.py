@@ -2,7 +2,9 @@
 
 from __future__ import annotations
 
+import base64
 import errno
+import hashlib
 from collections.abc import Iterator, Mapping, Sequence
 from typing import Any
 
@@ -15,12 +17,12 @@ _PAGE = 1000  # The most keys that S3 gives in one answer.
 
 class CloudStore(Store):
     def put(self, content: bytes) -> None:
-        self.fs.pipe_file(self.path, content)
+        self.fs.pipe_file(self.path, content, **self._put_options(content))
 
     def create(self, content: bytes) -> None:
         try:
             # Not open("xb"), for which s3fs leaves the condition out if the object is empty.
-            self.fs.pipe_file(self.path, content, mode="create")
+            self.fs.pipe_file(self.path, content, mode="create", **self._put_options(content))
         except Exception as error:
             status = http_status_of(error)
             if status == 412:  # s3fs knows it only by a detail that other servers than AWS omit.
@@ -28,6 +30,9 @@ class CloudStore(Store):
             if status == 501:
                 raise system_error(errno.ENOTSUP, "the server lacks If-None-Match") from None
             raise
+
+    def _put_options(self, content: bytes) -> dict[str, str]:
+        return {}
 
     def _bucket_and_prefix(self) -> tuple[str, str]:
         bucket, key, _ = self.fs.split_path(self.path)
@@ -86,15 +91,25 @@ class S3Store(CloudStore, VersionedStore):
         return [entry for entry in entries if entry.name]
 
     def list_first(self, count: int) -> Sequence[Entry]:
-        bucket, prefix = self._bucket_and_prefix()
-        if bucket.endswith("--x-s3"):  # A directory bucket lists its keys in no order.
+        if self._is_directory_bucket():  # It lists its keys in no order.
             return self.list()
+        _, prefix = self._bucket_and_prefix()
         items = zip(range(count), self._items(MaxKeys=count), strict=False)
         return [Entry(item["Key"].removeprefix(prefix), False) for _, item in items]
 
     def get(self) -> bytes:
         content: bytes = self._run(self._get)
         return content
+
+    def _is_directory_bucket(self) -> bool:
+        return self._bucket_and_prefix()[0].endswith("--x-s3")
+
+    def _put_options(self, content: bytes) -> dict[str, str]:
+        """Without a digest, SeaweedFS stores an empty object if the client dies before the body."""
+        if self._is_directory_bucket():  # It takes no MD5.
+            return {}
+        digest = hashlib.md5(content, usedforsecurity=False).digest()
+        return {"ContentMD5": base64.b64encode(digest).decode()}
 
     def _items(self, **options: object) -> Iterator[Mapping[str, Any]]:
         """The objects and folders under the path. s3fs's own listing cannot stop early."""

@@ -303,6 +303,17 @@ def test_one_spoilt_commit_counts_once(s3, proxied, proxy, fault):
     assert sum(method == "PUT" and "part-" in path for method, path in proxy.requests) == 2
 
 
+def test_a_client_that_dies_before_the_body_leaves_no_log_object(s3, proxied, proxy):
+    log_numbers(s3, [0])
+    proxy.choose_fault = lambda method, path: (
+        "body withheld" if method == "PUT" and "_COMMITS" in path else None
+    )
+    with pytest.raises(OSError):
+        log_numbers(proxied, [1])
+    log_numbers(s3, [2])
+    assert numbers_in(s3) == [0, 2]
+
+
 def test_a_bad_network_loses_and_doubles_nothing(s3, proxied, proxy):
     rng = random.Random(0)
     proxy.choose_fault = lambda method, path: rng.choice(FAULTS) if rng.random() < 0.2 else None

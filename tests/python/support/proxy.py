@@ -2,6 +2,7 @@
 
 import http.client
 import http.server
+import socket
 import threading
 import time
 import urllib.parse
@@ -29,6 +30,14 @@ class _Handler(http.server.BaseHTTPRequestHandler):
         finally:
             connection.close()
 
+    def forward_headers(self):
+        headers = {name: value for name, value in self.headers.items() if name != "Expect"}
+        connection = http.client.HTTPConnection(HOST, self.server.target_port, timeout=60)
+        connection.request(self.command, self.path, None, headers)
+        connection.sock.shutdown(socket.SHUT_WR)
+        connection.getresponse().read()
+        connection.close()
+
     def reply(self, status, headers, body, is_cut=False):
         self.send_response_only(status)
         for name, value in headers:
@@ -50,6 +59,9 @@ class _Handler(http.server.BaseHTTPRequestHandler):
         if fault in STATUSES:
             error = f"<Error><Code>{STATUSES[fault]}</Code><Message>busy</Message></Error>"
             self.reply(fault, [], error.encode())
+        elif fault == "body withheld":  # The client dies once it has sent the headers.
+            self.forward_headers()
+            self.reply(403, [], b"<Error><Code>AccessDenied</Code></Error>")
         elif fault == "delayed":  # The client gives up, and the request arrives all the same.
             self.connection.shutdown(2)
             time.sleep(0.05)
