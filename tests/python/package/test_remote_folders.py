@@ -306,7 +306,7 @@ def test_one_spoilt_commit_counts_once(s3, proxied, proxy, fault):
 def test_a_client_that_dies_before_the_body_leaves_no_log_object(s3, proxied, proxy):
     log_numbers(s3, [0])
     proxy.choose_fault = lambda method, path: (
-        "body withheld" if method == "PUT" and "_COMMITS" in path else None
+        "body withheld" if method == "PUT" and path.endswith(".jsonl") else None
     )
     with pytest.raises(OSError):
         log_numbers(proxied, [1])

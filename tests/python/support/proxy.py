@@ -34,6 +34,7 @@ class _Handler(http.server.BaseHTTPRequestHandler):
         headers = {name: value for name, value in self.headers.items() if name != "Expect"}
         connection = http.client.HTTPConnection(HOST, self.server.target_port, timeout=60)
         connection.request(self.command, self.path, None, headers)
+        time.sleep(0.2)  # The server must be waiting for the body by the time the client goes.
         connection.sock.shutdown(socket.SHUT_WR)
         connection.getresponse().read()
         connection.close()
