@@ -243,7 +243,18 @@ static void adopting_written_partitions_survives_power_cuts(void **state) {
     }
 }
 
-/* No part comes with this commit, so no sync of the folder for a part covers the log's name. */
+/* A part must never outlast the name of the log, and only a few cuts of a first commit show it. */
+static void a_first_commit_survives_many_power_cuts(void **state) {
+    (void)state;
+    for (uint64_t seed = 1; seed <= 40; seed++) {
+        table self = {disk_new(false), .random = seed};
+        disk_watch(self.disk, cut_power, &self);
+        take_surely(&self, 0);
+        batten_writer_abandon(self.writer);
+        disk_free(self.disk);
+    }
+}
+
 static void a_first_commit_of_metadata_is_durable(void **state) {
     (void)state;
     table self = {disk_new(false), .random = 1};
@@ -399,6 +410,7 @@ int main(void) {
     const struct CMUnitTest tests[] = {
         cmocka_unit_test(every_power_cut_leaves_a_committed_state),
         cmocka_unit_test(adopting_written_partitions_survives_power_cuts),
+        cmocka_unit_test(a_first_commit_survives_many_power_cuts),
         cmocka_unit_test(a_first_commit_of_metadata_is_durable),
         cmocka_unit_test(a_folder_from_an_object_store_survives_power_cuts_on_a_disk),
         cmocka_unit_test(io_errors),
