@@ -82,6 +82,11 @@ static void warn_of_overhead(bt_committer *self) {
         bt_open_stored(settings, &dataset, NULL) != BATTEN_OK) {
         return;
     }
+    /* The parts and batches of earlier writers cost as much to measure as this one's. */
+    int64_t stored = (int64_t)batten_dataset_num_files(dataset);
+    if (!settings->is_folder) (void)batten_dataset_num_batches(dataset, &stored, NULL);
+    self->next_overhead_check =
+        BT_MAX(self->next_overhead_check, count + stored / OVERHEAD_CHECK_SHARE);
     uint64_t overhead;
     if (batten_dataset_overhead(dataset, &overhead, NULL) == BATTEN_OK && overhead > 0) {
         self->next_overhead_check = INT64_MAX;
