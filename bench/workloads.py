@@ -1,9 +1,14 @@
 """The data that the speed goals are stated on. The order of the random draws is part of it."""
 
+import subprocess
+import sys
+import tempfile
 from collections.abc import Iterable
+from pathlib import Path
 
 import numpy as np
 import pyarrow as pa
+import pyarrow.parquet as pq
 
 SEED = 5144
 
@@ -67,6 +72,23 @@ def orders() -> pa.Table:
             "comment": comments,
         }
     )
+
+
+def lineitem_file() -> Path:
+    """TPC-H's largest table at scale 1, as tpchgen-cli writes it. It is generated once."""
+    path = Path(__file__).resolve().parents[1] / "build" / "workloads" / "lineitem.parquet"
+    if not path.exists():
+        path.parent.mkdir(parents=True, exist_ok=True)
+        generator = Path(sys.executable).with_name("tpchgen-cli")
+        with tempfile.TemporaryDirectory(dir=path.parent) as folder:
+            command = [generator, "parquet", "-s", "1", "--tables=lineitem"]
+            subprocess.run(command, cwd=folder, check=True)
+            Path(folder, path.name).rename(path)
+    return path
+
+
+def lineitem() -> pa.Table:
+    return pq.read_table(lineitem_file())
 
 
 def wide() -> pa.Table:
