@@ -9,7 +9,8 @@ const char program_details[] =
 const char shell_names[] = "bash zsh fish";
 
 const flag flags[FLAG_ID_COUNT] = {
-    [FLAG_COLUMNS] = {"columns", 'c', "NAMES", NULL, "keep these columns, as in epoch,weights.fc1"},
+    [FLAG_COLUMNS] = {"columns", 'c', "NAMES", NULL,
+                      "keep these columns, as in epoch,weights.fc1,val_*"},
     [FLAG_ROWS] = {"rows", 'r', "A:B", NULL,
                    "keep the rows from A to before B; negative numbers count from the end"},
     [FLAG_WHERE] = {"where", 'w', "TEST", NULL,

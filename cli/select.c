@@ -65,15 +65,12 @@ static bool is_field(const batten_schema *schema, const char *name) {
     return batten_field_path_find(schema, name, names, &path, NULL) == BATTEN_OK;
 }
 
-/* The path is lent for as long as `chosen` lives. */
-static batten_field_path find_field(selection *chosen, const batten_schema *schema,
-                                    const char *name) {
-    const char **names = allocate(BATTEN_MAX_DEPTH, sizeof *names);
-    chosen->paths = with_one_more(chosen->paths, chosen->path_count, sizeof names);
-    chosen->paths[chosen->path_count++] = names;
-    batten_field_path path;
-    check(batten_field_path_find(schema, name, names, &path, &last_error));
-    return path;
+static void add_column(selection *chosen, const char *name) {
+    const char **names = allocate(1, sizeof *names);
+    names[0] = memcpy(allocate(strlen(name) + 1, 1), name, strlen(name) + 1);
+    size_t count = chosen->wanted.column_count++;
+    chosen->columns = with_one_more(chosen->columns, count, sizeof *chosen->columns);
+    chosen->columns[count] = (batten_field_path){names, 1};
 }
 
 /* Commas separate names, unless the whole list is a name. */
@@ -86,9 +83,7 @@ static void add_columns(selection *chosen, const batten_schema *schema, const ch
         has_more = *list != '\0';
         const char *typed = string_of(&name);
         if (!is_field(schema, typed)) typed += strspn(typed, " ");
-        size_t count = chosen->wanted.column_count++;
-        chosen->columns = with_one_more(chosen->columns, count, sizeof *chosen->columns);
-        chosen->columns[count] = find_field(chosen, schema, typed);
+        add_column(chosen, typed);
         text_free(&name);
     }
 }
@@ -150,8 +145,10 @@ void select_from(const arguments *given, const batten_dataset *dataset, selectio
 }
 
 void selection_end(selection *chosen) {
-    for (size_t i = 0; i < chosen->path_count; i++) free(chosen->paths[i]);
-    free(chosen->paths);
+    for (size_t i = 0; i < chosen->wanted.column_count; i++) {
+        free((char *)chosen->columns[i].names[0]);
+        free((void *)chosen->columns[i].names);
+    }
     free(chosen->columns);
     batten_filter_free(chosen->filter);
 }

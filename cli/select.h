@@ -10,13 +10,10 @@ typedef struct selection {
     batten_selection wanted;
     batten_index rows; /* With a step of 1, and both ends within the dataset. */
     batten_filter *filter;
-    batten_field_path *columns;
-    const char ***paths; /* What is freed with the selection. */
-    size_t path_count;
+    batten_field_path *columns; /* Each is one name as it was typed, which the library expands. */
 } selection;
 
 bool has_selection(const arguments *given);
-/* The selection borrows the names in the dataset's schema. */
 void select_from(const arguments *given, const batten_dataset *dataset, selection *out);
 void selection_end(selection *chosen);
 

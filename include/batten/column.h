@@ -8,7 +8,8 @@
 
 typedef struct batten_column batten_column;
 
-/* BATTEN_NOT_FOUND says whether the name is missing or duplicated. */
+/* `name` may have dots, as for batten_field_path_find(). BATTEN_NOT_FOUND says whether it is
+ * missing or duplicated. */
 BATTEN_API batten_status batten_dataset_column(const batten_dataset *dataset, const char *name,
                                                batten_column **out, batten_error *err);
 /* A field of a column of structs, null where the struct is. Of lists of structs, it gives lists of

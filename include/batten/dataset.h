@@ -126,7 +126,11 @@ BATTEN_API batten_status batten_dataset_batch(const batten_dataset *dataset, int
 typedef struct batten_selection {
     size_t struct_size;
     /* The fields to keep, in this order; NULL for all. A nested field stays inside the structs and
-     * lists that lead to it, and a path names only the structs' fields. */
+     * lists that lead to it, and a path names only the structs' fields.
+     *
+     * A path of one name that no column has is looked up as by batten_field_path_find(), and then
+     * as a pattern with `*`, `?` and `[a-z]`, such as "val_*" or "*.pt". A wildcard stays within
+     * one field's name. A pattern keeps its matches in the schema's order, and must have one. */
     const batten_field_path *columns;
     size_t column_count;
     const batten_filter *filter; /* It may test fields that are not kept. */

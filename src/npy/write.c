@@ -7,6 +7,7 @@
 #include "array/check_views.h"
 #include "base/interrupt.h"
 #include "commit/staging.h"
+#include "filter/dotted_name.h"
 #include "npy/pack.h"
 #include "npy/zip.h"
 
@@ -142,20 +143,24 @@ static batten_status start_array(output *array, batten_error *err) {
 static batten_status start_scan(output *array, batten_error *err) {
     npy_writer *writer = array->writer;
     batten_selection selection = writer->selection;
-    if (writer->count > 1) {
-        const batten_selection *all = &writer->selection;
-        batten_field_path *paths =
-            bt_arena_alloc(&writer->arena, all->column_count + 1, sizeof *paths);
-        if (!paths) return bt_no_memory(err);
-        paths[0] = (batten_field_path){&array->packer->field.name, 1};
-        selection.columns = paths;
-        selection.column_count = all->columns ? 0 : 1;
-        for (size_t i = 0; all->columns && i < all->column_count; i++) {
-            if (strcmp(all->columns[i].names[0], array->packer->field.name) == 0)
-                paths[selection.column_count++] = all->columns[i];
-        }
+    if (writer->count == 1)
+        return batten_dataset_scan(writer->dataset, &selection, &array->scanner, err);
+    batten_field_path whole = {&array->packer->field.name, 1};
+    bt_vec chosen = {0};
+    batten_status status = bt_expand_columns(
+        batten_dataset_schema(writer->dataset), selection.columns ? selection.columns : &whole,
+        selection.columns ? selection.column_count : 1, &writer->arena, &chosen, err);
+    batten_field_path *paths = BT_VEC_ITEMS(&chosen, batten_field_path);
+    selection.columns = paths;
+    selection.column_count = 0;
+    for (size_t i = 0; i < BT_VEC_COUNT(&chosen, batten_field_path); i++) {
+        if (strcmp(paths[i].names[0], whole.names[0]) == 0)
+            paths[selection.column_count++] = paths[i];
     }
-    return batten_dataset_scan(writer->dataset, &selection, &array->scanner, err);
+    if (status == BATTEN_OK)
+        status = batten_dataset_scan(writer->dataset, &selection, &array->scanner, err);
+    bt_vec_free(&chosen);
+    return status;
 }
 
 /* Leaves the block empty only at the array's end. */

@@ -49,7 +49,7 @@ batten_status bt_column_at(const batten_dataset *dataset, batten_field_path path
     column->rows = rows;
     column->depth = path.depth;
     batten_status status;
-    BT_TRY_OR_DONE(bt_fields_select(dataset->schema, &path, 1, &column->fields, err));
+    BT_TRY_OR_DONE(bt_fields_at(dataset->schema, &path, 1, &column->fields, err));
     borrow_names(column);
     BT_TRY_OR_DONE(
         unwrap_schema(column->fields.schema->children[0], path.depth - 1, &column->schema, err));
@@ -61,8 +61,12 @@ done:
 
 batten_status batten_dataset_column(const batten_dataset *dataset, const char *name,
                                     batten_column **out, batten_error *err) {
-    return bt_column_at(dataset, (batten_field_path){&name, 1}, (bt_stride){0, dataset->rows, 1},
-                        out, err);
+    *out = NULL;
+    const char *names[BATTEN_MAX_DEPTH];
+    batten_field_path path;
+    BT_TRY(bt_in_dataset(batten_field_path_find(dataset->schema, name, names, &path, err), dataset,
+                         err));
+    return bt_column_at(dataset, path, (bt_stride){0, dataset->rows, 1}, out, err);
 }
 
 batten_status batten_column_field(const batten_column *column, const char *name,

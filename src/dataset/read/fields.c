@@ -3,6 +3,7 @@
 #include "cast/widen.h"
 #include "dataset/partition.h"
 #include "dataset/read/collect.h"
+#include "filter/dotted_name.h"
 #include "metadata/foreign.h"
 
 /* A projection that is being made. Every projection in this file is the first member of one. */
@@ -72,13 +73,9 @@ static batten_status add_path(bt_projection *projection, const batten_schema *sc
     return add_path(within, field, path, most, arena, err);
 }
 
-batten_status bt_fields_select(const batten_schema *schema, const batten_field_path *paths,
-                               size_t count, bt_fields *out, batten_error *err) {
+batten_status bt_fields_at(const batten_schema *schema, const batten_field_path *paths,
+                           size_t count, bt_fields *out, batten_error *err) {
     *out = (bt_fields){0};
-    if (!paths) {
-        out->schema = batten_schema_retain(schema);
-        return BATTEN_OK;
-    }
     bt_projection *projection =
         new_projection(&out->arena, schema, BT_MIN(count, schema->child_count));
     batten_status status = projection ? BATTEN_OK : bt_no_memory(err);
@@ -94,6 +91,25 @@ batten_status bt_fields_select(const batten_schema *schema, const batten_field_p
         status = bt_foreign_metadata_select(schema, projected, &out->schema, err);
     batten_schema_release(projected);
     if (status != BATTEN_OK) bt_fields_free(out);
+    return status;
+}
+
+batten_status bt_fields_select(const batten_schema *schema, const batten_field_path *columns,
+                               size_t count, bt_fields *out, batten_error *err) {
+    *out = (bt_fields){0};
+    if (!columns) {
+        out->schema = batten_schema_retain(schema);
+        return BATTEN_OK;
+    }
+    bt_arena arena = {0};
+    bt_vec paths = {0};
+    batten_status status = bt_expand_columns(schema, columns, count, &arena, &paths, err);
+    if (status == BATTEN_OK) {
+        status = bt_fields_at(schema, BT_VEC_ITEMS(&paths, batten_field_path),
+                              BT_VEC_COUNT(&paths, batten_field_path), out, err);
+    }
+    bt_vec_free(&paths);
+    bt_arena_free(&arena);
     return status;
 }
 

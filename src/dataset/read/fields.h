@@ -13,8 +13,11 @@ typedef struct bt_fields {
     bool prefers_views; /* As in bt_read_request. */
 } bt_fields;
 
-/* NULL `paths` select every field. */
-batten_status bt_fields_select(const batten_schema *schema, const batten_field_path *paths,
+/* The fields at exactly these paths. */
+batten_status bt_fields_at(const batten_schema *schema, const batten_field_path *paths,
+                           size_t count, bt_fields *out, batten_error *err);
+/* The fields that a batten_selection's columns choose, with their dots and wildcards. */
+batten_status bt_fields_select(const batten_schema *schema, const batten_field_path *columns,
                                size_t count, bt_fields *out, batten_error *err);
 void bt_fields_free(bt_fields *fields);
 
