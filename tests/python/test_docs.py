@@ -29,6 +29,15 @@ SHELL_LINES_NOT_RUN = [
     r"(cmake|ninja|cc|git clone|pip install|sudo apt(-get)? install) ",  # Builds and installs.
 ]
 SHELL_CHANGES = {"batten tail -f ": "batten tail "}  # It would never end.
+# A newcomer pastes these again, over the files of the first time, and must get the same results.
+PASTED_TWICE = [
+    "README.md",
+    "tutorial.md",
+    "training-log.md",
+    "checkpoints.md",
+    "loading.md",
+    "ingesting.md",
+]
 PICTURES = ["", "text"]  # Languages of blocks that are no code.
 
 
@@ -106,6 +115,8 @@ def empty_folder(tmp_path, monkeypatch):
 )
 def test_examples_run(page, empty_folder):
     run_page(page)
+    if page.name in PASTED_TWICE:
+        run_page(page)
 
 
 @pytest.mark.parametrize(
