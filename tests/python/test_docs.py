@@ -12,6 +12,7 @@ import re
 import batten
 import pytest
 from support import cli, examples, manual
+from support.cluster import local_client
 from support.manual import PAGES, ROOT
 
 DOCS = ROOT / "docs"
@@ -68,18 +69,7 @@ def names_given(page):
     if page.name != "dask.md":
         yield {}
         return
-    from distributed import Client, LocalCluster
-
-    with (
-        LocalCluster(
-            n_workers=1,
-            threads_per_worker=2,
-            host="127.0.0.1",
-            dashboard_address=None,
-            scheduler_kwargs={"dashboard_address": "127.0.0.1:0", "dashboard": False},
-        ) as cluster,
-        Client(cluster) as client,
-    ):
+    with local_client(1) as client, client.as_current():
         yield {"client": client}
 
 

@@ -19,8 +19,8 @@ import pytest
 from conftest import ROOT
 from dask.base import tokenize
 from dask.dataframe.utils import assert_eq
-from dask.distributed import Client, LocalCluster
 from dask.sizeof import sizeof
+from support.cluster import local_client
 
 ROWS = 3000
 
@@ -28,17 +28,7 @@ ROWS = 3000
 @pytest.fixture(scope="module")
 def client(tmp_path_factory):
     elsewhere = tmp_path_factory.mktemp("workers")
-    with (
-        LocalCluster(
-            n_workers=2,
-            threads_per_worker=1,
-            host="127.0.0.1",
-            dashboard_address=None,
-            scheduler_kwargs={"dashboard_address": "127.0.0.1:0", "dashboard": False},
-            local_directory=elsewhere,
-        ) as cluster,
-        Client(cluster, set_as_default=False) as client,
-    ):
+    with local_client(2, elsewhere) as client:
         client.run(os.chdir, elsewhere)
         yield client
 

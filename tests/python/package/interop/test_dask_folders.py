@@ -7,28 +7,14 @@ from pathlib import Path
 import batten
 import numpy as np
 import pytest
-from dask.distributed import Client, LocalCluster
+from support.cluster import local_client
 
 TASKS = 12
 
 
 @pytest.fixture(scope="module")
 def client(tmp_path_factory):
-    with (
-        LocalCluster(
-            n_workers=2,
-            threads_per_worker=1,
-            host="127.0.0.1",
-            dashboard_address=None,
-            scheduler_kwargs={
-                "dashboard_address": "127.0.0.1:0",
-                "dashboard": False,
-                "allowed_failures": TASKS,
-            },
-            local_directory=tmp_path_factory.mktemp("workers"),
-        ) as cluster,
-        Client(cluster, set_as_default=False) as client,
-    ):
+    with local_client(2, tmp_path_factory.mktemp("workers"), allowed_failures=TASKS) as client:
         yield client
 
 
