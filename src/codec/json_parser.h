@@ -20,7 +20,8 @@
 #include "base/vec.h"
 #include "codec/json_value.h"
 
-enum { BT_JSON_MAX_DEPTH = 63 };
+/* The value inside that many containers is at the deepest level that a schema may have. */
+enum { BT_JSON_MAX_DEPTH = 127 };
 
 typedef enum bt_json_expect {
     BT_EXPECT_VALUE,

@@ -3,7 +3,6 @@
 #include <inttypes.h>
 #include <stdlib.h>
 
-#include "codec/json_parser.h"
 #include "tensor/flatten.h"
 #include "type/names.h"
 
@@ -78,10 +77,11 @@ static batten_status add_items(bt_state_plan *plan, size_t number, int levels, b
 /* Adds the node's struct, if it needs one, and those within it. `levels` of JSON may enclose it. */
 static batten_status add_node(bt_state_plan *plan, bt_state_struct added, int levels,
                               batten_error *err) {
-    enum { LEVELS_OF_A_LEAF = 2 };
+    /* Each level may become a struct, and pyarrow reads an Arrow file only to 64 levels. */
+    enum { MAX_LEVELS = 61 };
     const batten_state *node = added.node;
     levels += (node->label != NULL) + bt_state_is_container(node);
-    if (levels > BT_JSON_MAX_DEPTH - LEVELS_OF_A_LEAF)
+    if (levels > MAX_LEVELS)
         return bt_fail(err, BATTEN_LIMIT, "a state is nested too deep, or holds itself");
     BT_TRY(bt_state_check_node(node, BATTEN_SCHEMA, err));
     bool is_tensor = node->kind == BATTEN_STATE_TENSOR;
