@@ -57,7 +57,7 @@ int LLVMFuzzerTestOneInput(const uint8_t *data, size_t size) {
     memcpy(sealed, data, size);
     if (!sealed[AT_IS_COMPRESSED]) bt_store_u64(sealed + AT_PLAIN_SIZE, size - HEADER_SIZE);
     bt_store_u64(sealed + size, bt_hash(sealed, size, 0));
-    shelf_stock();
+    shelf_stock("folder");
     fuzz_may_lack_memory = true; /* A handle carries its own limits. */
     use_handle((batten_bytes){sealed, size + sizeof(uint64_t)}, shelf_filesystem(size));
     batten_clear_file_cache();

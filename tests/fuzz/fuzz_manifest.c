@@ -5,7 +5,6 @@
 
 #include "batten/maintain.h"
 #include "commit/folder/checkpoint.h"
-#include "commit/folder/line.h"
 #include "support/exercise.h"
 #include "support/shelf.h"
 
@@ -35,29 +34,20 @@ static void use_checkpoint(batten_bytes text) {
     bt_release(manifest);
 }
 
-/* Puts a seal in place of the brace that ends each line. */
-static void seal_lines(batten_bytes text, bt_vec *out) {
-    for (size_t i = 0, start = 0; i < text.size; i++) {
-        if (text.data[i] == '}' && i + 1 < text.size && text.data[i + 1] == '\n') {
-            (void)bt_line_seal(out, start, NULL);
-            start = out->size;
-            i++;
-        } else {
-            bt_vec_append_byte(out, text.data[i]);
-        }
-    }
-}
-
 static void use_manifest(const uint8_t *data, size_t size) {
     const char *name = size % 5 == 0 ? BT_PLAIN_MANIFEST_NAME : BT_MANIFEST_NAME;
     batten_dataset_options options = fuzz_options(size);
     batten_dataset *early, *late;
-    shelf_stock();
+    shelf_stock("folder");
     shelf_confine(FOLDER);
     shelf_remove(BT_MANIFEST_NAME);
     shelf_put(name, (batten_bytes){data, size / 2});
     bool is_open = succeeds_on(FOLDER, batten_dataset_open(FOLDER, &options, &early, &fuzz_error));
+    batten_follower *follower = NULL;
+    if (is_open && size % 4 == 3) exercise_follower(&follower, early);
     shelf_put(name, (batten_bytes){data, size});
+    if (follower) exercise_follower(&follower, early);
+    batten_follower_close(follower);
     if (succeeds_on(FOLDER, is_open ? batten_dataset_refresh(early, &late, &fuzz_error)
                                     : batten_dataset_open(FOLDER, &options, &late, &fuzz_error))) {
         use_folder(late);

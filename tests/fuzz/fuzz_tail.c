@@ -3,7 +3,8 @@
  *     offset (3 bytes), count (1 byte), that many bytes     writes them
  *     size (3 bytes), 0                                     sets the size; opens or refreshes
  *
- * Before most looks, the checksums of the descriptor and of the footer's stamp are put right. */
+ * Before most looks, the checksums of the descriptor and of the footer's stamp are put right.
+ * Half of the inputs are also followed, which reads the history of their edits. */
 #include "codec/checksum.h"
 #include "commit/file/tail.h"
 #include "support/exercise.h"
@@ -47,6 +48,7 @@ static void look(batten_dataset **known, const batten_dataset_options *options) 
 int LLVMFuzzerTestOneInput(const uint8_t *data, size_t size) {
     batten_dataset_options options = fuzz_options(size);
     batten_dataset *known = NULL;
+    batten_follower *follower = NULL;
     batten_bytes rest = {data, size};
     size_t used = 0;
     const uint8_t *step;
@@ -58,8 +60,10 @@ int LLVMFuzzerTestOneInput(const uint8_t *data, size_t size) {
         if (size % 8 != 0) seal(place);
         shelf_put("live.bin", (batten_bytes){file, place});
         look(&known, &options);
+        if (known && size % 2 == 1) exercise_follower(&follower, known);
         looks++;
     }
+    batten_follower_close(follower);
     batten_dataset_release(known);
     batten_clear_file_cache();
     shelf_remove("live.bin");

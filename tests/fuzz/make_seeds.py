@@ -20,6 +20,7 @@ import fsspec
 import numpy as np
 import pyarrow as pa
 import pyarrow.parquet as pq
+import text_seeds
 
 sys.path.insert(0, str(Path(__file__).parents[1] / "python"))
 from support import arrow_strategies as arrow
@@ -100,6 +101,10 @@ def data_of(live):
     return live[: at + 12 + int.from_bytes(live[at + 4 : at + 8], "little")]
 
 
+def without_footer(closed):
+    return closed[: len(closed) - 8 - int.from_bytes(closed[-8:-4], "little")]
+
+
 def written_by_batten(path, data, **options):
     batten.write(path, data, sync=False, **options)
     return path.read_bytes()
@@ -150,9 +155,15 @@ def parquet_seeds(scratch):
     yield written_by_batten(scratch / "a.parquet", long_rows)
     *_, closed = states_of_log(scratch / "log.parquet")
     yield closed
-    yield closed[: len(closed) - 8 - int.from_bytes(closed[-8:-4], "little")]
+    yield without_footer(closed)
+    yield from (merged for _, merged in edited_files(scratch / "log.parquet"))
+    yield written_by_batten(scratch / "a.parquet", [{"s": batten.state({"w": np.ones(2)})}])
+
+
+def salvage_seeds(scratch):
+    yield without_footer(written_by_batten(scratch / "a.parquet", [record(0), record(1)]))
     for live, merged in edited_files(scratch / "log.parquet"):
-        yield from (data_of(live), merged)
+        yield from (data_of(live), without_footer(merged))
 
 
 def arrow_of(table, new=pa.ipc.new_stream, **options):
@@ -179,6 +190,7 @@ def ipc_seeds(scratch):
         yield written_by_batten(scratch / "a.arrow", small, compression=codec)
     records = written_by_batten(scratch / "a.arrows", [record(0), record(1)])
     yield records
+    yield written_by_batten(scratch / "a.arrows", [{"s": batten.state({"w": np.ones(2)})}])
     yield arrow_of(pa.ipc.open_stream(records).read_all())
     for name in ["log.arrow", "log.arrows"]:
         *_, closed = states_of_log(scratch / name)
@@ -335,9 +347,12 @@ def json_seeds():
 
 def main(folder):
     shutil.rmtree(folder, ignore_errors=True)
-    files = folder / "files"
-    files.mkdir(parents=True)
+    files, samples, parts = (folder / "files" / name for name in ["folder", "samples", "parts"])
+    for subfolder in (files, samples, parts):
+        subfolder.mkdir(parents=True)
     write_files(files)
+    text_seeds.write_types(samples / "types.parquet")
+    text_seeds.write_pair(samples)
     with tempfile.TemporaryDirectory() as scratch:
         targets = {
             "parquet": parquet_seeds(Path(scratch)),
@@ -347,6 +362,12 @@ def main(folder):
             "handles": handle_seeds(files),
             "npy": npy_seeds(),
             "json": json_seeds(),
+            "salvage": salvage_seeds(Path(scratch)),
+            "filter": text_seeds.filter_seeds(),
+            "state": text_seeds.state_seeds(samples / "state.arrow"),
+            "metadata": text_seeds.metadata_seeds(Path(scratch)),
+            "loader": text_seeds.loader_seeds(),
+            "directory": text_seeds.directory_seeds(parts),
         }
         for target, seeds in targets.items():
             (folder / target).mkdir()

@@ -5,6 +5,7 @@
 #include "support/shelf.h"
 
 enum { MAX_DECODED_BYTES = 1 << 18, MAX_FIELDS = 4, MAX_FILTERS = 2, MAX_ROWS_TO_FILTER = 1 << 16 };
+enum { MAX_FOLLOWER_STEPS = 8 };
 
 batten_dataset_options fuzz_options(size_t size) {
     return (batten_dataset_options){
@@ -126,6 +127,20 @@ bool exercise_dataset(const batten_dataset *dataset) {
     use_fields(dataset);
     describe(dataset);
     return is_readable;
+}
+
+void exercise_follower(batten_follower **follower, const batten_dataset *dataset) {
+    if (!*follower && !succeeds(batten_dataset_follow(dataset, 0, follower, &fuzz_error))) return;
+    for (int step = 0; step < MAX_FOLLOWER_STEPS; step++) {
+        int64_t first_row;
+        batten_array *rows;
+        if (!succeeds(batten_follower_next(*follower, NULL, 0, &first_row, &rows, &fuzz_error)) ||
+            !rows) {
+            return;
+        }
+        REQUIRE(first_row >= 0);
+        batten_array_release(rows);
+    }
 }
 
 /* A writer parses more of a footer than a reader does. */

@@ -21,6 +21,13 @@ bool succeeds(batten_status status);
 /* The same, and the message must name `path`. */
 bool succeeds_on(const char *path, batten_status status);
 
+/* Lends the bytes before the next separator, or all if there is none, and moves past both. */
+batten_bytes take_until(batten_bytes *rest, char separator);
+/* End the copy with bt_free(). */
+char *copy_text(batten_bytes bytes);
+/* Appends a log's text, with a checksum in place of the brace that ends each line. */
+void seal_lines(batten_bytes text, bt_vec *out);
+
 /* Options with a low limit on decoding. An input's size picks the filesystem and the checksums,
  * so that a finding is a plain file. */
 batten_dataset_options fuzz_options(size_t size);
@@ -31,12 +38,15 @@ void exercise_array(const batten_array *array);
 void exercise_table(const batten_table *table);
 void exercise_stream(struct ArrowArrayStream *stream);
 void exercise_column(const batten_column *column);
+void exercise_state(batten_state *state);
 
 /* Reads all rows. Returns whether that worked. */
 bool exercise_rows(const batten_dataset *dataset);
 /* That, and random access, scans, columns, filters, pieces and the layout table. */
 bool exercise_dataset(const batten_dataset *dataset);
-/* That, and verifying, salvaging and resuming, for a single file. */
+/* Takes the rows that a follower has ready. A NULL `*follower` first starts to follow `dataset`. */
+void exercise_follower(batten_follower **follower, const batten_dataset *dataset);
+/* What exercise_dataset() does, and verifying, salvaging and resuming, for a single file. */
 void exercise_file(batten_bytes content);
 
 #endif

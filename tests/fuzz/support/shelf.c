@@ -8,7 +8,7 @@
 #include "io/file.h"
 #include "support/exercise.h"
 
-enum { MAX_FILES = 32 };
+enum { MAX_FILES = 96 };
 
 typedef struct entry {
     const char *name;
@@ -17,14 +17,38 @@ typedef struct entry {
 } entry;
 
 static entry entries[MAX_FILES];
+static size_t used; /* No later entry has ever held a file. */
 static bt_arena stock;
 static const char *confines;
 
-static entry *find(const char *path) {
-    for (entry *file = entries; file < entries + MAX_FILES; file++) {
-        if (file->name && strcmp(file->name, bt_path_name(path)) == 0) return file;
+static entry *find(const char *name) {
+    for (entry *file = entries; file < entries + used; file++) {
+        if (file->name && strcmp(file->name, name) == 0) return file;
     }
     return NULL;
+}
+
+static bool shows_tree(void) {
+    for (const entry *file = entries; file < entries + used; file++) {
+        if (file->name && file->name[0] == '/') return true;
+    }
+    return false;
+}
+
+/* What follows `folder` in the file's absolute path. NULL if it lies elsewhere. */
+static const char *path_within(const entry *file, const char *folder) {
+    size_t size = strlen(folder);
+    if (size > 0 && folder[size - 1] == '/') size--;
+    bool is_within = file->name && strncmp(file->name, folder, size) == 0;
+    return is_within && file->name[size] == '/' ? file->name + size + 1 : NULL;
+}
+
+static bool is_folder(const char *path) {
+    if (!shows_tree()) return !strchr(bt_path_name(path), '.');
+    for (const entry *file = entries; file < entries + used; file++) {
+        if (path_within(file, path)) return true;
+    }
+    return false;
 }
 
 void shelf_put(const char *name, batten_bytes content) {
@@ -32,6 +56,7 @@ void shelf_put(const char *name, batten_bytes content) {
     for (size_t i = 0; !file; i++) {
         REQUIRE(i < MAX_FILES);
         if (!entries[i].name) file = &entries[i];
+        used = BT_MAX(used, i + 1);
     }
     *file = (entry){name, content, file->version + 1};
 }
@@ -39,6 +64,11 @@ void shelf_put(const char *name, batten_bytes content) {
 void shelf_remove(const char *name) {
     entry *file = find(name);
     if (file) *file = (entry){0};
+}
+
+batten_bytes shelf_content(const char *name) {
+    const entry *file = find(name);
+    return file && name[0] != '/' ? file->content : bt_text("");
 }
 
 static void stock_file(const char *folder, const char *name) {
@@ -54,9 +84,10 @@ static void stock_file(const char *folder, const char *name) {
     bt_free(path);
 }
 
-void shelf_stock(void) {
+void shelf_stock(const char *set) {
     if (stock.newest) return;
-    const char *folder = getenv("BATTEN_FUZZ_FILES"); /* NOLINT(concurrency-mt-unsafe) */
+    const char *root = getenv("BATTEN_FUZZ_FILES"); /* NOLINT(concurrency-mt-unsafe) */
+    char *folder = root ? bt_path_join(root, set) : NULL;
     struct dirent **names = NULL;
     int count = folder ? scandir(folder, &names, NULL, alphasort) : 0;
     REQUIRE(count > 0 && "scripts/fuzz sets BATTEN_FUZZ_FILES");
@@ -65,6 +96,27 @@ void shelf_stock(void) {
         free(names[i]);
     }
     free((void *)names);
+    bt_free(folder);
+}
+
+batten_dataset *shelf_open(const char *name) {
+    batten_dataset_options options = {sizeof options, .threads = 1,
+                                      .filesystem = shelf_filesystem(0)};
+    batten_dataset *dataset;
+    shelf_stock("samples");
+    REQUIRE(succeeds(batten_dataset_open(name, &options, &dataset, &fuzz_error)));
+    return dataset;
+}
+
+batten_array *shelf_rows(const char *name) {
+    batten_dataset *dataset = shelf_open(name);
+    batten_table *table;
+    batten_array *rows;
+    REQUIRE(succeeds(batten_dataset_read(dataset, NULL, &table, &fuzz_error)));
+    REQUIRE(succeeds(batten_table_combine(table, &rows, &fuzz_error)));
+    batten_table_release(table);
+    batten_dataset_release(dataset);
+    return rows;
 }
 
 void shelf_confine(const char *folder) {
@@ -81,9 +133,9 @@ static void check_confines(const char *path) {
 static int open_file(void *context, const char *path, batten_open_mode mode, void **file) {
     (void)context;
     check_confines(path);
-    *file = find(path);
+    *file = find(shows_tree() ? path : bt_path_name(path));
     if (mode != BATTEN_OPEN_READ) return EROFS;
-    return *file ? 0 : strchr(bt_path_name(path), '.') ? ENOENT : EISDIR;
+    return *file ? 0 : is_folder(path) ? EISDIR : ENOENT;
 }
 
 static int file_info(void *context, void *handle, batten_file_info *out) {
@@ -133,11 +185,30 @@ static void unmap(void *context, const void *mapping, size_t size) {
     free((void *)mapping);
 }
 
+static int list_tree(const char *folder, batten_list_visitor visit, void *visitor) {
+    int code = is_folder(folder) ? 0 : ENOENT;
+    for (size_t i = 0; i < used && code == 0; i++) {
+        const char *rest = path_within(&entries[i], folder);
+        if (!rest) continue;
+        size_t size = strcspn(rest, "/");
+        bool is_listed = false;
+        for (size_t before = 0; before < i; before++) {
+            const char *other = path_within(&entries[before], folder);
+            is_listed |= other && strcspn(other, "/") == size && memcmp(other, rest, size) == 0;
+        }
+        char *name = copy_text((batten_bytes){(const uint8_t *)rest, size});
+        if (!is_listed) code = visit(visitor, name, rest[size] == '/');
+        bt_free(name);
+    }
+    return code;
+}
+
 static int list(void *context, const char *folder, batten_list_visitor visit, void *visitor) {
     (void)context;
     check_confines(folder);
+    if (shows_tree()) return list_tree(folder, visit, visitor);
     int code = 0;
-    for (size_t i = 0; i < MAX_FILES && code == 0; i++) {
+    for (size_t i = 0; i < used && code == 0; i++) {
         if (entries[i].name) code = visit(visitor, entries[i].name, false);
     }
     return code;

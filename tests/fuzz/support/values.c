@@ -80,14 +80,50 @@ static void touch_tensor(batten_tensor *tensor) {
     batten_owner_release(tensor->owner);
 }
 
-/* What Python makes of a column: NumPy arrays, of all rows and of one. */
+/* A state's tensors may be strided, so this finds the first and the last byte that one reaches. */
+static void touch_strided(const batten_tensor *tensor) {
+    for (int32_t axis = 0; axis < tensor->rank; axis++) {
+        REQUIRE(tensor->shape[axis] >= 0);
+        if (tensor->shape[axis] == 0) return;
+    }
+    int64_t start = 0, end = (int64_t)batten_dtype_size(tensor->dtype), budget = 0;
+    for (int32_t axis = 0; axis < tensor->rank; axis++) {
+        int64_t reach = (tensor->shape[axis] - 1) * tensor->strides[axis];
+        *(reach < 0 ? &start : &end) += reach;
+    }
+    touch_bytes((batten_bytes){(const uint8_t *)tensor->data + start, (size_t)(end - start)},
+                &budget);
+}
+
+static void touch_node(const batten_state *node) {
+    int64_t budget = 0;
+    if (node->label) touch_bytes(bt_text(node->label), &budget);
+    switch (node->kind) {
+    case BATTEN_STATE_BIG_INT:
+    case BATTEN_STATE_STRING:
+    case BATTEN_STATE_BYTES: touch_bytes(node->bytes, &budget); break;
+    case BATTEN_STATE_TENSOR: touch_strided(node->tensor); break;
+    default:
+        REQUIRE(node->kind != BATTEN_STATE_DICT || node->count % 2 == 0);
+        for (size_t i = 0; i < node->count; i++) touch_node(&node->items[i]);
+    }
+}
+
+void exercise_state(batten_state *state) {
+    touch_node(state);
+    batten_state_free(state);
+}
+
+/* What Python makes of a column: a state, or NumPy arrays of all rows and of one. */
 static void convert_to_tensors(const batten_array *column) {
     batten_tensor tensor;
+    batten_state *state;
+    batten_value first = batten_array_at(column, 0);
+    if (batten_value_is_state(first) && succeeds(batten_value_state(first, &state, &fuzz_error)))
+        exercise_state(state);
     if (batten_schema_dtype(column->schema) == BATTEN_DTYPE_NONE) return;
     if (succeeds(batten_array_to_tensor(column, NULL, &tensor, &fuzz_error))) touch_tensor(&tensor);
-    if (succeeds(batten_value_tensor(batten_array_at(column, 0), &tensor, &fuzz_error))) {
-        touch_tensor(&tensor);
-    }
+    if (succeeds(batten_value_tensor(first, &tensor, &fuzz_error))) touch_tensor(&tensor);
 }
 
 static int count_text(void *context, const void *bytes, size_t size) {
