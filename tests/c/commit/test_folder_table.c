@@ -1,6 +1,9 @@
 /* A folder's keys, partitions, merges and edits, under power cuts and under failing operations and
- * allocations. Each row's values follow from its id, so a list of ids is the model. */
+ * allocations. Each row's values follow from its id, so a list of ids is the model.
+ *
+ * BATTEN_LIVES says how often the steps are run under power cuts, each time with other cuts. */
 #include <errno.h>
+#include <inttypes.h>
 #include <stdio.h>
 #include <stdlib.h>
 #include <string.h>
@@ -48,6 +51,8 @@ typedef struct table {
     uint64_t random;
     const batten_filesystem *store; /* If set, writers use it in place of the disk. */
 } table;
+
+static int64_t image_count;
 
 static batten_status open_writer(table *self) {
     static const char *const keys[] = {"k"};
@@ -188,6 +193,7 @@ static void cut_power(void *context) {
     for (int i = 0; i < 3; i++) {
         table image = {disk_after_power_cut(self->disk, &self->random), self->is_partitioned};
         model found = read_back(image.disk);
+        image_count++;
         assert_true(are_same(&found, &self->acknowledged) || are_same(&found, &self->in_flight));
         if (i == 0) {
             assert_ok(open_writer(&image));
@@ -201,8 +207,8 @@ static void cut_power(void *context) {
 
 static void every_power_cut_leaves_a_committed_state(void **state) {
     (void)state;
-    for (int is_partitioned = 0; is_partitioned < 2; is_partitioned++) {
-        table self = {disk_new(false), is_partitioned, .random = 1};
+    for (uint64_t run = 0; run < 2 * test_setting("BATTEN_LIVES", 1); run++) {
+        table self = {disk_new(false), .is_partitioned = run % 2, .random = 1 + run / 2};
         disk_watch(self.disk, cut_power, &self);
         for (size_t i = 0; i < STEP_TOTAL; i++) {
             take_surely(&self, i);
@@ -418,5 +424,7 @@ int main(void) {
         cmocka_unit_test(no_memory),
         cmocka_unit_test(a_merge_that_lacks_space_does_not_fail_close),
     };
-    return cmocka_run_group_tests(tests, NULL, NULL);
+    int failures = cmocka_run_group_tests(tests, NULL, NULL);
+    print_message("%" PRId64 " power-cut images\n", image_count);
+    return failures;
 }

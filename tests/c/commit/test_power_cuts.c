@@ -24,11 +24,6 @@ typedef struct life {
 static uint64_t seed_at_hand;
 static int64_t image_count;
 
-static uint64_t setting(const char *name, uint64_t otherwise) {
-    const char *text = getenv(name);
-    return text ? strtoull(text, NULL, 10) : otherwise;
-}
-
 static bool one_in(life *self, uint64_t odds) {
     return test_random(&self->random) % odds == 0;
 }
@@ -157,7 +152,7 @@ static void live(test_layout layout, uint64_t seed) {
 }
 
 static void every_image_holds_the_invariants(void **state) {
-    uint64_t first = setting("BATTEN_SEED", 1), lives = setting("BATTEN_LIVES", 6);
+    uint64_t first = test_setting("BATTEN_SEED", 1), lives = test_setting("BATTEN_LIVES", 6);
     for (uint64_t seed = first; seed < first + lives; seed++)
         live(*(const test_layout *)*state, seed);
 }

@@ -1,5 +1,6 @@
 #include "support/check.h"
 
+#include <stdlib.h>
 #include <string.h>
 
 _Thread_local batten_error test_error;
@@ -10,6 +11,11 @@ void check_status(batten_status got, batten_status wanted, const char *words, co
     if (got == wanted && strstr(message, words)) return;
     print_error("wanted status %d and \"%s\", got %d and \"%s\"\n", wanted, words, got, message);
     _fail(file, line);
+}
+
+uint64_t test_setting(const char *name, uint64_t otherwise) {
+    const char *text = getenv(name);
+    return text ? strtoull(text, NULL, 10) : otherwise;
 }
 
 uint64_t test_random(uint64_t *state) {

@@ -21,6 +21,9 @@ extern _Thread_local batten_error test_error;
 void check_status(batten_status got, batten_status wanted, const char *words, const char *file,
                   int line);
 
+/* The number in the environment variable `name`, if that is set. */
+uint64_t test_setting(const char *name, uint64_t otherwise);
+
 /* The next number of a seeded sequence. */
 uint64_t test_random(uint64_t *state);
 
