@@ -16,7 +16,10 @@ const flag flags[FLAG_ID_COUNT] = {
     [FLAG_WHERE] = {"where", 'w', "TEST", NULL,
                     "keep the rows that pass, as in 'loss < 0.1 and split in (val, test)'"},
     [FLAG_COUNT] = {"count", 'n', "N", NULL, "show N rows, rather than 10"},
+    [FLAG_X_AXIS] = {"x-axis", 'x', "NAME", NULL, "draw against this column, rather than the row"},
+    [FLAG_LOG] = {"log", 0, NULL, NULL, "make the y axis logarithmic"},
     [FLAG_FOLLOW] = {"follow", 'f', NULL, NULL, "go on to show rows as they are committed"},
+    [FLAG_OUTPUT] = {"output", 'o', "FILE", NULL, "write an SVG picture to this file"},
     [FLAG_STORED] = {"stored", 0, NULL, NULL, "show the Arrow types as they are stored"},
     [FLAG_BATCHES] = {"batches", 0, "A:B", NULL, "only the batches from A to before B"},
     [FLAG_PAGES] = {"pages", 0, NULL, NULL, "list each page of a Parquet file too"},
@@ -76,7 +79,7 @@ const command commands[] = {
      "summarize a file: rows, columns, sizes and trends",
      "Shows the rows and batches, whether the file was closed, and each column's type and share "
      "of the bytes. Columns of numbers that are cheap to read also get their range, and a "
-     "sparkline of their mean from the first row to the last.",
+     "sparkline of their mean from the first row to the last, or else the reason for having none.",
      {"batten info run.parquet\tsee what is in a file",
       "batten info --json runs/ | jq .rows\tcount a folder's rows"}},
     {"schema",
@@ -134,6 +137,21 @@ const command commands[] = {
                    "the first row that changed.",
      {"batten tail -n 3 run.parquet\tprint the last 3 rows",
       "batten tail -f run.parquet -c epoch,loss\twatch a training run"}},
+    {"plot",
+     "PATH...",
+     1,
+     SIZE_MAX,
+     READING | SELECTING | WITH(X_AXIS) | WITH(LOG) | WITH(FOLLOW) | WITH(OUTPUT) | WITH(FORCE),
+     run_plot,
+     "draw columns as curves, in the terminal or as SVG",
+     "Each PATH is one run. Each column of --columns gets a panel, with a curve in it for each run "
+     "that has that column. Where there are more rows than dots, a line shows their mean and a "
+     "fainter band their least and greatest values, so no spike is lost.\n"
+     "With --follow it waits for runs and columns that do not exist yet, and draws again as they "
+     "change, until it is interrupted. --output replaces an earlier plot without --force.",
+     {"batten plot runs/*.parquet -c loss -x step --log\tcompare runs",
+      "batten plot run.parquet -c 'loss,val_*' -f\twatch a training run",
+      "batten plot a/ b/ -c loss -o loss.svg\tmake a picture"}},
     {"append",
      "PATH [FILE]",
      1,

@@ -9,7 +9,10 @@ typedef enum flag_id {
     FLAG_ROWS,
     FLAG_WHERE,
     FLAG_COUNT,
+    FLAG_X_AXIS,
+    FLAG_LOG,
     FLAG_FOLLOW,
+    FLAG_OUTPUT,
     FLAG_STORED,
     FLAG_BATCHES,
     FLAG_PAGES,
@@ -114,6 +117,7 @@ int run_meta(const arguments *given);
 int run_cat(const arguments *given);
 int run_head(const arguments *given);
 int run_tail(const arguments *given);
+int run_plot(const arguments *given);
 int run_append(const arguments *given);
 int run_edit(const arguments *given);
 int run_convert(const arguments *given);

@@ -77,21 +77,39 @@ bool output_is_terminal(void) {
     return is_terminal;
 }
 
+bool output_obeys_escapes(void) {
+    return is_capable_terminal(STDOUT_FILENO);
+}
+
+bool output_has_color(void) {
+    return is_colored;
+}
+
 void name_output(const char *name) {
     output_name = name;
     is_terminal = false;
 }
 
+static int size_in_environment(const char *name, int otherwise) {
+    const char *setting = getenv(name);
+    long size = setting ? strtol(setting, NULL, 10) : 0;
+    return size > 0 ? (int)SMALLER(size, UINT16_MAX) : otherwise;
+}
+
 static int width_of_terminal(int descriptor) {
     struct winsize size;
     if (ioctl(descriptor, TIOCGWINSZ, &size) == 0 && size.ws_col > 0) return size.ws_col;
-    const char *setting = getenv("COLUMNS");
-    long width = setting ? strtol(setting, NULL, 10) : 0;
-    return width > 0 ? (int)SMALLER(width, UINT16_MAX) : isatty(descriptor) ? 80 : PIPE_WIDTH;
+    return size_in_environment("COLUMNS", isatty(descriptor) ? 80 : PIPE_WIDTH);
 }
 
 int output_width(void) {
     return width_of_terminal(STDOUT_FILENO);
+}
+
+int output_height(void) {
+    struct winsize size;
+    if (ioctl(STDOUT_FILENO, TIOCGWINSZ, &size) == 0 && size.ws_row > 0) return size.ws_row;
+    return size_in_environment("LINES", 24);
 }
 
 static _Noreturn void output_failed(void) {

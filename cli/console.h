@@ -21,10 +21,15 @@ bool was_interrupted(void);
 extern int status_if_unread;
 
 bool output_is_terminal(void);
+/* Whether it is a terminal that can move its cursor; and whether that may show colors too. */
+bool output_obeys_escapes(void);
+bool output_has_color(void);
 /* Says that the output now goes to a file of this name. */
 void name_output(const char *name);
 /* The columns to fit, which have no useful limit in a pipe unless COLUMNS sets one. */
 int output_width(void);
+/* The lines of the terminal, or else LINES, or else 24. */
+int output_height(void);
 void print_bytes(const void *bytes, size_t size);
 void print(const char *string);
 /* Prints the text and a newline, with no spaces before that, and empties it. */

@@ -198,6 +198,11 @@ static batten_dataset *open_paths(const char *const *paths, size_t count,
     return dataset;
 }
 
+batten_dataset *open_path(const arguments *given, const char *path) {
+    batten_dataset_options options = reading_options(given);
+    return open_paths(&path, 1, &options);
+}
+
 batten_dataset *open_to_copy(const arguments *given, const char *path) {
     batten_dataset_options options = reading_options(given);
     options.checksums = BATTEN_CHECKSUMS_ALWAYS;

@@ -42,6 +42,7 @@ const char *temporary_path(const char *name);
 void stop_at_signals(void);
 
 batten_dataset_options reading_options(const arguments *given);
+batten_dataset *open_path(const arguments *given, const char *path);
 /* Checks every checksum, or damage would be copied and given new, valid ones. */
 batten_dataset *open_to_copy(const arguments *given, const char *path);
 /* All the operands, any of which may be a pipe, as one dataset. */

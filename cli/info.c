@@ -2,6 +2,7 @@
 #include <math.h>
 #include <stdlib.h>
 
+#include "batten/trend.h"
 #include "describe.h"
 #include "files.h"
 #include "preview.h"
@@ -13,22 +14,12 @@ enum {
     TREND_POINTS = 16,
     ROOMY_WIDTH = 92, /* On a narrower terminal, both drawings are half as long. */
     BATCHES_AT_ONCE = 64,
-    /* What is cheap: trends read at most this many values, in at most this many column chunks. */
-    MOST_TREND_VALUES = 8 << 20,
-    MOST_TREND_CHUNKS = 100000
+    MOST_TREND_VALUES = 8 << 20
 };
-
-typedef struct extreme {
-    long double number; /* Wide enough for 64-bit integers on the usual machines. */
-    text json;
-} extreme;
 
 typedef struct column_facts {
     double bytes;
-    bool has_trend;
-    extreme least, most; /* Of the finite values; their `json` is empty if there are none. */
-    double means[TREND_POINTS];
-    int64_t counts[TREND_POINTS];
+    const batten_trend *trend; /* NULL if it holds no numbers. */
 } column_facts;
 
 typedef struct survey {
@@ -37,7 +28,7 @@ typedef struct survey {
     column_facts *facts;
     size_t count;
     double bytes;
-    int points;
+    batten_trends *trends; /* NULL if the values cannot be read. */
 } survey;
 
 /* Sizes. */
@@ -81,102 +72,32 @@ static void find_sizes(survey *found, int64_t batches) {
 
 /* Trends. */
 
-static long double number_of(batten_value value) {
-    if (batten_value_is_null(value)) return NAN;
-    batten_type type = batten_schema_type(batten_array_schema(value.array));
-    if (type == BATTEN_TYPE_INT64) return (long double)batten_value_int(value);
-    if (type == BATTEN_TYPE_UINT64) return (long double)batten_value_uint(value);
-    return batten_value_float(value);
-}
-
-static void keep_extreme(extreme *kept, batten_value value, int sign) {
-    if (!value.array || (kept->json.size > 0 && sign * number_of(value) <= sign * kept->number))
-        return;
-    kept->number = number_of(value);
-    text_cut(&kept->json, 0);
-    text_add_value(&kept->json, value);
-}
-
-/* The first of `rows` is the dataset's row `first`. */
-static void add_to_trend(const survey *found, column_facts *facts, const leaf *column,
-                         const batten_array *rows, int64_t first) {
-    batten_value least = {0}, most = {0};
-    long double low = INFINITY, high = -INFINITY;
-    int64_t total = batten_dataset_num_rows(found->dataset);
-    for (int64_t row = 0, count = batten_array_length(rows); row < count; row++) {
-        batten_value value = {rows, row};
-        for (size_t i = 0; i < column->depth; i++)
-            value = batten_value_field_at(value, column->indices[i]);
-        long double number = number_of(value);
-        if (!isfinite(number)) continue;
-        if (number < low) low = number, least = value;
-        if (number > high) high = number, most = value;
-        int64_t point = (first + row) * found->points / total;
-        double weight = 1 / (double)++facts->counts[point];
-        facts->means[point] += (double)number * weight - facts->means[point] * weight;
-    }
-    keep_extreme(&facts->least, least, -1);
-    keep_extreme(&facts->most, most, 1);
-}
-
-static batten_status read_trends(survey *found, batten_scanner *scanner) {
-    size_t count;
-    leaf *columns = list_leaves(batten_scanner_schema(scanner), &count);
-    batten_status status;
-    batten_table *rows;
-    for (int64_t first = 0;
-         (status = batten_scanner_next(scanner, &rows, &last_error)) == BATTEN_OK && rows;) {
-        for (size_t k = 0; k < batten_table_num_chunks(rows); k++) {
-            const batten_array *chunk = batten_table_chunk(rows, k);
-            for (size_t i = 0, next = 0; i < found->count && next < count; i++)
-                if (found->facts[i].has_trend)
-                    add_to_trend(found, &found->facts[i], &columns[next++], chunk, first);
-            first += batten_array_length(chunk);
-        }
-        batten_table_release(rows);
-    }
-    leaves_free(columns, count);
-    return status;
-}
-
-/* A column whose name is not unique cannot be asked for. */
-static bool can_have_trend(const batten_schema *schema, const leaf *column) {
-    for (size_t i = 0, index; i < column->depth; i++) {
-        if (batten_schema_find(schema, column->names[i], &index, NULL) != BATTEN_OK) return false;
-        schema = batten_schema_child(schema, index);
-    }
-    return holds_numbers(column->field) && batten_schema_dtype(column->field) != BATTEN_DTYPE_NONE;
-}
-
 /* The summary is still worth having if the values cannot be read. */
-static void find_trends(survey *found, int64_t batches) {
-    int64_t rows = batten_dataset_num_rows(found->dataset);
-    if (rows == 0) return;
-    found->points = (int)SMALLER(rows, found->points);
-    size_t most = (size_t)SMALLER(MOST_TREND_VALUES / rows, MOST_TREND_CHUNKS / LARGER(batches, 1));
-    batten_field_path *paths = allocate(found->count, sizeof *paths);
-    batten_selection wanted = {sizeof wanted, paths};
-    for (size_t i = 0; i < found->count && wanted.column_count < most; i++) {
-        const leaf *column = &found->leaves[i];
-        found->facts[i].has_trend = can_have_trend(batten_dataset_schema(found->dataset), column);
-        if (found->facts[i].has_trend)
-            paths[wanted.column_count++] = (batten_field_path){column->names, column->depth};
-    }
-    batten_scanner *scanner = NULL;
-    if (wanted.column_count > 0 &&
-        (batten_dataset_scan(found->dataset, &wanted, &scanner, &last_error) != BATTEN_OK ||
-         read_trends(found, scanner) != BATTEN_OK)) {
+static void find_trends(survey *found, int bins) {
+    batten_trend_options options = {sizeof options, (size_t)bins, .max_values = MOST_TREND_VALUES};
+    if (batten_dataset_trends(found->dataset, NULL, &options, &found->trends, &last_error)) {
         note("warning: %s", last_error.message);
-        for (size_t i = 0; i < found->count; i++) found->facts[i].has_trend = false;
+        return;
     }
-    batten_scanner_close(scanner);
-    free(paths);
+    for (size_t i = 0, next = 0; i < found->count; i++) {
+        const batten_trend *trend = batten_trends_at(found->trends, next);
+        if (!trend || !batten_schema_equals(trend->field, found->leaves[i].field)) continue;
+        found->facts[i].trend = trend;
+        next++;
+    }
 }
 
 /* Printing. */
 
 static bool has_values(const column_facts *facts) {
-    return facts->has_trend && facts->least.json.size > 0;
+    return facts->trend && !facts->trend->blank;
+}
+
+/* NULL if the column has a trend, or holds no numbers. */
+static const char *why_blank(const survey *found, size_t index) {
+    const batten_trend *trend = found->facts[index].trend;
+    if (trend) return trend->blank ? trend->text : NULL;
+    return !found->trends && holds_numbers(found->leaves[index].field) ? "unreadable" : NULL;
 }
 
 static int drawn_length(int roomy) {
@@ -192,31 +113,59 @@ static void add_bar(text *to, double share) {
     text_add(to, eighths[length % 8]);
 }
 
-static void add_sparkline(text *to, const column_facts *facts, int points) {
-    static const char *const levels[] = {"▁", "▂", "▃", "▄", "▅", "▆", "▇", "█"};
-    double low = INFINITY, high = -INFINITY;
-    for (int i = 0; i < points; i++) {
-        if (facts->counts[i] == 0) continue;
-        low = fmin(low, facts->means[i] / 2); /* Halved, so that the difference is finite. */
-        high = fmax(high, facts->means[i] / 2);
-    }
-    for (int i = 0; i < points; i++) {
-        double share = fmin(fmax((facts->means[i] / 2 - low) / (high - low), 0), 1);
-        text_add(to, facts->counts[i] == 0 ? " " : levels[high > low ? lround(share * 7) : 3]);
+/* Adds the least or the greatest value as a JSON number, which is exact where the column holds
+ * numbers. A bool is 0 or 1, and a duration is in seconds. */
+static void add_json_extreme(text *to, const batten_trend *trend, bool is_greatest) {
+    batten_value value = is_greatest ? trend->most : trend->least;
+    batten_type type = batten_schema_type(batten_array_schema(value.array));
+    char decimal[BATTEN_DECIMAL_TEXT_SIZE];
+    if (type == BATTEN_TYPE_DURATION) {
+        int unit = (int)batten_schema_time_unit(batten_array_schema(value.array));
+        text_format(to, "%.15g", (double)batten_value_int(value) / pow(1000, unit));
+    } else if (type >= BATTEN_TYPE_DECIMAL32 && type <= BATTEN_TYPE_DECIMAL256) {
+        text_add_bytes(to, decimal, batten_value_decimal(value, decimal));
+    } else if (batten_schema_dtype(trend->field) == BATTEN_DTYPE_BOOL) {
+        text_add(to, batten_value_bool(value) ? "1" : "0");
+    } else {
+        text_add_value(to, value);
     }
 }
 
-static void add_extreme(text *to, const extreme *kept) {
-    if (strpbrk(kept->json.data, ".e")) {
-        text_add_rounded(to, (double)kept->number);
+static void add_extreme(text *to, const batten_trend *trend, bool is_greatest) {
+    batten_value value = is_greatest ? trend->most : trend->least;
+    add_json_extreme(to, trend, is_greatest);
+    if (strpbrk(to->data, ".eE")) {
+        double number = strtod(to->data, NULL);
+        text_cut(to, 0);
+        text_add_rounded(to, number);
+    }
+    if (batten_schema_type(batten_array_schema(value.array)) == BATTEN_TYPE_DURATION)
+        text_add(to, " s");
+}
+
+static void add_trend_cells(sheet *table, const survey *found, size_t index, bool has_numbers) {
+    const column_facts *facts = &found->facts[index];
+    for (int end = 0; end < 2; end++) {
+        text *cell = sheet_cell(table, PLAIN);
+        if (has_values(facts)) add_extreme(cell, facts->trend, end);
+    }
+    const char *reason = why_blank(found, index);
+    if (has_values(facts)) {
+        text_add(sheet_cell(table, YELLOW), facts->trend->text);
     } else {
-        text_add(to, kept->json.data);
+        text_add(sheet_cell(table, DIM), reason ? reason : has_numbers ? "not a number" : "");
     }
 }
 
 static void print_columns(const survey *found) {
     sheet table = {"<<>|??|"};
     sheet_heading(&table, "column,type,size,share,min,max,trend");
+    bool has_numbers = false, is_too_large = false;
+    for (size_t i = 0; i < found->count; i++) {
+        const batten_trend *trend = found->facts[i].trend;
+        has_numbers |= trend != NULL;
+        is_too_large |= trend && trend->blank == BATTEN_TREND_TOO_LARGE;
+    }
     for (size_t i = 0; i < found->count; i++) {
         const column_facts *facts = &found->facts[i];
         double share = found->bytes > 0 ? facts->bytes / found->bytes : 0;
@@ -224,15 +173,32 @@ static void print_columns(const survey *found) {
         text_add_type(sheet_cell(&table, CYAN), found->leaves[i].field, false);
         text_add_size(sheet_cell(&table, PLAIN), (int64_t)fmin(facts->bytes, 9e18));
         add_bar(sheet_cell(&table, GREEN), share);
-        for (int part = 0; part < 3; part++) {
-            text *cell = sheet_cell(&table, part < 2 ? PLAIN : YELLOW);
-            if (has_values(facts) && part < 2)
-                add_extreme(cell, part ? &facts->most : &facts->least);
-            if (has_values(facts) && part == 2) add_sparkline(cell, facts, found->points);
-        }
+        add_trend_cells(&table, found, i, has_numbers);
     }
     if (found->count > 0) print("\n");
     sheet_print(&table);
+    if (!is_too_large) return;
+    text line = {0};
+    text_add(&line, "too large: trends stop at 8 million values; 'batten plot' has no such limit");
+    print("\n");
+    print_fitted(&line, DIM);
+}
+
+static void add_json_trend(text *json, const batten_trend *trend) {
+    text_add(json, ",\"min\":");
+    add_json_extreme(json, trend, false);
+    text_add(json, ",\"max\":");
+    add_json_extreme(json, trend, true);
+    text_add(json, ",\"trend\":[");
+    for (size_t i = 0; i < trend->bin_count; i++) {
+        if (i > 0) text_add(json, ",");
+        if (trend->bins[i].count > 0) {
+            text_format(json, "%.6g", trend->bins[i].mean);
+        } else {
+            text_add(json, "null");
+        }
+    }
+    text_add(json, "]");
 }
 
 static void add_json_column(text *json, const survey *found, size_t index) {
@@ -248,15 +214,9 @@ static void add_json_column(text *json, const survey *found, size_t index) {
     text_add(json, "],");
     add_json_field(json, string_of(&name), column->field);
     text_format(json, ",\"bytes\":%.0f", facts->bytes);
-    if (has_values(facts)) {
-        text_format(json, ",\"min\":%s,\"max\":%s,\"trend\":[", facts->least.json.data,
-                    facts->most.json.data);
-        for (int i = 0; i < found->points; i++) {
-            bool is_known = facts->counts[i] > 0 && isfinite(facts->means[i]);
-            if (is_known) text_format(json, "%.6g", facts->means[i]);
-            text_format(json, "%s%s", is_known ? "" : "null", i + 1 < found->points ? "," : "]");
-        }
-    }
+    if (has_values(facts)) add_json_trend(json, facts->trend);
+    const char *reason = why_blank(found, index);
+    if (reason) text_format(json, ",\"no_trend\":\"%s\"", reason);
     text_add(json, "}");
     text_free(&name);
 }
@@ -276,13 +236,11 @@ static void print_json_info(const survey *found) {
 
 int run_info(const arguments *given) {
     batten_dataset *dataset = open_operands(given);
-    survey found = {dataset, .points = has_flag(given, FLAG_JSON) ? TREND_POINTS
-                                                                  : drawn_length(TREND_POINTS)};
+    survey found = {dataset};
     found.leaves = list_leaves(batten_dataset_schema(dataset), &found.count);
     found.facts = allocate(found.count, sizeof *found.facts);
-    int64_t batches = count_batches(dataset);
-    find_sizes(&found, batches);
-    find_trends(&found, batches);
+    find_sizes(&found, count_batches(dataset));
+    find_trends(&found, has_flag(given, FLAG_JSON) ? TREND_POINTS : drawn_length(TREND_POINTS));
     if (has_flag(given, FLAG_JSON)) {
         print_json_info(&found);
     } else {
@@ -290,10 +248,7 @@ int run_info(const arguments *given) {
         print_columns(&found);
         print_metadata(batten_dataset_schema(dataset));
     }
-    for (size_t i = 0; i < found.count; i++) {
-        text_free(&found.facts[i].least.json);
-        text_free(&found.facts[i].most.json);
-    }
+    batten_trends_release(found.trends);
     free(found.facts);
     leaves_free(found.leaves, found.count);
     batten_dataset_release(dataset);

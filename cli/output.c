@@ -118,7 +118,10 @@ static void check_system(int failure) {
 }
 
 void divert_output(const char *path) {
+    if (!diverted_name) (void)atexit(remove_temporary);
     diverted_name = path;
+    text_cut(&final_path, 0);
+    text_cut(&folder, 0);
     char *resolved = realpath(path, NULL); /* A link stays, and its target is replaced. */
     text_add(&final_path, resolved ? resolved : path);
     free(resolved);
@@ -132,7 +135,6 @@ void divert_output(const char *path) {
                 (long long)now_milliseconds());
     int descriptor = open(temporary.data, O_WRONLY | O_CREAT | O_EXCL, replaces ? 0600 : 0666);
     if (descriptor < 0) check_system(errno);
-    (void)atexit(remove_temporary);
     if (replaces) (void)fchmod(descriptor, old.st_mode & 0777);
     if (dup2(descriptor, STDOUT_FILENO) < 0) check_system(errno);
     if (descriptor != STDOUT_FILENO) (void)close(descriptor);

@@ -13,7 +13,7 @@ void print_file(const char *path);
 const batten_filesystem *output_filesystem(void);
 
 /* Sends standard output to a temporary file, which becomes `path` at publish_output(), and is
- * removed if the program ends before that. */
+ * removed if the program ends before that. It may then be diverted again. */
 void divert_output(const char *path);
 void publish_output(bool replace, bool sync);
 

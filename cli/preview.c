@@ -34,14 +34,14 @@ void text_add_type(text *to, const batten_schema *field, bool as_stored) {
     batten_free(type);
 }
 
-static batten_type decoded_type(const batten_schema *field) {
+const batten_schema *decoded_field(const batten_schema *field) {
     batten_type type = batten_schema_type(field);
-    if (type != BATTEN_TYPE_DICTIONARY && type != BATTEN_TYPE_RUN_END) return type;
-    return decoded_type(batten_schema_child(field, type == BATTEN_TYPE_RUN_END));
+    if (type != BATTEN_TYPE_DICTIONARY && type != BATTEN_TYPE_RUN_END) return field;
+    return decoded_field(batten_schema_child(field, type == BATTEN_TYPE_RUN_END));
 }
 
 bool holds_numbers(const batten_schema *field) {
-    batten_type type = decoded_type(field);
+    batten_type type = batten_schema_type(decoded_field(field));
     return type >= BATTEN_TYPE_INT8 && type <= BATTEN_TYPE_DECIMAL256;
 }
 

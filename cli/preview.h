@@ -9,6 +9,8 @@
  * itself keeps all its digits; floats inside lists and records show four. */
 void preview(text *to, batten_value value, int width);
 
+/* The field of the values of a dictionary or of run ends; any other field itself. */
+const batten_schema *decoded_field(const batten_schema *field);
 /* Whether the field holds integers, floats or decimals. */
 bool holds_numbers(const batten_schema *field);
 

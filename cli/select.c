@@ -15,15 +15,21 @@ typedef struct leaf_list {
     const char *names[BATTEN_MAX_DEPTH];
 } leaf_list;
 
+void text_add_path(text *to, batten_field_path path) {
+    for (size_t i = 0; i < path.depth; i++) {
+        if (i > 0) text_add(to, ".");
+        text_add_escaped(to, bytes_of(*path.names[i] ? path.names[i] : "\"\""));
+    }
+}
+
 static void add_leaf(leaf_list *list, const batten_schema *field, size_t depth) {
     leaf added = {field, depth, allocate(depth, sizeof(size_t)), allocate(depth, sizeof(char *))};
     text title = {0};
     for (size_t i = 0; i < depth; i++) {
         added.indices[i] = list->indices[i];
         added.names[i] = list->names[i];
-        if (i > 0) text_add(&title, ".");
-        text_add_escaped(&title, bytes_of(*list->names[i] ? list->names[i] : "\"\""));
     }
+    text_add_path(&title, (batten_field_path){list->names, depth});
     added.title = title.data;
     list->leaves = with_one_more(list->leaves, list->count, sizeof added);
     list->leaves[list->count++] = added;

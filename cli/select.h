@@ -4,6 +4,7 @@
 
 #include "batten/dataset.h"
 #include "commands.h"
+#include "text.h"
 
 /* Must not move, since `wanted` points into it. */
 typedef struct selection {
@@ -19,6 +20,9 @@ void selection_end(selection *chosen);
 
 /* The flag's A:B, A:, :B or A, among `length` things; all of them if it is absent. */
 batten_index flag_range(const arguments *given, flag_id id, int64_t length);
+
+/* Adds the names with dots between them, escaped. */
+void text_add_path(text *to, batten_field_path path);
 
 /* A field that is shown as a column of its own: one that is no record, or an empty record. */
 typedef struct leaf {

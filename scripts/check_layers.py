@@ -26,7 +26,7 @@ LAYERS = [
         "wire",
         "commit",
     ),
-    *("dataset", "handle", "loader", "npy", "input", "writer", "maintain"),
+    *("dataset", "handle", "loader", "trend", "npy", "input", "writer", "maintain"),
 ]
 # Their subfolders, in the same sense.
 SUBLAYERS = {

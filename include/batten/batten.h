@@ -23,6 +23,7 @@
 #include "batten/stream.h"
 #include "batten/table.h"
 #include "batten/tensor.h"
+#include "batten/trend.h"
 #include "batten/types.h"
 #include "batten/value.h"
 #include "batten/writer.h"

@@ -150,6 +150,10 @@ class Dataset(Rows):
     def _repr_html_(self) -> str | None:
         return super()._repr_html_() if self._handle else None
 
+    def _most_trend_values(self) -> int:
+        """Merely showing a remote dataset must not download much of it."""
+        return super()._most_trend_values() if self._filesystem is None else 1 << 18
+
     def __dask_tokenize__(self) -> str:
         return _dask.token_of(*self.__getstate__())
 

@@ -4,11 +4,14 @@ from __future__ import annotations
 
 from collections.abc import Callable, Iterable, Sequence
 from itertools import islice
-from typing import Any
+from typing import Any, TypeAlias
 
 import numpy as np
 
 _ITEMS, _NAMES, _ROWS, _COLUMNS, _WIDTH = 3, 6, 5, 20, 60
+
+# The names that lead to a field, its sparkline or the reason for having none, and which it is.
+Trend: TypeAlias = tuple[tuple[str, ...], str, bool]
 
 
 def printable(text: str) -> str:
@@ -53,8 +56,22 @@ def preview(value: Any, levels: int = 3) -> str:
     return "[" + _listed(items, len(value), _ITEMS if levels else 0) + "]"
 
 
+def _trend_cell(column: str, trends: Iterable[Trend]) -> str:
+    """A column's trend, or those of the first fields in a column of records."""
+    texts = []
+    for (name, *inner), text, is_blank in trends:
+        if name == column:
+            drawn = f"({text})" if is_blank else text.replace(" ", "\N{EM SPACE}")
+            texts.append(f"{shorten('.'.join(inner), 24)}: {drawn}" if inner else drawn)
+    return _listed(texts, len(texts), _ITEMS)
+
+
 def html(
-    caption: str, fields: Iterable[tuple[str, str]], length: int, cell: Callable[[str, int], str]
+    caption: str,
+    fields: Iterable[tuple[str, str]],
+    length: int,
+    cell: Callable[[str, int], str],
+    trends: Sequence[Trend],
 ) -> str:
     """A table of the first rows and fields. A field is a name and a type."""
     from html import escape
@@ -65,6 +82,8 @@ def html(
     shown = list(islice(fields, _COLUMNS))
     head = line("th", ["", *(shorten(name) for name, _ in shown)])
     head += line("td", ["", *(shorten(kind) for _, kind in shown)])
+    if trends and length > 1:
+        head += line("td", ["trend", *(_trend_cell(name, trends) for name, _ in shown)])
     body = "".join(
         line("td", [str(row), *(shorten(cell(name, row), 2 * _WIDTH) for name, _ in shown)])
         for row in range(min(length, _ROWS))

@@ -160,7 +160,17 @@ class Rows:
     def _repr_html_(self) -> str | None:
         schema = self.schema
         fields = ((schema[at].name, schema[at].type) for at in range(len(schema)))
-        return _display.html(repr(self)[1:-1], fields, len(self), self._preview)
+        return _display.html(repr(self)[1:-1], fields, len(self), self._preview, self._trends())
+
+    def _trends(self) -> list[_display.Trend]:
+        """There are none if the values cannot be read."""
+        try:
+            return _core.dataset_trends(self._dataset, self._most_trend_values())
+        except (Error, OSError):
+            return []
+
+    def _most_trend_values(self) -> int:
+        return 8 << 20  # As for `batten info`.
 
     def _preview(self, name: str, row: int) -> str:
         """A value that cannot be read shows its error."""

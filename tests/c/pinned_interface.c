@@ -917,3 +917,45 @@ PIN_FUNCTION(batten_input_schema, const batten_schema *, (const batten_input *))
 PIN_FUNCTION(batten_input_next, batten_status,
              (batten_input *, const batten_schema *, batten_array **, batten_error *));
 PIN_FUNCTION(batten_input_line, int64_t, (const batten_input *));
+
+/* trend.h */
+PIN_MEMBER(batten_trend_options, 0, struct_size, size_t);
+PIN_MEMBER(batten_trend_options, 8, bins, size_t);
+PIN_MEMBER(batten_trend_options, 16, x, const batten_field_path *);
+PIN_MEMBER(batten_trend_options, 24, max_values, uint64_t);
+PIN_MEMBER(batten_trend_options, 32, positive_only, bool);
+PIN_LAST(batten_trend_options, reserved);
+PIN_MEMBER(batten_trend_point, 0, x, double);
+PIN_MEMBER(batten_trend_point, 8, y, double);
+PIN_SIZE(batten_trend_point, 16);
+PIN_MEMBER(batten_trend_bin, 0, count, int64_t);
+PIN_MEMBER(batten_trend_bin, 8, not_finite, int64_t);
+PIN_MEMBER(batten_trend_bin, 16, mean, double);
+PIN_MEMBER(batten_trend_bin, 24, first, batten_trend_point);
+PIN_MEMBER(batten_trend_bin, 40, last, batten_trend_point);
+PIN_MEMBER(batten_trend_bin, 56, lowest, batten_trend_point);
+PIN_MEMBER(batten_trend_bin, 72, highest, batten_trend_point);
+PIN_SIZE(batten_trend_bin, 88);
+PIN_VALUE(BATTEN_TREND_NOT_BLANK, 0);
+PIN_VALUE(BATTEN_TREND_NO_ROWS, 1);
+PIN_VALUE(BATTEN_TREND_ALL_NULL, 2);
+PIN_VALUE(BATTEN_TREND_NOT_FINITE, 3);
+PIN_VALUE(BATTEN_TREND_NOT_POSITIVE, 4);
+PIN_VALUE(BATTEN_TREND_TOO_LARGE, 5);
+PIN_VALUE(BATTEN_TREND_SAME_NAME, 6);
+PIN_MEMBER(batten_trend, 0, path, batten_field_path);
+PIN_MEMBER(batten_trend, 16, field, const batten_schema *);
+PIN_MEMBER(batten_trend, 24, blank, batten_trend_blank);
+PIN_MEMBER(batten_trend, 32, text, const char *);
+PIN_MEMBER(batten_trend, 40, bins, const batten_trend_bin *);
+PIN_MEMBER(batten_trend, 48, bin_count, size_t);
+PIN_MEMBER(batten_trend, 56, x_start, double);
+PIN_MEMBER(batten_trend, 64, x_stop, double);
+PIN_MEMBER(batten_trend, 72, least, batten_value);
+PIN_MEMBER(batten_trend, 88, most, batten_value);
+PIN_MEMBER(batten_trend, 104, not_positive, int64_t);
+PIN_FUNCTION(batten_dataset_trends, batten_status,
+             (const batten_dataset *, const batten_selection *, const batten_trend_options *,
+              batten_trends **, batten_error *));
+PIN_FUNCTION(batten_trends_at, const batten_trend *, (const batten_trends *, size_t));
+PIN_FUNCTION(batten_trends_release, void, (const batten_trends *));

@@ -22,6 +22,7 @@ FLAGS = {
     "cat": f"--at --json --table {SELECTING} {READING}",
     "head": f"--at --json --table --count {SELECTING} {READING}",
     "tail": f"--json --table --count --follow {SELECTING} {READING}",
+    "plot": f"--x-axis --log --follow --output --force {SELECTING} {READING}",
     "append": f"--merge --flush-every --partition-by --key --format --like --int96 {WRITING}",
     "edit": "--delete --keep-last --add-columns --drop-column --metadata --if-version --no-sync"
     " --threads",
@@ -34,7 +35,7 @@ FLAGS = {
     "help": "--man",
 }
 OPERANDS = {
-    **dict.fromkeys(["info", "schema", "meta", "cat", "head", "tail"], "PATH..."),
+    **dict.fromkeys(["info", "schema", "meta", "cat", "head", "tail", "plot"], "PATH..."),
     **dict.fromkeys(["convert", "recover"], "SOURCE TARGET"),
     **dict.fromkeys(["verify", "compact", "edit"], "PATH"),
     "append": "PATH [FILE]",
@@ -48,10 +49,12 @@ LETTERS = {
     "--where": "-w",
     "--count": "-n",
     "--follow": "-f",
+    "--x-axis": "-x",
+    "--output": "-o",
     "--help": "-h",
 }
 # All others take a value.
-SWITCHES = "--follow --stored --pages --json --table --merge --no-sync --force --man --help"
+SWITCHES = "--follow --stored --pages --json --table --merge --no-sync --force --man --help --log"
 CHOICES = {
     "--format": "parquet arrow arrows jsonl npy npz",
     "--compression": "auto none zstd lz4 snappy gzip brotli",
