@@ -176,6 +176,13 @@ static batten_status report_stray(const stock *taking, const char *name, batten_
                              "a writer set this part aside, since the manifest did not list it; "
                              "open it to see whether it holds rows that the folder lacks");
     }
+    bt_part_name part;
+    if (bt_part_name_parse(name, &part) && part.token != 0) {
+        return bt_report_add(
+            taking->report, finding, err,
+            "the log does not list this part: either a writer has not finished "
+            "its commit, or the log has lost the object that committed these rows");
+    }
     return bt_report_add(taking->report, finding, err,
                          "the manifest does not list this file, so it is no part of the folder");
 }

@@ -14,8 +14,7 @@ enum {
     SHORT_LOG = 16,           /* Fewer entries are replayed sooner than a checkpoint is fetched. */
     CHECK_EVERY = 1000000,    /* Microseconds, after which a writer checks its log again. */
     MOST_BACK_OFF_ROUNDS = 3, /* More would let the winners starve a writer that keeps losing. */
-    LONGEST_BACK_OFF_UNIT = 50000,
-    PARTS_IN_ONE_LISTING = 990
+    LONGEST_BACK_OFF_UNIT = 50000
 };
 /* Repeating this many bytes costs less than the request that stores a checkpoint. */
 #define NEGLIGIBLE_REPEATS (256 * BT_KIB)
@@ -329,14 +328,10 @@ done:
     return status;
 }
 
-/* Unlisted parts may be those of live writers, so they are left for bt_remove_unlisted_parts(). */
+/* Unlisted parts may be those of live writers, so they are left for bt_clear_unlisted_parts(). */
 static batten_status sweep(bt_log *log, const bt_manifest *manifest, batten_error *err) {
-    bool is_store = bt_is_object_store(log->filesystem);
-    /* Appending to a log that has lost its end would make the lost commits' parts look like those
-     * of dead writers. A store is checked for that only while one request lists the folder. */
-    if (!is_store || (!manifest->partition_by && manifest->part_count < PARTS_IN_ONE_LISTING))
-        BT_TRY(bt_check_log_end(log, manifest, err));
-    return is_store ? BATTEN_OK : bt_sweep_temporaries(log, err);
+    BT_TRY(bt_check_log_end(log, manifest, err));
+    return bt_is_object_store(log->filesystem) ? BATTEN_OK : bt_sweep_temporaries(log, err);
 }
 
 static void end_log(void *object) {

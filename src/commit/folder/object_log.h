@@ -15,7 +15,9 @@
  * O2. A part stays once an object that lists it has been sent, unless another has won that number.
  * O3. An unlisted part is removed only after a sweep commit that follows its upload, and no writer
  *     lists a part that it uploaded before such a commit (uploads.h).
- * O4. The manifest does not change once entries continue it. A folder where it has is refused. */
+ * O4. The manifest does not change once entries continue it. A folder where it has is refused.
+ * O5. A sweep destroys no part that the log has never listed, since the log may have lost its end.
+ */
 #ifndef BT_COMMIT_FOLDER_OBJECT_LOG_H
 #define BT_COMMIT_FOLDER_OBJECT_LOG_H
 

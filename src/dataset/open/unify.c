@@ -14,6 +14,12 @@
 /* Files are opened this many at a time, after which equal schemas are shared. */
 enum { SURVEY_BLOCK = 256, KEPT_OPEN = 16 };
 
+/* How many of the first files stay open. A remote one holds no descriptor, and takes two requests
+ * to open again. */
+static size_t kept_open(const batten_dataset *dataset) {
+    return bt_is_remote(dataset->access.filesystem) ? BT_MAX_OPEN_FILES : KEPT_OPEN;
+}
+
 static int by_path(const void *a, const void *b) {
     return bt_natural_order((*(const bt_fragment *const *)a)->location.path,
                             (*(const bt_fragment *const *)b)->location.path);
@@ -98,7 +104,7 @@ static batten_status survey_file(void *context, size_t index, batten_error *err)
     batten_status status = bt_fragment_load(dataset, fragment, &snapshot, err);
     if (status == BATTEN_CORRUPT && is_empty_marker(dataset, fragment)) return BATTEN_OK;
     if (status == BATTEN_OK) status = describe_file(fragment, snapshot, err);
-    if (status == BATTEN_OK && fragment - dataset->fragments < KEPT_OPEN) {
+    if (status == BATTEN_OK && (size_t)(fragment - dataset->fragments) < kept_open(dataset)) {
         fragment->snapshot = bt_retain(snapshot);
     }
     bt_release(snapshot);
@@ -314,7 +320,7 @@ static void drop_markers(batten_dataset *dataset) {
 /* Hands the files that are still open from unifying their schemas to the dataset, which keeps a few
  * open. */
 static void keep_open(batten_dataset *dataset) {
-    for (size_t i = 0; i < BT_MIN(dataset->fragment_count, KEPT_OPEN); i++) {
+    for (size_t i = 0; i < BT_MIN(dataset->fragment_count, kept_open(dataset)); i++) {
         bt_snapshot *snapshot = dataset->fragments[i].snapshot;
         if (!snapshot) continue;
         dataset->fragments[i].snapshot = NULL;

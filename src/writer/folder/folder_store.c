@@ -76,7 +76,7 @@ static batten_status make_change(bt_store *base, const bt_change *change, int64_
 static batten_status compact(bt_store *base, const bt_compaction *compaction, batten_error *err) {
     folder_store *store = (folder_store *)base;
     BT_TRY(bt_folder_compact(&store->merger, compaction, err));
-    return bt_remove_unlisted_parts(&store->folder, err);
+    return bt_clear_unlisted_parts(&store->folder, err);
 }
 
 static batten_status upkeep(bt_store *base, bool *has_more, batten_error *err) {

@@ -182,14 +182,77 @@ def test_compaction_keeps_a_part_that_a_slow_copy_brought_late(memory):
     assert numbers_in(memory) == [0, 1, 2, 9]
 
 
-def test_a_log_that_lost_its_end_is_not_continued(memory, tmp_path):
-    log_numbers(memory, range(6))
-    for name in sorted(name for name in memory.names() if "_COMMITS" in name)[:3]:
-        memory.remove(name)
+def lose_newest_log_objects(place, count):
+    for name in sorted(name for name in place.names() if "_COMMITS" in name)[:count]:
+        place.remove(name)
+
+
+def log_in_partitions(place, numbers, partition_by):
+    with place.writer(partition_by=partition_by) as log:
+        for number in numbers:
+            log.append({"n": number, "k": number % 3})
+
+
+def set_aside_in(place):
+    return [name for name in place.names() if name.endswith(".unlisted")]
+
+
+@pytest.mark.parametrize(
+    ("commits", "partition_by"),
+    [(6, None), (6, "k"), pytest.param(1003, None, marks=pytest.mark.slow)],
+)
+def test_a_log_that_lost_its_end_is_not_continued(memory, tmp_path, commits, partition_by):
+    log_in_partitions(memory, range(commits), partition_by)
+    lose_newest_log_objects(memory, 3)
     download(memory, tmp_path)
     for url in (f"{memory.url}/log/", tmp_path / "log"):
-        with pytest.raises(batten.CorruptError, match="commits 3 and later"):
-            batten.writer(url)
+        for call in (batten.writer, batten.compact):
+            with pytest.raises(batten.CorruptError, match=f"commits {commits - 3} and later"):
+                call(url)
+    with pytest.raises(batten.CorruptError, match="before the commits of 3 parts"):
+        memory.call(batten.verify)
+    assert len(parts_in(memory)) == commits
+
+
+@pytest.mark.parametrize("partition_by", [None, "k"])
+def test_the_rows_of_one_lost_log_object_are_set_aside(writable, partition_by):
+    """A writer that died just before its commit leaves the same, so the folder stays usable."""
+    log_in_partitions(writable, range(4), partition_by)
+    lose_newest_log_objects(writable, 1)
+    (finding,) = writable.call(batten.verify).findings
+    assert "the log has lost the object" in str(finding)
+    log_in_partitions(writable, [4, 5], partition_by)
+    assert "set aside" in str(writable.call(batten.compact).findings)
+    writable.call(batten.compact)
+    assert numbers_in(writable) == [0, 1, 2, 4, 5]
+    (aside,) = set_aside_in(writable)
+    assert numbers_in(writable, aside) == [3]
+    (finding,) = writable.call(batten.verify).findings
+    assert aside in str(finding)
+
+
+@pytest.mark.parametrize("partition_by", [None, "k"])
+def test_a_lost_compaction_is_not_taken_for_a_leftover(memory, tmp_path, partition_by):
+    log_in_partitions(memory, range(6), partition_by)
+    memory.call(batten.compact)
+    lose_newest_log_objects(memory, 1)
+    for call in (batten.writer, batten.compact, batten.verify):
+        with pytest.raises((batten.CorruptError, batten.StaleError), match=r"recover|commits of"):
+            memory.call(call)
+    batten.recover(f"{memory.url}/log/", tmp_path / "saved.parquet")
+    assert sorted(batten.open(tmp_path / "saved.parquet")["n"]) == list(range(6))
+
+
+def test_what_the_log_shows_to_be_left_over_is_removed(memory):
+    log_numbers(memory, range(3))
+    merged = {name: memory.get(name) for name in parts_in(memory)}
+    memory.call(batten.compact)
+    for name, content in merged.items():
+        memory.put(name, content)
+    token = name.partition("-u")[2].removesuffix(".parquet")
+    memory.put(f"log/_{token}.unlisted", content)
+    assert memory.call(batten.compact).findings == ()
+    assert len(parts_in(memory)) == 1 and set_aside_in(memory) == []
 
 
 def test_an_unclosed_writer_flushes_at_exit(s3):
@@ -274,11 +337,27 @@ def test_opening_ten_thousand_commits(s3, proxied, proxy):
     assert len(proxy.requests) <= 7, proxy.requests
 
 
-def test_partitions_are_listed_at_once(s3, proxied, proxy):
-    days = np.arange(30) // 2
-    s3.write("set", {"n": range(30), "day": days}, partition_by="day")
-    assert proxied.open("set").read(filters="day == 3")["n"].to_numpy().tolist() == [6, 7]
-    assert len(proxy.requests) <= 15 + 12, proxy.requests
+@pytest.mark.parametrize(("name", "requests"), [("set", 74), ("set/day=7/*", 15)])
+def test_requests_of_reading_one_day_of_sixty_files(s3, proxied, proxy, name, requests):
+    """Any file may add a column, so the whole directory takes a request for each footer."""
+    files = {}
+    for n in range(60):
+        sink = pa.BufferOutputStream()
+        pq.write_table(pa.table({"n": [n], **({"late": [1]} if n == 59 else {})}), sink)
+        files[f"{s3.root}/set/day={n // 5}/{n}.parquet"] = sink.getvalue().to_pybytes()
+    s3.fs.pipe(files)
+    late = {"late": None} if name == "set" else {}
+    rows = proxied.open(name).read(filters="day == 7").to_arrow().to_pylist()
+    assert rows == [{"n": n, "day": 7, **late} for n in range(35, 40)]
+    assert len(proxy.requests) == requests, proxy.requests
+
+
+def test_a_writer_lists_many_partitions_together(s3, proxied, proxy, monkeypatch):
+    monkeypatch.setattr("batten._stores.cloud._PAGE", 8)
+    with s3.writer(partition_by="k") as log:
+        log.extend({"n": range(20), "k": range(20)})
+    proxied.writer().close()
+    assert sum("prefix=" in path and "/k=" in path for _, path in proxy.requests) == 3
 
 
 def test_an_idle_follower_backs_off(s3, proxied, proxy):
@@ -290,16 +369,20 @@ def test_an_idle_follower_backs_off(s3, proxied, proxy):
 
 
 @pytest.mark.parametrize("fault", ["reply lost", "repeated", "delayed", 409, 429, 503])
-def test_one_spoilt_commit_counts_once(s3, proxied, proxy, fault):
+@pytest.mark.parametrize("earlier", [0, 3], ids=["by botocore", "by the shortcut"])
+def test_one_spoilt_commit_counts_once(s3, proxied, proxy, fault, earlier):
     """The first two are what reading the log object back is for."""
     faults = [fault]
     with proxied.writer() as log:
+        for number in range(-earlier, 0):
+            log.append({"n": number})
+        proxy.requests.clear()
         proxy.choose_fault = lambda method, path: (
             faults.pop() if faults and method == "PUT" and "_COMMITS" in path else None
         )
         log.append({"n": 0})
         log.append({"n": 1})
-    assert not faults and numbers_in(s3) == [0, 1]
+    assert not faults and numbers_in(s3) == list(range(-earlier, 2))
     assert sum(method == "PUT" and "part-" in path for method, path in proxy.requests) == 2
 
 
@@ -390,6 +473,7 @@ def test_a_suspended_writer_uploads_a_swept_part_again(s3, proxied, proxy):
         log.append({"n": 1})
     assert swept == [2, 1] and numbers_in(s3) == [0, 1]
     assert list(s3.call(batten.history)["operation"]) == ["append", "sweep", "append"]
+    assert s3.call(batten.verify).findings == ()
 
 
 def work_until_killed(url, options, name, acknowledge):
