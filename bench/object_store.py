@@ -1,8 +1,11 @@
 """Small commits to a table on S3, beside Delta Lake and Lance, on one SeaweedFS on loopback."""
 
+import http.client
 import sys
 import tempfile
+from collections.abc import Callable
 from pathlib import Path
+from urllib.parse import urlsplit
 
 import batten
 import deltalake
@@ -15,7 +18,26 @@ sys.path.append(str(ROOT / "tests" / "python"))
 from support.servers import BUCKET, s3_server
 
 COMMITS, ROUNDS = 10, 7
-FLOOR = "one PUT"
+FLOOR = "two bare PUTs"
+
+
+def bare_puts(options: dict) -> Callable[[], None]:
+    """The server's share of a commit: a part and a log object, signed beforehand."""
+    store = s3fs.S3FileSystem(**options, config_kwargs={"signature_version": "s3v4"})
+    connection = http.client.HTTPConnection(urlsplit(options["endpoint_url"]).netloc)
+    urls = [
+        store.url(f"{BUCKET}/floor/{number}", client_method="put_object")
+        for number in range(2 * COMMITS * ROUNDS)
+    ]
+
+    def put_two() -> None:
+        for headers in ({}, {"If-None-Match": "*"}):
+            target = urls.pop().removeprefix(options["endpoint_url"])
+            connection.request("PUT", target, bytes(1024), headers)
+            answer = connection.getresponse()
+            assert (answer.status, answer.read()) == (200, b"")
+
+    return put_two
 
 
 def commits() -> None:
@@ -30,7 +52,6 @@ def commits() -> None:
             "allow_http": "true",
         }
         urls = {name: f"s3://{BUCKET}/{name}/" for name in ("batten", "delta", "lance")}
-        store = s3fs.S3FileSystem(**options)
         log = batten.writer(urls["batten"], storage_options=options)
         log.extend(row)
         deltalake.write_deltalake(urls["delta"], row, storage_options=theirs)
@@ -40,7 +61,7 @@ def commits() -> None:
             "Batten": lambda: log.extend(row),
             "deltalake": lambda: deltalake.write_deltalake(delta, row, mode="append"),
             "Lance": lambda: dataset.insert(row),
-            FLOOR: lambda: store.pipe_file(f"{BUCKET}/floor", bytes(1024)),
+            FLOOR: bare_puts(options),
         }
         jobs = {
             name: lambda append=append: [append() for _ in range(COMMITS)]

@@ -4,25 +4,31 @@ from __future__ import annotations
 
 import base64
 import errno
+import functools
 import hashlib
+import itertools
+import os
+import re
 from collections.abc import Iterator, Mapping, Sequence
 from typing import Any
 
 from .._filesystem import Info
-from .base import Entry, Range, Store, VersionedStore, system_error, version_of
+from .base import FOLDER, Entry, Range, Store, VersionedStore, system_error, version_of
 from .retry import http_status_of
+from .shortcut import shortcut_to
 
 _PAGE = 1000  # The most keys that S3 gives in one answer.
+_SMALL_PUT = 1 << 20  # Beyond this size, botocore is a small share of the time that a PUT takes.
 
 
 class CloudStore(Store):
     def put(self, content: bytes) -> None:
-        self.fs.pipe_file(self.path, content, **self._put_options(content))
+        self._pipe(content)
 
     def create(self, content: bytes) -> None:
         try:
             # Not open("xb"), for which s3fs leaves the condition out if the object is empty.
-            self.fs.pipe_file(self.path, content, mode="create", **self._put_options(content))
+            self._pipe(content, mode="create")
         except Exception as error:
             status = http_status_of(error)
             if status == 412:  # s3fs knows it only by a detail that other servers than AWS omit.
@@ -31,8 +37,8 @@ class CloudStore(Store):
                 raise system_error(errno.ENOTSUP, "the server lacks If-None-Match") from None
             raise
 
-    def _put_options(self, content: bytes) -> dict[str, str]:
-        return {}
+    def _pipe(self, content: bytes, **options: str) -> None:
+        self.fs.pipe_file(self.path, content, **options)
 
     def _bucket_and_prefix(self) -> tuple[str, str]:
         bucket, key, _ = self.fs.split_path(self.path)
@@ -71,10 +77,23 @@ class S3Store(CloudStore, VersionedStore):
     streams_uploads = True
 
     def info(self) -> Info:
+        """Opening asks several times about a folder or a glob, which takes two requests."""
         if hinted := self.hints.take(("info", self.path)):
             assert isinstance(hinted, Info)
             return hinted
-        return self._info_of(self.fs.info(self.path, refresh=True))
+        if self.hints.get(("is folder", self.path)):
+            return FOLDER
+        if self.hints.get(("is glob", self.path)):
+            raise FileNotFoundError
+        try:
+            info = self._info_of(self.fs.info(self.path, refresh=True))
+        except FileNotFoundError:
+            if re.search(r"[*?[]", self.path.rpartition("/")[2]):
+                self.hints.add(("is glob", self.path), True)
+            raise
+        if info.is_folder:
+            self.hints.add(("is folder", self.path), True)
+        return info
 
     def list(self) -> Sequence[Entry]:
         bucket, prefix = self._bucket_and_prefix()
@@ -85,8 +104,12 @@ class S3Store(CloudStore, VersionedStore):
         entries = [self._entry_of(item, bucket, prefix) for item in self._items(Delimiter="/")]
         if not entries and prefix:
             self.fs.info(self.path, refresh=True)  # Raises if there is no such folder.
-        if sum(entry.is_folder and "=" in entry.name for entry in entries) > 2:
-            self._hint_partitions(bucket, prefix)
+        partitions = [entry.name for entry in entries if entry.is_folder and "=" in entry.name]
+        if len(partitions) > 2:
+            # A glob may want few partitions of a huge tree, but a writer checks all its folder's.
+            most = None if Entry("_COMMITS", True) in entries else _PAGE
+            stem = os.path.commonprefix(partitions)  # noqa: RUF071, since it is to end at "day=".
+            self._hint_partitions(stem, most)
         # Some consoles make an empty object that stands for the folder itself.
         return [entry for entry in entries if entry.name]
 
@@ -104,19 +127,33 @@ class S3Store(CloudStore, VersionedStore):
     def _is_directory_bucket(self) -> bool:
         return self._bucket_and_prefix()[0].endswith("--x-s3")
 
-    def _put_options(self, content: bytes) -> dict[str, str]:
-        """Without a digest, SeaweedFS stores an empty object if the client dies before the body."""
+    def _pipe(self, content: bytes, **options: str) -> None:
         if self._is_directory_bucket():  # It takes no MD5.
-            return {}
-        digest = hashlib.md5(content, usedforsecurity=False).digest()
-        return {"ContentMD5": base64.b64encode(digest).decode()}
+            super()._pipe(content, **options)
+            return
+        # Without a digest, SeaweedFS stores an empty object if the client dies before the body.
+        digest = base64.b64encode(hashlib.md5(content, usedforsecurity=False).digest()).decode()
+        put = functools.partial(
+            self.fs._pipe_file, self.path, content, ContentMD5=digest, **options
+        )
+        headers = {"Content-MD5": digest}
+        if options.get("mode") == "create":
+            headers["If-None-Match"] = "*"
+        bucket, key, _ = self.fs.split_path(self.path)
+        shortcut, is_small = shortcut_to(self.fs, bucket), len(content) <= _SMALL_PUT
+        if is_small and shortcut.try_put(key, content, headers):
+            self.fs.invalidate_cache(self.path)
+        elif is_small and shortcut.is_due:
+            self._run(shortcut.learn, self.fs, bucket, key, put)
+        else:
+            self._run(put)
 
-    def _items(self, **options: object) -> Iterator[Mapping[str, Any]]:
+    def _items(self, stem: str = "", **options: object) -> Iterator[Mapping[str, Any]]:
         """The objects and folders under the path. s3fs's own listing cannot stop early."""
         bucket, prefix = self._bucket_and_prefix()
-        options = {**self.fs.req_kw, **options}
+        options = {"Prefix": prefix + stem, **self.fs.req_kw, **options}
         while True:
-            page = self.fs.call_s3("list_objects_v2", Bucket=bucket, Prefix=prefix, **options)
+            page = self.fs.call_s3("list_objects_v2", Bucket=bucket, **options)
             yield from page.get("CommonPrefixes", [])
             yield from page.get("Contents", [])
             if not page.get("IsTruncated"):
@@ -134,15 +171,15 @@ class S3Store(CloudStore, VersionedStore):
             )
         return Entry(name, False)
 
-    def _hint_partitions(self, bucket: str, top: str) -> None:
-        """A recursive listing answers for every partition, if the tree fits on one page."""
-        page = self.fs.call_s3(
-            "list_objects_v2", Bucket=bucket, Prefix=top, MaxKeys=_PAGE, **self.fs.req_kw
-        )
-        if page.get("IsTruncated"):
+    def _hint_partitions(self, stem: str, most: int | None) -> None:
+        """A recursive listing answers for every partition whose name starts with `stem`, unless
+        they hold `most` objects or more."""
+        bucket, top = self._bucket_and_prefix()
+        items = list(itertools.islice(self._items(stem, MaxKeys=_PAGE), most))
+        if len(items) == most:
             return
         folders: dict[str, set[Entry]] = {}
-        for item in page.get("Contents", []):
+        for item in items:
             prefix = top
             *above, name = item["Key"].removeprefix(top).split("/")
             for folder in above:

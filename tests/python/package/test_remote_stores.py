@@ -8,7 +8,7 @@ import numpy as np
 import pyarrow as pa
 import pyarrow.parquet as pq
 import pytest
-from support.mock_stores import MockAzure, MockHub
+from support.mock_stores import MockAzure, MockGcs, MockHub
 from support.proxy import Proxy
 from support.servers import HOST
 
@@ -41,6 +41,58 @@ def test_two_writers_share_a_folder_on_azure():
                 log.append({"n": number})
         assert batten.compact(url, **options).files == 1
         assert list(batten.open(url, **options)["n"]) == [0, 1, 2]
+
+
+@pytest.fixture
+def gcs(monkeypatch):
+    with MockGcs(monkeypatch) as gcs:
+        yield gcs
+
+
+def test_gcs_is_not_read_by_a_cached_listing(gcs):
+    gcs.files["set/k=1/a.parquet"] = counting(0)
+    dataset = batten.open("gs://box/set/", storage_options=gcs.options)
+    assert dataset[70_000] == {"n": 70_000, "k": 1}
+    gcs.files["set/k=1/a.parquet"] = counting(7)
+    with pytest.raises(batten.StaleError):
+        dataset[500]
+    gcs.files["set/k=2/b.parquet"] = counting(0, 5)
+    assert len(batten.open("gs://box/set/k=2/b.parquet", storage_options=gcs.options)) == 5
+
+
+@pytest.mark.parametrize("partition_by", [None, "k"])
+def test_two_writers_share_a_folder_on_gcs(gcs, partition_by):
+    url, options = "gs://box/log/", {"storage_options": gcs.options}
+    rows = [{"n": n, "k": n % 2} for n in range(9)]
+    with (
+        batten.writer(url, partition_by=partition_by, **options) as one,
+        batten.writer(url, partition_by=partition_by, **options) as other,
+    ):
+        for row in rows:
+            (one, other)[row["n"] // 2 % 2].append(row)
+    assert batten.compact(url, **options).files == (2 if partition_by else 1)
+    assert list(batten.open(url, **options)) == rows
+    assert batten.verify(url, **options).findings == ()
+
+
+def test_a_commit_that_gcsfs_repeats_counts_once(gcs):
+    """gcsfs's second attempt gets 412 from its own first."""
+    statuses = [503]
+    with batten.writer("gs://box/log/", storage_options=gcs.options) as log:
+        gcs.fail_after_storing = lambda name: "_COMMITS" in name and statuses and statuses.pop()
+        log.append({"n": 0})
+        log.append({"n": 1})
+    assert not statuses
+    assert list(batten.open("gs://box/log/", storage_options=gcs.options)["n"]) == [0, 1]
+
+
+def test_the_newest_commit_on_gcs_takes_one_listing(gcs):
+    with batten.writer("gs://box/log/", storage_options=gcs.options) as log:
+        for number in range(12):
+            log.append({"n": number})
+    dataset = batten.open("gs://box/log/", storage_options=gcs.options)
+    gcs.listings = 0
+    assert len(dataset.refresh()) == 12 and gcs.listings == 1
 
 
 def test_the_hub_is_listed_once_and_not_read_ahead(monkeypatch):

@@ -1,8 +1,10 @@
-"""Stand-ins on loopback for as much of Azure Blob Storage and the Hugging Face Hub as is used."""
+"""Stand-ins on loopback for as much of Azure, GCS and the Hugging Face Hub as is used."""
 
 import base64
 import http.server
 import json
+import re
+import sys
 import threading
 import zlib
 from urllib.parse import parse_qs, unquote, urlsplit
@@ -79,6 +81,78 @@ class _Azure(_Handler):
         self.answer(202)
 
 
+class _Gcs(_Handler):
+    """The JSON API of one bucket, "box". Its pages are short, as the real ones may be."""
+
+    PAGE = 8
+
+    def parse(self):
+        url = urlsplit(self.path)
+        self.query = {name: values[0] for name, values in parse_qs(url.query).items()}
+        self.name = unquote(url.path.partition("/b/box/o/")[2])
+
+    def send_json(self, found, status=200):
+        self.answer(status, json.dumps(found).encode(), {"Content-Type": "application/json"})
+
+    def refuse(self, status):
+        self.send_json({"error": {"code": status, "message": "the mock says no"}}, status)
+
+    def describe(self, name, content):
+        generation = str(zlib.crc32(content))
+        return {"bucket": "box", "name": name, "size": str(len(content)), "generation": generation}
+
+    def send_listing(self):
+        self.server.listings += 1
+        prefix, found = self.query.get("prefix", ""), {}
+        for name, content in sorted(self.server.files.items()):
+            folder, slash, _ = name.removeprefix(prefix).partition(
+                self.query.get("delimiter", "\0")
+            )
+            entry = prefix + folder + slash
+            if name.startswith(prefix) and entry > self.query.get("pageToken", ""):
+                found[entry] = None if slash else self.describe(name, content)
+        names = list(found)[: min(int(self.query.get("maxResults", 1000)), self.PAGE)]
+        page = {
+            "kind": "storage#objects",
+            "items": [found[name] for name in names if found[name]],
+            "prefixes": [name for name in names if not found[name]],
+            "nextPageToken": len(names) < len(found) and names[-1],
+        }
+        self.send_json({key: value for key, value in page.items() if value})
+
+    def do_GET(self):
+        self.parse()
+        if not self.name:
+            return self.send_listing()
+        if (content := self.server.files.get(self.name)) is None:
+            return self.refuse(404)
+        if self.query.get("alt") != "media":
+            return self.send_json(self.describe(self.name, content))
+        if asked := self.headers.get("Range"):
+            return self.send_range(content, asked)
+        return self.answer(200, content)
+
+    def do_POST(self):
+        """An upload in one request, which has the object's metadata and then its content."""
+        self.parse()
+        body = self.rfile.read(int(self.headers["Content-Length"]))
+        parts = re.fullmatch(rb"(--\S+)\n.*?\n\n(.*?)\n\1\n.*?\n\n(.*)\n\1--", body, re.DOTALL)
+        name, content = json.loads(parts[2])["name"], parts[3]
+        if self.query.get("ifGenerationMatch") != "0":
+            self.server.files[name] = content
+        elif self.server.files.setdefault(name, content) is not content:
+            return self.refuse(412)
+        if status := self.server.fail_after_storing(name):
+            return self.refuse(status)
+        return self.send_json(self.describe(name, content))
+
+    def do_DELETE(self):
+        self.parse()
+        if self.server.files.pop(self.name, None) is None:
+            return self.refuse(404)
+        return self.answer(204)
+
+
 class _Hub(_Handler):
     """One repository, whose files all lie in "data/"."""
 
@@ -105,6 +179,10 @@ class _MockStore(http.server.ThreadingHTTPServer):
         self.files, self.listings, self.bytes_sent = {}, 0, 0
         threading.Thread(target=self.serve_forever, args=[0.01], daemon=True).start()
 
+    def handle_error(self, request, client_address):
+        if not isinstance(sys.exc_info()[1], ConnectionError):  # gcsfs cancels some requests.
+            super().handle_error(request, client_address)
+
     def __exit__(self, *exception):
         self.shutdown()
         self.server_close()
@@ -121,6 +199,22 @@ class MockAzure(_MockStore):
         }
         text = ";".join(f"{name}={value}" for name, value in settings.items())
         self.options = {"connection_string": text, "anon": False}
+
+
+class MockGcs(_MockStore):
+    """`fail_after_storing(name)` may give a status with which to answer an upload that was made."""
+
+    def __init__(self, monkeypatch):
+        # Otherwise gcsfs asks a metadata server where it runs. It would also ask Google about a
+        # token that is given as text.
+        monkeypatch.setenv("GCSFS_NO_TELEMETRY", "true")
+        from google.oauth2.credentials import Credentials
+
+        super().__init__(_Gcs)
+        monkeypatch.setenv("GCE_METADATA_HOST", f"{HOST}:{self.server_port}")
+        monkeypatch.setenv("STORAGE_EMULATOR_HOST", self.url)
+        self.fail_after_storing = lambda name: None
+        self.options = {"endpoint_url": self.url, "token": Credentials("test"), "project": "test"}
 
 
 class MockHub(_MockStore):

@@ -55,6 +55,7 @@ class _Handler(http.server.BaseHTTPRequestHandler):
         body = self.rfile.read(int(self.headers.get("Content-Length", 0)))
         path = urllib.parse.unquote(self.path)
         self.server.requests.append((self.command, path))
+        self.server.last_headers = self.headers
         fault = self.server.choose_fault(self.command, path)
         self.close_connection = fault in ("reply lost", "delayed", "body cut")
         if fault in STATUSES:
@@ -82,11 +83,13 @@ class Proxy(http.server.ThreadingHTTPServer):
 
     request_queue_size = 64
 
-    def __init__(self, target_url):
+    def __init__(self, target_url, tls=None):
         super().__init__((HOST, 0), _Handler)
+        if tls:
+            self.socket = tls.wrap_socket(self.socket, server_side=True)
         self.target_port = urllib.parse.urlsplit(target_url).port
-        self.url = f"http://{HOST}:{self.server_port}"
-        self.requests = []
+        self.url = f"{'https' if tls else 'http'}://{HOST}:{self.server_port}"
+        self.requests, self.last_headers = [], None
         self.choose_fault = lambda method, path: None
         threading.Thread(target=self.serve_forever, args=[0.01], daemon=True).start()
 
