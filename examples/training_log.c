@@ -7,7 +7,6 @@
  * It then prints one epoch, by default the last. */
 #include <stdio.h>
 #include <stdlib.h>
-#include <string.h>
 
 #include <batten/batten.h>
 
@@ -62,17 +61,16 @@ static void describe_epoch(batten_builder *record, int64_t epoch, double loss,
     batten_builder_end(record);
 }
 
-/* The tensor is a view of the file. */
-static void copy_floats(batten_value value, void *into, size_t size) {
-    batten_tensor tensor;
-    check(batten_value_tensor(value, &tensor, &err));
-    size_t stored = sizeof(float);
-    for (int32_t axis = 0; axis < tensor.rank; axis++) stored *= (size_t)tensor.shape[axis];
-    if (tensor.dtype != BATTEN_DTYPE_FLOAT32 || stored != size) {
+static void copy_floats(batten_value record, const char *name, void *into, int count) {
+    batten_value field;
+    batten_tensor tensor; /* A view of the file. */
+    check(batten_value_get_field(record, name, &field, &err));
+    check(batten_value_tensor(field, &tensor, &err));
+    if (batten_tensor_size(&tensor) != count) {
         (void)fputs("training_log: the file is the log of another model\n", stderr);
         exit(EXIT_FAILURE);
     }
-    memcpy(into, tensor.data, size);
+    check(batten_tensor_copy(&tensor, BATTEN_DTYPE_FLOAT32, NULL, into, (size_t)count, &err));
     batten_owner_release(tensor.owner);
 }
 
@@ -84,10 +82,12 @@ static double fetch_epoch(const char *path, int64_t epoch, model *weights) {
     check(batten_dataset_row(run, epoch, &row, &err));
     batten_dataset_release(run);
 
-    batten_value record = batten_array_at(row, 0), stored = batten_value_field(record, "weights");
-    copy_floats(batten_value_field(stored, "matrix"), weights->matrix, sizeof weights->matrix);
-    copy_floats(batten_value_field(stored, "bias"), weights->bias, sizeof weights->bias);
-    double loss = batten_value_float(batten_value_field(record, "loss"));
+    batten_value record = batten_array_at(row, 0), stored;
+    check(batten_value_get_field(record, "weights", &stored, &err));
+    copy_floats(stored, "matrix", weights->matrix, OUTPUTS * INPUTS);
+    copy_floats(stored, "bias", weights->bias, OUTPUTS);
+    double loss;
+    check(batten_value_get_float(batten_value_field(record, "loss"), &loss, &err));
     batten_array_release(row);
     return loss;
 }

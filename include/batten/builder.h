@@ -9,7 +9,8 @@
  *     status = batten_writer_append(writer, builder, &err);
  *
  * The builder keeps its first error and ignores later calls, so only the last step needs a check.
- * Text is copied. The elements of tensors are borrowed until the builder is next empty.
+ * Text is copied. The elements of tensors are borrowed until the builder is next empty, except by
+ * batten_builder_tensor_copy().
  * Types are inferred when the builder is finished; docs/values.md has the rules. */
 #ifndef BATTEN_BUILDER_H
 #define BATTEN_BUILDER_H
@@ -76,7 +77,11 @@ BATTEN_API void batten_builder_duration(batten_builder *builder, int64_t count,
 /* Borrows `elements`, which are in C order. Rank 0 is a scalar and rank 1 a list. */
 BATTEN_API void batten_builder_tensor(batten_builder *builder, batten_dtype dtype, int32_t rank,
                                       const int64_t *shape, const void *elements);
-/* The same with any strides, byte order and mask. Only the elements are borrowed. */
+/* The same, but copies them, so the caller may change or free them at once. */
+BATTEN_API void batten_builder_tensor_copy(batten_builder *builder, batten_dtype dtype,
+                                           int32_t rank, const int64_t *shape,
+                                           const void *elements);
+/* Borrows elements with any strides, byte order and mask. The struct itself is not kept. */
 BATTEN_API void batten_builder_strided(batten_builder *builder, const batten_tensor *tensor);
 
 /* `count` values of `array`, which is retained, with their Arrow types: one value after a key, any

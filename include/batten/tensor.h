@@ -67,6 +67,21 @@ typedef struct batten_tensor {
     int64_t strides[BATTEN_MAX_RANK]; /* In bytes; of any sign in input. */
 } batten_tensor;
 
+/* How many elements it has. */
+BATTEN_API int64_t batten_tensor_size(const batten_tensor *tensor);
+/* Lends the elements as a plain array. BATTEN_SCHEMA unless they are of `dtype`, lie in C order,
+ * and none is null. */
+BATTEN_API batten_status batten_tensor_get_elements(const batten_tensor *tensor, batten_dtype dtype,
+                                                    const void **out, batten_error *err);
+/* Copies the elements in C order to `out`, which has room for `capacity` elements of `dtype`
+ * (BATTEN_INVALID if that is too few). Numbers, bools and the counts of times convert to any type
+ * of number. A float may be rounded to a narrower float, but any other change of value is
+ * BATTEN_SCHEMA. So is a null, unless `fill` points to an element of `dtype` to put in its place.
+ * After a failure, part of `out` may have been written. */
+BATTEN_API batten_status batten_tensor_copy(const batten_tensor *tensor, batten_dtype dtype,
+                                            const void *fill, void *out, size_t capacity,
+                                            batten_error *err);
+
 /* A whole column as one tensor whose first axis is the rows: a column of numbers or times, or of
  * lists or tensors of them that all have one shape (BATTEN_INVALID if they differ, BATTEN_SCHEMA
  * for any other column). A null row is a row of nulls. `fill`, unless NULL, is one element of

@@ -5,7 +5,8 @@
  *     batten_value fc1 = batten_value_field(batten_value_field(row, "weights"), "fc1");
  *     status = batten_value_tensor(fc1, &tensor, &err);
  *
- * Asking for what is not there gives a null value, or zero, so such chains need no checks. */
+ * Asking for what is not there gives a null value, or zero, so such chains need no checks. The
+ * checked getters at the end fail instead. */
 #ifndef BATTEN_VALUE_H
 #define BATTEN_VALUE_H
 
@@ -70,5 +71,27 @@ BATTEN_API batten_status batten_value_items(batten_value list, batten_array **ou
  * BATTEN_CORRUPT if a stored shape disagrees with its data. On failure `out->owner` is NULL. */
 BATTEN_API batten_status batten_value_tensor(batten_value value, batten_tensor *out,
                                              batten_error *err);
+
+/* Checked getters. Each fails with BATTEN_NOT_FOUND if there is no such value, and with
+ * BATTEN_SCHEMA if it is null, or of another kind. `*out` is then zero. */
+
+/* The field or item that these two find may itself be null. */
+BATTEN_API batten_status batten_value_get_field(batten_value record, const char *name,
+                                                batten_value *out, batten_error *err);
+/* BATTEN_OUT_OF_RANGE if the list has no such item. */
+BATTEN_API batten_status batten_value_get_item(batten_value list, int64_t index, batten_value *out,
+                                               batten_error *err);
+
+BATTEN_API batten_status batten_value_get_bool(batten_value value, bool *out, batten_error *err);
+/* These three take an integer or a float of any width, if `*out` holds it exactly. So a field that
+ * has widened to floats still gives its integers. The first also takes a time, as
+ * batten_value_int() does. */
+BATTEN_API batten_status batten_value_get_int(batten_value value, int64_t *out, batten_error *err);
+BATTEN_API batten_status batten_value_get_uint(batten_value value, uint64_t *out,
+                                               batten_error *err);
+BATTEN_API batten_status batten_value_get_float(batten_value value, double *out, batten_error *err);
+/* Lends a string, with no NUL after it, or a binary. */
+BATTEN_API batten_status batten_value_get_bytes(batten_value value, batten_bytes *out,
+                                                batten_error *err);
 
 #endif

@@ -959,3 +959,21 @@ PIN_FUNCTION(batten_dataset_trends, batten_status,
               batten_trends **, batten_error *));
 PIN_FUNCTION(batten_trends_at, const batten_trend *, (const batten_trends *, size_t));
 PIN_FUNCTION(batten_trends_release, void, (const batten_trends *));
+
+/* Copies and checked getters, in builder.h, tensor.h and value.h */
+PIN_FUNCTION(batten_builder_tensor_copy, void,
+             (batten_builder *, batten_dtype, int32_t, const int64_t *, const void *));
+PIN_FUNCTION(batten_tensor_size, int64_t, (const batten_tensor *));
+PIN_FUNCTION(batten_tensor_get_elements, batten_status,
+             (const batten_tensor *, batten_dtype, const void **, batten_error *));
+PIN_FUNCTION(batten_tensor_copy, batten_status,
+             (const batten_tensor *, batten_dtype, const void *, void *, size_t, batten_error *));
+PIN_FUNCTION(batten_value_get_field, batten_status,
+             (batten_value, const char *, batten_value *, batten_error *));
+PIN_FUNCTION(batten_value_get_item, batten_status,
+             (batten_value, int64_t, batten_value *, batten_error *));
+PIN_FUNCTION(batten_value_get_bool, batten_status, (batten_value, bool *, batten_error *));
+PIN_FUNCTION(batten_value_get_int, batten_status, (batten_value, int64_t *, batten_error *));
+PIN_FUNCTION(batten_value_get_uint, batten_status, (batten_value, uint64_t *, batten_error *));
+PIN_FUNCTION(batten_value_get_float, batten_status, (batten_value, double *, batten_error *));
+PIN_FUNCTION(batten_value_get_bytes, batten_status, (batten_value, batten_bytes *, batten_error *));

@@ -186,6 +186,17 @@ def test_the_examples_build_with_pkg_config(source, prefix, tmp_path, static):
     check_examples(tmp_path, LD_LIBRARY_PATH="" if static else libraries)
 
 
+def test_the_c_guide_links_from_a_private_prefix(source, prefix, tmp_path):
+    (libraries,) = {path.parent for path in prefix.rglob("libbatten.*")}
+    (tmp_path / "batten").mkdir()
+    (tmp_path / "batten" / "lib").symlink_to(libraries)
+    (tmp_path / "examples").symlink_to(source / "examples")
+    guide = (ROOT / "docs" / "c.md").read_text()
+    commands = re.search(r"```sh\n(export PKG_CONFIG_PATH.*?)```", guide, re.DOTALL)[1]
+    run("bash", "-e", "-c", commands, cwd=tmp_path, HOME=tmp_path)
+    assert run(tmp_path / "training_log", tmp_path / "run.parquet", "2").startswith("epoch 1:")
+
+
 def test_cmake_installs_the_command_and_its_manual(prefix):
     assert run(prefix / "bin" / "batten", "--version").startswith("batten ")
     assert ".TH" in (prefix / "share" / "man" / "man1" / "batten.1").read_text()
