@@ -120,8 +120,12 @@ void *bt_cache_remove(bt_cache_slot *slot, bt_cache_match matches, const void *k
     return object;
 }
 
+bool bt_cache_has_room(uint64_t size) {
+    return cache.size + size <= capacity();
+}
+
 void bt_cache_put(bt_cache_slot *slot, const void *object, size_t size, bool is_wanted_next) {
-    if (slot->first || (!is_wanted_next && cache.size + size > capacity())) return;
+    if (slot->first || (!is_wanted_next && !bt_cache_has_room(size))) return;
     bt_cache_add(slot, object, size, 1);
 }
 

@@ -27,6 +27,9 @@ void *bt_cache_get(bt_cache_slot *slot);
 /* Keeps a reference if the slot is empty, and there is room or the object `is_wanted_next`. */
 void bt_cache_put(bt_cache_slot *slot, const void *object, size_t size, bool is_wanted_next);
 
+/* Whether there is room for that many more bytes, as things stand. */
+bool bt_cache_has_room(uint64_t size);
+
 /* For a slot of several objects. */
 
 /* Runs under the cache's lock, so it only compares. */

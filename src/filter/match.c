@@ -2,6 +2,8 @@
 
 #include <math.h>
 
+#include "filter/compare.h"
+
 typedef enum value_state { IS_ORDERED, IS_NULL, IS_NAN } value_state;
 
 static value_state load_key(bt_key_kind kind, const batten_array *values, int64_t index,
@@ -46,75 +48,6 @@ bool bt_test_may_pass(const bt_test *test, const bt_zone *zone) {
     return key && (!has_upper || order(key, &upper) <= 0);
 }
 
-/* Loops that the compiler can vectorize, for machine numbers against one key. Each comparison is
- * written out rather than negated, so that NaN fails all but `!=`. */
-#define EACH(condition)                                                                            \
-    for (int64_t i = 0; i < count; i++) keep[i] = (condition);                                     \
-    return
-#define DEFINE_COMPARE(name, type, key_type, member)                                               \
-    static void compare_##name(const bt_test *test, const batten_array *array,                     \
-                               uint8_t *restrict keep) {                                           \
-        const type *values = (const type *)(const void *)array->values.data + array->offset;       \
-        key_type key = (key_type)test->keys->member;                                               \
-        int64_t count = array->length;                                                             \
-        switch (2 * test->relation + test->is_negated) {                                           \
-        case 2 * BT_AMONG: EACH((key_type)values[i] == key);                                       \
-        case 2 * BT_AMONG + 1: EACH((key_type)values[i] != key);                                   \
-        case 2 * BT_BELOW: EACH((key_type)values[i] < key);                                        \
-        case 2 * BT_BELOW + 1: EACH((key_type)values[i] >= key);                                   \
-        case 2 * BT_AT_MOST: EACH((key_type)values[i] <= key);                                     \
-        default: EACH((key_type)values[i] > key);                                                  \
-        }                                                                                          \
-    }
-DEFINE_COMPARE(i8, int8_t, int8_t, integer.words[0])
-DEFINE_COMPARE(i16, int16_t, int16_t, integer.words[0])
-DEFINE_COMPARE(i32, int32_t, int32_t, integer.words[0])
-DEFINE_COMPARE(i64, int64_t, int64_t, integer.words[0])
-DEFINE_COMPARE(u8, uint8_t, uint8_t, integer.words[0])
-DEFINE_COMPARE(u16, uint16_t, uint16_t, integer.words[0])
-DEFINE_COMPARE(u32, uint32_t, uint32_t, integer.words[0])
-DEFINE_COMPARE(u64, uint64_t, uint64_t, integer.words[0])
-DEFINE_COMPARE(f32, float, double, real)
-DEFINE_COMPARE(f64, double, double, real)
-
-/* Most values differ from the key in their size or their first byte, which needs no call. */
-static void equate_bytes(const bt_test *test, const batten_array *array, uint8_t *restrict keep) {
-    batten_bytes key = test->keys->bytes;
-    size_t width = bt_offset_width(array->schema);
-    const uint8_t *offsets = array->offsets.data + (size_t)array->offset * width;
-    for (int64_t i = 0; i < array->length; i++) {
-        int64_t start = bt_load_signed(offsets, width, i);
-        bool is_equal = (size_t)(bt_load_signed(offsets, width, i + 1) - start) == key.size;
-        if (is_equal && key.size > 0) {
-            const uint8_t *value = array->values.data + start;
-            is_equal = *value == *key.data && memcmp(value, key.data, key.size) == 0;
-        }
-        keep[i] = is_equal != test->is_negated;
-    }
-}
-
-typedef void (*comparer)(const bt_test *test, const batten_array *array, uint8_t *keep);
-
-static comparer comparer_for(const bt_test *test, const batten_schema *schema) {
-    if (test->key_count != 1) return NULL;
-    if (bt_layout_of(schema) == BT_LAYOUT_BYTES && test->relation == BT_AMONG) return equate_bytes;
-    if (bt_layout_of(schema) != BT_LAYOUT_FIXED) return NULL;
-    size_t width = bt_value_width(schema);
-    if (test->kind == BT_KEY_REAL) {
-        bool nan_follows = test->keeps_nan == (test->relation == BT_AMONG && test->is_negated);
-        return !nan_follows || width < 4 ? NULL : width == 4 ? compare_f32 : compare_f64;
-    }
-    if (test->kind == BT_KEY_BYTES) return NULL;
-    bool is_unsigned = bt_is_unsigned(schema->type);
-    switch (width) {
-    case 1: return is_unsigned ? compare_u8 : compare_i8;
-    case 2: return is_unsigned ? compare_u16 : compare_i16;
-    case 4: return is_unsigned ? compare_u32 : compare_i32;
-    case 8: return is_unsigned ? compare_u64 : compare_i64;
-    default: return NULL;
-    }
-}
-
 static void judge_nulls(const bt_test *test, const batten_array *array, uint8_t *keep) {
     for (int64_t i = 0; array->validity.data && i < array->length; i++) {
         keep[i] = bt_array_is_null(array, i) ? test->keeps_null : keep[i];
@@ -145,9 +78,7 @@ static batten_status match_values(const bt_test *test, const batten_array *array
         array->children[0]->length <= array->length) {
         return match_dictionary(test, array, keep, err);
     }
-    comparer compare = comparer_for(test, array->schema);
-    if (compare) {
-        compare(test, array, keep);
+    if (bt_test_array(test, array, keep)) {
         judge_nulls(test, array, keep);
     } else {
         for (int64_t i = 0; i < array->length; i++) keep[i] = bt_test_passes(test, array, i);
@@ -168,26 +99,50 @@ static batten_status match_field(const bt_test *test, const batten_array *array,
     return status;
 }
 
+/* `are_values` if the array is the tested field itself, and not a struct that holds it. */
+static batten_status match_all(const bt_test *tests, size_t count, const batten_array *array,
+                               bool are_values, uint8_t *keep, batten_error *err) {
+    BT_ASSERT(count > 0);
+    size_t length = (size_t)array->length;
+    uint8_t *passes = count > 1 ? bt_alloc(length) : NULL;
+    if (count > 1 && !passes) return bt_no_memory(err);
+    batten_status status = BATTEN_OK;
+    for (const bt_test *test = tests; test < tests + count; test++) {
+        size_t depth = are_values ? test->field.depth : 0;
+        BT_TRY_OR_DONE(match_field(test, array, depth, test == tests ? keep : passes, err));
+        if (test == tests) continue;
+        for (size_t i = 0; i < length; i++) keep[i] &= passes[i];
+    }
+done:
+    bt_free(passes);
+    return status;
+}
+
+batten_status bt_tests_match_rows(const bt_test *tests, size_t count, const batten_array *rows,
+                                  uint8_t *keep, batten_error *err) {
+    return match_all(tests, count, rows, false, keep, err);
+}
+
+batten_status bt_tests_match_values(const bt_test *tests, size_t count, const batten_array *values,
+                                    uint8_t *keep, batten_error *err) {
+    return match_all(tests, count, values, true, keep, err);
+}
+
 batten_status bt_predicate_match(const bt_predicate *predicate, const batten_array *rows,
                                  uint8_t *keep, batten_error *err) {
     size_t length = (size_t)rows->length;
     memset(keep, predicate->count == 0, length);
-    uint8_t *group = bt_alloc_zeroed(length, 2);
-    if (!group) return bt_no_memory(err);
-    uint8_t *passes = group + length;
+    uint8_t *passes = bt_alloc(length);
+    if (!passes) return bt_no_memory(err);
     batten_status status = BATTEN_OK;
-    for (size_t t = 0; t < predicate->count; t++) {
-        const bt_test *test = &predicate->tests[t];
-        BT_TRY_OR_DONE(match_field(test, rows, 0, test->starts_group ? group : passes, err));
-        if (!test->starts_group) {
-            for (size_t i = 0; i < length; i++) group[i] &= passes[i];
-        }
-        if (t + 1 == predicate->count || test[1].starts_group) {
-            for (size_t i = 0; i < length; i++) keep[i] |= group[i];
-        }
+    for (size_t first = 0, end; first < predicate->count; first = end) {
+        end = bt_group_end(predicate, first);
+        BT_TRY_OR_DONE(
+            bt_tests_match_rows(predicate->tests + first, end - first, rows, passes, err));
+        for (size_t i = 0; i < length; i++) keep[i] |= passes[i];
     }
 done:
-    bt_free(group);
+    bt_free(passes);
     return status;
 }
 

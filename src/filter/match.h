@@ -8,6 +8,13 @@
 batten_status bt_predicate_match(const bt_predicate *predicate, const batten_array *rows,
                                  uint8_t *keep, batten_error *err);
 
+/* The same for `count` tests, all of which a row must pass. */
+batten_status bt_tests_match_rows(const bt_test *tests, size_t count, const batten_array *rows,
+                                  uint8_t *keep, batten_error *err);
+/* The same for tests of one field, and an array of that field's values. It need not be aligned. */
+batten_status bt_tests_match_values(const bt_test *tests, size_t count, const batten_array *values,
+                                    uint8_t *keep, batten_error *err);
+
 /* Whether one value, of the test's type, passes. */
 bool bt_test_passes(const bt_test *test, const batten_array *values, int64_t index);
 

@@ -45,6 +45,13 @@ batten_status bt_predicate_bind(const batten_filter *filter, const batten_schema
                                 bt_predicate *out, batten_error *err);
 void bt_predicate_free(bt_predicate *predicate);
 
+/* The end of the group of tests that starts at `first`. */
+static inline size_t bt_group_end(const bt_predicate *predicate, size_t first) {
+    size_t end = first + 1;
+    while (end < predicate->count && !predicate->tests[end].starts_group) end++;
+    return end;
+}
+
 /* Whether a value that is neither null nor NaN passes. */
 bool bt_key_passes(const bt_test *test, const bt_key *value);
 /* The first of the test's keys that is not below `value`, or NULL. */

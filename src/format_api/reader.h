@@ -40,7 +40,31 @@ typedef struct bt_row_range {
     int64_t batch;
     int64_t start; /* Within the batch. */
     int64_t count;
+    /* NULL if all those rows are wanted. Otherwise just these are, which ascend, and are counted
+     * within the file. Only a reader that has `match` is asked for such a range, and then for no
+     * other range of the same batch. */
+    const int64_t *chosen;
+    size_t chosen_count;
 } bt_row_range;
+
+static inline size_t bt_wanted_row_count(const bt_row_range *range) {
+    return range->chosen ? range->chosen_count : (size_t)range->count;
+}
+
+/* Filtering some rows takes several calls: a `match` for each tested field, and then a `read`. They
+ * come one at a time and share this, in which the reader keeps what it will need again. It starts
+ * as {0}, and the caller ends it with bt_release(object). */
+typedef struct bt_read_memo {
+    void *object;
+} bt_read_memo;
+
+/* Tests of one field, all of which a row must pass. */
+typedef struct bt_field_tests {
+    bt_field_path field; /* It leads through structs to a leaf, of the type that the tests have. */
+    const struct bt_test *items;
+    size_t count;
+    bool is_needed_again; /* A later call with the same memo tests or reads this field. */
+} bt_field_tests;
 
 typedef struct bt_read_request {
     const bt_projection *projection;
@@ -49,6 +73,7 @@ typedef struct bt_read_request {
     size_t range_count;
     bool is_scan; /* These rows will not be asked for again: keep nothing resident for them. */
     bool prefers_views; /* Cut the result wherever joining it would take a copy. */
+    bt_read_memo *memo; /* NULL unless the rows are being filtered. */
 } bt_read_request;
 
 /* Whether the request looks up a single row, as `ds[i]` does. */
@@ -73,6 +98,11 @@ typedef struct bt_reader_ops {
     /* Appends struct arrays that hold the ranges' rows in order, cut wherever suits the format. */
     batten_status (*read)(const bt_reader *reader, const bt_read_request *request,
                           bt_array_list *out, batten_error *err);
+
+    /* Optional. Sets a byte of `keep` for each wanted row: 1 if it passes, and else 0. The request
+     * has a memo, at most one range for each batch, and no projection or schema. */
+    batten_status (*match)(const bt_reader *reader, const bt_read_request *request,
+                           const bt_field_tests *tests, uint8_t *keep, batten_error *err);
 
     /* Optional. Reads part of one row's list, without decoding the rest. `list` leads through
      * structs to the list. Each of `outer` selects one element, itself a list; `elements` then

@@ -10,6 +10,7 @@
 #define LARGE_ROW (4 * BT_KIB)
 #define LONG_RUN BT_MIB
 #define MAX_COPIED_CHUNK (64 * BT_MIB)
+enum { FEW_ROWS = 1024 };
 
 typedef struct task_results {
     bt_array_task task;
@@ -132,6 +133,17 @@ batten_status bt_collect_spans(const batten_schema *schema, const bt_array_list 
     bt_vec_free(&state.runs);
     bt_free(state.sources);
     return status;
+}
+
+batten_status bt_collect_joined(const batten_schema *schema, const bt_array_list *arrays,
+                                bt_array_list *out, batten_error *err) {
+    bt_span all = {0};
+    for (size_t i = 0; i < arrays->count; i++) all.count += arrays->items[i]->length;
+    if (arrays->count > 1 && all.count / FEW_ROWS < (int64_t)arrays->count)
+        return bt_collect_spans(schema, arrays, &all, 1, out, err);
+    for (size_t i = 0; i < arrays->count; i++)
+        BT_TRY(bt_array_list_push(out, batten_array_retain(arrays->items[i]), err));
+    return BATTEN_OK;
 }
 
 batten_status bt_array_repeat(const batten_array *value, int64_t length, batten_array **out,

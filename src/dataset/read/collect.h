@@ -15,6 +15,9 @@ batten_status bt_collect_tasks(int threads, size_t count, bt_array_task task, vo
 batten_status bt_collect_spans(const batten_schema *schema, const bt_array_list *arrays,
                                const bt_span *spans, size_t count, bt_array_list *out,
                                batten_error *err);
+/* Appends all the rows of `arrays`. Arrays of only a few rows are copied together. */
+batten_status bt_collect_joined(const batten_schema *schema, const bt_array_list *arrays,
+                                bt_array_list *out, batten_error *err);
 /* `length` copies of the one value. */
 batten_status bt_array_repeat(const batten_array *value, int64_t length, batten_array **out,
                               batten_error *err);

@@ -225,7 +225,8 @@ static batten_status read_stored(const bt_reader *reader, const bt_read_request 
         return reader->ops->read(reader, request, out, err);
     }
     batten_array plan = {.schema = request->schema}, *rows = NULL;
-    for (size_t i = 0; i < request->range_count; i++) plan.length += request->ranges[i].count;
+    for (size_t i = 0; i < request->range_count; i++)
+        plan.length += (int64_t)bt_wanted_row_count(&request->ranges[i]);
     BT_TRY(bt_array_new(&plan, &rows, err));
     return bt_array_list_push(out, rows, err);
 }
@@ -259,8 +260,8 @@ done:
 batten_status bt_fields_read(const bt_opened *file, const bt_fields *fields,
                              const bt_row_range *ranges, size_t count, bool is_scan,
                              bt_array_list *out, batten_error *err) {
-    bt_read_request request = {fields->projection,   fields->schema, ranges, count, is_scan,
-                               fields->prefers_views};
+    bt_read_request request = {fields->projection,    fields->schema, ranges, count, is_scan,
+                               fields->prefers_views, fields->memo};
     batten_status status = file->is_alike ? read_stored(file->reader, &request, out, err)
                                           : read_unlike(file, request, out, err);
     return bt_in_file(status, bt_opened_location(file).path, err);

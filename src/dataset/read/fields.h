@@ -11,6 +11,7 @@ typedef struct bt_fields {
     const bt_projection *projection; /* From the dataset's schema to that one. */
     bt_arena arena;
     bool prefers_views; /* As in bt_read_request. */
+    bt_read_memo *memo; /* Likewise. */
 } bt_fields;
 
 /* The fields at exactly these paths. */

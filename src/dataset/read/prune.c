@@ -5,13 +5,6 @@
 #include "dataset/partition.h"
 #include "dataset/read/collect.h"
 
-/* The end of the group of tests that starts at `first`. */
-static size_t group_end(const bt_predicate *predicate, size_t first) {
-    size_t end = first + 1;
-    while (end < predicate->count && !predicate->tests[end].starts_group) end++;
-    return end;
-}
-
 /* Judges the tested field's value in the path. `*out` stays as it is if the path has none. */
 static batten_status judge_path(const bt_query *query, const bt_test *test, bt_location location,
                                 bool *out, batten_error *err) {
@@ -61,9 +54,10 @@ static batten_status may_pass_unopened(const bt_query *query, const bt_fragment 
                                        const bt_segment *segment, bool *out, batten_error *err) {
     const bt_predicate *predicate = &query->predicate;
     *out = false;
-    for (size_t first = 0; first < predicate->count && !*out; first = group_end(predicate, first)) {
+    for (size_t first = 0; first < predicate->count && !*out;
+         first = bt_group_end(predicate, first)) {
         *out = true;
-        for (size_t i = first, end = group_end(predicate, first); i < end && *out; i++) {
+        for (size_t i = first, end = bt_group_end(predicate, first); i < end && *out; i++) {
             BT_TRY(
                 bt_in_file(judge_unopened(query, &predicate->tests[i], fragment, segment, out, err),
                            fragment->location.path, err));
@@ -229,7 +223,7 @@ batten_status bt_prune_batch(const bt_query *query, const bt_opened *file, int64
     bt_vec group = {0};
     batten_status status;
     for (size_t first = 0, end; first < predicate->count; first = end) {
-        end = group_end(predicate, first);
+        end = bt_group_end(predicate, first);
         group.size = 0;
         bt_spans_append(&group, all);
         for (evidence kind = BATCH_STATISTICS; kind <= PAGE_INDEX; kind++) {

@@ -104,49 +104,10 @@ batten_status bt_cursor_next(bt_cursor *cursor, uint64_t budget, bt_morsel *out,
     }
 }
 
-static batten_status find_matches(const bt_predicate *predicate, const batten_array *rows,
-                                  int64_t first_row, bt_vec *spans, batten_error *err) {
-    uint8_t *keep = bt_alloc((size_t)rows->length);
-    if (!keep) return bt_no_memory(err);
-    batten_status status = bt_predicate_match(predicate, rows, keep, err);
-    const uint8_t *next = keep, *end = keep + rows->length;
-    while (status == BATTEN_OK && (next = memchr(next, 1, (size_t)(end - next)))) {
-        const uint8_t *stop = memchr(next, 0, (size_t)(end - next));
-        if (!stop) stop = end;
-        bt_spans_append(spans, (bt_span){first_row + (next - keep), stop - next});
-        next = stop;
-    }
-    bt_free(keep);
-    return status == BATTEN_OK ? bt_vec_check(spans, err) : status;
-}
-
-batten_status bt_query_match(const bt_query *query, bt_span rows, bool is_scan, bt_vec *spans,
-                             batten_error *err) {
-    bt_array_list tested = {0};
-    batten_status status =
-        bt_read_spans(query->dataset, &query->tested, &rows, 1, is_scan, &tested, err);
-    for (size_t i = 0; i < tested.count && status == BATTEN_OK; i++) {
-        status = find_matches(&query->predicate, tested.items[i], rows.start, spans, err);
-        rows.start += tested.items[i]->length;
-    }
-    bt_array_list_free(&tested);
-    return status;
-}
-
 static batten_status read_passing(const bt_query *query, bt_span rows, bool is_scan,
                                   bt_array_list *out, batten_error *err) {
-    const batten_dataset *dataset = query->dataset;
-    if (query->predicate.count == 0) {
-        return bt_read_spans(dataset, &query->kept, &rows, rows.count > 0, is_scan, out, err);
-    }
-    bt_vec matches = {0};
-    batten_status status = bt_query_match(query, rows, is_scan, &matches, err);
-    if (status == BATTEN_OK) {
-        status = bt_read_spans(dataset, &query->kept, BT_VEC_ITEMS(&matches, bt_span),
-                               BT_VEC_COUNT(&matches, bt_span), is_scan, out, err);
-    }
-    bt_vec_free(&matches);
-    return status;
+    if (query->predicate.count > 0) return bt_read_matches(query, rows, is_scan, out, err);
+    return bt_read_spans(query->dataset, &query->kept, &rows, rows.count > 0, is_scan, out, err);
 }
 
 typedef struct morsel_round {

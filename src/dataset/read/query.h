@@ -3,18 +3,14 @@
 #define BT_DATASET_READ_QUERY_H
 
 #include "dataset/read/budget.h"
+#include "dataset/read/matches.h"
 #include "dataset/read/read.h"
-#include "dataset/read/selection.h"
 
 #define BT_SCAN_BUDGET (24 * BT_MIB)
 
 /* Reads those of `rows` that pass the filter. */
 batten_status bt_query_read(const bt_query *query, bt_span rows, batten_table **out,
                             batten_error *err);
-
-/* Appends to a vec of spans those of `rows` that pass. There is a filter, and at least one row. */
-batten_status bt_query_match(const bt_query *query, bt_span rows, bool is_scan, bt_vec *spans,
-                             batten_error *err);
 
 /* Consecutive rows of one fragment, and about how many bytes they take. */
 typedef struct bt_morsel {

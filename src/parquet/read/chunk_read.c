@@ -1,14 +1,12 @@
 #include "parquet/read/chunk_read.h"
 
 #include "base/parallel.h"
+#include "parquet/read/chunk_plan.h"
 #include "parquet/read/convert.h"
 #include "parquet/read/decode.h"
 #include "parquet/read/dictionary.h"
 
-/* Fewer pages in a row than this are decoded one by one, which gives views and fills the cache. */
-enum { FEWEST_JOINT_PAGES = 3 };
-/* Costs are in bytes touched. */
-enum { VIEW_COST = 1024, RANGE_COST = 256, LEAST_SPLIT_COST = 1 << 20 };
+enum { LEAST_SPLIT_COST = 1 << 20 };
 
 static bt_span rows_of(const bt_row_range *range) {
     return (bt_span){range->start, range->count};
@@ -26,175 +24,38 @@ static size_t page_range_count(const bt_pq_chunk_read *read) {
     return BT_VEC_COUNT(&read->page_ranges, bt_pq_page_range);
 }
 
+static bool picks_rows(const bt_pq_chunk_read *read) {
+    return read->choices.size > 0;
+}
+
 static bt_layout leaf_layout(const bt_pq_chunk_read *read) {
     return bt_layout_of(read->chunk.column->field->schema);
 }
 
-static bool reads_whole_chunk(const bt_pq_chunk_read *read) {
-    return read->ranges->count == read->chunk.row_count;
-}
-
-/* Whether each page is decoded, and returned, by itself. */
-static bool goes_by_page(const bt_pq_chunk_read *read) {
-    return read->request->prefers_views && read->range_count == 1 &&
-           read->chunk.codec == BT_CODEC_NONE && leaf_layout(read) == BT_LAYOUT_FIXED;
-}
-
-static bt_extent extent_of_all_pages(const bt_pq_page_index *index) {
-    return bt_pq_page_index_extent(index, (bt_span){0, (int64_t)index->page_count});
-}
-
-/* ---- Planning ---- */
-
-static bool will_walk_headers(const bt_pq_chunk_read *read) {
-    return reads_whole_chunk(read) || read->chunk.footer.offset_index.offset == 0;
-}
-
-uint64_t bt_pq_chunk_planning_cost(const bt_pq_chunk_read *read) {
-    const bt_pq_page_index *kept = bt_pq_page_index_kept(&read->chunk);
-    uint64_t size = bt_pq_chunk_extent(&read->chunk).size;
-    bool counts_rows = read->chunk.column->field->list_depth > 0 && !reads_whole_chunk(read);
-    if (kept) return counts_rows && kept->counted < kept->page_count ? size : 0;
-    if (!will_walk_headers(read)) return 0;
-    return counts_rows ? size : size / 64;
-}
-
-void bt_pq_chunk_prefetch_index(bt_pq_chunk_read *read, bt_pq_prefetch *prefetch) {
-    /* Old writers leave a dictionary page's header out of the chunk's size. */
-    enum { LONGEST_LEFT_OUT = 64 };
-    bt_pq_chunk_source *chunk = &read->chunk;
-    const bt_source *source = chunk->reader->base.source;
-    if (bt_pq_page_index_kept(chunk)) return;
-    if (!will_walk_headers(read)) {
-        bt_pq_prefetch_add(prefetch, chunk, chunk->footer.offset_index);
-    } else if (reads_whole_chunk(read) || bt_file_is_remote(source->file)) {
-        bt_extent all = bt_pq_chunk_extent(chunk);
-        all.size = BT_MIN(all.size + LONGEST_LEFT_OUT, source->size - all.offset);
-        bt_pq_prefetch_add(prefetch, chunk, all);
-    }
-}
-
-/* Takes the whole chunk's cost from the footer, and scales it by the pages' stored size. */
-static uint64_t cost_of(const bt_pq_chunk_read *read, bt_span pages) {
-    const bt_pq_chunk *footer = &read->chunk.footer;
-    size_t width = BT_MAX(bt_pq_decoded_width(read->chunk.column->field), 4);
-    double whole = (double)footer->plain_size + (double)footer->value_count * (double)width;
-    uint64_t stored = bt_pq_page_index_extent(read->index, pages).size;
-    double fraction = (double)stored / (double)BT_MAX(footer->pages.size, stored);
-    return (uint64_t)BT_MIN(whole * fraction, 1e12) + 1;
-}
-
-static bool likely_holds_arrays(const bt_pq_chunk_source *chunk) {
-    const bt_pq_field *leaf = chunk->column->field;
-    uint32_t plain = 1U << BT_PQ_PLAIN | 1U << BT_PQ_RLE | 1U << BT_PQ_BIT_PACKED;
-    uint32_t others = chunk->footer.encodings & ~plain;
-    if (others == 0) return bt_pq_is_verbatim(leaf);
-    return others == 1U << BT_PQ_RLE_DICTIONARY && bt_pq_is_narrowed(leaf) &&
-           chunk->footer.pages.size / bt_pq_decoded_width(leaf) >=
-               (uint64_t)chunk->footer.value_count;
-}
-
-static bool is_likely_an_unchecked_view(const bt_pq_chunk_read *read) {
-    const bt_pq_chunk_source *chunk = &read->chunk;
-    return chunk->codec == BT_CODEC_NONE &&
-           chunk->reader->base.options.checksums != BATTEN_CHECKSUMS_ALWAYS &&
-           bt_is_row_lookup(read->request) && likely_holds_arrays(chunk);
-}
-
-/* Large pages are left to the kernel's own read-ahead: only part of a view may ever be touched. */
-static void advise_needed(const bt_pq_chunk_read *read, int64_t page) {
-    bt_pq_page_entry *entry = &read->index->pages[page];
-    if (read->index->is_from_offset_index && entry->extent.size <= 2 * BT_MIB &&
-        !atomic_exchange(&entry->is_advised, true)) {
-        bt_pq_advise_needed(&read->chunk, entry->extent);
-    }
-}
-
-static batten_status add_page_range(bt_pq_chunk_read *read, bt_span pages, batten_error *err) {
-    bt_pq_page_range *page_range = (void *)bt_vec_extend(&read->page_ranges, sizeof *page_range);
-    if (!page_range) return bt_no_memory(err);
-    *page_range = bt_pq_page_range_of(read->index, pages);
-    if (page_range->decoded) return BATTEN_OK;
-    page_range->is_wholly_wanted = reads_whole_chunk(read);
-    if (pages.count == 1 && !page_range->is_wholly_wanted && !read->request->is_scan)
-        advise_needed(read, pages.start);
-    page_range->cost =
-        pages.count == 1 && is_likely_an_unchecked_view(read) ? VIEW_COST : cost_of(read, pages);
-    read->cost += page_range->cost;
-    return BATTEN_OK;
-}
-
-/* A malformed footer can point all its chunks at the same pages. Going through a page takes time
- * even if it yields no values, so the budget for memory alone would not stop that. */
-static batten_status check_overlap(const bt_pq_chunk_read *read, batten_error *err) {
-    const bt_pq_chunk_source *chunk = &read->chunk;
-    bt_extent pages = extent_of_all_pages(read->index);
-    uint64_t size = pages.offset + pages.size - chunk->footer.pages.offset;
-    uint64_t total = atomic_fetch_add(&chunk->budget->chunk_bytes, size) + size;
-    return bt_check_overlap("the file's column chunks", total, chunk->reader->base.source->size,
-                            err);
-}
-
-static batten_status plan(bt_pq_chunk_read *read, batten_error *err) {
-    bool is_whole = reads_whole_chunk(read);
-    if (is_whole && !bt_pq_page_index_kept(&read->chunk)) {
-        BT_TRY(bt_pq_page_index_from_headers(&read->chunk, &read->index, err));
-    } else {
-        BT_TRY(bt_pq_page_index_get(&read->chunk, &read->index, err));
-    }
-    BT_TRY(check_overlap(read, err));
-    read->cost = read->range_count * RANGE_COST;
-    int64_t next_page = 0; /* The first that is in no page range yet. */
-    for (size_t i = 0; i < read->range_count; i++) {
-        bt_span pages;
-        BT_TRY(bt_pq_page_index_find(&read->chunk, read->index, rows_of(&read->ranges[i]), &pages,
-                                     err));
-        next_page = BT_MAX(pages.start, next_page);
-        int64_t count = end_of(pages) - next_page;
-        bool is_joint = (count >= FEWEST_JOINT_PAGES || is_whole) && !goes_by_page(read);
-        int64_t step = is_joint ? count : 1;
-        for (; next_page < end_of(pages); next_page += step) {
-            BT_TRY(add_page_range(read, (bt_span){next_page, step}, err));
-        }
-    }
-    return BATTEN_OK;
-}
-
-batten_status bt_pq_chunk_plan(bt_pq_chunk_read *read, batten_error *err) {
-    BT_ASSERT(read->range_count > 0 && !read->index);
-    return bt_pq_in_chunk(plan(read, err), &read->chunk, err);
-}
-
-void bt_pq_chunk_prefetch_pages(bt_pq_chunk_read *read, bt_pq_prefetch *prefetch) {
-    bt_pq_chunk_source *chunk = &read->chunk;
-    bt_pq_page_index *index = read->index;
-    bt_extent all = extent_of_all_pages(index);
-    if (bt_pq_bytes_at_hand(chunk, all.offset).size >= all.size) return;
-    read->dictionary = bt_cache_get(&index->dictionary);
-    bool needs_dictionary = !read->dictionary && index->dictionary_page.size > 0;
-    for (size_t i = 0; i < page_range_count(read); i++) {
-        const bt_pq_page_range *page_range = &page_ranges_of(read)[i];
-        if (page_range->decoded) continue;
-        if (needs_dictionary) bt_pq_prefetch_add(prefetch, chunk, index->dictionary_page);
-        needs_dictionary = false;
-        bt_pq_prefetch_add(prefetch, chunk,
-                           bt_pq_page_index_extent(index, page_range->page_numbers));
-    }
-}
-
 /* ---- Spreading a large chunk over threads ---- */
+
+/* Splits the one page range that picks rows into parts of about `cost` each. */
+static void split_picks(const bt_pq_chunk_read *read, uint64_t cost, bt_vec *out) {
+    const bt_pq_page_range *all = page_ranges_of(read);
+    int64_t count = all->page_numbers.count, step = count / (int64_t)(all->cost / cost + 1) + 1;
+    for (int64_t first = 0; first < count; first += step) {
+        bt_pq_page_range part = {{0, BT_MIN(step, count - first)}, all->choices + first};
+        bt_vec_append(out, &part, sizeof part);
+    }
+}
 
 /* Splits each page range of several pages into smaller ones, of about `cost` each. */
 static batten_status split_page_ranges(bt_pq_chunk_read *read, uint64_t cost, batten_error *err) {
     /* For a field of dictionary type, each page range could end up with a different dictionary. */
     if (leaf_layout(read) == BT_LAYOUT_DICTIONARY) return BATTEN_OK;
     bt_vec split = {0};
-    for (size_t i = 0; i < page_range_count(read); i++) {
+    if (picks_rows(read)) split_picks(read, cost, &split);
+    for (size_t i = 0; i < page_range_count(read) && !picks_rows(read); i++) {
         bt_pq_page_range page_range = page_ranges_of(read)[i];
         bt_span *pages = &page_range.page_numbers;
         for (int64_t end = end_of(*pages); pages->start < end; pages->start += pages->count) {
             pages->count = 1;
-            while (end_of(*pages) < end && cost_of(read, *pages) < cost) pages->count++;
+            while (end_of(*pages) < end && bt_pq_pages_cost(read, *pages) < cost) pages->count++;
             bt_vec_append(&split, &page_range, sizeof page_range);
         }
     }
@@ -272,11 +133,9 @@ static batten_status decode_task(void *context, size_t task, batten_error *err) 
     const bt_pq_chunk_read *read = context;
     bt_pq_page_range *page_range = &page_ranges_of(read)[task];
     if (!page_range->decoded) BT_TRY(bt_pq_decode(&read->chunk, page_range, read->dictionary, err));
-    /* Unmapping here, in parallel, is quicker than unmapping everything when the file is closed. */
-    bt_extent stored = bt_pq_page_index_extent(read->index, page_range->page_numbers);
-    if (!page_range->is_cacheable && !page_range->decoded->is_view && stored.size >= 256 * BT_KIB) {
-        bt_source_forget(read->chunk.reader->base.source, stored);
-    }
+    bool may_be_read_again = page_range->choices ? !read->passes_through : page_range->is_cacheable;
+    if (!may_be_read_again && !page_range->decoded->is_view)
+        bt_pq_forget_decoded(&read->chunk, bt_pq_page_range_extent(read->index, page_range));
     return bt_pq_page_range_check_view(&read->chunk, read->index, page_range,
                                        returns_partial_view(read, page_range), err);
 }
@@ -287,6 +146,10 @@ static batten_status number_rows(bt_pq_chunk_read *read, batten_error *err) {
     int64_t next_row = 0;
     for (size_t i = 0; i < page_range_count(read); i++) {
         bt_pq_page_range *page_range = &page_ranges_of(read)[i];
+        if (page_range->choices) { /* Each of its pages was checked as it was decoded. */
+            page_range->first_row = (int64_t)page_range->choices->rank;
+            continue;
+        }
         bt_span pages = page_range->page_numbers;
         bool is_counted = (size_t)pages.start <= index->counted;
         page_range->first_row = is_counted ? index->pages[pages.start].first_row : next_row;
@@ -301,7 +164,8 @@ static batten_status number_rows(bt_pq_chunk_read *read, batten_error *err) {
 
 /* Whether the request ends in this chunk, so that the next read may well go on from here. */
 static bool ends_request(const bt_pq_chunk_read *read) {
-    return read->ranges + read->range_count == read->request->ranges + read->request->range_count;
+    const bt_read_request *request = read->request;
+    return read->ranges->batch == request->ranges[request->range_count - 1].batch;
 }
 
 /* A scan never comes back, so it keeps only what its next step starts with: the dictionary and the
@@ -337,6 +201,21 @@ static void cache_for_later_reads(const bt_pq_chunk_read *read) {
         if (page_range->is_cacheable && page_range->cost > 0) {
             bt_pq_page_range_cache(read->index, page_range, ends_request(read) && i + 1 == count);
         }
+    }
+}
+
+static void cache_pages(const bt_pq_chunk_read *read) {
+    if (picks_rows(read)) {
+        const bt_pq_choice *choices = BT_VEC_ITEMS(&read->choices, bt_pq_choice);
+        for (size_t i = 0; i < BT_VEC_COUNT(&read->choices, bt_pq_choice); i++)
+            atomic_store_explicit(&read->index->pages[choices[i].page].was_picked, true,
+                                  memory_order_relaxed);
+        if (read->dictionary && !read->passes_through)
+            bt_pq_dictionary_cache(read->index, read->dictionary, ends_request(read));
+    } else if (read->request->is_scan) {
+        cache_for_scan(read);
+    } else if (!bt_pq_reads_whole_chunk(read) && !read->passes_through) {
+        cache_for_later_reads(read);
     }
 }
 
@@ -399,7 +278,7 @@ static batten_status add_results(bt_pq_chunk_read *read, const bt_row_range *ran
 static batten_status join(bt_pq_chunk_read *read, batten_error *err) {
     bool has_strings = leaf_layout(read) == BT_LAYOUT_BYTES || leaf_layout(read) == BT_LAYOUT_VIEWS;
     bool is_split = has_strings && read->range_count == 1 && !page_ranges_of(read)->is_cacheable;
-    if (!is_split && !goes_by_page(read)) {
+    if (!is_split && !bt_pq_goes_by_page(read)) {
         return add_results(read, read->ranges, read->range_count, err);
     }
     /* Split page ranges of strings, and views, have buffers of their own. A result for each saves a
@@ -431,16 +310,13 @@ static batten_status run(bt_pq_chunk_read *read, int threads, uint64_t cost_per_
     for (size_t i = 0; i < page_range_count(read); i++) {
         BT_TRY(bt_pq_page_range_load(&read->chunk, read->index, &page_ranges_of(read)[i], err));
     }
-    if (threads > 1 && is_fixed) BT_TRY(allocate_outputs(read, err));
+    bool knows_size = !picks_rows(read) || read->chunk.column->field->list_depth == 0;
+    if (threads > 1 && is_fixed && knows_size) BT_TRY(allocate_outputs(read, err));
     BT_TRY(load_dictionary(read, threads, err));
     BT_TRY(bt_parallel_for(threads, page_range_count(read), decode_task, read, err));
     BT_TRY(number_rows(read, err));
     close_gaps(read);
-    if (read->request->is_scan) {
-        cache_for_scan(read);
-    } else if (!reads_whole_chunk(read)) {
-        cache_for_later_reads(read);
-    }
+    cache_pages(read);
     return join(read, err);
 }
 
@@ -448,6 +324,7 @@ static void release_all_but_results(bt_pq_chunk_read *read) {
     for (size_t i = 0; i < page_range_count(read); i++)
         bt_pq_page_range_end(&page_ranges_of(read)[i]);
     bt_vec_free(&read->page_ranges);
+    bt_vec_free(&read->choices);
     bt_release(read->dictionary);
     bt_release(read->index);
     read->dictionary = NULL;
@@ -469,4 +346,5 @@ void bt_pq_chunk_read_end(bt_pq_chunk_read *read) {
         bt_release(BT_VEC_ITEMS(&read->results, bt_pq_decoded *)[i]);
     }
     bt_vec_free(&read->results);
+    bt_vec_free(&read->own_ranges);
 }

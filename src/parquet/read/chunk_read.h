@@ -1,5 +1,5 @@
-/* Reading some rows of one column chunk. The steps come in the order declared. Each chunk read has
- * its own row ranges and needs no other column. Messages name the column. */
+/* Reading some rows of one column chunk. It is planned (chunk_plan.h), run, and ended. Each chunk
+ * read has its own row ranges and needs no other column. Messages name the column. */
 #ifndef BT_PARQUET_READ_CHUNK_READ_H
 #define BT_PARQUET_READ_CHUNK_READ_H
 
@@ -12,9 +12,17 @@ typedef struct bt_pq_chunk_read {
     const bt_read_request *request;
     const bt_row_range *ranges; /* Those of the request that lie in this chunk. */
     size_t range_count;
+    const bt_field_tests *tests; /* If set, the rows are tested (match.h) and not returned. */
+    uint8_t *keep;               /* Where their verdicts go. */
 
     /* Set by planning. */
     bt_pq_page_index *index;
+    bt_vec choices; /* If rows are tested, or picked out of their pages. */
+    /* Planning puts these in place of a range that has chosen rows. If those are picked, it is the
+     * one range of their ranks, by which the page ranges number them. Otherwise it is their runs.
+     */
+    bt_vec own_ranges;
+    bool passes_through; /* It filters many rows, whose pages are not worth caching. */
     bt_vec page_ranges;
     uint64_t cost; /* About the bytes that running it will touch. */
     bt_pq_dictionary *dictionary;
@@ -24,14 +32,16 @@ typedef struct bt_pq_chunk_read {
     bt_vec results;
 } bt_pq_chunk_read;
 
-/* Estimates how many bytes planning will touch. */
-uint64_t bt_pq_chunk_planning_cost(const bt_pq_chunk_read *read);
-/* Requests what planning will read: the offset index, or else the chunk for its page headers. */
-void bt_pq_chunk_prefetch_index(bt_pq_chunk_read *read, bt_pq_prefetch *prefetch);
-/* Finds the pages that hold the rows, and groups them into page ranges. */
-batten_status bt_pq_chunk_plan(bt_pq_chunk_read *read, batten_error *err);
-/* Requests the pages that are not in the cache. */
-void bt_pq_chunk_prefetch_pages(bt_pq_chunk_read *read, bt_pq_prefetch *prefetch);
+static inline bool bt_pq_reads_whole_chunk(const bt_pq_chunk_read *read) {
+    return read->ranges->count == read->chunk.row_count && !read->ranges->chosen && !read->tests;
+}
+
+/* Whether each page is decoded, and returned, by itself. */
+static inline bool bt_pq_goes_by_page(const bt_pq_chunk_read *read) {
+    return read->request->prefers_views && read->range_count == 1 && read->choices.size == 0 &&
+           read->chunk.codec == BT_CODEC_NONE &&
+           bt_layout_of(read->chunk.column->field->schema) == BT_LAYOUT_FIXED;
+}
 
 /* Decodes the page ranges, and joins the wanted rows into `results`. `cost_per_thread` is the cost
  * of all chunks that run beside this one, divided by `threads`. A chunk that is large next to that

@@ -20,8 +20,29 @@ static size_t most_slots(const bt_pq_chunk_source *chunk, const bt_pq_page *page
     return count;
 }
 
+/* What part of a page's rows is decoded. For an estimate, it errs a little on the high side. */
+static double wanted_share(const bt_pq_page_range *page_range, size_t page) {
+    if (!page_range->choices) return 1;
+    const bt_pq_choice *choice = &page_range->choices[page];
+    return BT_MIN(1.125 * (double)choice->count / (double)BT_MAX(choice->page_rows.count, 1), 1);
+}
+
+/* The slots of chosen rows. Inside lists it is an estimate, and the output may have to grow. */
+static uint64_t chosen_slots(const bt_pq_chunk_source *chunk, const bt_pq_page_range *page_range) {
+    if (chunk->column->field->list_depth == 0) return page_range->expected_rows;
+    double slots = 0;
+    for (size_t i = 0; i < page_range->page_count; i++)
+        slots += wanted_share(page_range, i) * page_range->pages[i].header.value_count;
+    return (uint64_t)BT_MIN(slots, INT32_MAX);
+}
+
 static uint64_t output_size(const bt_pq_chunk_source *chunk, const bt_pq_page_range *page_range,
                             size_t width) {
+    if (page_range->choices) {
+        uint64_t size;
+        bool fits = bt_multiply(chosen_slots(chunk, page_range), width, &size);
+        return fits ? BT_MIN(size, PTRDIFF_MAX) : PTRDIFF_MAX;
+    }
     uint64_t used = 0, size = 0;
     for (const bt_pq_page *page = page_range->pages;
          page < page_range->pages + page_range->page_count; page++) {
@@ -40,8 +61,9 @@ uint64_t bt_pq_output_size(const bt_pq_chunk_source *chunk, const bt_pq_page_ran
 }
 
 /* What the output holds for each slot: nothing for the null type, a fixed-width value, an index for
- * a field of dictionary type, or the 32-bit offset of a byte array. */
-typedef enum entry_kind { NOTHING, VALUE, INDEX, OFFSET } entry_kind;
+ * a field of dictionary type, the 32-bit offset or the view of a byte array, or a filter's verdict.
+ */
+typedef enum entry_kind { NOTHING, VALUE, INDEX, OFFSET, VIEW, VERDICT } entry_kind;
 
 typedef struct decoding {
     const bt_pq_chunk_source *chunk;
@@ -53,7 +75,9 @@ typedef struct decoding {
     bt_pq_level_decoder levels;
     bt_buffer output, scratch;
     bt_pq_strings strings;
+    bt_pq_views views;
     bt_pq_page_body body;
+    bt_pq_chosen chosen;
 } decoding;
 
 static bool can_keep_indices(const decoding *state) {
@@ -66,14 +90,30 @@ static bool can_keep_indices(const decoding *state) {
            bt_pq_can_index(state->leaf->schema, dictionary->count);
 }
 
+/* A few chosen values are copied, so that they do not keep a large dictionary alive. */
+static bool views_share_dictionary(const decoding *state) {
+    const bt_pq_dictionary *dictionary = state->dictionary;
+    return dictionary &&
+           (!state->page_range->choices || dictionary->longest <= BT_VIEW_INLINE_MAX ||
+            dictionary->values.size / BT_VIEW_SIZE <= state->page_range->expected_rows);
+}
+
 static void choose_entries(decoding *state) {
     const batten_schema *schema = state->leaf->schema;
     state->width = bt_pq_decoded_width(state->leaf);
-    if (state->width > 0 || schema->type == BATTEN_TYPE_NULL) {
+    if (state->dictionary && state->dictionary->holds_verdicts) {
+        state->kind = VERDICT;
+        state->width = 1;
+    } else if (state->width > 0 || schema->type == BATTEN_TYPE_NULL) {
         state->kind = state->width > 0 ? VALUE : NOTHING;
     } else if (schema->type == BATTEN_TYPE_DICTIONARY && can_keep_indices(state)) {
         state->kind = INDEX;
         state->width = bt_value_width(schema);
+    } else if (bt_layout_of(schema) == BT_LAYOUT_VIEWS) {
+        state->kind = VIEW;
+        state->width = BT_VIEW_SIZE;
+        state->views.strings = &state->strings;
+        state->views.shared = views_share_dictionary(state) ? state->dictionary : NULL;
     } else {
         state->kind = OFFSET;
         state->width = 4;
@@ -88,11 +128,13 @@ static uint64_t expected_bytes(const bt_pq_page_range *page_range,
     for (const bt_pq_page *page = page_range->pages;
          page < page_range->pages + page_range->page_count; page++) {
         const bt_pq_page_header *header = &page->header;
+        double share = wanted_share(page_range, (size_t)(page - page_range->pages));
         if (bt_pq_uses_dictionary(header->encoding)) {
-            indices += (uint64_t)BT_MAX(header->value_count - header->null_count, 0);
+            indices += (uint64_t)(share * BT_MAX(header->value_count - header->null_count, 0));
         } else {
-            plain +=
+            size_t size =
                 page->codec == BT_CODEC_NONE ? page->stored.size : bt_pq_decompressed_size(page);
+            plain += (uint64_t)(share * (double)size);
         }
     }
     if (!dictionary || dictionary->count == 0) return BT_MIN(plain, BT_GIB);
@@ -111,16 +153,17 @@ static batten_status allocate_output(decoding *state, batten_error *err) {
         BT_TRY(
             bt_pq_allocate(budget, size + (state->kind == OFFSET ? 4 : 0), 1, &state->output, err));
     }
-    if (state->kind != OFFSET) return BATTEN_OK;
-    bt_store_u32(bt_pq_writable(&state->output), 0);
-    uint64_t expected = BT_MIN(expected_bytes(page_range, state->dictionary), budget->limit / 8);
+    if (state->kind != OFFSET && state->kind != VIEW) return BATTEN_OK;
+    if (state->kind == OFFSET) bt_store_u32(bt_pq_writable(&state->output), 0);
+    const bt_pq_dictionary *copied = state->views.shared ? NULL : state->dictionary;
+    uint64_t expected = BT_MIN(expected_bytes(page_range, copied), budget->limit / 8);
     return bt_pq_grow(budget, &state->strings.data, 0, expected, err);
 }
 
 static batten_status store_indices(bt_pq_encoded values, const bt_pq_dictionary *dictionary,
                                    size_t width, uint8_t *out, batten_error *err) {
     bt_pq_indices indices;
-    BT_TRY(bt_pq_indices_begin(values.bytes, dictionary, &indices, err));
+    BT_TRY(bt_pq_indices_begin(values, dictionary, &indices, err));
     for (size_t left = values.count; left > 0; left -= indices.count) {
         BT_TRY(bt_pq_indices_next(&indices, left, err));
         const uint32_t *batch = indices.batch;
@@ -135,7 +178,8 @@ static batten_status store_indices(bt_pq_encoded values, const bt_pq_dictionary 
 static batten_status decode_values(decoding *state, int32_t encoding, bt_pq_slots slots,
                                    batten_error *err) {
     const bt_pq_dictionary *dictionary = state->dictionary;
-    bt_pq_encoded values = {encoding, state->body.values, slots.present};
+    bt_pq_encoded values = {encoding, state->body.values, slots.present, state->chosen.positions,
+                            state->chosen.stored_count};
     uint8_t *out = (uint8_t *)bt_pq_writable(&state->output) + (size_t)slots.start * state->width;
     if (state->kind == OFFSET) {
         BT_TRY(bt_pq_decode_strings(values, dictionary, bt_pq_is_text(state->leaf), (void *)out,
@@ -145,6 +189,11 @@ static batten_status decode_values(decoding *state, int32_t encoding, bt_pq_slot
     }
     if (state->kind == VALUE) {
         BT_TRY(bt_pq_decode_fixed(state->leaf, values, dictionary, state->chunk->budget, out, err));
+    } else if (state->kind == VIEW) {
+        BT_TRY(bt_pq_decode_views(values, dictionary, bt_pq_is_text(state->leaf), &state->views,
+                                  out, err));
+    } else if (values.count > 0 && state->kind == VERDICT) {
+        BT_TRY(bt_pq_decode_indexed(values, dictionary, 1, out, err));
     } else if (values.count > 0) {
         BT_TRY(store_indices(values, dictionary, state->width, out, err));
     }
@@ -155,7 +204,8 @@ static batten_status decode_values(decoding *state, int32_t encoding, bt_pq_slot
 static batten_status decode_levels(decoding *state, bt_pq_slots *slots, batten_error *err) {
     const bt_pq_nesting *nesting = bt_pq_leaf_nesting(state->levels.decoded);
     slots->start = nesting->length;
-    BT_TRY(bt_pq_levels_decode(&state->levels, state->body.levels, &slots->present, err));
+    bt_pq_levels levels = state->page_range->choices ? state->chosen.levels : state->body.levels;
+    BT_TRY(bt_pq_levels_decode(&state->levels, levels, &slots->present, err));
     slots->count = (size_t)(nesting->length - slots->start);
     slots->validity = nesting->validity.data;
     return BATTEN_OK;
@@ -184,36 +234,69 @@ batten_status bt_pq_decompress_first_page(const bt_pq_chunk_source *chunk,
                                           bt_pq_page_range *page_range, batten_error *err) {
     const bt_pq_page *page = page_range->pages;
     uint8_t *place = place_in_output(chunk, page, &page_range->output, 0);
-    if (!place || !bt_pq_uses_dictionary(page->header.encoding)) return BATTEN_OK;
+    if (!place || page_range->choices || !bt_pq_uses_dictionary(page->header.encoding))
+        return BATTEN_OK;
     page_range->has_decompressed_first_page = true;
     return bt_pq_in_page(decompress(chunk, page, place, err), page, err);
 }
 
-static batten_status open_page(decoding *state, const bt_pq_page *page, bool is_decompressed,
-                               batten_error *err) {
+/* Finds where a compressed page is to be decompressed. */
+static batten_status place_page(decoding *state, const bt_pq_page *page, uint8_t **out,
+                                batten_error *err) {
     const bt_pq_chunk_source *chunk = state->chunk;
-    size_t used = (size_t)bt_pq_leaf_nesting(state->levels.decoded)->length * state->width;
-    uint8_t *place =
-        state->kind == VALUE ? place_in_output(chunk, page, &state->output, used) : NULL;
-    if (!place && page->codec != BT_CODEC_NONE) {
-        BT_TRY(bt_pq_scratch(chunk->budget, &state->scratch, bt_pq_decompressed_size(page), err));
-        place = bt_pq_writable(&state->scratch);
+    size_t size = bt_pq_decompressed_size(page);
+    bool is_whole = !state->page_range->choices;
+    if (is_whole && state->kind == VIEW && page->header.encoding == BT_PQ_PLAIN) {
+        bt_pq_strings *strings = &state->strings;
+        BT_TRY(bt_pq_grow(chunk->budget, &strings->data, strings->size, strings->size + size, err));
+        *out = (uint8_t *)bt_pq_writable(&strings->data) + strings->size;
+        return BATTEN_OK;
     }
-    if (!is_decompressed) BT_TRY(decompress(chunk, page, place, err));
-    return bt_pq_page_split(chunk, page, place, &state->body, err);
+    size_t used = (size_t)bt_pq_leaf_nesting(state->levels.decoded)->length * state->width;
+    *out = is_whole && state->kind == VALUE ? place_in_output(chunk, page, &state->output, used)
+                                            : NULL;
+    if (*out) return BATTEN_OK;
+    BT_TRY(bt_pq_scratch(chunk->budget, &state->scratch, size, err));
+    *out = bt_pq_writable(&state->scratch);
+    return BATTEN_OK;
 }
 
-static batten_status decode_page(decoding *state, const bt_pq_page *page, bool is_decompressed,
-                                 batten_error *err) {
-    BT_TRY(open_page(state, page, is_decompressed, err));
+static batten_status open_page(decoding *state, size_t number, batten_error *err) {
+    const bt_pq_page_range *page_range = state->page_range;
+    const bt_pq_page *page = &page_range->pages[number];
+    uint8_t *place = NULL;
+    if (page->codec != BT_CODEC_NONE) BT_TRY(place_page(state, page, &place, err));
+    if (number > 0 || !page_range->has_decompressed_first_page)
+        BT_TRY(decompress(state->chunk, page, place, err));
+    BT_TRY(bt_pq_page_split(state->chunk, page, place, &state->body, err));
+    if (!page_range->choices) return BATTEN_OK;
+    return bt_pq_choose(state->chunk, &page_range->choices[number], state->body.levels,
+                        &state->chosen, err);
+}
+
+static batten_status make_room(decoding *state, bt_pq_slots slots, batten_error *err) {
+    size_t used = (size_t)slots.start + (state->kind == OFFSET), entries = used + slots.count;
+    bool has_choices = state->page_range->choices != NULL;
+    if (has_choices && state->leaf->list_depth > 0) {
+        BT_TRY(bt_pq_grow(state->chunk->budget, &state->output, used * state->width,
+                          entries * state->width, err));
+    }
+    /* The levels were counted to size the output, but another program may have changed the mapped
+     * file since. */
+    if (entries > state->output.size / state->width ||
+        (has_choices && slots.present != state->chosen.count)) {
+        return bt_corrupt(err, "its levels do not add up");
+    }
+    return BATTEN_OK;
+}
+
+static batten_status decode_page(decoding *state, size_t number, batten_error *err) {
+    const bt_pq_page *page = &state->page_range->pages[number];
+    BT_TRY(open_page(state, number, err));
     bt_pq_slots slots;
     BT_TRY(decode_levels(state, &slots, err));
     if (state->kind == NOTHING) return BATTEN_OK;
-    /* The levels were counted to size the output, but another program may have changed the mapped
-     * file since. */
-    size_t entries = (size_t)slots.start + slots.count + (state->kind == OFFSET);
-    if (entries > state->output.size / state->width)
-        return bt_corrupt(err, "its levels do not add up");
+    BT_TRY(make_room(state, slots, err));
     BT_TRY(decode_values(state, page->header.encoding, slots, err));
     bt_pq_forget_if_large(state->chunk, page);
     return BATTEN_OK;
@@ -230,6 +313,8 @@ static batten_status make_leaf(decoding *state, batten_error *err) {
     case OFFSET:
         return bt_pq_leaf_of_strings(nesting, &entries, &state->strings, dictionary, &decoded->leaf,
                                      err);
+    case VIEW: return bt_pq_leaf_of_views(nesting, &entries, &state->views, &decoded->leaf, err);
+    case VERDICT: return BATTEN_OK;
     case INDEX:
         return bt_pq_leaf_of_indices(nesting, &entries, dictionary->array, &decoded->leaf, err);
     default: return bt_pq_leaf_of_fixed(nesting, &entries, &decoded->leaf, err);
@@ -270,12 +355,12 @@ static batten_status try_view(decoding *state, const bt_pq_page *page, batten_er
     if (slots.present < slots.count) return BATTEN_OK;
     if (values.size / state->width < slots.count) return bt_pq_too_few_values(err);
     state->output = (bt_buffer){values.data, values.size, bt_retain(page->stored.owner)};
-    state->levels.decoded->is_view = chunk->reader->base.source->mapping.data != NULL;
+    state->levels.decoded->is_view = bt_pq_page_is_mapped(chunk, page);
     return BATTEN_OK;
 }
 
 static bool may_be_view(const decoding *state, const bt_pq_page *page) {
-    if (page->codec != BT_CODEC_NONE) return false;
+    if (page->codec != BT_CODEC_NONE || state->page_range->choices) return false;
     if (!bt_pq_uses_dictionary(page->header.encoding))
         return bt_pq_page_is_verbatim(state->chunk, page);
     return state->dictionary && state->dictionary->is_identity;
@@ -293,11 +378,9 @@ static batten_status decode_page_range(decoding *state, batten_error *err) {
     }
     BT_TRY(start_levels(state, err));
     BT_TRY(allocate_output(state, err));
-    for (; page < page_range->pages + page_range->page_count; page++) {
+    for (size_t i = 0; i < page_range->page_count; i++) {
         BT_TRY(bt_check_interrupt(err));
-        bool is_decompressed =
-            page == page_range->pages && state->page_range->has_decompressed_first_page;
-        BT_TRY(bt_pq_in_page(decode_page(state, page, is_decompressed, err), page, err));
+        BT_TRY(bt_pq_in_page(decode_page(state, i, err), page + i, err));
     }
     bt_buffer_release(&state->scratch);
     return make_leaf(state, err);
@@ -314,6 +397,8 @@ batten_status bt_pq_decode(const bt_pq_chunk_source *chunk, bt_pq_page_range *pa
     bt_buffer_release(&state.output);
     bt_buffer_release(&state.scratch);
     bt_buffer_release(&state.strings.data);
+    bt_buffer_release(&state.chosen.room);
+    bt_vec_free(&state.views.block_ends);
     bt_vec_free(&state.body.converted);
     bt_pq_page_range_unload(page_range);
     return status;

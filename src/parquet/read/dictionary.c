@@ -3,12 +3,14 @@
 #include "codec/decompress.h"
 #include "parquet/read/convert.h"
 #include "parquet/read/fixed.h"
-#include "parquet/read/strings.h"
+#include "parquet/read/memo.h"
+#include "parquet/read/views.h"
 
 static void end_dictionary(void *object) {
     bt_pq_dictionary *dictionary = object;
     bt_buffer_release(&dictionary->values);
     bt_buffer_release(&dictionary->offsets);
+    bt_buffer_release(&dictionary->views);
     bt_release(dictionary->array);
 }
 
@@ -27,6 +29,12 @@ static batten_status fill_string_entries(const bt_pq_chunk_source *chunk, bt_pq_
     for (size_t i = 0; i < values.count; i++)
         longest = BT_MAX(longest, offsets[i + 1] - offsets[i]);
     out->longest = longest;
+    if (bt_layout_of(leaf->schema) == BT_LAYOUT_VIEWS) {
+        BT_TRY(bt_pq_allocate(chunk->budget, values.count, BT_VIEW_SIZE, &out->views, err));
+        /* A page is under 2 GiB, so they all point into block 0. */
+        bt_pq_view_strings(offsets, values.count, 0, &(bt_pq_views){.strings = &strings},
+                           bt_pq_writable(&out->views));
+    }
     if (leaf->schema->type != BATTEN_TYPE_DICTIONARY) return BATTEN_OK;
     batten_array plan = {leaf->schema->children[0], (int64_t)values.count, .offsets = out->offsets,
                          .values = out->values};
@@ -88,9 +96,15 @@ static batten_status decode_dictionary(const bt_pq_chunk_source *chunk, const bt
     return status;
 }
 
+bt_pq_dictionary *bt_pq_dictionary_at_hand(const bt_pq_chunk_source *chunk,
+                                           bt_pq_page_index *index) {
+    if (chunk->memo && chunk->memo->dictionary) return bt_retain(chunk->memo->dictionary);
+    return bt_cache_get(&index->dictionary);
+}
+
 batten_status bt_pq_dictionary_get(const bt_pq_chunk_source *chunk, bt_pq_page_index *index,
                                    bt_pq_dictionary **out, batten_error *err) {
-    *out = bt_cache_get(&index->dictionary);
+    *out = bt_pq_dictionary_at_hand(chunk, index);
     if (*out || index->dictionary_page.size == 0 ||
         chunk->column->field->schema->type == BATTEN_TYPE_NULL) {
         return BATTEN_OK;
@@ -112,6 +126,7 @@ done:
 
 void bt_pq_dictionary_cache(bt_pq_page_index *index, const bt_pq_dictionary *dictionary,
                             bool is_wanted_next) {
-    size_t size = sizeof *dictionary + dictionary->values.size + dictionary->offsets.size;
+    size_t size = sizeof *dictionary + dictionary->values.size + dictionary->offsets.size +
+                  dictionary->views.size;
     bt_cache_put(&index->dictionary, dictionary, size, is_wanted_next);
 }

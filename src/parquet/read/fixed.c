@@ -23,11 +23,11 @@ static batten_status move_out_of_the_way(bt_rle *runs, const uint8_t *out, size_
     return BATTEN_OK;
 }
 
-static batten_status decode_indexed(bt_pq_encoded values, const bt_pq_dictionary *dictionary,
-                                    size_t width, uint8_t *out, batten_error *err) {
+batten_status bt_pq_decode_indexed(bt_pq_encoded values, const bt_pq_dictionary *dictionary,
+                                   size_t width, uint8_t *out, batten_error *err) {
     bt_pq_indices indices;
-    BT_TRY(bt_pq_indices_begin(values.bytes, dictionary, &indices, err));
-    if (dictionary->is_identity) {
+    BT_TRY(bt_pq_indices_begin(values, dictionary, &indices, err));
+    if (dictionary->is_identity && !values.positions) {
         batten_bytes array = bt_pq_index_array(values.bytes, width);
         if (array.size >= values.count * width) {
             memmove(out, array.data, values.count * width);
@@ -142,14 +142,66 @@ static batten_status decode_plain(const bt_pq_field *leaf, bt_pq_encoded values,
     return BATTEN_OK;
 }
 
+/* Plain values are indexed where they lie. Only the wanted ones are converted. */
+static batten_status pick_plain(const bt_pq_field *leaf, bt_pq_encoded values, bt_pq_budget *budget,
+                                uint8_t *out, batten_error *err) {
+    size_t width = bt_pq_physical_width(leaf->node);
+    if (values.bytes.size / width < values.stored_count) return bt_pq_too_few_values(err);
+    bool is_verbatim = bt_pq_is_verbatim(leaf);
+    bt_buffer plain = {0};
+    if (!is_verbatim) BT_TRY(bt_pq_scratch(budget, &plain, values.count * width, err));
+    bt_cpu_kernels()->gather(values.bytes, width, values.positions, values.count,
+                             is_verbatim ? out : bt_pq_writable(&plain));
+    batten_status status =
+        is_verbatim ? BATTEN_OK : bt_pq_convert(leaf, plain.data, values.count, out, err);
+    bt_buffer_release(&plain);
+    return status;
+}
+
+static batten_status pick_plain_booleans(bt_pq_encoded values, uint8_t *out, batten_error *err) {
+    if (values.bytes.size < bt_bitmap_size((int64_t)values.stored_count))
+        return bt_pq_too_few_values(err);
+    for (size_t i = 0; i < values.count; i++)
+        out[i] = bt_bit(values.bytes.data, values.positions[i]);
+    return BATTEN_OK;
+}
+
+/* In the other encodings a value depends on its neighbours, so those are decoded too. */
+static batten_status decode_and_pick(const bt_pq_field *leaf, bt_pq_encoded values,
+                                     bt_pq_budget *budget, uint8_t *out, batten_error *err) {
+    bt_pq_encoded all = bt_pq_all_stored(values);
+    if (values.encoding == BT_PQ_DELTA_BINARY_PACKED)
+        all.count = (size_t)values.positions[values.count - 1] + 1;
+    size_t width = bt_pq_decoded_width(leaf);
+    bt_buffer decoded = {0};
+    BT_TRY(bt_pq_scratch(budget, &decoded, all.count * width, err));
+    batten_status status =
+        bt_pq_decode_fixed(leaf, all, NULL, budget, bt_pq_writable(&decoded), err);
+    if (status == BATTEN_OK) {
+        bt_cpu_kernels()->gather((batten_bytes){decoded.data, all.count * width}, width,
+                                 values.positions, values.count, out);
+    }
+    bt_buffer_release(&decoded);
+    return status;
+}
+
+static batten_status pick(const bt_pq_field *leaf, bt_pq_encoded values, bt_pq_budget *budget,
+                          uint8_t *out, batten_error *err) {
+    if (values.encoding != BT_PQ_PLAIN || leaf->node->physical == BT_PQ_BYTE_ARRAY)
+        return decode_and_pick(leaf, values, budget, out, err);
+    if (leaf->node->physical == BT_PQ_BOOLEAN) return pick_plain_booleans(values, out, err);
+    return pick_plain(leaf, values, budget, out, err);
+}
+
 batten_status bt_pq_decode_fixed(const bt_pq_field *leaf, bt_pq_encoded values,
                                  const bt_pq_dictionary *dictionary, bt_pq_budget *budget,
                                  uint8_t *out, batten_error *err) {
     const bt_pq_node *node = leaf->node;
     if (values.count == 0) return BATTEN_OK;
     if (bt_pq_uses_dictionary(values.encoding)) {
-        return decode_indexed(values, dictionary, bt_pq_decoded_width(leaf), out, err);
+        return bt_pq_decode_indexed(values, dictionary, bt_pq_decoded_width(leaf), out, err);
     }
+    if (values.positions) return pick(leaf, values, budget, out, err);
     if (node->physical == BT_PQ_BOOLEAN) return decode_booleans(values, out, err);
     if (node->physical == BT_PQ_BYTE_ARRAY || (node->physical == BT_PQ_FIXED_LEN_BYTE_ARRAY &&
                                                values.encoding == BT_PQ_DELTA_BYTE_ARRAY)) {

@@ -64,46 +64,30 @@ done:
     return status;
 }
 
-/* `text` has a margin. */
-static void store_view(uint8_t *view, const uint8_t *text, uint32_t size, size_t block, size_t at) {
-    bt_store_u32(view, size);
-    if (size > BT_VIEW_INLINE_MAX) {
-        memcpy(view + 4, text, 4);
-        bt_store_u32(view + 8, (uint32_t)block);
-        bt_store_u32(view + 12, (uint32_t)at);
-        return;
-    }
-    uint64_t first = bt_load_u64(text), last = bt_load_u32(text + 8);
-    bt_store_u64(view + 4, size >= 8 ? first : first & ((UINT64_C(1) << 8 * size) - 1));
-    bt_store_u32(view + 12,
-                 size > 8 ? (uint32_t)(last & ((UINT64_C(1) << 8 * (size - 8)) - 1)) : 0);
-}
-
-/* The views' data buffers are slices of the one decoded buffer, each small enough for a view's
- * 32-bit offset. */
-static batten_status as_views(batten_array plan, const uint32_t *offsets,
-                              const bt_pq_strings *strings, batten_array **out, batten_error *err) {
-    BT_TRY(bt_pq_allocate(strings->budget, (uint64_t)plan.length, BT_VIEW_SIZE, &plan.values, err));
-    uint8_t *view = bt_pq_writable(&plan.values);
+batten_status bt_pq_leaf_of_views(const bt_pq_nesting *nesting, const bt_buffer *entries,
+                                  const bt_pq_views *views, batten_array **out, batten_error *err) {
     bt_vec blocks = {0};
-    bt_buffer block = {strings->data.data, 0, strings->data.owner};
-    for (int64_t i = 0; i < plan.length; i++, view += BT_VIEW_SIZE) {
-        uint32_t size = offsets[i + 1] - offsets[i];
-        if (block.size + size > INT32_MAX) {
-            bt_vec_append(&blocks, &block, sizeof block);
-            block = (bt_buffer){block.data + block.size, 0, block.owner};
-        }
-        store_view(view, block.data + block.size, size, BT_VEC_COUNT(&blocks, bt_buffer),
-                   block.size);
-        block.size += size;
-    }
-    bt_vec_append(&blocks, &block, sizeof block);
+    bt_pq_list_blocks(views, &blocks);
+    batten_array plan = plan_for(nesting);
+    plan.values = *entries;
     plan.blocks = BT_VEC_ITEMS(&blocks, bt_buffer);
     plan.block_count = BT_VEC_COUNT(&blocks, bt_buffer);
     batten_status status = bt_vec_check(&blocks, err);
     if (status == BATTEN_OK) status = bt_array_new(&plan, out, err);
     bt_vec_free(&blocks);
-    bt_buffer_release(&plan.values);
+    return status;
+}
+
+static batten_status as_views(const bt_pq_nesting *nesting, const bt_buffer *offsets,
+                              bt_pq_strings strings, batten_array **out, batten_error *err) {
+    bt_buffer entries;
+    BT_TRY(bt_pq_allocate(strings.budget, (uint64_t)nesting->length, BT_VIEW_SIZE, &entries, err));
+    bt_pq_views views = {.strings = &strings};
+    bt_pq_view_strings((const void *)offsets->data, (size_t)nesting->length, 0, &views,
+                       bt_pq_writable(&entries));
+    batten_status status = bt_pq_leaf_of_views(nesting, &entries, &views, out, err);
+    bt_vec_free(&views.block_ends);
+    bt_buffer_release(&entries);
     return status;
 }
 
@@ -169,8 +153,7 @@ batten_status bt_pq_leaf_of_strings(const bt_pq_nesting *nesting, const bt_buffe
                                     batten_array **out, batten_error *err) {
     switch (bt_layout_of(nesting->field->schema)) {
     case BT_LAYOUT_DICTIONARY: return as_dictionary(nesting, offsets, strings, stored, out, err);
-    case BT_LAYOUT_VIEWS:
-        return as_views(plan_for(nesting), (const void *)offsets->data, strings, out, err);
+    case BT_LAYOUT_VIEWS: return as_views(nesting, offsets, *strings, out, err);
     default: return with_offsets(plan_for(nesting), offsets, strings, out, err);
     }
 }

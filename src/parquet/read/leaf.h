@@ -3,7 +3,7 @@
 #define BT_PARQUET_READ_LEAF_H
 
 #include "parquet/read/decoded.h"
-#include "parquet/read/strings.h"
+#include "parquet/read/views.h"
 
 /* Each takes one value for every slot of `nesting`, and only borrows its buffers. */
 
@@ -14,6 +14,8 @@ batten_status bt_pq_leaf_of_fixed(const bt_pq_nesting *nesting, const bt_buffer 
 batten_status bt_pq_leaf_of_indices(const bt_pq_nesting *nesting, const bt_buffer *indices,
                                     const batten_array *dictionary, batten_array **out,
                                     batten_error *err);
+batten_status bt_pq_leaf_of_views(const bt_pq_nesting *nesting, const bt_buffer *entries,
+                                  const bt_pq_views *views, batten_array **out, batten_error *err);
 /* Byte arrays with wrapped 32-bit offsets, which this may overwrite. A field of dictionary type
  * gets the entries of `stored`, which may be NULL, and then the other values. */
 batten_status bt_pq_leaf_of_strings(const bt_pq_nesting *nesting, const bt_buffer *offsets,

@@ -12,7 +12,7 @@
 #include "base/cpu.h"
 #include "parquet/read/runs.h"
 
-enum { WORDS = 64, BATCH = 64 * WORDS, LONG_RUN = 64 };
+enum { BATCH = BT_PQ_LEVEL_BATCH, WORDS = BATCH / 64, LONG_RUN = 64 };
 
 typedef struct page_state {
     bt_pq_level_decoder *decoder;
@@ -115,17 +115,14 @@ typedef struct batch {
     size_t slot_count;
 } batch;
 
-/* With the margins that expanding needs. */
-typedef struct level_bytes {
-    _Alignas(32) uint8_t bytes[32 + BATCH + 64];
-} level_bytes;
-
-/* Lends the next `count` levels; NULL if there are too few. */
-static const uint8_t *expand(const batch *levels, bt_rle *runs, size_t count, level_bytes *out) {
-    uint8_t *first = out->bytes + 32;
-    if (!levels->kernels->expand_rle(runs, count, first)) return NULL;
+batten_status bt_pq_levels_expand(bt_rle *runs, size_t count, bt_pq_level_bytes *room,
+                                  const uint8_t **out, batten_error *err) {
+    BT_ASSERT(count <= BATCH);
+    uint8_t *first = room->bytes + 32;
+    *out = first;
+    if (!bt_cpu_kernels()->expand_rle(runs, count, first)) return malformed(err);
     memset(first + count, 0, 64);
-    return first;
+    return BATTEN_OK;
 }
 
 static void mask_at_least(const batch *levels, const uint8_t *stream, int least, uint64_t *out) {
@@ -191,13 +188,12 @@ static batten_status add_offsets(const bt_pq_level_decoder *decoder, batch *leve
 static batten_status add_batch(page_state *page, size_t count, batten_error *err) {
     BT_ASSERT(count > 0 && count <= BATCH);
     bt_pq_level_decoder *decoder = page->decoder;
-    level_bytes repetitions, definitions;
+    bt_pq_level_bytes repetitions, definitions;
     batch levels;
     levels.kernels = bt_cpu_kernels();
     levels.words = (count + 63) / 64;
-    levels.repetitions = expand(&levels, &page->repetitions, count, &repetitions);
-    levels.definitions = expand(&levels, &page->definitions, count, &definitions);
-    if (!levels.repetitions || !levels.definitions) return malformed(err);
+    BT_TRY(bt_pq_levels_expand(&page->repetitions, count, &repetitions, &levels.repetitions, err));
+    BT_TRY(bt_pq_levels_expand(&page->definitions, count, &definitions, &levels.definitions, err));
     if (any_above(&levels, levels.repetitions, page->leaf->list_depth) ||
         any_above(&levels, levels.definitions, page->leaf->valid_level)) {
         return out_of_range(err);
@@ -221,17 +217,19 @@ static batten_status add_batch(page_state *page, size_t count, batten_error *err
     return BATTEN_OK;
 }
 
-static bt_rle level_runs(batten_bytes bytes, uint8_t most, size_t count) {
-    if (most == 0) return (bt_rle){.left = count};
-    return bt_rle_over(bytes, bt_pq_bit_width(most));
+bt_rle bt_pq_level_runs(bt_pq_levels levels, batten_bytes stream, uint8_t most) {
+    if (most == 0) return (bt_rle){.left = levels.count};
+    if (!levels.are_bytes) return bt_rle_over(stream, bt_pq_bit_width(most));
+    const uint8_t *end = stream.data + stream.size; /* Bytes are one bit-packed run of width 8. */
+    return (bt_rle){end, end, 8, stream.size, .packed = stream.data};
 }
 
 batten_status bt_pq_levels_decode(bt_pq_level_decoder *decoder, bt_pq_levels levels,
                                   size_t *present, batten_error *err) {
     const bt_pq_field *leaf = bt_pq_leaf_nesting(decoder->decoded)->field;
     page_state page = {decoder, leaf,
-                       level_runs(levels.repetitions, leaf->list_depth, levels.count),
-                       level_runs(levels.definitions, leaf->valid_level, levels.count)};
+                       bt_pq_level_runs(levels, levels.repetitions, leaf->list_depth),
+                       bt_pq_level_runs(levels, levels.definitions, leaf->valid_level)};
     /* Batches start small, since a few odd levels often stand between two long runs. */
     size_t batch_size = 64;
     for (size_t left = levels.count, taken; left > 0; left -= taken) {
@@ -277,7 +275,7 @@ batten_status bt_pq_levels_finish(bt_pq_level_decoder *decoder, batten_error *er
 
 bool bt_pq_levels_count_slots(const bt_pq_field *leaf, bt_pq_levels levels, size_t *out) {
     if (levels.definitions.size > levels.count / LONG_RUN) return false;
-    bt_rle runs = level_runs(levels.definitions, leaf->valid_level, levels.count);
+    bt_rle runs = bt_pq_level_runs(levels, levels.definitions, leaf->valid_level);
     *out = 0;
     for (size_t left = levels.count, taken; left > 0; left -= taken) {
         if (!bt_rle_ready(&runs)) return false;

@@ -2,6 +2,7 @@
 #ifndef BT_PARQUET_READ_LEVELS_H
 #define BT_PARQUET_READ_LEVELS_H
 
+#include "base/rle.h"
 #include "parquet/read/budget.h"
 #include "parquet/read/decoded.h"
 
@@ -9,7 +10,22 @@
 typedef struct bt_pq_levels {
     batten_bytes repetitions, definitions;
     size_t count;
+    bool are_bytes; /* They are not runs, but a byte for each level. */
 } bt_pq_levels;
+
+/* Reads one of the two streams of `levels`, whose greatest level is `most`. */
+bt_rle bt_pq_level_runs(bt_pq_levels levels, batten_bytes stream, uint8_t most);
+
+enum { BT_PQ_LEVEL_BATCH = 4096 };
+
+/* Room for a batch of levels, with the margins that expanding needs. */
+typedef struct bt_pq_level_bytes {
+    _Alignas(32) uint8_t bytes[32 + BT_PQ_LEVEL_BATCH + 64];
+} bt_pq_level_bytes;
+
+/* Lends the next `count` levels, a byte for each, with 64 zeros after them. */
+batten_status bt_pq_levels_expand(bt_rle *runs, size_t count, bt_pq_level_bytes *room,
+                                  const uint8_t **out, batten_error *err);
 
 /* Until bt_pq_levels_finish(), the size of a nesting's buffers is their capacity. */
 typedef struct bt_pq_level_decoder {

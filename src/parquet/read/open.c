@@ -100,6 +100,7 @@ static batten_status extent(const bt_reader *reader, int64_t batch, bt_extent *o
 
 static const bt_reader_ops operations = {
     .read = bt_pq_read,
+    .match = bt_pq_match,
     .read_elements = bt_pq_read_elements,
     .estimate_size = estimate_size,
     .fingerprint = fingerprint,

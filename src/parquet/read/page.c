@@ -192,6 +192,23 @@ batten_status bt_pq_page_decompress(const bt_pq_page *page, uint8_t *buffer, bat
                          err);
 }
 
+batten_status bt_pq_page_inflate(const bt_pq_chunk_source *chunk, bt_pq_page *page,
+                                 batten_error *err) {
+    BT_TRY(bt_pq_page_check(chunk, page, err));
+    page->header.has_crc = false;
+    if (page->codec == BT_CODEC_NONE) return BATTEN_OK;
+    bt_buffer plain;
+    BT_TRY(bt_pq_allocate(chunk->budget, (uint64_t)page->header.plain_size, 1, &plain, err));
+    uint8_t *levels = bt_pq_writable(&plain);
+    bt_copy(levels, page->stored.data, level_size(page));
+    batten_status status = bt_pq_page_decompress(page, levels + level_size(page), err);
+    bt_pq_forget_if_large(chunk, page);
+    bt_buffer_release(&page->stored);
+    page->stored = plain;
+    page->codec = BT_CODEC_NONE;
+    return status;
+}
+
 batten_status bt_pq_page_split(const bt_pq_chunk_source *chunk, const bt_pq_page *page,
                                const uint8_t *buffer, bt_pq_page_body *out, batten_error *err) {
     batten_bytes decompressed = {buffer, bt_pq_decompressed_size(page)};
@@ -224,7 +241,7 @@ batten_status bt_pq_page_open_levels(const bt_pq_chunk_source *chunk, const bt_p
 }
 
 void bt_pq_forget_if_large(const bt_pq_chunk_source *chunk, const bt_pq_page *page) {
-    if (page->stored.size < BT_PQ_LARGE_PAGE) return;
+    if (page->stored.size < BT_PQ_LARGE_PAGE || !bt_pq_page_is_mapped(chunk, page)) return;
     bt_source_forget(chunk->reader->base.source, (bt_extent){page->offset, page->stored.size});
 }
 

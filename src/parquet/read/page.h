@@ -26,6 +26,12 @@ batten_status bt_pq_data_page_load(const bt_pq_chunk_source *chunk, bt_extent ex
 /* Passes `status` on, with the page's offset before a failure's message. */
 batten_status bt_pq_in_page(batten_status status, const bt_pq_page *page, batten_error *err);
 
+/* Whether its `stored` bytes lie in the file's mapping. */
+static inline bool bt_pq_page_is_mapped(const bt_pq_chunk_source *chunk, const bt_pq_page *page) {
+    const bt_buffer *mapping = &chunk->reader->base.source->mapping;
+    return (uintptr_t)page->stored.data - (uintptr_t)mapping->data < mapping->size;
+}
+
 /* Beyond this size, a second copy of one page shows in the process's peak memory. */
 #define BT_PQ_LARGE_PAGE (4 * BT_MIB)
 /* Takes such a page, once decoded, out of the process's resident memory. */
@@ -47,6 +53,10 @@ batten_status bt_pq_page_check_view(const bt_pq_chunk_source *chunk, const bt_pq
 /* The size of the `buffer` that the functions below decompress into: 0 for a page that is not
  * compressed. It excludes a V2 page's levels, which never are. */
 size_t bt_pq_decompressed_size(const bt_pq_page *page);
+
+/* Checks a data page and decompresses it, after which it is one with no checksum and no codec. */
+batten_status bt_pq_page_inflate(const bt_pq_chunk_source *chunk, bt_pq_page *page,
+                                 batten_error *err);
 
 typedef struct bt_pq_page_body {
     bt_pq_levels levels;

@@ -167,20 +167,14 @@ done:
     return status;
 }
 
-static size_t number_of(const bt_pq_chunk_source *chunk) {
-    return chunk->row_group * chunk->reader->metadata.column_count +
-           chunk->column->node->first_column;
-}
-
 bt_pq_page_index *bt_pq_page_index_kept(const bt_pq_chunk_source *chunk) {
     _Atomic(bt_pq_page_index *) *place =
-        bt_sparse_array_find(&chunk->reader->page_indexes, number_of(chunk));
+        bt_sparse_array_find(&chunk->reader->page_indexes, bt_pq_chunk_number(chunk));
     return place ? *place : NULL;
 }
 
-/* Counts the rows of further pages, until `row` is known to start in one of them. */
-static batten_status count_rows(const bt_pq_chunk_source *chunk, bt_pq_page_index *index,
-                                int64_t row, batten_error *err) {
+batten_status bt_pq_page_index_count(const bt_pq_chunk_source *chunk, bt_pq_page_index *index,
+                                     int64_t row, batten_error *err) {
     uint64_t kept_from = index->pages[index->counted].extent.offset;
     size_t page;
     while ((page = index->counted) < index->page_count && index->pages[page].first_row <= row) {
@@ -210,14 +204,14 @@ static batten_status build(const bt_pq_chunk_source *chunk, bt_pq_page_index **o
     /* A remote chunk has just been prefetched whole. Counting its rows later would take a request
      * for each page. */
     bool is_remote = bt_file_is_remote(chunk->reader->base.source->file);
-    return is_remote ? count_rows(chunk, *out, INT64_MAX, err) : BATTEN_OK;
+    return is_remote ? bt_pq_page_index_count(chunk, *out, INT64_MAX, err) : BATTEN_OK;
 }
 
 batten_status bt_pq_page_index_get(const bt_pq_chunk_source *chunk, bt_pq_page_index **out,
                                    batten_error *err) {
     *out = NULL;
     _Atomic(bt_pq_page_index *) *place =
-        bt_sparse_array_at(&chunk->reader->page_indexes, number_of(chunk));
+        bt_sparse_array_at(&chunk->reader->page_indexes, bt_pq_chunk_number(chunk));
     if (!place) return bt_no_memory(err);
     bt_pq_page_index *kept = *place, *built = NULL;
     if (!kept) {
@@ -233,15 +227,21 @@ batten_status bt_pq_page_index_get(const bt_pq_chunk_source *chunk, bt_pq_page_i
     return BATTEN_OK;
 }
 
+size_t bt_pq_page_index_search(const bt_pq_page_index *index, int64_t row) {
+    size_t found = 0;
+    for (size_t beyond = index->counted; beyond - found > 1;) {
+        size_t middle = found + (beyond - found) / 2;
+        *(index->pages[middle].first_row <= row ? &found : &beyond) = middle;
+    }
+    return found;
+}
+
 static batten_status page_of(const bt_pq_chunk_source *chunk, bt_pq_page_index *index, int64_t row,
                              size_t *out, batten_error *err) {
     *out = 0;
     if (row == 0) return BATTEN_OK;
-    BT_TRY(count_rows(chunk, index, row, err));
-    for (size_t beyond = index->counted; beyond - *out > 1;) {
-        size_t middle = *out + (beyond - *out) / 2;
-        *(index->pages[middle].first_row <= row ? out : &beyond) = middle;
-    }
+    BT_TRY(bt_pq_page_index_count(chunk, index, row, err));
+    *out = bt_pq_page_index_search(index, row);
     return BATTEN_OK;
 }
 

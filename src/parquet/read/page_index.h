@@ -11,6 +11,7 @@ typedef struct bt_pq_page_entry {
     atomic_int_least64_t first_row; /* How many rows start before the page. */
     atomic_bool starts_inside_row;
     atomic_bool is_advised;        /* By bt_pq_advise_needed(). */
+    atomic_bool was_picked;        /* Chosen rows have been decoded from it. */
     bt_cache_slot decoded, levels; /* The whole page decoded, or only its levels. */
 } bt_pq_page_entry;
 
@@ -38,6 +39,12 @@ bt_pq_page_index *bt_pq_page_index_kept(const bt_pq_chunk_source *chunk);
 /* A new reference to the one that the reader keeps, built now if need be. */
 batten_status bt_pq_page_index_get(const bt_pq_chunk_source *chunk, bt_pq_page_index **out,
                                    batten_error *err);
+
+/* Counts the rows of further pages, until `row` is known to start in one of them. */
+batten_status bt_pq_page_index_count(const bt_pq_chunk_source *chunk, bt_pq_page_index *index,
+                                     int64_t row, batten_error *err);
+/* The page in which `row` starts, once the index has been counted that far. */
+size_t bt_pq_page_index_search(const bt_pq_page_index *index, int64_t row);
 
 /* Finds the pages that hold `rows`, which are in bounds and not empty. */
 batten_status bt_pq_page_index_find(const bt_pq_chunk_source *chunk, bt_pq_page_index *index,

@@ -1,7 +1,7 @@
 #include "parquet/read/page_range.h"
 
 #include "codec/deferred.h"
-#include "parquet/read/encodings.h"
+#include "parquet/read/memo.h"
 #include "parquet/read/value_counts.h"
 
 bt_pq_page_range bt_pq_page_range_of(bt_pq_page_index *index, bt_span page_numbers) {
@@ -11,8 +11,20 @@ bt_pq_page_range bt_pq_page_range_of(bt_pq_page_index *index, bt_span page_numbe
     return page_range;
 }
 
+bt_extent bt_pq_page_range_extent(const bt_pq_page_index *index,
+                                  const bt_pq_page_range *page_range) {
+    size_t first = bt_pq_page_number(page_range, 0);
+    size_t last = bt_pq_page_number(page_range, page_range->page_numbers.count - 1);
+    return bt_pq_page_index_extent(index, (bt_span){(int64_t)first, (int64_t)(last - first + 1)});
+}
+
 static uint64_t expected_rows(const bt_pq_chunk_source *chunk, const bt_pq_page_index *index,
-                              bt_span pages) {
+                              const bt_pq_page_range *page_range) {
+    bt_span pages = page_range->page_numbers;
+    if (page_range->choices) {
+        const bt_pq_choice *last = page_range->choices + pages.count - 1;
+        return last->rank + last->count - page_range->choices->rank;
+    }
     size_t end = (size_t)(pages.start + pages.count);
     if (end <= index->counted) {
         return (uint64_t)(index->pages[end].first_row - index->pages[pages.start].first_row);
@@ -21,17 +33,35 @@ static uint64_t expected_rows(const bt_pq_chunk_source *chunk, const bt_pq_page_
     return (uint64_t)BT_MIN(rows * 1.125, (double)INT32_MAX);
 }
 
+static batten_status load_page(const bt_pq_chunk_source *chunk, const bt_pq_page_index *index,
+                               size_t number, bt_pq_page *out, batten_error *err) {
+    const bt_pq_page *kept = bt_pq_memo_page(chunk, number);
+    if (kept) {
+        *out = *kept;
+        bt_retain(out->stored.owner);
+        return BATTEN_OK;
+    }
+    BT_TRY(bt_pq_data_page_load(chunk, index->pages[number].extent, out, err));
+    /* Like a view, a mapped page that is indexed where it lies is checked once. */
+    if (index->pages[number].was_picked && out->codec == BT_CODEC_NONE &&
+        bt_pq_page_is_mapped(chunk, out) &&
+        chunk->reader->base.options.checksums != BATTEN_CHECKSUMS_ALWAYS) {
+        out->header.has_crc = false;
+    }
+    return BATTEN_OK;
+}
+
 batten_status bt_pq_page_range_load(const bt_pq_chunk_source *chunk, const bt_pq_page_index *index,
                                     bt_pq_page_range *page_range, batten_error *err) {
     if (page_range->decoded) return BATTEN_OK;
     BT_ASSERT(!page_range->pages);
     bt_span numbers = page_range->page_numbers;
-    page_range->expected_rows = expected_rows(chunk, index, numbers);
+    page_range->expected_rows = expected_rows(chunk, index, page_range);
     page_range->pages = bt_alloc_zeroed((size_t)numbers.count, sizeof *page_range->pages);
     if (!page_range->pages) return bt_no_memory(err);
     for (int64_t i = 0; i < numbers.count; i++) {
         bt_pq_page *page = &page_range->pages[page_range->page_count++];
-        BT_TRY(bt_pq_data_page_load(chunk, index->pages[numbers.start + i].extent, page, err));
+        BT_TRY(load_page(chunk, index, bt_pq_page_number(page_range, i), page, err));
         page_range->uses_dictionary |= bt_pq_uses_dictionary(page->header.encoding);
     }
     return bt_pq_check_value_counts(chunk, page_range->pages, page_range->page_count, err);

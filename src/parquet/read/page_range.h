@@ -2,10 +2,13 @@
 #ifndef BT_PARQUET_READ_PAGE_RANGE_H
 #define BT_PARQUET_READ_PAGE_RANGE_H
 
-#include "parquet/read/page_index.h"
+#include "parquet/read/choice.h"
 
 typedef struct bt_pq_page_range {
     bt_span page_numbers;
+    /* NULL to decode the pages whole. Otherwise their chosen rows are picked out of them. There is
+     * then a choice for each of `page_numbers.count` pages, which need not be consecutive. */
+    const bt_pq_choice *choices;
     bool is_cacheable; /* It is a single page, with buffers of its own. */
     /* All its rows are wanted, so an unaligned view, which is copied later, would save nothing. */
     bool is_wholly_wanted;
@@ -24,6 +27,16 @@ typedef struct bt_pq_page_range {
     bt_pq_decoded *decoded;
     int64_t first_row;
 } bt_pq_page_range;
+
+/* The number of its page `i` in the page index. */
+static inline size_t bt_pq_page_number(const bt_pq_page_range *page_range, int64_t i) {
+    return page_range->choices ? page_range->choices[i].page
+                               : (size_t)(page_range->page_numbers.start + i);
+}
+
+/* Where its pages lie, with any that are between them. */
+bt_extent bt_pq_page_range_extent(const bt_pq_page_index *index,
+                                  const bt_pq_page_range *page_range);
 
 /* If it is a single page, `decoded` is taken from the cache where possible. */
 bt_pq_page_range bt_pq_page_range_of(bt_pq_page_index *index, bt_span page_numbers);

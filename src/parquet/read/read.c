@@ -5,7 +5,9 @@
 #include "base/context.h"
 #include "base/parallel.h"
 #include "parquet/read/assemble.h"
-#include "parquet/read/chunk_read.h"
+#include "parquet/read/chunk_plan.h"
+#include "parquet/read/match.h"
+#include "parquet/read/memo.h"
 
 /* A read of fewer bytes is over before another thread would have woken. */
 #define WORTH_THREADS (256 * BT_KIB)
@@ -23,6 +25,9 @@ typedef struct reading {
     size_t *columns;
     size_t column_count;
     bt_pq_budget budget;
+    const bt_field_tests
+        *tests; /* If set, the rows of the one column are tested and not returned. */
+    uint8_t *next_verdict;
 
     /* Of the row groups that are being read together. */
     bt_pq_chunk_read *chunks;   /* column_count for each row group. */
@@ -50,9 +55,13 @@ static batten_status open_chunks(reading *state, batten_error *err) {
             bt_pq_chunk_read *read = &state->chunks[state->chunk_count++];
             *read = (bt_pq_chunk_read){.request = state->request,
                                        .ranges = first,
-                                       .range_count = (size_t)(state->next_range - first)};
+                                       .range_count = (size_t)(state->next_range - first),
+                                       .tests = state->tests,
+                                       .keep = state->next_verdict};
+            if (state->tests) state->next_verdict += bt_wanted_row_count(first);
             BT_TRY(bt_pq_chunk_open(state->reader, (size_t)first->batch, state->columns[i],
                                     &state->budget, &read->chunk, err));
+            read->chunk.memo = bt_pq_memo_find(state->request->memo, &read->chunk);
             if (!is_mapped) stored += bt_pq_chunk_extent(&read->chunk).size;
         }
     }
@@ -95,6 +104,7 @@ static int costliest_first(const void *a, const void *b) {
 
 static batten_status run_task(void *context, size_t task, batten_error *err) {
     const reading *state = context;
+    if (state->tests) return bt_pq_chunk_match(state->by_cost[task], state->threads, err);
     return bt_pq_chunk_run(state->by_cost[task], state->threads, state->cost_per_thread, err);
 }
 
@@ -152,7 +162,7 @@ static batten_status add_arrays(reading *state, const bt_pq_chunk_read *chunks,
                                 const bt_row_range *ranges, size_t range_count, bt_array_list *out,
                                 batten_error *err) {
     int64_t total = 0;
-    for (size_t i = 0; i < range_count; i++) total += ranges[i].count;
+    for (size_t i = 0; i < range_count; i++) total += (int64_t)bt_wanted_row_count(&ranges[i]);
     for (bt_span rows = {0}; rows.start < total; rows.start += rows.count) {
         rows.count = total - rows.start;
         BT_TRY(add_array(state, chunks, &rows, out, err));
@@ -180,7 +190,7 @@ static batten_status read_next_row_groups(reading *state, bt_array_list *out, ba
     BT_TRY_OR_DONE(plan_chunks(state, err));
     BT_TRY_OR_DONE(prefetch(state, bt_pq_chunk_prefetch_pages, err));
     BT_TRY_OR_DONE(run_chunks(state, err));
-    for (size_t i = 0; i < state->chunk_count; i += state->column_count) {
+    for (size_t i = 0; i < state->chunk_count && !state->tests; i += state->column_count) {
         const bt_pq_chunk_read *chunks = &state->chunks[i];
         BT_TRY_OR_DONE(add_arrays(state, chunks, chunks->ranges, chunks->range_count, out, err));
     }
@@ -190,31 +200,55 @@ done:
     return status;
 }
 
-batten_status bt_pq_read(const bt_reader *base, const bt_read_request *request, bt_array_list *out,
-                         batten_error *err) {
-    reading state = {(const bt_pq_reader *)base, request, request->ranges,
+static reading start_reading(const bt_reader *base, const bt_read_request *request) {
+    return (reading){(const bt_pq_reader *)base, request, request->ranges,
                      .budget.limit = base->options.max_decoded_bytes};
-    const bt_pq_field *root = &state.reader->metadata.fields;
-    size_t count = state.column_count = bt_pq_list_columns(root, request->projection, NULL);
-    if (count == 0)
-        return add_arrays(&state, NULL, request->ranges, request->range_count, out, err);
+}
 
+/* Reads the columns of a projection of `field`, of which there is at least one. */
+static batten_status read_columns(reading *state, const bt_pq_field *field,
+                                  const bt_projection *projection, bt_array_list *out,
+                                  batten_error *err) {
     /* One allocation for three arrays, since reading a single row takes only microseconds. */
-    size_t capacity = count * BT_MIN(request->range_count, BT_MAX(MOST_CHUNKS_AT_ONCE / count, 1));
-    state.chunks = bt_alloc(capacity * (sizeof *state.chunks + sizeof *state.by_cost) +
-                            count * sizeof *state.columns);
-    if (!state.chunks) return bt_no_memory(err);
-    state.chunk_capacity = capacity;
-    state.by_cost = (bt_pq_chunk_read **)(state.chunks + capacity);
-    state.columns = (size_t *)(state.by_cost + capacity);
-    bt_pq_list_columns(root, request->projection, state.columns);
+    size_t count = state->column_count;
+    size_t capacity =
+        count * BT_MIN(state->request->range_count, BT_MAX(MOST_CHUNKS_AT_ONCE / count, 1));
+    state->chunks = bt_alloc(capacity * (sizeof *state->chunks + sizeof *state->by_cost) +
+                             count * sizeof *state->columns);
+    if (!state->chunks) return bt_no_memory(err);
+    state->chunk_capacity = capacity;
+    state->by_cost = (bt_pq_chunk_read **)(state->chunks + capacity);
+    state->columns = (size_t *)(state->by_cost + capacity);
+    bt_pq_list_columns(field, projection, state->columns);
 
     uint64_t began = bt_cache_time();
     batten_status status = BATTEN_OK;
-    while (state.next_range < end_of_ranges(&state) && status == BATTEN_OK) {
-        status = read_next_row_groups(&state, out, err);
+    while (state->next_range < end_of_ranges(state) && status == BATTEN_OK) {
+        status = read_next_row_groups(state, out, err);
     }
     bt_cache_evict(began);
-    bt_free(state.chunks);
+    bt_free(state->chunks);
     return status;
+}
+
+batten_status bt_pq_read(const bt_reader *base, const bt_read_request *request, bt_array_list *out,
+                         batten_error *err) {
+    reading state = start_reading(base, request);
+    const bt_pq_field *root = &state.reader->metadata.fields;
+    state.column_count = bt_pq_list_columns(root, request->projection, NULL);
+    if (state.column_count == 0)
+        return add_arrays(&state, NULL, request->ranges, request->range_count, out, err);
+    return read_columns(&state, root, request->projection, out, err);
+}
+
+batten_status bt_pq_match(const bt_reader *base, const bt_read_request *request,
+                          const bt_field_tests *tests, uint8_t *keep, batten_error *err) {
+    reading state = start_reading(base, request);
+    const bt_pq_field *leaf = bt_pq_field_at(state.reader, tests->field);
+    BT_ASSERT(request->memo && leaf && bt_pq_list_columns(leaf, NULL, NULL) == 1);
+    state.column_count = 1;
+    state.tests = tests;
+    state.next_verdict = keep;
+    if (tests->is_needed_again) BT_TRY(bt_pq_memo_begin(request->memo, state.reader, err));
+    return read_columns(&state, leaf, NULL, NULL, err);
 }

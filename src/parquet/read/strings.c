@@ -41,6 +41,35 @@ static batten_status decode_plain(bt_pq_encoded values, uint32_t *offsets, bt_pq
     return BATTEN_OK;
 }
 
+/* Steps over the values that are not wanted by their lengths, and stops at the last that is. */
+static batten_status pick_plain(bt_pq_encoded values, uint32_t *offsets, bt_pq_strings *out,
+                                batten_error *err) {
+    if (values.bytes.size < 4) return bt_pq_too_few_values(err);
+    const uint8_t *bytes = values.bytes.data;
+    size_t at = 0, last_length_at = values.bytes.size - 4;
+    for (size_t i = 0, position = 0; i < values.count; i++, position++) {
+        for (size_t wanted = values.positions[i]; position < wanted && at <= last_length_at;
+             position++) {
+            at += 4 + (size_t)bt_load_u32(bytes + at);
+        }
+        if (at > last_length_at) return bt_pq_too_few_values(err);
+        size_t size = bt_load_u32(bytes + at), left = last_length_at - at;
+        if (size > left) return bt_pq_too_few_values(err);
+        if (size >= out->data.size - out->size)
+            BT_TRY(bt_pq_grow(out->budget, &out->data, out->size, out->size + size, err));
+        uint8_t *to = (uint8_t *)bt_pq_writable(&out->data) + out->size;
+        if (size <= 2 * SHORT && left >= 2 * SHORT) {
+            memcpy(to, bytes + at + 4, 2 * SHORT);
+        } else {
+            memcpy(to, bytes + at + 4, size);
+        }
+        at += 4 + size;
+        out->size += size;
+        offsets[i + 1] = offsets[i] + (uint32_t)size;
+    }
+    return BATTEN_OK;
+}
+
 /* `fixed_size` is 0, or a constant that no entry exceeds. */
 static inline void copy_entries(const bt_pq_dictionary *dictionary, const bt_pq_indices *indices,
                                 uint32_t *offsets, bt_pq_strings *out, size_t fixed_size) {
@@ -75,7 +104,7 @@ static batten_status reserve_entries(const bt_pq_dictionary *dictionary,
 static batten_status decode_indexed(bt_pq_encoded values, const bt_pq_dictionary *dictionary,
                                     uint32_t *offsets, bt_pq_strings *out, batten_error *err) {
     bt_pq_indices indices;
-    BT_TRY(bt_pq_indices_begin(values.bytes, dictionary, &indices, err));
+    BT_TRY(bt_pq_indices_begin(values, dictionary, &indices, err));
     for (size_t done = 0; done < values.count; done += indices.count) {
         BT_TRY(bt_pq_indices_next(&indices, values.count - done, err));
         BT_TRY(reserve_entries(dictionary, &indices, out, err));
@@ -153,6 +182,33 @@ done:
     return status;
 }
 
+/* Deltas can only be decoded from the start of their page. */
+static batten_status decode_and_pick(bt_pq_encoded values, uint32_t *offsets, bt_pq_strings *out,
+                                     batten_error *err) {
+    bt_pq_budget passing = {out->budget->limit};
+    bt_pq_strings all = {.budget = &passing};
+    bt_buffer room = {0};
+    batten_status status;
+    BT_TRY_OR_DONE(bt_pq_allocate(&passing, values.stored_count + 1, 4, &room, err));
+    uint32_t *ends = bt_pq_writable(&room);
+    ends[0] = 0;
+    BT_TRY_OR_DONE(bt_pq_decode_strings(bt_pq_all_stored(values), NULL, false, ends, &all, err));
+    for (size_t i = 0, position = 0, start = 0; i < values.count; i++) {
+        for (; position < values.positions[i]; position++)
+            start += ends[position + 1] - ends[position];
+        uint32_t size = ends[position + 1] - ends[position];
+        uint8_t *to;
+        BT_TRY_OR_DONE(reserve(out, size, &to, err));
+        bt_copy(to, all.data.data + start, size);
+        out->size += size;
+        offsets[i + 1] = offsets[i] + size;
+    }
+done:
+    bt_buffer_release(&all.data);
+    bt_buffer_release(&room);
+    return status;
+}
+
 /* Each value is text if all of them together are, and none starts inside a character. */
 static bool is_all_text(const uint8_t *text, size_t size, const uint32_t *offsets, size_t count) {
     size_t ascii = bt_utf8_ascii_prefix(text, size);
@@ -164,25 +220,29 @@ static bool is_all_text(const uint8_t *text, size_t size, const uint32_t *offset
     return is_valid;
 }
 
+static batten_status decode_unindexed(bt_pq_encoded values, uint32_t *offsets, bt_pq_strings *out,
+                                      batten_error *err) {
+    if (values.encoding == BT_PQ_PLAIN)
+        return (values.positions ? pick_plain : decode_plain)(values, offsets, out, err);
+    if (values.positions) return decode_and_pick(values, offsets, out, err);
+    switch (values.encoding) {
+    case BT_PQ_DELTA_LENGTH_BYTE_ARRAY: return decode_delta_lengths(values, offsets, out, err);
+    case BT_PQ_DELTA_BYTE_ARRAY: return decode_delta_strings(values, offsets, out, err);
+    default: return bt_pq_unsuitable_encoding(values.encoding, err);
+    }
+}
+
 batten_status bt_pq_decode_strings(bt_pq_encoded values, const bt_pq_dictionary *dictionary,
                                    bool is_text, uint32_t *offsets, bt_pq_strings *out,
                                    batten_error *err) {
     if (values.count == 0) return BATTEN_OK;
-    size_t before = out->size;
-    switch (values.encoding) {
-    case BT_PQ_PLAIN_DICTIONARY:
-    case BT_PQ_RLE_DICTIONARY: /* Its entries were checked. */
+    if (bt_pq_uses_dictionary(values.encoding)) /* Its entries were checked. */
         return decode_indexed(values, dictionary, offsets, out, err);
-    case BT_PQ_PLAIN: BT_TRY(decode_plain(values, offsets, out, err)); break;
-    case BT_PQ_DELTA_LENGTH_BYTE_ARRAY:
-        BT_TRY(decode_delta_lengths(values, offsets, out, err));
-        break;
-    case BT_PQ_DELTA_BYTE_ARRAY: BT_TRY(decode_delta_strings(values, offsets, out, err)); break;
-    default: return bt_pq_unsuitable_encoding(values.encoding, err);
-    }
+    size_t before = out->size;
+    BT_TRY(decode_unindexed(values, offsets, out, err));
     if (is_text &&
         !is_all_text(out->data.data + before, out->size - before, offsets, values.count)) {
-        return bt_corrupt(err, "a string is not valid UTF-8");
+        return bt_pq_not_text(err);
     }
     return BATTEN_OK;
 }
