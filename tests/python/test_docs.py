@@ -38,6 +38,7 @@ PASTED_TWICE = [
     "checkpoints.md",
     "loading.md",
     "ingesting.md",
+    "remote.md",
 ]
 PICTURES = ["", "text"]  # Languages of blocks that are no code.
 
