@@ -22,6 +22,7 @@ BLOCKS_NOT_RUN = [  # The page, the language, and text in the block.
     ("install.md", "sh", ""),  # Builds and installs.
     ("install.md", "cmake", ""),
     ("performance.md", "sh", ""),  # Benchmarks.
+    ("README.md", "python", '"s3://'),
     ("remote.md", "python", '"s3://'),  # Needs a store; test_remote.py has one.
 ]
 SHELL_LINES_NOT_RUN = [
