@@ -180,14 +180,15 @@ static axis linear_axis(range values, int rows) {
     return made;
 }
 
-/* Tries round steps at two to six lines each, and takes the one that wastes the least room. */
+/* Tries round steps at up to six lines each, and takes the one that wastes the least room. */
 static axis linear_text_axis(range values, int rows) {
     axis made = {values};
     double best_step = 0, best_unit = INFINITY;
     double step = half_width(values) / rows;
+    int fewest_lines = rows < 8 ? 1 : LARGER(2, rows / 9);
     for (int tried = 0; tried < 6; tried++) {
         step = round_above(step);
-        for (int lines = SMALLER(6, LARGER(rows / 2, 2)); lines >= LARGER(2, rows / 9); lines--) {
+        for (int lines = SMALLER(6, LARGER(rows / 2, 2)); lines >= fewest_lines; lines--) {
             double unit = step / lines, low = floor(values.low / unit + 1e-9) * unit;
             double high = low + (rows - 1) * unit;
             if (!isfinite(high) || high < values.high - unit * 1e-9 || unit >= best_unit) continue;
@@ -209,8 +210,8 @@ static void set_log_ticks(axis *to, const char *digits, int stride) {
     for (int power = (int)floor(to->ends.low); power <= to->ends.high; power++) {
         for (const char *digit = digits; *digit && power % stride == 0; digit++) {
             double value = (*digit - '0') * pow(10, power), place = log10(*digit - '0') + power;
-            if (place < to->ends.low || place > to->ends.high || to->tick_count == MOST_TICKS)
-                continue;
+            bool is_within = place >= to->ends.low && place <= to->ends.high;
+            if (!is_within || isinf(value) || to->tick_count == MOST_TICKS) continue;
             tick *added = add_tick(to, value);
             (void)snprintf(added->label, sizeof added->label, "%g", value);
         }

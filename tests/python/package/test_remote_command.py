@@ -57,3 +57,17 @@ def test_plotting_a_url_beside_a_local_run(http, environment, tmp_path):
     done = run(environment, "plot", f"{url}/a.arrow", tmp_path / "a.arrow", "-c", "n")
     assert done.stdout.startswith("n  min 7  max 9\n") and "hunter" not in done.stdout
     assert f"A: {http.url}/a.arrow 9" in done.stdout and f"B: {tmp_path}/a.arrow" in done.stdout
+
+
+def test_plot_follows_a_folder_that_loses_old_rows(s3, environment):
+    command = ["batten", "plot", f"{s3.url}/log/", "-c", "n", "-f"]
+    with s3.writer() as log:
+        log.extend({"n": [1, 2]})
+        with subprocess.Popen(command, env=environment, stdout=subprocess.PIPE) as plot:
+            try:
+                assert plot.stdout.readline() == b"n  min 1  max 2  last 2\n"
+                log.append({"n": 3})
+                log.keep_last(2)
+                assert b"n  min 2  max 3  last 3\n" in plot.stdout
+            finally:
+                plot.kill()
