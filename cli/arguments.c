@@ -49,7 +49,7 @@ const command *find_command(const char *name) {
     usage_error("unknown command '%s'", name);
 }
 
-static int choice_of(const flag *which, const char *value) {
+int choice_of(const flag *which, const char *value) {
     int index = 0;
     for (const char *choice = which->choices; *choice; index++) {
         size_t size = strcspn(choice, " ");
@@ -59,9 +59,15 @@ static int choice_of(const flag *which, const char *value) {
     usage_error("--%s takes one of: %s; not '%s'", which->name, which->choices, value);
 }
 
+const char *value_for_column(const char *word) {
+    const char *sign = strrchr(word, '=');
+    return sign ? sign + 1 : word;
+}
+
 static void add_value(int id, const char *value) {
     if (!value) usage_error("--%s needs a value: %s", flags[id].name, flags[id].value);
-    if (flags[id].choices) (void)choice_of(&flags[id], value);
+    if (flags[id].choices)
+        (void)choice_of(&flags[id], id == FLAG_COMPRESSION ? value_for_column(value) : value);
     size_t count = parsed.flags[id].count++;
     parsed.flags[id].values = with_one_more(parsed.flags[id].values, count, sizeof value);
     parsed.flags[id].values[count] = value;

@@ -29,7 +29,13 @@ const flag flags[FLAG_ID_COUNT] = {
     [FLAG_FORMAT] = {"format", 0, "NAME", "parquet arrow arrows jsonl npy npz",
                      "what to write, if the name does not tell"},
     [FLAG_COMPRESSION] = {"compression", 0, "NAME", "auto none zstd lz4 snappy gzip brotli",
-                          "how to compress"},
+                          "how to compress, or with COLUMN=NAME one column"},
+    [FLAG_COMPRESSION_LEVEL] = {"compression-level", 0, "N", NULL,
+                                "the codec's level, or with COLUMN=N one column's"},
+    [FLAG_BLOOM_FILTER] = {"bloom-filter", 0, "COLUMN", NULL,
+                           "give this column Bloom filters; may be repeated"},
+    [FLAG_OPTIMIZE_FOR] = {"optimize-for", 0, "READS", "scan take",
+                           "lay the file out for whole columns, or for scattered rows"},
     [FLAG_BATCH_ROWS] = {"batch-rows", 0, "N", NULL, "put at most N rows in a batch"},
     [FLAG_DELETE] = {"delete", 0, "TEST", NULL, "remove the rows that pass, as for --where"},
     [FLAG_KEEP_LAST] = {"keep-last", 0, "N", NULL, "remove all but the last N rows"},
@@ -62,7 +68,9 @@ const flag flags[FLAG_ID_COUNT] = {
 #define READING (WITH(INT96) | WITH(THREADS))
 #define SELECTING (WITH(COLUMNS) | WITH(ROWS) | WITH(WHERE))
 #define SHOWING (READING | SELECTING | WITH(JSON) | WITH(TABLE))
-#define WRITING (WITH(COMPRESSION) | WITH(BATCH_ROWS) | WITH(NO_SYNC) | WITH(THREADS))
+#define ENCODING                                                                                   \
+    (WITH(COMPRESSION) | WITH(COMPRESSION_LEVEL) | WITH(BLOOM_FILTER) | WITH(OPTIMIZE_FOR))
+#define WRITING (ENCODING | WITH(BATCH_ROWS) | WITH(NO_SYNC) | WITH(THREADS))
 
 #define HOW_ROWS_LOOK                                                                              \
     "A terminal gets a table that fits its width, with long values shortened. A pipe or a file "   \

@@ -21,6 +21,9 @@ typedef enum flag_id {
     FLAG_LIKE,
     FLAG_FORMAT,
     FLAG_COMPRESSION,
+    FLAG_COMPRESSION_LEVEL,
+    FLAG_BLOOM_FILTER,
+    FLAG_OPTIMIZE_FOR,
     FLAG_BATCH_ROWS,
     FLAG_DELETE,
     FLAG_KEEP_LAST,
@@ -103,6 +106,11 @@ int64_t flag_number(const arguments *given, flag_id id, int64_t least, int64_t m
 double flag_seconds(const arguments *given, flag_id id);
 /* Its place among the choices, from 0; -1 if the flag is absent. */
 int flag_choice(const arguments *given, flag_id id);
+
+/* The place of `value` among the flag's choices. Any other value ends the program. */
+int choice_of(const flag *which, const char *value);
+/* What follows the last '=' of "COLUMN=VALUE"; all of a word that has none. */
+const char *value_for_column(const char *word);
 
 /* Says what is wrong with the command line and where to find help, and exits with 2. */
 _Noreturn void usage_error(const char *format, ...) __attribute__((format(printf, 1, 2)));

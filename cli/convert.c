@@ -33,6 +33,9 @@ static void check_flags(const arguments *given, const target *to) {
             ".npz or /, or give --format",
             to->path);
     if (to->format <= BATTEN_FILE_ARROW_STREAM) return;
+    for (flag_id id = FLAG_COMPRESSION_LEVEL; id <= FLAG_OPTIMIZE_FOR; id++) {
+        if (has_flag(given, id)) usage_error("--%s is only for Parquet and Arrow", flags[id].name);
+    }
     if (filesystem_of(to->path)) usage_error("a URL takes only Parquet or Arrow files");
     if (to->is_folder) usage_error("a folder holds only Parquet or Arrow files");
     if (to->format == BATTEN_FILE_NPZ && !is_plain && strcmp(compression, "gzip") != 0)

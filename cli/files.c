@@ -10,6 +10,7 @@
 #include <unistd.h>
 
 #include "console.h"
+#include "encoding.h"
 #include "urls.h"
 
 enum {
@@ -258,10 +259,14 @@ batten_writer_options writing_options(const arguments *given, const char *path) 
     if (format_of_target(given, path) > BATTEN_FILE_ARROW_STREAM)
         usage_error("%s writes only Parquet and Arrow; convert makes other formats",
                     given->command->name);
+    size_t count;
+    const batten_column_options *columns = column_options(given, &count);
     return (batten_writer_options){
         .struct_size = sizeof(batten_writer_options),
         .format = (batten_format)(flag_choice(given, FLAG_FORMAT) + 1),
-        .compression = (batten_compression)LARGER(flag_choice(given, FLAG_COMPRESSION), 0),
+        .optimize_for = (batten_access)LARGER(flag_choice(given, FLAG_OPTIMIZE_FOR), 0),
+        .column_options = columns,
+        .column_option_count = count,
         .threads = reading_options(given).threads,
         .batch_rows = flag_number(given, FLAG_BATCH_ROWS, 1, INT64_MAX, 0),
         .no_sync = has_flag(given, FLAG_NO_SYNC),
@@ -278,7 +283,9 @@ batten_maintain_options maintain_options(const arguments *given, const char *tar
                                          filesystem_of(given->operands[given->operand_count - 1]),
                                      .progress = show_progress,
                                      .progress_context = (void *)label,
-                                     .compression = writing.compression,
+                                     .optimize_for = writing.optimize_for,
+                                     .column_options = writing.column_options,
+                                     .column_option_count = writing.column_option_count,
                                      .batch_rows = writing.batch_rows,
                                      .no_sync = writing.no_sync,
                                      .format = writing.format,

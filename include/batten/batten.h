@@ -9,6 +9,7 @@
 #include "batten/column.h"
 #include "batten/config.h"
 #include "batten/dataset.h"
+#include "batten/encoding.h"
 #include "batten/filesystem.h"
 #include "batten/filter.h"
 #include "batten/input.h"

@@ -161,9 +161,11 @@ BATTEN_API batten_status batten_scanner_export(batten_scanner *scanner,
 BATTEN_API void batten_scanner_close(batten_scanner *scanner);
 
 /* How a slice of the batches (NULL for all) is stored: one record for each column of each batch,
- * with `file`, `batch` (within the file), `column` (a list of names), `offset`, `stored_bytes`,
- * `plain_bytes`, `codec`, `values` and `nulls`; and where the format has them `encodings`, `min`
- * and `max` (as text) and, if asked, `pages`. A table has no such records. */
+ * with `file`, `batch` (within the file), its `rows`, `column` (a list of names), `offset`,
+ * `stored_bytes`, `plain_bytes`, `codec`, `values` and `nulls`. Parquet adds `encodings`, `min` and
+ * `max` (as text), `has_bloom_filter`, `sorted` (null, or the column's `key` in the sort order,
+ * from 1, with `descending` and `nulls_first`) and, if asked, `pages`. A table has no such records.
+ */
 BATTEN_API batten_status batten_dataset_layout(const batten_dataset *dataset,
                                                const batten_index *batches, bool with_pages,
                                                batten_table **out, batten_error *err);

@@ -3,6 +3,7 @@
 #ifndef BATTEN_MAINTAIN_H
 #define BATTEN_MAINTAIN_H
 
+#include "batten/encoding.h"
 #include "batten/filesystem.h"
 #include "batten/table.h"
 
@@ -67,6 +68,11 @@ typedef struct batten_maintain_options {
     /* For compact: about how many bytes each of a folder's parts should have. By default 256 MiB.
      */
     int64_t part_bytes;
+
+    /* For what is written: see batten_writer_options. */
+    batten_access optimize_for;
+    const batten_column_options *column_options;
+    size_t column_option_count;
 } batten_maintain_options;
 
 /* In all four, `report` may be NULL. */

@@ -16,18 +16,13 @@
 #ifndef BATTEN_WRITER_H
 #define BATTEN_WRITER_H
 
+#include "batten/encoding.h"
 #include "batten/filesystem.h"
 #include "batten/filter.h"
 #include "batten/table.h"
 
 typedef struct batten_writer batten_writer;
 typedef struct batten_builder batten_builder;
-
-/* Parquet encodings that some readers lack, and that are therefore off by default. */
-typedef enum batten_encoding {
-    BATTEN_ENCODING_DELTA = 1,            /* For integers, strings and bytes. */
-    BATTEN_ENCODING_BYTE_STREAM_SPLIT = 2 /* For floats. */
-} batten_encoding;
 
 /* Whether small commits are merged into large batches as a log grows, and at close. Each commit is
  * as durable either way. */
@@ -70,6 +65,11 @@ typedef struct batten_writer_options {
      * metadata have changed since this version. Merging and compaction do not count. */
     bool has_if_version;
     int64_t if_version;
+    batten_access optimize_for;
+    /* Codecs, levels, Bloom filters and more, by column. A Parquet file that is resumed, edited or
+     * compacted keeps its Bloom filters without them, and its sort order wherever that holds. */
+    const batten_column_options *column_options;
+    size_t column_option_count;
 } batten_writer_options;
 
 /* Creates or resumes the file at `path`, or the folder if one exists there or the path ends in
@@ -113,6 +113,10 @@ BATTEN_API batten_status batten_writer_begin_with_key(batten_writer *writer, bat
                                                       batten_error *err);
 /* Whether the latest commit with a key added rows. */
 BATTEN_API bool batten_writer_key_was_new(const batten_writer *writer);
+
+/* Changes the option `batch_rows`, between two commits. */
+BATTEN_API batten_status batten_writer_set_batch_rows(batten_writer *writer, int64_t rows,
+                                                      batten_error *err);
 
 /* Atomically keeps the first `keep` rows. More than there are is BATTEN_OUT_OF_RANGE. */
 BATTEN_API batten_status batten_writer_truncate(batten_writer *writer, int64_t keep,

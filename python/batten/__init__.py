@@ -20,6 +20,7 @@ from ._errors import (
 )
 from ._loader import Loader
 from ._maintain import compact, convert, history, recover, verify
+from ._parquet_writer import ParquetWriter
 from ._piece import Piece
 from ._ragged import Ragged, ragged
 from ._report import Finding, Report
@@ -41,6 +42,7 @@ __all__ = [
     "LimitError",
     "Loader",
     "LockedError",
+    "ParquetWriter",
     "Piece",
     "Ragged",
     "Report",

@@ -19,7 +19,7 @@ from ._piece import Piece
 from ._remote import Path, StorageOptions, locate
 from ._scan import Scan
 from ._selection import EVERYTHING, Columns, Filters, selection_of
-from ._table import Rows
+from ._table import Rows, Table
 from ._values import table_values
 
 Source: TypeAlias = Path | Iterable[Path] | bytes | bytearray | memoryview | BinaryIO
@@ -85,6 +85,15 @@ class Dataset(Rows):
     def is_cut(self) -> bool:
         """Whether a stream ends inside a batch, which is left out."""
         return _core.dataset_is_cut(self._dataset)
+
+    def layout(self, *, pages: bool = False) -> Table:
+        """How the rows are stored, from metadata alone: a row for each column of each batch.
+
+        It has the batch's `file`, `batch` and `rows`, and the column's path, sizes, codec and
+        `nulls`. Parquet adds `min` and `max` as text, `encodings`, `has_bloom_filter` and `sorted`,
+        and with `pages` the header of each page.
+        """
+        return Table._of(_core.dataset_layout(self._dataset, pages))
 
     def scan(self, columns: Columns | None = None, filters: Filters | None = None) -> Scan:
         """As `read`, but as an iterator of `Table`s in bounded memory, and an Arrow stream."""

@@ -2,11 +2,12 @@
 
 from __future__ import annotations
 
-from collections.abc import Callable
+from collections.abc import Callable, Iterable
 from typing import Any, TypeAlias
 
 from . import _core
-from ._enums import COMPRESSIONS, FINDING_KINDS, FORMATS, Compression, Format, choose, positive
+from ._encoding import Access, Compressions, Levels, encoding_options
+from ._enums import FINDING_KINDS, FORMATS, Compression, Format, choose, positive
 from ._errors import message_of
 from ._filesystem import bridge
 from ._remote import Path, StorageOptions, locate
@@ -36,7 +37,6 @@ def _report_of(fields: dict[str, Any]) -> Report:
 def _options_of(
     *,
     threads: int | None,
-    compression: Compression = "auto",
     batch_rows: int | None = None,
     sync: bool = True,
     format: Format | None = None,
@@ -45,7 +45,6 @@ def _options_of(
     """A batten_maintain_options. `members` need no checking, and go to it as they are."""
     return {
         "threads": positive("threads", threads),
-        "compression": choose("compression", compression, COMPRESSIONS),
         "batch_rows": positive("batch_rows", batch_rows),
         "no_sync": not sync,
         "format": choose("format", format, FORMATS),
@@ -94,7 +93,6 @@ def recover(
     (place,), writing = locate([target], storage_options)
     options = _options_of(
         threads=threads,
-        compression=compression,
         batch_rows=batch_rows,
         sync=sync,
         format=format,
@@ -103,6 +101,7 @@ def recover(
         target_filesystem=bridge(writing),
         schema=None if schema is None else handle_of(schema),
         sibling=None if sibling is None else sources[1],
+        **encoding_options(compression),
     )
     return _report_of(_core.recover(sources[0], place, options, progress))
 
@@ -110,27 +109,31 @@ def recover(
 def compact(
     path: Path,
     *,
-    compression: Compression = "auto",
+    compression: Compressions = "auto",
     batch_rows: int | None = None,
     sync: bool = True,
     threads: int | None = None,
     progress: Progress | None = None,
     part_bytes: int | None = None,
     storage_options: StorageOptions | None = None,
+    compression_level: Levels = None,
+    bloom_filters: str | Iterable[str] = (),
+    optimize_for: Access = "scan",
 ) -> Report:
     """Merges a file's small batches, or a folder's small parts, crash-safely and in place.
 
     A folder's parts grow to about `part_bytes`, by default 256 MiB. Those near it stay as they are.
     On an object store it also removes the parts that dead writers left.
+    Bloom filters are kept, and so is a sort order wherever the merged rows still have it.
     """
     (place,), remote = locate([path], storage_options)
     options = _options_of(
         filesystem=bridge(remote),
         part_bytes=positive("part_bytes", part_bytes),
         threads=threads,
-        compression=compression,
         batch_rows=batch_rows,
         sync=sync,
+        **encoding_options(compression, compression_level, bloom_filters, optimize_for),
     )
     return _report_of(_core.compact(place, options, progress))
 
@@ -140,26 +143,29 @@ def convert(
     target: Path,
     *,
     format: Format | None = None,
-    compression: Compression = "auto",
+    compression: Compressions = "auto",
     batch_rows: int | None = None,
     sync: bool = True,
     overwrite: bool = False,
     threads: int | None = None,
     progress: Progress | None = None,
     storage_options: StorageOptions | None = None,
+    compression_level: Levels = None,
+    bloom_filters: str | Iterable[str] = (),
+    optimize_for: Access = "scan",
 ) -> Report:
     """Copies a snapshot of `source`, which may have a writer at work, to another layout."""
     (origin,), reading = locate([source], storage_options)
     (place,), writing = locate([target], storage_options)
     options = _options_of(
         threads=threads,
-        compression=compression,
         batch_rows=batch_rows,
         sync=sync,
         format=format,
         overwrite=overwrite,
         filesystem=bridge(reading),
         target_filesystem=bridge(writing),
+        **encoding_options(compression, compression_level, bloom_filters, optimize_for),
     )
     return _report_of(_core.convert(origin, place, options, progress))
 

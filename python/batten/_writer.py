@@ -20,12 +20,11 @@ from . import _core, _dataset, _display
 from ._arrow import arrow_source, consume_stream, copy_of, import_array, import_table
 from ._builder import Builder, is_structured
 from ._display import printable
+from ._encoding import Access, Compressions, Levels, encoding_options
 from ._enums import (
-    COMPRESSIONS,
     ENCODINGS,
     FORMATS,
     MERGING,
-    Compression,
     Encoding,
     Format,
     choose,
@@ -441,7 +440,6 @@ def _options_of(
     schema: SchemaLike | None,
     metadata: Metadata | None,
     format: Format | None,
-    compression: Compression,
     batch_rows: int | None,
     sync: bool,
     encodings: Iterable[Encoding],
@@ -458,7 +456,6 @@ def _options_of(
         "schema": None if schema is None else handle_of(schema),
         "metadata": tuple((_bytes_of(key), _bytes_of(value)) for key, value in pairs),
         "format": choose("format", format, FORMATS),
-        "compression": choose("compression", compression, COMPRESSIONS),
         "encodings": sum({choose("an encoding", name, ENCODINGS) for name in names}),
         "threads": positive("threads", threads),
         "batch_rows": positive("batch_rows", batch_rows),
@@ -475,7 +472,7 @@ def writer(
     schema: SchemaLike | None = None,
     metadata: Metadata | None = None,
     format: Format | None = None,
-    compression: Compression = "auto",
+    compression: Compressions = "auto",
     batch_rows: int | None = None,
     sync: bool = True,
     encodings: Iterable[Encoding] = (),
@@ -484,6 +481,9 @@ def writer(
     merge: bool | None = None,
     flush_every: float | None = None,
     partition_by: str | Iterable[str] | None = None,
+    compression_level: Levels = None,
+    bloom_filters: str | Iterable[str] = (),
+    optimize_for: Access = "scan",
 ) -> Writer:
     """Creates or resumes a file or a folder for appending.
 
@@ -498,6 +498,7 @@ def writer(
     a thread commits what has gathered within that time. A crash leaves a prefix of the calls. This
     turns `merge` on, unless that is False.
     With `partition_by` it is a folder, with a level of `name=value` folders for each such column.
+    `compression`, `compression_level`, `bloom_filters` and `optimize_for` are as for `write`.
     """
     if merge is None and flush_every is not None:
         merge = True
@@ -508,13 +509,13 @@ def writer(
         schema=schema,
         metadata=metadata,
         format=format,
-        compression=compression,
         batch_rows=batch_rows,
         sync=sync,
         encodings=encodings,
         threads=threads,
         filesystem=remote,
         partition_by=partition_by,
+        **encoding_options(compression, compression_level, bloom_filters, optimize_for),
     )
     return Writer._open(os.fsdecode(place), options, is_whole=False)
 
@@ -526,7 +527,7 @@ def write(
     schema: SchemaLike | None = None,
     metadata: Metadata | None = None,
     format: Format | None = None,
-    compression: Compression = "auto",
+    compression: Compressions = "auto",
     batch_rows: int | None = None,
     sync: bool = True,
     encodings: Iterable[Encoding] = (),
@@ -534,6 +535,9 @@ def write(
     partition_by: str | Iterable[str] | None = None,
     storage_options: StorageOptions | None = None,
     if_version: int | None = None,
+    compression_level: Levels = None,
+    bloom_filters: str | Iterable[str] = (),
+    optimize_for: Access = "scan",
 ) -> None:
     """Writes `data`, which is anything that `Writer.extend` takes, as a whole file.
 
@@ -541,13 +545,15 @@ def write(
     `path` may be a URL, for which `storage_options` go to fsspec. With `partition_by` it is a new
     or empty folder, which gets a level of `name=value` folders for each of those columns.
     `if_version` raises `StaleError` if a folder has changed since that version.
+
+    `compression` and `compression_level` may be dicts by column. `bloom_filters` names the columns
+    that get one. `optimize_for="take"` lays the file out for reading scattered rows.
     """
     (place,), remote = locate([path], storage_options)
     options = _options_of(
         schema=schema,
         metadata=metadata,
         format=format,
-        compression=compression,
         batch_rows=batch_rows,
         sync=sync,
         encodings=encodings,
@@ -556,6 +562,7 @@ def write(
         partition_by=partition_by,
         has_if_version=if_version is not None,
         if_version=if_version,
+        **encoding_options(compression, compression_level, bloom_filters, optimize_for),
     )
     write_whole(os.fsdecode(place), data, options)
 

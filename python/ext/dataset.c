@@ -164,6 +164,17 @@ EXT_FUNCTION(dataset_batch) {
     return ext_end_with_handle(&call, status, EXT_TABLE, table);
 }
 
+EXT_FUNCTION(dataset_layout) {
+    const batten_dataset *dataset;
+    int with_pages;
+    if (!PyArg_ParseTuple(args, "O&p", ext_to_dataset, &dataset, &with_pages)) return NULL;
+    batten_table *table = NULL;
+    ext_call call;
+    ext_begin(&call, NULL);
+    batten_status status = batten_dataset_layout(dataset, NULL, with_pages, &table, &call.err);
+    return ext_end_with_handle(&call, status, EXT_TABLE, table);
+}
+
 EXT_FUNCTION(dataset_read) {
     const batten_dataset *dataset;
     ext_selection what;
@@ -247,12 +258,29 @@ EXT_FUNCTION(follower_next) {
 }
 
 PyMethodDef ext_dataset_functions[] = {
-    EXT_ENTRY(dataset_open),         EXT_ENTRY(dataset_open_paths), EXT_ENTRY(dataset_open_bytes),
-    EXT_ENTRY(dataset_from_table),   EXT_ENTRY(dataset_schema),     EXT_ENTRY(dataset_length),
-    EXT_ENTRY(dataset_path),         EXT_ENTRY(dataset_is_live),    EXT_ENTRY(dataset_version),
-    EXT_ENTRY(dataset_open_version), EXT_ENTRY(dataset_is_cut),     EXT_ENTRY(dataset_files),
-    EXT_ENTRY(dataset_num_batches),  EXT_ENTRY(dataset_row),        EXT_ENTRY(dataset_slice),
-    EXT_ENTRY(dataset_batch),        EXT_ENTRY(dataset_read),       EXT_ENTRY(dataset_take),
-    EXT_ENTRY(dataset_scan),         EXT_ENTRY(dataset_refresh),    EXT_ENTRY(dataset_follow),
-    EXT_ENTRY(follower_next),        EXT_ENTRY(dataset_warnings),   {0},
+    EXT_ENTRY(dataset_open),
+    EXT_ENTRY(dataset_open_paths),
+    EXT_ENTRY(dataset_open_bytes),
+    EXT_ENTRY(dataset_from_table),
+    EXT_ENTRY(dataset_schema),
+    EXT_ENTRY(dataset_length),
+    EXT_ENTRY(dataset_path),
+    EXT_ENTRY(dataset_is_live),
+    EXT_ENTRY(dataset_version),
+    EXT_ENTRY(dataset_open_version),
+    EXT_ENTRY(dataset_is_cut),
+    EXT_ENTRY(dataset_files),
+    EXT_ENTRY(dataset_num_batches),
+    EXT_ENTRY(dataset_row),
+    EXT_ENTRY(dataset_slice),
+    EXT_ENTRY(dataset_batch),
+    EXT_ENTRY(dataset_layout),
+    EXT_ENTRY(dataset_read),
+    EXT_ENTRY(dataset_take),
+    EXT_ENTRY(dataset_scan),
+    EXT_ENTRY(dataset_refresh),
+    EXT_ENTRY(dataset_follow),
+    EXT_ENTRY(follower_next),
+    EXT_ENTRY(dataset_warnings),
+    {0},
 };

@@ -79,6 +79,9 @@ static const member compressions[] = {
     {"snappy", BATTEN_COMPRESSION_SNAPPY}, {"gzip", BATTEN_COMPRESSION_GZIP},
     {"brotli", BATTEN_COMPRESSION_BROTLI}, {0},
 };
+static const member accesses[] = {
+    {"scan", BATTEN_ACCESS_SCAN}, {"take", BATTEN_ACCESS_TAKE}, {0},
+};
 static const member encodings[] = {
     {"delta", BATTEN_ENCODING_DELTA}, {"byte_stream_split", BATTEN_ENCODING_BYTE_STREAM_SPLIT}, {0},
 };
@@ -122,6 +125,7 @@ static const struct {
     ENUMERATION(config_values), ENUMERATION(encodings),    ENUMERATION(checksums),
     ENUMERATION(int96_units),   ENUMERATION(comparisons),  ENUMERATION(finding_kinds),
     ENUMERATION(capabilities),  ENUMERATION(shuffles),     ENUMERATION(forms),
+    ENUMERATION(accesses),
 };
 
 static PyObject *dict_of(const member *members) {

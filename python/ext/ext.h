@@ -90,7 +90,8 @@ typedef enum {
     EXT_OPTION_SCHEMA,
     EXT_OPTION_FILESYSTEM,
     EXT_OPTION_STRINGS, /* From a tuple of str or bytes. */
-    EXT_OPTION_PAIRS    /* From a tuple of pairs of bytes. */
+    EXT_OPTION_PAIRS,   /* From a tuple of pairs of bytes. */
+    EXT_OPTION_COLUMNS  /* From a tuple of dicts, each a batten_column_options. */
 } ext_option_type;
 
 /* A member of an options struct that Python may set. A table of these ends in {0}. To offer a new
@@ -107,7 +108,8 @@ typedef struct {
     int64_t: EXT_OPTION_INT64, uint64_t: EXT_OPTION_INT64, double: EXT_OPTION_DOUBLE,              \
     const char *: EXT_OPTION_STRING, const batten_schema *: EXT_OPTION_SCHEMA,                     \
     const batten_filesystem *: EXT_OPTION_FILESYSTEM,                                              \
-    const char *const *: EXT_OPTION_STRINGS, const batten_key_value *: EXT_OPTION_PAIRS)
+    const char *const *: EXT_OPTION_STRINGS, const batten_key_value *: EXT_OPTION_PAIRS,           \
+    const batten_column_options *: EXT_OPTION_COLUMNS)
 /* clang-format on */
 #define EXT_OPTION(type, member) {#member, EXT_TYPE_OF((type){0}.member), offsetof(type, member), 0}
 #define EXT_LIST_OPTION(type, member, count)                                                       \

@@ -13,7 +13,6 @@ static void report_progress(void *callback, uint64_t done, uint64_t total) {
 static const ext_option maintain_options[] = {
     EXT_OPTION(batten_maintain_options, threads),
     EXT_OPTION(batten_maintain_options, filesystem),
-    EXT_OPTION(batten_maintain_options, compression),
     EXT_OPTION(batten_maintain_options, batch_rows),
     EXT_OPTION(batten_maintain_options, no_sync),
     EXT_OPTION(batten_maintain_options, format),
@@ -22,6 +21,8 @@ static const ext_option maintain_options[] = {
     EXT_OPTION(batten_maintain_options, schema),
     EXT_OPTION(batten_maintain_options, sibling),
     EXT_OPTION(batten_maintain_options, part_bytes),
+    EXT_OPTION(batten_maintain_options, optimize_for),
+    EXT_LIST_OPTION(batten_maintain_options, column_options, column_option_count),
     {0},
 };
 

@@ -17,8 +17,42 @@ batten_key_value *ext_pairs(PyObject *tuple, size_t *count) {
     return pairs;
 }
 
+static const ext_option column_options[] = {
+    EXT_OPTION(batten_column_options, name),
+    EXT_OPTION(batten_column_options, compression),
+    EXT_OPTION(batten_column_options, has_compression_level),
+    EXT_OPTION(batten_column_options, compression_level),
+    EXT_OPTION(batten_column_options, bloom_filter),
+    EXT_OPTION(batten_column_options, bloom_false_positive_rate),
+    EXT_OPTION(batten_column_options, encodings),
+    EXT_OPTION(batten_column_options, no_dictionary),
+    EXT_OPTION(batten_column_options, no_statistics),
+    EXT_OPTION(batten_column_options, full_page_index),
+    EXT_OPTION(batten_column_options, page_rows),
+    EXT_OPTION(batten_column_options, page_bytes),
+    EXT_OPTION(batten_column_options, descending),
+    EXT_OPTION(batten_column_options, nulls_first),
+    EXT_OPTION(batten_column_options, sort_key),
+    {0},
+};
+
+static batten_column_options *read_columns(PyObject *tuple, size_t *count) {
+    Py_ssize_t size = PyTuple_Size(tuple);
+    batten_column_options *columns = size < 0 ? NULL : ext_allocate((size_t)size, sizeof *columns);
+    for (Py_ssize_t i = 0; columns && i < size; i++) {
+        columns[i] = (batten_column_options){.struct_size = sizeof *columns};
+        if (!ext_read_options(PyTuple_GetItem(tuple, i), column_options, &columns[i])) {
+            PyMem_Free(columns);
+            return NULL;
+        }
+    }
+    *count = (size_t)size;
+    return columns;
+}
+
 static bool is_list(const ext_option *option) {
-    return option->type == EXT_OPTION_STRINGS || option->type == EXT_OPTION_PAIRS;
+    return option->type == EXT_OPTION_STRINGS || option->type == EXT_OPTION_PAIRS ||
+           option->type == EXT_OPTION_COLUMNS;
 }
 
 static bool read_option(PyObject *value, const ext_option *option, char *options) {
@@ -37,6 +71,8 @@ static bool read_option(PyObject *value, const ext_option *option, char *options
     case EXT_OPTION_FILESYSTEM: return ext_to_filesystem(value, member);
     case EXT_OPTION_STRINGS: return (*(const char ***)member = ext_strings(value, count)) != NULL;
     case EXT_OPTION_PAIRS: return (*(batten_key_value **)member = ext_pairs(value, count)) != NULL;
+    case EXT_OPTION_COLUMNS:
+        return (*(batten_column_options **)member = read_columns(value, count)) != NULL;
     }
     return false;
 }

@@ -63,7 +63,6 @@ static const ext_option writer_options[] = {
     EXT_OPTION(batten_writer_options, schema),
     EXT_LIST_OPTION(batten_writer_options, metadata, metadata_count),
     EXT_OPTION(batten_writer_options, format),
-    EXT_OPTION(batten_writer_options, compression),
     EXT_OPTION(batten_writer_options, encodings),
     EXT_OPTION(batten_writer_options, threads),
     EXT_OPTION(batten_writer_options, batch_rows),
@@ -74,6 +73,8 @@ static const ext_option writer_options[] = {
     EXT_OPTION(batten_writer_options, flush_every),
     EXT_OPTION(batten_writer_options, has_if_version),
     EXT_OPTION(batten_writer_options, if_version),
+    EXT_OPTION(batten_writer_options, optimize_for),
+    EXT_LIST_OPTION(batten_writer_options, column_options, column_option_count),
     {0},
 };
 
@@ -199,6 +200,15 @@ EXT_FUNCTION(writer_truncate) {
     ext_call call;
     ext_begin(&call, state->path);
     return end_with_none(&call, batten_writer_truncate(state->writer, keep, &call.err));
+}
+
+EXT_FUNCTION(writer_set_batch_rows) {
+    writer_state *state;
+    int64_t rows;
+    if (!PyArg_ParseTuple(args, "O&O&", to_writer, &state, ext_to_row, &rows)) return NULL;
+    ext_call call;
+    ext_begin(&call, state->path);
+    return end_with_none(&call, batten_writer_set_batch_rows(state->writer, rows, &call.err));
 }
 
 /* A converter for "O&", from a version or None. */
@@ -375,6 +385,7 @@ PyMethodDef ext_writer_functions[] = {
     EXT_ENTRY(writer_commit),
     EXT_ENTRY(writer_rollback),
     EXT_ENTRY(writer_truncate),
+    EXT_ENTRY(writer_set_batch_rows),
     EXT_ENTRY(writer_add_columns),
     EXT_ENTRY(writer_drop_columns),
     EXT_ENTRY(writer_delete),

@@ -1,4 +1,5 @@
 /* Arrays to and from the Arrow C Data interface. */
+#include "array/array_abi.h"
 #include "array/trim.h"
 #include "array/validate.h"
 
@@ -119,8 +120,8 @@ static void release_exported(struct ArrowArray *target) {
     target->release = NULL;
 }
 
-batten_status batten_array_import(const batten_schema *schema, struct ArrowArray *source,
-                                  batten_array **out, batten_error *err) {
+batten_status bt_array_import(const batten_schema *schema, struct ArrowArray *source, int threads,
+                              batten_array **out, batten_error *err) {
     *out = NULL;
     if (!source->release) return bt_fail(err, BATTEN_INVALID, "the Arrow array is released");
     struct ArrowArray *owner = bt_shared_new(sizeof *owner, end_imported);
@@ -133,12 +134,17 @@ batten_status batten_array_import(const batten_schema *schema, struct ArrowArray
     batten_array *array = NULL;
     batten_status status = import_level(schema, owner, owner, &array, err);
     bt_release(owner);
-    if (status == BATTEN_OK) status = bt_array_validate(array, (bt_span){0, array->length}, err);
+    if (status == BATTEN_OK) status = bt_array_validate_whole(array, threads, err);
     if (status == BATTEN_OK) *out = bt_retain(array);
     bt_release(array);
     if (status != BATTEN_CORRUPT) return status;
     if (err) err->status = BATTEN_INVALID; /* No file is at fault. */
     return BATTEN_INVALID;
+}
+
+batten_status batten_array_import(const batten_schema *schema, struct ArrowArray *source,
+                                  batten_array **out, batten_error *err) {
+    return bt_array_import(schema, source, 1, out, err);
 }
 
 /* Some consumers take a NULL buffer for a fault even when it is empty. */

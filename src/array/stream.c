@@ -2,6 +2,8 @@
 
 #include <errno.h>
 
+#include "array/array_abi.h"
+
 typedef struct producer {
     const batten_schema *schema;
     bt_stream_producer next;
@@ -90,12 +92,18 @@ batten_status bt_stream_schema(struct ArrowArrayStream *stream, batten_schema **
 
 batten_status bt_stream_next(struct ArrowArrayStream *stream, const batten_schema *schema,
                              batten_array **out, batten_error *err) {
+    return bt_stream_next_in_parallel(stream, schema, 1, out, err);
+}
+
+batten_status bt_stream_next_in_parallel(struct ArrowArrayStream *stream,
+                                         const batten_schema *schema, int threads,
+                                         batten_array **out, batten_error *err) {
     *out = NULL;
     producer *from = own_producer(stream);
     if (from) return from->next(from->state, out, err);
     struct ArrowArray array = {0};
     BT_TRY(check_foreign(stream, stream->get_next(stream, &array), err));
-    return array.release ? batten_array_import(schema, &array, out, err) : BATTEN_OK;
+    return array.release ? bt_array_import(schema, &array, threads, out, err) : BATTEN_OK;
 }
 
 void bt_stream_release(struct ArrowArrayStream *stream) {

@@ -18,6 +18,10 @@ batten_status bt_stream_schema(struct ArrowArrayStream *stream, batten_schema **
 /* Sets `*out` to NULL at the end. */
 batten_status bt_stream_next(struct ArrowArrayStream *stream, const batten_schema *schema,
                              batten_array **out, batten_error *err);
+/* The same, but another library's array is validated on up to `threads` threads. */
+batten_status bt_stream_next_in_parallel(struct ArrowArrayStream *stream,
+                                         const batten_schema *schema, int threads,
+                                         batten_array **out, batten_error *err);
 /* Accepts a stream that is released already. */
 void bt_stream_release(struct ArrowArrayStream *stream);
 

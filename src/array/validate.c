@@ -3,6 +3,11 @@
 #include <inttypes.h>
 
 #include "array/validate_text.h"
+#include "array/views.h"
+#include "base/parallel.h"
+
+/* Fewer values than this are checked sooner than a thread wakes. */
+enum { MIN_PARALLEL_VALUES = 1 << 18 };
 
 static batten_status check_room(const bt_buffer *buffer, const char *what, uint64_t entries,
                                 size_t width, batten_error *err) {
@@ -72,14 +77,43 @@ static batten_status check_offsets(const batten_array *array, bt_span rows, int6
                       start, end, limit);
 }
 
-static bool is_valid_view(const batten_array *array, const uint8_t *view) {
-    static const uint8_t zeros[BT_VIEW_INLINE_MAX];
+static batten_status malformed_entry(const batten_array *array, int64_t index, batten_error *err) {
+    return bt_corrupt(err, "%s entry %" PRId64 " is malformed or out of bounds",
+                      bt_types[array->schema->type].name, index);
+}
+
+static bool is_valid_long_view(const batten_array *array, const uint8_t *view) {
     uint32_t size = bt_load_u32(view), block = bt_load_u32(view + 8),
              start = bt_load_u32(view + 12);
-    if (size <= BT_VIEW_INLINE_MAX) return memcmp(view + 4 + size, zeros, sizeof zeros - size) == 0;
-    return size <= INT32_MAX && start <= INT32_MAX && block < array->block_count &&
-           bt_fits(start, size, array->blocks[block].size) &&
-           memcmp(view + 4, array->blocks[block].data + start, 4) == 0;
+    return (size | start) <= INT32_MAX && block < array->block_count &&
+           (uint64_t)start + size <= array->blocks[block].size &&
+           bt_load_u32(view + 4) == bt_load_u32(array->blocks[block].data + start);
+}
+
+static batten_status check_views(const batten_array *array, bt_span rows, bt_view_survey *out,
+                                 batten_error *err) {
+    /* The 16 bytes from `12 - size` on are a mask of the padding of an inline view. */
+    static const uint8_t padding[] = {0,   0,   0,   0,   0,   0,   0,   0,   0,   0,
+                                      0,   0,   0,   0,   0,   0,   255, 255, 255, 255,
+                                      255, 255, 255, 255, 255, 255, 255, 255};
+    uint64_t inline_bits = 0, used = 0;
+    for (int64_t i = rows.start; i < rows.start + rows.count; i++) {
+        if (array->validity.data && bt_array_is_null(array, i)) continue;
+        const uint8_t *view = bt_view_at(array, i);
+        uint32_t size = bt_load_u32(view);
+        if (size > BT_VIEW_INLINE_MAX) {
+            if (!is_valid_long_view(array, view)) return malformed_entry(array, i, err);
+            used += size;
+            continue;
+        }
+        const uint8_t *mask = padding + BT_VIEW_INLINE_MAX - size;
+        uint64_t low = bt_load_u64(view), high = bt_load_u64(view + 8);
+        if ((low & bt_load_u64(mask)) | (high & bt_load_u64(mask + 8)))
+            return malformed_entry(array, i, err);
+        inline_bits |= low | high;
+    }
+    *out = (bt_view_survey){used, (inline_bits & UINT64_C(0x8080808080808080)) == 0};
+    return BATTEN_OK;
 }
 
 /* For the layouts whose entries each point somewhere. */
@@ -96,18 +130,14 @@ static bool is_valid_entry(const batten_array *array, int64_t index) {
         return bt_fits((uint64_t)list.start, (uint64_t)list.count,
                        (uint64_t)array->children[0]->length);
     }
-    if (bt_array_is_null(array, index)) return true;
-    if (schema->type == BATTEN_TYPE_DICTIONARY) {
-        return (uint64_t)bt_array_integer_at(array, index) < (uint64_t)array->children[0]->length;
-    }
-    return is_valid_view(array, array->values.data + (array->offset + index) * BT_VIEW_SIZE);
+    BT_ASSERT(schema->type == BATTEN_TYPE_DICTIONARY);
+    return bt_array_is_null(array, index) ||
+           (uint64_t)bt_array_integer_at(array, index) < (uint64_t)array->children[0]->length;
 }
 
 static batten_status check_entries(const batten_array *array, bt_span rows, batten_error *err) {
     for (int64_t i = rows.start; i < rows.start + rows.count; i++) {
-        if (is_valid_entry(array, i)) continue;
-        return bt_corrupt(err, "%s entry %" PRId64 " is malformed or out of bounds",
-                          bt_types[array->schema->type].name, i);
+        if (!is_valid_entry(array, i)) return malformed_entry(array, i, err);
     }
     return BATTEN_OK;
 }
@@ -138,9 +168,11 @@ static batten_status check_level(const batten_array *array, bt_span rows, batten
     case BT_LAYOUT_BYTES:
         BT_TRY(check_offsets(array, rows, (int64_t)array->values.size, err));
         return is_text ? bt_validate_text(array, rows, err) : BATTEN_OK;
-    case BT_LAYOUT_VIEWS:
-        BT_TRY(check_entries(array, rows, err));
-        return is_text ? bt_validate_text_views(array, rows, err) : BATTEN_OK;
+    case BT_LAYOUT_VIEWS: {
+        bt_view_survey survey = {0};
+        BT_TRY(check_views(array, rows, &survey, err));
+        return is_text ? bt_validate_text_views(array, rows, survey, err) : BATTEN_OK;
+    }
     case BT_LAYOUT_LIST:
         if (array->schema->type == BATTEN_TYPE_MAP &&
             (array->children[0]->null_count > 0 ||
@@ -171,8 +203,26 @@ static batten_status validate(const batten_array *array, bt_span rows, bool with
     return bt_in_field(status, schema, err);
 }
 
+static batten_status validate_column(void *context, size_t index, batten_error *err) {
+    const batten_array *table = context;
+    return validate(table->children[index], (bt_span){table->offset, table->length}, true, err);
+}
+
 batten_status bt_array_validate(const batten_array *array, bt_span rows, batten_error *err) {
     return validate(array, rows, true, err);
+}
+
+batten_status bt_array_validate_whole(const batten_array *array, int threads, batten_error *err) {
+    const batten_schema *schema = array->schema;
+    bt_span all = {0, array->length};
+    if (schema->type != BATTEN_TYPE_STRUCT || schema->child_count < 2 ||
+        (uint64_t)array->length < MIN_PARALLEL_VALUES / schema->child_count) {
+        return validate(array, all, true, err);
+    }
+    batten_status status = check_level(array, all, err);
+    if (status == BATTEN_OK)
+        status = bt_parallel_for(threads, schema->child_count, validate_column, (void *)array, err);
+    return bt_in_field(status, schema, err);
 }
 
 batten_status bt_array_validate_trusting_dictionaries(const batten_array *array, bt_span rows,

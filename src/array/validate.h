@@ -13,7 +13,10 @@ batten_status bt_array_check_sizes(const batten_array *plan, batten_error *err);
  * bt_array_check_sizes(). Hand out bt_array_trim() of those rows, as the rest stays unchecked. */
 batten_status bt_array_validate(const batten_array *array, bt_span rows, batten_error *err);
 
-/* The same, for an array whose dictionaries were checked already. */
+/* The same, for all rows. The columns of a large table are checked on up to `threads` threads. */
+batten_status bt_array_validate_whole(const batten_array *array, int threads, batten_error *err);
+
+/* As bt_array_validate(), for an array whose dictionaries were checked already. */
 batten_status bt_array_validate_trusting_dictionaries(const batten_array *array, bt_span rows,
                                                       batten_error *err);
 

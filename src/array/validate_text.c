@@ -3,6 +3,7 @@
 #include <inttypes.h>
 #include <stdlib.h>
 
+#include "array/views.h"
 #include "base/utf8.h"
 
 static batten_status not_text(int64_t row, batten_error *err) {
@@ -81,16 +82,25 @@ static batten_status check_overlapping_text(const batten_array *array, bt_span r
     return status;
 }
 
-/* Views may repeat one long string. Where they cover more bytes than the blocks have, those are
+static bool has_ascii_blocks(const batten_array *array) {
+    for (size_t i = 0; i < array->block_count; i++) {
+        const bt_buffer *block = &array->blocks[i];
+        if (bt_utf8_ascii_prefix(block->data, block->size) < block->size) return false;
+    }
+    return true;
+}
+
+/* Any part of ASCII is text, so blocks that the rows mostly cover are first tried for that.
+ *
+ * Views may repeat one long string. Where they cover more bytes than the blocks have, those are
  * checked once, and then only that no view starts or ends inside a character. That is far quicker
  * than sorting the views, which is left for blocks that hold more than text. */
-batten_status bt_validate_text_views(const batten_array *array, bt_span rows, batten_error *err) {
-    uint64_t held = 0, used = 0;
+batten_status bt_validate_text_views(const batten_array *array, bt_span rows, bt_view_survey survey,
+                                     batten_error *err) {
+    uint64_t held = 0, used = survey.used_size;
     for (size_t i = 0; i < array->block_count; i++) held += array->blocks[i].size;
-    for (int64_t i = rows.start; i < rows.start + rows.count && held > 0 && used <= held; i++) {
-        size_t size = bt_array_bytes_at(array, i).size;
-        if (size > BT_VIEW_INLINE_MAX) used += size;
-    }
+    if (survey.is_inline_ascii && (used == 0 || (held / 4 <= used && has_ascii_blocks(array))))
+        return BATTEN_OK;
     if (used <= held) return check_each_text(array, rows, err);
     bool is_valid = has_text_blocks(array);
     for (int64_t i = rows.start; i < rows.start + rows.count && is_valid; i++) {
@@ -99,7 +109,7 @@ batten_status bt_validate_text_views(const batten_array *array, bt_span rows, ba
             is_valid = bt_utf8_is_valid(text.data, text.size);
             continue;
         }
-        const uint8_t *view = array->values.data + (array->offset + i) * BT_VIEW_SIZE;
+        const uint8_t *view = bt_view_at(array, i);
         const bt_buffer *block = &array->blocks[bt_load_u32(view + 8)];
         const uint8_t *end = text.data + text.size;
         is_valid = !bt_utf8_is_continuation(*text.data) &&

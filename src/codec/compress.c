@@ -2,12 +2,15 @@
 
 #include <brotli/encode.h>
 #include <lz4.h>
+#include <lz4hc.h>
 #include <snappy-c.h>
 
 #include "base/bytes.h"
 #include "codec/contexts.h"
 
-enum { FAST_ZSTD = 1, FAST_GZIP = 4, FAST_BROTLI = 4 };
+static int fast_level_of(bt_codec codec) {
+    return codec == BT_CODEC_GZIP || codec == BT_CODEC_BROTLI ? 4 : 1;
+}
 
 const char *bt_codec_name(bt_codec codec) {
     static const char *const names[] = {"none", "snappy", "gzip", "brotli",
@@ -50,13 +53,21 @@ static bool compress_gzip(bt_codec_contexts *contexts, int level, batten_bytes p
     return *size > 0;
 }
 
+static bool compress_lz4_raw(int level, batten_bytes plain, uint8_t *out, size_t *size) {
+    const char *text = (const char *)plain.data;
+    int count = (int)plain.size, room = (int)*size;
+    *size =
+        (size_t)(level < LZ4HC_CLEVEL_MIN ? LZ4_compress_default(text, (char *)out, count, room)
+                                          : LZ4_compress_HC(text, (char *)out, count, room, level));
+    return *size > 0;
+}
+
 static bool compress_with_context(bt_codec codec, int level, batten_bytes plain, uint8_t *out,
                                   size_t *size) {
     bt_codec_contexts *contexts = bt_contexts_borrow();
     if (!contexts) return false;
-    bool ok = codec == BT_CODEC_GZIP
-                  ? compress_gzip(contexts, level ? level : FAST_GZIP, plain, out, size)
-                  : compress_zstd(contexts, level ? level : FAST_ZSTD, plain, out, size);
+    bool ok = codec == BT_CODEC_GZIP ? compress_gzip(contexts, level, plain, out, size)
+                                     : compress_zstd(contexts, level, plain, out, size);
     return bt_contexts_return(contexts) && ok;
 }
 
@@ -67,13 +78,12 @@ static bool compress(bt_codec codec, int level, batten_bytes plain, uint8_t *out
     case BT_CODEC_GZIP:
     case BT_CODEC_ZSTD: return compress_with_context(codec, level, plain, out, size);
     case BT_CODEC_BROTLI:
-        return BrotliEncoderCompress(level ? level : FAST_BROTLI, BROTLI_DEFAULT_WINDOW,
-                                     BROTLI_MODE_GENERIC, plain.size, plain.data, size, out);
-    case BT_CODEC_LZ4_RAW:
-        *size = (size_t)LZ4_compress_default(text, (char *)out, (int)plain.size, (int)*size);
-        return *size > 0;
+        return BrotliEncoderCompress(level, BROTLI_DEFAULT_WINDOW, BROTLI_MODE_GENERIC, plain.size,
+                                     plain.data, size, out);
+    case BT_CODEC_LZ4_RAW: return compress_lz4_raw(level, plain, out, size);
     case BT_CODEC_LZ4_FRAME:
-        *size = LZ4F_compressFrame(out, *size, plain.data, plain.size, NULL);
+        *size = LZ4F_compressFrame(out, *size, plain.data, plain.size,
+                                   &(LZ4F_preferences_t){.compressionLevel = level});
         return !LZ4F_isError(*size);
     default: bt_copy(out, plain.data, plain.size); return true;
     }
@@ -89,6 +99,7 @@ batten_status bt_compress(bt_codec codec, int level, batten_bytes plain, uint8_t
         return bt_fail(err, BATTEN_LIMIT, "%s cannot compress %zu bytes at once",
                        bt_codec_name(codec), plain.size);
     }
+    if (level == BT_FAST_LEVEL) level = fast_level_of(codec);
     if (plain.size == 0) plain = bt_text("");
     *out_size = bt_compress_bound(codec, plain.size);
     return compress(codec, level, plain, out, out_size) ? BATTEN_OK : bt_no_memory(err);

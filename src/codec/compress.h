@@ -2,6 +2,8 @@
 #ifndef BT_CODEC_COMPRESS_H
 #define BT_CODEC_COMPRESS_H
 
+#include <limits.h>
+
 #include "base/error.h"
 
 typedef enum bt_codec {
@@ -19,7 +21,13 @@ const char *bt_codec_name(bt_codec codec);
 
 /* The room that bt_compress() needs for `size` bytes. */
 size_t bt_compress_bound(bt_codec codec, size_t size);
-/* `out` has that room. A `level` of 0 means a fast one. */
+
+/* Stands for a level of each codec that puts speed first. */
+enum { BT_FAST_LEVEL = INT_MIN };
+/* At this level zstd looks for next to no matches, and stores the bytes as they are. */
+enum { BT_ZSTD_LEAST_LEVEL = -(1 << 17) };
+
+/* `out` has that room. A codec that has no levels ignores `level`. */
 batten_status bt_compress(bt_codec codec, int level, batten_bytes plain, uint8_t *out,
                           size_t *out_size, batten_error *err);
 

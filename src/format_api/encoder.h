@@ -11,6 +11,7 @@
 #define BT_FORMAT_API_ENCODER_H
 
 #include "array/array.h"
+#include "format_api/column_options.h"
 #include "format_api/terms.h"
 #include "io/sink.h"
 
@@ -28,6 +29,8 @@ typedef struct bt_encode_options {
     /* What the file stores as its history (history.h). With NULL data, a file that is continued
      * keeps its own. It is borrowed until the header is written. */
     batten_bytes history;
+    batten_access access;
+    const bt_column_options *columns; /* Borrowed for the encoder's life; or NULL. */
 } bt_encode_options;
 
 enum { BT_MAX_FILLER_SIZE = 16 };
@@ -61,6 +64,11 @@ typedef struct bt_encoder_ops {
     batten_status (*carry_batch)(bt_encoder *encoder, const bt_reader *source, int64_t batch,
                                  batten_array *const *chunks, size_t count, bt_sink *sink,
                                  bool *is_carried, batten_error *err);
+
+    /* Optional. Makes later batches keep the Bloom filters of these batches of `source`, and their
+     * sort order wherever it still holds. */
+    batten_status (*inherit)(bt_encoder *encoder, const bt_reader *source, bt_span batches,
+                             batten_error *err);
 
     /* For an edit in place: these two enclose all that it writes, and record it for recovery. */
     batten_status (*begin_edit)(bt_encoder *encoder, bt_sink *sink, batten_error *err);

@@ -1,5 +1,7 @@
 #include "io/staged_write.h"
 
+#include "base/parallel.h"
+
 /* This much fits a core's cache along with its source. */
 #define COPY_STEP (64 * BT_KIB)
 
@@ -15,27 +17,61 @@ void bt_copy_observed(const batten_bytes *parts, size_t count, uint8_t *out,
     }
 }
 
-batten_status bt_sink_write_staged(bt_sink *sink, const batten_bytes *parts, size_t count,
-                                   bt_copy_observer observe, void *context, batten_error *err) {
-    bt_buffer stage;
-    uint8_t *bytes = bt_buffer_new(BT_STAGE_SIZE, &stage);
-    if (!bytes) return bt_no_memory(err);
-    batten_bytes filled = {bytes, 0};
-    batten_status status;
-    for (size_t i = 0; i < count; i++) {
-        for (batten_bytes rest = parts[i]; rest.size > 0;) {
-            if (filled.size == BT_STAGE_SIZE) {
-                BT_TRY_OR_DONE(bt_sink_write(sink, &filled, 1, err));
-                filled.size = 0;
-            }
-            size_t size = BT_MIN(rest.size, BT_STAGE_SIZE - filled.size);
-            batten_bytes next = {bt_bytes_take(&rest, size), size};
-            bt_copy_observed(&next, 1, bytes + filled.size, observe, context);
-            filled.size += size;
-        }
+typedef struct staging {
+    bt_sink *sink;
+    const batten_bytes *next_part, *end;
+    batten_bytes rest; /* Of the part before `next_part`. */
+    bt_copy_observer observe;
+    void *context;
+    uint8_t *filling, *writing; /* The two halves of the buffer. */
+    size_t room, filled_size, writing_size;
+} staging;
+
+static void fill(staging *state) {
+    size_t filled = 0;
+    while (filled < state->room && (state->rest.size > 0 || state->next_part < state->end)) {
+        if (state->rest.size == 0) state->rest = *state->next_part++;
+        size_t size = BT_MIN(state->rest.size, state->room - filled);
+        if (size == 0) continue;
+        batten_bytes next = {bt_bytes_take(&state->rest, size), size};
+        bt_copy_observed(&next, 1, state->filling + filled, state->observe, state->context);
+        filled += size;
     }
-    status = bt_sink_write(sink, &filled, 1, err);
-done:
+    state->filled_size = filled;
+}
+
+/* Task 0 runs on the calling thread, which alone may use the sink. */
+static batten_status write_or_fill(void *context, size_t task, batten_error *err) {
+    staging *state = context;
+    if (task == 0)
+        return bt_sink_write(state->sink, &(batten_bytes){state->writing, state->writing_size}, 1,
+                             err);
+    fill(state);
+    return BATTEN_OK;
+}
+
+batten_status bt_sink_write_staged(bt_sink *sink, const batten_bytes *parts, size_t count,
+                                   int threads, bt_copy_observer observe, void *context,
+                                   batten_error *err) {
+    bt_buffer stage;
+    uint8_t *bytes = bt_buffer_new(2 * BT_STAGE_STEP, &stage);
+    if (!bytes) return bt_no_memory(err);
+    staging state = {sink,    parts,   parts + count, {0},
+                     observe, context, bytes,         bytes + BT_STAGE_STEP};
+    /* Later steps start at round offsets, where the kernel can give them its largest pages. This
+     * one too must end between two numbers. */
+    state.room =
+        BT_STAGE_STEP - sink->position % BT_STAGE_STEP / sizeof(uint64_t) * sizeof(uint64_t);
+    fill(&state);
+    state.room = BT_STAGE_STEP;
+    batten_status status = BATTEN_OK;
+    while (state.filled_size > 0 && status == BATTEN_OK) {
+        uint8_t *filled = state.filling;
+        state.filling = state.writing;
+        state.writing = filled;
+        state.writing_size = state.filled_size;
+        status = bt_parallel_for(threads, 2, write_or_fill, &state, err);
+    }
     bt_buffer_release(&stage);
     return status;
 }

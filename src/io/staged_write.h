@@ -14,6 +14,8 @@
 #include "io/sink.h"
 
 #define BT_STAGE_SIZE (4 * BT_MIB)
+/* Staged bytes are written this many at a time. */
+#define BT_STAGE_STEP (2 * BT_MIB)
 
 /* Sees each byte once, in order, while its copy is still in the cache. If all the parts hold
  * numbers of one width, so does each `copy`. */
@@ -23,8 +25,10 @@ typedef void (*bt_copy_observer)(void *context, batten_bytes copy);
 void bt_copy_observed(const batten_bytes *parts, size_t count, uint8_t *out,
                       bt_copy_observer observe, void *context);
 
-/* Writes the parts through a staging buffer. */
+/* Writes the parts through a staging buffer. Unless `threads` is 1, another thread copies and
+ * observes each step while the one before is written. */
 batten_status bt_sink_write_staged(bt_sink *sink, const batten_bytes *parts, size_t count,
-                                   bt_copy_observer observe, void *context, batten_error *err);
+                                   int threads, bt_copy_observer observe, void *context,
+                                   batten_error *err);
 
 #endif

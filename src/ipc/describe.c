@@ -108,6 +108,7 @@ static batten_status describe_column(describer *description, const bt_ipc_field 
     batten_builder *out = description->out;
     batten_builder_begin_record(out);
     batten_builder_int(batten_builder_key(out, "batch"), description->batch);
+    batten_builder_int(batten_builder_key(out, "rows"), message->length);
     batten_builder_begin_list(batten_builder_key(out, "column"));
     for (size_t i = 0; i <= depth; i++) batten_builder_string(out, description->path[i]);
     batten_builder_end(out);

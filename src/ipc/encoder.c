@@ -2,6 +2,7 @@
 
 #include "array/take.h"
 #include "array/trim.h"
+#include "codec/compress.h"
 #include "ipc/custom_metadata.h"
 #include "ipc/schema_read.h"
 #include "ipc/walk.h"
@@ -18,8 +19,10 @@ typedef struct ipc_encoder {
 } ipc_encoder;
 
 static bt_ipc_output output_to(const ipc_encoder *encoder, bt_sink *sink) {
-    return (bt_ipc_output){encoder->layout, encoder->sent, sink, encoder->codec,
-                           encoder->base.options.threads};
+    const bt_column_options *columns = encoder->base.options.columns;
+    int level = columns ? bt_compression_level_of(&columns->common) : BT_FAST_LEVEL;
+    return (bt_ipc_output){encoder->layout, encoder->sent, sink,
+                           encoder->codec,  level,         encoder->base.options.threads};
 }
 
 static batten_status write_header(bt_encoder *base, bt_sink *sink, batten_error *err) {

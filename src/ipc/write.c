@@ -79,7 +79,7 @@ static batten_status add_fields(flat_batch *body, const bt_ipc_field *fields,
 
 typedef struct compression {
     bt_buffer *buffer;
-    bt_codec codec;
+    const bt_ipc_output *output;
 } compression;
 
 /* Even a buffer that does not shrink is compressed. The format can mark a buffer as uncompressed,
@@ -92,15 +92,15 @@ static batten_status compress_buffer(void *context, size_t index, batten_error *
     bt_buffer copy;
     BT_TRY(bt_buffer_copy(bt_buffer_bytes(buffer), &copy, err));
     bt_buffer_release(buffer);
-    bt_codec codec = task->codec;
+    bt_codec codec = task->output->codec;
     uint8_t *bytes =
         bt_buffer_new(BT_IPC_PLAIN_SIZE_SIZE + bt_compress_bound(codec, copy.size), buffer);
     batten_status status = bytes ? BATTEN_OK : bt_no_memory(err);
     if (bytes) {
         size_t size = 0;
         bt_store_u64(bytes, copy.size);
-        status = bt_compress(codec, 0, bt_buffer_bytes(&copy), bytes + BT_IPC_PLAIN_SIZE_SIZE,
-                             &size, err);
+        status = bt_compress(codec, task->output->level, bt_buffer_bytes(&copy),
+                             bytes + BT_IPC_PLAIN_SIZE_SIZE, &size, err);
         buffer->size = BT_IPC_PLAIN_SIZE_SIZE + size;
     }
     bt_buffer_release(&copy);
@@ -118,7 +118,7 @@ static batten_status compress_buffers(const flat_batch *body, batten_error *err)
     compression *tasks = bt_alloc_zeroed(count, sizeof *tasks);
     if (!tasks) return bt_no_memory(err);
     for (size_t i = 0; i < count; i++) {
-        tasks[i] = (compression){BT_VEC_ITEMS(&body->buffers, bt_buffer) + i, body->output->codec};
+        tasks[i] = (compression){BT_VEC_ITEMS(&body->buffers, bt_buffer) + i, body->output};
     }
     qsort(tasks, count, sizeof *tasks, largest_first); /* So that the threads end together. */
     int threads = body->uncompressed_size < PARALLEL_MIN_SIZE ? 1 : body->output->threads;
@@ -164,6 +164,7 @@ typedef struct outgoing {
     size_t part_count;
     const bt_extent *extents; /* Of the buffers. */
     bt_vec *buffer_digests;
+    int threads;
 } outgoing;
 
 /* Hashes a body as its bytes go by, and each of its large buffers along with it. */
@@ -245,7 +246,7 @@ static batten_status write_staged_body(outgoing *next, batten_error *err) {
     body_hasher hasher = {next, bt_hasher_new()};
     if (!hasher.body) return bt_no_memory(err);
     batten_status status = bt_sink_write_staged(next->sink, next->parts + 1, next->part_count - 1,
-                                                hash_copy, &hasher, err);
+                                                next->threads, hash_copy, &hasher, err);
     uint64_t digest = bt_hasher_finish(hasher.body);
     if (hasher.buffer) (void)bt_hasher_finish(hasher.buffer);
     BT_TRY(hasher.failed ? bt_no_memory(err) : status);
@@ -304,7 +305,8 @@ static batten_status write_flat_batch(flat_batch *body, bt_ipc_message message, 
                      .parts = BT_VEC_ITEMS(&parts, batten_bytes),
                      .part_count = BT_VEC_COUNT(&parts, batten_bytes),
                      .extents = BT_VEC_ITEMS(&extents, bt_extent),
-                     .buffer_digests = &digests};
+                     .buffer_digests = &digests,
+                     .threads = body->output->threads};
     if (status == BATTEN_OK && (parts.failed || extents.failed)) status = bt_no_memory(err);
     if (status == BATTEN_OK) status = write_header_and_body(&next, err);
     if (status == BATTEN_OK) *out = bt_ipc_block_of(&message, next.offset, next.header.size);

@@ -20,6 +20,7 @@ typedef struct bt_ipc_output {
     bt_ipc_sent *sent;
     bt_sink *sink;
     bt_codec codec;
+    int level;
     int threads;
 } bt_ipc_output;
 

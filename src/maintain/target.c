@@ -29,6 +29,9 @@ batten_writer_options bt_target_options(const batten_maintain_options *options, 
         .filesystem = options->filesystem,
         .warn = take_note,
         .warn_context = notes,
+        .optimize_for = options->optimize_for,
+        .column_options = options->column_options,
+        .column_option_count = options->column_option_count,
     };
 }
 

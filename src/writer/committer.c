@@ -121,6 +121,22 @@ static batten_status take_batch(void *context, batten_array *const *chunks, size
     return self->store->ops->write(self->store, self->fit.schema, chunks, count, err);
 }
 
+static void start_batcher(bt_committer *self) {
+    const bt_settings *settings = &self->settings;
+    bool must_join = settings->partition_by || settings->flush_every > 0;
+    self->batcher =
+        bt_batcher_for(settings->format, settings->batch_rows, must_join, take_batch, self);
+}
+
+batten_status bt_committer_set_batch_rows(bt_committer *committer, int64_t rows,
+                                          batten_error *err) {
+    if (rows < 0) return bt_fail(err, BATTEN_INVALID, "the option `batch_rows` is out of range");
+    BT_TRY(bt_batcher_flush(&committer->batcher, err)); /* Rows wait there in a whole-file write. */
+    committer->settings.batch_rows = rows;
+    start_batcher(committer);
+    return BATTEN_OK;
+}
+
 static batten_status open_commit(bt_committer *self, batten_error *err) {
     if (!self->is_open) BT_TRY(do_upkeep(self, err));
     self->is_open = true;
@@ -289,9 +305,7 @@ batten_status bt_committer_open(bt_committer *committer, const char *path, bt_pu
     bt_settings *settings = &committer->settings;
     BT_TRY(bt_settings_init(settings, path, purpose, options, err));
     BT_TRY(bt_store_open(settings, &committer->store, err));
-    bool must_join = settings->partition_by || settings->flush_every > 0;
-    committer->batcher =
-        bt_batcher_for(settings->format, settings->batch_rows, must_join, take_batch, committer);
+    start_batcher(committer);
     committer->stored.settings = settings;
     committer->census = (bt_census){search_stored_rows, committer};
     committer->fit = (bt_fit){settings, &committer->census};
@@ -309,8 +323,23 @@ batten_status bt_committer_open(bt_committer *committer, const char *path, bt_pu
     return commit_schema(committer, err);
 }
 
+/* An inferred schema may gain a column with any row, so only now is a name known to be wrong. The
+ * commits of a log stand whatever was asked for them. */
+static batten_status check_column_options(const bt_committer *self, batten_error *err) {
+    const bt_settings *settings = &self->settings;
+    if (!self->fit.schema || settings->declared) return BATTEN_OK;
+    if (is_whole(self))
+        return bt_column_options_check_names(settings->columns, self->fit.schema, err);
+    batten_error failure;
+    if (bt_column_options_check_names(settings->columns, self->fit.schema, &failure) ==
+        BATTEN_SCHEMA)
+        bt_warn(settings, "%s", failure.message);
+    return BATTEN_OK;
+}
+
 batten_status bt_committer_close(bt_committer *committer, batten_error *err) {
     BT_TRY(bt_committer_check(committer, err));
+    BT_TRY(check_column_options(committer, err));
     if (is_whole(committer) || (committer->schema && !committer->store->schema))
         BT_TRY(commit_schema(committer, err));
     return committer->store->ops->close(committer->store, err);

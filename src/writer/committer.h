@@ -50,6 +50,7 @@ void bt_committer_rollback(bt_committer *committer);
 
 /* These come between commits. */
 
+batten_status bt_committer_set_batch_rows(bt_committer *committer, int64_t rows, batten_error *err);
 batten_status bt_committer_truncate(bt_committer *committer, int64_t keep, batten_error *err);
 batten_status bt_committer_change(bt_committer *committer, const bt_change *change,
                                   int64_t *removed, batten_error *err);

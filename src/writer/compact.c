@@ -9,7 +9,9 @@ batten_status bt_compact(const char *path, const batten_writer_options *options,
     batten_status status = bt_settings_init(&settings, path, BT_COMPACT, options, err);
     if (status == BATTEN_OK) status = bt_store_open(&settings, &store, err);
     if (status == BATTEN_OK) {
-        status = store->ops->compact(store, compaction, err);
+        if (store->schema)
+            status = bt_column_options_check_names(settings.columns, store->schema, err);
+        if (status == BATTEN_OK) status = store->ops->compact(store, compaction, err);
         store->ops->tidy(store);
     }
     bt_release(store);

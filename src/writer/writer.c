@@ -233,7 +233,8 @@ static batten_status add_stream(batten_writer *writer, struct ArrowArrayStream *
     for (bool has_more = true; has_more;) {
         batten_array *rows;
         BT_TRY_OR_DONE(bt_check_interrupt(err));
-        BT_TRY_OR_DONE(bt_stream_next(stream, schema, &rows, err));
+        BT_TRY_OR_DONE(bt_stream_next_in_parallel(
+            stream, schema, settings_of(writer)->encoding.threads, &rows, err));
         has_more = rows != NULL;
         if (rows) status = add_rows(writer, rows, err);
         bt_release(rows);
@@ -327,6 +328,12 @@ static batten_status begin_edit(batten_writer *writer, batten_error *err) {
 batten_status batten_writer_truncate(batten_writer *writer, int64_t keep, batten_error *err) {
     BT_TRY(begin_edit(writer, err));
     return leave_or_roll_back(writer, bt_committer_truncate(&writer->committer, keep, err), err);
+}
+
+batten_status batten_writer_set_batch_rows(batten_writer *writer, int64_t rows, batten_error *err) {
+    BT_TRY(begin_edit(writer, err));
+    return leave_or_roll_back(writer, bt_committer_set_batch_rows(&writer->committer, rows, err),
+                              err);
 }
 
 batten_status bt_writer_change(batten_writer *writer, const bt_change *change, int64_t *removed,

@@ -458,7 +458,10 @@ PIN_MEMBER(batten_maintain_options, 72, target_filesystem, const batten_filesyst
 PIN_MEMBER(batten_maintain_options, 80, schema, const batten_schema *);
 PIN_MEMBER(batten_maintain_options, 88, sibling, const char *);
 PIN_MEMBER(batten_maintain_options, 96, part_bytes, int64_t);
-PIN_LAST(batten_maintain_options, part_bytes);
+PIN_MEMBER(batten_maintain_options, 104, optimize_for, batten_access);
+PIN_MEMBER(batten_maintain_options, 112, column_options, const batten_column_options *);
+PIN_MEMBER(batten_maintain_options, 120, column_option_count, size_t);
+PIN_LAST(batten_maintain_options, column_option_count);
 PIN_FUNCTION(batten_report_finding, const batten_finding *, (const batten_report *, size_t));
 PIN_FUNCTION(batten_report_release, void, (const batten_report *));
 PIN_FUNCTION(batten_verify, batten_status,
@@ -816,7 +819,30 @@ PIN_MEMBER(batten_writer_options, 104, merge, batten_merging);
 PIN_MEMBER(batten_writer_options, 112, flush_every, double);
 PIN_MEMBER(batten_writer_options, 120, has_if_version, bool);
 PIN_MEMBER(batten_writer_options, 128, if_version, int64_t);
-PIN_LAST(batten_writer_options, if_version);
+PIN_MEMBER(batten_writer_options, 136, optimize_for, batten_access);
+PIN_MEMBER(batten_writer_options, 144, column_options, const batten_column_options *);
+PIN_MEMBER(batten_writer_options, 152, column_option_count, size_t);
+PIN_LAST(batten_writer_options, column_option_count);
+
+PIN_VALUE(BATTEN_ACCESS_SCAN, 0);
+PIN_VALUE(BATTEN_ACCESS_TAKE, 1);
+PIN_MEMBER(batten_column_options, 0, struct_size, size_t);
+PIN_MEMBER(batten_column_options, 8, name, const char *);
+PIN_MEMBER(batten_column_options, 16, compression, batten_compression);
+PIN_MEMBER(batten_column_options, 20, has_compression_level, bool);
+PIN_MEMBER(batten_column_options, 24, compression_level, int);
+PIN_MEMBER(batten_column_options, 28, bloom_filter, bool);
+PIN_MEMBER(batten_column_options, 32, bloom_false_positive_rate, double);
+PIN_MEMBER(batten_column_options, 40, encodings, uint32_t);
+PIN_MEMBER(batten_column_options, 44, no_dictionary, bool);
+PIN_MEMBER(batten_column_options, 45, no_statistics, bool);
+PIN_MEMBER(batten_column_options, 46, full_page_index, bool);
+PIN_MEMBER(batten_column_options, 48, page_rows, int64_t);
+PIN_MEMBER(batten_column_options, 56, page_bytes, int64_t);
+PIN_MEMBER(batten_column_options, 64, descending, bool);
+PIN_MEMBER(batten_column_options, 65, nulls_first, bool);
+PIN_MEMBER(batten_column_options, 68, sort_key, int);
+PIN_LAST(batten_column_options, sort_key);
 PIN_VALUE(BATTEN_MERGE_DEFAULT, 0);
 PIN_VALUE(BATTEN_MERGE_ALWAYS, 1);
 PIN_VALUE(BATTEN_MERGE_NEVER, 2);
@@ -863,6 +889,8 @@ PIN_FUNCTION(batten_writer_begin_with_key, batten_status,
 PIN_FUNCTION(batten_writer_key_was_new, bool, (const batten_writer *));
 PIN_FUNCTION(batten_writer_commit, batten_status, (batten_writer *, batten_error *));
 PIN_FUNCTION(batten_writer_rollback, void, (batten_writer *));
+PIN_FUNCTION(batten_writer_set_batch_rows, batten_status,
+             (batten_writer *, int64_t, batten_error *));
 PIN_FUNCTION(batten_writer_truncate, batten_status, (batten_writer *, int64_t, batten_error *));
 PIN_FUNCTION(batten_writer_num_rows, int64_t, (const batten_writer *));
 PIN_FUNCTION(batten_writer_schema, const batten_schema *, (const batten_writer *));

@@ -14,7 +14,8 @@ RULE = (
 
 READING = "--int96 --threads"
 SELECTING = "--columns --rows --where"
-WRITING = "--compression --batch-rows --no-sync --threads"
+ENCODING = "--compression --compression-level --bloom-filter --optimize-for"
+WRITING = f"{ENCODING} --batch-rows --no-sync --threads"
 FLAGS = {
     "info": f"--at --json {READING}",
     "schema": "--json --stored --int96",
@@ -58,6 +59,7 @@ SWITCHES = "--follow --stored --pages --json --table --merge --no-sync --force -
 CHOICES = {
     "--format": "parquet arrow arrows jsonl npy npz",
     "--compression": "auto none zstd lz4 snappy gzip brotli",
+    "--optimize-for": "scan take",
     "--int96": "ns us ms s",
 }
 # What `--json` prints: the members of the objects at each path through its objects and lists.
@@ -79,7 +81,7 @@ JSON = {
         "": f"{SOURCE} layout",
         "layout": "batch rows columns",
         "layout columns": "file batch column offset stored_bytes plain_bytes codec values nulls"
-        " encodings min max pages",
+        " encodings min max pages rows has_bloom_filter sorted",
         "layout columns pages": "type offset stored_bytes plain_bytes values encoding has_checksum",
     },
     "verify damaged.parquet": {"": REPORT, "findings": FINDING},

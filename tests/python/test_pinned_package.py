@@ -17,6 +17,7 @@ WRITING = (
     "schema=None, metadata=None, format=None, compression='auto', batch_rows=None, sync=True,"
     " encodings=(), threads=None"
 )
+ENCODING = "compression_level=None, bloom_filters=(), optimize_for='scan'"
 WORK = "threads=None, progress=None"
 TARGET = (
     f"format=None, compression='auto', batch_rows=None, sync=True, overwrite=False, {WORK},"
@@ -24,8 +25,9 @@ TARGET = (
 )
 FUNCTIONS = {
     "writer": f"path, *, {WRITING}, storage_options=None, merge=None, flush_every=None,"
-    " partition_by=None",
-    "write": f"path, data, *, {WRITING}, partition_by=None, storage_options=None, if_version=None",
+    f" partition_by=None, {ENCODING}",
+    "write": f"path, data, *, {WRITING}, partition_by=None, storage_options=None, if_version=None,"
+    f" {ENCODING}",
     "open": "source, *, checksums='auto', threads=None, storage_options=None, int96_unit='ns',"
     " max_footer_bytes=None, max_decoded_bytes=None, mmap=True, version=None",
     "history": "folder, *, storage_options=None",
@@ -36,8 +38,8 @@ FUNCTIONS = {
     "verify": f"path, *, {WORK}, storage_options=None",
     "recover": f"source, target, *, schema=None, sibling=None, {TARGET}",
     "compact": f"path, *, compression='auto', batch_rows=None, sync=True, {WORK}, part_bytes=None, "
-    "storage_options=None",
-    "convert": f"source, target, *, {TARGET}",
+    f"storage_options=None, {ENCODING}",
+    "convert": f"source, target, *, {TARGET}, {ENCODING}",
 }
 
 COPY = "*, copy=None"
@@ -73,6 +75,7 @@ MEMBERS = {
     "Dataset": {
         **ROWS,
         "scan": SELECTION,
+        "layout": "*, pages=False",
         "pieces": f"{SELECTION}, *, target_bytes=None",
         "to_dask": f"{SELECTION}, *, target_bytes=None",
         "refresh": "",
@@ -89,6 +92,13 @@ MEMBERS = {
         "to_ragged": "",
     },
     "Loader": {"set_epoch": "epoch", "state_dict": "consumed=None", "load_state_dict": "state"},
+    "ParquetWriter": {
+        "write": "table_or_batch, row_group_size=None",
+        "write_table": "table, row_group_size=None",
+        "write_batch": "batch, row_group_size=None",
+        "add_key_value_metadata": "key_value_metadata",
+        "close": "",
+    },
     "Piece": {"read": "columns=None", "path": property, "rows": property},
     "Scan": {"schema": property},
     "Schema": dict.fromkeys(["metadata", "name", "names", "nullable", "type"], property),
@@ -112,6 +122,7 @@ PROTOCOLS = {
     "Table": f"{INDEXED} {ARROW} getitems contains sizeof",
     "Column": f"{INDEXED} {ARROW} getitems array",
     "Loader": "len iter",
+    "ParquetWriter": "enter exit",
     "Piece": "dask_tokenize",
     "Scan": f"iter next {ARROW}",
     "Schema": f"{INDEXED} eq hash str arrow_c_schema",
@@ -128,6 +139,7 @@ CHOICES = {
     ("writer", "format"): "parquet arrow arrows",
     ("writer", "compression"): "auto none zstd lz4 snappy gzip brotli",
     ("writer", "encodings"): "delta byte_stream_split",
+    ("writer", "optimize_for"): "scan take",
     ("open", "checksums"): "auto always never",
     ("open", "int96_unit"): "s ms us ns",
 }
@@ -170,13 +182,13 @@ def test_class(name):
     assert own >= {f"__{each}__" for each in PROTOCOLS[name].split()}, RULE
 
 
-def test_only_schemas_and_loaders_are_made_by_calling_their_class():
+def test_only_a_few_objects_are_made_by_calling_their_class():
     assert arguments_of(batten.Schema) == "spec", RULE
     assert arguments_of(batten.Loader) == (
         "source, batch_size, *, columns=None, filters=None, shuffle=False, seed=0, rank=0,"
         " world_size=1, drop_last=False, pad=None, tensors='numpy'"
     ), RULE
-    for name in MEMBERS.keys() - {"Schema", "Loader"}:
+    for name in MEMBERS.keys() - {"Schema", "Loader", "ParquetWriter"}:
         assert arguments_of(getattr(batten, name)) == ""
         with pytest.raises(TypeError):
             getattr(batten, name)()

@@ -1,11 +1,11 @@
 #include "parquet/read/bloom.h"
 
 #include "codec/checksum.h"
-
+#include "parquet/bloom_block.h"
 #include "parquet/read/convert.h"
 #include "parquet/read/reader.h"
 
-enum { BLOCK_SIZE = 32, LONGEST_HEADER = 64 };
+enum { BLOCK_SIZE = BT_PQ_BLOOM_BLOCK_SIZE, LONGEST_HEADER = 64, WIDEST_DECIMAL = 32 };
 
 /* Zero has two bit patterns and NaN has many, so their hashes prove nothing. */
 static bool has_one_bit_pattern(batten_bytes number) {
@@ -20,6 +20,7 @@ static bool hash_value(const bt_pq_node *node, const batten_array *values, int64
     batten_bytes plain = bt_array_bytes_at(values, index);
     size_t width = bt_pq_physical_width(node);
     int64_t widened;
+    uint8_t big_endian[WIDEST_DECIMAL];
     switch (node->physical) {
     case BT_PQ_INT32:
     case BT_PQ_INT64:
@@ -38,8 +39,13 @@ static bool hash_value(const bt_pq_node *node, const batten_array *values, int64
         if (bt_is_decimal(type)) return false;
         break;
     default:
-        if (type != BATTEN_TYPE_FIXED_BINARY || node->logical.kind != BT_PQ_LOGICAL_NONE)
+        if (bt_is_decimal(type) && width <= BT_MIN(plain.size, sizeof big_endian)) {
+            for (size_t i = 0; i < width; i++) big_endian[i] = plain.data[width - 1 - i];
+            plain = (batten_bytes){big_endian, width};
+        } else if (type != BATTEN_TYPE_FIXED_BINARY || (node->logical.kind != BT_PQ_LOGICAL_NONE &&
+                                                        node->logical.kind != BT_PQ_LOGICAL_UUID)) {
             return false;
+        }
     }
     *out = bt_xxh64(plain.data, plain.size);
     return true;
@@ -81,12 +87,9 @@ static batten_status find_blocks(const bt_source *source, uint64_t offset, bt_ex
     return BATTEN_OK;
 }
 
-/* The salts and the bits that they select are those of Parquet's split block Bloom filter. */
-static bool block_has(const uint8_t *block, uint32_t key) {
-    static const uint32_t salts[] = {0x47b6137b, 0x44974d91, 0x8824ad5b, 0xa2b7289d,
-                                     0x705495c7, 0x2df1424b, 0x9efc4947, 0x5c6bfb31};
-    for (size_t i = 0; i < BT_COUNT_OF(salts); i++) {
-        if (!(bt_load_u32(block + 4 * i) >> (key * salts[i] >> 27) & 1)) return false;
+static bool block_has(const uint8_t *block, uint64_t hash) {
+    for (unsigned i = 0; i < BT_PQ_BLOOM_BLOCK_WORDS; i++) {
+        if (!(bt_load_u32(block + sizeof(uint32_t) * i) & bt_pq_bloom_bit(hash, i))) return false;
     }
     return true;
 }
@@ -99,13 +102,13 @@ static batten_status probe(const bt_source *source, bt_extent filter, const uint
     batten_status status;
     BT_TRY_OR_DONE(extents && blocks ? BATTEN_OK : bt_no_memory(err));
     for (size_t i = 0; i < count; i++) {
-        uint64_t block = (hashes[i] >> 32) * (filter.size / BLOCK_SIZE) >> 32;
+        uint64_t block = bt_pq_bloom_block(hashes[i], filter.size / BLOCK_SIZE);
         extents[i] = (bt_extent){filter.offset + block * BLOCK_SIZE, BLOCK_SIZE};
     }
     BT_TRY_OR_DONE(bt_source_get_many(source, extents, count, blocks, err));
     *out = false;
     for (size_t i = 0; i < count; i++) {
-        *out |= block_has(blocks[i].data, (uint32_t)hashes[i]);
+        *out |= block_has(blocks[i].data, hashes[i]);
         bt_buffer_release(&blocks[i]);
     }
 done:

@@ -4,6 +4,7 @@
 #include "batten/value.h"
 #include "parquet/read/page.h"
 #include "parquet/read/statistics.h"
+#include "parquet/sort_keys.h"
 #include "scalar/number_text.h"
 #include "scalar/time_text.h"
 
@@ -112,11 +113,29 @@ static void add_path(const bt_pq_field *field, batten_builder *out) {
     if (bt_pq_is_named(field)) batten_builder_string(out, field->node->name);
 }
 
-static batten_status add_column(const bt_pq_chunk_source *chunk, bool with_pages,
-                                batten_builder *out, batten_error *err) {
+static void add_sort_key(const bt_vec *keys, size_t column, batten_builder *out) {
+    batten_builder_key(out, "sorted");
+    for (size_t i = 0; i < BT_VEC_COUNT(keys, bt_pq_sort_key); i++) {
+        bt_pq_sort_key key = BT_VEC_ITEMS(keys, bt_pq_sort_key)[i];
+        if (key.column != column) continue;
+        batten_builder_begin_record(out);
+        batten_builder_uint(batten_builder_key(out, "key"), i + 1);
+        batten_builder_bool(batten_builder_key(out, "descending"), key.descending);
+        batten_builder_bool(batten_builder_key(out, "nulls_first"), key.nulls_first);
+        batten_builder_end(out);
+        return;
+    }
+    batten_builder_null(out);
+}
+
+static batten_status add_column(const bt_pq_chunk_source *chunk, const bt_vec *sort_keys,
+                                bool with_pages, batten_builder *out, batten_error *err) {
     const bt_pq_chunk *footer = &chunk->footer;
     batten_builder_begin_record(out);
     batten_builder_uint(batten_builder_key(out, "batch"), chunk->row_group);
+    const bt_pq_metadata *file = &chunk->reader->metadata;
+    batten_builder_int(batten_builder_key(out, "rows"),
+                       file->row_groups[chunk->row_group].row_count);
     batten_builder_begin_list(batten_builder_key(out, "column"));
     add_path(chunk->column->field, out);
     batten_builder_end(out);
@@ -131,6 +150,9 @@ static batten_status add_column(const bt_pq_chunk_source *chunk, bool with_pages
     }
     batten_builder_end(out);
     BT_TRY(add_statistics(chunk, out, err));
+    batten_builder_bool(batten_builder_key(out, "has_bloom_filter"),
+                        footer->bloom_filter.offset > 0);
+    add_sort_key(sort_keys, (size_t)(chunk->column - file->columns), out);
     if (with_pages) BT_TRY(add_pages(chunk, out, err));
     batten_builder_end(out);
     return batten_builder_check(out, err);
@@ -139,11 +161,17 @@ static batten_status add_column(const bt_pq_chunk_source *chunk, bool with_pages
 batten_status bt_pq_describe(const bt_reader *base, int64_t batch, bool with_pages,
                              batten_builder *out, batten_error *err) {
     const bt_pq_reader *reader = (const bt_pq_reader *)base;
+    bt_vec keys = {0};
+    batten_status status;
+    BT_TRY_OR_DONE(bt_pq_sort_keys_parse(&reader->metadata, (size_t)batch, &keys, err));
     for (size_t i = 0; i < reader->metadata.column_count; i++) {
         /* bt_pq_chunk_open() would refuse an unsupported codec, which does not matter here. */
         bt_pq_chunk_source chunk = {reader, (size_t)batch, &reader->metadata.columns[i]};
-        BT_TRY(bt_pq_chunk_parse(&reader->metadata, (size_t)batch, i, &chunk.footer, err));
-        BT_TRY(bt_pq_in_chunk(add_column(&chunk, with_pages, out, err), &chunk, err));
+        BT_TRY_OR_DONE(bt_pq_chunk_parse(&reader->metadata, (size_t)batch, i, &chunk.footer, err));
+        BT_TRY_OR_DONE(
+            bt_pq_in_chunk(add_column(&chunk, &keys, with_pages, out, err), &chunk, err));
     }
-    return BATTEN_OK;
+done:
+    bt_vec_free(&keys);
+    return status;
 }

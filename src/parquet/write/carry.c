@@ -1,10 +1,11 @@
 #include "parquet/write/carry.h"
 
 #include "codec/checksum.h"
+#include "parquet/write/inherit.h"
 #include "parquet/write/relocate.h"
-#include "parquet/write/thrift_writer.h"
+#include "parquet/write/sorting.h"
 
-enum { SORTING_FIELD = 4, COMPRESSED_SIZE_FIELD = 6, ORDINAL_FIELD = 7 };
+enum { COMPRESSED_SIZE_FIELD = 6, ORDINAL_FIELD = 7 };
 
 /* ---- Signposts ---- */
 
@@ -104,19 +105,17 @@ static batten_status put_old_chunk(const carrying *state, size_t column,
                      : BATTEN_OK;
 }
 
-/* The sort order names columns by number, so it holds only while those stay. */
-static void put_sorting(const carrying *state, bt_thrift_writer *entry) {
-    const bt_pqw_encoder *encoder = state->encoder;
-    for (size_t i = 0; i < state->file->column_count; i++) {
-        if (i >= encoder->column_count || encoder->edit.sources[i] != i) return;
-    }
-    bt_thrift in = bt_thrift_over(bt_pq_row_group_entry(state->file, state->batch));
-    for (bt_thrift_field field = {0}; bt_thrift_next(&in, &field);) {
-        batten_bytes value = bt_thrift_raw(&in, field.type);
-        if (field.id != SORTING_FIELD) continue;
-        bt_thrift_put_field(entry, field.id, field.type);
-        bt_vec_append(entry->out, value.data, value.size);
-    }
+/* A column that is encoded anew has only been widened, which keeps the order of its values. */
+static batten_status put_sorting(const carrying *state, bt_thrift_writer *entry,
+                                 batten_error *err) {
+    bt_vec keys = {0};
+    batten_status status =
+        bt_pqw_stored_sort_keys(state->encoder, state->file, state->batch, &keys, err);
+    if (status == BATTEN_OK)
+        bt_pqw_put_sort_keys(entry, BT_VEC_ITEMS(&keys, bt_pq_sort_key),
+                             BT_VEC_COUNT(&keys, bt_pq_sort_key));
+    bt_vec_free(&keys);
+    return status;
 }
 
 static batten_status put_entry(const carrying *state, batten_error *err) {
@@ -144,7 +143,7 @@ static batten_status put_entry(const carrying *state, batten_error *err) {
     }
     bt_thrift_put_i64(&entry, 2, (int64_t)uncompressed);
     bt_thrift_put_i64(&entry, 3, state->file->row_groups[state->batch].row_count);
-    put_sorting(state, &entry);
+    BT_TRY(put_sorting(state, &entry, err));
     /* Spark gives a row group to the task whose bytes hold its middle, which it reckons from the
      * first chunk and this size. Past the file's end, no task would read it. */
     if (before_first > 0) bt_thrift_put_i64(&entry, COMPRESSED_SIZE_FIELD, (int64_t)from_first);
@@ -174,8 +173,10 @@ static batten_status carry(carrying *state, bt_pqw_rows rows, bool *is_carried, 
     bool is_unchanged = stays_as_it_is(state), must_split = false;
     /* In a new file each row group is an edit of its own, so that a file cut short keeps some. */
     if (!encoder->edit.is_in_place) BT_TRY(bt_pqw_begin_edit(base, state->sink, err));
-    if (encoder->edit.recoded_count > 0)
+    if (encoder->edit.recoded_count > 0) {
+        BT_TRY(bt_pqw_inherit(base, state->source, (bt_span){(int64_t)state->batch, 1}, err));
         BT_TRY(bt_pqw_write_recoded(encoder, rows, state->sink, &state->recoded, &must_split, err));
+    }
     if (must_split) {
         return bt_fail(err, BATTEN_LIMIT,
                        "the new values of row group %zu have more categories than their index type "

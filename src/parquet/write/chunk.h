@@ -9,12 +9,14 @@
 typedef struct bt_pqw_page {
     size_t first_slice, slice_count; /* None in a dictionary page. */
     int64_t first_row;
+    bool is_only_framed; /* Its chunk has zstd, but it is not to be made any smaller. */
 
     /* Set when it is encoded. */
     bt_vec body;        /* Empty unless that happened while the chunk was prepared. */
     size_t levels_size; /* With the header of a mappable run of indices. The values follow. */
     int64_t count;      /* Levels in a data page; entries in a dictionary page. */
     bt_pqw_statistics statistics;
+    bt_vec hashes; /* A uint64_t for each plain value, if the column has a Bloom filter. */
 
     /* Set when it is finished. */
     size_t uncompressed_size, compressed_size;
@@ -24,6 +26,11 @@ typedef struct bt_pqw_page {
     uint64_t offset;
     size_t header_size;
 } bt_pqw_page;
+
+/* Estimates of a chunk's size, in bytes. for_takes.c explains them. */
+typedef struct bt_pqw_sizes {
+    double uncompressed, compressed, packed;
+} bt_pqw_sizes;
 
 /* Starts as {0} but for `column`. */
 typedef struct bt_pqw_chunk {
@@ -40,6 +47,8 @@ typedef struct bt_pqw_chunk {
     bool has_too_many_categories;
     bt_pq_encoding encoding; /* Of the data pages. */
     bt_pq_codec codec;
+    bt_pqw_sizes sizes;  /* Only in the layout for takes. */
+    bt_vec bloom_filter; /* With its header. Set once its pages are written. */
 } bt_pqw_chunk;
 
 static inline size_t bt_pqw_page_count(const bt_pqw_chunk *chunk) {
@@ -71,6 +80,7 @@ typedef struct bt_pqw_rows {
 batten_status bt_pqw_chunk_add_dictionary(bt_pqw_chunk *chunk, bt_vec *body, size_t entry_count,
                                           batten_error *err);
 
+/* Leaves it with no pages. */
 void bt_pqw_chunk_free(bt_pqw_chunk *chunk);
 
 #endif

@@ -203,15 +203,34 @@ static batten_status plan_field(planner *plan, const batten_schema *field,
     return BATTEN_OK;
 }
 
+static batten_status plan_options(const planner *plan, const batten_schema *schema,
+                                  const bt_encode_options *options, batten_error *err) {
+    batten_column_options defaults = {.compression = options->compression,
+                                      .encodings = options->encodings};
+    batten_column_options *kept = bt_arena_alloc(plan->arena, plan->planned, sizeof *kept);
+    if (!kept) return bt_no_memory(err);
+    bt_vec resolved = {0};
+    batten_status status =
+        bt_column_options_resolve(options->columns, defaults, schema, &resolved, err);
+    BT_ASSERT(status != BATTEN_OK || resolved.size == plan->planned * sizeof *kept);
+    for (size_t i = 0; i < plan->planned && status == BATTEN_OK; i++) {
+        kept[i] = BT_VEC_ITEMS(&resolved, batten_column_options)[i];
+        plan->columns[i].options = &kept[i];
+    }
+    bt_vec_free(&resolved);
+    return status;
+}
+
 batten_status bt_pqw_plan_columns(const batten_schema *schema, const bt_pq_metadata *file,
-                                  bt_arena *arena, bt_pqw_column **out, batten_error *err) {
+                                  const bt_encode_options *options, bt_arena *arena,
+                                  bt_pqw_column **out, batten_error *err) {
     planner plan = {.file = file, .arena = arena};
     *out = plan.columns = bt_arena_alloc(arena, file->column_count, sizeof *plan.columns);
     if (!plan.columns) return bt_no_memory(err);
     batten_status status = plan_field(&plan, schema, &file->fields, 0, false, err);
     bt_vec_free(&plan.scratch);
-    if (status == BATTEN_OK && plan.planned < file->column_count) {
+    BT_TRY(status);
+    if (plan.planned < file->column_count)
         return mismatch(file->columns[plan.planned].node->name, err);
-    }
-    return status;
+    return plan_options(&plan, schema, options, err);
 }

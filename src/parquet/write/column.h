@@ -3,6 +3,7 @@
 #ifndef BT_PARQUET_WRITE_COLUMN_H
 #define BT_PARQUET_WRITE_COLUMN_H
 
+#include "format_api/encoder.h"
 #include "parquet/metadata.h"
 
 /* One field on the way from the root to a leaf. Dictionary and run-end encodings are not
@@ -52,12 +53,16 @@ typedef struct bt_pqw_column {
     int64_t multiplier, divisor; /* From the Arrow unit to the stored one. */
     bt_pqw_order order;
     bool is_float; /* Its statistics count NaNs, whatever its order. */
+
+    /* All copies of the column share these, which may gain a Bloom filter (inherit.h). */
+    batten_column_options *options;
 } bt_pqw_column;
 
 /* Plans the `file->column_count` columns of a linked footer, for arrays of `schema`. The result
  * lives in `arena` and borrows from `schema` alone. BATTEN_UNSUPPORTED if the two do not match. */
 batten_status bt_pqw_plan_columns(const batten_schema *schema, const bt_pq_metadata *file,
-                                  bt_arena *arena, bt_pqw_column **out, batten_error *err);
+                                  const bt_encode_options *options, bt_arena *arena,
+                                  bt_pqw_column **out, batten_error *err);
 
 /* Whether the plain encoding of the values is a C array of them, which a reader can use without
  * copying it. */

@@ -1,10 +1,26 @@
 #include "parquet/write/dictionary_encoding.h"
 
 #include "base/interrupt.h"
+#include "parquet/write/bloom.h"
 #include "parquet/write/dictionary.h"
 #include "parquet/write/plain.h"
 
-enum { VALUES_BETWEEN_CHECKS = 2048 };
+enum {
+    VALUES_BETWEEN_CHECKS = 2048,
+    MIN_DICTIONARY_VALUES = 16 /* Fewer values cannot pay for a dictionary page's header. */
+};
+/* A chunk's indices stay in memory until its dictionary is complete, and one thread makes them
+ * all. So a chunk that is larger than this gets no dictionary. */
+#define MAX_DICTIONARY_CHUNK_SIZE (512 * BT_MIB)
+
+bool bt_pqw_may_use_dictionary(const bt_pqw_chunk *chunk) {
+    const bt_pqw_column *column = chunk->column;
+    if (column->is_categorical) return true;
+    return !column->options->no_dictionary && column->conversion != BT_PQW_NO_VALUES &&
+           column->physical != BT_PQ_BOOLEAN && chunk->encoding == BT_PQ_PLAIN &&
+           chunk->value_count >= MIN_DICTIONARY_VALUES &&
+           chunk->estimated_size <= MAX_DICTIONARY_CHUNK_SIZE;
+}
 
 typedef struct dictionary_encoder {
     bt_pqw_chunk *chunk;
@@ -178,8 +194,10 @@ static batten_status encode_chunk(dictionary_encoder *state, bt_pqw_rows rows, b
     bool pays = !state->gave_up && state->seen > 0 &&
                 bt_pqw_dictionary_is_promising(&state->dictionary, state->seen, state->seen);
     if (is_categorical || pays) {
-        return bt_pqw_chunk_add_dictionary(chunk, &state->dictionary.plain, state->dictionary.count,
-                                           err);
+        size_t count = state->dictionary.count;
+        BT_TRY(bt_pqw_chunk_add_dictionary(chunk, &state->dictionary.plain, count, err));
+        bt_pqw_page *page = bt_pqw_page_at(chunk, 0);
+        return bt_pqw_hash_values(chunk->column, page->body.data, count, page, err);
     }
     for (size_t i = 0; i < bt_pqw_page_count(chunk); i++) {
         bt_vec_free(&bt_pqw_page_at(chunk, i)->body);

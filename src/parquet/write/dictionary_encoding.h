@@ -4,6 +4,9 @@
 
 #include "parquet/write/page.h"
 
+/* Whether a dictionary is worth trying on an estimated chunk. */
+bool bt_pqw_may_use_dictionary(const bt_pqw_chunk *chunk);
+
 /* Encodes every data page, puts a dictionary page before them, and sets `encoding`. If the values
  * prove too varied, it gives up and leaves the chunk as it was. It never gives up on a categorical
  * column. */

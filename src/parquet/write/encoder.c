@@ -3,9 +3,10 @@
 
 #include "parquet/arrow_types.h"
 #include "parquet/write/carry.h"
+#include "parquet/write/inherit.h"
 #include "parquet/write/revise.h"
 #include "parquet/write/schema.h"
-#include "parquet/write/thrift_writer.h"
+#include "parquet/write/sorting.h"
 
 static void footer_head(const bt_encoder *base, int64_t batch_count, int64_t row_count,
                         bt_vec *out) {
@@ -33,6 +34,7 @@ static const bt_encoder_ops parquet_ops = {
     .footer_head = footer_head,
     .footer_filler = footer_filler,
     .carry_batch = bt_pqw_carry_batch,
+    .inherit = bt_pqw_inherit,
     .begin_edit = bt_pqw_begin_edit,
     .end_edit = bt_pqw_end_edit,
 };
@@ -42,6 +44,7 @@ static const bt_encoder_ops parquet_ops = {
 static void destroy(void *object) {
     bt_pqw_encoder *encoder = object;
     bt_pqw_pending_free(&encoder->pending);
+    bt_vec_free(&encoder->sort_keys);
     bt_vec_free(&encoder->opening.bytes);
     bt_arena_free(&encoder->arena);
     bt_encoder_end(&encoder->base);
@@ -81,7 +84,11 @@ static batten_status begin_like(const bt_pq_metadata *file, const batten_schema 
         (bt_encoder){&parquet_ops, BATTEN_FORMAT_PARQUET, *options, batten_schema_retain(schema)};
     encoder->column_count = file->column_count;
     batten_status status;
-    BT_TRY_OR_DONE(bt_pqw_plan_columns(schema, file, &encoder->arena, &encoder->columns, err));
+    BT_TRY_OR_DONE(
+        bt_pqw_plan_columns(schema, file, options, &encoder->arena, &encoder->columns, err));
+    BT_TRY_OR_DONE(
+        bt_pqw_sort_keys_of(encoder->columns, encoder->column_count, &encoder->sort_keys, err));
+    encoder->has_given_sort_keys = encoder->sort_keys.size > 0;
     BT_TRY_OR_DONE(bt_pqw_split_footer(file, options->history, &encoder->opening,
                                        &encoder->base.closing, err));
     *out = bt_retain(encoder);
@@ -116,6 +123,13 @@ static batten_status check_resumable(const bt_pq_metadata *file, batten_error *e
                    "cannot append to a summary whose row groups are in other files");
 }
 
+/* Rows that are appended go on as the file ends. */
+static batten_status inherit_from_last(bt_encoder *encoder, const bt_reader *source,
+                                       batten_error *err) {
+    if (source->batch_count == 0) return BATTEN_OK;
+    return bt_pqw_inherit(encoder, source, (bt_span){source->batch_count - 1, 1}, err);
+}
+
 batten_status bt_parquet_encoder_resume(const bt_reader *reader, const bt_encode_options *options,
                                         bt_encoder **out, batten_error *err) {
     *out = NULL;
@@ -125,6 +139,7 @@ batten_status bt_parquet_encoder_resume(const bt_reader *reader, const bt_encode
     BT_TRY(begin_like(file, reader->schema, options, &encoder, err));
     ((bt_pqw_encoder *)encoder)->has_ordinals = has_ordinals(file);
     batten_status status = keep_row_groups((bt_pqw_encoder *)encoder, file, err);
+    if (status == BATTEN_OK) status = inherit_from_last(encoder, reader, err);
     if (status == BATTEN_OK) *out = bt_retain(encoder);
     bt_release(encoder);
     return status;
@@ -155,6 +170,7 @@ batten_status bt_parquet_encoder_for_edit(const bt_reader *source, const batten_
     encoder->has_ordinals = has_ordinals(before);
     encoder->edit.is_in_place = is_in_place;
     BT_TRY_OR_DONE(bt_pqw_match_columns(encoder, before, after, err));
+    BT_TRY_OR_DONE(inherit_from_last(base, source, err));
     *out = bt_retain(base);
 done:
     bt_release(base);

@@ -10,12 +10,14 @@
  *   1. Prepare each column chunk (prepare.c), with the columns in parallel. paginate.c divides it
  *      into pages, by sizes that it estimates from offsets. Then the chunk gets its encoding and
  *      its codec. A dictionary needs the whole chunk, so dictionary_encoding.c runs here.
+ *      for_takes.c makes these choices in its own way for a file that is laid out for takes.
  *   2. Finish each page (page.c), with the pages in parallel. shred.c finds its levels and values.
  *      plain.c copies the values, and statistics.c and encodings.c work from that copy. The page
  *      is then compressed, and gets its CRC.
  *   3. Write the pages in order, from the calling thread (output.c). pipeline.c overlaps this with
  *      step 2, so that only a few pages are in memory at a time.
- *   4. Describe the row group (entry.c), and write its signpost.
+ *   4. Make its Bloom filters (bloom.c), check its sort order (sorting.c), describe the row group
+ *      (entry.c), and write its signpost.
  *
  * carry.h explains how an edit reuses column chunks that are already stored.
  *
@@ -38,7 +40,8 @@
  *   4. Every page begins a row, except where one row is too large for a page. That chunk then has
  *      no page index.
  *   5. In a log, a row group is complete once it is written, its page indexes included. In a whole
- *      file the page indexes wait for the end, where they lie together. */
+ *      file the page indexes wait for the end, where they lie together, unless there are Bloom
+ *      filters. */
 #ifndef BT_PARQUET_WRITE_ENCODER_H
 #define BT_PARQUET_WRITE_ENCODER_H
 

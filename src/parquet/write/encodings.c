@@ -1,7 +1,6 @@
 #include "parquet/write/encodings.h"
 
 #include "array/array.h"
-#include "batten/writer.h"
 #include "parquet/write/plain.h"
 #include "parquet/write/thrift_writer.h"
 

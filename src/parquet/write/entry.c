@@ -7,15 +7,17 @@
 
 #include "codec/checksum.h"
 #include "format_api/terms.h"
-#include "parquet/write/thrift_writer.h"
+#include "parquet/write/sorting.h"
 
 enum { META_DATA_FIELD = 3 };
 
-/* The place in a pending entry, just after a ColumnChunk's `meta_data`, where the offsets of its
- * page indexes will be inserted. The size of an index that the chunk lacks is zero. */
+/* The place in a pending entry, after the last field so far of a ColumnChunk's `meta_data`, where
+ * the offsets of its Bloom filter and page indexes will be inserted, with the end of that struct.
+ * The size of one that the chunk lacks is zero. */
 typedef struct placeholder {
     size_t at;
-    size_t column_index_size, offset_index_size;
+    int32_t last_id;
+    size_t column_index_size, offset_index_size, bloom_filter_size;
 } placeholder;
 
 /* ---- Page indexes ---- */
@@ -41,6 +43,7 @@ static bool is_null_page(const bt_pqw_page *page) {
 
 /* A column index needs bounds for every page that has a value, so a page of NaNs rules it out. */
 static bool can_have_column_index(const bt_pqw_chunk *chunk) {
+    if (chunk->column->options->no_statistics) return false;
     for (size_t i = bt_pqw_first_data_page(chunk); i < bt_pqw_page_count(chunk); i++) {
         const bt_pqw_page *page = bt_pqw_page_at(chunk, i);
         bt_pqw_bounds_state wanted = is_null_page(page) ? BT_PQW_NOTHING_TO_BOUND : BT_PQW_BOUNDED;
@@ -91,18 +94,21 @@ static void put_column_index(const bt_pqw_chunk *chunk, bt_vec *out) {
     bt_thrift_end(&index);
 }
 
-static void add_indexes(bt_pqw_pending *pending, const bt_pqw_chunk *chunk,
+static void add_indexes(bt_pqw_pending *pending, const bt_pqw_chunk *chunk, int32_t last_id,
                         bool skips_single_page_index) {
     size_t column_start = pending->column_indexes.size, offset_start = pending->offset_indexes.size;
     if (!chunk->has_split_rows) { /* A page index needs every page to begin a row. */
         put_offset_index(chunk, &pending->offset_indexes);
         bool has_one_page = bt_pqw_page_count(chunk) - bt_pqw_first_data_page(chunk) == 1;
-        if (!(skips_single_page_index && has_one_page) && can_have_column_index(chunk)) {
+        bool is_skipped =
+            skips_single_page_index && has_one_page && !chunk->column->options->full_page_index;
+        if (!is_skipped && can_have_column_index(chunk)) {
             put_column_index(chunk, &pending->column_indexes);
         }
     }
-    placeholder next = {pending->entries.size, pending->column_indexes.size - column_start,
-                        pending->offset_indexes.size - offset_start};
+    bt_vec_append(&pending->bloom_filters, chunk->bloom_filter.data, chunk->bloom_filter.size);
+    placeholder next = {pending->entries.size, last_id, pending->column_indexes.size - column_start,
+                        pending->offset_indexes.size - offset_start, chunk->bloom_filter.size};
     bt_vec_append(&pending->placeholders, &next, sizeof next);
 }
 
@@ -199,8 +205,9 @@ static void put_pairs(bt_thrift_writer *metadata, const bt_pqw_row_group *group,
     bt_pqw_put_own_pairs(column == 0 ? &digest : NULL, terms, metadata->out);
 }
 
-static void put_metadata(bt_thrift_writer *to, const bt_pqw_row_group *group,
-                         const bt_pqw_chunk *chunk, const totals *sum) {
+/* Leaves the struct open for its placeholder, and returns the id of its last field. */
+static int32_t put_metadata(bt_thrift_writer *to, const bt_pqw_row_group *group,
+                            const bt_pqw_chunk *chunk, const totals *sum) {
     const bt_pqw_column *column = chunk->column;
     size_t first_data_page = bt_pqw_first_data_page(chunk);
     bt_thrift_writer metadata = bt_thrift_begin_field(to, META_DATA_FIELD);
@@ -217,9 +224,9 @@ static void put_metadata(bt_thrift_writer *to, const bt_pqw_row_group *group,
     if (first_data_page > 0) {
         bt_thrift_put_i64(&metadata, 11, (int64_t)bt_pqw_page_at(chunk, 0)->offset);
     }
-    put_statistics(&metadata, chunk, &sum->statistics);
+    if (!column->options->no_statistics) put_statistics(&metadata, chunk, &sum->statistics);
     if (first_data_page > 0) put_encoding_stats(&metadata, chunk);
-    bt_thrift_end(&metadata);
+    return metadata.last_id;
 }
 
 /* ---- Row groups ---- */
@@ -235,19 +242,21 @@ batten_status bt_pqw_pending_add(bt_pqw_pending *pending, const bt_pqw_row_group
         uncompressed_size += sum.uncompressed_size;
         bt_thrift_writer to = bt_thrift_begin(&pending->entries);
         bt_thrift_put_i64(&to, 2, 0); /* Required, but deprecated. */
-        put_metadata(&to, group, chunk, &sum);
-        add_indexes(pending, chunk, group->skips_single_page_index);
+        int32_t last_id = put_metadata(&to, group, chunk, &sum);
+        add_indexes(pending, chunk, last_id, group->skips_single_page_index);
         bt_thrift_end(&to);
     }
     bt_thrift_put_i64(&entry, 2, uncompressed_size);
     bt_thrift_put_i64(&entry, 3, group->row_count);
+    bt_pqw_put_sort_keys(&entry, group->sort_keys, group->sort_key_count);
     if (group->ordinal >= 0) {
         bt_thrift_put_field(&entry, 7, BT_THRIFT_I16);
         bt_thrift_put_zigzag(entry.out, group->ordinal);
     }
     bt_thrift_end(&entry);
     bool failed = pending->entries.failed || pending->placeholders.failed ||
-                  pending->column_indexes.failed || pending->offset_indexes.failed;
+                  pending->column_indexes.failed || pending->offset_indexes.failed ||
+                  pending->bloom_filters.failed;
     return failed ? bt_no_memory(err) : BATTEN_OK;
 }
 
@@ -262,11 +271,15 @@ batten_status bt_pqw_pending_finish(const bt_pqw_pending *pending, uint64_t offs
                                     batten_error *err) {
     if (pending->entries.size == 0) return BATTEN_OK;
     uint64_t column_index = offset, offset_index = offset + pending->column_indexes.size;
+    uint64_t bloom_filter = offset_index + pending->offset_indexes.size;
     size_t copied = 0, size_before = entries->size;
     for (size_t i = 0; i < BT_VEC_COUNT(&pending->placeholders, placeholder); i++) {
         const placeholder *next = &BT_VEC_ITEMS(&pending->placeholders, placeholder)[i];
         bt_vec_append(entries, pending->entries.data + copied, next->at - copied);
         copied = next->at;
+        bt_thrift_writer metadata = {entries, next->last_id};
+        put_extent(&metadata, 14, &bloom_filter, next->bloom_filter_size);
+        bt_thrift_end(&metadata);
         bt_thrift_writer chunk = {entries, META_DATA_FIELD};
         put_extent(&chunk, 4, &offset_index, next->offset_index_size);
         put_extent(&chunk, 6, &column_index, next->column_index_size);
@@ -283,5 +296,6 @@ void bt_pqw_pending_free(bt_pqw_pending *pending) {
     bt_vec_free(&pending->placeholders);
     bt_vec_free(&pending->column_indexes);
     bt_vec_free(&pending->offset_indexes);
+    bt_vec_free(&pending->bloom_filters);
     *pending = (bt_pqw_pending){0};
 }

@@ -53,7 +53,8 @@ batten_status bt_pqw_suits_identity(const bt_pqw_chunk *chunk, bt_pqw_rows rows,
     take_samples(chunk, rows, width, &samples);
     batten_status status = bt_vec_check(&samples, err);
     if (status == BATTEN_OK && samples.size > 0) {
-        status = bt_pqw_compress(BT_PQ_ZSTD, bt_vec_bytes(&samples), &compressed, err);
+        status =
+            bt_pqw_compress(BT_PQ_ZSTD, BT_FAST_LEVEL, bt_vec_bytes(&samples), &compressed, err);
         *out = compressed.size * WORTHWHILE_RATIO > samples.size;
     }
     bt_vec_free(&samples);

@@ -2,6 +2,7 @@
 
 #include "codec/checksum.h"
 #include "io/staged_write.h"
+#include "parquet/write/bloom.h"
 #include "parquet/write/compress.h"
 #include "parquet/write/encodings.h"
 #include "parquet/write/identity.h"
@@ -56,7 +57,8 @@ batten_status bt_pqw_page_encode(const bt_pqw_chunk *chunk, bt_pqw_page *page,
         bt_pqw_put_encoded(chunk->encoding, plain, count, chunk->column->width, body);
     }
     bt_pqw_find_bounds(chunk->column, plain, count, &page->statistics);
-    return bt_vec_check(body, err);
+    BT_TRY(bt_vec_check(body, err));
+    return bt_pqw_hash_values(chunk->column, plain, count, page, err);
 }
 
 /* ---- Mappable pages ---- */
@@ -133,7 +135,9 @@ static batten_status finish_encoded(const bt_pqw_chunk *chunk, bt_pqw_page *page
     }
     page->uncompressed_size = body->size;
     if (body != &out->bytes) {
-        BT_TRY(bt_pqw_compress(chunk->codec, bt_vec_bytes(body), &out->bytes, err));
+        int level = page->is_only_framed ? BT_ZSTD_LEAST_LEVEL
+                                         : bt_compression_level_of(chunk->column->options);
+        BT_TRY(bt_pqw_compress(chunk->codec, level, bt_vec_bytes(body), &out->bytes, err));
     }
     bt_vec_free(&page->body);
     page->compressed_size = out->bytes.size;

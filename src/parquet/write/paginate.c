@@ -1,16 +1,13 @@
 #include "parquet/write/paginate.h"
 
-/* A page of this size stays in a core's cache, and is cheap to decode for one row of it. */
-#define PAGE_SIZE_TARGET (512 * BT_KIB)
-/* Mappable pages are smaller, because all that a row of one costs is fetching the page from disk.
- */
-#define MAPPABLE_PAGE_SIZE_TARGET (128 * BT_KIB)
-/* Without a bound on rows, a narrow column's page index would prune little. */
-#define PAGE_ROWS INT64_C(16384)
+#include "array/views.h"
+
 /* A row up to this size stays whole, so that its chunk keeps an offset index. */
 #define MAX_UNSPLIT_ROW_SIZE (4 * BT_MIB)
 /* A page's sizes are 32-bit and signed. The rest is room for its header. */
 #define MAX_PAGE_SIZE ((uint64_t)INT32_MAX - 64 * BT_KIB)
+
+enum { VIEWS_AT_ONCE = 512 };
 
 /* ---- Estimating ---- */
 
@@ -41,9 +38,9 @@ static void measure_leaf(tally *total, bt_pqw_slice slice) {
         total->bytes += (uint64_t)(bt_array_offset_at(array, slice.start + slice.count) -
                                    bt_array_offset_at(array, slice.start));
     } else if (bt_layout_of(array->schema) == BT_LAYOUT_VIEWS) {
-        for (int64_t i = slice.start; i < slice.start + slice.count && !is_over(total); i++) {
-            const uint8_t *view = array->values.data + (array->offset + i) * BT_VIEW_SIZE;
-            if (!bt_array_is_null(array, i)) total->bytes += bt_load_u32(view);
+        for (int64_t done = 0; done < slice.count && !is_over(total); done += VIEWS_AT_ONCE) {
+            bt_span some = {slice.start + done, BT_MIN(slice.count - done, VIEWS_AT_ONCE)};
+            total->bytes += bt_views_size(array, some);
         }
     } else if (column->conversion == BT_PQW_DECIMALS) {
         total->bytes += count * bt_value_width(array->schema);
@@ -97,7 +94,8 @@ bt_pqw_estimate bt_pqw_estimate_slice(const bt_pqw_chunk *chunk, bt_pqw_slice sl
 
 typedef struct paginator {
     bt_pqw_chunk *chunk;
-    uint64_t target_size, max_unsplit_row_size;
+    bt_pqw_page_limits limits;
+    uint64_t max_unsplit_row_size;
     int64_t row;      /* The first row that is in no page yet. */
     bt_pqw_page page; /* The page that is being filled. */
     uint64_t page_size;
@@ -130,9 +128,10 @@ static void add_to_page(paginator *state, bt_pqw_slice *slice, int64_t count) {
 /* Returns how many of the slice's values fit into the open page, and adds their size to it. */
 static int64_t count_fitting(paginator *state, bt_pqw_slice slice) {
     int64_t left = slice.count, fitted = 0;
-    if (slice.depth == 0) left = BT_MIN(left, PAGE_ROWS - (state->row - state->page.first_row));
+    if (slice.depth == 0)
+        left = BT_MIN(left, state->limits.rows - (state->row - state->page.first_row));
     for (int64_t step = left; step > 0; step = BT_MIN(step, left - fitted)) {
-        uint64_t room = state->target_size - state->page_size;
+        uint64_t room = state->limits.size - state->page_size;
         slice.count = step;
         uint64_t size = bt_pqw_estimate_slice(state->chunk, slice, room).size;
         if (size > room) {
@@ -193,12 +192,15 @@ static batten_status add_slice(paginator *state, bt_pqw_slice slice, batten_erro
     return BATTEN_OK;
 }
 
-batten_status bt_pqw_paginate(bt_pqw_chunk *chunk, bt_pqw_rows rows, batten_error *err) {
-    paginator state = chunk->is_mappable
-                          ? (paginator){chunk, MAPPABLE_PAGE_SIZE_TARGET, MAX_PAGE_SIZE}
-                          : (paginator){chunk, PAGE_SIZE_TARGET, MAX_UNSPLIT_ROW_SIZE};
+batten_status bt_pqw_paginate(bt_pqw_chunk *chunk, bt_pqw_rows rows, bt_pqw_page_limits limits,
+                              batten_error *err) {
+    const batten_column_options *options = chunk->column->options;
+    if (options->page_rows > 0) limits.rows = options->page_rows;
+    if (options->page_bytes > 0) limits.size = (uint64_t)options->page_bytes;
+    limits.size = BT_MIN(limits.size, BT_GIB);
+    paginator state = {chunk, limits, chunk->is_mappable ? MAX_PAGE_SIZE : MAX_UNSPLIT_ROW_SIZE};
     /* A chunk this small is one page, since a row counts as at least a byte. */
-    bool is_one_page = chunk->estimated_size <= PAGE_ROWS;
+    bool is_one_page = chunk->estimated_size <= BT_MIN(limits.size, (uint64_t)limits.rows);
     for (size_t i = 0; i < rows.count; i++) {
         bt_pqw_slice all = {rows.arrays[i], 0, rows.arrays[i]->length};
         if (is_one_page && all.count > 0) add_to_page(&state, &all, all.count);

@@ -17,7 +17,14 @@ typedef struct bt_pqw_estimate {
 bt_pqw_estimate bt_pqw_estimate_slice(const bt_pqw_chunk *chunk, bt_pqw_slice slice,
                                       uint64_t limit);
 
-/* Sets the chunk's slices and data pages. BATTEN_LIMIT for a value that no page can hold. */
-batten_status bt_pqw_paginate(bt_pqw_chunk *chunk, bt_pqw_rows rows, batten_error *err);
+typedef struct bt_pqw_page_limits {
+    uint64_t size; /* As bt_pqw_estimate counts it. Only a page of one value or row exceeds it. */
+    int64_t rows;
+} bt_pqw_page_limits;
+
+/* Sets the chunk's slices and data pages. The column's options override the limits.
+ * BATTEN_LIMIT for a value that no page can hold. */
+batten_status bt_pqw_paginate(bt_pqw_chunk *chunk, bt_pqw_rows rows, bt_pqw_page_limits limits,
+                              batten_error *err);
 
 #endif

@@ -2,6 +2,7 @@
 
 #include <inttypes.h>
 
+#include "array/views.h"
 #include "scalar/ticks.h"
 
 enum { JULIAN_DAY_OF_1970 = 2440588, SHORT_TEXT = 32 };
@@ -47,13 +48,21 @@ static void put_offset_bytes(const bt_run *run, bt_vec *out) {
     }
 }
 
-static void put_byte_arrays(const bt_run *run, bt_vec *out) {
-    if (bt_layout_of(run->array->schema) == BT_LAYOUT_BYTES) {
-        put_offset_bytes(run, out);
-        return;
-    }
-    for (int64_t i = 0; i < run->count; i++) {
-        bt_pqw_put_byte_array(out, bt_array_bytes_at(run->array, run->start + i));
+static void put_view_bytes(const bt_run *run, bt_vec *out) {
+    const batten_array *array = run->array;
+    size_t count = (size_t)run->count,
+           total = bt_views_size(array, (bt_span){run->start, run->count});
+    uint8_t *to = bt_vec_extend(out, total + sizeof(uint32_t) * count + BT_VIEW_SIZE);
+    if (!to) return;
+    out->size -= BT_VIEW_SIZE;
+    const uint8_t *view = bt_view_at(array, run->start);
+    for (size_t i = 0; i < count; i++, view += BT_VIEW_SIZE) {
+        /* An inline view starts with the plain encoding of its value. */
+        size_t size = bt_load_u32(view);
+        memcpy(to, view, BT_VIEW_SIZE);
+        to += sizeof(uint32_t);
+        if (size > BT_VIEW_INLINE_MAX) memcpy(to, bt_view_bytes(array, view).data, size);
+        to += size;
     }
 }
 
@@ -128,9 +137,48 @@ static size_t significant_size(batten_bytes value) {
     return size;
 }
 
+static batten_status too_many_digits(const bt_pqw_column *column, batten_error *err) {
+    return bt_fail(err, BATTEN_SCHEMA, "a decimal has more digits than its precision of %d",
+                   column->type->precision);
+}
+
+/* Stores decimals of `from_width` bytes in `width`, which is at most 8, and may write 8 more bytes.
+ * False if one does not fit. */
+static inline bool narrow_decimals(const uint8_t *from, size_t from_width, size_t count,
+                                   size_t width, bool is_big_endian, uint8_t *to) {
+    unsigned spare_bits = 64 - 8 * (unsigned)width;
+    int64_t lost = 0;
+    for (size_t i = 0; i < count; i++, from += from_width, to += width) {
+        int64_t value = bt_load_signed(from, BT_MIN(from_width, sizeof value), 0);
+        uint64_t raised = (uint64_t)value << spare_bits;
+        lost |= (int64_t)raised >> spare_bits ^ value;
+        for (size_t at = sizeof value; at < from_width; at += sizeof value)
+            lost |= bt_load_i64(from + at) ^ value >> 63;
+        bt_store_u64(to, is_big_endian ? __builtin_bswap64(raised) : (uint64_t)value);
+    }
+    return lost == 0;
+}
+
+/* The common case of put_decimals(): those of up to 18 digits, stored at a fixed width. */
+static batten_status put_short_decimals(const bt_pqw_column *column, const bt_run *run, bt_vec *out,
+                                        batten_error *err) {
+    size_t count = (size_t)run->count, width = column->width,
+           from_width = bt_value_width(column->type);
+    uint8_t *to = bt_vec_extend(out, count * width + sizeof(uint64_t));
+    if (!to) return bt_no_memory(err);
+    out->size -= sizeof(uint64_t);
+    const uint8_t *from = bt_pqw_run_bytes(run, from_width).data;
+    bool is_big_endian = column->physical >= BT_PQ_BYTE_ARRAY;
+    bool fit = from_width == 16 /* The usual width gets a loop of its own. */
+                   ? narrow_decimals(from, 16, count, width, is_big_endian, to)
+                   : narrow_decimals(from, from_width, count, width, is_big_endian, to);
+    return fit ? BATTEN_OK : too_many_digits(column, err);
+}
+
 static batten_status put_decimals(const bt_pqw_column *column, const bt_run *run, bt_vec *out,
                                   batten_error *err) {
-    bool is_big_endian = column->physical >= BT_PQ_BYTE_ARRAY;
+    if (column->width > 0 && column->width <= sizeof(uint64_t))
+        return put_short_decimals(column, run, out, err);
     for (int64_t i = 0; i < run->count; i++) {
         batten_bytes value = bt_array_bytes_at(run->array, run->start + i);
         size_t needed = significant_size(value), size = column->width;
@@ -138,13 +186,12 @@ static batten_status put_decimals(const bt_pqw_column *column, const bt_run *run
             size = needed;
             bt_vec_append(out, &(uint32_t){(uint32_t)size}, sizeof(uint32_t));
         } else if (needed > size) {
-            return bt_fail(err, BATTEN_SCHEMA, "a decimal has more digits than its precision of %d",
-                           column->type->precision);
+            return too_many_digits(column, err);
         }
         uint8_t *to = bt_vec_extend(out, size);
         if (!to) return bt_no_memory(err);
         memset(to, sign_filling(value.data[needed - 1]), size);
-        for (size_t k = 0; k < needed; k++) to[is_big_endian ? size - 1 - k : k] = value.data[k];
+        for (size_t k = 0; k < needed; k++) to[size - 1 - k] = value.data[k];
     }
     return BATTEN_OK;
 }
@@ -155,7 +202,8 @@ static batten_status put_run(const bt_pqw_column *column, const bt_run *run, bt_
                              batten_error *err) {
     if (column->conversion == BT_PQW_DECIMALS) return put_decimals(column, run, out, err);
     if (column->conversion == BT_PQW_BYTE_ARRAYS) {
-        put_byte_arrays(run, out);
+        (bt_layout_of(run->array->schema) == BT_LAYOUT_BYTES ? put_offset_bytes
+                                                             : put_view_bytes)(run, out);
         return BATTEN_OK;
     }
     size_t size = (size_t)run->count * column->width;

@@ -1,24 +1,30 @@
 #include "parquet/write/prepare.h"
 
+#include "parquet/write/bloom.h"
 #include "parquet/write/compress.h"
 #include "parquet/write/dictionary_encoding.h"
 #include "parquet/write/encodings.h"
+#include "parquet/write/for_takes.h"
 #include "parquet/write/identity.h"
 #include "parquet/write/paginate.h"
 
 enum {
-    LONG_LIST = 64,             /* Lists this long on average are treated as tensors. */
-    MIN_DICTIONARY_VALUES = 16, /* Fewer values cannot pay for a dictionary page's header. */
-    MIN_COMPRESSED_SIZE = 512   /* Under `auto`, smaller chunks stay uncompressed. */
+    LONG_LIST = 64,           /* Lists this long on average are treated as tensors. */
+    MIN_COMPRESSED_SIZE = 512 /* Under `auto`, smaller chunks stay uncompressed. */
 };
-/* A chunk's indices stay in memory until its dictionary is complete, and one thread makes them
- * all. So a chunk that is larger than this gets no dictionary. */
-#define MAX_DICTIONARY_CHUNK_SIZE (512 * BT_MIB)
 #define SAMPLE_SIZE (32 * BT_KIB)
+/* A page of this size stays in a core's cache, and is cheap to decode for one row of it. */
+#define PAGE_SIZE_TARGET (512 * BT_KIB)
+/* Mappable pages are smaller, because all that a row of one costs is fetching the page from disk.
+ */
+#define MAPPABLE_PAGE_SIZE_TARGET (128 * BT_KIB)
+/* Without a bound on rows, a narrow column's page index would prune little. */
+#define PAGE_ROWS INT64_C(16384)
 
-batten_status bt_pqw_chunk_estimate(bt_pqw_chunk *chunk, bt_pqw_rows rows,
-                                    const bt_encode_options *options, batten_error *err) {
+batten_status bt_pqw_chunk_estimate(bt_pqw_chunk *chunk, bt_pqw_rows rows, batten_access access,
+                                    batten_error *err) {
     const bt_pqw_column *column = chunk->column;
+    const batten_column_options *options = column->options;
     uint64_t row_count = 0;
     for (size_t i = 0; i < rows.count; i++) {
         bt_pqw_slice all = {rows.arrays[i], 0, rows.arrays[i]->length};
@@ -31,19 +37,16 @@ batten_status bt_pqw_chunk_estimate(bt_pqw_chunk *chunk, bt_pqw_rows rows,
                                options->compression == BATTEN_COMPRESSION_NONE;
     bool holds_arrays = column->max_repetition > 0 &&
                         (column->is_tensor_data || chunk->value_count / LONG_LIST >= row_count);
-    if (!may_be_uncompressed || !holds_arrays) return BATTEN_OK;
-    chunk->is_mappable = bt_pqw_is_c_array(column);
-    if (chunk->is_mappable || bt_pqw_optional_encoding(column, options->encodings) != BT_PQ_PLAIN)
+    if (!may_be_uncompressed || !holds_arrays || bt_pqw_has_bloom_filter(column)) return BATTEN_OK;
+    if (bt_pqw_is_c_array(column)) {
+        /* Wide integers are often several times their packed size, which takes must not cost. */
+        chunk->is_mappable = access != BATTEN_ACCESS_TAKE || column->is_float;
+        return BATTEN_OK;
+    }
+    if (options->no_dictionary ||
+        bt_pqw_optional_encoding(column, options->encodings) != BT_PQ_PLAIN)
         return BATTEN_OK;
     return bt_pqw_suits_identity(chunk, rows, &chunk->is_mappable, err);
-}
-
-static bool may_use_dictionary(const bt_pqw_chunk *chunk) {
-    const bt_pqw_column *column = chunk->column;
-    if (column->is_categorical) return true;
-    return column->conversion != BT_PQW_NO_VALUES && column->physical != BT_PQ_BOOLEAN &&
-           chunk->encoding == BT_PQ_PLAIN && chunk->value_count >= MIN_DICTIONARY_VALUES &&
-           chunk->estimated_size <= MAX_DICTIONARY_CHUNK_SIZE;
 }
 
 /* Estimates the fraction of an encoded page that zstd saves. The sample is from the end of the
@@ -54,7 +57,7 @@ static batten_status try_zstd(const bt_pqw_page *page, bt_pqw_scratch *scratch, 
     *saved = 0;
     if (size == 0) return BATTEN_OK;
     batten_bytes sample = {page->body.data + page->body.size - size, size};
-    BT_TRY(bt_pqw_compress(BT_PQ_ZSTD, sample, &scratch->body, err));
+    BT_TRY(bt_pqw_compress(BT_PQ_ZSTD, BT_FAST_LEVEL, sample, &scratch->body, err));
     *saved = 1 - (double)scratch->body.size / (double)size;
     return BATTEN_OK;
 }
@@ -91,28 +94,33 @@ static bt_pq_codec stated_codec(batten_compression compression) {
     }
 }
 
-batten_status bt_pqw_chunk_prepare(bt_pqw_chunk *chunk, bt_pqw_rows rows,
-                                   const bt_encode_options *options, batten_error *err) {
-    BT_TRY(bt_pqw_paginate(chunk, rows, err));
-    if (chunk->is_mappable) {
-        /* The identity is made when its page is finished, so that only a few are in memory. */
-        return bt_pqw_is_c_array(chunk->column)
-                   ? BATTEN_OK
-                   : bt_pqw_chunk_add_dictionary(chunk, &(bt_vec){0}, 0, err);
-    }
-    chunk->encoding = bt_pqw_optional_encoding(chunk->column, options->encodings);
-    chunk->codec = stated_codec(options->compression);
-    bt_pqw_scratch scratch = {0};
-    batten_status status = BATTEN_OK;
-    if (may_use_dictionary(chunk))
-        BT_TRY_OR_DONE(bt_pqw_dictionary_encode(chunk, rows, &scratch, err));
+static batten_status prepare_for_scans(bt_pqw_chunk *chunk, bt_pqw_rows rows,
+                                       bt_pqw_scratch *scratch, batten_error *err) {
+    uint64_t page_size = chunk->is_mappable ? MAPPABLE_PAGE_SIZE_TARGET : PAGE_SIZE_TARGET;
+    BT_TRY(bt_pqw_paginate(chunk, rows, (bt_pqw_page_limits){page_size, PAGE_ROWS}, err));
+    if (chunk->is_mappable) return BATTEN_OK;
+    if (bt_pqw_may_use_dictionary(chunk))
+        BT_TRY(bt_pqw_dictionary_encode(chunk, rows, scratch, err));
     bool is_large = chunk->estimated_size >= MIN_COMPRESSED_SIZE ||
                     bt_pqw_page_at(chunk, 0)->body.size >= MIN_COMPRESSED_SIZE;
-    if (options->compression == BATTEN_COMPRESSION_AUTO && is_large &&
-        !chunk->has_too_many_categories) {
-        status = choose_codec(chunk, &scratch, err);
+    bool is_free = chunk->column->options->compression == BATTEN_COMPRESSION_AUTO;
+    if (!is_free || !is_large || chunk->has_too_many_categories) return BATTEN_OK;
+    return choose_codec(chunk, scratch, err);
+}
+
+batten_status bt_pqw_chunk_prepare(bt_pqw_chunk *chunk, bt_pqw_rows rows, batten_access access,
+                                   batten_error *err) {
+    const bt_pqw_column *column = chunk->column;
+    if (!chunk->is_mappable) {
+        chunk->encoding = bt_pqw_optional_encoding(column, column->options->encodings);
+        chunk->codec = stated_codec(column->options->compression);
     }
-done:
+    bt_pqw_scratch scratch = {0};
+    batten_status status = access == BATTEN_ACCESS_TAKE
+                               ? bt_pqw_prepare_for_takes(chunk, rows, &scratch, err)
+                               : prepare_for_scans(chunk, rows, &scratch, err);
     bt_pqw_scratch_free(&scratch);
-    return status;
+    if (status != BATTEN_OK || !chunk->is_mappable || bt_pqw_is_c_array(column)) return status;
+    /* The identity is made when its page is finished, so that only a few are in memory. */
+    return bt_pqw_chunk_add_dictionary(chunk, &(bt_vec){0}, 0, err);
 }

@@ -2,9 +2,11 @@
 
 #include "base/context.h"
 #include "base/parallel.h"
+#include "parquet/write/bloom.h"
+#include "parquet/write/for_takes.h"
 #include "parquet/write/pipeline.h"
 #include "parquet/write/prepare.h"
-#include "parquet/write/thrift_writer.h"
+#include "parquet/write/sorting.h"
 
 /* pyarrow reads no Thrift list of more than a million elements. */
 enum { MAX_ROW_GROUPS = 999999 };
@@ -12,6 +14,8 @@ enum { MAX_ROW_GROUPS = 999999 };
 #define BYTES_PER_THREAD (128 * BT_KIB)
 /* A mappable page is not encoded, so its bytes count for this many times less work. */
 enum { MAPPABLE_DISCOUNT = 32 };
+/* Estimating takes time for each row only in some layouts, such as string views. */
+enum { MIN_ROWS_TO_ESTIMATE_IN_PARALLEL = 1 << 16 };
 
 typedef struct row_group_job {
     const bt_encode_options *options;
@@ -24,20 +28,27 @@ typedef struct row_group_job {
     bt_pqw_output output;
 } row_group_job;
 
+static batten_status estimate_chunk(void *context, size_t index, batten_error *err) {
+    const row_group_job *job = context;
+    job->chunks[index].column = &job->columns[index];
+    return bt_pqw_chunk_estimate(&job->chunks[index], job->rows, job->options->access, err);
+}
+
 static batten_status prepare_chunk(void *context, size_t index, batten_error *err) {
     const row_group_job *job = context;
     bt_pqw_chunk *chunk = &job->chunks[index];
-    return bt_pqw_in_column(bt_pqw_chunk_prepare(chunk, job->rows, job->options, err),
+    return bt_pqw_in_column(bt_pqw_chunk_prepare(chunk, job->rows, job->options->access, err),
                             chunk->column, err);
 }
 
 static batten_status prepare_chunks(row_group_job *job, batten_error *err) {
     const bt_encode_options *options = job->options;
     uint64_t work = 0;
+    bool is_long = job->row_count >= MIN_ROWS_TO_ESTIMATE_IN_PARALLEL;
+    BT_TRY(bt_parallel_for(is_long ? options->threads : 1, job->column_count, estimate_chunk, job,
+                           err));
     for (size_t i = 0; i < job->column_count; i++) {
-        bt_pqw_chunk *chunk = &job->chunks[i];
-        chunk->column = &job->columns[i];
-        BT_TRY(bt_pqw_chunk_estimate(chunk, job->rows, options, err));
+        const bt_pqw_chunk *chunk = &job->chunks[i];
         work +=
             chunk->is_mappable ? chunk->estimated_size / MAPPABLE_DISCOUNT : chunk->estimated_size;
     }
@@ -46,7 +57,21 @@ static batten_status prepare_chunks(row_group_job *job, batten_error *err) {
         int allowed = bt_thread_count(options->threads);
         job->threads = (int)BT_MIN((uint64_t)allowed, work / BYTES_PER_THREAD);
     }
-    return bt_parallel_for(job->threads, job->column_count, prepare_chunk, job, err);
+    BT_TRY(bt_parallel_for(job->threads, job->column_count, prepare_chunk, job, err));
+    if (options->access == BATTEN_ACCESS_TAKE)
+        bt_pqw_choose_codecs_for_takes(job->chunks, job->column_count);
+    return BATTEN_OK;
+}
+
+static batten_status make_bloom_filter(void *chunks, size_t index, batten_error *err) {
+    return bt_pqw_make_bloom_filter((bt_pqw_chunk *)chunks + index, err);
+}
+
+static bool has_bloom_filters(const row_group_job *job) {
+    for (size_t i = 0; i < job->column_count; i++) {
+        if (bt_pqw_has_bloom_filter(&job->columns[i])) return true;
+    }
+    return false;
 }
 
 static bool has_too_many_categories(const row_group_job *job) {
@@ -75,7 +100,9 @@ static batten_status write_pages(row_group_job *job, bool *must_split, batten_er
     BT_TRY(prepare_chunks(job, err));
     *must_split = has_too_many_categories(job);
     if (*must_split) return BATTEN_OK;
-    return bt_pqw_write_pages(job->chunks, job->column_count, job->threads, &job->output, err);
+    BT_TRY(bt_pqw_write_pages(job->chunks, job->column_count, job->threads, &job->output, err));
+    if (!has_bloom_filters(job)) return BATTEN_OK;
+    return bt_parallel_for(job->threads, job->column_count, make_bloom_filter, job->chunks, err);
 }
 
 static row_group_job begin_job(const bt_pqw_encoder *encoder, const bt_pqw_column *columns,
@@ -92,13 +119,14 @@ static void end_job(row_group_job *job) {
     bt_free(job->chunks);
 }
 
-/* Writes the page indexes of the pending row groups after what `output` holds, and appends their
- * finished entries. */
+/* Writes the page indexes and Bloom filters of the pending row groups after what `output` holds,
+ * and appends their finished entries. */
 static batten_status write_indexes(const bt_pqw_pending *pending, bt_pqw_output *output,
                                    bt_vec *entries, batten_error *err) {
     uint64_t offset = bt_pqw_output_position(output);
     bt_vec_append(&output->copied, pending->column_indexes.data, pending->column_indexes.size);
     bt_vec_append(&output->copied, pending->offset_indexes.data, pending->offset_indexes.size);
+    bt_vec_append(&output->copied, pending->bloom_filters.data, pending->bloom_filters.size);
     BT_TRY(bt_pqw_output_flush(output, err));
     return bt_pqw_pending_finish(pending, offset, entries, err);
 }
@@ -111,13 +139,22 @@ static batten_status end_row_group(bt_pqw_encoder *encoder, row_group_job *job, 
                               job->row_count,
                               bt_pqw_next_ordinal(encoder),
                               .skips_single_page_index = !is_whole,
-                              .terms = terms};
+                              .terms = terms,
+                              .sort_keys = BT_VEC_ITEMS(&encoder->sort_keys, bt_pq_sort_key)};
+    BT_TRY(bt_pqw_count_sorted_keys(encoder->columns, &encoder->sort_keys, job->rows,
+                                    &group.sort_key_count, err));
     bt_pqw_pending *pending = &encoder->pending;
     BT_TRY(bt_pqw_pending_add(pending, &group, err));
-    size_t index_size = is_whole ? 0 : pending->column_indexes.size + pending->offset_indexes.size;
-    put_signpost(&group, index_size, &job->output.copied);
-    BT_TRY(is_whole ? bt_pqw_output_flush(&job->output, err)
-                    : write_indexes(pending, &job->output, &encoder->base.entries, err));
+    /* Bloom filters are too large to stay in memory until the end of the file. */
+    bool indexes_wait = is_whole && pending->bloom_filters.size == 0;
+    put_signpost(&group, indexes_wait ? 0 : bt_pqw_pending_index_size(pending),
+                 &job->output.copied);
+    if (indexes_wait) {
+        BT_TRY(bt_pqw_output_flush(&job->output, err));
+    } else {
+        BT_TRY(write_indexes(pending, &job->output, &encoder->base.entries, err));
+        bt_pqw_pending_free(pending);
+    }
     encoder->base.batch_count++;
     encoder->base.row_count += job->row_count;
     return BATTEN_OK;

@@ -30,7 +30,9 @@ typedef struct bt_pqw_encoder {
     size_t column_count;
     bt_pqw_opening opening;
     bool has_ordinals;
-    bt_pqw_pending pending; /* Empty between batches, unless the file is whole. */
+    bt_vec sort_keys;         /* The bt_pq_sort_keys that each new row group is checked for. */
+    bool has_given_sort_keys; /* They come from the options, so none are inherited. */
+    bt_pqw_pending pending;   /* Empty between batches, unless the file is whole. */
     bt_pqw_edit edit;
 } bt_pqw_encoder;
 

@@ -103,14 +103,18 @@ static bool shred_leaf(bt_pqw_shredder *shredder, bt_pqw_slice slice) {
     return true;
 }
 
-/* Lists are dense if they are adjacent in memory, and their elements are leaf values with no nulls.
- */
+/* Lists are dense if they are adjacent in memory, and their elements are leaf values, or structs
+ * around such values, with no nulls. */
 static bool is_dense_lists(const bt_pqw_shredder *shredder, const bt_pqw_slice *slice) {
-    if (slice->depth + 1 != shredder->column->leaf_depth) return false;
+    const bt_pqw_column *column = shredder->column;
     if (bt_layout_of(slice->array->schema) != BT_LAYOUT_LIST) return false;
-    const batten_array *elements = slice->array->children[0];
-    return !elements->validity.data && elements->schema->child_count == 0 &&
-           shredder->column->conversion != BT_PQW_NO_VALUES;
+    const batten_array *inner = slice->array->children[0];
+    for (size_t depth = slice->depth + 1; depth < column->leaf_depth; depth++) {
+        if (inner->validity.data || inner->schema->type != BATTEN_TYPE_STRUCT) return false;
+        inner = inner->children[column->path[depth].child];
+    }
+    return !inner->validity.data && inner->schema->child_count == 0 &&
+           column->conversion != BT_PQW_NO_VALUES;
 }
 
 /* The offsets of a slice of lists. */
@@ -178,8 +182,9 @@ static void shred_dense_lists(bt_pqw_shredder *shredder, bt_pqw_slice slice) {
     add_dense_repetitions(&shredder->repetition, lists, slice.first_repetition, field->repetition,
                           total);
     shredder->level_count += total;
-    bt_pqw_slice elements = bt_pqw_slice_descend(shredder->column, slice);
-    add_values(shredder, &elements);
+    while (slice.count > 0 && slice.depth < shredder->column->leaf_depth)
+        slice = bt_pqw_slice_descend(shredder->column, slice);
+    add_values(shredder, &slice);
 }
 
 static bool shred_lists(bt_pqw_shredder *shredder, bt_pqw_slice slice) {

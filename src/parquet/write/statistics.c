@@ -148,6 +148,21 @@ static bool raise_prefix(bt_pqw_bound *bound, bool is_text) {
     return false;
 }
 
+/* Big-endian integers of up to 8 bytes compare as words, once the bytes after them are dropped. */
+static void bound_short_decimals(const uint8_t *plain, size_t count, size_t width,
+                                 bt_pqw_statistics *out) {
+    uint64_t own_bits = UINT64_MAX << (64 - 8 * width);
+    bt_key_range range = {INT64_MAX, INT64_MIN};
+    for (size_t i = 0; i < count; i++) {
+        int64_t key = (int64_t)(__builtin_bswap64(bt_load_u64(plain + i * width)) & own_bits);
+        range = (bt_key_range){BT_MIN(range.least, key), BT_MAX(range.most, key)};
+    }
+    out->min = out->max = (bt_pqw_bound){.size = (uint8_t)width, .is_exact = true};
+    bt_store_u64(out->min.bytes, __builtin_bswap64((uint64_t)range.least));
+    bt_store_u64(out->max.bytes, __builtin_bswap64((uint64_t)range.most));
+    out->state = BT_PQW_BOUNDED;
+}
+
 static void bound_bytes(const bt_pqw_column *column, const uint8_t *plain, size_t count,
                         bt_pqw_statistics *out) {
     bt_pqw_order order = column->order;
@@ -193,6 +208,9 @@ void bt_pqw_find_bounds(const bt_pqw_column *column, const uint8_t *plain, size_
         bound_booleans(plain, count, out);
     } else if (has_keys(column)) {
         bound_numbers(column, plain, count, out);
+    } else if (column->order == BT_PQW_BIG_ENDIAN_SIGNED && column->width > 0 &&
+               column->width <= sizeof(uint64_t)) {
+        bound_short_decimals(plain, count, column->width, out);
     } else {
         bound_bytes(column, plain, count, out);
     }

@@ -32,7 +32,8 @@ static inline batten_bytes bt_pqw_bound_bytes(const bt_pqw_bound *bound) {
     return (batten_bytes){bound->bytes, bound->size};
 }
 
-/* Sets every member but `null_count`, from `count` plain values. */
+/* Sets every member but `null_count`, from `count` plain values. If they have a fixed width, at
+ * least 8 readable bytes must follow them. */
 void bt_pqw_find_bounds(const bt_pqw_column *column, const uint8_t *plain, size_t count,
                         bt_pqw_statistics *out);
 /* Counts the NaNs among plain floats that are `width` bytes wide. */

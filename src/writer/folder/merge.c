@@ -296,8 +296,8 @@ static batten_status is_up_to_date(const compacting *state, const bt_part *part,
     const bt_settings *settings = state->writer->settings;
     const bt_manifest *manifest = state->writer->folder->manifest;
     *out = is_result(state, part);
-    if (*out || settings->encoding.compression != BATTEN_COMPRESSION_AUTO ||
-        settings->batch_rows > 0)
+    if (*out || bt_column_options_are_set(settings->columns) ||
+        settings->encoding.access != BATTEN_ACCESS_SCAN || settings->batch_rows > 0)
         return BATTEN_OK;
     bt_file *file = NULL;
     bt_snapshot *snapshot = NULL;

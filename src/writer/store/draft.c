@@ -37,7 +37,7 @@ static batten_status drain(bt_draft *draft, uint64_t end, batten_error *err) {
 
 static void hash_part(bt_draft *draft, batten_bytes part) {
     /* The header of staged bytes is about to be overwritten, so hashing them would be wasted. */
-    draft->is_hash_stale |= part.size == BT_STAGE_SIZE && draft->sink.overwrite;
+    draft->is_hash_stale |= part.size == BT_STAGE_STEP && draft->sink.overwrite;
     if (!draft->is_hash_stale) bt_sha256_update(&draft->hash, part.data, part.size);
 }
 
@@ -129,6 +129,8 @@ batten_status bt_draft_copy(bt_draft *draft, const bt_file *source, int64_t rows
     batten_status status;
     BT_TRY_OR_DONE(bt_ipc_inherit_footer_metadata(draft->encoder, reader, err));
     BT_TRY_OR_DONE(bt_ipc_inherit_batch_metadata(draft->encoder, reader, batches, false, err));
+    if (draft->encoder->ops->inherit)
+        BT_TRY_OR_DONE(draft->encoder->ops->inherit(draft->encoder, reader, batches, err));
     status = bt_reader_visit(reader, rows, copy_rows, &state, err);
 done:
     bt_batcher_clear(&own);

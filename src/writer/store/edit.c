@@ -201,6 +201,8 @@ static batten_status rewrite(bt_editor *editor, const bt_reader *source, bt_span
     bt_vec ranges = {0};
     set_commits(editor, batches, true);
     batten_status status;
+    if (editor->encoder->ops->inherit)
+        BT_TRY_OR_DONE(editor->encoder->ops->inherit(editor->encoder, source, batches, err));
     BT_TRY_OR_DONE(begin_conversion(&state, err));
     if (batches.count == 1) {
         size_t left = edit->removed_count - editor->next_removed;

@@ -12,6 +12,7 @@ static batten_status check_options(const batten_writer_options *options, batten_
     if ((unsigned)options->compression > BATTEN_COMPRESSION_BROTLI) wrong = "compression";
     if (options->encodings > (BATTEN_ENCODING_DELTA | BATTEN_ENCODING_BYTE_STREAM_SPLIT))
         wrong = "encodings";
+    if ((unsigned)options->optimize_for > BATTEN_ACCESS_TAKE) wrong = "optimize_for";
     if (options->threads < 0) wrong = "threads";
     if (options->batch_rows < 0) wrong = "batch_rows";
     if ((unsigned)options->merge > BATTEN_MERGE_NEVER) wrong = "merge";
@@ -111,6 +112,18 @@ done:
     return status;
 }
 
+static batten_status copy_column_options(bt_settings *settings,
+                                         const batten_writer_options *options, batten_error *err) {
+    bt_column_options *columns = bt_alloc_zeroed(1, sizeof *columns);
+    if (!columns) return bt_no_memory(err);
+    settings->encoding.columns = settings->columns = columns;
+    BT_TRY(bt_column_options_init(columns, options->compression, options->column_options,
+                                  options->column_option_count, err));
+    settings->encoding.compression = columns->common.compression;
+    return options->schema ? bt_column_options_check_names(columns, options->schema, err)
+                           : BATTEN_OK;
+}
+
 batten_status bt_settings_init(bt_settings *settings, const char *path, bt_purpose purpose,
                                const batten_writer_options *given, batten_error *err) {
     batten_writer_options options;
@@ -119,7 +132,8 @@ batten_status bt_settings_init(bt_settings *settings, const char *path, bt_purpo
     *settings = (bt_settings){
         .purpose = purpose,
         .format = options.format,
-        .encoding = {options.compression, options.encodings, options.threads},
+        .encoding = {options.compression, options.encodings, options.threads,
+                     .access = options.optimize_for},
         .reading = bt_read_defaults(),
         .batch_rows = options.batch_rows,
         .no_overwrite = options.no_overwrite,
@@ -137,6 +151,7 @@ batten_status bt_settings_init(bt_settings *settings, const char *path, bt_purpo
     /* A rewrite must not give damaged values a fresh checksum. */
     settings->reading.checksums = BATTEN_CHECKSUMS_ALWAYS;
     settings->reading.threads = options.threads;
+    BT_TRY(copy_column_options(settings, &options, err));
     batten_schema metadata = {.type = BATTEN_TYPE_STRUCT,
                               .metadata = options.metadata,
                               .metadata_count = options.metadata_count};
@@ -150,6 +165,8 @@ batten_status bt_settings_init(bt_settings *settings, const char *path, bt_purpo
 }
 
 void bt_settings_free(bt_settings *settings) {
+    if (settings->columns) bt_column_options_free(settings->columns);
+    bt_free(settings->columns);
     bt_free(settings->path);
     bt_release(settings->filesystem);
     bt_release(settings->declared);
@@ -167,6 +184,20 @@ batten_status bt_settings_adopt_format(bt_settings *settings, batten_format foun
     return bt_settings_choose_format(settings, err);
 }
 
+static batten_status check_arrow_options(const bt_settings *settings, batten_error *err) {
+    batten_compression compression = settings->encoding.compression;
+    if (compression > BATTEN_COMPRESSION_LZ4) {
+        return bt_fail(err, BATTEN_UNSUPPORTED,
+                       "the Arrow formats have only zstd and lz4 compression");
+    }
+    if (compression > BATTEN_COMPRESSION_NONE && settings->encoding.access == BATTEN_ACCESS_TAKE) {
+        return bt_fail(err, BATTEN_UNSUPPORTED,
+                       "the Arrow formats compress a batch's column as a whole, so `optimize_for` "
+                       "\"take\" needs them uncompressed");
+    }
+    return bt_column_options_check_arrow(settings->columns, err);
+}
+
 batten_status bt_settings_choose_format(bt_settings *settings, batten_error *err) {
     if (settings->format == BATTEN_FORMAT_AUTO) {
         settings->format =
@@ -177,12 +208,8 @@ batten_status bt_settings_choose_format(bt_settings *settings, batten_error *err
                        "cannot tell the layout: end the path in .parquet, .arrow, .arrows or '/', "
                        "or give a format");
     }
-    if (settings->format != BATTEN_FORMAT_PARQUET &&
-        settings->encoding.compression > BATTEN_COMPRESSION_LZ4) {
-        return bt_fail(err, BATTEN_UNSUPPORTED,
-                       "the Arrow formats have only zstd and lz4 compression");
-    }
-    return BATTEN_OK;
+    return settings->format == BATTEN_FORMAT_PARQUET ? BATTEN_OK
+                                                     : check_arrow_options(settings, err);
 }
 
 batten_status bt_check_unbroken(const bt_settings *settings, batten_error *err) {

@@ -20,7 +20,8 @@ typedef struct bt_settings {
     const batten_filesystem *filesystem;
     batten_format format; /* As given, until the store chooses it. */
     bt_encode_options encoding;
-    bt_read_options reading; /* For rows that are rewritten. */
+    bt_column_options *columns; /* The same as the encoding's, but owned. */
+    bt_read_options reading;    /* For rows that are rewritten. */
     int64_t batch_rows;
     bool no_overwrite;
     bool has_if_version; /* A whole write needs the folder to be unchanged since this version: */
@@ -43,7 +44,8 @@ void bt_settings_free(bt_settings *settings);
 /* Takes the format of what exists already, unless the caller asked for another. */
 batten_status bt_settings_adopt_format(bt_settings *settings, batten_format found,
                                        batten_error *err);
-/* For a new file or folder: falls back on the path's ending, and checks the compression. */
+/* For a new file or folder: falls back on the path's ending, and checks that the format has
+ * the options that were given. */
 batten_status bt_settings_choose_format(bt_settings *settings, batten_error *err);
 
 /* Fails once a sync has, since what is stored is then unknown. */
