@@ -17,7 +17,7 @@ from ._filesystem import CREATE, READ, Info
 from ._libraries import optional
 from ._stores import store_of
 from ._stores.base import Hints, Range, Store, changed, system_error
-from ._stores.retry import retrying
+from ._stores.retry import is_forbidden, retrying
 from ._stores.upload import Upload
 from ._urls import Mount
 
@@ -52,6 +52,7 @@ def _discreet(
             code, text = errno.ESTALE, str(error)
         except Exception as error:
             code, words = failure_of(error)
+            code = errno.EACCES if is_forbidden(error) else code
             is_bare = isinstance(error, FileNotFoundError) and not error.strerror
             text = "there is no such object" if is_bare else self.redact(words.decode())
         raise system_error(code, text)
@@ -113,6 +114,7 @@ class Remote:
     @_discreet
     def create_object(self, path: str, content: bytes) -> None:
         """One attempt. After a failure the library reads the object, to see what happened."""
+        self._hints.clear()
         self._store_of(path).create(content)
 
     @_discreet
@@ -173,6 +175,7 @@ class Remote:
     @_discreet
     def sync(self, file: _File) -> None:
         if file.upload is not None:
+            self._hints.clear()
             file.upload.publish()
 
     @_discreet

@@ -75,6 +75,10 @@ class Hints:
         expiry, value = self._known.get(key, (0.0, None))
         return value if time.monotonic() < expiry else None
 
+    def clear(self) -> None:
+        """A write may make any of them wrong."""
+        self._known.clear()
+
     def take(self, key: object) -> Any:
         """A second question about a path is about a later moment, so it must reach the store."""
         value = self.get(key)

@@ -58,6 +58,11 @@ def http_status_of(error: BaseException) -> int | None:
     return None
 
 
+def is_forbidden(error: BaseException) -> bool:
+    """Only s3fs raises PermissionError for that. gcsfs tells it by its words alone."""
+    return http_status_of(error) in (401, 403) or str(error).startswith("Forbidden: ")
+
+
 def _is_passing(error: BaseException) -> bool:
     kinds = {kind.__name__ for cause in _causes(error) for kind in type(cause).__mro__}
     return http_status_of(error) in _PASSING_STATUSES or not kinds.isdisjoint(_PASSING_CLASSES)

@@ -95,6 +95,23 @@ def test_the_newest_commit_on_gcs_takes_one_listing(gcs):
     assert len(dataset.refresh()) == 12 and gcs.listings == 1
 
 
+@pytest.mark.parametrize("scheme", ["gs", "az"])
+def test_a_refusal_is_a_permission_error(monkeypatch, scheme):
+    with MockGcs(monkeypatch) if scheme == "gs" else MockAzure() as store:
+        store.is_read_only = True
+        with pytest.raises(PermissionError):
+            batten.write(f"{scheme}://box/a.parquet", {"n": [1]}, storage_options=store.options)
+        with pytest.raises(PermissionError):
+            batten.writer(f"{scheme}://box/log/", storage_options=store.options)
+
+
+@pytest.mark.parametrize("name", ["a[1].parquet", "a[1]/"])
+def test_a_new_name_may_look_like_a_glob(s3, tmp_path, name):
+    batten.write(tmp_path / "a.parquet", {"n": [1]})
+    report = batten.convert(tmp_path / "a.parquet", f"{s3.url}/{name}", storage_options=s3.options)
+    assert report.rows == 1 and list(s3.open(name)) == [{"n": 1}]
+
+
 def test_the_hub_is_listed_once_and_not_read_ahead(monkeypatch):
     with MockHub() as hub:
         monkeypatch.setenv("HF_ENDPOINT", hub.url)

@@ -71,6 +71,8 @@ class _Azure(_Handler):
 
     def do_PUT(self):
         content = self.rfile.read(int(self.headers["Content-Length"]))
+        if self.server.is_read_only:
+            return self.answer(403, headers={"x-ms-error-code": "AuthorizationPermissionMismatch"})
         if self.headers.get("If-None-Match") == "*" and self.blob in self.server.files:
             return self.answer(409, headers={"x-ms-error-code": "BlobAlreadyExists"})
         self.server.files[self.blob] = content
@@ -138,6 +140,8 @@ class _Gcs(_Handler):
         body = self.rfile.read(int(self.headers["Content-Length"]))
         parts = re.fullmatch(rb"(--\S+)\n.*?\n\n(.*?)\n\1\n.*?\n\n(.*)\n\1--", body, re.DOTALL)
         name, content = json.loads(parts[2])["name"], parts[3]
+        if self.server.is_read_only:
+            return self.refuse(403)
         if self.query.get("ifGenerationMatch") != "0":
             self.server.files[name] = content
         elif self.server.files.setdefault(name, content) is not content:
@@ -176,6 +180,7 @@ class _MockStore(http.server.ThreadingHTTPServer):
     def __init__(self, handler):
         super().__init__((HOST, 0), handler)
         self.url = f"http://{HOST}:{self.server_port}"
+        self.is_read_only = False
         self.files, self.listings, self.bytes_sent = {}, 0, 0
         threading.Thread(target=self.serve_forever, args=[0.01], daemon=True).start()
 
