@@ -4,6 +4,10 @@
 #include <stdlib.h>
 #include <unistd.h>
 
+#ifdef __APPLE__
+#include <mach-o/dyld.h>
+#endif
+
 #include "console.h"
 
 const batten_filesystem *(*url_locator)(const char **operands, size_t count);
@@ -27,8 +31,12 @@ static const char *find_python(void) {
 #ifdef BATTEN_IN_PYTHON_PACKAGE
     static text beside; /* As in a virtual environment. */
     char self[PATH_MAX] = {0};
-    const char *slash =
-        readlink("/proc/self/exe", self, sizeof self - 1) > 0 ? strrchr(self, '/') : NULL;
+#ifdef __APPLE__
+    bool is_found = _NSGetExecutablePath(self, &(uint32_t){sizeof self}) == 0;
+#else
+    bool is_found = readlink("/proc/self/exe", self, sizeof self - 1) > 0;
+#endif
+    const char *slash = is_found ? strrchr(self, '/') : NULL;
     if (slash) text_format(&beside, "%.*s/python3", (int)(slash - self), self);
     return slash && access(string_of(&beside), X_OK) == 0 ? string_of(&beside) : "python3";
 #else

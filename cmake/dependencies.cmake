@@ -39,7 +39,13 @@ set(batten_system_libraries
     openssl/evp.h:crypto:libssl-dev
     zip.h:zip:libzip-dev)
 
+if(APPLE)
+  set(batten_cxx_library c++)
+else()
+  set(batten_cxx_library stdc++)
+endif()
+
 find_package(Threads REQUIRED)
 add_library(batten_dependencies INTERFACE)
-target_link_libraries(batten_dependencies INTERFACE Threads::Threads m stdc++)
+target_link_libraries(batten_dependencies INTERFACE Threads::Threads m ${batten_cxx_library})
 batten_find_libraries(batten_dependencies ${batten_system_libraries})

@@ -4,7 +4,7 @@
 include(CMakePackageConfigHelpers)
 
 list(TRANSFORM batten_system_libraries REPLACE "^.*:(.*):.*$" "-l\\1" OUTPUT_VARIABLE link_flags)
-list(APPEND link_flags -lstdc++ -lm -pthread)
+list(APPEND link_flags -l${batten_cxx_library} -lm -pthread)
 target_link_libraries(batten_static INTERFACE "$<INSTALL_INTERFACE:${link_flags}>")
 
 install(TARGETS batten batten_static EXPORT batten INCLUDES DESTINATION ${CMAKE_INSTALL_INCLUDEDIR})

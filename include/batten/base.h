@@ -27,7 +27,7 @@
 #define BATTEN_API __attribute__((visibility("default")))
 #endif
 
-#define BATTEN_VERSION "0.1.0"
+#define BATTEN_VERSION "0.2.0"
 
 /* The version of the library in use, which may be later than BATTEN_VERSION. */
 BATTEN_API const char *batten_version(void);

@@ -165,15 +165,45 @@ EXT_FUNCTION(schema_of_record) {
     return result;
 }
 
+/* Takes its metadata and its children in the forms of Arrow's C Data interface. */
+EXT_FUNCTION(schema_altered) {
+    const batten_schema *model;
+    int is_nullable;
+    PyObject *metadata, *capsules;
+    if (!PyArg_ParseTuple(args, "O&pSO!", ext_to_schema, &model, &is_nullable, &metadata,
+                          &PyTuple_Type, &capsules)) {
+        return NULL;
+    }
+    struct ArrowSchema exported;
+    batten_error err;
+    if (batten_schema_export(model, &exported, &err) != BATTEN_OK) return ext_raise(&err);
+    struct ArrowSchema plan = exported;
+    plan.flags = (plan.flags & ~ARROW_FLAG_NULLABLE) | (is_nullable ? ARROW_FLAG_NULLABLE : 0);
+    plan.metadata = PyBytes_AsString(metadata);
+    plan.n_children = PyTuple_Size(capsules);
+    plan.children = (struct ArrowSchema **)PyMem_Calloc((size_t)plan.n_children, sizeof(void *));
+    bool is_ready = plan.children || PyErr_NoMemory();
+    for (Py_ssize_t i = 0; is_ready && i < plan.n_children; i++) {
+        plan.children[i] = PyCapsule_GetPointer(PyTuple_GetItem(capsules, i), "arrow_schema");
+        is_ready = plan.children[i] != NULL;
+    }
+    PyObject *result = NULL;
+    if (is_ready) {
+        batten_schema *schema = NULL;
+        batten_status status = batten_schema_import(&plan, &schema, &err);
+        result = ext_result(status, &err, EXT_SCHEMA, schema);
+    }
+    PyMem_Free((void *)plan.children);
+    exported.release(&exported);
+    return result;
+}
+
 PyMethodDef ext_schema_functions[] = {
-    EXT_ENTRY(schema_name),        EXT_ENTRY(schema_type),
-    EXT_ENTRY(schema_kind),        EXT_ENTRY(schema_dtype),
-    EXT_ENTRY(schema_is_nullable), EXT_ENTRY(schema_names),
-    EXT_ENTRY(schema_find),        EXT_ENTRY(schema_has),
-    EXT_ENTRY(schema_child),       EXT_ENTRY(schema_metadata),
-    EXT_ENTRY(schema_equals),      EXT_ENTRY(schema_text),
-    EXT_ENTRY(schema_of_type),     EXT_ENTRY(schema_of_dtype),
-    EXT_ENTRY(schema_of_time),     EXT_ENTRY(schema_of_decimal),
-    EXT_ENTRY(schema_of_uuid),     EXT_ENTRY(schema_of_list),
-    EXT_ENTRY(schema_of_record),   {0},
+    EXT_ENTRY(schema_name),       EXT_ENTRY(schema_type),        EXT_ENTRY(schema_kind),
+    EXT_ENTRY(schema_dtype),      EXT_ENTRY(schema_is_nullable), EXT_ENTRY(schema_names),
+    EXT_ENTRY(schema_find),       EXT_ENTRY(schema_has),         EXT_ENTRY(schema_child),
+    EXT_ENTRY(schema_metadata),   EXT_ENTRY(schema_equals),      EXT_ENTRY(schema_text),
+    EXT_ENTRY(schema_of_type),    EXT_ENTRY(schema_of_dtype),    EXT_ENTRY(schema_of_time),
+    EXT_ENTRY(schema_of_decimal), EXT_ENTRY(schema_of_uuid),     EXT_ENTRY(schema_of_list),
+    EXT_ENTRY(schema_of_record),  EXT_ENTRY(schema_altered),     {0},
 };

@@ -20,11 +20,12 @@ static batten_status list_model(const batten_schema *field, batten_schema **out,
 }
 
 /* Nested lists can hold a tensor of as many axes as they have levels. They would lose a shape such
- * as (0, 3), which becomes `[]`, so only declared lists take one. */
+ * as (0, 3), which becomes `[]`, so only declared lists take one, or an ArrayND, whose type has
+ * the other axes. */
 static bool holds_tensor(const batten_schema *list, const bt_node *node, bool is_declared) {
     int32_t depth;
     if (bt_class_of(bt_list_leaf(list, &depth)) == BT_CLASS_TENSOR) return false;
-    for (int32_t i = 0; !is_declared && i + 1 < node->rank; i++) {
+    for (int32_t i = 0; !is_declared && !bt_is_array_nd(list) && i + 1 < node->rank; i++) {
         if (bt_node_shape(node)[i] == 0) return false;
     }
     return depth == node->rank;

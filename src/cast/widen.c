@@ -315,6 +315,10 @@ static batten_status widen_type(const batten_schema *current, side other, const 
     }
     if (held == BT_CLASS_NULL) return adopt(other, path && path->name, out, err);
     if (bt_schema_same_type(current, other.schema)) return keep(current, out);
+    /* Tensors and an ArrayND take each other's rows, which a cast converts. */
+    if (other.rows && held != given && batten_schema_kind(current) == BATTEN_KIND_TENSOR &&
+        batten_schema_kind(other.schema) == BATTEN_KIND_TENSOR)
+        return keep(current, out);
     batten_status agreement =
         held == given ? check_extensions(current, other.schema, path, err) : BATTEN_SCHEMA;
     if (agreement == BATTEN_NO_MEMORY) return agreement;

@@ -150,3 +150,29 @@ bool bt_json_counts(const bt_json *array, bt_vec *out) {
     }
     return bt_json_type_of(array) == BT_JSON_ARRAY;
 }
+
+/* Members may come in any order, and one that is null counts as absent. */
+static bool is_same_object(const bt_json *a, const bt_json *b) {
+    enum { MAX_MEMBERS = 256 }; /* Each look-up walks an object. */
+    if (bt_json_count(a) > MAX_MEMBERS || bt_json_count(b) > MAX_MEMBERS) return false;
+    for (const bt_json *key = bt_json_first(a); key; key = bt_json_next(a, key)) {
+        const char *name = bt_json_string(key);
+        if (!name || !bt_json_equal(bt_json_value_of(key), bt_json_get(b, name))) return false;
+    }
+    for (const bt_json *key = bt_json_first(b); key; key = bt_json_next(b, key)) {
+        const char *name = bt_json_string(key);
+        if (!name || (bt_json_get(b, name) && !bt_json_get(a, name))) return false;
+    }
+    return true;
+}
+
+bool bt_json_equal(const bt_json *a, const bt_json *b) {
+    if (bt_json_type_of(a) != bt_json_type_of(b)) return false;
+    if (bt_json_type_of(a) == BT_JSON_NULL) return true;
+    if (bt_json_type_of(a) == BT_JSON_OBJECT) return is_same_object(a, b);
+    const bt_json *first = bt_json_first(a), *second = bt_json_first(b);
+    for (; first && second; first = bt_json_next(a, first), second = bt_json_next(b, second)) {
+        if (!bt_json_equal(first, second)) return false;
+    }
+    return !first && !second && bt_bytes_equal(bt_json_text(a), bt_json_text(b));
+}

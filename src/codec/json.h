@@ -14,6 +14,9 @@ batten_status bt_json_parse(batten_bytes text, bt_json **out, batten_error *err)
  * The caller checks the vec. */
 bool bt_json_counts(const bt_json *array, bt_vec *out);
 
+/* Members may come in any order. Objects of over 256 members are taken to differ. */
+bool bt_json_equal(const bt_json *a, const bt_json *b);
+
 /* Appends UTF-8 text with quotes, backslashes and all control characters escaped. */
 void bt_json_escape(batten_bytes text, bt_vec *out);
 

@@ -241,9 +241,20 @@ static void local_start_sync(void *context UNUSED, void *file UNUSED, uint64_t o
 #endif
 }
 
+/* On macOS, fsync() leaves the data in the drive's cache. F_FULLFSYNC does not, but network and
+ * FUSE file systems may not offer it. Any other failure of it is a failure to sync. */
+static int sync_fully(int descriptor) {
+#ifdef __APPLE__
+    int failure = outcome(fcntl(descriptor, F_FULLFSYNC));
+    if (failure != ENOTSUP && failure != EOPNOTSUPP && failure != ENOTTY && failure != EINVAL)
+        return failure;
+#endif
+    return outcome(fsync(descriptor));
+}
+
 static int local_sync(void *context UNUSED, void *file) {
 #ifdef __APPLE__
-    return outcome(fcntl(descriptor_of(file), F_FULLFSYNC));
+    return sync_fully(descriptor_of(file));
 #else
     return outcome(fdatasync(descriptor_of(file)));
 #endif
@@ -390,7 +401,7 @@ static int sync_unreadable_folder(const char *path UNUSED) {
 static int local_sync_folder(void *context UNUSED, const char *path) {
     int descriptor = open(path, O_RDONLY | O_DIRECTORY | O_CLOEXEC);
     if (descriptor < 0) return errno == EACCES ? sync_unreadable_folder(path) : errno;
-    int failure = outcome(fsync(descriptor));
+    int failure = sync_fully(descriptor);
     close(descriptor);
     return failure == EINVAL ? 0 : failure; /* Some filesystems have no such thing to do. */
 }

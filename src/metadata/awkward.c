@@ -1,148 +1,128 @@
 #include "metadata/awkward.h"
 
+#include "metadata/awkward_tree.h"
 #include "metadata/document.h"
-#include "type/field.h"
+#include "type/class.h"
+#include "type/extension.h"
 
-/* In Parquet files: a tree that must have a node for every field. */
-static const char FIELDS_KEY[] = "awkward_array_metadata";
 /* A list of objects of one member each, about the rows as a whole. */
 static const char ROWS_KEY[] = "ak:parameters";
 
-static bool is_unchanged(const batten_schema *was, const batten_schema *field) {
-    return was && was->nullable == field->nullable && bt_schema_same_type(was, field);
-}
-
-static const batten_schema *earlier_child(const batten_schema *was, const batten_schema *field,
-                                          size_t index) {
-    if (!was || field->type == BATTEN_TYPE_STRUCT)
-        return bt_field_named(was, field->children[index]->name);
-    return index < was->child_count ? was->children[index] : NULL;
-}
-
-static void print_kept(bt_vec *text, const bt_json *node, const char *key) {
-    const bt_json *value = bt_json_get(node, key);
-    bt_vec_printf(text, ", \"%s\": %s", key, value ? "" : "null");
-    if (value) bt_json_print(value, text);
-}
-
-/* Gathers the node of `field`. `node` is the one that was written for `was`, and both may be NULL.
- * A struct's fields keep their places as it widens. */
-static void print_node(bt_document *note, const batten_schema *field, const batten_schema *was,
-                       const bt_json *node) {
-    if (node && is_unchanged(was, field)) {
-        bt_json_print(node, &note->text);
-        return;
+/* As in Awkward, the last of several counts. */
+static const bt_json *find_member(const bt_document *note, const char *key) {
+    const bt_json *found = NULL;
+    for (const bt_json *item = bt_json_first(note->root); item;
+         item = bt_json_next(note->root, item)) {
+        if (bt_json_get(item, key)) found = bt_json_get(item, key);
     }
-    if (!was || was->type != field->type) node = NULL;
-    bool is_tuple = node && was->child_count == field->child_count &&
-                    bt_json_is_true(bt_json_get(node, "record_is_tuple"));
-    bt_vec_printf(&note->text, "{\"field_name\": ");
-    bt_document_quote(note, field->name);
-    bt_vec_printf(&note->text,
-                  ", \"mask_type\": %s, \"record_is_tuple\": %s, \"record_is_scalar\": false",
-                  field->nullable ? "\"BitMaskedArray\"" : "null", is_tuple ? "true" : "false");
-    print_kept(&note->text, node, "node_type");
-    print_kept(&note->text, node, "node_parameters");
-    print_kept(&note->text, node, "mask_parameters");
-    bt_vec_printf(&note->text, ", \"subfield_metadata\": [");
-    const bt_json *children = bt_json_get(node, "subfield_metadata"),
-                  *child = bt_json_first(children);
-    for (size_t i = 0; i < field->child_count; i++, child = bt_json_next(children, child)) {
-        const batten_schema *earlier = earlier_child(was, field, i);
-        bool is_in_place = was && i < was->child_count && earlier == was->children[i];
-        if (i > 0) bt_vec_append_byte(&note->text, ',');
-        print_node(note, field->children[i], earlier, is_in_place ? child : NULL);
-    }
-    bt_vec_printf(&note->text, "]}");
+    return found;
 }
 
-static batten_status revise_fields(const batten_schema *before, batten_schema **schema,
-                                   batten_error *err) {
-    bt_document note = bt_document_open(*schema, FIELDS_KEY);
-    if (bt_json_type_of(note.root) != BT_JSON_OBJECT) return bt_document_save(&note, schema, err);
-    note.is_removed = bt_schema_contains(*schema, BATTEN_TYPE_MAP); /* It has no node for one. */
-    for (size_t i = 0; i < (*schema)->child_count; i++) {
-        const batten_schema *field = (*schema)->children[i];
-        const batten_schema *was = bt_field_named(before, field->name);
-        const bt_json *node = bt_json_get(note.root, field->name);
-        if (node && is_unchanged(was, field)) continue;
-        if (!node) {
-            bt_document_quote(&note, field->name);
-            bt_vec_append_byte(&note.text, ':');
-        }
-        print_node(&note, field, was, node);
-        (node ? bt_document_replace : bt_document_append)(&note, node ? node : note.root, "");
-    }
-    return bt_document_save(&note, schema, err);
+static bool has_optional_rows(const batten_schema *schema) {
+    return bt_metadata_mentions(schema, ROWS_KEY, "askedArray\":") ||
+           bt_metadata_mentions(schema, ROWS_KEY, "\"IndexedOptionArray\":");
 }
 
-static const bt_json *find_parameter(const bt_document *note, const char *key) {
-    const bt_json *item = bt_json_first(note->root);
-    while (item && !bt_json_get(item, key)) item = bt_json_next(note->root, item);
-    return bt_json_get(item, key);
+static bool is_listed(const bt_json *names, const char *name) {
+    const bt_json *item = bt_json_first(names);
+    while (item && !bt_bytes_equal(bt_json_text(item), bt_text(name)))
+        item = bt_json_next(names, item);
+    return item != NULL;
 }
 
-/* Where whole rows may be null, the nulls of a column that is not listed are taken to be theirs. */
-static batten_status list_optional_columns(const batten_schema *before, batten_schema **schema,
+/* Where whole rows may be null, the nulls of a column that is not listed are taken to be theirs.
+ * This lists the columns that `rows` may bring nulls to, or without rows all of them. */
+static batten_status list_optional_columns(batten_schema **schema, const batten_array *rows,
                                            batten_error *err) {
+    if (!has_optional_rows(*schema)) return BATTEN_OK;
     bt_document note = bt_document_open(*schema, ROWS_KEY);
-    const bt_json *listed = find_parameter(&note, "optiontype_fields");
+    const bt_json *listed = find_member(&note, "optiontype_fields");
     for (size_t i = 0; listed && i < (*schema)->child_count; i++) {
-        const batten_schema *field = (*schema)->children[i];
-        const batten_schema *was = bt_field_named(before, field->name);
-        if (!field->nullable || (was && was->nullable)) continue;
-        bt_document_quote(&note, field->name);
+        const char *name = (*schema)->children[i]->name;
+        size_t given = rows ? bt_find_child(rows->schema, name, i) : SIZE_MAX;
+        bool is_full = given != SIZE_MAX && !bt_has_own_nulls(rows->children[given], rows);
+        if (is_full || is_listed(listed, name)) continue;
+        bt_document_quote(&note, name);
         bt_document_append(&note, listed, "");
     }
     return bt_document_save(&note, schema, err);
 }
 
-/* In Arrow files each field has its node as an extension type. Widening removes that when the type
- * changes, but not when the field only comes to hold nulls. */
-static batten_status remove_extensions(const batten_schema *was, const batten_schema *field,
-                                       batten_schema **out, batten_error *err) {
-    *out = NULL;
-    if (!was || is_unchanged(was, field)) {
-        *out = bt_retain(field);
+/* Widening removes the extension type of a field that changes. It is put back, for the sake of its
+ * parameters, and without any claim that the field has no nulls. */
+static batten_status restore_extension(const batten_schema *was, batten_schema **field,
+                                       batten_error *err) {
+    if ((*field)->nullable && !was->nullable)
+        BT_TRY(bt_metadata_set(field, "option_type", NULL, err));
+    if (bt_extension_of(was) != BT_EXTENSION_AWKWARD || bt_class_of(was) != bt_class_of(*field))
         return BATTEN_OK;
-    }
-    batten_schema **children = bt_alloc_zeroed(field->child_count, sizeof *children);
-    batten_status status;
-    BT_TRY_OR_DONE(children ? BATTEN_OK : bt_no_memory(err));
-    for (size_t i = 0; i < field->child_count; i++) {
-        BT_TRY_OR_DONE(
-            remove_extensions(earlier_child(was, field, i), field->children[i], &children[i], err));
-    }
-    BT_TRY_OR_DONE(bt_field_with_children(field, children, field->child_count, true, out, err));
-    if (bt_metadata_mentions(*out, BT_EXTENSION_NAME_KEY, "awkward")) {
-        BT_TRY_OR_DONE(bt_metadata_set(out, BT_EXTENSION_NAME_KEY, NULL, err));
-        BT_TRY_OR_DONE(bt_metadata_set(out, BT_EXTENSION_METADATA_KEY, NULL, err));
-    }
-    if (field->nullable) status = bt_metadata_set(out, "option_type", NULL, err);
-done:
-    bt_schemas_free(children, field->child_count);
-    return status;
+    BT_TRY(bt_metadata_copy_extension(was, field, err));
+    bt_document node = bt_document_open(*field, BT_EXTENSION_METADATA_KEY);
+    if ((*field)->nullable)
+        bt_document_replace(&node, bt_json_get(node.root, "mask_type"), "\"BitMaskedArray\"");
+    if (was->child_count != (*field)->child_count)
+        bt_document_replace(&node, bt_json_get(node.root, "record_is_tuple"), "false");
+    return bt_document_save(&node, field, err);
 }
 
 batten_status bt_awkward_revise(const batten_schema *before, batten_schema **schema,
                                 batten_error *err) {
-    BT_TRY(revise_fields(before, schema, err));
-    if (!bt_schema_lookup(*schema, ROWS_KEY)) return BATTEN_OK;
-    BT_TRY(list_optional_columns(before, schema, err));
-    batten_schema *plain;
-    batten_status status = remove_extensions(before, *schema, &plain, err);
-    bt_release(status == BATTEN_OK ? *schema : plain);
-    if (status == BATTEN_OK) *schema = plain;
-    return status;
+    BT_TRY(bt_awkward_tree_update(schema, &(bt_awkward_change){before}, err));
+    if (!bt_schema_lookup(*schema, ROWS_KEY) || bt_schema_lookup(*schema, BT_AWKWARD_TREE_KEY))
+        return BATTEN_OK;
+    return bt_revise_changed_fields(before, schema, restore_extension, err);
+}
+
+batten_status bt_awkward_adopt(batten_schema **schema, const batten_schema *added,
+                               batten_error *err) {
+    BT_TRY(list_optional_columns(schema, NULL, err));
+    bt_awkward_change change = {*schema, added, .adds_columns = true, .is_first = true};
+    return bt_awkward_tree_update(schema, &change, err);
+}
+
+/* Takes the name and the parameters of the rows from `given`, unless they have their own. */
+static batten_status combine_row_parameters(batten_schema **schema, const batten_schema *given,
+                                            bt_vec *warning, batten_error *err) {
+    if (!bt_schema_lookup(given, ROWS_KEY)) return BATTEN_OK;
+    batten_bytes nothing = bt_text("[]");
+    if (!bt_schema_lookup(*schema, ROWS_KEY))
+        BT_TRY(bt_metadata_set(schema, ROWS_KEY, &nothing, err));
+    bt_document note = bt_document_open(*schema, ROWS_KEY);
+    bt_document other = bt_document_open(given, ROWS_KEY);
+    note.edits.failed |= other.edits.failed;
+    const bt_json *stored = find_member(&note, "RecordArray");
+    const bt_json *chosen =
+        bt_awkward_choose_parameters(stored, find_member(&other, "RecordArray"), NULL, warning);
+    if (chosen && chosen != stored) {
+        bt_vec_printf(&note.text, "{\"RecordArray\":");
+        bt_json_print(chosen, &note.text);
+        bt_document_append(&note, note.root, "}");
+    }
+    bt_document_free(&other);
+    return bt_document_save(&note, schema, err);
 }
 
 /* A file that was written from one record would still read as its first row alone. */
-batten_status bt_awkward_combine(batten_schema **schema, const bt_addition *addition,
-                                 batten_error *err) {
-    if (addition->rows_before == 0 || !bt_metadata_mentions(*schema, ROWS_KEY, "true"))
-        return BATTEN_OK;
+static batten_status cease_to_be_scalar(batten_schema **schema, batten_error *err) {
+    if (!bt_metadata_mentions(*schema, ROWS_KEY, "true")) return BATTEN_OK;
     bt_document note = bt_document_open(*schema, ROWS_KEY);
-    const bt_json *is_scalar = find_parameter(&note, "record_is_scalar");
+    const bt_json *is_scalar = find_member(&note, "record_is_scalar");
     if (bt_json_is_true(is_scalar)) bt_document_replace(&note, is_scalar, "false");
     return bt_document_save(&note, schema, err);
+}
+
+batten_status bt_awkward_combine(batten_schema **schema, const bt_addition *addition,
+                                 batten_error *err) {
+    const batten_schema *given = addition->schema;
+    bool is_first = addition->rows_before == 0;
+    if (!is_first) BT_TRY(cease_to_be_scalar(schema, err));
+    if (!given || !bt_metadata_same(*schema, given, ROWS_KEY)) {
+        BT_TRY(list_optional_columns(schema, addition->rows, err));
+        if (given) BT_TRY(combine_row_parameters(schema, given, addition->warning, err));
+    }
+    /* Built rows bring a node only with a new field, which bt_awkward_revise() has seen. */
+    if (!given && !is_first && !bt_schema_lookup(*schema, BT_AWKWARD_TREE_KEY)) return BATTEN_OK;
+    bt_awkward_change change = {*schema, addition->rows ? addition->rows->schema : given,
+                                addition->rows, .is_first = is_first, .warning = addition->warning};
+    return bt_awkward_tree_update(schema, &change, err);
 }

@@ -87,6 +87,11 @@ bool bt_metadata_mentions(const batten_schema *schema, const char *key, const ch
     return text && strstr((const char *)text->data, words);
 }
 
+bool bt_metadata_same(const batten_schema *a, const batten_schema *b, const char *key) {
+    const batten_bytes *first = bt_schema_lookup(a, key), *second = bt_schema_lookup(b, key);
+    return first && second ? bt_bytes_equal(*first, *second) : first == second;
+}
+
 const batten_schema *bt_field_named(const batten_schema *parent, const char *name) {
     size_t index = parent && name ? bt_find_child(parent, name, 0) : SIZE_MAX;
     return index == SIZE_MAX ? NULL : parent->children[index];
@@ -95,4 +100,45 @@ const batten_schema *bt_field_named(const batten_schema *parent, const char *nam
 bool bt_keeps_type(const batten_schema *before, const batten_schema *after, const char *name) {
     const batten_schema *was = bt_field_named(before, name), *is = bt_field_named(after, name);
     return was && is && bt_schema_same_type(was, is);
+}
+
+batten_status bt_metadata_copy_extension(const batten_schema *model, batten_schema **field,
+                                         batten_error *err) {
+    static const char *const keys[] = {BT_EXTENSION_NAME_KEY, BT_EXTENSION_METADATA_KEY};
+    for (size_t i = 0; i < BT_COUNT_OF(keys); i++)
+        BT_TRY(bt_metadata_set(field, keys[i], bt_schema_lookup(model, keys[i]), err));
+    return BATTEN_OK;
+}
+
+/* The child of `was` that has become a child of `field`, if any. */
+static const batten_schema *earlier_child(const batten_schema *was, const batten_schema *field,
+                                          size_t index) {
+    if (field->type == BATTEN_TYPE_STRUCT) return bt_field_named(was, field->children[index]->name);
+    return index < was->child_count ? was->children[index] : NULL;
+}
+
+batten_status bt_revise_changed_fields(const batten_schema *was, batten_schema **field,
+                                       bt_field_reviser *revise, batten_error *err) {
+    const batten_schema *old = *field;
+    if (!was || (was->nullable == old->nullable && bt_schema_same_type(was, old))) return BATTEN_OK;
+    batten_schema **children = bt_alloc_zeroed(old->child_count, sizeof *children), *made = NULL;
+    size_t count = old->child_count;
+    bool is_same = true;
+    batten_status status;
+    BT_TRY_OR_DONE(children ? BATTEN_OK : bt_no_memory(err));
+    for (size_t i = 0; i < count; i++) {
+        children[i] = bt_retain(old->children[i]);
+        BT_TRY_OR_DONE(
+            bt_revise_changed_fields(earlier_child(was, old, i), &children[i], revise, err));
+        is_same &= children[i] == old->children[i];
+    }
+    if (!is_same) {
+        BT_TRY_OR_DONE(bt_schema_with_children(old, children, count, &made, err));
+        bt_release(old);
+        *field = made;
+    }
+    status = revise(was, field, err);
+done:
+    bt_schemas_free(children, count);
+    return status;
 }

@@ -32,10 +32,23 @@ batten_status bt_metadata_set(batten_schema **schema, const char *key, const bat
                               batten_error *err);
 /* Whether the value under `key` has these words in it, which is far cheaper than parsing it. */
 bool bt_metadata_mentions(const batten_schema *schema, const char *key, const char *words);
+/* Whether both schemas have the same value under `key`, or neither has one. */
+bool bt_metadata_same(const batten_schema *a, const batten_schema *b, const char *key);
 
 /* NULL if there is no such field. Either argument may be NULL. */
 const batten_schema *bt_field_named(const batten_schema *parent, const char *name);
 /* Whether both schemas have a column of that name, with one type. */
 bool bt_keeps_type(const batten_schema *before, const batten_schema *after, const char *name);
+
+/* Gives `*field` the extension type of `model`, which has one. */
+batten_status bt_metadata_copy_extension(const batten_schema *model, batten_schema **field,
+                                         batten_error *err);
+
+/* May replace `*field`, which has come of `was` by widening. */
+typedef batten_status bt_field_reviser(const batten_schema *was, batten_schema **field,
+                                       batten_error *err);
+/* Calls `revise` for each field whose type or nullability has changed, children first. */
+batten_status bt_revise_changed_fields(const batten_schema *was, batten_schema **field,
+                                       bt_field_reviser *revise, batten_error *err);
 
 #endif

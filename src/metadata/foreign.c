@@ -6,6 +6,7 @@
 #include "metadata/document.h"
 #include "metadata/extensions.h"
 #include "metadata/geoparquet.h"
+#include "metadata/hugging_face.h"
 #include "metadata/pandas.h"
 
 /* Each is a copy of the whole schema. With one out of date, its library would skip a new column or
@@ -16,19 +17,6 @@ static batten_status remove_schema_copies(batten_schema **schema, batten_error *
     for (size_t i = 0; i < BT_COUNT_OF(keys); i++)
         BT_TRY(bt_metadata_set(schema, keys[i], NULL, err));
     return BATTEN_OK;
-}
-
-/* Hugging Face infers the feature of a column that has none, so the others keep theirs. */
-static batten_status revise_features(const batten_schema *before, batten_schema **schema,
-                                     batten_error *err) {
-    bt_document note = bt_document_open(*schema, "huggingface");
-    const bt_json *features = bt_json_get(bt_json_get(note.root, "info"), "features");
-    if (bt_json_type_of(features) != BT_JSON_OBJECT) features = NULL;
-    for (const bt_json *key = bt_json_first(features); key; key = bt_json_next(features, key)) {
-        if (!bt_keeps_type(before, *schema, bt_json_string(key)))
-            bt_document_remove(&note, bt_json_value_of(key));
-    }
-    return bt_document_save(&note, schema, err);
 }
 
 static batten_status finish(batten_status status, batten_schema **out) {
@@ -52,10 +40,10 @@ batten_status bt_foreign_metadata_select(const batten_schema *before, const batt
 batten_status bt_foreign_metadata_revise(const batten_schema *before, const batten_schema *after,
                                          batten_schema **out, batten_error *err) {
     BT_TRY(bt_foreign_metadata_select(before, after, out, err));
-    if (after->metadata_count == 0 || bt_schema_same_type(before, after)) return BATTEN_OK;
+    if (bt_schema_same_type(before, after)) return BATTEN_OK;
     batten_status status = bt_pandas_revise(before, out, err);
     if (status == BATTEN_OK) status = bt_awkward_revise(before, out, err);
-    if (status == BATTEN_OK) status = revise_features(before, out, err);
+    if (status == BATTEN_OK) status = bt_hugging_face_revise(before, out, err);
     return finish(status, out);
 }
 
@@ -64,6 +52,8 @@ batten_status bt_foreign_metadata_adopt(const batten_schema *schema, const batte
     *out = bt_retain(schema);
     batten_status status = bt_geoparquet_combine(out, &(bt_addition){added, .rows_before = 1}, err);
     if (status == BATTEN_OK) status = bt_pandas_adopt(out, added, err);
+    if (status == BATTEN_OK) status = bt_awkward_adopt(out, added, err);
+    if (status == BATTEN_OK) status = bt_hugging_face_adopt(out, added, err);
     return finish(status, out);
 }
 
@@ -73,6 +63,7 @@ batten_status bt_foreign_metadata_combine(const batten_schema *schema, const bt_
     batten_status status = bt_geoparquet_combine(out, addition, err);
     if (status == BATTEN_OK) status = bt_pandas_combine(out, addition, err);
     if (status == BATTEN_OK) status = bt_awkward_combine(out, addition, err);
+    if (status == BATTEN_OK) status = bt_hugging_face_combine(out, addition, err);
     if (status == BATTEN_OK) status = bt_categories_combine(out, addition, err);
     if (status == BATTEN_OK) status = bt_extensions_combine(*out, addition, err);
     if (status == BATTEN_OK) status = bt_vec_check(addition->warning, err);
@@ -95,8 +86,10 @@ bool bt_same_type_and_metadata(const batten_schema *a, const batten_schema *b) {
     return bt_schema_same_type(a, b) && same_metadata(a, b);
 }
 
-bool bt_foreign_metadata_differs_by_file(const batten_schema *schema) {
-    return bt_schema_lookup(schema, BT_GEOPARQUET_KEY) != NULL;
+bool bt_foreign_metadata_differs(const batten_schema *a, const batten_schema *b) {
+    return bt_schema_lookup(a, BT_GEOPARQUET_KEY) || bt_schema_lookup(b, BT_GEOPARQUET_KEY) ||
+           !bt_metadata_same(a, b, BT_AWKWARD_TREE_KEY) ||
+           !bt_metadata_same(a, b, BT_HUGGING_FACE_KEY);
 }
 
 batten_status bt_foreign_metadata_keep_rows(const batten_schema *schema, int64_t total,

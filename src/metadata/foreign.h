@@ -29,8 +29,8 @@ batten_status bt_foreign_metadata_combine(const batten_schema *schema, const bt_
                                           batten_schema **out, batten_error *err);
 /* A store must write a new schema unless this holds, since metadata can change on its own. */
 bool bt_same_type_and_metadata(const batten_schema *a, const batten_schema *b);
-/* Whether two files of one type still need bt_foreign_metadata_combine() for this one's sake. */
-bool bt_foreign_metadata_differs_by_file(const batten_schema *schema);
+/* Whether two files of one type still need bt_foreign_metadata_combine(). */
+bool bt_foreign_metadata_differs(const batten_schema *a, const batten_schema *b);
 
 /* Only `count` of `total` rows are left, from `start` on and `step` apart. A `step` of 0 stands for
  * any other choice of rows. */

@@ -56,7 +56,7 @@ static batten_status plan(const batten_schema *schema, bt_arena *arena, bt_npy_p
     schema = bt_schema_decoded(schema);
     batten_kind kind = batten_schema_kind(schema);
     if (kind == BATTEN_KIND_RECORD) return plan_record(schema, arena, &out->field, err);
-    if (kind == BATTEN_KIND_TENSOR) {
+    if (bt_tensor_form_of(schema) != BT_TENSOR_NONE) {
         out->has_tensors = true;
         return plan_element(bt_schema_decoded(bt_tensor_element(schema)), &out->field, err);
     }

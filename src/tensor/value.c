@@ -143,10 +143,32 @@ batten_status batten_value_items(batten_value list, batten_array **out, batten_e
     return batten_array_slice(list.array->children[0], items.start, items.count, out, err);
 }
 
+static batten_status array_nd_at(batten_value value, batten_tensor *out, batten_error *err) {
+    batten_array *items;
+    BT_TRY(batten_value_items(value, &items, err));
+    batten_status status = batten_array_to_tensor(items, NULL, out, err);
+    bt_release(items);
+    if (status == BATTEN_INVALID) {
+        return bt_corrupt(err, "field '%s': the lists of an array have several lengths",
+                          value.array->schema->name);
+    }
+    bt_tensor_type type;
+    int64_t size;
+    /* With no items, only the type has the lengths of the other axes. */
+    if (status == BATTEN_OK && out->shape[0] == 0 &&
+        bt_array_nd_type(value.array->schema, &type, NULL) == BATTEN_OK) {
+        type.shape[0] = 0;
+        if (bt_shape_size(type.rank, type.shape, &size))
+            bt_copy(out->shape, type.shape, (size_t)type.rank * sizeof *out->shape);
+    }
+    return status;
+}
+
 batten_status batten_value_tensor(batten_value value, batten_tensor *out, batten_error *err) {
     out->owner = NULL;
     if (batten_value_is_null(value)) return is_not("a tensor", value, err);
     const batten_array *array = value.array;
+    if (bt_is_array_nd(array->schema)) return array_nd_at(value, out, err);
     bt_class class = bt_class_of(array->schema);
     bt_tensor_type type;
     BT_TRY(bt_tensor_type_of(array->schema, &type, err));

@@ -57,7 +57,8 @@ static batten_kind list_kind(const batten_schema *schema) {
     if (bt_dtype_is_temporal(dtype) && !bt_is_marked(leaf, BT_DTYPE_KEY, BT_DTYPE_DATETIME)) {
         return BATTEN_KIND_LIST;
     }
-    return depth == 1 ? BATTEN_KIND_VECTOR : BATTEN_KIND_RAGGED;
+    if (depth == 1) return BATTEN_KIND_VECTOR;
+    return bt_is_array_nd(bt_schema_decoded(schema)) ? BATTEN_KIND_TENSOR : BATTEN_KIND_RAGGED;
 }
 
 batten_kind batten_schema_kind(const batten_schema *schema) {

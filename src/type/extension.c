@@ -29,37 +29,25 @@ static bool is_variable_tensor_storage(const batten_schema *field) {
     return field->type == BATTEN_TYPE_STRUCT;
 }
 
-static bool is_same_json(const bt_json *a, const bt_json *b);
-
-/* Members may come in any order, and one that is null counts as absent. */
-static bool is_same_object(const bt_json *a, const bt_json *b) {
-    enum { MAX_MEMBERS = 256 }; /* Each look-up walks an object. */
-    if (bt_json_count(a) > MAX_MEMBERS || bt_json_count(b) > MAX_MEMBERS) return false;
-    for (const bt_json *key = bt_json_first(a); key; key = bt_json_next(a, key)) {
-        const char *name = bt_json_string(key);
-        if (!name || !is_same_json(bt_json_value_of(key), bt_json_get(b, name))) return false;
-    }
-    for (const bt_json *key = bt_json_first(b); key; key = bt_json_next(b, key)) {
-        const char *name = bt_json_string(key);
-        if (!name || (bt_json_get(b, name) && !bt_json_get(a, name))) return false;
-    }
-    return true;
+static bool is_array_nd_storage(const batten_schema *field) {
+    int depth = 0;
+    for (; field->type == BATTEN_TYPE_LIST; depth++) field = field->children[0];
+    return depth >= 2 && (field->type == BATTEN_TYPE_BOOL || bt_is_integer(field->type) ||
+                          bt_is_float(field->type));
 }
 
-static bool is_same_json(const bt_json *a, const bt_json *b) {
-    if (bt_json_type_of(a) != bt_json_type_of(b)) return false;
-    if (bt_json_type_of(a) == BT_JSON_NULL) return true;
-    if (bt_json_type_of(a) == BT_JSON_OBJECT) return is_same_object(a, b);
-    const bt_json *first = bt_json_first(a), *second = bt_json_first(b);
-    for (; first && second; first = bt_json_next(a, first), second = bt_json_next(b, second)) {
-        if (!is_same_json(first, second)) return false;
-    }
-    return !first && !second && bt_bytes_equal(bt_json_text(a), bt_json_text(b));
+/* The parameters are a shape and the type of the elements, which may widen. */
+static bool array_nd_types_agree(const bt_json *a, const bt_json *b) {
+    return bt_json_equal(bt_json_first(a), bt_json_first(b));
 }
+
+#define ARRAY_ND(rank)                                                                             \
+    {"datasets.features.features.Array" #rank "DExtensionType", is_array_nd_storage,               \
+     array_nd_types_agree}
 
 static bool agree_on(const bt_json *a, const bt_json *b, const char *key) {
     const bt_json *first = bt_json_get(a, key), *second = bt_json_get(b, key);
-    return !first || !second || is_same_json(first, second);
+    return !first || !second || bt_json_equal(first, second);
 }
 
 /* Awkward's other parameters only say which of its layouts held the values. */
@@ -71,7 +59,7 @@ static bool awkward_types_agree(const bt_json *a, const bt_json *b) {
 static bool tensor_types_agree(const bt_json *a, const bt_json *b) {
     return bt_json_count(bt_json_get(a, "dim_names")) !=
                bt_json_count(bt_json_get(b, "dim_names")) ||
-           !is_same_json(bt_json_get(a, "permutation"), bt_json_get(b, "permutation")) ||
+           !bt_json_equal(bt_json_get(a, "permutation"), bt_json_get(b, "permutation")) ||
            agree_on(a, b, "dim_names");
 }
 
@@ -81,7 +69,11 @@ static const struct {
     /* Whether values mean the same under two sets of parameters. NULL if the type has none. */
     bool (*agree)(const bt_json *a, const bt_json *b);
 } extensions[] = {
-    [BT_EXTENSION_OTHER] = {.agree = is_same_json},
+    [BT_EXTENSION_OTHER] = {.agree = bt_json_equal},
+    [BT_EXTENSION_ARRAY_2D] = ARRAY_ND(2),
+    [BT_EXTENSION_ARRAY_3D] = ARRAY_ND(3),
+    [BT_EXTENSION_ARRAY_4D] = ARRAY_ND(4),
+    [BT_EXTENSION_ARRAY_5D] = ARRAY_ND(5),
     [BT_EXTENSION_AWKWARD] = {"awkward", is_any_storage, awkward_types_agree},
     [BT_EXTENSION_BOOL8] = {"arrow.bool8", is_bool8_storage},
     [BT_EXTENSION_JSON] = {"arrow.json", is_json_storage},

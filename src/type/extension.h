@@ -8,7 +8,11 @@
 
 typedef enum bt_extension {
     BT_EXTENSION_NONE,
-    BT_EXTENSION_OTHER, /* Unknown, or known but on a storage type that it does not allow. */
+    BT_EXTENSION_OTHER,    /* Unknown, or known but on a storage type that it does not allow. */
+    BT_EXTENSION_ARRAY_2D, /* Hugging Face's. */
+    BT_EXTENSION_ARRAY_3D,
+    BT_EXTENSION_ARRAY_4D,
+    BT_EXTENSION_ARRAY_5D,
     BT_EXTENSION_AWKWARD,
     BT_EXTENSION_BOOL8,
     BT_EXTENSION_JSON,

@@ -38,6 +38,10 @@ bt_tensor_form bt_tensor_form_of(const batten_schema *schema) {
 }
 
 const batten_schema *bt_tensor_element(const batten_schema *schema) {
+    if (bt_is_array_nd(schema)) {
+        while (schema->child_count > 0) schema = schema->children[0];
+        return schema;
+    }
     BT_ASSERT(bt_tensor_form_of(schema) != BT_TENSOR_NONE);
     if (schema->type == BATTEN_TYPE_FIXED_LIST) return schema->children[0];
     return schema->children[bt_tensor_data_child(schema)]->children[0];
@@ -113,6 +117,29 @@ batten_status bt_tensor_type_of(const batten_schema *schema, bt_tensor_type *out
                       "field '%s': its tensor type states no valid shape and permutation of up "
                       "to %d dimensions",
                       schema->name, BATTEN_MAX_RANK);
+}
+
+bool bt_is_array_nd(const batten_schema *schema) {
+    if (schema->type != BATTEN_TYPE_LIST) return false;
+    bt_extension extension = bt_extension_of(schema);
+    return extension >= BT_EXTENSION_ARRAY_2D && extension <= BT_EXTENSION_ARRAY_5D;
+}
+
+batten_status bt_array_nd_type(const batten_schema *schema, bt_tensor_type *out,
+                               batten_error *err) {
+    BT_ASSERT(bt_is_array_nd(schema));
+    const batten_bytes *text = bt_schema_lookup(schema, BT_EXTENSION_METADATA_KEY);
+    bt_json *root = NULL;
+    if (text && bt_json_parse(*text, &root, NULL) == BATTEN_NO_MEMORY) return bt_no_memory(err);
+    out->is_permuted = false;
+    out->rank = read_axes(bt_json_first(root), out->shape);
+    bt_free(root);
+    int32_t depth = 0;
+    for (const batten_schema *level = schema; level->child_count > 0; level = level->children[0])
+        depth++;
+    if (out->rank == depth) return BATTEN_OK;
+    return bt_corrupt(err, "field '%s': its array type states no shape of %d dimensions",
+                      schema->name, depth);
 }
 
 bool bt_shape_size(int32_t rank, const int64_t *shape, int64_t *size) {

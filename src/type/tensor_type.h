@@ -20,7 +20,7 @@ typedef enum bt_tensor_form {
 bt_tensor_form bt_tensor_form_of(const batten_schema *schema);
 /* Which child of a PLAIN or VARIABLE tensor is `data`. The other is `shape`. */
 size_t bt_tensor_data_child(const batten_schema *schema);
-/* The field of a tensor's elements. */
+/* The field of the elements of a tensor, or of an ArrayND. */
 const batten_schema *bt_tensor_element(const batten_schema *schema);
 
 /* What a canonical tensor type says in its extension metadata. */
@@ -33,6 +33,12 @@ typedef struct bt_tensor_type {
 
 batten_status bt_tensor_type_of(const batten_schema *schema, bt_tensor_type *out,
                                 batten_error *err);
+
+/* Whether a field is one of Hugging Face's Array2D to Array5D. Their values read as tensors. But
+ * they are stored, cast and widened as the nested lists that they are, so they have no form. */
+bool bt_is_array_nd(const batten_schema *schema);
+/* BATTEN_CORRUPT unless such a field states a length, or null, for each level of its lists. */
+batten_status bt_array_nd_type(const batten_schema *schema, bt_tensor_type *out, batten_error *err);
 
 enum { BT_LARGEST_ELEMENT = 16 };
 

@@ -3,6 +3,7 @@
 #include "batten/builder.h"
 #include "format/format.h"
 #include "metadata/categories.h"
+#include "metadata/hugging_face.h"
 #include "writer/partition/split.h"
 
 /* A bt_value_search that gives up, since the answer lies in the stored rows. */
@@ -29,11 +30,13 @@ static void set_schema(bt_admission *admission, const batten_schema *schema) {
     bt_release(before);
     bt_release(admission->checker);
     admission->checker = NULL;
-    /* A checker cannot tell whether a value makes a folder's name, is among the categories, or can
-     * be rescaled. */
+    /* A checker cannot tell whether a value makes a folder's name, is among the categories, can be
+     * rescaled, or fits a feature of Hugging Face's. */
     const bt_settings *settings = &admission->settings;
     admission->may_gather = schema && !settings->partition_by && !bt_has_categories(schema) &&
-                            !is_rescaled(settings, schema) && !settings->durability.is_broken;
+                            !is_rescaled(settings, schema) &&
+                            !bt_hugging_face_limits_values(schema) &&
+                            !settings->durability.is_broken;
 }
 
 void bt_admission_follow(bt_admission *admission, const bt_committer *committer) {

@@ -129,8 +129,7 @@ static void share_schema(distinct_schemas *distinct, bt_fragment *fragment) {
         distinct->slots[slot] = fragment;
         bt_vec_append(&distinct->firsts, &fragment, sizeof fragment);
     } else if (bt_schema_same_type(first->schema, fragment->schema) &&
-               !bt_foreign_metadata_differs_by_file(first->schema) &&
-               !bt_foreign_metadata_differs_by_file(fragment->schema)) {
+               !bt_foreign_metadata_differs(first->schema, fragment->schema)) {
         batten_schema_release(fragment->schema);
         fragment->schema = batten_schema_retain(first->schema);
     } else {

@@ -3,6 +3,7 @@
 #include "array/array.h"
 #include "array/check_views.h"
 #include "array/take.h"
+#include "cast/cast.h"
 #include "tensor/locate.h"
 #include "type/class.h"
 
@@ -310,7 +311,28 @@ done:
 
 static bool has_levels(const batten_schema *schema) {
     return bt_is_list(schema->type) && bt_tensor_form_of(schema) == BT_TENSOR_NONE &&
-           bt_scalar_dtype(schema) == BATTEN_DTYPE_NONE;
+           bt_scalar_dtype(schema) == BATTEN_DTYPE_NONE && !bt_is_array_nd(schema);
+}
+
+/* A part of an ArrayND is a tensor too, so the values are cast to tensors first. */
+static batten_status narrow_arrays_nd(const batten_schema *schema, const bt_vec *runs,
+                                      bt_indices indices, batten_array **out, batten_error *err) {
+    int32_t depth;
+    batten_schema *field;
+    BT_TRY(bt_field_of_tensor(bt_list_leaf(schema, &depth), schema->name, true, &field, err));
+    batten_array *given = NULL, *cast = NULL;
+    batten_status status;
+    BT_TRY_OR_DONE(materialize(schema, runs, &given, err));
+    BT_TRY_OR_DONE(
+        bt_field_cast(given, field, BT_EXACT, &(bt_path){NULL, schema->name}, &cast, err));
+    bt_run all = {cast, 0, cast->length};
+    status = narrow_tensors(field, &(bt_vec){.data = (uint8_t *)&all, .size = sizeof all}, indices,
+                            out, err);
+done:
+    bt_release(cast);
+    bt_release(given);
+    bt_release(field);
+    return status;
 }
 
 /* Applies the indices to each value of the runs. */
@@ -322,6 +344,7 @@ static batten_status narrow(const batten_schema *schema, const bt_vec *runs, bt_
     }
     BT_TRY(bt_vec_check(runs, err));
     if (has_levels(decoded)) return narrow_lists(decoded, runs, indices, out, err);
+    if (bt_is_array_nd(decoded)) return narrow_arrays_nd(decoded, runs, indices, out, err);
     if (bt_tensor_form_of(decoded) != BT_TENSOR_NONE) {
         return narrow_tensors(decoded, runs, indices, out, err);
     }
