@@ -4,7 +4,6 @@
 
 #include <pthread.h>
 #include <sys/types.h>
-#include <time.h>
 
 #include "base/error.h"
 
@@ -14,8 +13,13 @@ int bt_thread_start(pthread_t *thread, void *(*run)(void *context), void *contex
 /* A caller that waits for another thread checks for an interrupt this often. */
 enum { BT_WAIT_STEP_MICROSECONDS = 20000 };
 
-/* What `clock` will show after that long, for pthread's timed waits. */
-struct timespec bt_time_after(clockid_t clock, int64_t microseconds);
+/* Timed waits, which macOS has in other forms than Linux. Each may return early. */
+
+/* Makes a condition whose timed waits take no notice of changes to the time of day. */
+void bt_cond_init(pthread_cond_t *condition);
+void bt_cond_wait_for(pthread_cond_t *condition, pthread_mutex_t *mutex, int64_t microseconds);
+/* Waits for at most BT_WAIT_STEP_MICROSECONDS, and says whether it has the lock. */
+bool bt_mutex_lock_soon(pthread_mutex_t *mutex);
 
 /* As getpid(), without its system call. */
 pid_t bt_process_id(void);

@@ -78,7 +78,7 @@ batten_status bt_prefetcher_start(bt_gatherer *gatherer, bt_prefetcher **out, ba
         return bt_no_memory(err);
     }
     pthread_mutex_init(&self->mutex, NULL);
-    pthread_cond_init(&self->changed, NULL);
+    bt_cond_init(&self->changed);
     self->process = bt_process_id();
     self->gatherer = gatherer;
     int code = bt_thread_start(&self->thread, run, bt_retain(self));
@@ -97,8 +97,7 @@ bool bt_prefetcher_is_inherited(const bt_prefetcher *self) {
 }
 
 static void wait_a_step(bt_prefetcher *self) {
-    struct timespec until = bt_time_after(CLOCK_REALTIME, BT_WAIT_STEP_MICROSECONDS);
-    (void)pthread_cond_timedwait(&self->changed, &self->mutex, &until);
+    bt_cond_wait_for(&self->changed, &self->mutex, BT_WAIT_STEP_MICROSECONDS);
 }
 
 batten_status bt_prefetcher_next(bt_prefetcher *self, bt_batch **out, batten_error *err) {

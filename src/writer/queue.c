@@ -184,8 +184,7 @@ static void sleep_until_due(bt_queue *queue) {
         return;
     }
     int64_t left = BT_MAX(queue->due - bt_now_microseconds(), 0);
-    struct timespec end = bt_time_after(CLOCK_MONOTONIC, left);
-    pthread_cond_timedwait(&queue->wakes_thread, &queue->mutex, &end);
+    bt_cond_wait_for(&queue->wakes_thread, &queue->mutex, left);
 }
 
 static void *run(void *context) {
@@ -233,8 +232,7 @@ static batten_status report_failure(const bt_queue *queue, batten_error *err) {
 static batten_status wait_for_thread(bt_queue *queue, batten_error *err) {
     BT_TRY(report_failure(queue, err));
     pthread_cond_signal(&queue->wakes_thread);
-    struct timespec end = bt_time_after(CLOCK_MONOTONIC, BT_WAIT_STEP_MICROSECONDS);
-    pthread_cond_timedwait(&queue->wakes_callers, &queue->mutex, &end);
+    bt_cond_wait_for(&queue->wakes_callers, &queue->mutex, BT_WAIT_STEP_MICROSECONDS);
     pthread_mutex_unlock(&queue->mutex);
     batten_status status = bt_check_interrupt(err);
     pthread_mutex_lock(&queue->mutex);
@@ -412,15 +410,6 @@ int64_t bt_queue_durable_rows(const bt_queue *queue) {
 
 /* ---- Starting and stopping ---- */
 
-static void init_conditions(bt_queue *queue) {
-    pthread_condattr_t attributes;
-    pthread_condattr_init(&attributes);
-    pthread_condattr_setclock(&attributes, CLOCK_MONOTONIC);
-    pthread_cond_init(&queue->wakes_thread, &attributes);
-    pthread_cond_init(&queue->wakes_callers, &attributes);
-    pthread_condattr_destroy(&attributes);
-}
-
 batten_status bt_queue_start(bt_committer *committer, bt_queue **out, batten_error *err) {
     *out = NULL;
     bt_queue *queue = bt_alloc(sizeof *queue);
@@ -430,7 +419,8 @@ batten_status bt_queue_start(bt_committer *committer, bt_queue **out, batten_err
         (bt_queue){committer, (int64_t)(BT_MIN(settings->flush_every, MAX_PERIOD_SECONDS) * 1e6),
                    settings->warn, settings->warn_context, .mutex = PTHREAD_MUTEX_INITIALIZER};
     queue->failures_leave_doubt = bt_is_object_store(settings->filesystem);
-    init_conditions(queue);
+    bt_cond_init(&queue->wakes_thread);
+    bt_cond_init(&queue->wakes_callers);
     count_durable_rows(queue);
     if (bt_thread_start(&queue->thread, run, queue) != 0) {
         bt_queue_free(queue);

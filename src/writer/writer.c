@@ -80,10 +80,9 @@ static batten_status check_process(const batten_writer *writer, batten_error *er
 
 batten_status batten_writer_lock(batten_writer *writer, batten_error *err) {
     BT_TRY(check_process(writer, err));
-    for (int code = pthread_mutex_trylock(&writer->lock); code != 0;) {
+    for (bool is_held = pthread_mutex_trylock(&writer->lock) == 0; !is_held;) {
         BT_TRY(bt_in_file(bt_check_interrupt(err), bt_writer_path(writer), err));
-        struct timespec end = bt_time_after(CLOCK_REALTIME, BT_WAIT_STEP_MICROSECONDS);
-        code = pthread_mutex_timedlock(&writer->lock, &end);
+        is_held = bt_mutex_lock_soon(&writer->lock);
     }
     writer->lock_depth++;
     return BATTEN_OK;
