@@ -44,11 +44,12 @@ static void use_directory(size_t size) {
     batten_maintain_options checking = {sizeof checking, 1, options.filesystem};
     batten_dataset *dataset;
     batten_table *history;
+    const char *path = size % 8 == 3 ? ROOT "/**/*" : ROOT;
     int64_t version = (int64_t)(size / 4 % 20);
     if (succeeds_on(
             ROOT, size % 4 == 0
                       ? batten_dataset_open_version(ROOT, version, &options, &dataset, &fuzz_error)
-                      : batten_dataset_open(ROOT, &options, &dataset, &fuzz_error))) {
+                      : batten_dataset_open(path, &options, &dataset, &fuzz_error))) {
         exercise_dataset(dataset);
         batten_dataset_release(dataset);
     }

@@ -161,7 +161,11 @@ def parquet_seeds(scratch):
 
 
 def salvage_seeds(scratch):
-    yield without_footer(written_by_batten(scratch / "a.parquet", [record(0), record(1)]))
+    whole = written_by_batten(scratch / "a.parquet", [record(0), record(1)])
+    yield from (without_footer(whole), whole[: whole.rindex(b"BTNG")])
+    styles = [{}, {"use_dictionary": False, "compression": "snappy"}, {"data_page_version": "2.0"}]
+    for table, style in itertools.product(tables([pa.int64(), pa.string(), *NESTED[:2]]), styles):
+        yield parquet_of(table, row_group_size=7, **style)
     for live, merged in edited_files(scratch / "log.parquet"):
         yield from (data_of(live), without_footer(merged))
 
@@ -222,7 +226,22 @@ def growing(state, magic_size):
     return state + bytes(added - 64) + ending
 
 
+def around_a_delete(path):
+    """A live file before and after, and as if the history of that edit had since been dropped."""
+    with batten.writer(path, sync=False) as log:
+        log.extend({"n": [0, 1, 2]})
+        before = path.read_bytes()
+        log.delete("n == 1")
+        after = path.read_bytes()
+    path.unlink()
+    yield before, after
+    yield before, after.replace(b'"before"', b'"______"').replace(b'"totals":[1', b'"totals":[2')
+
+
 def tail_seeds(scratch):
+    for states in around_a_delete(scratch / "log.parquet"):
+        steps = history(*states)
+        yield steps + bytes(1 - len(steps) % 2)  # An input of an odd size is followed.
     for name, magic_size in [("log.parquet", 4), ("log.arrow", 6)]:
         first, second, third, closed = states_of_log(scratch / name)
         yield history(first)
