@@ -67,10 +67,12 @@ batten_status bt_set_aside(const bt_log *log, const bt_manifest *manifest, const
     return bt_pass_on(status, &failure, err);
 }
 
-/* A part of Batten's that the manifest does not list. */
+/* A file with a part's name that the manifest does not list. */
 typedef struct stray {
     const char *file;
     int64_t version;
+    bool is_own; /* By its content. */
+    /* The log has dropped a part that it matches: byte for byte if it is own, and else in size. */
     bool was_dropped;
 } stray;
 
@@ -99,7 +101,8 @@ static batten_status survey_entry(survey *state, const bt_folder_entry *entry, b
         entry->is_folder ? BATTEN_OK : bt_is_own_file(state->log->filesystem, path, &is_own, err);
     bt_free(path);
     BT_TRY(status);
-    if (is_own) bt_vec_append(&state->strays, &(stray){entry->file, name.version}, sizeof(stray));
+    if (!entry->is_folder)
+        bt_vec_append(&state->strays, &(stray){entry->file, name.version, is_own}, sizeof(stray));
     if (name.version > manifest->version) state->foreign_beyond += !is_own;
     if (name.version > manifest->version && is_own) {
         if (state->first_beyond < 0 || name.version < state->first_beyond)
@@ -159,6 +162,17 @@ static int by_file(const void *a, const void *b) {
     return strcmp(((const stray *)a)->file, ((const stray *)b)->file);
 }
 
+static batten_status has_size_of(const bt_log *log, const bt_part *part, bool *out,
+                                 batten_error *err) {
+    char *path = bt_path_join(log->folder, part->file);
+    if (!path) return bt_no_memory(err);
+    batten_file_info info;
+    batten_status status = bt_path_info(log->filesystem, path, &info, out, err);
+    bt_free(path);
+    *out = status == BATTEN_OK && *out && (int64_t)info.size == part->bytes;
+    return status;
+}
+
 /* A stray that some commit added, byte for byte, must have been dropped by a later one. */
 static batten_status note_commit(void *context, const bt_commit *commit, bt_effect effect,
                                  batten_error *err) {
@@ -173,6 +187,10 @@ static batten_status note_commit(void *context, const bt_commit *commit, bt_effe
         const bt_part *part = bt_commit_part(commit, i);
         stray *found = bsearch(&(stray){part->file}, strays, count, sizeof *found, by_file);
         if (!found) continue;
+        if (!found->is_own) {
+            BT_TRY(has_size_of(state->log, part, &found->was_dropped, err));
+            continue;
+        }
         bt_file *file;
         BT_TRY(open_entry(state->log, part->file, &file, err));
         batten_error failure;
@@ -241,7 +259,9 @@ batten_status bt_sweep_temporaries(const bt_log *log, batten_error *err) {
 
 static batten_status clear_stray(const survey *state, const stray *part, batten_error *err) {
     const bt_log *log = state->log;
-    if (!part->was_dropped) return bt_set_aside(log, state->manifest, part->file, err);
+    if (!part->is_own && !part->was_dropped) return BATTEN_OK; /* Someone else's. */
+    if (!part->is_own || !part->was_dropped)
+        return bt_set_aside(log, state->manifest, part->file, err);
     char *path = bt_path_join(log->folder, part->file);
     batten_status status = path ? bt_path_remove(log->filesystem, path, err) : bt_no_memory(err);
     bt_free(path);

@@ -2,7 +2,11 @@
  * from a manifest that has lost lines.
  *
  * A part goes only if the log shows that a commit dropped it. Any other may hold acknowledged rows
- * whose line was lost, which looks just like a crash before that line. It is set aside instead. */
+ * whose line was lost, which looks just like a crash before that line. It is set aside instead.
+ *
+ * So is a file with the name and size of a dropped part, whatever it holds. ext4 with
+ * data=writeback reuses a removed file's blocks at once, so a power cut can bring it back with
+ * other bytes. */
 #ifndef BT_COMMIT_FOLDER_SWEEP_H
 #define BT_COMMIT_FOLDER_SWEEP_H
 

@@ -173,3 +173,19 @@ def test_a_failed_write_leaves_no_new_folder(tmp_path):
     with pytest.raises(KeyError):
         batten.write(tmp_path, rows())
     assert os.listdir(tmp_path) == []
+
+
+@pytest.mark.parametrize("extra", [0, 1], ids=["its_size", "another_size"])
+def test_a_dropped_part_that_comes_back_with_other_bytes_is_set_aside(folder, extra):
+    """As on ext4 with data=writeback, when a power cut undoes the removal of the part."""
+    last = part_files(folder)[-1]
+    garbage = b"A" * (last.stat().st_size + extra)
+    with batten.writer(folder, sync=False) as log:
+        log.truncate(2)
+    last.write_bytes(garbage)
+    with warnings.catch_warnings(action="ignore"):
+        log_range(folder, [5], sync=False)
+    assert ids_in(batten.open(folder)) == [0, 1, 5]
+    assert (last if extra else folder / "_0.unlisted").read_bytes() == garbage
+    if not extra:
+        assert read_with_pyarrow(folder)["id"].to_pylist() == [0, 1, 5]
