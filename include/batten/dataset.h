@@ -35,6 +35,9 @@ typedef struct batten_dataset_options {
     /* Reads files into memory of the library's own, so that no result is a view of one. */
     bool no_mmap;
     bool reserved[7];
+    /* The name of a column to add, which holds the path of each row's file as it was when the
+     * dataset was opened. BATTEN_SCHEMA if there is such a column already. */
+    const char *source_column;
 } batten_dataset_options;
 
 /* Opens a file, a folder, or a glob (`*`, `?`, `[a-z]`, and `**` for any depth). A path that exists

@@ -4,7 +4,10 @@ from __future__ import annotations
 
 import sys
 from collections.abc import Iterator
+from datetime import date, time, timedelta
+from numbers import Number
 from typing import Any, Self
+from uuid import UUID
 
 import numpy as np
 
@@ -23,6 +26,7 @@ from ._values import scanned_values
 
 # The field that describes a state, or a part of one.
 _TREE_FIELD = "batten:tree"
+_VALUES = (Number, str, bytes, date, time, timedelta, UUID, list, tuple, dict)
 
 
 class Column:
@@ -54,6 +58,19 @@ class Column:
 
     def __len__(self) -> int:
         return _core.column_length(self._handle)
+
+    def __eq__(self, other: object) -> bool:
+        """A column equals only itself. Asking whether it equals a value is a mistake."""
+        if isinstance(other, _VALUES) and not isinstance(
+            other, np.generic
+        ):  # NumPy compares those.
+            raise TypeError(
+                "a Column does not compare with a value; choose rows with"
+                ' ds.read(filters="a == 5"), or compare the values with ds["a"].to_numpy() == 5'
+            )
+        return NotImplemented
+
+    __hash__ = object.__hash__
 
     def __getitem__(self, key: Any) -> Any:
         """`[i]` and `[i, 0, :1000]` read a value, and `[[3, 1]]` a list of them.

@@ -18,7 +18,7 @@ from ._libraries import adapter
 from ._piece import Piece
 from ._remote import Path, StorageOptions, locate
 from ._scan import Scan
-from ._selection import EVERYTHING, Columns, Filters, selection_of
+from ._selection import EVERYTHING, Columns, Filters, Selection
 from ._table import Rows, Table
 from ._values import table_values
 
@@ -97,7 +97,10 @@ class Dataset(Rows):
 
     def scan(self, columns: Columns | None = None, filters: Filters | None = None) -> Scan:
         """As `read`, but as an iterator of `Table`s in bounded memory, and an Arrow stream."""
-        return Scan._of(self._dataset, selection_of(columns, filters), self._filesystem is not None)
+        return self._scan(self._selection(columns, filters))
+
+    def _scan(self, selection: Selection) -> Scan:
+        return Scan._of(self._dataset, selection, self._filesystem is not None)
 
     def pieces(
         self,
@@ -107,9 +110,9 @@ class Dataset(Rows):
         target_bytes: int | None = None,
     ) -> list[Piece]:
         """Cuts a `read` into units of parallel work, in row order, of about `target_bytes` each."""
-        selection, size = selection_of(columns, filters), positive("target_bytes", target_bytes)
+        selection, size = self._selection(columns, filters), positive("target_bytes", target_bytes)
         pieces = _core.dataset_pieces(self._dataset, selection, size)
-        return [Piece._of(piece, self._filesystem) for piece in pieces]
+        return [Piece._of(piece, self._filesystem, selection.residual) for piece in pieces]
 
     def to_dask(
         self,
@@ -120,6 +123,17 @@ class Dataset(Rows):
     ) -> Any:
         """A lazy Dask DataFrame of the `pieces`, which reads only the columns that get used."""
         return adapter("dask").to_dask(self, columns, filters, target_bytes)
+
+    def to_lazyframe(self) -> Any:
+        """This snapshot as a `polars.LazyFrame`, whose queries read only what they need."""
+        return adapter("lazyframe").to_lazyframe(self)
+
+    def to_duckdb(self, connection: Any | None = None) -> Any:
+        """This snapshot as a DuckDB relation, whose queries read only what they need.
+
+        The relation belongs to `connection`, or else to DuckDB's default one.
+        """
+        return adapter("duckdb").to_duckdb(self, connection)
 
     def refresh(self) -> Dataset:
         """A new, later snapshot of the same source. This one stays as it is."""
@@ -196,6 +210,7 @@ def open(
     max_decoded_bytes: int | None = None,
     mmap: bool = True,
     version: int | None = None,
+    source_column: str | None = None,
 ) -> Dataset:
     """Opens a file, a folder, a glob, a URL, a list of those, bytes, or a binary file object.
 
@@ -203,6 +218,7 @@ def open(
     views of large arrays. `threads` defaults to every core that the process may use.
     `storage_options` go to fsspec, for URLs. With `mmap=False` no result is a view of a file.
     `version` opens a folder as it was after that commit, if it still has those rows.
+    `source_column` names a column to add, which holds the path of each row's file.
     """
     options: _core.Options = {
         "checksums": choose("checksums", checksums, CHECKSUMS),
@@ -211,6 +227,7 @@ def open(
         "max_footer_bytes": positive("max_footer_bytes", max_footer_bytes),
         "max_decoded_bytes": positive("max_decoded_bytes", max_decoded_bytes),
         "no_mmap": not mmap,
+        "source_column": source_column,
     }
     if version is not None:
         if not isinstance(source, str | os.PathLike):

@@ -111,7 +111,7 @@ class Loader:
 
     def _connect(self, seed: int) -> None:
         """Makes what a pickle cannot hold."""
-        selection = selection_of(self._columns, self._filters)
+        selection = self._source._selection(self._columns, self._filters).without_residual("Loader")
         pad = None if self._pad is None else array_of([self._pad])
         self._handle = _core.loader_new(self._source._dataset, selection, self._options, seed, pad)
         if self._wants_torch:

@@ -8,17 +8,27 @@ from typing import NoReturn, Self
 
 from . import _core, _display
 from ._arrow import check_request
+from ._libraries import adapter
 from ._schema import Schema
-from ._selection import Selection
+from ._selection import Residual, Selection
 from ._table import Table
 
 
 class Scan:
     """An iterator of `Table`s, and an Arrow stream. `Dataset.scan` makes one."""
 
-    __slots__ = ("_calls_python", "_lock", "_process", "_restart", "_scanner", "_schema")
+    __slots__ = (
+        "_calls_python",
+        "_lock",
+        "_process",
+        "_residual",
+        "_restart",
+        "_scanner",
+        "_schema",
+    )
     _scanner: _core.ScannerHandle | None
     _restart: tuple[_core.DatasetHandle, Selection] | None
+    _residual: Residual | None
     _schema: Schema
     _calls_python: bool
     _lock: threading.Lock
@@ -32,6 +42,10 @@ class Scan:
         scan = object.__new__(cls)
         scan._scanner = _core.dataset_scan(dataset, selection)
         scan._schema = Schema._of(_core.scanner_schema(scan._scanner))
+        scan._residual = selection.residual
+        if selection.residual:
+            no_rows = _core.dataset_take(dataset, b"", Selection(selection.columns))
+            scan._schema = Table._of(selection.residual(no_rows)).schema
         scan._restart = dataset, selection
         scan._calls_python = calls_python
         scan._lock = threading.Lock()
@@ -54,13 +68,21 @@ class Scan:
         return self
 
     def __next__(self) -> Table:
+        while True:
+            table = self._next_read()
+            if self._residual:
+                table = self._residual(table)
+            if _core.table_length(table) > 0:
+                return Table._of(table)
+
+    def _next_read(self) -> _core.TableHandle:
         with self._locked():
             self._restart = None
             table = None if self._scanner is None else _core.scanner_next(self._scanner)
             if table is None:
                 self._scanner = None
                 raise StopIteration
-        return Table._of(table)
+        return table
 
     def __arrow_c_schema__(self) -> object:
         return self._schema.__arrow_c_schema__()
@@ -68,6 +90,10 @@ class Scan:
     def __arrow_c_stream__(self, requested_schema: object = None) -> object:
         """The rows not yet iterated over. Until iteration starts, each stream has them all."""
         check_request(self._schema._handle, requested_schema)
+        if self._residual:
+            restart = self._restart
+            tables = Scan._of(*restart, self._calls_python) if restart else self
+            return adapter("expressions").reader_of(self._schema, tables).__arrow_c_stream__()
         with self._locked():
             if self._restart is not None:  # Some consumers ask once just to see the schema.
                 scanner = _core.dataset_scan(*self._restart)

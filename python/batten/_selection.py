@@ -2,22 +2,31 @@
 
 from __future__ import annotations
 
-from collections.abc import Iterable, Mapping, Sequence
+from collections.abc import Callable, Iterable, Mapping, Sequence
 from decimal import Decimal
 from operator import index
-from typing import Any, NamedTuple, TypeAlias
+from typing import Any, NamedTuple, Protocol, TypeAlias
 
 import numpy as np
 
 from . import _arrays, _core
 from ._builder import array_of
 from ._enums import COMPARISONS, choose
-from ._errors import SchemaError, warn
+from ._errors import SchemaError, UnsupportedError, warn
+from ._libraries import adapter, library_of
+
+
+class Expression(Protocol):
+    """A `pyarrow.compute.Expression`."""
+
+    def is_valid(self) -> Any: ...
+
 
 FieldPath: TypeAlias = str | tuple[str, ...]
 Columns: TypeAlias = Iterable[FieldPath]
 Condition: TypeAlias = tuple[FieldPath, str, Any]
-Filters: TypeAlias = str | Sequence[Condition] | Sequence[Sequence[Condition]]
+Filters: TypeAlias = str | Expression | Sequence[Condition] | Sequence[Sequence[Condition]]
+Residual: TypeAlias = "Callable[[_core.TableHandle], _core.TableHandle]"
 RowNumbers: TypeAlias = "Iterable[int] | _arrays.Array"
 
 
@@ -26,6 +35,19 @@ class Selection(NamedTuple):
 
     columns: tuple[tuple[str, ...], ...] | None = None
     filter: _core.FilterHandle | None = None
+    rows: slice | None = None
+    # What is left to do to the rows that the library reads, where it has only a part of an
+    # expression as its filter. `columns` then includes the fields that the expression tests.
+    residual: Residual | None = None
+
+    def without_residual(self, caller: str) -> Selection:
+        """For callers whose rows never pass through Python."""
+        if self.residual is None:
+            return self
+        raise UnsupportedError(
+            f"{caller} cannot apply {self.residual}, since only pyarrow can evaluate it. Compare"
+            " each field with a constant of its own type, and join such tests with &, | and ~"
+        )
 
 
 EVERYTHING = Selection()
@@ -63,10 +85,19 @@ def rows_of(rows: Any, length: int) -> bytes:
     return numbers.astype(np.int64, copy=False).tobytes()
 
 
-def selection_of(columns: Columns | None, filters: Filters | None = None) -> Selection:
+def selection_of(
+    columns: Columns | None,
+    filters: Filters | None = None,
+    schema: _core.SchemaHandle | None = None,
+) -> Selection:
+    """What an expression means depends on the `schema` of the rows."""
     if isinstance(columns, str):
         columns = [columns]
     paths = None if columns is None else tuple(map(_path_of, columns))
+    if filters is not None and library_of(filters) == "pyarrow":
+        schema = schema or _core.schema_of_record((), ())
+        selection: Selection = adapter("expressions").selection_of(paths, filters, schema)
+        return selection
     return Selection(paths, None if filters is None else _filter_of(filters))
 
 
@@ -84,7 +115,10 @@ def _is_condition(item: Any) -> bool:
 
 
 def _filter_of(filters: Any) -> _core.FilterHandle | None:
-    usage = "filters are a list of (column, operator, value), a list of such lists, or text"
+    usage = (
+        "filters are a list of (column, operator, value), a list of such lists, text,"
+        " or a pyarrow.compute expression"
+    )
     if isinstance(filters, str):
         return _core.filter_parse(filters)
     if not isinstance(filters, list | tuple):

@@ -21,6 +21,7 @@ from ._selection import (
     FieldPath,
     Filters,
     RowNumbers,
+    Selection,
     is_path,
     is_position,
     rows_of,
@@ -111,10 +112,17 @@ class Rows:
     def read(self, columns: Columns | None = None, filters: Filters | None = None) -> Table:
         """Reads these columns of the rows that pass `filters`.
 
-        A column is a name, or a tuple of names for a nested field. `filters` is a list such as
-        `[("epoch", ">=", 5)]`, all of which must hold, or a list of such lists, of which one must.
+        A column is a name, which may have dots and wildcards, or a tuple of names. `filters` is
+        text such as `"epoch >= 5"`, or a `pyarrow.compute` expression. It may also be a list such
+        as `[("epoch", ">=", 5)]`, all of which must hold, or a list of such lists, of which one
+        must.
         """
-        return Table._of(_core.dataset_read(self._dataset, selection_of(columns, filters)))
+        selection = self._selection(columns, filters)
+        table = _core.dataset_read(self._dataset, selection)
+        return Table._of(selection.residual(table) if selection.residual else table)
+
+    def _selection(self, columns: Columns | None, filters: Filters | None) -> Selection:
+        return selection_of(columns, filters, _core.dataset_schema(self._dataset))
 
     def take(self, rows: RowNumbers, columns: Columns | None = None) -> Table:
         """Reads these rows in this order, repeats included."""

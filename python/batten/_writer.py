@@ -165,7 +165,11 @@ class Writer:
 
     def delete(self, filters: Filters, *, if_version: int | None = None) -> int:
         """Removes the rows that pass, in one commit, and returns how many there were."""
-        return self._edit(_core.writer_delete, if_version, selection_of(None, filters).filter)
+        schema = self.schema
+        selection = selection_of(None, filters, schema._handle if schema else None)
+        return self._edit(
+            _core.writer_delete, if_version, selection.without_residual("delete").filter
+        )
 
     def keep_last(self, count: SupportsIndex, *, if_version: int | None = None) -> None:
         """Removes all but the last `count` rows, in one commit. They are then numbered from 0."""

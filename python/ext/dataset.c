@@ -9,6 +9,7 @@ static const ext_option open_options[] = {
     EXT_OPTION(batten_dataset_options, max_decoded_bytes),
     EXT_OPTION(batten_dataset_options, filesystem),
     EXT_OPTION(batten_dataset_options, no_mmap),
+    EXT_OPTION(batten_dataset_options, source_column),
     {0},
 };
 

@@ -53,16 +53,25 @@ static bool read_columns(ext_selection *out, PyObject *columns) {
     return true;
 }
 
+static bool read_rows(ext_selection *out, PyObject *slice) {
+    batten_index *rows = ext_allocate(1, sizeof *rows);
+    out->selection.rows = rows;
+    return rows && ext_to_index(slice, rows);
+}
+
 int ext_to_selection(PyObject *selection, void *address) {
     ext_selection *out = address;
     if (selection) { /* It is NULL once a later argument has failed. */
         *out = (ext_selection){.selection.struct_size = sizeof out->selection};
         PyObject *columns = ext_member(selection, "columns");
         PyObject *filter = columns ? ext_member(selection, "filter") : NULL;
-        if (!filter) return 0;
+        PyObject *rows = filter ? ext_member(selection, "rows") : NULL;
+        if (!rows) return 0;
         if (filter != Py_None && !(out->selection.filter = ext_unwrap(EXT_FILTER, filter)))
             return 0;
-        if (columns == Py_None || read_columns(out, columns)) return Py_CLEANUP_SUPPORTED;
+        if ((columns == Py_None || read_columns(out, columns)) &&
+            (rows == Py_None || read_rows(out, rows)))
+            return Py_CLEANUP_SUPPORTED;
     }
     ext_selection_free(out);
     return 0;
@@ -73,6 +82,7 @@ void ext_selection_free(ext_selection *selection) {
         PyMem_Free((void *)selection->paths[i].names);
     }
     PyMem_Free(selection->paths);
+    PyMem_Free((void *)selection->selection.rows);
 }
 
 EXT_FUNCTION(filter_new) {

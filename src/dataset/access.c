@@ -1,5 +1,17 @@
 #include "dataset/access.h"
 
+#include "base/utf8.h"
+
+static batten_status name_source_column(bt_access *access, const char *name, batten_error *err) {
+    size_t size = strlen(name), most = sizeof access->source_column - 1;
+    if (size == 0 || size > most || !bt_utf8_is_valid((const uint8_t *)name, size)) {
+        return bt_fail(err, BATTEN_INVALID, "`source_column` must be 1 to %zu bytes of UTF-8",
+                       most);
+    }
+    memcpy(access->source_column, name, size + 1);
+    return BATTEN_OK;
+}
+
 batten_status bt_access_new(const batten_dataset_options *given, bt_access *out,
                             batten_error *err) {
     *out = (bt_access){.options = bt_read_defaults()};
@@ -15,6 +27,7 @@ batten_status bt_access_new(const batten_dataset_options *given, bt_access *out,
     out->options.int96_unit = (batten_time_unit)(BATTEN_NANOSECONDS - (int)options.int96_unit);
     if (options.max_footer_bytes) out->options.max_footer_bytes = options.max_footer_bytes;
     if (options.max_decoded_bytes) out->options.max_decoded_bytes = options.max_decoded_bytes;
+    if (options.source_column) BT_TRY(name_source_column(out, options.source_column, err));
     out->no_mmap = options.no_mmap;
     const batten_filesystem *given_table =
         options.filesystem ? options.filesystem : batten_local_filesystem();

@@ -9,7 +9,8 @@
 typedef struct bt_access {
     const batten_filesystem *filesystem; /* From bt_filesystem_copy(). */
     bt_read_options options;
-    bool no_mmap; /* As asked for, and then `filesystem` cannot map. */
+    bool no_mmap;            /* As asked for, and then `filesystem` cannot map. */
+    char source_column[256]; /* Its name, or empty. */
 } bt_access;
 
 batten_status bt_access_new(const batten_dataset_options *given, bt_access *out, batten_error *err);

@@ -20,6 +20,10 @@ static void end_dataset(void *object) {
     batten_schema_release(dataset->schema);
     batten_table_release(dataset->table);
     bt_release(dataset->access.filesystem);
+    for (size_t i = 0; i < BT_VEC_COUNT(&dataset->declared, batten_schema *); i++)
+        bt_release(BT_VEC_ITEMS(&dataset->declared, batten_schema *)[i]);
+    bt_vec_free(&dataset->declared);
+    bt_vec_free(&dataset->sources);
     bt_vec_free(&dataset->warnings);
     bt_arena_free(&dataset->arena);
 }

@@ -106,6 +106,8 @@ struct batten_dataset {
     bool shares_snapshots; /* It came from a handle, and opens files through the process's cache. */
     bt_dataset_memo *memo;
     batten_table *table; /* Of a BT_DATASET_TABLE. */
+    bt_vec declared;     /* Retained: the schemas that other libraries' tables in it declare. */
+    bt_vec sources;      /* Of bt_row_source, if there is a source column. */
     bt_vec warnings;     /* Pointers to messages in the arena. */
     bt_arena arena;
 };

@@ -5,6 +5,7 @@
 #include "commit/folder/load.h"
 #include "dataset/cache.h"
 #include "dataset/part_check.h"
+#include "dataset/sources.h"
 
 static batten_status open_snapshot(const batten_dataset *dataset, const bt_fragment *fragment,
                                    bt_snapshot **out, batten_error *err) {
@@ -92,7 +93,8 @@ static void keep(const batten_dataset *dataset, bt_kept_file file) {
 }
 
 static bool has_dataset_schema(const batten_dataset *dataset, const bt_snapshot *snapshot) {
-    return dataset->schema && bt_schema_same_type(snapshot->reader->schema, dataset->schema);
+    return dataset->schema && !bt_has_source_column(dataset) &&
+           bt_schema_same_type(snapshot->reader->schema, dataset->schema);
 }
 
 void bt_fragment_keep(const batten_dataset *dataset, const bt_fragment *fragment,
@@ -133,7 +135,7 @@ batten_status bt_fragment_open(const batten_dataset *dataset, size_t index, bt_o
     }
     if (dataset->is_pinned) {
         out->snapshot = bt_retain(fragment->snapshot);
-        out->is_alike = true;
+        out->is_alike = !bt_has_source_column(dataset);
     } else if (!reuse(fragment->location.path, out)) {
         BT_TRY(load_and_keep(fragment, fragment->location.path, out, err));
     }

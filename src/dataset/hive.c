@@ -154,8 +154,14 @@ static bool give_value(batten_builder *builder, batten_bytes text, const batten_
     return true;
 }
 
-batten_status bt_hive_parse(batten_bytes text, const batten_schema *type, batten_array **out,
-                            batten_error *err) {
+static batten_status refuse_value(batten_status status, const batten_schema *type,
+                                  batten_error *err) {
+    if (status == BATTEN_OK || status == BATTEN_NO_MEMORY) return status;
+    return bt_fail(err, BATTEN_SCHEMA, "the folder's name is no %s value", bt_label(type).text);
+}
+
+batten_status bt_hive_parse_any_form(batten_bytes text, const batten_schema *type,
+                                     batten_array **out, batten_error *err) {
     *out = NULL;
     batten_builder *builder;
     BT_TRY(batten_builder_new(&builder, err));
@@ -163,18 +169,23 @@ batten_status bt_hive_parse(batten_bytes text, const batten_schema *type, batten
     if (is_null) batten_builder_null(builder);
     bool is_given = is_null || (bt_hive_can_partition_by(type) && type->type != BATTEN_TYPE_NULL &&
                                 give_value(builder, text, type));
-    bt_vec again = {0};
     batten_status status =
         is_given ? batten_builder_finish(builder, type, out, err) : BATTEN_SCHEMA;
-    if (status == BATTEN_OK) status = bt_hive_value_to_text(*out, 0, &again, err);
+    batten_builder_free(builder);
+    return refuse_value(status, type, err);
+}
+
+batten_status bt_hive_parse(batten_bytes text, const batten_schema *type, batten_array **out,
+                            batten_error *err) {
+    BT_TRY(bt_hive_parse_any_form(text, type, out, err));
+    bt_vec again = {0};
+    batten_status status = bt_hive_value_to_text(*out, 0, &again, err);
     if (status == BATTEN_OK && !bt_bytes_equal(bt_vec_bytes(&again), text)) status = BATTEN_SCHEMA;
     bt_vec_free(&again);
-    batten_builder_free(builder);
     if (status == BATTEN_OK) return status;
     bt_release(*out);
     *out = NULL;
-    if (status == BATTEN_NO_MEMORY) return status;
-    return bt_fail(err, BATTEN_SCHEMA, "the folder's name is no %s value", bt_label(type).text);
+    return refuse_value(status, type, err);
 }
 
 batten_status bt_hive_record_write(const bt_hive_record *record, const batten_schema *stored,

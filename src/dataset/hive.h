@@ -9,6 +9,8 @@
 /* File metadata: the keys' positions among the columns, ascending and each followed by ',', and
  * then their fields as an IPC schema message in base64. */
 #define BT_HIVE_RECORD_KEY "batten:partitions"
+/* Field metadata of a key whose empty value, as in `key=/`, is a null. */
+#define BT_HIVE_EMPTY_KEY "batten:empty_partition"
 
 /* Whether a column of this type, which is not encoded, can be a key. */
 bool bt_hive_can_partition_by(const batten_schema *type);
@@ -20,6 +22,9 @@ void bt_hive_append_folder(const char *key, batten_bytes value, bt_vec *path);
 /* The value as an array of length 1. BATTEN_SCHEMA unless that would be written as `text` again. */
 batten_status bt_hive_parse(batten_bytes text, const batten_schema *type, batten_array **out,
                             batten_error *err);
+/* The same for a value that another library may have written in another way, such as `1.0E3`. */
+batten_status bt_hive_parse_any_form(batten_bytes text, const batten_schema *type,
+                                     batten_array **out, batten_error *err);
 
 typedef struct bt_hive_record {
     batten_schema *keys; /* A struct; NULL if there is no record. */

@@ -208,7 +208,11 @@ batten_status bt_partition_add_columns(batten_dataset *dataset, batten_error *er
 
 static batten_status build_value(const bt_vec *value, const batten_schema *column,
                                  batten_array **out, batten_error *err) {
-    batten_status status = bt_hive_parse(bt_vec_bytes(value), column, out, err);
+    if (value->size == 0 && bt_is_marked(column, BT_HIVE_EMPTY_KEY, "null"))
+        return bt_hive_parse(bt_text(BT_HIVE_NULL), column, out, err);
+    /* As an integer, `01` would lose what sets it apart from `1`. */
+    batten_status status = (bt_is_integer(column->type) ? bt_hive_parse : bt_hive_parse_any_form)(
+        bt_vec_bytes(value), column, out, err);
     if (status != BATTEN_SCHEMA) return status;
     /* The column has the type that some other file stores it under. */
     batten_builder *builder = NULL;

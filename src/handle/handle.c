@@ -7,18 +7,21 @@
 #include "dataset/identity.h"
 #include "dataset/open/open.h"
 #include "dataset/read/column.h"
+#include "dataset/sources.h"
 #include "handle/table.h"
 #include "wire/schema.h"
 
 enum { LIVE = 1, CUT = 2, LACKS_ITS_KEYS = 4, FOLDER = 8, FRAGMENT_FLAGS = 15 };
 
-/* It shares a number with the choice of checksums, which lies in the bits below it. */
-enum { NO_MMAP = 4 };
+/* These share a number with the choice of checksums, which lies in the bits below them. */
+enum { NO_MMAP = 4, SOURCE_COLUMN = 8 };
 
 void bt_put_options(bt_vec *out, const bt_access *access) {
     const bt_read_options *options = &access->options;
     bt_read_options usual = bt_read_defaults();
-    bt_put_number(out, options->checksums | (access->no_mmap ? NO_MMAP : 0U));
+    bt_put_number(out, options->checksums | (access->no_mmap ? NO_MMAP : 0U) |
+                           (access->source_column[0] ? SOURCE_COLUMN : 0U));
+    if (access->source_column[0]) bt_put_text(out, access->source_column);
     bt_put_number(out, (uint64_t)options->threads);
     bt_put_number(out, BATTEN_NANOSECONDS - options->int96_unit);
     bt_put_number(
@@ -31,7 +34,8 @@ void bt_put_options(bt_vec *out, const bt_access *access) {
 batten_status bt_get_access(bt_wire *wire, const batten_filesystem *filesystem, bt_access *out,
                             batten_error *err) {
     batten_dataset_options options = {.struct_size = sizeof options, .filesystem = filesystem};
-    uint64_t choices = bt_get_number(wire, NO_MMAP | BATTEN_CHECKSUMS_NEVER);
+    uint64_t choices = bt_get_number(wire, SOURCE_COLUMN | NO_MMAP | BATTEN_CHECKSUMS_NEVER);
+    if (choices & SOURCE_COLUMN) options.source_column = bt_get_text(wire);
     wire->is_damaged |= choices % NO_MMAP > BATTEN_CHECKSUMS_NEVER;
     options.checksums = (batten_checksums)BT_MIN(choices % NO_MMAP, BATTEN_CHECKSUMS_NEVER);
     options.no_mmap = choices & NO_MMAP;
@@ -40,6 +44,28 @@ batten_status bt_get_access(bt_wire *wire, const batten_filesystem *filesystem, 
     options.max_footer_bytes = bt_get_number(wire, UINT64_MAX);
     options.max_decoded_bytes = bt_get_number(wire, UINT64_MAX);
     return bt_access_new(&options, out, err);
+}
+
+void bt_put_sources(bt_vec *out, const batten_dataset *dataset, bt_span rows) {
+    for (int64_t row = rows.start; bt_has_source_column(dataset) && row < bt_span_end(rows);) {
+        const bt_row_source *source = bt_source_of(dataset, row);
+        int64_t end = BT_MIN(source->end, bt_span_end(rows));
+        bt_put_number(out, (uint64_t)(end - row));
+        bt_put_text(out, source->path);
+        row = end;
+    }
+}
+
+batten_status bt_get_sources(bt_wire *wire, batten_dataset *dataset, bt_span rows,
+                             batten_error *err) {
+    for (int64_t row = rows.start; bt_has_source_column(dataset) && row < bt_span_end(rows);) {
+        int64_t count = (int64_t)bt_get_number(wire, (uint64_t)(bt_span_end(rows) - row));
+        const char *path = bt_get_text(wire);
+        wire->is_damaged |= count == 0;
+        BT_TRY(bt_wire_check(wire, err));
+        BT_TRY(bt_add_source(dataset, (bt_row_source){row += count, path}, err));
+    }
+    return BATTEN_OK;
 }
 
 /* BT_NO_KEYS becomes 0. */
@@ -169,17 +195,7 @@ static batten_status get_fragment(bt_wire *wire, const char *before, batten_data
     return flags & FOLDER ? find_folder_or_note_why_not(dataset, out, err) : BATTEN_OK;
 }
 
-static batten_status put_dataset(bt_vec *out, const batten_dataset *dataset, batten_error *err) {
-    bt_put_number(out, dataset->kind);
-    if (dataset->kind == BT_DATASET_TABLE) return bt_put_table(out, dataset->table, err);
-    bt_put_options(out, &dataset->access);
-    bt_put_number(out, dataset->origin_count);
-    for (size_t i = 0; i < dataset->origin_count; i++) put_location(out, dataset->origins[i]);
-    if (dataset->kind == BT_DATASET_BYTES) {
-        bt_put_buffer(out,
-                      bt_buffer_bytes(&dataset->fragments->snapshot->reader->source->file->memory));
-        return BATTEN_OK;
-    }
+static batten_status put_files(bt_vec *out, const batten_dataset *dataset, batten_error *err) {
     bt_put_schema(out, dataset->schema);
     if (dataset->kind == BT_DATASET_LISTED) {
         bt_put_number(out, (uint64_t)dataset->rows);
@@ -192,6 +208,22 @@ static batten_status put_dataset(bt_vec *out, const batten_dataset *dataset, bat
         BT_TRY(put_fragment(out, &dataset->fragments[i], before, err));
         before = dataset->fragments[i].location.path;
     }
+    return BATTEN_OK;
+}
+
+static batten_status put_dataset(bt_vec *out, const batten_dataset *dataset, batten_error *err) {
+    bt_put_number(out, dataset->kind);
+    if (dataset->kind == BT_DATASET_TABLE) return bt_put_table(out, dataset->table, err);
+    bt_put_options(out, &dataset->access);
+    bt_put_number(out, dataset->origin_count);
+    for (size_t i = 0; i < dataset->origin_count; i++) put_location(out, dataset->origins[i]);
+    if (dataset->kind == BT_DATASET_BYTES) {
+        bt_put_buffer(out,
+                      bt_buffer_bytes(&dataset->fragments->snapshot->reader->source->file->memory));
+        return BATTEN_OK;
+    }
+    BT_TRY(put_files(out, dataset, err));
+    bt_put_sources(out, dataset, (bt_span){0, dataset->rows});
     return BATTEN_OK;
 }
 
@@ -260,7 +292,8 @@ static batten_status get_dataset(bt_wire *wire, const batten_filesystem *filesys
         status = bt_dataset_from_buffer(&access, &bytes, first->path, out, err);
     } else {
         BT_TRY_OR_DONE(bt_dataset_new(kind, &access, first, count, out, err));
-        status = get_files(wire, *out, err);
+        BT_TRY_OR_DONE(get_files(wire, *out, err));
+        status = bt_get_sources(wire, *out, (bt_span){0, (*out)->rows}, err);
     }
 done:
     bt_buffer_release(&bytes);

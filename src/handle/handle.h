@@ -10,6 +10,11 @@ void bt_put_options(bt_vec *out, const bt_access *access);
 batten_status bt_get_access(bt_wire *wire, const batten_filesystem *filesystem, bt_access *out,
                             batten_error *err);
 
+/* The files that these rows have in the source column; nothing if there is no such column. */
+void bt_put_sources(bt_vec *out, const batten_dataset *dataset, bt_span rows);
+batten_status bt_get_sources(bt_wire *wire, batten_dataset *dataset, bt_span rows,
+                             batten_error *err);
+
 /* A location apart from its path. */
 void bt_put_keys_from(bt_vec *out, bt_location location);
 bt_location bt_get_keys_from(bt_wire *wire, const char *path);

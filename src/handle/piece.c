@@ -124,6 +124,7 @@ static batten_status describe(cutter *job, const bt_fragment *fragment, batten_p
     bt_put_keys_from(&bytes, fragment->location);
     bt_put_number(&bytes, (uint64_t)identity.rows.start);
     bt_put_identity(&bytes, &identity);
+    bt_put_sources(&bytes, dataset, piece->rows);
     BT_TRY_OR_DONE(put_fields(&bytes, query->kept.schema, stored, err));
     if (query->tested.schema) BT_TRY_OR_DONE(put_fields(&bytes, query->tested.schema, stored, err));
     piece->filesystem = bt_retain(dataset->access.filesystem);
@@ -281,6 +282,7 @@ static batten_status find_rows(const batten_piece *piece, bt_wire *wire, batten_
 
     batten_dataset *dataset = *out;
     dataset->shares_snapshots = true;
+    BT_TRY(bt_get_sources(wire, dataset, *rows, err));
     BT_TRY(bt_dataset_reserve(dataset, 1, err));
     *dataset->fragments = (bt_fragment){.location = *dataset->origins,
                                         .rows = bt_span_end(*rows),

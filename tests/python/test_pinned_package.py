@@ -29,7 +29,7 @@ FUNCTIONS = {
     "write": f"path, data, *, {WRITING}, partition_by=None, storage_options=None, if_version=None,"
     f" {ENCODING}",
     "open": "source, *, checksums='auto', threads=None, storage_options=None, int96_unit='ns',"
-    " max_footer_bytes=None, max_decoded_bytes=None, mmap=True, version=None",
+    " max_footer_bytes=None, max_decoded_bytes=None, mmap=True, version=None, source_column=None",
     "history": "folder, *, storage_options=None",
     "ragged": "arrays",
     "state": "tree",
@@ -78,6 +78,8 @@ MEMBERS = {
         "layout": "*, pages=False",
         "pieces": f"{SELECTION}, *, target_bytes=None",
         "to_dask": f"{SELECTION}, *, target_bytes=None",
+        "to_duckdb": "connection=None",
+        "to_lazyframe": "",
         "refresh": "",
         "follow": "start=0, timeout=None",
         "close": "",
@@ -120,7 +122,7 @@ PROTOCOLS = {
     "Writer": "len enter exit",
     "Dataset": f"{INDEXED} {ARROW} getitems contains enter exit dask_tokenize",
     "Table": f"{INDEXED} {ARROW} getitems contains sizeof",
-    "Column": f"{INDEXED} {ARROW} getitems array",
+    "Column": f"{INDEXED} {ARROW} getitems array eq hash",
     "Loader": "len iter",
     "ParquetWriter": "enter exit",
     "Piece": "dask_tokenize",

@@ -44,6 +44,7 @@ def to_dask(
     columns = columns if columns is None or isinstance(columns, str) else list(columns)
     meta = _frame_of(dataset.take([], columns))
     pieces = dataset.pieces(columns, filters, target_bytes=target_bytes)
+    is_whole = filters is None or (isinstance(filters, Sequence) and not filters)
     # Dask would otherwise turn every list, dict and tensor into a string.
     with dask.config.set({"dataframe.convert-string": False}):
         if not pieces:
@@ -52,8 +53,8 @@ def to_dask(
             read_partition,
             pieces,
             meta=frames.utils.clear_known_categories(meta),  # Each piece has its own dictionary.
-            divisions=None if filters else (*(p.rows.start for p in pieces), len(dataset) - 1),
+            divisions=(*(p.rows.start for p in pieces), len(dataset) - 1) if is_whole else None,
             label="batten",
             enforce_metadata=False,
-            is_whole=not filters,
+            is_whole=is_whole,
         )

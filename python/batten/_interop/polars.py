@@ -3,31 +3,20 @@
 from __future__ import annotations
 
 import sys
+from collections.abc import Mapping
 from typing import Any
 
-import numpy as np
-
-from .. import _arrays, _core
+from .. import _core
 from .._arrow import arrow_source as arrow_source_of
 from .._arrow import speaks_arrow
 from .._builder import array_of
 from .._display import printable
 from .._enums import Kind, Type
-from .._errors import SchemaError, UnsupportedError
+from .._errors import UnsupportedError
 from .._libraries import optional
 from .._table import Table
-from .levels import (
-    Exported,
-    Level,
-    children_of,
-    combined,
-    fields_in,
-    holds,
-    holds_bool8,
-    is_bool8,
-    lists_of,
-    records_of,
-)
+from .levels import Exported, children_of, combined, fields_in, holds, holds_bool8, records_of
+from .plain import Path, Simplifier
 
 _NOT_IN_POLARS = frozenset(
     {Type.DECIMAL256, Type.INTERVAL_MONTHS, Type.INTERVAL_DAY_TIME, Type.INTERVAL_MONTH_DAY_NANO}
@@ -35,24 +24,32 @@ _NOT_IN_POLARS = frozenset(
 )
 
 
-def to_polars(table: Table) -> Any:
-    """Tensors become nested lists, bfloat16 becomes float32, and arrow.bool8 becomes bool."""
+def to_polars(table: Table, ranks: Mapping[Path, int] | None = None) -> Any:
+    """Tensors become nested lists, bfloat16 becomes float32, and arrow.bool8 becomes bool.
+
+    `ranks` is as for a `Simplifier`.
+    """
     polars = optional("polars", "to_polars()")
     # An Enum that cannot be kept shows as a Categorical, and the rest concerns only pandas.
     table = Table._of(_core.table_repair_metadata(table._handle)[0])
     schemas = children_of(table.schema._handle)
     for name, schema in zip(table.schema.names, schemas, strict=True):
-        _check_polars_holds(name, schema)
+        check_polars_holds(name, schema)
     frame = polars.DataFrame(table)
+    simplify = Simplifier(_needs_converting, ranks)
     for at, schema in enumerate(schemas):
         if _needs_converting(schema):
             name = frame.columns[at]
-            column = polars.Series(Exported(_plain(Level(combined(table[name])))))
+            column = polars.Series(Exported(simplify(combined(table[name]), (name,))))
             frame.replace_column(at, column.alias(name))
     return frame
 
 
-def _check_polars_holds(name: str, schema: _core.SchemaHandle) -> None:
+def polars_holds(schema: _core.SchemaHandle) -> bool:
+    return _NOT_IN_POLARS.isdisjoint(map(_core.schema_type, fields_in(schema)))
+
+
+def check_polars_holds(name: str, schema: _core.SchemaHandle) -> None:
     """polars would panic."""
     for field in fields_in(schema):
         if (stored := _core.schema_type(field)) in _NOT_IN_POLARS:
@@ -63,27 +60,6 @@ def _check_polars_holds(name: str, schema: _core.SchemaHandle) -> None:
 
 def _needs_converting(schema: _core.SchemaHandle) -> bool:
     return holds(schema, (Kind.TENSOR, Kind.BFLOAT16, Kind.FLOAT8)) or holds_bool8(schema)
-
-
-def _plain(level: Level) -> _core.ArrayHandle:
-    if not _needs_converting(level.schema):
-        return level.array
-    if is_bool8(level.schema):
-        return _core.array_convert(level.array, _core.schema_of_dtype(level.dtype, False))
-    if level.kind in (Kind.BFLOAT16, Kind.FLOAT8):
-        float32 = _core.schema_of_dtype(_arrays.code_of(np.dtype(np.float32)), False)
-        return _core.array_convert(level.array, float32)
-    if level.kind == Kind.TENSOR:
-        try:
-            return _plain(Level(_core.ragged_from_column(_core.table_of_array(level.array))))
-        except SchemaError:
-            pass  # Their ranks differ, so they stay structs of data and shape.
-    children = [_plain(Level(child)) for child in level.children]
-    if level.format == "+s":
-        return records_of(_core.schema_names(level.schema), children, level.length, level.valid)
-    if level.has_offsets:
-        return lists_of(level.offsets(), children[0], True, level.valid)
-    return level.array
 
 
 def arrow_source(data: Any, are_rows: bool) -> Any | None:

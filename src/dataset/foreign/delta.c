@@ -1,8 +1,10 @@
 #include "dataset/foreign/delta.h"
 
+#include <stdio.h>
 #include <stdlib.h>
 
 #include "batten/json.h"
+#include "dataset/foreign/delta_schema.h"
 #include "dataset/names.h"
 
 enum { VERSION_DIGITS = 20 };
@@ -19,7 +21,8 @@ typedef struct replay {
     bt_vec actions;
     bt_vec sidecars; /* The paths of the files that hold the rest of a checkpoint. */
     /* From the latest `metaData` and `protocol` actions. */
-    bool is_partitioned, maps_columns, has_unknown_feature;
+    const char *schema, *unknown_feature; /* In the table's arena, or NULL. */
+    bool is_partitioned;
 } replay;
 
 /* The log has paths as URIs. Returns NULL without memory. */
@@ -53,25 +56,35 @@ static bool is_known_feature(const char *name) {
     return false;
 }
 
-static void note_protocol(replay *log, const bt_json *protocol) {
-    if (bt_json_type_of(protocol) != BT_JSON_OBJECT) return;
-    const bt_json *features = bt_json_get(protocol, "readerFeatures");
-    log->has_unknown_feature = false;
-    if (bt_json_type_of(features) != BT_JSON_ARRAY) return;
-    for (const bt_json *name = bt_json_first(features); name; name = bt_json_next(features, name))
-        log->has_unknown_feature |= !is_known_feature(bt_json_string(name));
+static batten_status keep_text(replay *log, const bt_json *text, const char **out,
+                               batten_error *err) {
+    *out = bt_arena_text(&log->table->arena, bt_json_text(text));
+    return *out ? BATTEN_OK : bt_no_memory(err);
 }
 
-static void note_metadata(replay *log, const bt_json *metadata) {
-    if (bt_json_type_of(metadata) != BT_JSON_OBJECT) return;
-    const char *schema = bt_json_string(bt_json_get(metadata, "schemaString"));
-    log->maps_columns = schema && strstr(schema, "\"delta.columnMapping.physicalName\"");
+static batten_status note_protocol(replay *log, const bt_json *protocol, batten_error *err) {
+    if (bt_json_type_of(protocol) != BT_JSON_OBJECT) return BATTEN_OK;
+    const bt_json *features = bt_json_get(protocol, "readerFeatures");
+    log->unknown_feature = NULL;
+    if (bt_json_type_of(features) != BT_JSON_ARRAY) return BATTEN_OK;
+    for (const bt_json *name = bt_json_first(features); name; name = bt_json_next(features, name)) {
+        if (!is_known_feature(bt_json_string(name)))
+            return keep_text(log, name, &log->unknown_feature, err);
+    }
+    return BATTEN_OK;
+}
+
+static batten_status note_metadata(replay *log, const bt_json *metadata, batten_error *err) {
+    if (bt_json_type_of(metadata) != BT_JSON_OBJECT) return BATTEN_OK;
     log->is_partitioned = bt_json_count(bt_json_get(metadata, "partitionColumns")) > 0;
+    const bt_json *schema = bt_json_get(metadata, "schemaString");
+    log->schema = NULL;
+    return schema ? keep_text(log, schema, &log->schema, err) : BATTEN_OK;
 }
 
 static batten_status apply_action(replay *log, const bt_json *action, batten_error *err) {
-    note_protocol(log, bt_json_get(action, "protocol"));
-    note_metadata(log, bt_json_get(action, "metaData"));
+    BT_TRY(note_protocol(log, bt_json_get(action, "protocol"), err));
+    BT_TRY(note_metadata(log, bt_json_get(action, "metaData"), err));
     BT_TRY(note_file(log, bt_json_get(action, "add"), true, err));
     BT_TRY(note_file(log, bt_json_get(action, "remove"), false, err));
     const char *sidecar = bt_json_string(bt_json_get(bt_json_get(action, "sidecar"), "path"));
@@ -186,11 +199,26 @@ static batten_status apply_log(replay *log, const char *const *paths, size_t cou
         BT_TRY(apply_file(log, paths[i], err));
     }
     if (log->version < 0) return bt_foreign_refuse(log->table, "its log has no version", err);
-    if (log->maps_columns)
-        return bt_foreign_refuse(log->table, "its columns are stored under other names", err);
-    if (log->has_unknown_feature)
-        return bt_foreign_refuse(log->table, "it needs a feature that Batten lacks", err);
     return BATTEN_OK;
+}
+
+static batten_status check_features(const replay *log, batten_error *err) {
+    if (log->schema && strstr(log->schema, "\"delta.columnMapping.physicalName\"")) {
+        return bt_foreign_refuse(log->table, "column mapping stores its columns under other names",
+                                 err);
+    }
+    if (!log->unknown_feature) return BATTEN_OK;
+    char reason[160];
+    (void)snprintf(reason, sizeof reason, "it needs the feature '%.100s', which Batten lacks",
+                   log->unknown_feature);
+    return bt_foreign_refuse(log->table, reason, err);
+}
+
+static batten_status declare_schema(const replay *log, batten_error *err) {
+    if (!log->schema) return BATTEN_OK;
+    batten_status status = bt_delta_parse_schema(log->schema, &log->table->schema, err);
+    if (status != BATTEN_OK) bt_error_prefix(err, "%s: the Delta log's schema", log->table->root);
+    return status;
 }
 
 /* One version removes a file and adds it again to change its deletion vector, so adds go last. */
@@ -224,6 +252,8 @@ batten_status bt_delta_find_files(bt_foreign_table *table, batten_error *err) {
     BT_TRY_OR_DONE(bt_foreign_list(table, "_delta_log", false, &paths, err));
     BT_TRY_OR_DONE(apply_log(&log, BT_VEC_ITEMS(&paths, const char *),
                              BT_VEC_COUNT(&paths, const char *), err));
+    BT_TRY_OR_DONE(check_features(&log, err));
+    BT_TRY_OR_DONE(declare_schema(&log, err));
     status = add_live_files(&log, err);
 done:
     bt_vec_free(&paths);

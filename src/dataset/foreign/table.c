@@ -7,6 +7,7 @@
 
 static void end_table(void *object) {
     bt_foreign_table *table = object;
+    bt_release(table->schema);
     bt_vec_free(&table->files);
     bt_arena_free(&table->arena);
 }

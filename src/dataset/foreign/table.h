@@ -13,8 +13,9 @@
 typedef struct bt_foreign_table {
     const bt_access *access;
     const char *root;
-    const char *format; /* For messages, as in "a Delta table". */
-    bt_vec files;       /* The paths of its data files, relative to the root. */
+    const char *format;    /* For messages, as in "a Delta table". */
+    bt_vec files;          /* The paths of its data files, relative to the root. */
+    batten_schema *schema; /* The columns that it declares, if they are known. */
     /* The files that it leaves out are tables of their own, which a glob may ask for. */
     bool has_other_tables;
     bt_arena arena;

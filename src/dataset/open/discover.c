@@ -7,6 +7,7 @@
 #include "base/interrupt.h"
 #include "commit/folder/load.h"
 #include "dataset/foreign/detect.h"
+#include "dataset/open/declared.h"
 #include "dataset/open/side_files.h"
 
 enum { MAX_FOLDER_DEPTH = 64 };
@@ -168,16 +169,26 @@ static batten_status add_listed(search *state, const char *path, batten_error *e
     return status;
 }
 
+/* A table that declares its columns needs all its partition keys, also those above the path that
+ * was opened. */
+static search search_in(const search *state, const bt_foreign_table *table) {
+    search inner = *state;
+    if (table && table->schema) inner.keys_from = BT_MIN(inner.keys_from, strlen(table->root));
+    return inner;
+}
+
 /* Takes the table's word for which files lie below `path`, so that a missing one is an error. */
 static batten_status add_table_files(search *state, const char *path, bt_foreign_table *table,
                                      batten_error *err) {
+    BT_TRY(bt_declare_columns(state->dataset, table->schema, err));
+    search inner = search_in(state, table);
     const char *within = bt_path_below(table->root, path);
     size_t size = strlen(within);
     while (size > 0 && within[size - 1] == '/') size--;
     for (size_t i = 0; i < BT_VEC_COUNT(&table->files, const char *); i++) {
         const char *file = BT_VEC_ITEMS(&table->files, const char *)[i];
         if (size > 0 && (strncmp(file, within, size) != 0 || file[size] != '/')) continue;
-        BT_TRY(add_within(state, path, file + size + (size > 0), NULL, NULL, err));
+        BT_TRY(add_within(&inner, path, file + size + (size > 0), NULL, NULL, err));
     }
     return BATTEN_OK;
 }
@@ -228,7 +239,9 @@ static batten_status add_matched_file(search *state, const char *path, const fol
     const bt_foreign_table *table = parent ? parent->table : NULL;
     if (!table || bt_foreign_table_has(table, path) ||
         (table->has_other_tables && state->wants_other_tables)) {
-        return add_file(state, path, NULL, NULL, err);
+        if (table) BT_TRY(bt_declare_columns(state->dataset, table->schema, err));
+        search inner = search_in(state, table);
+        return add_file(&inner, path, NULL, NULL, err);
     }
     state->has_skipped_others |= table->has_other_tables;
     return BATTEN_OK;

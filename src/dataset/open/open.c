@@ -1,8 +1,10 @@
 #include "dataset/open/open.h"
 
+#include "dataset/open/declared.h"
 #include "dataset/open/discover.h"
 #include "dataset/open/table_reader.h"
 #include "dataset/open/unify.h"
+#include "dataset/sources.h"
 
 /* A dataset of one snapshot, which it takes over. */
 static batten_status pin(bt_dataset_kind kind, const bt_access *access, const char *path,
@@ -17,7 +19,8 @@ static batten_status pin(bt_dataset_kind kind, const bt_access *access, const ch
     *dataset->fragments =
         (bt_fragment){.location = *dataset->origins, .snapshot = bt_retain(snapshot)};
     bt_fragment_describe(dataset->fragments, snapshot);
-    status = bt_dataset_count_rows(dataset, err);
+    BT_TRY_OR_DONE(bt_dataset_count_rows(dataset, err));
+    status = bt_add_source_column(dataset, err);
 done:
     bt_release(snapshot);
     return bt_dataset_finish(status, dataset, out);
@@ -36,7 +39,8 @@ static batten_status open_listed(const bt_access *access, bt_location origin,
     BT_TRY_OR_DONE(bt_dataset_reserve(dataset, 1, err));
     dataset->fragments->location = (bt_location){dataset->origins->path, BT_NO_KEYS};
     bt_fragment_set_folder(dataset->fragments, listing, listing->manifest->rows);
-    status = bt_dataset_count_rows(dataset, err);
+    BT_TRY_OR_DONE(bt_dataset_count_rows(dataset, err));
+    status = bt_add_source_column(dataset, err);
 done:
     return bt_dataset_finish(status, dataset, out);
 }
@@ -47,7 +51,12 @@ static batten_status open_many(bt_dataset_kind kind, const bt_access *access,
                                batten_error *err) {
     batten_dataset *dataset = NULL;
     BT_TRY(bt_dataset_new(kind, access, origins, count, &dataset, err));
-    return bt_dataset_finish(bt_dataset_unify(dataset, previous, err), dataset, out);
+    batten_status status;
+    BT_TRY_OR_DONE(bt_dataset_unify(dataset, previous, err));
+    BT_TRY_OR_DONE(bt_apply_declared_columns(dataset, err));
+    status = bt_add_source_column(dataset, err);
+done:
+    return bt_dataset_finish(status, dataset, out);
 }
 
 static batten_status open_folder(const bt_access *access, const char *path,

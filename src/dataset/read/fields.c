@@ -3,6 +3,7 @@
 #include "cast/widen.h"
 #include "dataset/partition.h"
 #include "dataset/read/collect.h"
+#include "dataset/sources.h"
 #include "filter/dotted_name.h"
 #include "metadata/foreign.h"
 
@@ -257,13 +258,73 @@ done:
     return status;
 }
 
+/* SIZE_MAX if the fields do not include the source column. */
+static size_t find_source_column(const bt_opened *file, const bt_fields *fields) {
+    return file->dataset ? bt_find_source_column(file->dataset, fields->schema) : SIZE_MAX;
+}
+
+/* Appends the spans of the dataset's rows that a range of the file stands for. */
+static void add_dataset_rows(const bt_opened *file, const bt_row_range *range, bt_vec *spans) {
+    int64_t start = file->reader->row_starts[range->batch] + range->start;
+    if (!range->chosen) bt_spans_append(spans, (bt_span){start + file->shift, range->count});
+    for (size_t i = 0; range->chosen && i < range->chosen_count; i++)
+        bt_spans_append(spans, (bt_span){range->chosen[i] + file->shift, 1});
+}
+
+/* Replaces `*rows` with the same, but with those of `values` from `start` on as one column. */
+static batten_status replace_column(batten_array **rows, size_t column, const batten_array *values,
+                                    int64_t start, batten_error *err) {
+    const batten_schema *schema = (*rows)->schema;
+    batten_array **columns = bt_alloc_zeroed(schema->child_count, sizeof *columns), *replaced;
+    if (!columns) return bt_no_memory(err);
+    batten_array plan = {.schema = schema, .length = (*rows)->length, .children = columns};
+    batten_status status;
+    for (size_t i = 0; i < schema->child_count; i++) {
+        BT_TRY_OR_DONE(i == column
+                           ? batten_array_slice(values, start, plan.length, &columns[i], err)
+                           : bt_array_child(*rows, i, &columns[i], err));
+    }
+    BT_TRY_OR_DONE(bt_array_new(&plan, &replaced, err));
+    batten_array_release(*rows);
+    *rows = replaced;
+done:
+    bt_arrays_free(columns, schema->child_count);
+    return status;
+}
+
+/* The file lacks the source column, so the `count` arrays that were read have nulls in it. */
+static batten_status fill_source_column(const bt_opened *file, const bt_read_request *request,
+                                        size_t column, batten_array **arrays, size_t count,
+                                        batten_error *err) {
+    bt_vec spans = {0};
+    for (size_t i = 0; i < request->range_count; i++)
+        add_dataset_rows(file, &request->ranges[i], &spans);
+    batten_array *values = NULL;
+    batten_status status;
+    BT_TRY_OR_DONE(bt_vec_check(&spans, err));
+    BT_TRY_OR_DONE(bt_source_values(file->dataset, request->schema->children[column],
+                                    BT_VEC_ITEMS(&spans, bt_span), BT_VEC_COUNT(&spans, bt_span),
+                                    &values, err));
+    int64_t start = 0;
+    for (size_t i = 0; i < count; start += arrays[i++]->length)
+        BT_TRY_OR_DONE(replace_column(&arrays[i], column, values, start, err));
+done:
+    batten_array_release(values);
+    bt_vec_free(&spans);
+    return status;
+}
+
 batten_status bt_fields_read(const bt_opened *file, const bt_fields *fields,
                              const bt_row_range *ranges, size_t count, bool is_scan,
                              bt_array_list *out, batten_error *err) {
     bt_read_request request = {fields->projection,    fields->schema, ranges, count, is_scan,
                                fields->prefers_views, fields->memo};
+    size_t first = out->count, source = find_source_column(file, fields);
     batten_status status = file->is_alike ? read_stored(file->reader, &request, out, err)
                                           : read_unlike(file, request, out, err);
+    if (status == BATTEN_OK && source != SIZE_MAX && out->count > first)
+        status =
+            fill_source_column(file, &request, source, out->items + first, out->count - first, err);
     return bt_in_file(status, bt_opened_location(file).path, err);
 }
 
@@ -284,6 +345,7 @@ batten_status bt_fields_row_size(const bt_opened *file, const bt_fields *fields,
     size_t stored = projection ? projection->count : reader->schema->child_count;
     *out += sizeof(int64_t) *
             (fields->schema->child_count - BT_MIN(stored, fields->schema->child_count));
+    if (find_source_column(file, fields) != SIZE_MAX) *out += strlen(bt_opened_location(file).path);
     *out = BT_MIN(*out, (uint64_t)1 << 40);
     bt_arena_free(&arena);
     return bt_in_file(status, bt_opened_location(file).path, err);

@@ -4,6 +4,7 @@
 #include "commit/folder/bounds.h"
 #include "dataset/partition.h"
 #include "dataset/read/collect.h"
+#include "dataset/sources.h"
 
 /* Judges the tested field's value in the path. `*out` stays as it is if the path has none. */
 static batten_status judge_path(const bt_query *query, const bt_test *test, bt_location location,
@@ -39,10 +40,32 @@ static batten_status judge_bounds(const bt_test *test, const bt_part *part, bool
     return status;
 }
 
+static bool tests_source(const bt_query *query, const bt_test *test) {
+    return bt_is_source_column(query->dataset, test->field.names[0]);
+}
+
+/* `*out` stays as it is unless all the rows have one source. */
+static batten_status judge_source(const bt_query *query, const bt_test *test, bt_span rows,
+                                  bool *out, batten_error *err) {
+    if (rows.count == 0 || bt_source_of(query->dataset, rows.start)->end < bt_span_end(rows))
+        return BATTEN_OK;
+    batten_array *value = NULL;
+    BT_TRY(bt_source_values(query->dataset, test->type, &(bt_span){rows.start, 1}, 1, &value, err));
+    *out = bt_test_passes(test, value, 0);
+    batten_array_release(value);
+    return BATTEN_OK;
+}
+
 /* `segment` is NULL to judge the fragment as a whole. */
 static batten_status judge_unopened(const bt_query *query, const bt_test *test,
                                     const bt_fragment *fragment, const bt_segment *segment,
                                     bool *out, batten_error *err) {
+    if (tests_source(query, test)) {
+        bt_span rows = {fragment->first_row, fragment->rows};
+        if (segment)
+            rows = bt_span_overlap(rows, (bt_span){rows.start + segment->first_row, segment->rows});
+        return judge_source(query, test, rows, out, err);
+    }
     if (fragment->lacks_its_keys) BT_TRY(judge_path(query, test, fragment->location, out, err));
     if (!segment || !*out) return BATTEN_OK;
     if (fragment->listing->manifest->partition_by)
@@ -202,7 +225,7 @@ static batten_status narrow_by(const bt_query *query, const bt_opened *file, int
                                const bt_test *test, evidence kind, bt_vec *spans,
                                batten_error *err) {
     inquiry ask = {.test = test, .reader = file->reader, .batch = batch};
-    if (!locate(&ask)) return BATTEN_OK;
+    if (tests_source(query, test) || !locate(&ask)) return BATTEN_OK;
     if (ask.stored) {
         return kind == BLOOM_FILTER ? ask_bloom_filter(&ask, spans, err)
                                     : ask_zones(&ask, kind == PAGE_INDEX, spans, err);

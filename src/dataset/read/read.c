@@ -1,5 +1,6 @@
 #include "dataset/read/read.h"
 
+#include "dataset/sources.h"
 #include "metadata/foreign.h"
 #include <stdlib.h>
 
@@ -133,7 +134,8 @@ batten_status bt_read_spans(const batten_dataset *dataset, const bt_fields *fiel
     size_t interleaved = divide_among_files(&job, spans, count);
     batten_status status;
     BT_TRY_OR_DONE(job.spans.failed || job.runs.failed ? bt_no_memory(err) : BATTEN_OK);
-    status = interleaved > 1
+    /* The source column needs the rows' numbers, which a read of several runs at once loses. */
+    status = interleaved > 1 && bt_find_source_column(dataset, fields->schema) == SIZE_MAX
                  ? read_interleaved(&job, out, err)
                  : bt_collect_tasks(dataset->access.options.threads,
                                     BT_VEC_COUNT(&job.runs, file_spans), read_run, &job, out, err);

@@ -1,12 +1,17 @@
 """Other libraries' table formats: the right rows, or a refusal that says what the folder is."""
 
 import json
+import pickle
+from datetime import UTC, date, datetime
+from decimal import Decimal
 
 import batten
 import fsspec
 import pyarrow as pa
 import pytest
 from support.sources import write_with_pyarrow
+
+pytestmark = pytest.mark.filterwarnings("ignore:The pyarrow engine:DeprecationWarning")
 
 
 def put(path, *numbers):
@@ -50,16 +55,88 @@ def test_a_delta_table_gives_the_rows_that_deltalake_gives(tmp_path, has_checkpo
     assert numbers(table / "site=c") == numbers(f"{table}/site=c/*.parquet") == [3, 5, 7, 9, 11]
 
 
+def assert_as_in_deltalake(table):
+    deltalake = pytest.importorskip("deltalake")
+    theirs = deltalake.DeltaTable(table).to_pyarrow_table().sort_by("n")
+    ds = pickle.loads(pickle.dumps(batten.open(table)))
+    assert ds.schema.names == theirs.column_names
+    assert ds.to_arrow().sort_by("n").to_pylist() == theirs.to_pylist()
+    return ds, theirs
+
+
+@pytest.mark.parametrize(
+    "keys",
+    [
+        pa.array(["1", "02", None]),
+        pa.array(["", "a/b=c", "é"]),
+        pa.array([1, -2, None], pa.int64()),
+        pa.array([True, False, None]),
+        pa.array([0.5, 1e30, 2.0]),
+        pa.array([Decimal("1.50"), Decimal("20.00"), None]),
+        pa.array([date(2024, 2, 29), date(1960, 1, 1), None]),
+        pa.array([datetime(2024, 2, 29, 1, 2, 3, 40), datetime(2000, 1, 1), None]),
+        pa.array([datetime(2024, 2, 29, 1, 2, 3, 40, UTC), datetime(2000, 1, 1, tzinfo=UTC), None]),
+    ],
+    ids=lambda keys: str(keys.type),
+)
+def test_delta_partitions_have_the_type_and_place_that_the_log_gives(tmp_path, keys):
+    deltalake = pytest.importorskip("deltalake")
+    deltalake.write_deltalake(tmp_path, pa.table({"key": keys, "n": [0, 1, 2]}), partition_by="key")
+    ds, theirs = assert_as_in_deltalake(tmp_path)
+    assert pa.schema(ds.schema).field("key").type == keys.type
+    assert list(ds.read(["n"], [("key", "==", keys[1].as_py())])) == [{"n": 1}]
+    one_by_one = [row for part in tmp_path.glob("key=*") for row in batten.open(part)]
+    assert sorted(one_by_one, key=lambda row: row["n"]) == theirs.to_pylist()
+
+
+def test_a_delta_table_has_the_columns_that_no_file_has(tmp_path):
+    deltalake = pytest.importorskip("deltalake")
+    deltalake.write_deltalake(tmp_path, pa.table({"n": [1, 2]}))
+    late = {
+        "tags": pa.list_(pa.string()),
+        "scores": pa.map_(pa.string(), pa.float32()),
+        "place": pa.struct({"x": pa.decimal128(9, 2), "seen": pa.timestamp("us", "UTC")}),
+    }
+    fields = deltalake.Schema.from_arrow(pa.schema(late)).fields
+    deltalake.DeltaTable(tmp_path).alter.add_columns(fields)
+    ds, theirs = assert_as_in_deltalake(tmp_path)
+    assert pa.schema(ds.schema).types == theirs.schema.types
+    deltalake.DeltaTable(tmp_path).delete()
+    assert len(assert_as_in_deltalake(tmp_path)[0]) == 0
+
+
+def test_a_delta_table_after_updates_merging_and_a_new_schema(tmp_path):
+    deltalake = pytest.importorskip("deltalake")
+    deltalake.write_deltalake(tmp_path, pa.table({"n": [1, 2], "old": ["a", "b"]}))
+    deltalake.write_deltalake(
+        tmp_path, pa.table({"x": [0.5], "n": [3]}), mode="append", schema_mode="merge"
+    )
+    deltalake.DeltaTable(tmp_path).update({"old": "'z'"}, predicate="n = 2")
+    earlier, _ = assert_as_in_deltalake(tmp_path)
+    deltalake.DeltaTable(tmp_path).optimize.compact()
+    assert_as_in_deltalake(tmp_path)
+    deltalake.write_deltalake(
+        tmp_path, pa.table({"n": ["text"]}), mode="overwrite", schema_mode="overwrite"
+    )
+    assert (len(earlier), list(earlier.refresh())) == (3, [{"n": "text"}])
+
+
 ADD = {"add": {"path": "a.parquet"}}
 
 
 @pytest.mark.parametrize(
     ("versions", "reason"),
     [
-        ({0: [{"add": {"path": "a.parquet", "deletionVector": {"storageType": "u"}}}]}, "vectors"),
-        ({0: [ADD, {"metaData": {"schemaString": '"delta.columnMapping.physicalName"'}}]}, "names"),
+        (
+            {0: [{"add": {"path": "a.parquet", "deletionVector": {"storageType": "u"}}}]},
+            "deletion vectors",
+        ),
+        (
+            {0: [ADD, {"metaData": {"schemaString": '"delta.columnMapping.physicalName"'}}]},
+            "column mapping",
+        ),
         ({0: [ADD, {"metaData": {"partitionColumns": ["day"]}}]}, "partition values"),
-        ({0: [ADD, {"protocol": {"readerFeatures": ["catalogManaged"]}}]}, "feature"),
+        ({0: [ADD, {"protocol": {"readerFeatures": ["catalogManaged"]}}]}, "catalogManaged"),
         ({0: [{"add": {"path": "../a.parquet"}}]}, "outside"),
         ({0: [ADD], 2: []}, "lacks a version"),
     ],

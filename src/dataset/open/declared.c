@@ -1,0 +1,86 @@
+#include "dataset/open/declared.h"
+
+#include "dataset/hive.h"
+#include "type/class.h"
+#include "type/names.h"
+
+batten_status bt_declare_columns(batten_dataset *dataset, const batten_schema *schema,
+                                 batten_error *err) {
+    size_t count = BT_VEC_COUNT(&dataset->declared, batten_schema *);
+    if (!schema ||
+        (count > 0 && BT_VEC_ITEMS(&dataset->declared, batten_schema *)[count - 1] == schema))
+        return BATTEN_OK;
+    bt_vec_append(&dataset->declared, &schema, sizeof schema);
+    BT_TRY(bt_vec_check(&dataset->declared, err));
+    (void)bt_retain(schema);
+    return BATTEN_OK;
+}
+
+static bool is_in_a_file(const batten_dataset *dataset, const char *name) {
+    for (size_t i = 0; i < dataset->fragment_count; i++) {
+        if (bt_find_child(dataset->fragments[i].schema, name, 0) != SIZE_MAX) return true;
+    }
+    return false;
+}
+
+/* Files may differ from the table in how they store text, and keep a narrower number. */
+static bool casts_plainly(const batten_schema *stored, const batten_schema *declared) {
+    bt_class kind = bt_class_of(declared);
+    return kind == bt_class_of(stored) &&
+           (kind == BT_CLASS_STRING || kind == BT_CLASS_NUMBER || kind == BT_CLASS_DECIMAL) &&
+           stored->type != declared->type;
+}
+
+static batten_status choose_column(const batten_dataset *dataset, const batten_schema *declared,
+                                   batten_schema **out, batten_error *err) {
+    size_t found = bt_find_child(dataset->schema, declared->name, 0);
+    const batten_schema *stored = found == SIZE_MAX ? NULL : dataset->schema->children[found];
+    if (stored && !is_in_a_file(dataset, declared->name)) {
+        /* It is a partition key, and Delta's protocol makes an empty one null. */
+        batten_key_value mark = {bt_text(BT_HIVE_EMPTY_KEY), bt_text("null")};
+        return bt_schema_with_metadata(declared, &mark, 1, out, err);
+    }
+    bool is_one_table = dataset->declared.size == sizeof declared;
+    *out =
+        bt_retain(!stored || (is_one_table && casts_plainly(stored, declared)) ? declared : stored);
+    return BATTEN_OK;
+}
+
+/* `columns` has room for them. */
+static batten_status add_declared(const batten_dataset *dataset, const batten_schema *declared,
+                                  bt_names *added, batten_schema **columns, batten_error *err) {
+    for (size_t i = 0; i < declared->child_count; i++) {
+        const batten_schema *column = declared->children[i];
+        if (bt_names_find(added, bt_text(column->name)) != BT_NO_NAME) continue;
+        BT_TRY(choose_column(dataset, column, &columns[bt_names_count(added)], err));
+        BT_TRY(bt_names_add(added, bt_text(column->name), err));
+    }
+    return BATTEN_OK;
+}
+
+batten_status bt_apply_declared_columns(batten_dataset *dataset, batten_error *err) {
+    batten_schema *const *tables = BT_VEC_ITEMS(&dataset->declared, batten_schema *);
+    size_t table_count = BT_VEC_COUNT(&dataset->declared, batten_schema *);
+    if (table_count == 0) return BATTEN_OK;
+    batten_schema *found = dataset->schema, *completed = NULL;
+    size_t most = found->child_count;
+    for (size_t i = 0; i < table_count; i++) most += tables[i]->child_count;
+    batten_schema **columns = bt_alloc_zeroed(most, sizeof *columns);
+    if (!columns) return bt_no_memory(err);
+    bt_names added = {0};
+    batten_status status;
+    for (size_t i = 0; i < table_count; i++)
+        BT_TRY_OR_DONE(add_declared(dataset, tables[i], &added, columns, err));
+    size_t count = bt_names_count(&added);
+    for (size_t i = 0; i < found->child_count; i++) {
+        if (bt_names_find(&added, bt_text(found->children[i]->name)) == BT_NO_NAME)
+            columns[count++] = bt_retain(found->children[i]);
+    }
+    BT_TRY_OR_DONE(bt_schema_with_children(found, columns, count, &completed, err));
+    dataset->schema = completed;
+    bt_release(found);
+done:
+    bt_schemas_free(columns, most);
+    bt_names_free(&added);
+    return status;
+}
