@@ -1,6 +1,7 @@
-"""Durable appends, beside a bare write and fdatasync, and beside what people do by hand."""
+"""Durable appends, beside the bare writes and syncs, and beside what people do by hand."""
 
 import hashlib
+import itertools
 import json
 import os
 import shutil
@@ -25,7 +26,7 @@ FILES = {
     "arrow": lambda path: pa.ipc.open_file(path).read_all(),
     "arrows": lambda path: pa.ipc.open_stream(path).read_all(),
 }
-BARE = "write and sync"
+BARE = "two syncs"
 Append = Callable[[dict], None]
 
 
@@ -52,12 +53,23 @@ def mean_seconds(appenders: dict[str, Append], size: int, commits: int) -> dict[
     return {name: total / commits for name, total in totals.items()}
 
 
-def bare(file: BinaryIO) -> Append:
-    def write_and_sync(record: dict) -> None:
-        os.writev(file.fileno(), list(record["weights"].values()))
-        os.fdatasync(file.fileno())
+def bare(file: BinaryIO, size: int, commits: int) -> Append:
+    """The least that an atomic, durable commit takes: its data, a sync, four bytes that publish it,
+    and a sync. The blocks are allocated and zeroed beforehand, so no sync has metadata to write."""
+    descriptor, page = file.fileno(), bytes(4096)
+    for _ in range(commits * size // len(page) + 1):
+        os.write(descriptor, page)
+    os.fsync(descriptor)
+    offsets = itertools.count(len(page), size)
 
-    return write_and_sync
+    def commit(record: dict) -> None:
+        offset = next(offsets)
+        os.pwritev(descriptor, list(record["weights"].values()), offset)
+        os.fdatasync(descriptor)
+        os.pwrite(descriptor, offset.to_bytes(4, "little"), 0)
+        os.fdatasync(descriptor)
+
+    return commit
 
 
 def check_log(table: pa.Table, size: int, commits: int) -> None:
@@ -71,7 +83,7 @@ def check_log(table: pa.Table, size: int, commits: int) -> None:
 def time_single_files(size: int, commits: int) -> dict[str, float]:
     folder = fresh_folder()
     with ExitStack() as stack:
-        appenders = {BARE: bare(stack.enter_context(open(folder / "bare", "wb")))}
+        appenders = {BARE: bare(stack.enter_context(open(folder / "bare", "wb")), size, commits)}
         for name in FILES:
             appenders[name] = stack.enter_context(batten.writer(folder / f"run.{name}")).append
         seconds = mean_seconds(appenders, size, commits)
@@ -91,7 +103,7 @@ def append_to_files(size: int, commits: int, goal: float) -> None:
 
 
 def by_hand(folder: Path) -> Append:
-    """A pyarrow file, fsync, a manifest line, fsync."""
+    """A pyarrow file, fsync, a manifest line, fsync. The tensors are stored plain, as by Batten."""
     folder.mkdir()
     commits = iter(range(1 << 30))
 
@@ -99,7 +111,14 @@ def by_hand(folder: Path) -> Append:
         number = next(commits)
         tensors = {k: {"data": w.ravel(), "shape": w.shape} for k, w in record["weights"].items()}
         sink = pa.BufferOutputStream()
-        pq.write_table(pa.Table.from_pylist([record | {"weights": tensors}]), sink)
+        table = pa.Table.from_pylist([record | {"weights": tensors}])
+        pq.write_table(
+            table,
+            sink,
+            compression="none",
+            use_dictionary=False,
+            write_statistics=["epoch", "loss"],
+        )
         content, name = sink.getvalue(), f"part-{number:06}.parquet"
         line = {
             "commit": number,
@@ -121,7 +140,11 @@ def by_hand(folder: Path) -> Append:
 def commit_to_folders(size: int, commits: int) -> None:
     folder = fresh_folder()
     with batten.writer(f"{folder}/run/") as log, open(folder / "bare", "wb") as file:
-        appenders = {"Batten": log.append, "by hand": by_hand(folder / "hand"), BARE: bare(file)}
+        appenders = {
+            "Batten": log.append,
+            "by hand": by_hand(folder / "hand"),
+            BARE: bare(file, size, commits),
+        }
         seconds = mean_seconds(appenders, size, commits)
     for name in ("run", "hand"):
         check_log(pq.read_table(folder / name), size, commits)
@@ -167,7 +190,7 @@ def use_long_folder(folder: Path) -> None:
 
 
 def small() -> None:
-    append_to_files(4096, 1000, goal=2.5)
+    append_to_files(4096, 1000, goal=1.5)
 
 
 def large() -> None:

@@ -37,7 +37,7 @@ def convert(
 
     ours = convert_anew("Batten")
     contenders = {name: partial(convert_anew, name) for name in converters}
-    compare(job, contenders, is_right, floors.write(ours.stat().st_size))
+    compare(job, contenders, is_right, floors.write(ours.stat().st_size), least_lead=1)
     return ours
 
 

@@ -1,7 +1,9 @@
 #include <stdlib.h>
 
+#include "batten/config.h"
 #include "commands.h"
 #include "console.h"
+#include "files.h"
 #include "urls.h"
 
 static bool is_one_of(const char *word, const char *one, const char *other) {
@@ -19,6 +21,9 @@ void run_command_line(int count, char **words) {
         print("\n");
     } else {
         const arguments *given = parse_arguments(words + 1, (size_t)count - 1);
+        /* For the calls that take no number of threads, such as those for JSON. */
+        batten_config limits = {sizeof limits, .threads = reading_options(given).threads};
+        check(batten_configure(&limits, &last_error));
         locate_urls(given, words);
         finish(given->command->run(given));
     }

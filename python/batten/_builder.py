@@ -15,6 +15,7 @@ import numpy as np
 
 from . import _arrays, _core, _temporal
 from ._arrow import arrow_source, copy_of, import_table, shaped_form
+from ._enums import Type, Unit
 from ._errors import SchemaError, Unstorable
 from ._libraries import library_of
 from ._state import Reducer, State
@@ -49,7 +50,7 @@ class Builder(_core.Builder):
         elif isinstance(value, bytearray):
             self.value(bytes(value))
         elif isinstance(value, Mapping):
-            self.value(dict(value))
+            self.value(_dict_of(value))
         elif not self._foreign(value):
             if not isinstance(value, Sequence):
                 raise Unstorable(f"a value of type {type(value).__qualname__} cannot be stored")
@@ -61,7 +62,7 @@ class Builder(_core.Builder):
             return False
         library = library_of(value)
         if library == "pyarrow" and hasattr(value, "as_py"):
-            self.value(value.as_py())
+            self._arrow_scalar(value)
         elif library == "awkward" and hasattr(value, "to_list") and not hasattr(value, "ndim"):
             self.value(value.to_list())  # One record.
         elif library == "pandas" and isinstance(getattr(value, "dtype", None), np.dtype):
@@ -77,6 +78,25 @@ class Builder(_core.Builder):
         else:
             return False
         return True
+
+    def _arrow_scalar(self, scalar: Any) -> None:
+        """`as_py` drops or refuses nanoseconds, so a scalar that may hold some is taken apart."""
+        types, kind = sys.modules["pyarrow"].types, scalar.type
+        is_time = types.is_temporal(kind)
+        may_lose = scalar.is_valid and _may_hold_nanoseconds(kind)
+        if not may_lose or (is_time and scalar.value % 1000 == 0):
+            self.value(scalar.as_py())
+        elif types.is_timestamp(kind):
+            self.temporal(Type.TIMESTAMP, scalar.value, Unit.ns, kind.tz or "")
+        elif is_time:
+            which = Type.DURATION if types.is_duration(kind) else Type.TIME64
+            self.temporal(which, scalar.value, Unit.ns, "")
+        elif types.is_map(kind):
+            self.value([tuple(entry.values()) for entry in scalar.values])
+        elif hasattr(scalar, "values"):
+            self.value(list(scalar.values))
+        else:  # A dictionary, a union, run ends or an extension, around one scalar.
+            self.value(scalar.value)
 
     def _items(self, source: Any) -> None:
         table = import_table(source)
@@ -122,6 +142,23 @@ class Builder(_core.Builder):
             if not isinstance(values, Iterable):
                 raise _not_a_column(values)
             self.value([_detached(value) for value in values])
+
+
+def _dict_of(mapping: Any) -> dict[Any, Any]:
+    if library_of(mapping) != "pyarrow" or not hasattr(mapping.type, "key_type"):
+        return dict(mapping)
+    # A map of pyarrow's takes any key but text for a position.
+    keys, items = mapping.values.flatten() if mapping.is_valid else ([], [])
+    if not _may_hold_nanoseconds(mapping.type.key_type):
+        keys = [key.as_py() for key in keys]
+    return dict(zip(keys, items, strict=True))
+
+
+def _may_hold_nanoseconds(kind: Any) -> bool:
+    """For a type of pyarrow's."""
+    inner = getattr(kind, "storage_type", getattr(kind, "value_type", None))
+    parts = [kind.field(i).type for i in range(kind.num_fields)] if inner is None else [inner]
+    return getattr(kind, "unit", None) == "ns" or any(map(_may_hold_nanoseconds, parts))
 
 
 def _without_nan_for_null(cells: _arrays.Array) -> _arrays.Array:

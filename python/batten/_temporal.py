@@ -1,7 +1,7 @@
 """Dates, times and durations, between Python's objects and counts of a unit.
 
 Nothing is rounded. What the standard library's types cannot hold comes back as pandas' subclass
-of them, or else as NumPy's scalar.
+of them, or else as NumPy's scalar. python/ext/temporal.c converts the usual values by itself.
 """
 
 import functools
@@ -19,9 +19,9 @@ from ._errors import Unstorable, UnsupportedError
 # A batten_type, a count, its unit, and a time zone or "".
 Counted: TypeAlias = tuple[int, int, int, str]
 
-_EPOCH = datetime(1970, 1, 1)
-_UTC_EPOCH = _EPOCH.replace(tzinfo=UTC)
-_EPOCH_DAY = _EPOCH.toordinal()
+EPOCH = datetime(1970, 1, 1)
+UTC_EPOCH = EPOCH.replace(tzinfo=UTC)
+_EPOCH_DAY = EPOCH.toordinal()
 _MICROSECOND = timedelta(microseconds=1)
 _NANOSECONDS = (10**9, 10**6, 10**3, 1)
 _MILLISECONDS_A_DAY = 86_400_000
@@ -39,7 +39,7 @@ def _pandas() -> ModuleType | None:
 
 
 @functools.lru_cache(maxsize=256)
-def _zone_of(name: str) -> tzinfo:
+def zone_of(name: str) -> tzinfo:
     from zoneinfo import ZoneInfo
 
     if name in ("UTC", "Z"):
@@ -74,18 +74,18 @@ def time_of(count: int, unit: int) -> object:
     nanoseconds = count * _NANOSECONDS[unit]
     if nanoseconds % 1000 or not 0 <= nanoseconds < _NANOSECONDS_A_DAY:
         return _numpy_time("m", count, Unit(unit).name)
-    return (_EPOCH + nanoseconds // 1000 * _MICROSECOND).time()
+    return (EPOCH + nanoseconds // 1000 * _MICROSECOND).time()
 
 
 def timestamp_of(count: int, unit: int, zone: str) -> object:
     microseconds, rest = divmod(count * _NANOSECONDS[unit], 1000)
     try:
         if not rest and zone:
-            return (_UTC_EPOCH + microseconds * _MICROSECOND).astimezone(_zone_of(zone))
+            return (UTC_EPOCH + microseconds * _MICROSECOND).astimezone(zone_of(zone))
         if not rest:
-            return _EPOCH + microseconds * _MICROSECOND
+            return EPOCH + microseconds * _MICROSECOND
         if pandas := _pandas():
-            return pandas.Timestamp(count, unit="ns", tz=_zone_of(zone) if zone else None)
+            return pandas.Timestamp(count, unit="ns", tz=zone_of(zone) if zone else None)
     except (OverflowError, ValueError):
         pass
     return _numpy_time("M", count, Unit(unit).name)
@@ -113,12 +113,27 @@ def _zone_name(moment: datetime) -> str:
     _, found, name = str(getattr(zone, "_filename", "")).partition("/zoneinfo/")  # dateutil's.
     if found:
         return name
+    return _name_of_offset(offset)
+
+
+@functools.lru_cache(maxsize=256)
+def _name_of_offset(offset: timedelta) -> str:
     if not offset:
         return "UTC"
     minutes, rest = divmod(abs(offset), timedelta(minutes=1))
     if rest:
         raise Unstorable(f"the offset from UTC, {offset}, is not a whole number of minutes")
     return f"{'-' if offset.days < 0 else '+'}{minutes // 60:02}:{minutes % 60:02}"
+
+
+def lasting_name_of(zone: tzinfo) -> str | None:
+    """The name that a zone has at every moment, if it is the standard library's and has one."""
+    if zone is UTC:
+        return "UTC"
+    if type(zone) is timezone:
+        return _name_of_offset(zone.utcoffset(None))
+    key = getattr(zone, "key", None) if type(zone).__module__ == "zoneinfo" else None
+    return key if isinstance(key, str) and key and "\0" not in key else None
 
 
 def _count_of(value: datetime | timedelta, span: timedelta) -> tuple[int, int]:
@@ -140,7 +155,7 @@ def counted(value: date | time | timedelta) -> Counted:
         zone = _zone_name(value)
         if hasattr(value, "asm8"):
             return (Type.TIMESTAMP, *_count_of_pandas(value), zone)
-        since = value - _UTC_EPOCH if zone else value.replace(tzinfo=None) - _EPOCH
+        since = value - UTC_EPOCH if zone else value.replace(tzinfo=None) - EPOCH
         return (Type.TIMESTAMP, *_count_of(value, since), zone)
     if isinstance(value, date):
         return Type.DATE32, value.toordinal() - _EPOCH_DAY, Unit.s, ""

@@ -5,6 +5,7 @@ from __future__ import annotations
 import contextlib
 import functools
 import importlib
+import itertools
 import operator
 import os
 import sys
@@ -379,23 +380,18 @@ class Writer:
         self._check_iterable(data)
         # An array so large that it is handed over before the next record need not be copied.
         builder = Builder(self._is_declared, 0 if is_stable else _GATHERED_BYTES)
-        flush = functools.partial(_core.writer_append, handle, builder)
         try:
             if not has_begun:
                 _core.writer_begin(handle)
-            is_empty = True
-            for item in data:
-                if type(item) is dict or isinstance(item, Mapping):
-                    is_empty = builder.value(item) >= _GATHERED_BYTES
-                    if is_empty:
-                        flush()
-                    continue
-                if not is_empty:
-                    flush()
-                is_empty = True
-                self._add_table(handle, item, is_stable)
-            if not is_empty:
-                flush()
+            items = itertools.chain(data)  # It stays exhausted, whatever `data` does.
+            while True:
+                count, tables = builder.records(items, _GATHERED_BYTES)
+                if count:
+                    _core.writer_append(handle, builder)
+                elif not tables:
+                    break
+                for table in tables:
+                    self._add_table(handle, table, is_stable)
             if not has_begun:
                 _core.writer_commit(handle)
         except BaseException:

@@ -2,6 +2,8 @@
  * all others by the `other` method of the subclass in batten/_builder.py. */
 #include "ext.h"
 
+#include <string.h>
+
 typedef struct {
     PyObject base;
     batten_builder *builder;
@@ -85,7 +87,7 @@ static bool put_string(builder_object *self, PyObject *value) {
 }
 
 static bool put_key(builder_object *self, PyObject *key) {
-    if (!PyUnicode_Check(key))
+    if (!PyUnicode_CheckExact(key) && !PyUnicode_Check(key))
         return refuse(
             "a key must be a str, unless its dict is a value whose keys are all integers");
     size_t size;
@@ -193,10 +195,23 @@ static bool put_numpy(builder_object *self, PyObject *value) {
     return ok;
 }
 
+static bool put_decimal(builder_object *self, PyObject *value) {
+    PyObject *text = PyObject_Str(value);
+    size_t size;
+    const char *digits = text ? utf8_of(text, &size) : NULL;
+    bool is_finite = digits && !strpbrk(digits, "IN"); /* Neither Infinity nor NaN. */
+    if (is_finite) batten_builder_decimal(self->builder, digits, size);
+    Py_XDECREF(text);
+    return is_finite || (digits && put_other(self, value));
+}
+
 static bool put_compound(builder_object *self, PyObject *value) {
     PyObject *type = (PyObject *)Py_TYPE(value);
     if (PyDict_CheckExact(value)) return put_dict(self, value);
     if (PyList_CheckExact(value) || PyTuple_CheckExact(value)) return put_sequence(self, value);
+    if (type == ext_hooks.Decimal) return put_decimal(self, value);
+    ext_outcome outcome = ext_put_temporal(self->builder, value);
+    if (outcome != EXT_DECLINED) return outcome == EXT_DONE;
     int is_numpy = type == ext_hooks.ndarray ? 1 : PySet_Contains(ext_hooks.NUMPY_NUMBERS, type);
     return is_numpy >= 0 && (is_numpy ? put_numpy : put_other)(self, value);
 }
@@ -220,7 +235,9 @@ static bool put_value(builder_object *self, PyObject *value) {
         batten_builder_bool(self->builder, value == Py_True);
     } else if (value == Py_None) {
         batten_builder_null(self->builder);
-    } else if (PyLong_Check(value)) {
+    } else if (PyUnicode_CheckExact(value)) { /* Testing for a subclass takes a call. */
+        return put_string(self, value);
+    } else if (PyLong_CheckExact(value) || PyLong_Check(value)) {
         return put_int(self, value);
     } else if (PyUnicode_Check(value)) {
         return put_string(self, value);
@@ -237,8 +254,25 @@ static PyObject *none_if(bool ok) {
 }
 
 static PyObject *builder_value(builder_object *self, PyObject *value) {
-    if (!put_value(self, value)) return NULL;
-    return PyLong_FromUnsignedLongLong(batten_builder_size(self->builder));
+    return none_if(put_value(self, value));
+}
+
+/* Adds an iterator's mappings until the builder holds `most` bytes. Returns how many it added, and
+ * a tuple with the item that was no mapping, if it stopped at one. */
+static PyObject *builder_records(builder_object *self, PyObject *args) {
+    PyObject *items, *item;
+    unsigned long long most;
+    if (!PyArg_ParseTuple(args, "OK", &items, &most)) return NULL;
+    if (!PyIter_Check(items)) return PyErr_Format(PyExc_TypeError, "records() takes an iterator");
+    Py_ssize_t count = 0;
+    for (; batten_builder_size(self->builder) < most && (item = PyIter_Next(items)); count++) {
+        int is_record = PyDict_CheckExact(item) ? 1 : PyObject_IsInstance(item, ext_hooks.Mapping);
+        if (is_record == 0) return Py_BuildValue("n(N)", count, item);
+        bool ok = is_record > 0 && put_value(self, item) && ext_count_item();
+        Py_DECREF(item);
+        if (!ok) return NULL;
+    }
+    return PyErr_Occurred() ? NULL : Py_BuildValue("n()", count);
 }
 
 static PyObject *builder_key(builder_object *self, PyObject *key) {
@@ -381,10 +415,19 @@ static PyObject *builder_copy_below(builder_object *self, void *Py_UNUSED(closur
 #define METHOD(name, flags) {#name, (PyCFunction)builder_##name, flags, NULL}
 
 static PyMethodDef builder_methods[] = {
-    METHOD(value, METH_O),          METHOD(key, METH_O),     METHOD(begin_columns, METH_NOARGS),
-    METHOD(end, METH_NOARGS),       METHOD(decimal, METH_O), METHOD(uuid, METH_VARARGS),
-    METHOD(temporal, METH_VARARGS), METHOD(tensor, METH_O),  METHOD(state, METH_O),
-    METHOD(items, METH_O),          METHOD(finish, METH_O),  {0},
+    METHOD(value, METH_O),
+    METHOD(key, METH_O),
+    METHOD(begin_columns, METH_NOARGS),
+    METHOD(end, METH_NOARGS),
+    METHOD(decimal, METH_O),
+    METHOD(uuid, METH_VARARGS),
+    METHOD(temporal, METH_VARARGS),
+    METHOD(tensor, METH_O),
+    METHOD(state, METH_O),
+    METHOD(items, METH_O),
+    METHOD(finish, METH_O),
+    METHOD(records, METH_VARARGS),
+    {0},
 };
 
 static PyGetSetDef builder_attributes[] = {{"copy_below", (getter)builder_copy_below}, {0}};

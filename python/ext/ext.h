@@ -26,7 +26,9 @@
 typedef struct {
     PyObject *error_of, *failure_of, *Unstorable, *TooDeep;
     PyObject *ndarray, *DTYPES, *NUMPY_NUMBERS, *as_floats, *as_masked, *ragged_of;
-    PyObject *Decimal, *uuid_of, *date_of, *time_of, *timestamp_of, *duration_of;
+    PyObject *Mapping, *Decimal, *uuid_of, *date_of, *time_of, *timestamp_of, *duration_of;
+    PyObject *date, *time, *datetime, *timedelta, *EPOCH, *UTC_EPOCH, *zone_of, *lasting_name_of;
+    PyObject *ordinal_of_date, *date_of_ordinal, *combine;
     PyObject *Labelled, *restore_labelled, *restore_tensor;
 } ext_hook_table;
 extern ext_hook_table ext_hooks;
@@ -201,7 +203,19 @@ typedef struct {
 /* `fill` is None, or an array that holds one value of `dtype`. */
 bool ext_fill_element(PyObject *fill, batten_dtype dtype, ext_element *out);
 
+/* temporal.c */
+
+typedef enum { EXT_FAILED, EXT_DONE, EXT_DECLINED } ext_outcome;
+
+/* Adds a date, time, datetime or timedelta. It declines other objects, and the unusual among those,
+ * with no exception. */
+ext_outcome ext_put_temporal(batten_builder *builder, PyObject *value);
+PyObject *ext_temporal_of(batten_value value, const batten_schema *schema);
+
 /* value.c */
+
+/* A name from a schema, as a str. */
+PyObject *ext_name_of(const char *name);
 
 /* Takes `array` over, and converts its only value; a row of a file is always a record. */
 PyObject *ext_end_with_value(ext_call *call, batten_status status, batten_array *array,

@@ -6,7 +6,7 @@
 static PyObject *object_of(batten_value value);
 
 /* Every row repeats its schema's names, so their strings are kept, by the name's address. */
-static PyObject *key_of(const char *name) {
+PyObject *ext_name_of(const char *name) {
     enum { SLOTS = 1024, LONGEST = 256 };
     static struct {
         PyObject *key;
@@ -43,13 +43,14 @@ static void raise_duplicate(const batten_schema *schema) {
     PyErr_SetString(PyExc_KeyError, "a field's name is duplicated");
 }
 
-static PyObject *dict_of(batten_value record) {
+/* `model` is NULL, or the dict of another such record. Copying that is faster than growing one. */
+static PyObject *dict_like(batten_value record, PyObject *model) {
     if (batten_value_is_null(record)) Py_RETURN_NONE;
     const batten_schema *schema = batten_array_schema(record.array);
     size_t count = batten_schema_num_children(schema);
-    PyObject *dict = PyDict_New();
+    PyObject *dict = model ? PyDict_Copy(model) : PyDict_New();
     for (size_t i = 0; dict && i < count; i++) {
-        PyObject *key = key_of(batten_schema_name(batten_schema_child(schema, i)));
+        PyObject *key = ext_name_of(batten_schema_name(batten_schema_child(schema, i)));
         PyObject *field = key ? object_of(batten_value_field_at(record, i)) : NULL;
         if (!field || PyDict_SetItem(dict, key, field) < 0) Py_CLEAR(dict);
         Py_XDECREF(field);
@@ -60,6 +61,10 @@ static PyObject *dict_of(batten_value record) {
         raise_duplicate(schema);
     }
     return dict;
+}
+
+static PyObject *dict_of(batten_value record) {
+    return dict_like(record, NULL);
 }
 
 static PyObject *pair_of(batten_value entry) {
@@ -120,8 +125,12 @@ static PyObject *complex_of(batten_value value) {
 
 static PyObject *decimal_of(batten_value value) {
     char text[BATTEN_DECIMAL_TEXT_SIZE];
-    (void)batten_value_decimal(value, text);
-    return PyObject_CallFunction(ext_hooks.Decimal, "s", text);
+    size_t size = batten_value_decimal(value, text);
+    PyObject *digits = PyUnicode_FromStringAndSize(text, (Py_ssize_t)size);
+    PyObject *decimal =
+        digits ? PyObject_CallFunctionObjArgs(ext_hooks.Decimal, digits, NULL) : NULL;
+    Py_XDECREF(digits);
+    return decimal;
 }
 
 static PyObject *uuid_of(batten_value value) {
@@ -132,21 +141,6 @@ static PyObject *uuid_of(batten_value value) {
 static PyObject *interval_of(batten_value value) {
     batten_interval interval = batten_value_interval(value);
     return Py_BuildValue("iiL", interval.months, interval.days, (long long)interval.nanoseconds);
-}
-
-static PyObject *temporal_of(batten_value value, const batten_schema *schema) {
-    long long count = batten_value_int(value);
-    int unit = (int)batten_schema_time_unit(schema);
-    switch (batten_schema_type(schema)) {
-    case BATTEN_TYPE_DATE32: return PyObject_CallFunction(ext_hooks.date_of, "LO", count, Py_False);
-    case BATTEN_TYPE_DATE64: return PyObject_CallFunction(ext_hooks.date_of, "LO", count, Py_True);
-    case BATTEN_TYPE_DURATION:
-        return PyObject_CallFunction(ext_hooks.duration_of, "Li", count, unit);
-    case BATTEN_TYPE_TIMESTAMP:
-        return PyObject_CallFunction(ext_hooks.timestamp_of, "LiN", count, unit,
-                                     key_of(batten_schema_time_zone(schema)));
-    default: return PyObject_CallFunction(ext_hooks.time_of, "Li", count, unit);
-    }
 }
 
 static bool is_between(batten_type type, batten_type first, batten_type last) {
@@ -168,7 +162,7 @@ static PyObject *scalar_of(batten_value value) {
     }
     if (is_between(type, BATTEN_TYPE_DECIMAL32, BATTEN_TYPE_DECIMAL256)) return decimal_of(value);
     if (is_between(type, BATTEN_TYPE_DATE32, BATTEN_TYPE_DURATION)) {
-        return temporal_of(value, schema);
+        return ext_temporal_of(value, schema);
     }
     if (is_between(type, BATTEN_TYPE_INTERVAL_MONTHS, BATTEN_TYPE_INTERVAL_MONTH_DAY_NANO)) {
         return interval_of(value);
@@ -225,13 +219,16 @@ EXT_FUNCTION(table_values) {
     if (!PyArg_ParseTuple(args, "O&LLp", ext_to_table, &table, &start, &stop, &are_rows)) {
         return NULL;
     }
-    PyObject *(*convert)(batten_value) = are_rows ? dict_of : object_of;
     PyObject *list = PyList_New(0);
     for (int64_t row = start, index; list && row < stop;) {
         const batten_array *chunk = batten_table_locate(table, row, &index);
         if (!chunk) break;
+        PyObject *model = NULL; /* The list keeps it alive. */
         for (int64_t end = batten_array_length(chunk); list && index < end && row < stop; row++) {
-            if (!append(list, convert(batten_array_at(chunk, index++)))) Py_CLEAR(list);
+            batten_value value = batten_array_at(chunk, index++);
+            PyObject *item = are_rows ? dict_like(value, model) : object_of(value);
+            if (item != Py_None) model = item;
+            if (!append(list, item)) Py_CLEAR(list);
         }
     }
     return list;

@@ -90,9 +90,9 @@ struct bt_arena_block {
     alignas(max_align_t) uint8_t bytes[];
 };
 
-void *bt_arena_alloc(bt_arena *arena, size_t count, size_t size) {
-    size_t wanted;
-    if (!bt_multiply(count, size, &wanted) || wanted > PTRDIFF_MAX) return NULL;
+/* The bytes are unset. */
+static inline void *arena_take(bt_arena *arena, size_t wanted) {
+    if (wanted > PTRDIFF_MAX) return NULL;
     wanted = bt_align_up(wanted, alignof(max_align_t));
     struct bt_arena_block *block = arena->newest;
     if (!block || wanted > block->capacity - block->used) {
@@ -104,12 +104,20 @@ void *bt_arena_alloc(bt_arena *arena, size_t count, size_t size) {
         arena->newest = block;
     }
     block->used += wanted;
-    return memset(block->bytes + block->used - wanted, 0, wanted);
+    return block->bytes + block->used - wanted;
+}
+
+void *bt_arena_alloc(bt_arena *arena, size_t count, size_t size) {
+    size_t total;
+    void *memory = bt_multiply(count, size, &total) ? arena_take(arena, total) : NULL;
+    return memory ? memset(memory, 0, total) : NULL;
 }
 
 char *bt_arena_text(bt_arena *arena, batten_bytes text) {
-    char *copy = bt_arena_alloc(arena, text.size + 1, 1);
-    if (copy) bt_copy(copy, text.data, text.size);
+    char *copy = arena_take(arena, text.size + 1);
+    if (!copy) return NULL;
+    bt_copy(copy, text.data, text.size);
+    copy[text.size] = '\0';
     return copy;
 }
 

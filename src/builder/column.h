@@ -23,6 +23,7 @@ typedef struct bt_nodes {
      * cache. */
     const bt_node *first; /* That is not null. */
     bool has_nulls, has_fillers, has_tensors, has_maps, has_arrays;
+    bool is_mixed; /* Those that are not null are not all scalars of one sort. */
 } bt_nodes;
 
 static inline size_t bt_nodes_count(const bt_nodes *nodes) {
@@ -30,7 +31,18 @@ static inline size_t bt_nodes_count(const bt_nodes *nodes) {
 }
 
 static inline const bt_node *bt_nodes_at(const bt_nodes *nodes, size_t index) {
-    return BT_VEC_ITEMS(&nodes->pointers, const bt_node *)[index];
+    /* Columns are walked in order, and their nodes lie a whole record apart. */
+    enum { PREFETCH_DISTANCE = 24 };
+    const bt_node *const *all = BT_VEC_ITEMS(&nodes->pointers, const bt_node *);
+    if (index + PREFETCH_DISTANCE < bt_nodes_count(nodes))
+        __builtin_prefetch(all[index + PREFETCH_DISTANCE]);
+    return all[index];
+}
+
+/* Whether both are scalars that differ at most in their value, and in its time zone. */
+static inline bool bt_nodes_are_alike(const bt_node *a, const bt_node *b) {
+    return a->kind == BT_NODE_SCALAR && memcmp(a, b, offsetof(bt_node, key)) == 0 &&
+           (a->class != BT_CLASS_NUMBER || a->number.form == b->number.form);
 }
 
 /* These remember a failure, which bt_finish() reports. */
@@ -38,6 +50,8 @@ static inline void bt_nodes_push(bt_nodes *nodes, const bt_node *node) {
     bt_vec_append(&nodes->pointers, &node, sizeof node);
     if (!bt_add(nodes->length, node->count, &nodes->length)) nodes->pointers.failed = true;
     if (!nodes->first && !bt_node_is_null(node)) nodes->first = node;
+    if (nodes->first && bt_nodes_are_alike(node, nodes->first)) return;
+    nodes->is_mixed |= !bt_node_is_null(node);
     nodes->has_nulls |= node->kind == BT_NODE_NULL && node->count > 0;
     nodes->has_fillers |= node->kind == BT_NODE_FILLER;
     nodes->has_tensors |= node->kind == BT_NODE_ARRAY && node->rank > 1;

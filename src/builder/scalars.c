@@ -164,6 +164,13 @@ static batten_status does_not_fit(const target *self, const bt_node *node, const
     }
 }
 
+/* Whether the nodes hold their numbers just as the field stores them. */
+static bool are_verbatim(const target *self, const bt_nodes *nodes) {
+    if (nodes->is_mixed || self->class != BT_CLASS_NUMBER) return false;
+    if (nodes->first->number.form == BT_SIGNED) return self->dtype == BATTEN_DTYPE_INT64;
+    return nodes->first->number.form == BT_FLOATING && self->dtype == BATTEN_DTYPE_FLOAT64;
+}
+
 static batten_status fill_fixed(const target *self, bt_column *column, bt_rounding rounding,
                                 batten_error *err) {
     batten_array *plan = &column->plan;
@@ -172,16 +179,21 @@ static batten_status fill_fixed(const target *self, bt_column *column, bt_roundi
     if (!has_bits && !bt_multiply(plan->length, width, &size)) return bt_no_memory(err);
     uint8_t *values = bt_buffer_new_zeroed(size, &plan->values);
     if (!values) return bt_no_memory(err);
-    int64_t at = 0;
-    for (size_t i = 0; i < bt_nodes_count(column->nodes); i++) {
-        const bt_node *node = bt_nodes_at(column->nodes, i);
-        if (has_bits && !bt_node_is_null(node)) {
+    bool is_verbatim = are_verbatim(self, column->nodes);
+    const bt_nodes nodes = *column->nodes;
+    int64_t end = 0;
+    for (size_t i = 0; i < bt_nodes_count(&nodes); i++) {
+        const bt_node *node = bt_nodes_at(&nodes, i);
+        int64_t at = end;
+        end += node->count;
+        if (bt_node_is_null(node)) continue;
+        if (has_bits) {
             bt_bit_set(values, at, node->number.integer);
-        } else if (!bt_node_is_null(node) &&
-                   !store(self, node, rounding, values + (size_t)at * width)) {
+        } else if (is_verbatim) {
+            bt_store_u64(values + (size_t)at * width, node->number.big);
+        } else if (!store(self, node, rounding, values + (size_t)at * width)) {
             return does_not_fit(self, node, column->path, err);
         }
-        at += node->count;
     }
     return BATTEN_OK;
 }
@@ -230,26 +242,39 @@ static batten_status refuse_other_classes(const target *self, const bt_column *c
         if (!bt_node_is_null(node) && !accepts(self, node)) {
             return bt_node_mismatch(self->field, node, column->path, err);
         }
+        if (!bt_node_is_null(node) && !column->nodes->is_mixed) break;
     }
     return BATTEN_OK;
 }
 
+static batten_status fill(target *self, bt_column *column, bool is_declared, batten_error *err) {
+    BT_TRY(refuse_other_classes(self, column, err));
+    bt_layout layout = bt_layout_of(self->field);
+    if (layout == BT_LAYOUT_BYTES || layout == BT_LAYOUT_VIEWS)
+        return fill_bytes(self, column, !is_declared, err);
+    return fill_fixed(self, column, is_declared ? BT_ROUND_FLOATS : BT_EXACT, err);
+}
+
+/* Among values of one sort, the type of the first nearly always holds the rest. Trying it saves
+ * several walks over nodes that do not fit the CPU's cache. */
+static batten_status infer_and_fill(target *self, bt_column *column, batten_error *err) {
+    const bt_node *first = column->nodes->first;
+    if (!column->nodes->is_mixed) {
+        if (!needs_no_widening(self, first)) BT_TRY(widen_for_node(self, first, column->path, err));
+        batten_status status = fill(self, column, false, err);
+        if (status != BATTEN_SCHEMA) return status;
+        bt_buffer_release(&column->plan.values);
+    }
+    BT_TRY(infer(self, column, err));
+    return fill(self, column, false, err);
+}
+
 batten_status bt_finish_scalars(bt_finisher *finisher, bt_column *column, batten_array **out) {
-    batten_status status;
-    batten_error *err = finisher->err;
     target self = {0};
     set_field(&self, batten_schema_retain(column->field));
-    if (!finisher->is_declared) BT_TRY_OR_DONE(infer(&self, column, err));
-    BT_TRY_OR_DONE(refuse_other_classes(&self, column, err));
-    bt_layout layout = bt_layout_of(self.field);
-    if (layout == BT_LAYOUT_BYTES || layout == BT_LAYOUT_VIEWS) {
-        BT_TRY_OR_DONE(fill_bytes(&self, column, !finisher->is_declared, err));
-    } else {
-        bt_rounding rounding = finisher->is_declared ? BT_ROUND_FLOATS : BT_EXACT;
-        BT_TRY_OR_DONE(fill_fixed(&self, column, rounding, err));
-    }
-    status = bt_column_finish(finisher, column, self.field, NULL, 0, out);
-done:
+    batten_status status = finisher->is_declared ? fill(&self, column, true, finisher->err)
+                                                 : infer_and_fill(&self, column, finisher->err);
+    if (status == BATTEN_OK) status = bt_column_finish(finisher, column, self.field, NULL, 0, out);
     batten_schema_release(self.field);
     return status;
 }

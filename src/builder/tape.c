@@ -9,8 +9,33 @@
 #include "type/field.h"
 #include "type/uuid.h"
 
-/* A tape that one large commit grew is not kept for ever. */
 #define KEPT_TAPE_SIZE BT_MIB
+#define FIRST_TAPE_SIZE (16 * sizeof(bt_node))
+/* Growing copies the tape. So a small one grows in large steps, and then straight to the size that
+ * callers gather before they finish. Only the pages that it uses take memory. */
+#define SMALL_TAPE_SIZE (2 * BT_MIB)
+#define LARGE_TAPE_SIZE (32 * BT_MIB)
+
+static void free_tape(batten_builder *builder) {
+    bt_allocation_free(builder->tape_memory);
+    builder->tape_memory = (bt_allocation){0};
+    builder->tape = (bt_vec){0};
+}
+
+/* A tape is several times the size of its values, so faulting in fresh memory for it would cost
+ * more than filling it. Allocations are recycled, and have huge pages. */
+static bool grow_tape(batten_builder *builder) {
+    size_t size = builder->tape.size;
+    size_t capacity = size < SMALL_TAPE_SIZE ? BT_MAX(4 * size, FIRST_TAPE_SIZE)
+                                             : BT_MAX(2 * size, LARGE_TAPE_SIZE);
+    bt_allocation larger;
+    if (!bt_allocation_new(capacity, &larger)) return false;
+    bt_copy(larger.data, builder->tape.data, size);
+    free_tape(builder);
+    builder->tape_memory = larger;
+    builder->tape = (bt_vec){larger.data, size, capacity};
+    return true;
+}
 
 batten_status batten_builder_new(batten_builder **out, batten_error *err) {
     *out = bt_alloc_zeroed(1, sizeof **out);
@@ -21,8 +46,10 @@ batten_status batten_builder_new(batten_builder **out, batten_error *err) {
 
 void bt_builder_clear_values(batten_builder *builder) {
     batten_builder_drop_unfinished(builder);
+    /* A tape that one large commit grew is kept only while such commits go on. */
+    size_t kept = BT_MIN(BT_MAX(4 * builder->tape.size, KEPT_TAPE_SIZE), LARGE_TAPE_SIZE);
     builder->tape.size = 0;
-    if (builder->tape.capacity > KEPT_TAPE_SIZE) bt_vec_free(&builder->tape);
+    if (builder->tape.capacity > kept) free_tape(builder);
     bt_arena_free(&builder->arena);
     bt_array_list_free(&builder->arrays);
     builder->held_bytes = 0;
@@ -38,7 +65,7 @@ void batten_builder_clear(batten_builder *builder) {
 void batten_builder_free(batten_builder *builder) {
     if (!builder) return;
     batten_builder_clear(builder);
-    bt_vec_free(&builder->tape);
+    free_tape(builder);
     for (size_t i = 0; i < BT_COUNT_OF(builder->elements); i++) {
         batten_schema_release(builder->elements[i]);
     }
@@ -47,7 +74,6 @@ void batten_builder_free(batten_builder *builder) {
 
 void batten_builder_drop_unfinished(batten_builder *builder) {
     if (builder->depth > 0) builder->tape.size = builder->open[0] * sizeof(bt_node);
-    builder->tape.failed = false;
     builder->depth = 0;
     builder->key = BT_NO_NAME;
     builder->error.status = BATTEN_OK;
@@ -115,6 +141,28 @@ static void *checked_memory(batten_builder *builder, void *memory) {
     return memory;
 }
 
+/* Keys are mostly short, and two loads that may overlap then cost less than a call of memcmp(). */
+static inline bool is_same_key(batten_bytes a, batten_bytes b) {
+    if (a.size != b.size || a.size < 4 || a.size > 16) return bt_bytes_equal(a, b);
+    if (a.size < 8) {
+        return bt_load_u32(a.data) == bt_load_u32(b.data) &&
+               bt_load_u32(a.data + a.size - 4) == bt_load_u32(b.data + a.size - 4);
+    }
+    return bt_load_u64(a.data) == bt_load_u64(b.data) &&
+           bt_load_u64(a.data + a.size - 8) == bt_load_u64(b.data + a.size - 8);
+}
+
+static void look_up_key(batten_builder *builder, batten_bytes text) {
+    builder->key = bt_names_find(&builder->keys, text);
+    if (builder->key != BT_NO_NAME) return;
+    if (memchr(text.data, 0, text.size) || !bt_utf8_is_valid(text.data, text.size)) {
+        refuse(builder, BATTEN_SCHEMA, "a key is not UTF-8, or has a NUL character in it");
+    } else if (went_well(builder, bt_names_add(&builder->keys, text, &builder->error))) {
+        builder->key = bt_names_count(&builder->keys) - 1;
+        builder->held_bytes += text.size;
+    }
+}
+
 batten_builder *batten_builder_key_sized(batten_builder *builder, const char *name, size_t size) {
     if (has_failed(builder)) return builder;
     if (!has_keys(innermost(builder)) || builder->key != BT_NO_NAME) {
@@ -122,14 +170,14 @@ batten_builder *batten_builder_key_sized(batten_builder *builder, const char *na
         return builder;
     }
     batten_bytes text = {(const uint8_t *)(size ? name : ""), size};
-    builder->key = bt_names_find(&builder->keys, text);
-    if (builder->key != BT_NO_NAME) return builder;
-    if (memchr(text.data, 0, size) || !bt_utf8_is_valid(text.data, size)) {
-        refuse(builder, BATTEN_SCHEMA, "a key is not UTF-8, or has a NUL character in it");
-    } else if (went_well(builder, bt_names_add(&builder->keys, text, &builder->error))) {
-        builder->key = bt_names_count(&builder->keys) - 1;
-        builder->held_bytes += size;
+    size_t count = bt_names_count(&builder->keys);
+    size_t likely = builder->likely_key < count ? builder->likely_key : 0;
+    if (count > 0 && is_same_key(bt_name_at(&builder->keys, likely), text)) {
+        builder->key = likely;
+    } else {
+        look_up_key(builder, text);
     }
+    builder->likely_key = builder->key + 1;
     return builder;
 }
 
@@ -174,26 +222,53 @@ static void complete(batten_builder *builder, const bt_node *node) {
     builder->key = BT_NO_NAME;
 }
 
+static bool is_full(const batten_builder *builder) {
+    return builder->tape.size == builder->tape.capacity;
+}
+
+static inline bt_node *extend_tape(batten_builder *builder) {
+    builder->tape.size += sizeof(bt_node);
+    return BT_VEC_ITEMS(&builder->tape, bt_node) + BT_VEC_COUNT(&builder->tape, bt_node) - 1;
+}
+
 static bt_node *push(batten_builder *builder, bt_node node) {
     if (has_failed(builder)) return NULL;
     if (has_keys(innermost(builder)) && builder->key == BT_NO_NAME) {
         refuse(builder, BATTEN_INVALID, "a value in a record needs a key before it");
         return NULL;
     }
-    node.key = (uint32_t)builder->key;
-    bt_node *slot = checked_memory(builder, bt_vec_extend(&builder->tape, sizeof node));
-    if (slot) *slot = node;
+    if (is_full(builder) && !grow_tape(builder)) return checked_memory(builder, NULL);
+    bt_node *slot = extend_tape(builder);
+    *slot = node;
+    slot->key = (uint32_t)builder->key;
     return slot;
 }
 
-static void add_values(batten_builder *builder, bt_node node) {
-    const bt_node *added = push(builder, node);
+static bt_node *add_values(batten_builder *builder, bt_node node) {
+    bt_node *added = push(builder, node);
     if (added) complete(builder, added);
+    return added ? added : &builder->discarded;
 }
 
 static void add(batten_builder *builder, bt_node node) {
     node.count = 1;
     add_values(builder, node);
+}
+
+/* Adds a scalar, whose value the caller then sets in place. Nearly every one goes into a record or
+ * a list, where there is little to check. */
+static inline bt_node *add_scalar(batten_builder *builder, bt_class class) {
+    bt_node *container = innermost(builder);
+    bt_node_kind expected = builder->key == BT_NO_NAME ? BT_NODE_LIST : BT_NODE_RECORD;
+    if (!container || container->kind != expected || container->length == INT64_MAX ||
+        has_failed(builder) || is_full(builder)) {
+        return add_values(builder, (bt_node){BT_NODE_SCALAR, (uint8_t)class, .count = 1});
+    }
+    bt_node *node = extend_tape(builder);
+    *node = (bt_node){BT_NODE_SCALAR, (uint8_t)class, .key = (uint32_t)builder->key, .count = 1};
+    container->length++;
+    builder->key = BT_NO_NAME;
+    return node;
 }
 
 static void begin(batten_builder *builder, bt_node_kind kind) {
@@ -241,22 +316,19 @@ void batten_builder_null(batten_builder *builder) {
 }
 
 void batten_builder_bool(batten_builder *builder, bool value) {
-    add(builder, (bt_node){BT_NODE_SCALAR, BT_CLASS_BOOL, .number.integer = value});
+    add_scalar(builder, BT_CLASS_BOOL)->number.integer = value;
 }
 
 void batten_builder_int(batten_builder *builder, int64_t value) {
-    add(builder,
-        (bt_node){BT_NODE_SCALAR, BT_CLASS_NUMBER, .number = {BT_SIGNED, .integer = value}});
+    add_scalar(builder, BT_CLASS_NUMBER)->number = (bt_number){BT_SIGNED, .integer = value};
 }
 
 void batten_builder_uint(batten_builder *builder, uint64_t value) {
-    add(builder,
-        (bt_node){BT_NODE_SCALAR, BT_CLASS_NUMBER, .number = bt_number_of_unsigned(value)});
+    add_scalar(builder, BT_CLASS_NUMBER)->number = bt_number_of_unsigned(value);
 }
 
 void batten_builder_float(batten_builder *builder, double value) {
-    add(builder,
-        (bt_node){BT_NODE_SCALAR, BT_CLASS_NUMBER, .number = {BT_FLOATING, .real = value}});
+    add_scalar(builder, BT_CLASS_NUMBER)->number = (bt_number){BT_FLOATING, .real = value};
 }
 
 static const char *keep_text(batten_builder *builder, const void *text, size_t size) {
@@ -267,7 +339,7 @@ static const char *keep_text(batten_builder *builder, const void *text, size_t s
 
 static void add_text(batten_builder *builder, bt_class class, const void *text, size_t size) {
     const uint8_t *kept = (const uint8_t *)keep_text(builder, text, size);
-    add(builder, (bt_node){BT_NODE_SCALAR, (uint8_t)class, .text = {kept, size}});
+    add_scalar(builder, class)->text = (batten_bytes){kept, size};
 }
 
 void batten_builder_string_sized(batten_builder *builder, const char *text, size_t size) {
@@ -302,7 +374,7 @@ void batten_builder_decimal(batten_builder *builder, const char *text, size_t si
 }
 
 void batten_builder_date(batten_builder *builder, int32_t days) {
-    add(builder, (bt_node){BT_NODE_SCALAR, BT_CLASS_DATE, .ticks = days});
+    add_scalar(builder, BT_CLASS_DATE)->ticks = days;
 }
 
 static void add_ticks(batten_builder *builder, bt_node node, batten_time_unit unit) {

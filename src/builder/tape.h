@@ -4,6 +4,7 @@
 #define BT_BUILDER_TAPE_H
 
 #include "array/array.h"
+#include "base/allocation.h"
 #include "batten/builder.h"
 #include "scalar/decimal.h"
 #include "scalar/number_text.h"
@@ -56,8 +57,10 @@ typedef struct bt_node {
 } bt_node;
 
 struct batten_builder {
-    bt_vec tape;
+    bt_vec tape; /* Its bytes are those of `tape_memory`, so only tape.c may grow it. */
+    bt_allocation tape_memory;
     bt_names keys;
+    size_t likely_key; /* Records mostly repeat their keys in order, so this is tried first. */
     bt_arena arena;
     bt_array_list arrays;
     batten_schema *elements[BT_DTYPE_COUNT]; /* Made when first needed. */
@@ -68,6 +71,7 @@ struct batten_builder {
     int64_t finished_values;
     uint64_t record_rows; /* Those of them that were given as single records. */
     batten_error error;
+    bt_node discarded; /* Takes the value of a scalar that could not be added. */
 };
 
 /* Empties the builder, but keeps its table of keys, which the next records are likely to use. */

@@ -335,13 +335,91 @@ static inline batten_status step(bt_json_parser *parser, batten_bytes *text, bat
     return BATTEN_OK;
 }
 
+/* The short cut. Most text is keys, plain strings and numbers, with a colon or a comma after each.
+ * Far from the end of the chunk and of the tape, those need none of the state of a token in
+ * progress. Anything else, every fault included, is left to step(). */
+
+enum { SHORT_TOKEN = 64, SHORT_CUT_MARGIN = 2 * SHORT_TOKEN };
+
+/* Copies a string's text, and returns its size. SIZE_MAX unless it is short, plain ASCII. */
+static inline size_t copy_short_string(const uint8_t *text, uint8_t *out) {
+    typedef int8_t signed_bytes __attribute__((vector_size(16)));
+    for (size_t size = 0; size < SHORT_TOKEN; size += sizeof(signed_bytes)) {
+        signed_bytes bytes;
+        memcpy(&bytes, text + size, sizeof bytes);
+        memcpy(out + size, &bytes, sizeof bytes);
+        signed_bytes stops = (bytes == '"') | (bytes == '\\') | (bytes < ' ');
+        uint64_t halves[2];
+        memcpy(halves, &stops, sizeof halves);
+        if (!(halves[0] | halves[1])) continue;
+        size +=
+            (size_t)(halves[0] ? __builtin_ctzll(halves[0]) : __builtin_ctzll(halves[1]) + 64) / 8;
+        return text[size] == '"' ? size : SIZE_MAX;
+    }
+    return SIZE_MAX;
+}
+
+/* Returns the size of a literal, or of a short number with no exponent; or else SIZE_MAX. */
+static inline size_t copy_short_word(const uint8_t *text, uint8_t *out, bt_json_type *type) {
+    enum { LONGEST = 32 };
+    memcpy(out, text, LONGEST);
+    size_t size = text[0] == '-';
+    if (bt_is_digit(text[size])) {
+        if (text[size] == '0' && bt_is_digit(text[size + 1])) return SIZE_MAX;
+        while (size < LONGEST && bt_is_digit(text[size])) size++;
+        *type = text[size] == '.' ? BT_JSON_FLOAT : BT_JSON_INTEGER;
+        if (text[size] == '.' && size < LONGEST) size++;
+        while (size < LONGEST && bt_is_digit(text[size])) size++;
+    } else {
+        *type = text[0] == 'n' ? BT_JSON_NULL : BT_JSON_BOOL;
+        size = memcmp(text, "false", 5) == 0 ? 5 : 4;
+        if (size == 4 && memcmp(text, "true", 4) != 0 && memcmp(text, "null", 4) != 0)
+            return SIZE_MAX;
+    }
+    return is_word_byte(text[size]) ? SIZE_MAX : size;
+}
+
+static void take_short_tokens(bt_json_parser *parser, batten_bytes *text) {
+    const uint8_t *at = text->data, *end = at + text->size;
+    uint8_t *out = parser->tape.data + parser->tape.size;
+    const uint8_t *out_end = parser->tape.data + parser->tape.capacity;
+    bt_json_expect expect = parser->expect;
+    bt_json_expect after_comma = is_in_object(parser) ? BT_EXPECT_NEXT_KEY : BT_EXPECT_NEXT_ITEM;
+    while (end - at > SHORT_CUT_MARGIN && out_end - out > SHORT_CUT_MARGIN) {
+        if (expect >= BT_EXPECT_COLON) {
+            if (*at != (expect == BT_EXPECT_COLON ? ':' : ',')) break;
+            at += 1 + (at[1] == ' ');
+            expect = expect == BT_EXPECT_COLON ? BT_EXPECT_VALUE : after_comma;
+        }
+        bool is_string = *at == '"', is_key = expect > BT_EXPECT_NEXT_ITEM;
+        if (is_key && !is_string) break;
+        bt_json_type type = BT_JSON_STRING;
+        uint8_t *body = out + sizeof(bt_json);
+        size_t size =
+            is_string ? copy_short_string(at + 1, body) : copy_short_word(at, body, &type);
+        if (size == SIZE_MAX) break;
+        bt_store_u64(out, bt_json_header(type, size).header);
+        bt_store_u64(body + size, 0);
+        out = body + size - size % sizeof(bt_json) + sizeof(bt_json);
+        at += is_string ? size + 2 : size;
+        expect = is_key ? BT_EXPECT_COLON : BT_EXPECT_COMMA;
+    }
+    parser->after_return &= at == text->data;
+    parser->expect = expect;
+    parser->tape.size = (size_t)(out - parser->tape.data);
+    skip(text, (size_t)(at - text->data));
+}
+
 batten_status bt_json_parser_feed(bt_json_parser *parser, batten_bytes *text, bool *is_complete,
                                   batten_error *err) {
     batten_bytes rest = *text;
     batten_status status = BATTEN_OK;
     *is_complete = false;
     while (rest.size > 0) {
-        if (parser->scanning == BT_BETWEEN_TOKENS) BT_TRY_OR_DONE(step(parser, &rest, err));
+        if (parser->scanning == BT_BETWEEN_TOKENS) {
+            if (parser->depth > 0) take_short_tokens(parser, &rest);
+            BT_TRY_OR_DONE(step(parser, &rest, err));
+        }
         if (parser->scanning == BT_IN_WORD) {
             BT_TRY_OR_DONE(scan_word(parser, &rest, err));
         } else if (parser->scanning != BT_BETWEEN_TOKENS) {

@@ -10,7 +10,7 @@
 
 enum {
     START_SIZE = 4096,
-    READ_SIZE = 1 << 18,
+    READ_SIZE = 1 << 20,
     BATCH_BYTES = 16 << 20, /* Of JSON text. */
     /* Input has paused after this long. Shorter gaps are just the scheduler's doing. */
     PAUSE_MS = 10
@@ -29,7 +29,7 @@ struct batten_input {
     batten_json_reader *json; /* If this is set, `stream` is not, and `file` or `pipe` is. */
     bt_file *file;
     batten_pipe pipe;
-    uint8_t *text;
+    bt_buffer text; /* A batch is fed whole, which lets every core parse a part of it. */
     bool has_ended;
     batten_error failure; /* Of reading. It waits until the records before it are handed over. */
 };
@@ -57,15 +57,14 @@ void batten_input_close(batten_input *input) {
     batten_json_reader_free(input->json);
     batten_schema_release(input->schema);
     bt_release(input->file);
-    bt_free(input->text);
+    bt_buffer_release(&input->text);
     bt_free(input->name);
     bt_free(input);
 }
 
 static batten_status start_json(batten_input *input, const char *name, batten_error *err) {
     input->name = bt_strdup(name);
-    input->text = bt_alloc(READ_SIZE);
-    if (!input->name || !input->text) return bt_no_memory(err);
+    if (!input->name || !bt_buffer_new(BATCH_BYTES, &input->text)) return bt_no_memory(err);
     input->schema = batten_schema_retain(input->options.schema);
     batten_json_options options = {sizeof options, .exact_schema = input->schema != NULL,
                                    .name = name};
@@ -162,30 +161,29 @@ int64_t batten_input_line(const batten_input *input) {
     return input->json ? batten_json_reader_line(input->json) : 0;
 }
 
-static batten_status read_text(batten_input *input, size_t *size, batten_error *err) {
-    if (input->file)
-        return bt_file_read_some(input->file, input->done, input->text, READ_SIZE, size, err);
-    int failure = input->pipe.read(input->pipe.context, input->text, READ_SIZE, size);
+/* Reads on after the `held` bytes of the batch so far. */
+static batten_status read_text(batten_input *input, size_t held, size_t *size, batten_error *err) {
+    uint8_t *into = (uint8_t *)input->text.data + held;
+    size_t room = BT_MIN(BATCH_BYTES - held, READ_SIZE);
+    if (input->file) return bt_file_read_some(input->file, input->done, into, room, size, err);
+    int failure = input->pipe.read(input->pipe.context, into, room, size);
     if (failure == 0) return BATTEN_OK;
     bt_error_set(err, BATTEN_IO, "%s", strerror(failure));
     err->system_errno = failure;
     return BATTEN_IO;
 }
 
-/* Feeds the JSON reader until the input pauses or ends, or a batch is full. */
-static batten_status feed_batch(batten_input *input, batten_error *err) {
+/* Reads until the input pauses or ends, or a batch is full. `*held` is set on failure too. */
+static batten_status read_batch(batten_input *input, size_t *held, batten_error *err) {
     const batten_pipe *pipe = &input->pipe;
-    uint64_t start = input->done;
     double most_delay = pipe->most_delay > 0 ? pipe->most_delay : DEFAULT_MOST_DELAY;
-    for (double deadline = 0; input->done - start < BATCH_BYTES;) {
+    *held = 0;
+    for (double deadline = 0; *held < BATCH_BYTES;) {
         size_t size;
-        BT_TRY(read_text(input, &size, err));
-        if (size == 0) {
-            input->has_ended = true;
-            batten_json_reader_end_input(input->json);
-            break;
-        }
-        BT_TRY(batten_json_reader_feed(input->json, input->text, size, err));
+        BT_TRY(read_text(input, *held, &size, err));
+        input->has_ended = size == 0;
+        if (input->has_ended) break;
+        *held += size;
         input->done += size;
         if (!pipe->is_ready) continue;
         double now = (double)bt_now_microseconds() / 1e6;
@@ -193,6 +191,14 @@ static batten_status feed_batch(batten_input *input, batten_error *err) {
         if (now >= deadline || !pipe->is_ready(pipe->context, PAUSE_MS)) break;
     }
     return BATTEN_OK;
+}
+
+/* What was read before a failure is fed too. */
+static void feed_batch(batten_input *input) {
+    size_t size;
+    (void)read_batch(input, &size, &input->failure);
+    (void)batten_json_reader_feed(input->json, input->text.data, size, &input->failure);
+    if (input->has_ended) batten_json_reader_end_input(input->json);
 }
 
 static batten_status next_records(batten_input *input, const batten_schema *schema,
@@ -205,7 +211,7 @@ static batten_status next_records(batten_input *input, const batten_schema *sche
             return input->failure.status;
         }
         BT_TRY(bt_check_interrupt(err));
-        (void)feed_batch(input, &input->failure);
+        feed_batch(input);
     }
 }
 

@@ -1,4 +1,6 @@
 /* The table of file operations for POSIX. */
+#include "io/local.h"
+
 #include <dirent.h>
 #include <errno.h>
 #include <fcntl.h>
@@ -137,12 +139,12 @@ static int64_t nanoseconds(int64_t seconds, int64_t fraction) {
  * which in rclone holds a wrong inode number after a rename. So statx() is asked first. ENOSYS
  * leaves the answer to stat(), also where a sandbox refuses the newer call. */
 static int describe_afresh(int at UNUSED, const char *path UNUSED, bool is_open_file UNUSED,
-                           batten_file_info *out UNUSED) {
+                           bool needs_time UNUSED, batten_file_info *out UNUSED) {
 #ifdef STATX_BASIC_STATS
     struct statx found;
     int flags = AT_STATX_FORCE_SYNC | (is_open_file ? AT_EMPTY_PATH : 0);
-    if (statx(at, path, flags, STATX_TYPE | STATX_INO | STATX_SIZE | STATX_MTIME, &found) < 0)
-        return errno == ENOENT ? ENOENT : ENOSYS;
+    unsigned wanted = STATX_TYPE | STATX_INO | STATX_SIZE | (needs_time ? STATX_MTIME : 0);
+    if (statx(at, path, flags, wanted, &found) < 0) return errno == ENOENT ? ENOENT : ENOSYS;
     *out = (batten_file_info){
         found.stx_size, nanoseconds(found.stx_mtime.tv_sec, found.stx_mtime.tv_nsec),
         makedev(found.stx_dev_major, found.stx_dev_minor), found.stx_ino, S_ISDIR(found.stx_mode)};
@@ -167,14 +169,22 @@ static int describe(int result, const struct stat *found, batten_file_info *out)
 
 static int local_file_info(void *context UNUSED, void *file, batten_file_info *out) {
     struct stat found;
-    int failure = describe_afresh(descriptor_of(file), "", true, out);
+    int failure = describe_afresh(descriptor_of(file), "", true, true, out);
     return failure == ENOSYS ? describe(fstat(descriptor_of(file), &found), &found, out) : failure;
 }
 
 static int local_path_info(void *context UNUSED, const char *path, batten_file_info *out) {
     struct stat found;
-    int failure = describe_afresh(AT_FDCWD, path, false, out);
+    int failure = describe_afresh(AT_FDCWD, path, false, true, out);
     return failure == ENOSYS ? describe(stat(path, &found), &found, out) : failure;
+}
+
+bool bt_local_identify_file(const void *file, batten_file_info *out) {
+    return describe_afresh(descriptor_of(file), "", true, false, out) == 0;
+}
+
+bool bt_local_identify_path(const char *path, batten_file_info *out) {
+    return describe_afresh(AT_FDCWD, path, false, false, out) == 0;
 }
 
 static int transferred(ssize_t result, size_t *done) {

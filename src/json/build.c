@@ -39,6 +39,10 @@ static const batten_schema *map_part(const batten_schema *map, size_t index) {
     return bt_schema_decoded(map->children[0]->children[index]);
 }
 
+static const place *root_of(const place *at) {
+    return at->parent ? root_of(at->parent) : at;
+}
+
 static place place_under(const place *at, batten_bytes key) {
     place out = {at, key};
     if (at->survey && bt_json_survey_find(at->survey, at->path, key, &out.path))
@@ -54,7 +58,7 @@ static place member_place(const place *at, batten_bytes key, size_t *next) {
     for (size_t i = 0; i < count && !out.field; i++) {
         if (*next == count) *next = 0;
         const batten_schema *child = at->field->children[(*next)++];
-        if (bt_bytes_equal(bt_text(child->name), key)) out.field = bt_schema_decoded(child);
+        if (strcmp(child->name, (const char *)key.data) == 0) out.field = bt_schema_decoded(child);
     }
     return out;
 }
@@ -154,15 +158,21 @@ static batten_status build_string(batten_builder *builder, batten_bytes text, co
                                   batten_error *err) {
     double number;
     if (bt_is_temporal(type_at(at))) return build_temporal(builder, text, at, err);
-    if (kind_at(at) == BATTEN_KIND_UUID) return build_uuid(builder, text, at, err);
-    if (bt_is_binary(type_at(at))) return build_bytes(builder, text, at, err);
+    if (bt_is_binary(type_at(at)))
+        return (kind_at(at) == BATTEN_KIND_UUID ? build_uuid : build_bytes)(builder, text, at, err);
     if (bt_is_decimal(type_at(at))) {
         batten_builder_decimal(builder, (const char *)text.data, text.size);
-    } else if (holds_numbers(at) && is_float_word(text, &number)) {
-        batten_builder_float(builder, number);
-    } else {
-        batten_builder_string_sized(builder, (const char *)text.data, text.size);
+        return BATTEN_OK;
     }
+    if (is_float_word(text, &number)) {
+        if (type_at(at) == BATTEN_TYPE_NULL && !root_of(at)->survey)
+            return bt_fail(err, BATTEN_NOT_FOUND, "the records need a survey");
+        if (holds_numbers(at)) {
+            batten_builder_float(builder, number);
+            return BATTEN_OK;
+        }
+    }
+    batten_builder_string_sized(builder, (const char *)text.data, text.size);
     return BATTEN_OK;
 }
 

@@ -5,14 +5,14 @@
 #include "base/interrupt.h"
 #include "builder/builder.h"
 #include "json/build.h"
-#include "json/records.h"
+#include "json/slices.h"
 
 struct batten_json_reader {
     char *name;
     bool exact_schema;
     bt_json_records records;
     batten_builder *builder;
-    bt_json_survey survey; /* Of the records that were waiting after the last feed. */
+    bt_json_survey survey; /* Of the waiting records, if `is_surveyed` since the last feed. */
     bool is_surveyed;
     size_t suspects; /* If not zero, one of the next this many records is known to be bad. */
     int64_t line;
@@ -66,17 +66,18 @@ static size_t waiting_count(const batten_json_reader *reader) {
 }
 
 static bool is_bad_input(batten_status status) {
-    return status != BATTEN_OK && status != BATTEN_NO_MEMORY && status != BATTEN_INTERRUPTED;
+    return status != BATTEN_OK && status != BATTEN_NO_MEMORY && status != BATTEN_INTERRUPTED &&
+           status != BATTEN_NOT_FOUND;
 }
 
 static batten_status survey_waiting(batten_json_reader *reader, batten_error *err) {
     bt_json_survey_free(&reader->survey);
-    if (!bt_json_needs_survey(bt_vec_bytes(&reader->records.parser.tape))) return BATTEN_OK;
     for (size_t i = 0; i < waiting_count(reader); i++) {
         if (i % 256 == 0) BT_TRY(bt_check_interrupt(err));
         BT_TRY(
             bt_json_survey_add(&reader->survey, bt_json_records_value(&reader->records, i), err));
     }
+    reader->is_surveyed = true;
     return BATTEN_OK;
 }
 
@@ -84,11 +85,18 @@ static batten_status survey_waiting(batten_json_reader *reader, batten_error *er
  * the next `*count`. */
 static batten_status build(batten_json_reader *reader, const batten_schema *schema, size_t *count,
                            batten_array **out, batten_error *err) {
+    bt_finish_options options = {schema, .is_declared = schema && reader->exact_schema};
+    bt_json_survey *survey = reader->is_surveyed ? &reader->survey : NULL;
+    if (reader->suspects == 0) {
+        /* What is wrong with the input is found below, where records are built in their order. */
+        batten_status status = bt_json_build_in_slices(&reader->records, survey, options, out, err);
+        if (*out || (status != BATTEN_OK && !is_bad_input(status))) return status;
+    }
     batten_builder_clear(reader->builder);
     for (size_t i = 0; i < *count; i++) {
         if (i % 256 == 0) BT_TRY(bt_check_interrupt(err));
         const bt_json *record = bt_json_records_value(&reader->records, i);
-        batten_status status = bt_json_build(reader->builder, record, schema, &reader->survey, err);
+        batten_status status = bt_json_build(reader->builder, record, schema, survey, err);
         if (status == BATTEN_OK) continue;
         if (i == 0 || !is_bad_input(status)) {
             *count = i + 1;
@@ -97,10 +105,7 @@ static batten_status build(batten_json_reader *reader, const batten_schema *sche
         batten_builder_drop_unfinished(reader->builder);
         *count = i;
     }
-    bool is_declared = schema && reader->exact_schema;
-    return bt_builder_finish(reader->builder,
-                             (bt_finish_options){.schema = schema, .is_declared = is_declared}, out,
-                             err);
+    return bt_builder_finish(reader->builder, options, out, err);
 }
 
 /* The builder infers types for many records at once, and cannot say which record did not fit. So
@@ -110,6 +115,10 @@ static batten_status next_rows(batten_json_reader *reader, const batten_schema *
     for (;;) {
         size_t count = reader->suspects ? (reader->suspects + 1) / 2 : waiting_count(reader);
         batten_status status = build(reader, schema, &count, out, err);
+        if (status == BATTEN_NOT_FOUND && !reader->is_surveyed) {
+            BT_TRY(survey_waiting(reader, err));
+            continue;
+        }
         if (status == BATTEN_OK) {
             reader->line = bt_json_records_at(&reader->records, count - 1)->last_line;
             reader->records.taken += count;
@@ -131,11 +140,7 @@ batten_status batten_json_reader_next(batten_json_reader *reader, const batten_s
         return bt_fail(err, BATTEN_INVALID, "the schema of rows must be a struct");
     batten_error cause = reader->records.fault;
     batten_status status = cause.status;
-    if (waiting_count(reader) > 0) {
-        status = reader->is_surveyed ? BATTEN_OK : survey_waiting(reader, &cause);
-        reader->is_surveyed = status == BATTEN_OK;
-        if (status == BATTEN_OK) status = next_rows(reader, schema, out, &cause);
-    }
+    if (waiting_count(reader) > 0) status = next_rows(reader, schema, out, &cause);
     if (status != BATTEN_OK && err) *err = cause;
     return bt_in_file(status, reader->name, err);
 }

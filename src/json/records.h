@@ -1,6 +1,11 @@
 /* Parses JSON text into records as it arrives. Each record is an object, which the parser reads.
  * This file handles what lies between them: line breaks, commas, byte-order marks, and the brackets
- * of an array that holds them all. */
+ * of an array that holds them all.
+ *
+ * A large chunk is parsed on every core. It is cut into pieces where a line starts with a brace,
+ * and each piece is parsed on the guess that a record starts there. The pieces are then checked in
+ * order. One whose guess was wrong, or that has a fault, is parsed again where the text before it
+ * left off. So the records, their lines and the faults are those of parsing from start to end. */
 #ifndef BT_JSON_RECORDS_H
 #define BT_JSON_RECORDS_H
 
@@ -8,7 +13,8 @@
 #include "json/transcode.h"
 
 typedef struct bt_json_record {
-    size_t start; /* On the parser's tape. */
+    const uint8_t *tape; /* A sealed one, or NULL for the parser's. */
+    size_t start, size;  /* On that tape. */
     int64_t first_line, last_line;
 } bt_json_record;
 
@@ -16,6 +22,8 @@ typedef struct bt_json_record {
 typedef struct bt_json_records {
     bt_transcoder transcoder;
     bt_json_parser parser;
+    /* Two lists of tapes: those of earlier pieces, which no longer move, and empty ones. */
+    bt_vec sealed, spare;
     bt_vec whole;       /* A bt_json_record for each that has ended. */
     size_t taken;       /* How many of those the reader is done with. */
     batten_error fault; /* Unless its status is BATTEN_OK, what follows the last of them. */
@@ -44,7 +52,9 @@ static inline const bt_json_record *bt_json_records_at(const bt_json_records *re
 }
 
 static inline const bt_json *bt_json_records_value(const bt_json_records *records, size_t index) {
-    return (const void *)(records->parser.tape.data + bt_json_records_at(records, index)->start);
+    const bt_json_record *record = bt_json_records_at(records, index);
+    return (const void *)((record->tape ? record->tape : records->parser.tape.data) +
+                          record->start);
 }
 
 #endif

@@ -1,10 +1,5 @@
 #include "json/survey.h"
 
-bool bt_json_needs_survey(batten_bytes tape) {
-    return memmem(tape.data, tape.size, "NaN", sizeof "NaN") ||
-           memmem(tape.data, tape.size, "Infinity", sizeof "Infinity");
-}
-
 static batten_bytes name_of(bt_json_survey *survey, size_t parent, batten_bytes key) {
     if (!key.data) key = bt_text("\xFF"); /* No key that is UTF-8 equals it. */
     survey->name.size = 0;
@@ -54,6 +49,12 @@ static batten_status add_container(bt_json_survey *survey, size_t parent, const 
 
 batten_status bt_json_survey_add(bt_json_survey *survey, const bt_json *record, batten_error *err) {
     return add_container(survey, BT_JSON_ROOT_PATH, record, err);
+}
+
+batten_status bt_json_survey_borrow(const bt_json_survey *survey, bt_json_survey *out,
+                                    batten_error *err) {
+    *out = (bt_json_survey){survey->paths, survey->has_number};
+    return bt_vec_reserve(&out->name, survey->name.capacity) ? BATTEN_OK : bt_no_memory(err);
 }
 
 void bt_json_survey_free(bt_json_survey *survey) {

@@ -1,6 +1,7 @@
 /* JSON has no number for NaN or an infinity, so they are written as strings. In a field that the
  * schema lacks, "NaN" is therefore a float if other records hold numbers there, and text if not.
- * A survey is a pass over the records that finds the paths at which they hold numbers. */
+ * A survey is a pass over the records that finds the paths at which they hold numbers. It is
+ * taken only once such a string has turned up. */
 #ifndef BT_JSON_SURVEY_H
 #define BT_JSON_SURVEY_H
 
@@ -16,9 +17,10 @@ typedef struct bt_json_survey {
 
 #define BT_JSON_ROOT_PATH SIZE_MAX
 
-/* Whether a tape may hold such a string. If not, an empty survey will do. */
-bool bt_json_needs_survey(batten_bytes tape);
 batten_status bt_json_survey_add(bt_json_survey *survey, const bt_json *record, batten_error *err);
+/* A copy for another thread to search, which owns only its `name`. Free that, on failure too. */
+batten_status bt_json_survey_borrow(const bt_json_survey *survey, bt_json_survey *out,
+                                    batten_error *err);
 void bt_json_survey_free(bt_json_survey *survey);
 
 /* The path to a member, or to an array's items if `key.data` is NULL. False if none was seen. */

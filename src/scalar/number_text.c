@@ -6,17 +6,17 @@
 #include "scalar/charconv.h"
 
 size_t bt_unsigned_to_text(uint64_t value, char *out) {
-    char digits[20];
-    size_t start = sizeof digits;
+    size_t size = 1;
+    for (uint64_t power = 1; power <= value / 10; power *= 10) size++;
+    char *first = out + size;
     for (; value >= 100; value /= 100) {
         unsigned pair = (unsigned)(value % 100);
-        digits[--start] = (char)('0' + pair % 10);
-        digits[--start] = (char)('0' + pair / 10);
+        *--first = (char)('0' + pair % 10);
+        *--first = (char)('0' + pair / 10);
     }
-    digits[--start] = (char)('0' + value % 10);
-    if (value >= 10) digits[--start] = (char)('0' + value / 10);
-    memcpy(out, digits + start, sizeof digits - start);
-    return sizeof digits - start;
+    *--first = (char)('0' + value % 10);
+    if (value >= 10) *--first = (char)('0' + value / 10);
+    return size;
 }
 
 size_t bt_signed_to_text(int64_t value, char *out) {

@@ -35,13 +35,13 @@ int64_t bt_days_from_date(int64_t year, int month, int day) {
            days_before_month((month + 9) % 12) + day - 1 - EPOCH_FROM_MARCH;
 }
 
-static void put_padded(bt_vec *out, const char *prefix, uint64_t value, size_t width) {
-    char digits[sizeof "18446744073709551615"], *end = digits + sizeof digits, *first = end;
-    for (; value > 0 || (size_t)(end - first) < width; value /= 10) {
-        *--first = (char)('0' + value % 10);
-    }
+static inline void put_padded(bt_vec *out, const char *prefix, uint64_t value, size_t width) {
+    size_t count = 1;
+    for (uint64_t rest = value; rest >= 10; rest /= 10) count++;
+    count = BT_MAX(count, width);
     if (*prefix) bt_vec_append_byte(out, (uint8_t)*prefix);
-    bt_vec_append(out, first, (size_t)(end - first));
+    uint8_t *digits = bt_vec_extend(out, count);
+    for (; digits && count > 0; value /= 10) digits[--count] = (uint8_t)('0' + value % 10);
 }
 
 static void put_date(bt_vec *out, int64_t days) {

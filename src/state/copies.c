@@ -7,6 +7,8 @@
 /* Page faults are most of the cost of a copy. So small copies share an allocation of this size,
  * which is enough for huge pages, and yet little for one surviving tensor to keep alive. */
 #define SHARED_ALLOCATION_SIZE (16 * BT_MIB)
+/* A larger tensor is copied in several pieces, since one tensor may be most of a model. */
+#define PIECE_SIZE (16 * BT_MIB)
 enum { ALIGNMENT = 64 };
 
 typedef struct copy {
@@ -92,10 +94,20 @@ static batten_status allocate_targets(bt_state_copies *copies, batten_error *err
     return BATTEN_OK;
 }
 
+/* Task 0 checks the source, and each of the others copies a piece. */
+static batten_status check_or_copy(void *context, size_t task, batten_error *err) {
+    const copy *each = context;
+    if (task == 0) return bt_deferred_check(bt_buffer_bytes(&each->source), err);
+    size_t start = (task - 1) * PIECE_SIZE;
+    memcpy((uint8_t *)each->target.data + start, each->source.data + start,
+           BT_MIN(PIECE_SIZE, each->source.size - start));
+    return BATTEN_OK;
+}
+
 static batten_status make_copy(void *context, size_t number, batten_error *err) {
     copy *each = copy_at(context, number);
-    BT_TRY(bt_deferred_check(bt_buffer_bytes(&each->source), err));
-    bt_copy((uint8_t *)each->target.data, each->source.data, each->source.size);
+    size_t pieces = (each->source.size + PIECE_SIZE - 1) / PIECE_SIZE;
+    BT_TRY(bt_parallel_for(pieces > 1 ? 0 : 1, 1 + pieces, check_or_copy, each, err));
     bt_buffer_release(&each->source);
     return BATTEN_OK;
 }

@@ -6,6 +6,7 @@
 
 #define MIN_GROWTH (64 * BT_KIB)
 #define SMALL_COMMIT (32 * BT_KIB)
+#define MOST_ZEROED_SLACK (256 * BT_KIB)
 #define MAX_GROWTH BT_MAX_FREE_SPACE
 /* Two of these and the free space must stay within reach of the trailer's 31-bit length. */
 #define MAX_SLOT_SIZE (384 * BT_MIB)
@@ -38,6 +39,17 @@ static uint64_t data_limit(const bt_slots *slots) {
 static uint64_t slot_size_needed(const bt_slots *slots) {
     const bt_encoder *encoder = slots->encoder;
     return slots->entries_at + encoder->entries.size + encoder->closing.size + MIN_FILLER_GAP;
+}
+
+/* The first write to a disk block makes the next sync update the filesystem's own records too,
+ * which doubles the cost of a small commit. Writing zeros ahead pays that once for many commits. */
+static batten_status write_zeros(const bt_slots *slots, uint64_t from, uint64_t end,
+                                 batten_error *err) {
+    static const uint8_t zeros[SMALL_COMMIT];
+    for (; from < end; from += sizeof zeros) {
+        BT_TRY(bt_file_write(slots->file, from, zeros, BT_MIN(end - from, sizeof zeros), err));
+    }
+    return BATTEN_OK;
 }
 
 static batten_status write_slot(bt_slots *slots, int slot, const bt_totals *totals,
@@ -78,10 +90,25 @@ static batten_status write_slot(bt_slots *slots, int slot, const bt_totals *tota
     return bt_file_write_parts(slots->file, entries_at + held, back, BT_COUNT_OF(back), err);
 }
 
+/* A footer reaches a new block every few commits, so the idle slot gets zeros ahead as data does.
+ */
+static batten_status zero_slack(bt_slots *slots, int slot, batten_error *err) {
+    uint64_t needed = slot_size_needed(slots);
+    if (!slots->durability->syncs || needed <= slots->zeroed_size[slot]) return BATTEN_OK;
+    uint64_t start = bt_slot_start(&slots->descriptor, slot);
+    uint64_t ahead = needed + BT_MIN(slots->commit_count / 2 * BT_BLOCK_SIZE, MOST_ZEROED_SLACK);
+    ahead = BT_MIN(ahead, slots->descriptor.slot_size);
+    BT_TRY(write_zeros(slots, start + needed, start + ahead, err));
+    slots->zeroed_size[slot] = ahead;
+    return BATTEN_OK;
+}
+
 batten_status bt_slots_prepare(bt_slots *slots, const bt_totals *next, uint64_t *footer_start,
                                batten_error *err) {
+    int idle = !slot_at(slots, slots->footer_start);
     slots->commit_count++;
-    return write_slot(slots, !slot_at(slots, slots->footer_start), next, footer_start, err);
+    BT_TRY(zero_slack(slots, idle, err));
+    return write_slot(slots, idle, next, footer_start, err);
 }
 
 static batten_status switch_to(bt_slots *slots, uint64_t footer_start, batten_error *err) {
@@ -113,6 +140,7 @@ static batten_status write_last_block(const bt_slots *slots, const bt_descriptor
 static batten_status move_footer(bt_slots *slots, const bt_totals *committed, batten_error *err) {
     uint64_t footer_start;
     slots->entries_held[0] = slots->entries_held[1] = 0;
+    slots->zeroed_size[0] = slots->zeroed_size[1] = 0;
     BT_TRY(write_slot(slots, 0, committed, &footer_start, err));
     BT_TRY(bt_barrier(slots->durability, slots->file, err));
     return bt_slots_switch(slots, committed, footer_start, err);
@@ -160,17 +188,6 @@ done:
             bt_file_truncate(slots->file, before.file_size, NULL) != BATTEN_OK;
     }
     return status;
-}
-
-/* The first write to a disk block makes the next sync update the filesystem's own records too,
- * which doubles the cost of a small commit. Writing zeros ahead pays that once for many commits. */
-static batten_status write_zeros(const bt_slots *slots, uint64_t from, uint64_t end,
-                                 batten_error *err) {
-    static const uint8_t zeros[SMALL_COMMIT];
-    for (; from < end; from += sizeof zeros) {
-        BT_TRY(bt_file_write(slots->file, from, zeros, BT_MIN(end - from, sizeof zeros), err));
-    }
-    return BATTEN_OK;
 }
 
 /* Keeps Close's room allocated, so that a full disk cannot stop it, and goes some way ahead. */

@@ -25,6 +25,7 @@ typedef struct bt_slots {
     uint64_t footer_start;    /* Of the footer in force. */
     size_t entries_at;        /* Within a slot. */
     size_t entries_held[2];   /* How much of the entries each slot has. */
+    uint64_t zeroed_size[2];  /* How much of each slot has been written, if only with zeros. */
     uint32_t schema_crc;
     uint64_t allocated_end;
     uint64_t commit_count; /* That this writer has prepared. */

@@ -1,6 +1,7 @@
 #include "writer/file/locked_file.h"
 
 #include "commit/staging.h"
+#include "io/identify.h"
 
 static bool is_whole(const bt_locked_file *locked) {
     return locked->settings->purpose == BT_WRITE_WHOLE;
@@ -29,8 +30,7 @@ static batten_status check_undisturbed(const bt_locked_file *locked, const batte
 static batten_status check_path(const bt_locked_file *locked, batten_error *err) {
     if (!locked->is_known) return BATTEN_OK;
     batten_file_info now;
-    bool exists;
-    BT_TRY(bt_path_info(locked->settings->filesystem, locked->settings->path, &now, &exists, err));
+    BT_TRY(bt_path_identify(locked->settings->filesystem, locked->settings->path, &now, err));
     return check_undisturbed(locked, &now, err);
 }
 
@@ -50,7 +50,7 @@ batten_status bt_locked_file_begin_change(bt_locked_file *locked, batten_error *
 void bt_locked_file_end_change(bt_locked_file *locked) {
     locked->is_changing = false;
     locked->is_known = locked->file && !is_whole(locked) &&
-                       bt_file_info(locked->file, &locked->as_left, NULL) == BATTEN_OK &&
+                       bt_file_identify(locked->file, &locked->as_left, NULL) == BATTEN_OK &&
                        bt_tail_digest(locked->file, locked->settings->format, locked->as_left.size,
                                       &locked->tail_digest, NULL) == BATTEN_OK;
 }

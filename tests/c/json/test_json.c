@@ -126,6 +126,48 @@ static void the_locale_plays_no_part(void **state) {
     assert_non_null(setlocale(LC_ALL, "C"));
 }
 
+/* Several pieces' worth. Every line starts with a brace, and every other one is within a record. */
+static bt_vec many_records(const char *line_break) {
+    bt_vec text = {0};
+    for (int i = 0; i < 3000; i++)
+        bt_vec_printf(&text, "{\"n\":%d,\"in\":%s{\"s\":\"%0*d\"}}\n", i, line_break, 400 + i % 61,
+                      i);
+    return text;
+}
+
+static void large_chunks_may_end_anywhere(void **state) {
+    (void)state;
+    bt_vec text = many_records("\n"), wanted = many_records("");
+    bt_vec_append_byte(&wanted, 0);
+    const size_t steps[] = {100003, 540001, 610007, SIZE_MAX};
+    for (size_t i = 0; i < 2 * BT_COUNT_OF(steps); i++) {
+        bt_vec out = {0};
+        assert_int_equal(reprint(bt_vec_bytes(&text), steps[i / 2], i % 2, &out), BATTEN_OK);
+        assert_text(&out, (const char *)wanted.data);
+    }
+    bt_vec_free(&text);
+    bt_vec_free(&wanted);
+}
+
+static void allocations_may_fail_on_any_thread(void **state) {
+    (void)state;
+    bt_vec text = many_records("");
+    bool has_failed = true;
+    for (int64_t count = 0; has_failed; count += 1 + count / 32) {
+        bt_vec out = {0};
+        assert_true(bt_vec_reserve(&out, 2 * text.size));
+        (void)bt_fail_allocation_after(count);
+        batten_status status = reprint(bt_vec_bytes(&text), SIZE_MAX, false, &out);
+        has_failed = bt_fail_allocation_after(-1);
+        if (status != BATTEN_NO_MEMORY || !has_failed) {
+            assert_int_equal(status, BATTEN_OK);
+            assert_true(bt_bytes_equal(bt_vec_bytes(&out), bt_vec_bytes(&text)));
+        }
+        bt_vec_free(&out);
+    }
+    bt_vec_free(&text);
+}
+
 static int refuse(void *context, const void *bytes, size_t size) {
     (void)context, (void)bytes, (void)size;
     return ENOSPC;
@@ -151,6 +193,8 @@ int main(void) {
         cmocka_unit_test(wide_characters_may_be_cut),
         cmocka_unit_test(every_allocation_may_fail),
         cmocka_unit_test(altered_text_is_refused_or_stable),
+        cmocka_unit_test(large_chunks_may_end_anywhere),
+        cmocka_unit_test(allocations_may_fail_on_any_thread),
         cmocka_unit_test(the_locale_plays_no_part),
         cmocka_unit_test(an_outputs_failure_is_passed_on),
     };

@@ -175,6 +175,15 @@ def test_a_part_finds_the_memory_that_it_shares_with_another(tmp_path, name):
     assert np.shares_memory(decoder["w"], decoder["row"])
 
 
+def test_a_large_tensor_is_copied_and_checked_to_its_end(tmp_path):
+    path, weights = tmp_path / "large.parquet", np.arange(9_000_001, dtype="i4")
+    batten.write(path, [{"state": batten.state(weights)}], sync=False)
+    assert np.array_equal(batten.open(path)[0]["state"], weights)
+    path.write_bytes(path.read_bytes().replace(weights[-2:].tobytes(), bytes(8)))
+    with pytest.raises(batten.CorruptError, match="checksum"):
+        batten.open(path)[0]
+
+
 def test_numpy_bytes_keep_their_last_nuls(tmp_path):
     tree = [np.bytes_(b"a\0"), np.bytes_(b"")]
     batten.write(tmp_path / "a.arrow", [{"s": batten.state(tree)}], sync=False)
