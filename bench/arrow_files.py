@@ -1,6 +1,7 @@
 """Reads and writes Arrow IPC files beside pyarrow and polars.
 
 pyarrow is timed both as it is usually called, and checking what it reads, as Batten always does.
+Batten and pyarrow both compress at level 1. polars takes no level.
 """
 
 from functools import partial
@@ -49,6 +50,7 @@ def write_and_read(table: pa.Table, codec: str) -> None:
         {writer: partial(write_anew, writer) for writer in writers},
         lambda path: holds(table)(pyarrow_read(path)),
         floors.write(write_anew("Batten").stat().st_size),
+        least_lead=1 if codec == "none" else None,
     )
     theirs = paths["pyarrow"]
     compare(

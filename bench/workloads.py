@@ -47,6 +47,15 @@ def events() -> pa.Table:
     return pa.table({"id": np.arange(10**6), **lists})
 
 
+def particles() -> pa.Table:
+    """One column of the type list<struct<8 floats>>."""
+    random = np.random.default_rng(SEED)
+    multiplicity = random.poisson(lam=8, size=500_000)
+    fields = random.standard_normal((8, multiplicity.sum()), dtype="f4")
+    records = pa.StructArray.from_arrays(list(fields), [f"f{k}" for k in range(len(fields))])
+    return pa.table({"particles": nest(records, multiplicity)})
+
+
 def orders() -> pa.Table:
     random, rows = np.random.default_rng(SEED), 3 * 10**6
 

@@ -31,7 +31,7 @@ const flag flags[FLAG_ID_COUNT] = {
     [FLAG_COMPRESSION] = {"compression", 0, "NAME", "auto none zstd lz4 snappy gzip brotli",
                           "how to compress, or with COLUMN=NAME one column"},
     [FLAG_COMPRESSION_LEVEL] = {"compression-level", 0, "N", NULL,
-                                "the codec's level, or with COLUMN=N one column's"},
+                                "how hard to compress, or with COLUMN=N one column"},
     [FLAG_BLOOM_FILTER] = {"bloom-filter", 0, "COLUMN", NULL,
                            "give this column Bloom filters; may be repeated"},
     [FLAG_OPTIMIZE_FOR] = {"optimize-for", 0, "READS", "scan take",

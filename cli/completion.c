@@ -74,9 +74,12 @@ static void add_zsh(text *script) {
     text_add(script, "#compdef batten\n_batten() {\n    local -a names=(\n");
     for (const command *which = commands; which->name; which++)
         text_format(script, "        '%s:%s'\n", which->name, which->summary);
-    text_add(script, "    )\n"
-                     "    if (( CURRENT == 2 )); then _describe command names; return; fi\n"
-                     "    shift words\n    (( CURRENT-- ))\n    case $words[1] in\n");
+    text_add(script,
+             "    )\n"
+             "    if (( CURRENT == 2 )); then _describe command names; return; fi\n"
+             /* This one is offered once --compression no longer matches. */
+             "    zstyle ':completion:*:*:batten:*:options' ignored-patterns '--compression-*'\n"
+             "    shift words\n    (( CURRENT-- ))\n    case $words[1] in\n");
     for (const command *which = commands; which->name; which++) {
         text words = {0};
         text_format(script, "    %s) _arguments -s -S", which->name);

@@ -171,16 +171,19 @@ static bool has_candidates(const bt_test *test) {
         if (test->kind == BT_KEY_BYTES) size += test->keys[i].bytes.size;
     }
     bt_layout layout = bt_layout_of(test->type);
-    return (layout == BT_LAYOUT_FIXED || layout == BT_LAYOUT_BYTES) && size <= INT32_MAX &&
-           test->type->type != BATTEN_TYPE_FLOAT16;
+    return (layout == BT_LAYOUT_FIXED || layout == BT_LAYOUT_BYTES || layout == BT_LAYOUT_VIEWS) &&
+           size <= INT32_MAX && test->type->type != BATTEN_TYPE_FLOAT16;
 }
 
 batten_status bt_test_candidates(const bt_test *test, batten_array **out, batten_error *err) {
     *out = NULL;
     if (!has_candidates(test)) return BATTEN_OK;
-    batten_array plan = {.schema = test->type};
+    batten_schema *bytes = NULL;
+    if (bt_layout_of(test->type) == BT_LAYOUT_VIEWS)
+        BT_TRY(bt_schema_new(&(batten_schema){.type = BATTEN_TYPE_BINARY}, &bytes, err));
+    batten_array plan = {.schema = bytes ? bytes : test->type};
     bt_vec values = {0}, offsets = {0};
-    size_t offset_width = bt_offset_width(test->type);
+    size_t offset_width = bt_offset_width(plan.schema);
     bt_vec_append_zeros(&offsets, offset_width);
     for (size_t i = 0; i < test->key_count; i++) {
         if (!append_key(test, &test->keys[i], &values)) continue;
@@ -194,5 +197,6 @@ batten_status bt_test_candidates(const bt_test *test, batten_array **out, batten
     if (status == BATTEN_OK) status = bt_array_new(&plan, out, err);
     bt_vec_free(&offsets);
     bt_array_plan_release(&plan);
+    bt_release(bytes);
     return status;
 }

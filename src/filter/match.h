@@ -30,7 +30,7 @@ typedef struct bt_zone {
 bool bt_test_may_pass(const bt_test *test, const bt_zone *zone);
 
 /* The only values that pass, for asking a Bloom filter. `*out` stays NULL if others can pass too,
- * or if equal values can be stored differently. */
+ * or if equal values can be stored differently. Views are given as plain binary. */
 batten_status bt_test_candidates(const bt_test *test, batten_array **out, batten_error *err);
 
 #endif

@@ -4,6 +4,7 @@
 
 /* This much fits a core's cache along with its source. */
 #define COPY_STEP (64 * BT_KIB)
+#define HALF_SIZE (BT_STAGE_SIZE / 2)
 
 void bt_copy_observed(const batten_bytes *parts, size_t count, uint8_t *out,
                       bt_copy_observer observe, void *context) {
@@ -43,10 +44,15 @@ static void fill(staging *state) {
 /* Task 0 runs on the calling thread, which alone may use the sink. */
 static batten_status write_or_fill(void *context, size_t task, batten_error *err) {
     staging *state = context;
-    if (task == 0)
-        return bt_sink_write(state->sink, &(batten_bytes){state->writing, state->writing_size}, 1,
-                             err);
-    fill(state);
+    if (task > 0) {
+        fill(state);
+        return BATTEN_OK;
+    }
+    for (batten_bytes rest = {state->writing, state->writing_size}; rest.size > 0;) {
+        size_t size = BT_MIN(rest.size, BT_STAGE_STEP);
+        BT_TRY(
+            bt_sink_write(state->sink, &(batten_bytes){bt_bytes_take(&rest, size), size}, 1, err));
+    }
     return BATTEN_OK;
 }
 
@@ -54,16 +60,15 @@ batten_status bt_sink_write_staged(bt_sink *sink, const batten_bytes *parts, siz
                                    int threads, bt_copy_observer observe, void *context,
                                    batten_error *err) {
     bt_buffer stage;
-    uint8_t *bytes = bt_buffer_new(2 * BT_STAGE_STEP, &stage);
+    uint8_t *bytes = bt_buffer_new(BT_STAGE_SIZE, &stage);
     if (!bytes) return bt_no_memory(err);
-    staging state = {sink,    parts,   parts + count, {0},
-                     observe, context, bytes,         bytes + BT_STAGE_STEP};
-    /* Later steps start at round offsets, where the kernel can give them its largest pages. This
-     * one too must end between two numbers. */
+    staging state = {sink, parts, parts + count, {0}, observe, context, bytes, bytes + HALF_SIZE};
+    /* Nothing is written while the first bytes are copied, so they are few. They end between two
+     * numbers, where the later steps will start at round offsets of the file. */
     state.room =
         BT_STAGE_STEP - sink->position % BT_STAGE_STEP / sizeof(uint64_t) * sizeof(uint64_t);
     fill(&state);
-    state.room = BT_STAGE_STEP;
+    state.room = HALF_SIZE;
     batten_status status = BATTEN_OK;
     while (state.filled_size > 0 && status == BATTEN_OK) {
         uint8_t *filled = state.filling;

@@ -14,8 +14,9 @@
 #include "io/sink.h"
 
 #define BT_STAGE_SIZE (4 * BT_MIB)
-/* Staged bytes are written this many at a time. */
-#define BT_STAGE_STEP (2 * BT_MIB)
+/* Staged bytes are written this many at a time. Larger writes make Linux take huge pages for its
+ * cache, which a virtual machine must often get back from its host first, at twice the cost. */
+#define BT_STAGE_STEP (512 * BT_KIB)
 
 /* Sees each byte once, in order, while its copy is still in the cache. If all the parts hold
  * numbers of one width, so does each `copy`. */
@@ -26,7 +27,7 @@ void bt_copy_observed(const batten_bytes *parts, size_t count, uint8_t *out,
                       bt_copy_observer observe, void *context);
 
 /* Writes the parts through a staging buffer. Unless `threads` is 1, another thread copies and
- * observes each step while the one before is written. */
+ * observes one half of it while the other is written. */
 batten_status bt_sink_write_staged(bt_sink *sink, const batten_bytes *parts, size_t count,
                                    int threads, bt_copy_observer observe, void *context,
                                    batten_error *err);

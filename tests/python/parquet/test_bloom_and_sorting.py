@@ -46,6 +46,7 @@ MAKERS = {
     "uint32": (pa.uint32(), lambda n: n * 100_000),
     "double": (pa.float64(), lambda n: n + 0.5),
     "string": (pa.string(), lambda n: f"user {n}"),
+    "view": (pa.string_view(), lambda n: f"a rather long name {n}"),
     "category": (pa.dictionary(pa.int32(), pa.string()), str),
     "binary": (pa.binary(), lambda n: b"%d" % n),
     "uuid": (pa.uuid(), lambda n: uuid.UUID(int=n).bytes),
