@@ -1,6 +1,10 @@
 """Filtered reads, takes and many small files. Lance and Vortex take from their own formats."""
 
+import operator
 import shutil
+from collections.abc import Callable
+from datetime import date
+from decimal import Decimal
 from functools import cache
 from pathlib import Path
 from typing import Any
@@ -16,9 +20,16 @@ import pyarrow.dataset as pads
 import pyarrow.parquet as pq
 import vortex
 import workloads
-from harness import compare, holds, run_parts, scratch_folder
+from harness import Job, compare, holds, run_parts, scratch_folder
 
 FOLDER = scratch_folder() / "filters"
+COMPARISONS = {
+    "==": operator.eq,
+    "<": operator.lt,
+    "<=": operator.le,
+    ">": operator.gt,
+    ">=": operator.ge,
+}
 orders = cache(workloads.orders)
 
 
@@ -28,55 +39,104 @@ def orders_file() -> Path:
     return FOLDER / "orders.parquet"
 
 
-def filtered(job: str, condition: tuple[str, str, Any], sql: str) -> None:
-    path, wanted = orders_file(), orders().filter(pq.filters_to_expression([condition]))
+def filtered(
+    job: str,
+    path: Path,
+    conditions: list[tuple[str, str, Any]],
+    columns: list[str] | None = None,
+    **goals: float,
+) -> None:
+    """Every library gets the conditions in its own form, and with operands of the column's type."""
+    wanted = pq.read_table(path, columns=columns, filters=conditions)
+    for_polars = [COMPARISONS[sign](pl.col(name), value) for name, sign, value in conditions]
+    where = " and ".join(f"{name} {sign} '{value}'" for name, sign, value in conditions)
+    sql = f"select {', '.join(columns or '*')} from '{path}' where {where}"
     compare(
         job,
         {
-            "Batten": lambda: batten.open(path).read(filters=[condition]),
-            "pyarrow": lambda: pq.read_table(path, filters=[condition]),
-            "polars": lambda: pl.scan_parquet(path).filter(pl.sql_expr(sql)).collect(),
-            "DuckDB": lambda: duckdb.sql(f"from '{path}' where {sql}").to_arrow_table(),
+            "Batten": lambda: batten.open(path).read(columns, conditions),
+            "pyarrow": lambda: pq.read_table(path, columns=columns, filters=conditions),
+            "polars": lambda: (
+                pl.scan_parquet(path).filter(for_polars).select(columns or "*").collect()
+            ),
+            "DuckDB": lambda: duckdb.sql(sql).to_arrow_table(),
         },
         holds(wanted),
         floors.copy(wanted.nbytes),
+        rounds=5,
+        **goals,
     )
 
 
 def filters() -> None:
-    key = orders()["key"][1_234_567].as_py()
-    filtered("Find one key in sorted `orders()`", ("key", "==", key), f"key = {key}")
-    filtered("Keep 2% of `orders()`", ("quantity", "==", 7), "quantity = 7")
-    filtered("Keep 20% of `orders()`, by text", ("mode", "==", "AIR"), "mode = 'AIR'")
-    filtered("Keep 90% of `orders()`", ("quantity", ">", 5), "quantity > 5")
+    path, key = orders_file(), orders()["key"][1_234_567].as_py()
+    filtered("Find one key in sorted `orders()`", path, [("key", "==", key)])
+    filtered("Keep 2% of `orders()`", path, [("quantity", "==", 7)], least_lead=1.3)
+    filtered("Keep 20% of `orders()`, by text", path, [("mode", "==", "AIR")], least_lead=1.3)
+    filtered("Keep 90% of `orders()`", path, [("quantity", ">", 5)])
 
 
-def taken(count: int, lance_path: Path, vortex_path: str) -> None:
-    path = orders_file()
-    rows = np.sort(np.random.default_rng(0).choice(len(orders()), count, replace=False))
-    wanted, indices = orders().take(rows), vortex.array(pa.array(rows, pa.uint64()))
-    compare(
-        f"Take {count:,} random `orders()`",
-        {
-            "Batten": lambda: batten.open(path).take(rows),
-            "pyarrow": lambda: pads.dataset(path).take(rows),
-            "polars": lambda: pl.read_parquet(path)[rows],
-            "Lance": lambda: lance.dataset(lance_path).take(rows),
-            "Vortex": lambda: (
-                vortex.open(vortex_path).scan(indices=indices).read_all().to_arrow_table()
-            ),
-        },
-        holds(wanted),
-        floors.copy(wanted.nbytes),
-    )
+def lineitem() -> None:
+    path = workloads.lineitem_file()
+    q6 = [
+        ("l_shipdate", ">=", date(1994, 1, 1)),
+        ("l_shipdate", "<", date(1995, 1, 1)),
+        ("l_discount", ">=", Decimal("0.05")),
+        ("l_discount", "<=", Decimal("0.07")),
+        ("l_quantity", "<", Decimal("24.00")),
+    ]
+    columns, by_air = ["l_extendedprice", "l_discount"], [("l_shipmode", "==", "AIR")]
+    filtered("TPC-H Q6's rows of `lineitem()`, two columns", path, q6, columns, least_lead=1.3)
+    filtered("Keep 14% of `lineitem()`, by text", path, by_air, least_lead=1.3)
+
+
+Taker = Callable[[np.ndarray], Any]
+
+
+def taken(job: str, count: int, takers: dict[str, Taker], **goals: float) -> None:
+    """Each round takes other rows, so that no library finds the last result in a cache."""
+    rounds, random = 7, np.random.default_rng(count)
+    draws = [np.sort(random.choice(len(orders()), count, replace=False)) for _ in range(rounds + 1)]
+    wanted = orders().take(draws[0])
+
+    def in_turn(take: Taker) -> Job:
+        remaining = iter(draws)
+        return lambda: take(next(remaining))
+
+    contenders = {name: in_turn(take) for name, take in takers.items()}
+    compare(job, contenders, holds(wanted), floors.copy(wanted.nbytes), rounds, **goals)
 
 
 def takes() -> None:
-    lance_path, vortex_path = FOLDER / "orders.lance", str(FOLDER / "orders.vortex")
+    ours, lance_path = FOLDER / "take.parquet", FOLDER / "orders.lance"
+    vortex_path = str(FOLDER / "orders.vortex")
+    batten.write(ours, orders(), optimize_for="take", sync=False)
     lance.write_dataset(orders(), lance_path)
     vortex.io.write(orders(), vortex_path)
+    vortex_file = vortex.open(vortex_path)
+    from_open_files: dict[str, Taker] = {
+        "Batten": batten.open(ours).take,
+        "Lance": lance.dataset(lance_path).take,
+        "Vortex": lambda rows: (
+            vortex_file.scan(indices=vortex.array(pa.array(rows, pa.uint64())))
+            .read_all()
+            .to_arrow_table()
+        ),
+    }
+    for count, goal in ((10, 2), (256, 2), (100_000, 1)):
+        job = f"Take {count:,} random `orders()`, each from its own open file"
+        taken(job, count, from_open_files, least_lead=goal)
+
+
+def takes_from_pyarrows_file() -> None:
+    path = orders_file()
+    takers: dict[str, Taker] = {
+        "Batten": lambda rows: batten.open(path).take(rows),
+        "pyarrow": lambda rows: pads.dataset(path).take(rows),
+        "polars": lambda rows: pl.read_parquet(path)[rows],
+    }
     for count in (10, 100_000):
-        taken(count, lance_path, vortex_path)
+        taken(f"Open pyarrow's file and take {count:,} random `orders()`", count, takers)
 
 
 def partitions() -> None:
@@ -101,5 +161,5 @@ def partitions() -> None:
 if __name__ == "__main__":
     shutil.rmtree(FOLDER, ignore_errors=True)
     FOLDER.mkdir()
-    run_parts(filters, takes, partitions)
+    run_parts(filters, lineitem, takes, takes_from_pyarrows_file, partitions)
     shutil.rmtree(FOLDER)

@@ -76,7 +76,7 @@ static void free_kept(size_t size) {
 }
 
 static bool is_huge(size_t size) {
-    return size >= 2 * HUGE_PAGE;
+    return size >= HUGE_PAGE;
 }
 
 bool bt_allocation_new(size_t size, bt_allocation *out) {

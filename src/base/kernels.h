@@ -8,6 +8,7 @@
 #define BT_BASE_KERNELS_H
 
 #include "base/rle.h"
+#include "base/snappy_tags.h"
 
 #define BT_KERNEL static inline __attribute__((always_inline))
 
@@ -42,6 +43,8 @@ typedef struct bt_kernels {
 
     /* Adds bytes to an XXH3_state_t. */
     void (*hash_update)(void *state, batten_bytes bytes);
+
+    void (*read_snappy_tags)(const uint8_t *in, size_t count, bt_snappy_tags *out);
 
     /* Unpacks groups of 8 numbers of 1 to 32 bits, least significant bit first. */
     void (*unpack32)(const uint8_t *packed, unsigned width, size_t groups, uint32_t *out);

@@ -153,6 +153,7 @@ const bt_kernels bt_avx2_kernels = {
     .is_utf8 = is_utf8,
     .hash_parts = hash_parts,
     .hash_update = hash_update,
+    .read_snappy_tags = bt_snappy_read_tags,
     .unpack32 = unpack32,
     .largest = largest,
     .gather = gather,

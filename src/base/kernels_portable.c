@@ -36,6 +36,7 @@ const bt_kernels bt_portable_kernels = {
     .is_utf8 = bt_utf8_is_valid_scalar,
     .hash_parts = hash_parts,
     .hash_update = hash_update,
+    .read_snappy_tags = bt_snappy_read_tags,
     .unpack32 = unpack32_generic,
     .largest = largest,
     .gather = gather_generic,

@@ -9,18 +9,19 @@
  *     LLLLLL 10  copy     L + 1                            the next 2 bytes
  *     LLLLLL 11  copy     L + 1                            the next 4 bytes
  *
- * decode_element() takes any one element. decode_sequences() is a short cut for the usual ones. */
+ * decode_element() takes any one element. decode_window() is a short cut for the usual ones. */
 #include "codec/snappy.h"
 
-#include "base/bytes.h"
+#include "base/cpu.h"
 
-enum { LITERAL, COPY_1, COPY_2, COPY_4 };
 enum {
     LONGEST_TAGGED_LITERAL = 60,
     LONGEST_COPY = 64,
     STRIDE = 16, /* Moving this many bytes is one load and one store. */
-    /* More than a literal and a copy can touch, when each is rounded up to whole strides. */
-    MARGIN = 2 * LONGEST_COPY + STRIDE
+    /* More than one element can touch, when it is rounded up to whole strides. */
+    MARGIN = LONGEST_COPY + 2 * STRIDE,
+    /* An element takes two bytes at least, so those of one stride give this much for each byte. */
+    USUAL_GROWTH = STRIDE / 2
 };
 
 typedef struct decoder {
@@ -29,13 +30,6 @@ typedef struct decoder {
     bool is_whole;
 } decoder;
 
-/* Moves whole strides, and at least one. What follows overwrites the excess. */
-static inline void move_strides(uint8_t *to, const uint8_t *from, size_t length) {
-    memmove(to, from, STRIDE);
-    if (length <= STRIDE) return;
-    for (size_t i = STRIDE; i < LONGEST_COPY; i += STRIDE) memmove(to + i, from + i, STRIDE);
-}
-
 /* A copy that is longer than its offset repeats the last `offset` bytes. Each round doubles the
  * repeated part, until that is long enough to be moved in strides. */
 static inline void repeat(uint8_t *to, size_t offset, size_t length) {
@@ -43,46 +37,6 @@ static inline void repeat(uint8_t *to, size_t offset, size_t length) {
     for (; offset < STRIDE && done < length; done += offset, offset *= 2)
         memmove(to + done, to + done - offset, STRIDE);
     for (; done < length; done += STRIDE) memcpy(to + done, to + done - offset, STRIDE);
-}
-
-static inline size_t choose(size_t mask, size_t if_ones, size_t if_zero) {
-    return (if_ones & mask) | (if_zero & ~mask);
-}
-
-/* Compressors seldom write two literals in a row, so this reads the stream as LZ4 reads its own: as
- * sequences of a literal, which may be empty, and then a copy. It also borrows LZ4's "wild copy",
- * which moves too many bytes rather than count them, and so stops a margin before either end. It
- * stops too at any element that is rare or wrong. */
-static void decode_sequences(decoder *state) {
-    const uint8_t *in = state->in, *in_end = state->in_end, *out_start = state->out_start;
-    uint8_t *out = state->out, *out_end = state->out_end;
-    while (in_end - in >= MARGIN && out_end - out >= MARGIN) {
-        size_t tag = *in;
-        if (tag % 4 == LITERAL) {
-            size_t length = tag / 4 + 1;
-            if (length > LONGEST_TAGGED_LITERAL) break;
-            move_strides(out, in + 1, length);
-            out += length;
-            in += 1 + length;
-            tag = *in;
-        }
-        size_t kind = tag % 4;
-        if (kind != COPY_1 && kind != COPY_2) break;
-        /* Which of the two it is varies too much for a branch, so both are read and one is kept. */
-        size_t is_short = kind - COPY_2; /* All ones, or zero. */
-        size_t length = choose(is_short, tag / 4 % 8 + 4, tag / 4 + 1);
-        size_t offset = choose(is_short, tag / 32 << 8 | in[1], bt_load_u16(in + 1));
-        if (offset == 0 || offset > (size_t)(out - out_start)) break;
-        if (offset >= length) {
-            move_strides(out, out - offset, length);
-        } else {
-            repeat(out, offset, length);
-        }
-        out += length;
-        in += 1 + kind;
-    }
-    state->in = in;
-    state->out = out;
 }
 
 static bool take_number(decoder *state, size_t size, size_t *out) {
@@ -97,9 +51,9 @@ static bool decode_element(decoder *state) {
     size_t tag, offset = 0, room = (size_t)(state->out_end - state->out);
     if (!take_number(state, 1, &tag)) return false;
     size_t kind = tag % 4, length = tag / 4 + 1;
-    if (kind != LITERAL) {
-        if (!take_number(state, kind == COPY_4 ? 4 : kind, &offset)) return false;
-        if (kind == COPY_1) {
+    if (kind != BT_SNAPPY_LITERAL) {
+        if (!take_number(state, kind == BT_SNAPPY_COPY_4 ? 4 : kind, &offset)) return false;
+        if (kind == BT_SNAPPY_COPY_1) {
             length = tag / 4 % 8 + 4;
             offset |= tag / 32 << 8;
         }
@@ -110,15 +64,102 @@ static bool decode_element(decoder *state) {
     }
     if (length > room && state->is_whole) return false;
     length = BT_MIN(length, room);
-    if (kind == LITERAL) {
+    if (kind == BT_SNAPPY_LITERAL) {
         if (length > (size_t)(state->in_end - state->in)) return false;
         memcpy(state->out, state->in, length);
         state->in += length;
+    } else if (offset >= length) {
+        memcpy(state->out, state->out - offset, length);
     } else {
         const uint8_t *from = state->out - offset;
         for (size_t i = 0; i < length; i++) state->out[i] = from[i];
     }
     state->out += length;
+    return true;
+}
+
+/* Decodes an element of more than a stride, unless it is rare or wrong. Returns its length, or 0.
+ */
+static inline size_t decode_long(const uint8_t *tag, size_t length, size_t offset, uint8_t *out) {
+    if (length <= LONGEST_TAGGED_LITERAL || (length <= LONGEST_COPY && offset > 0)) {
+        const uint8_t *from = offset > 0 ? out - offset : tag + 1;
+        for (size_t i = 0; i < LONGEST_COPY; i += STRIDE) memmove(out + i, from + i, STRIDE);
+        return length;
+    }
+    if (offset == 0 || *tag % 4 == BT_SNAPPY_COPY_4) return 0;
+    length = *tag % 4 == BT_SNAPPY_COPY_1 ? *tag / 4 % 8 + 4U : *tag / 4 + 1U;
+    repeat(out, offset, length);
+    return length;
+}
+
+/* Decodes the elements that start in the `count` bytes at `window`, and stops early at one that is
+ * rare or wrong. It borrows LZ4's "wild copy", which moves too many bytes rather than count them,
+ * so the output must have room for a margin beyond what those bytes usually give.
+ *
+ * What limits a decoder is that it finds each tag only from the one before, and that literals and
+ * copies alternate unpredictably. With every byte read as a tag beforehand, the first takes a
+ * single load, and the second needs no branch. */
+static void decode_window(decoder *state, const uint8_t *window, size_t count,
+                          const bt_snappy_tags *tags) {
+    size_t at = (size_t)(state->in - window), size = (size_t)(state->out - state->out_start);
+    size_t capacity = (size_t)(state->out_end - state->out_start);
+    uint8_t *start = state->out_start;
+    for (size_t length; at < count; at = tags->next[at], size += length) {
+        size_t offset = tags->offset[at];
+        length = tags->length[at];
+        if (offset > size) break;
+        if (__builtin_expect(length <= STRIDE, true)) {
+            const uint8_t *earlier = start + size - offset, *literal = window + at + 1;
+            __asm__("" : "+r"(earlier), "+r"(literal)); /* Keeps both out of a branch. */
+            memmove(start + size, offset == 0 ? literal : earlier, STRIDE);
+        } else if (capacity - size < (count - at) * USUAL_GROWTH + 2 * MARGIN ||
+                   (length = decode_long(window + at, length, offset, start + size)) == 0) {
+            break;
+        }
+    }
+    state->in = window + at;
+    state->out = start + size;
+}
+
+/* How many of the next `count` bytes are far enough from both ends for decode_window(). */
+static size_t safe_count(const decoder *state, size_t count) {
+    size_t left = (size_t)(state->in_end - state->in), room = (size_t)(state->out_end - state->out);
+    if (left <= MARGIN || room <= 2 * MARGIN) return 0;
+    return BT_MIN(count, BT_MIN(left - MARGIN, (room - 2 * MARGIN) / USUAL_GROWTH));
+}
+
+static bool is_long_literal(uint8_t tag) {
+    return tag % 4 == BT_SNAPPY_LITERAL && tag / 4 >= LONGEST_TAGGED_LITERAL;
+}
+
+/* Where long literals are frequent, few bytes are tags, and reading all as such would be a waste.
+ * So this goes on an element at a time, until it has seen several in a row that are something else.
+ */
+static bool decode_singly(decoder *state) {
+    enum { CALM_ELEMENTS = 8 };
+    for (int left = 1; left > 0 && state->out < state->out_end; left--) {
+        if (state->in < state->in_end && is_long_literal(*state->in)) left = CALM_ELEMENTS + 1;
+        if (!decode_element(state)) return false;
+    }
+    return true;
+}
+
+static bool decode_elements(decoder *state) {
+    bt_snappy_tags tags;
+    const uint8_t *window = state->in;
+    for (size_t known = 0; state->out < state->out_end;) {
+        size_t at = (size_t)(state->in - window);
+        if (at >= known) {
+            window = state->in;
+            at = 0;
+            known = safe_count(state, BT_SNAPPY_WINDOW);
+            bt_cpu_kernels()->read_snappy_tags(window, known, &tags);
+        }
+        size_t count = safe_count(state, known - at);
+        if (count > 0) decode_window(state, window, at + count, &tags);
+        bool is_stuck = count == 0 || state->in < window + at + count;
+        if (is_stuck && !decode_singly(state)) return false;
+    }
     return true;
 }
 
@@ -130,9 +171,5 @@ bool bt_snappy_decode(batten_bytes packed, uint8_t *out, size_t size, bool is_wh
         stated |= (byte & 0x7F) << shift;
     }
     if (is_whole ? stated != size : stated < size) return false;
-    while (state.out < state.out_end) {
-        decode_sequences(&state);
-        if (!decode_element(&state)) return false;
-    }
-    return !is_whole || state.in == state.in_end;
+    return decode_elements(&state) && (!is_whole || state.in == state.in_end);
 }

@@ -22,6 +22,17 @@ batten_status bt_pq_allocate(bt_pq_budget *budget, uint64_t count, size_t width,
     return bt_buffer_new(size, out) ? BATTEN_OK : bt_no_memory(err);
 }
 
+batten_status bt_pq_carve(bt_pq_budget *budget, bt_buffer *spare, uint64_t size, bt_buffer *out,
+                          batten_error *err) {
+    if (!spare || size > spare->size || bt_pq_carved_size(size) > spare->size)
+        return bt_pq_allocate(budget, size, 1, out, err);
+    BT_TRY(bt_pq_spend(budget, size, err));
+    *out = bt_buffer_slice(spare, 0, size);
+    spare->data += bt_pq_carved_size(size);
+    spare->size -= bt_pq_carved_size(size);
+    return BATTEN_OK;
+}
+
 batten_status bt_pq_grow(bt_pq_budget *budget, bt_buffer *buffer, size_t used, uint64_t needed,
                          batten_error *err) {
     if (buffer->data && needed <= buffer->size) return BATTEN_OK;

@@ -22,6 +22,15 @@ batten_status bt_pq_spend(bt_pq_budget *budget, uint64_t size, batten_error *err
 batten_status bt_pq_allocate(bt_pq_budget *budget, uint64_t count, size_t width, bt_buffer *out,
                              batten_error *err);
 
+/* The same for `size` bytes, which are taken from the front of `spare` if that is not NULL and has
+ * room. Like any buffer, they are aligned and have a margin. */
+batten_status bt_pq_carve(bt_pq_budget *budget, bt_buffer *spare, uint64_t size, bt_buffer *out,
+                          batten_error *err);
+
+static inline size_t bt_pq_carved_size(size_t size) {
+    return bt_align_up(size, BT_BUFFER_MARGIN) + BT_BUFFER_MARGIN;
+}
+
 /* Makes `buffer->size` at least `needed`, and keeps the first `used` bytes. */
 batten_status bt_pq_grow(bt_pq_budget *budget, bt_buffer *buffer, size_t used, uint64_t needed,
                          batten_error *err);

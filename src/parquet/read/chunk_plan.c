@@ -203,10 +203,12 @@ static batten_status plan_runs(bt_pq_chunk_read *read, batten_error *err) {
 static batten_status plan_picks(bt_pq_chunk_read *read, batten_error *err) {
     const bt_pq_choice *choices = BT_VEC_ITEMS(&read->choices, bt_pq_choice);
     bt_pq_page_range all = {{0, end_of_choices(read) - choices}, choices, .cost = read->cost};
-    /* The kernel's own read-ahead suits a read that wants most pages. */
-    bool is_sparse = (size_t)all.page_numbers.count <= read->index->page_count / 2;
-    for (int64_t i = 0; is_sparse && i < all.page_numbers.count; i++)
-        advise_needed(read, (int64_t)choices[i].page);
+    for (int64_t i = 0, count = all.page_numbers.count; i < count; i++) {
+        /* Consecutive pages are left to the kernel's own read-ahead. */
+        bool is_amid_others =
+            i > 0 && i + 1 < count && choices[i - 1].page + 2 == choices[i + 1].page;
+        if (!is_amid_others) advise_needed(read, (int64_t)choices[i].page);
+    }
     bt_vec_append(&read->page_ranges, &all, sizeof all);
     BT_TRY(bt_vec_check(&read->page_ranges, err));
     bt_row_range ranks = {read->ranges->batch, 0, (int64_t)read->ranges->chosen_count};

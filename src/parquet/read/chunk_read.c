@@ -133,9 +133,11 @@ static batten_status decode_task(void *context, size_t task, batten_error *err) 
     const bt_pq_chunk_read *read = context;
     bt_pq_page_range *page_range = &page_ranges_of(read)[task];
     if (!page_range->decoded) BT_TRY(bt_pq_decode(&read->chunk, page_range, read->dictionary, err));
+    /* Unmapping here, in parallel, is quicker than unmapping everything when the file is closed. */
+    bt_extent stored = bt_pq_page_range_extent(read->index, page_range);
     bool may_be_read_again = page_range->choices ? !read->passes_through : page_range->is_cacheable;
-    if (!may_be_read_again && !page_range->decoded->is_view)
-        bt_pq_forget_decoded(&read->chunk, bt_pq_page_range_extent(read->index, page_range));
+    if (!may_be_read_again && !page_range->decoded->is_view && stored.size >= 256 * BT_KIB)
+        bt_source_forget(read->chunk.reader->base.source, stored);
     return bt_pq_page_range_check_view(&read->chunk, read->index, page_range,
                                        returns_partial_view(read, page_range), err);
 }
@@ -347,4 +349,5 @@ void bt_pq_chunk_read_end(bt_pq_chunk_read *read) {
     }
     bt_vec_free(&read->results);
     bt_vec_free(&read->own_ranges);
+    bt_pq_siblings_end(&read->siblings);
 }

@@ -5,6 +5,7 @@
 
 #include "parquet/read/encodings.h"
 #include "parquet/read/page_range.h"
+#include "parquet/read/siblings.h"
 
 typedef struct bt_pq_chunk_read {
     /* Set by the caller. */
@@ -14,6 +15,7 @@ typedef struct bt_pq_chunk_read {
     size_t range_count;
     const bt_field_tests *tests; /* If set, the rows are tested (match.h) and not returned. */
     uint8_t *keep;               /* Where their verdicts go. */
+    bt_pq_siblings siblings;     /* The first of several siblings holds this for all. */
 
     /* Set by planning. */
     bt_pq_page_index *index;

@@ -82,10 +82,6 @@ void bt_pq_advise_needed(const bt_pq_chunk_source *chunk, bt_extent extent) {
                         POSIX_MADV_WILLNEED);
 }
 
-void bt_pq_forget_decoded(const bt_pq_chunk_source *chunk, bt_extent pages) {
-    if (pages.size >= 256 * BT_KIB) bt_source_forget(chunk->reader->base.source, pages);
-}
-
 void bt_pq_prefetch_add(bt_pq_prefetch *prefetch, bt_pq_chunk_source *chunk, bt_extent extent) {
     if (!bt_fits(extent.offset, extent.size, chunk->reader->base.source->size)) return;
     drop_prefetched(chunk);

@@ -15,8 +15,11 @@ typedef struct bt_pq_chunk_source {
     bt_pq_chunk footer; /* The chunk's entry in the footer. */
     bt_codec codec;
     bt_pq_budget *budget;
-    bt_vec prefetched;       /* In ascending order of offset. */
-    struct bt_pq_memo *memo; /* What an earlier test of the chunk has left, or NULL. */
+    bt_vec prefetched;               /* In ascending order of offset. */
+    struct bt_pq_memo *memo;         /* What an earlier test of the chunk has left, or NULL. */
+    struct bt_pq_siblings *siblings; /* NULL unless the read has others with the same levels. */
+    /* NULL, or memory to carve its output from. One thread then decodes the whole chunk. */
+    bt_buffer *spare;
 } bt_pq_chunk_source;
 
 /* Its place among all the file's chunks. */
@@ -44,10 +47,6 @@ batten_status bt_pq_fetch(const bt_pq_chunk_source *chunk, bt_extent extent, bt_
 
 /* Asks the kernel to read just this much of a mapping. A page fault would read megabytes. */
 void bt_pq_advise_needed(const bt_pq_chunk_source *chunk, bt_extent extent);
-
-/* Takes pages that will not be read again out of the process's resident memory. Doing so here, in
- * parallel, is also quicker than unmapping everything when the file is closed. */
-void bt_pq_forget_decoded(const bt_pq_chunk_source *chunk, bt_extent pages);
 
 /* Extents of any number of chunks, to be fetched in one round of requests. Starts as {0}. */
 typedef struct bt_pq_prefetch {

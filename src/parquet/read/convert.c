@@ -53,6 +53,16 @@ static inline bool store_decimal(int64_t value, size_t width, uint8_t *out) {
     return true;
 }
 
+/* The usual case, as a loop with constant widths. */
+static inline void widen_to_128_bits(const uint8_t *restrict plain, size_t size, size_t count,
+                                     uint8_t *restrict out) {
+    for (size_t i = 0; i < count; i++) {
+        int64_t value = size == 4 ? bt_load_i32(plain + 4 * i) : bt_load_i64(plain + 8 * i);
+        bt_store_i64(out + 16 * i, value);
+        bt_store_i64(out + 16 * i + 8, value < 0 ? -1 : 0);
+    }
+}
+
 batten_status bt_pq_convert_decimal(batten_bytes stored, size_t width, uint8_t *out,
                                     batten_error *err) {
     if (stored.size == 0) return bt_corrupt(err, "a decimal has no bytes");
@@ -149,7 +159,11 @@ batten_status bt_pq_convert(const bt_pq_field *leaf, const uint8_t *plain, size_
         return convert_big_endian(plain, size, count, width, out, err);
     }
     bool fits = true;
-    if (bt_is_decimal(leaf->schema->type)) {
+    if (width == 16 && size == 4) {
+        widen_to_128_bits(plain, 4, count, out);
+    } else if (width == 16) {
+        widen_to_128_bits(plain, 8, count, out);
+    } else if (bt_is_decimal(leaf->schema->type)) {
         for (size_t i = 0; i < count; i++) {
             fits &= store_decimal(bt_load_signed(plain, size, (int64_t)i), width, out + i * width);
         }

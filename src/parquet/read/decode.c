@@ -4,7 +4,7 @@
 #include "parquet/read/convert.h"
 #include "parquet/read/fixed.h"
 #include "parquet/read/leaf.h"
-#include "parquet/read/unpack.h"
+#include "parquet/read/siblings.h"
 
 /* At most how many slots the page gives the leaf: empty and null lists take a level but no slot. */
 static size_t most_slots(const bt_pq_chunk_source *chunk, const bt_pq_page *page) {
@@ -73,6 +73,7 @@ typedef struct decoding {
     entry_kind kind;
     size_t width;
     bt_pq_level_decoder levels;
+    bt_pq_level_sharing sharing;
     bt_buffer output, scratch;
     bt_pq_strings strings;
     bt_pq_views views;
@@ -150,8 +151,8 @@ static batten_status allocate_output(decoding *state, batten_error *err) {
         state->output = bt_buffer_retain(&state->page_range->output);
     } else if (state->kind != NOTHING) {
         uint64_t size = output_size(state->chunk, page_range, state->width);
-        BT_TRY(
-            bt_pq_allocate(budget, size + (state->kind == OFFSET ? 4 : 0), 1, &state->output, err));
+        if (state->kind == OFFSET) size += sizeof(uint32_t);
+        BT_TRY(bt_pq_carve(budget, state->chunk->spare, size, &state->output, err));
     }
     if (state->kind != OFFSET && state->kind != VIEW) return BATTEN_OK;
     if (state->kind == OFFSET) bt_store_u32(bt_pq_writable(&state->output), 0);
@@ -202,13 +203,8 @@ static batten_status decode_values(decoding *state, int32_t encoding, bt_pq_slot
 }
 
 static batten_status decode_levels(decoding *state, bt_pq_slots *slots, batten_error *err) {
-    const bt_pq_nesting *nesting = bt_pq_leaf_nesting(state->levels.decoded);
-    slots->start = nesting->length;
     bt_pq_levels levels = state->page_range->choices ? state->chosen.levels : state->body.levels;
-    BT_TRY(bt_pq_levels_decode(&state->levels, levels, &slots->present, err));
-    slots->count = (size_t)(nesting->length - slots->start);
-    slots->validity = nesting->validity.data;
-    return BATTEN_OK;
+    return bt_pq_sharing_decode(&state->sharing, &state->levels, levels, slots, err);
 }
 
 /* Where in the output a page can be decompressed to save a buffer, or NULL. Plain values go
@@ -304,7 +300,7 @@ static batten_status decode_page(decoding *state, size_t number, batten_error *e
 
 static batten_status make_leaf(decoding *state, batten_error *err) {
     bt_pq_decoded *decoded = state->levels.decoded;
-    BT_TRY(bt_pq_levels_finish(&state->levels, err));
+    BT_TRY(bt_pq_sharing_finish(&state->sharing, &state->levels, err));
     const bt_pq_nesting *nesting = bt_pq_leaf_nesting(decoded);
     const bt_pq_dictionary *dictionary = state->dictionary;
     bt_buffer entries = {state->output.data, (size_t)nesting->length * state->width,
@@ -377,6 +373,10 @@ static batten_status decode_page_range(decoding *state, batten_error *err) {
         if (state->output.data) return make_leaf(state, err);
     }
     BT_TRY(start_levels(state, err));
+    bt_pq_siblings *siblings = state->chunk->siblings;
+    if (siblings && !page_range->choices &&
+        (page_range->page_count > 1 || page_range->is_wholly_wanted))
+        BT_TRY(bt_pq_sharing_begin(siblings, page_range->page_numbers, &state->sharing, err));
     BT_TRY(allocate_output(state, err));
     for (size_t i = 0; i < page_range->page_count; i++) {
         BT_TRY(bt_check_interrupt(err));
@@ -393,6 +393,7 @@ batten_status bt_pq_decode(const bt_pq_chunk_source *chunk, bt_pq_page_range *pa
                       chunk->column->field, .strings.budget = chunk->budget};
     batten_status status = decode_page_range(&state, err);
     if (status == BATTEN_OK) page_range->decoded = bt_retain(state.levels.decoded);
+    bt_pq_sharing_end(&state.sharing);
     bt_release(state.levels.decoded);
     bt_buffer_release(&state.output);
     bt_buffer_release(&state.scratch);

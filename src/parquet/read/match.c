@@ -130,11 +130,6 @@ static batten_status match_pages(void *context, size_t task, batten_error *err) 
     size_t first = task * state->pages_per_task;
     size_t end = BT_MIN(first + state->pages_per_task, BT_VEC_COUNT(&read->choices, bt_pq_choice));
     for (size_t i = first; i < end; i++) BT_TRY(match_page(state, &choices[i], err));
-    if (!state->tests->is_needed_again && read->passes_through) {
-        bt_span pages = {(int64_t)choices[first].page,
-                         (int64_t)(choices[end - 1].page - choices[first].page + 1)};
-        bt_pq_forget_decoded(&read->chunk, bt_pq_page_index_extent(read->index, pages));
-    }
     return BATTEN_OK;
 }
 

@@ -60,6 +60,10 @@ batten_status bt_pq_page_range_load(const bt_pq_chunk_source *chunk, const bt_pq
     page_range->pages = bt_alloc_zeroed((size_t)numbers.count, sizeof *page_range->pages);
     if (!page_range->pages) return bt_no_memory(err);
     for (int64_t i = 0; i < numbers.count; i++) {
+        if (i + 1 < numbers.count) { /* Scattered headers are each a cache miss. */
+            uint64_t next = index->pages[bt_pq_page_number(page_range, i + 1)].extent.offset;
+            __builtin_prefetch(bt_pq_bytes_at_hand(chunk, next).data);
+        }
         bt_pq_page *page = &page_range->pages[page_range->page_count++];
         BT_TRY(load_page(chunk, index, bt_pq_page_number(page_range, i), page, err));
         page_range->uses_dictionary |= bt_pq_uses_dictionary(page->header.encoding);

@@ -1,22 +1,18 @@
 #include "parquet/read/read.h"
 
-#include <stdlib.h>
-
-#include "base/context.h"
 #include "base/parallel.h"
 #include "parquet/read/assemble.h"
 #include "parquet/read/chunk_plan.h"
-#include "parquet/read/match.h"
 #include "parquet/read/memo.h"
+#include "parquet/read/schedule.h"
 
-/* A read of fewer bytes is over before another thread would have woken. */
-#define WORTH_THREADS (256 * BT_KIB)
 /* Row groups are read together until they have this many chunks, or, where the file is not mapped,
  * this many stored bytes to prefetch. */
 #define MOST_CHUNKS_AT_ONCE 2048
 #define MOST_PREFETCHED (64 * BT_MIB)
 /* A scan also unmaps this much before its rows, since its user has touched earlier views there. */
 #define SCAN_LOOKBACK (256 * BT_MIB)
+#define NEIGHBOURS (2 * BT_MIB)
 
 typedef struct reading {
     const bt_pq_reader *reader;
@@ -30,15 +26,19 @@ typedef struct reading {
     uint8_t *next_verdict;
 
     /* Of the row groups that are being read together. */
-    bt_pq_chunk_read *chunks;   /* column_count for each row group. */
-    bt_pq_chunk_read **by_cost; /* The same, in the order in which they run. */
+    bt_pq_chunk_read *chunks; /* column_count for each row group. */
     size_t chunk_count, chunk_capacity;
-    int threads;
-    uint64_t cost_per_thread;
 } reading;
 
 static const bt_row_range *end_of_ranges(const reading *state) {
     return state->request->ranges + state->request->range_count;
+}
+
+/* Siblings are neighbours among a read's columns. */
+static void link_siblings(bt_pq_chunk_read *before, bt_pq_chunk_read *read) {
+    if (!bt_pq_are_siblings(before->chunk.column->field, read->chunk.column->field)) return;
+    if (!before->chunk.siblings) before->chunk.siblings = &before->siblings;
+    read->chunk.siblings = before->chunk.siblings;
 }
 
 /* Opens the chunks of as many of the remaining row groups as are read together. */
@@ -62,14 +62,11 @@ static batten_status open_chunks(reading *state, batten_error *err) {
             BT_TRY(bt_pq_chunk_open(state->reader, (size_t)first->batch, state->columns[i],
                                     &state->budget, &read->chunk, err));
             read->chunk.memo = bt_pq_memo_find(state->request->memo, &read->chunk);
+            if (i > 0) link_siblings(read - 1, read);
             if (!is_mapped) stored += bt_pq_chunk_extent(&read->chunk).size;
         }
     }
     return BATTEN_OK;
-}
-
-static int threads_for(const reading *state, uint64_t cost) {
-    return cost < WORTH_THREADS ? 1 : bt_thread_count(state->reader->base.options.threads);
 }
 
 static batten_status prefetch(const reading *state,
@@ -91,35 +88,8 @@ static batten_status plan_chunks(const reading *state, batten_error *err) {
     for (size_t i = 0; i < state->chunk_count; i++)
         cost += bt_pq_chunk_planning_cost(&state->chunks[i]);
     BT_TRY(prefetch(state, bt_pq_chunk_prefetch_index, err));
-    return bt_parallel_for(threads_for(state, cost), state->chunk_count, plan_task, state->chunks,
-                           err);
-}
-
-static int costliest_first(const void *a, const void *b) {
-    const bt_pq_chunk_read *first = *(bt_pq_chunk_read *const *)a,
-                           *second = *(bt_pq_chunk_read *const *)b;
-    if (first->cost != second->cost) return first->cost > second->cost ? -1 : 1;
-    return (first > second) - (first < second);
-}
-
-static batten_status run_task(void *context, size_t task, batten_error *err) {
-    const reading *state = context;
-    if (state->tests) return bt_pq_chunk_match(state->by_cost[task], state->threads, err);
-    return bt_pq_chunk_run(state->by_cost[task], state->threads, state->cost_per_thread, err);
-}
-
-static batten_status run_chunks(reading *state, batten_error *err) {
-    uint64_t cost = 0;
-    for (size_t i = 0; i < state->chunk_count; i++) {
-        state->by_cost[i] = &state->chunks[i];
-        cost += state->chunks[i].cost;
-    }
-    state->threads = threads_for(state, cost);
-    state->cost_per_thread = cost / (uint64_t)state->threads;
-    if (state->threads > 1) { /* With the small chunks last, the threads end together. */
-        qsort((void *)state->by_cost, state->chunk_count, sizeof *state->by_cost, costliest_first);
-    }
-    return bt_parallel_for(state->threads, state->chunk_count, run_task, state, err);
+    return bt_parallel_for(bt_pq_threads_for(state->reader, cost), state->chunk_count, plan_task,
+                           state->chunks, err);
 }
 
 /* The result of a chunk read that holds its `*row`, which is changed to count within that result.
@@ -170,18 +140,22 @@ static batten_status add_arrays(reading *state, const bt_pq_chunk_read *chunks,
     return BATTEN_OK;
 }
 
-/* The kernel also maps the neighbours of what is touched, so this unmaps a little beyond the end.
- */
-static void forget_scanned(const reading *state) {
+/* Unmaps the chunks of a scan or a filter, so that resident memory does not grow with the file. The
+ * kernel also maps the neighbours of what is touched, so this unmaps a little on either side. */
+static void forget_passed(const reading *state) {
     const bt_source *source = state->reader->base.source;
+    bool is_scan = state->request->is_scan, is_passing = is_scan;
+    for (size_t i = 0; i < state->chunk_count && source->size > 4 * NEIGHBOURS; i++)
+        is_passing |= state->chunks[i].passes_through;
+    if (!is_passing) return;
     uint64_t start = source->size, end = 0;
     for (size_t i = 0; i < state->chunk_count; i++) {
         bt_extent chunk = bt_pq_chunk_extent(&state->chunks[i].chunk);
         start = BT_MIN(start, chunk.offset);
         end = BT_MAX(end, chunk.offset + chunk.size);
     }
-    start -= BT_MIN(start, SCAN_LOOKBACK);
-    bt_source_forget(source, (bt_extent){start, BT_MIN(end + 2 * BT_MIB, source->size) - start});
+    start -= BT_MIN(start, is_scan ? SCAN_LOOKBACK : NEIGHBOURS);
+    bt_source_forget(source, (bt_extent){start, BT_MIN(end + NEIGHBOURS, source->size) - start});
 }
 
 static batten_status read_next_row_groups(reading *state, bt_array_list *out, batten_error *err) {
@@ -189,12 +163,12 @@ static batten_status read_next_row_groups(reading *state, bt_array_list *out, ba
     BT_TRY_OR_DONE(open_chunks(state, err));
     BT_TRY_OR_DONE(plan_chunks(state, err));
     BT_TRY_OR_DONE(prefetch(state, bt_pq_chunk_prefetch_pages, err));
-    BT_TRY_OR_DONE(run_chunks(state, err));
+    BT_TRY_OR_DONE(bt_pq_run_chunks(state->chunks, state->chunk_count, state->column_count, err));
     for (size_t i = 0; i < state->chunk_count && !state->tests; i += state->column_count) {
         const bt_pq_chunk_read *chunks = &state->chunks[i];
         BT_TRY_OR_DONE(add_arrays(state, chunks, chunks->ranges, chunks->range_count, out, err));
     }
-    if (state->request->is_scan) forget_scanned(state);
+    forget_passed(state);
 done:
     while (state->chunk_count > 0) bt_pq_chunk_read_end(&state->chunks[--state->chunk_count]);
     return status;
@@ -209,16 +183,14 @@ static reading start_reading(const bt_reader *base, const bt_read_request *reque
 static batten_status read_columns(reading *state, const bt_pq_field *field,
                                   const bt_projection *projection, bt_array_list *out,
                                   batten_error *err) {
-    /* One allocation for three arrays, since reading a single row takes only microseconds. */
+    /* One allocation for two arrays, since reading a single row takes only microseconds. */
     size_t count = state->column_count;
     size_t capacity =
         count * BT_MIN(state->request->range_count, BT_MAX(MOST_CHUNKS_AT_ONCE / count, 1));
-    state->chunks = bt_alloc(capacity * (sizeof *state->chunks + sizeof *state->by_cost) +
-                             count * sizeof *state->columns);
+    state->chunks = bt_alloc(capacity * sizeof *state->chunks + count * sizeof *state->columns);
     if (!state->chunks) return bt_no_memory(err);
     state->chunk_capacity = capacity;
-    state->by_cost = (bt_pq_chunk_read **)(state->chunks + capacity);
-    state->columns = (size_t *)(state->by_cost + capacity);
+    state->columns = (size_t *)(state->chunks + capacity);
     bt_pq_list_columns(field, projection, state->columns);
 
     uint64_t began = bt_cache_time();

@@ -3,34 +3,40 @@
  * Opening a file (open.c) parses its schema, and notes where each column chunk's entry lies in the
  * footer. A read then asks for some fields and some ranges of rows, and gets Arrow arrays.
  *
- * Words. Beside Parquet's row group, column chunk and page, there are three:
+ * Words. Beside Parquet's row group, column chunk and page, there are four:
  *
  *   chunk read  The work of one read in one column chunk: finding, decoding and joining its rows.
  *   page range  Consecutive data pages of a chunk that one thread decodes together.
  *   decoded     What pages decode to (bt_pq_decoded): an array of the leaf's values, and for each
  *               field from the top down to that leaf its nesting, which is the Arrow validity and
  *               offsets that the repetition and definition levels stand for.
+ *   picking     Decoding only the chosen rows of a page (choice.h), for a filter or a take.
  *
  * Steps. read.c takes as many row groups at a time as memory allows, and for them:
  *
- *   1. Plans a chunk read for each wanted column (chunk_read.c). The chunk's page index
+ *   1. Plans a chunk read for each wanted column (chunk_plan.c). The chunk's page index
  *      (page_index.c) is our list of its pages and their rows. It comes from the file's offset
  *      index, or else from a walk over the page headers. A whole chunk, or three or more wanted
  *      pages in a row, make one page range, which is not cached. Any other wanted page is a page
- *      range by itself, and may be in the cache already.
+ *      range by itself, and may be in the cache already. Pages that are picked from make one
+ *      page range, wherever they lie.
  *   2. Prefetches those pages, for all chunks in one round of requests, unless the file is mapped
  *      (chunk_source.c).
- *   3. Runs the chunk reads in parallel, those with most to decode first. A large one splits its
+ *   3. Runs the chunk reads (chunk_read.c) in parallel (schedule.c). A large one splits its
  *      page ranges so that idle threads can help. Decoding a page range (decode.c) checks and
- *      decompresses each page (page.c), turns its levels into nesting (levels.c), and decodes its
- *      values (fixed.c, strings.c). The wanted rows are then sliced out and joined (decoded.c).
+ *      decompresses each page (page.c), turns its levels into nesting (levels.c, siblings.c), and
+ * decodes its values (fixed.c, strings.c, views.c). The wanted rows are then sliced out and joined
+ * (decoded.c).
  *   4. Assembles each row group's columns into struct and list arrays (assemble.c).
  *
  * For example, to read row 70,000 of one column, step 1 finds its page and makes a page range of
  * it, step 3 decodes that whole page, caches it and copies the one row out, and step 4 wraps that
  * row in a struct. Reading row 70,001 then finds the page in the cache, and decodes nothing.
  *
- * Filters are applied above the reader, which helps them skip rows with statistics.c and bloom.c.
+ * A filter is driven from above the reader, which first helps it skip rows with statistics.c and
+ * bloom.c. Each tested field then takes steps 1 and 2, and match.c gives a verdict for each row.
+ * Last comes a read that picks the rows that passed, and finds the tested pages in a memo (memo.h).
+ *
  * elements.c reads part of one long list, and decodes only the pages that hold that part.
  *
  * Invariants:

@@ -4,7 +4,7 @@
 #include "support/exercise.h"
 #include "support/shelf.h"
 
-enum { MAX_DECODED_BYTES = 1 << 18, MAX_FIELDS = 4, MAX_FILTERS = 2, MAX_ROWS_TO_FILTER = 1 << 16 };
+enum { MAX_DECODED_BYTES = 1 << 18, MAX_FIELDS = 4, MAX_FILTERS = 3, MAX_ROWS_TO_FILTER = 1 << 16 };
 enum { MAX_FOLLOWER_STEPS = 8 };
 
 batten_dataset_options fuzz_options(size_t size) {
@@ -46,12 +46,15 @@ void exercise_column(const batten_column *column) {
 }
 
 static void access_at_random(const batten_dataset *dataset) {
-    int64_t rows = batten_dataset_num_rows(dataset), taken[] = {rows - 1, rows / 3, 0, rows / 3};
+    int64_t rows = batten_dataset_num_rows(dataset);
+    int64_t taken[] = {rows - 1, rows / 3, 0, rows / 3, rows / 3 + rows / 16};
     batten_table *table;
     batten_array *row;
     batten_scanner *scanner;
     if (succeeds(batten_dataset_row(dataset, rows / 2, &row, &fuzz_error))) exercise_array(row);
-    expect_rows(batten_dataset_take(dataset, taken, 4, NULL, &table, &fuzz_error), &table, 4);
+    /* The first take picks its rows out of their pages, and the second decodes those whole. */
+    for (int round = 0; round < 2; round++)
+        expect_rows(batten_dataset_take(dataset, taken, 5, NULL, &table, &fuzz_error), &table, 5);
     batten_selection later_rows = {sizeof later_rows, .rows = &(batten_index){-11, -1, 1}};
     if (!succeeds(batten_dataset_scan(dataset, &later_rows, &scanner, &fuzz_error))) return;
     if (succeeds(batten_scanner_next(scanner, &table, &fuzz_error)) && table) exercise_table(table);
@@ -71,9 +74,9 @@ static const char *operand_for(const batten_schema *field) {
     }
 }
 
-/* Filters on the first leaf that structs lead to from `field`. */
-static void filter_on(const batten_dataset *dataset, const batten_schema *field,
-                      batten_comparison comparison) {
+/* Adds a condition on the first leaf that structs lead to from `field`. */
+static bool add_condition(batten_filter *filter, const batten_schema *field,
+                          batten_comparison comparison) {
     const char *names[BATTEN_MAX_DEPTH + 1] = {field->name};
     batten_field_path path = {names, 1};
     while (field->type == BATTEN_TYPE_STRUCT && field->child_count > 0) {
@@ -81,12 +84,19 @@ static void filter_on(const batten_dataset *dataset, const batten_schema *field,
         names[path.depth++] = field->name;
     }
     const char *operand = operand_for(field);
+    return succeeds(batten_filter_add_text(filter, path, comparison, &operand, 1, &fuzz_error));
+}
+
+/* Filters on one field. Any but the first is tested only for the rows that the one before left. */
+static void filter_on(const batten_dataset *dataset, size_t index) {
+    batten_schema *const *fields = batten_dataset_schema(dataset)->children;
     batten_filter *filter;
     batten_table *table;
     REQUIRE(succeeds(batten_filter_new(&filter, &fuzz_error)));
     batten_selection selection = {sizeof selection, .filter = filter,
                                   .rows = &(batten_index){0, MAX_ROWS_TO_FILTER, 1}};
-    if (succeeds(batten_filter_add_text(filter, path, comparison, &operand, 1, &fuzz_error)) &&
+    if (index > 0) (void)add_condition(filter, fields[index - 1], BATTEN_NOT_EQUAL);
+    if (add_condition(filter, fields[index], index == 0 ? BATTEN_EQUAL : BATTEN_GREATER) &&
         succeeds(batten_dataset_read(dataset, &selection, &table, &fuzz_error))) {
         exercise_table(table);
     }
@@ -98,7 +108,7 @@ static void use_fields(const batten_dataset *dataset) {
     for (size_t i = 0; i < BT_MIN(schema->child_count, MAX_FIELDS); i++) {
         const batten_schema *field = schema->children[i];
         batten_column *column;
-        if (i < MAX_FILTERS) filter_on(dataset, field, i == 0 ? BATTEN_EQUAL : BATTEN_GREATER);
+        if (i < MAX_FILTERS) filter_on(dataset, i);
         if (succeeds(batten_dataset_column(dataset, field->name, &column, &fuzz_error))) {
             exercise_column(column);
         }

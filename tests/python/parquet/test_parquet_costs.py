@@ -142,3 +142,58 @@ def test_scan_stays_flat_on_a_file_ten_times_as_large(tmp_path, codec):
         peaks.append(peak_growth(path, "for part in dataset.scan(): part['n'].to_numpy().sum()"))
     path.unlink()
     assert peaks[1] < 1.25 * peaks[0] + (16 << 20)
+
+
+@linux_only
+def test_a_filtered_reads_memory_follows_its_result_and_not_the_file(tmp_path):
+    table = mixed_table(250_000).append_column("tag", pa.array(np.arange(250_000) % 1000))
+    work = """
+batten.configure(threads=1)
+assert len(dataset.read(filters="tag == 7")) == len(dataset) // 1000
+assert len(dataset.read(filters="text < '1001'")) > 0
+"""
+    peaks, path = [], tmp_path / "t.parquet"
+    for copies in (10, 30):
+        with pq.ParquetWriter(path, table.schema, use_dictionary=["tag"]) as writer:
+            for _ in range(copies):
+                writer.write_table(table)
+        peaks.append(peak_growth(path, work))
+    assert peaks[1] - peaks[0] < 0.05 * 20 * table.nbytes
+    assert peaks[1] < 0.15 * 30 * table.nbytes
+
+
+def test_a_column_that_is_tested_and_returned_is_fetched_once():
+    numbers = np.random.default_rng(4).random(500_000)
+    stored = written_by_pyarrow(pa.table({"a": numbers}), write_page_index=True)
+    dataset, file = opened_and_counted(stored)
+    got = dataset.read(filters=[[("a", "<", 0.1)], [("a", ">", 0.9)]])["a"].to_numpy()
+    assert np.array_equal(got, numbers[(numbers < 0.1) | (numbers > 0.9)])
+    assert file.fetched < 1.05 * len(stored)
+
+
+def test_a_later_condition_fetches_only_pages_with_rows_that_are_still_in_question():
+    rng = np.random.default_rng(5)
+    flags = np.zeros(500_000, np.int8)
+    flags[::1000], flags[123_456] = 2, 1  # Every page's bounds include 1.
+    table = pa.table({"flag": flags, "a": rng.random(500_000), "b": rng.random(500_000)})
+    stored = written_by_pyarrow(table, write_page_index=True, use_dictionary=["flag"])
+    dataset, file = opened_and_counted(stored)
+    got = dataset.read(filters=[("flag", "==", 1), ("a", "<", 1)]).to_arrow()
+    assert got == table.slice(123_456, 1)
+    assert file.fetched < 0.1 * len(stored)
+
+
+@pytest.mark.parametrize("codec", ["none", "zstd"])
+def test_a_damaged_page_fails_every_filter_and_take_that_picks_from_it(codec):
+    table = pa.table({"key": np.arange(3000) % 3, "a": np.random.default_rng(6).random(3000)})
+    options = {"compression": codec, "use_dictionary": False, "write_page_checksum": True}
+    stored = bytearray(written_by_pyarrow(table, **options))
+    chunk = pq.read_metadata(io.BytesIO(stored)).row_group(0).column(1)
+    stored[chunk.data_page_offset + chunk.total_compressed_size - 1] ^= 1
+    dataset = batten.open(bytes(stored))
+    for _ in range(2):
+        with pytest.raises(batten.CorruptError, match="checksum"):
+            dataset.take([1, 5])
+        for condition in [("key", "==", 0), ("a", "<", 0.5)]:
+            with pytest.raises(batten.CorruptError, match="checksum"):
+                dataset.read(filters=[condition])

@@ -286,3 +286,21 @@ def test_numpy_seconds_keep_their_unit(tmp_path):
         assert row["t"].dtype == times.dtype
         assert np.array_equal(row["t"], times)
     assert pq.read_table(path)["t"].to_pylist() == [times.tolist()] * 2
+
+
+@pytest.mark.parametrize("threads", [1, 4])
+@pytest.mark.parametrize("version", ["1.0", "2.0"])
+def test_siblings_whose_levels_agree_on_all_pages_some_or_none(version, threads):
+    rng = np.random.default_rng(7)
+    offsets = np.r_[0, rng.integers(5, size=3000).cumsum()].astype("i4")
+    count = int(offsets[-1])
+    common, places = rng.random(count) < 0.2, np.arange(count)
+    masks = [common, common, common ^ (places == count - 1), common ^ (places == 2500), ~common]
+    leaves = [pa.array(rng.integers(9, size=count), mask=mask) for mask in masks]
+    leaves += [leaves[0].cast(pa.string()), leaves[0].cast(pa.bool_())]
+    items = pa.StructArray.from_arrays(leaves, list("abcdefg"), mask=pa.array(places % 11 == 0))
+    table = pa.table({"items": pa.ListArray.from_arrays(offsets, items)})
+    stored = written_by_pyarrow(table, data_page_version=version, max_rows_per_page=400)
+    dataset = batten.open(stored, threads=threads)
+    assert_same(dataset.to_arrow(), table)
+    assert_same(dataset[500:2900].to_arrow(), table.slice(500, 2400))
