@@ -35,10 +35,12 @@ class Column:
     It keeps its dataset's files open, whether or not the dataset is closed.
     """
 
-    __slots__ = ("__weakref__", "_filesystem", "_handle", "_path")
+    __slots__ = ("__weakref__", "_filesystem", "_handle", "_origin", "_path")
     _handle: _core.ColumnHandle
     _filesystem: object | None
     _path: str  # For messages.
+    # The schema of its table, whose metadata may describe it, and the keys that led here from that.
+    _origin: tuple[Any, ...]
 
     def __init__(self) -> None:
         raise TypeError('a Column comes from a dataset or a table, as in ds["name"]')
@@ -49,7 +51,13 @@ class Column:
         column._handle = handle
         column._filesystem = filesystem
         column._path = path
+        column._origin = ()
         return column
+
+    def _part(self, handle: _core.ColumnHandle, *keys: str) -> Column:
+        part = Column._of(handle, self._filesystem, self._path)
+        part._origin = self._origin and self._origin + keys
+        return part
 
     @property
     def schema(self) -> Schema:
@@ -80,9 +88,9 @@ class Column:
         if type(key) is int:
             return self._value(key)
         if isinstance(key, str):
-            return Column._of(_core.column_field(self._handle, key), self._filesystem, self._path)
+            return self._part(_core.column_field(self._handle, key), key)
         if isinstance(key, slice):
-            return Column._of(_core.column_slice(self._handle, key), self._filesystem, self._path)
+            return self._part(_core.column_slice(self._handle, key))
         if isinstance(key, tuple) and key:
             return self._within(*key)
         if is_position(key):
@@ -166,8 +174,9 @@ class Column:
         return pyarrow.chunked_array(self._in_memory(copy))
 
     def to_awkward(self, *, copy: bool | None = None) -> Any:
-        """An Awkward array, with an option type only where there are nulls."""
-        return adapter("awkward").to_awkward(self._in_memory(copy))
+        """An Awkward array. Its type and `copy` are as for `Dataset.to_awkward`."""
+        node = adapter("awkward_types").node_at(*self._origin) if self._origin else None
+        return adapter("awkward").to_awkward(self._in_memory(copy), node=node)
 
     def _in_memory(self, copy: bool | None) -> _Values:
         """Read now, so that a failure is one of Batten's errors and not the consumer's."""
@@ -184,11 +193,16 @@ class Column:
         schema, rows = self.schema, _display.count(len(self), "row")
         return f"<batten.Column {schema.name[:60]!r}: {rows} of {_display.shorten(schema.type)}>"
 
-    def __getstate__(self) -> tuple[bytes, object, str]:
-        return bytes(_core.column_serialize(self._handle)), self._filesystem, self._path
+    def __getstate__(self) -> tuple[Any, ...]:
+        state = bytes(_core.column_serialize(self._handle)), self._filesystem, self._path
+        schema, *keys = self._origin or (None,)
+        if schema is None or not adapter("awkward_types").has_nodes(schema):
+            return state
+        return (*state, Schema._of(schema), *keys)
 
-    def __setstate__(self, state: tuple[bytes, object, str]) -> None:
-        content, self._filesystem, self._path = state
+    def __setstate__(self, state: tuple[Any, ...]) -> None:
+        content, self._filesystem, self._path, *origin = state
+        self._origin = (origin[0]._handle, *origin[1:]) if origin else ()
         self._handle = _core.column_deserialize(content, bridge(self._filesystem))
 
 

@@ -14,7 +14,7 @@ from ._display import printable
 from ._enums import CHECKSUMS, INT96_UNITS, Checksums, TimeUnit, choose, positive
 from ._errors import message_of, warn
 from ._filesystem import FileObject, bridge
-from ._libraries import adapter
+from ._libraries import adapter, optional
 from ._piece import Piece
 from ._remote import Path, StorageOptions, locate
 from ._scan import Scan
@@ -124,6 +124,18 @@ class Dataset(Rows):
         """A lazy Dask DataFrame of the `pieces`, which reads only the columns that get used."""
         return adapter("dask").to_dask(self, columns, filters, target_bytes)
 
+    def to_dask_awkward(
+        self,
+        columns: Columns | None = None,
+        filters: Filters | None = None,
+        *,
+        target_bytes: int | None = None,
+        behavior: dict[Any, Any] | None = None,
+    ) -> Any:
+        """A lazy dask-awkward array of the `pieces`, which reads only the leaves that get used."""
+        module = adapter("dask_awkward")
+        return module.to_dask_awkward(self, columns, filters, target_bytes, behavior)
+
     def to_lazyframe(self) -> Any:
         """This snapshot as a `polars.LazyFrame`, whose queries read only what they need."""
         return adapter("lazyframe").to_lazyframe(self)
@@ -133,6 +145,7 @@ class Dataset(Rows):
 
         The relation belongs to `connection`, or else to DuckDB's default one.
         """
+        optional("duckdb", "to_duckdb()")  # Its extra has pyarrow too, so it is named first.
         return adapter("duckdb").to_duckdb(self, connection)
 
     def refresh(self) -> Dataset:

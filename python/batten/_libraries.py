@@ -15,6 +15,24 @@ OLDEST = {
     "polars": "1.3",
     "pyarrow": "15",
 }
+# The extra in pyproject.toml that installs a library, where it is not named after it.
+_EXTRAS = {
+    "adlfs": "azure",
+    "aiohttp": "http",
+    "botocore": "s3",
+    "dask_awkward": "dask-awkward",
+    "datasets": "huggingface",
+    "fsspec": "http",
+    "gcsfs": "gcs",
+    "s3fs": "s3",
+}
+# The package that fsspec needs for the URLs of a scheme.
+_STORES = {
+    **dict.fromkeys(("s3", "s3a"), "s3fs"),
+    **dict.fromkeys(("gs", "gcs"), "gcsfs"),
+    **dict.fromkeys(("az", "abfs", "abfss"), "adlfs"),
+    **dict.fromkeys(("http", "https"), "aiohttp"),
+}
 # Each has an adapter, since its objects need more than their protocols.
 _KNOWN = frozenset({"awkward", "datasets", "pandas", "polars", "pyarrow"})
 
@@ -24,12 +42,22 @@ def optional(module: str, purpose: str, oldest: str | None = None) -> Any:
     try:
         library = importlib.import_module(module)
     except ModuleNotFoundError as error:
-        if error.name != module:
+        if error.name not in (module, package := module.partition(".")[0]):
             raise
-        message = f"{purpose} needs {module}: pip install {module}"
-        raise ModuleNotFoundError(message, name=module) from None
+        extra = _EXTRAS.get(package, package)
+        message = f"{purpose} needs {package}: pip install {package}, or 'batten[{extra}]'"
+        raise ModuleNotFoundError(message, name=package) from None
     check_version(module, purpose, oldest)
     return library
+
+
+def check_scheme(scheme: str) -> None:
+    """Names the extra that such URLs need, unless fsspec has a class for them, of any origin."""
+    if scheme in _STORES:
+        try:
+            importlib.import_module("fsspec").get_filesystem_class(scheme)
+        except ImportError:
+            optional(_STORES[scheme], f"a URL that starts with {scheme}://")
 
 
 def installed(module: str) -> Any:

@@ -14,7 +14,7 @@ from . import _urls
 from ._enums import Storage
 from ._errors import StaleError, failure_of
 from ._filesystem import CREATE, READ, Info
-from ._libraries import optional
+from ._libraries import check_scheme, optional
 from ._stores import store_of
 from ._stores.base import Hints, Range, Store, changed, system_error
 from ._stores.retry import is_forbidden, retrying
@@ -220,6 +220,8 @@ def locate(
         raise TypeError(f"storage_options is a dict, not {type(options).__qualname__}")
     if len(local) == len(paths):
         return tuple(local), None
+    for url in filter(_urls.is_url, paths):
+        check_scheme(str(url).partition("://")[0].rpartition("::")[2].lower())
     optional("fsspec", "a URL")
     mounts: dict[str, Mount] = {}
     shown = tuple(os.fsencode(_add_mount(mounts, path)) for path in paths)

@@ -81,7 +81,9 @@ class Rows:
                 name_file(error, self._path)
                 raise
         if isinstance(key, str):
-            return self._column_of(_core.dataset_column(self._dataset, key))
+            column = self._column_of(_core.dataset_column(self._dataset, key))
+            column._origin = (_core.dataset_schema(self._dataset), key)
+            return column
         if isinstance(key, slice):
             return Table._of(_core.dataset_slice(self._dataset, key))
         if is_position(key):
@@ -153,11 +155,19 @@ class Rows:
         return adapter("polars").to_polars(self._to_convert(copy))
 
     def to_awkward(self, *, copy: bool | None = None) -> Any:
-        """An Awkward array of records, with an option type only where there are nulls.
+        """An Awkward array of records, which has the type that it was stored with.
 
+        A field that did not come from Awkward is optional only if it has nulls.
         `copy` is as for `to_arrow`.
         """
         return adapter("awkward").to_awkward(self._to_convert(copy), are_rows=True)
+
+    def to_hugging_face(self, *, copy: bool | None = None) -> Any:
+        """A `datasets.Dataset` with its features, whose tensors keep their shapes.
+
+        `copy` is as for `to_arrow`.
+        """
+        return adapter("datasets").to_hugging_face(self._to_convert(copy))
 
     def __arrow_c_schema__(self) -> object:
         return _core.schema_export(_core.dataset_schema(self._dataset))

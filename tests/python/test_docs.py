@@ -23,6 +23,7 @@ BLOCKS_NOT_RUN = [  # The page, the language, and text in the block.
     ("install.md", "cmake", ""),
     ("performance.md", "sh", ""),  # Benchmarks.
     ("README.md", "python", '"s3://'),
+    ("ragged.md", "python", "to_dask_awkward"),  # Needs an older Dask; see tests/extras/.
     ("remote.md", "python", '"s3://'),  # Needs a store; test_remote.py has one.
 ]
 SHELL_LINES_NOT_RUN = [
@@ -39,6 +40,7 @@ PASTED_TWICE = [
     "checkpoints.md",
     "loading.md",
     "ingesting.md",
+    "ragged.md",
     "remote.md",
 ]
 PICTURES = ["", "text"]  # Languages of blocks that are no code.

@@ -53,6 +53,7 @@ ROWS = {
     "take": "rows, columns=None",
     "to_arrow": COPY,
     "to_awkward": COPY,
+    "to_hugging_face": COPY,
     "to_pandas": COPY,
     "to_polars": COPY,
 }
@@ -78,6 +79,7 @@ MEMBERS = {
         "layout": "*, pages=False",
         "pieces": f"{SELECTION}, *, target_bytes=None",
         "to_dask": f"{SELECTION}, *, target_bytes=None",
+        "to_dask_awkward": f"{SELECTION}, *, target_bytes=None, behavior=None",
         "to_duckdb": "connection=None",
         "to_lazyframe": "",
         "refresh": "",

@@ -13,6 +13,21 @@ from .._enums import Kind, Type
 from .._errors import SchemaError, Unstorable
 from .._libraries import optional
 from .._ragged import ragged
+from .awkward_types import (
+    NO_OPTION,
+    ONLY_COLUMN,
+    Node,
+    attrs_of,
+    child_nodes,
+    is_option,
+    needs_nodes,
+    node_of_rows,
+    own_node,
+    parameters,
+    promises_no_nulls,
+    schema_of_column,
+    schema_of_rows,
+)
 from .levels import (
     Exported,
     Level,
@@ -24,8 +39,6 @@ from .levels import (
 
 # From Arrow's letters for integers to NumPy's.
 _INTEGER_CODES = str.maketrans("cCsSlL", "bBhHqQ")
-# As in Awkward's own files, an array that is not of records is one column of this name.
-_ONLY_COLUMN = ""
 _TIME_UNITS = {"s": "s", "m": "ms", "u": "us", "n": "ns"}
 _INTERVALS = {
     "tiM": [("months", "i4")],
@@ -34,57 +47,116 @@ _INTERVALS = {
 }
 
 
-def to_awkward(source: Any, are_rows: bool = False) -> Any:
-    """An Awkward array of an Arrow source. Rows are records, whatever their columns are called."""
+def to_awkward(source: Any, are_rows: bool = False, node: Node | None = None) -> Any:
+    """An Awkward array of an Arrow source. Rows are records, whatever their columns are called.
+
+    `node` describes a source that is one field of a table.
+    """
     ak = optional("awkward", "to_awkward()")
     level = Level(combined(source))
-    maker = _LayoutMaker(ak)
-    if are_rows and _core.schema_names(level.schema) == [_ONLY_COLUMN]:
-        level, are_rows = Level(level.children[0]), False
-    return ak.Array(maker.records(level, None) if are_rows else maker.layout(level, None))
+    if not are_rows:
+        return ak.Array(LayoutMaker(ak).layout(level, None, node or {}))
+    return ak.Array(LayoutMaker(ak).rows(level), attrs=attrs_of(level.schema) or None)
 
 
-class _LayoutMaker:
-    """`shown` says which values lie beneath no null, if any do. Only their nulls are real."""
+class LayoutMaker:
+    """Makes Awkward's layouts of Batten's arrays.
 
-    def __init__(self, ak: Any) -> None:
+    `shown` says which values lie beneath no null, if any do. Only their nulls are real. `node` is
+    what Awkward's metadata says of a field. It is believed only as far as the values bear it out.
+
+    With `by_schema` a layout's form follows from the schema alone, so that parts of a table agree.
+    """
+
+    def __init__(self, ak: Any, by_schema: bool = False) -> None:
         self._contents = ak.contents
         self._index = ak.index
+        self._by_schema = by_schema
 
-    def layout(self, level: Level, shown: Array | None) -> Any:
+    def rows(self, level: Level) -> Any:
+        node = node_of_rows(level.schema)
+        if _core.schema_names(level.schema) == [ONLY_COLUMN]:
+            return self.layout(Level(level.children[0]), None, *child_nodes(level.schema, node))
+        if not is_option(node) or self._by_schema:
+            return self._records(level, None, node)
+        # Awkward stores a missing row as a null in every column.
+        valid = np.full(level.length, "optiontype_fields" not in node)
+        for column in map(Level, level.children):
+            if column.type != Type.NULL:
+                valid |= True if column.valid is None else column.valid
+        columns = map(Level, level.children)
+        nodes = child_nodes(level.schema, node)
+        optional_fields = node.get("optiontype_fields")
+        if isinstance(optional_fields, list):
+            nodes = [
+                child if _core.schema_name(column.schema) in optional_fields else child | NO_OPTION
+                for column, child in zip(columns, nodes, strict=True)
+            ]
+        return self._masked(self._records(level, valid, node, nodes), valid, node)
+
+    def layout(self, level: Level, shown: Array | None, node: Node) -> Any:
+        node = own_node(level.schema) | node
         if level.type == Type.NULL:
-            return self._chosen(np.full(level.length, -1), self._contents.EmptyArray())
-        if level.type == Type.DICTIONARY:
-            return self._dictionary(level, shown)
+            if level.length == 0 and promises_no_nulls(node):
+                return self._contents.EmptyArray()
+            nothing = self._index.Index64(np.full(level.length, -1))
+            return self._contents.IndexedOptionArray(
+                nothing, self._contents.EmptyArray(), parameters=parameters(node, "mask")
+            )
         if level.format == "+r":
             ends, values = map(Level, level.children)
             runs = np.repeat(np.arange(ends.length), np.diff(ends.to_numpy(), prepend=0))
-            return self._chosen(runs, self.layout(values, None))
-        if level.kind == Kind.TENSOR:
+            return self._chosen(runs, self.layout(values, None, {}))
+        # An ArrayND is nested lists already. The rank of a struct's tensors is not in the schema.
+        as_stored = level.format == "+l" or (self._by_schema and level.format == "+s")
+        if level.kind == Kind.TENSOR and not as_stored:
             return self._tensors(level, shown)
         valid = level.valid
-        if valid is None:
-            return self._values(level, shown)
-        content = self._values(level, valid if shown is None else valid & shown)
-        if shown is not None and valid[shown].all():
+        has_nulls = valid is not None and not (valid if shown is None else valid[shown]).all()
+        is_optional = has_nulls or self._is_optional(level, node)
+        if level.type == Type.DICTIONARY:
+            return self._dictionary(level, is_optional, node)
+        if valid is not None:
+            shown = valid if shown is None else valid & shown
+        content = self._values(level, shown, node)
+        if own := parameters(node, "node"):
+            content = content.copy(parameters=content.parameters | own)
+        if not is_optional:
             return content
-        mask = self._index.Index8(valid.view(np.int8))
-        return self._contents.ByteMaskedArray.simplified(mask, content, valid_when=True)
+        return self._masked(content, np.ones(level.length, bool) if valid is None else valid, node)
 
-    def records(self, level: Level, shown: Array | None) -> Any:
-        fields = [self.layout(Level(child), shown) for child in level.children]
+    def _is_optional(self, level: Level, node: Node) -> bool:
+        """Whether a field that shows no nulls still has an option type."""
+        if not _core.schema_is_nullable(level.schema) or level.format.startswith("+u"):
+            return False
+        return not promises_no_nulls(node) if self._by_schema else is_option(node)
+
+    def _masked(self, content: Any, valid: Array, node: Node) -> Any:
+        mask = self._index.Index8(valid.view(np.int8))
+        return self._contents.ByteMaskedArray.simplified(
+            mask, content, valid_when=True, parameters=parameters(node, "mask")
+        )
+
+    def _records(
+        self, level: Level, shown: Array | None, node: Node, nodes: list[Node] | None = None
+    ) -> Any:
+        children = zip(level.children, nodes or child_nodes(level.schema, node), strict=True)
+        fields = [self.layout(Level(child), shown, its) for child, its in children]
         names = _core.schema_names(level.schema)
         if len(set(names)) < len(names):
             raise SchemaError(f"Awkward cannot tell apart fields of one name, as in {names}")
-        return self._contents.RecordArray(fields, names, length=level.length)
+        is_tuple = node.get("record_is_tuple") and names == [str(at) for at in range(len(names))]
+        return self._contents.RecordArray(
+            fields, None if is_tuple else names, level.length, parameters=parameters(node, "node")
+        )
 
-    def _values(self, level: Level, shown: Array | None) -> Any:
+    def _values(self, level: Level, shown: Array | None, node: Node) -> Any:
         if level.format == "+s":
-            return self.records(level, shown)
+            return self._records(level, shown, node)
         if level.format.startswith("+u"):
-            return self._union(level)
+            return self._union(level, node)
         if level.format.startswith("+") and level.kind != Kind.COMPLEX:
-            return self._lists(level, shown)
+            return self._lists(level, shown, node)
         if level.dtype != _arrays.NO_DTYPE:
             numbers = np.asarray(level.to_numpy())
             is_narrow = level.dtype in _arrays.NARROW_FLOATS
@@ -117,37 +189,56 @@ class _LayoutMaker:
         index = self._index.Index(offsets)
         return self._contents.ListOffsetArray(index, content, parameters={"__array__": outer})
 
-    def _lists(self, level: Level, shown: Array | None) -> Any:
+    def _lists(self, level: Level, shown: Array | None, node: Node) -> Any:
         offsets, child = level.offsets(), Level(level.children[0])
         if not level.has_offsets:  # A list view, whose rows Level has laid end to end.
             offsets = np.append(offsets[: level.length].astype(np.int64), child.length)
-        shown = None if shown is None else np.repeat(shown, np.diff(offsets))
-        items = self.records(child, shown) if level.format == "+m" else self.layout(child, shown)
+        inner = None if shown is None else np.repeat(shown, np.diff(offsets))
+        if level.format == "+m":
+            items = self._records(child, inner, {})
+        else:
+            items = self.layout(child, inner, *child_nodes(level.schema, node))
         if level.format.startswith("+w"):
             return self._contents.RegularArray(items, level.fixed_size, zeros_length=level.length)
+        if type(size := node.get("size")) is int and 0 <= size < 1 << 31:
+            fits = np.diff(offsets) == size
+            if (fits if shown is None else fits[shown]).all():
+                return self._regular(items, offsets, fits, size)
         return self._contents.ListOffsetArray(self._index.Index(offsets), items)
 
-    def _chosen(self, positions: Array, content: Any) -> Any:
+    def _regular(self, items: Any, offsets: Array, fits: Array, size: int) -> Any:
+        """Lists that do not fit lie beneath a null, so any items will do for them."""
+        if not fits.all():
+            items = items if items.length else items.form.length_one_array()
+            positions = (offsets[:-1, None] + np.arange(size)) * fits[:, None]
+            items = items._carry(self._index.Index64(positions.ravel()), False)
+        return self._contents.RegularArray(items, size, zeros_length=len(fits))
+
+    def _chosen(self, positions: Array, content: Any, is_optional: bool = False) -> Any:
         """The items of `content` at `positions`, where -1 is null."""
-        is_option = (positions < 0).any()
-        kind = self._contents.IndexedOptionArray if is_option else self._contents.IndexedArray
+        is_optional = is_optional or bool((positions < 0).any())
+        kind = self._contents.IndexedOptionArray if is_optional else self._contents.IndexedArray
         return kind.simplified(self._index.Index64(positions), content)
 
-    def _dictionary(self, level: Level, shown: Array | None) -> Any:
-        values = Level(level.children[0])
+    def _dictionary(self, level: Level, is_optional: bool, node: Node) -> Any:
+        values = self.layout(Level(level.children[0]), None, *child_nodes(level.schema, node))
         positions = level.values(level.format.translate(_INTEGER_CODES)).astype(np.int64)
         if level.valid is not None:
-            is_hidden = shown is not None and level.valid[shown].all() and values.length > 0
-            positions[~level.valid] = 0 if is_hidden else -1
-        return self._chosen(positions, self.layout(values, None))
+            positions[~level.valid] = -1 if is_optional else 0
+            if not is_optional and values.length == 0:
+                values = values.form.length_one_array()
+        chosen = self._chosen(positions, values, is_optional)
+        own = parameters(node, "node") | parameters(node, "mask")
+        return chosen.copy(parameters=own) if own else chosen
 
-    def _union(self, level: Level) -> Any:
+    def _union(self, level: Level, node: Node) -> Any:
         codes = [int(code) for code in level.format[4:].split(",") if code]
         child_of_code = np.zeros(128, np.int8)
         child_of_code[codes] = np.arange(len(codes))
         is_dense = level.format.startswith("+ud")
         positions = level.offsets()[: level.length] if is_dense else np.arange(level.length)
-        contents = [self.layout(Level(child), None) for child in level.children]
+        children = zip(level.children, child_nodes(level.schema, node), strict=True)
+        contents = [self.layout(Level(child), None, its) for child, its in children]
         return self._either(child_of_code[level.values(np.int8)], positions, contents)
 
     def _either(self, tags: Array, positions: Array, contents: list[Any]) -> Any:
@@ -163,7 +254,7 @@ class _LayoutMaker:
             lists = _core.ragged_from_column(_core.table_of_array(level.array))
         except SchemaError:
             return self._tensors_by_rank(level.to_list())
-        return self.layout(Level(lists), shown)
+        return self.layout(Level(lists), shown, {})
 
     def _tensors_by_rank(self, tensors: list[Array | None]) -> Any:
         ranks = np.array([-1 if tensor is None else tensor.ndim for tensor in tensors])
@@ -173,7 +264,7 @@ class _LayoutMaker:
             group = [tensor for tensor in tensors if tensor is not None and tensor.ndim == rank]
             tags[ranks == rank], positions[ranks == rank] = tag, np.arange(len(group))
             rows = ragged(group if rank else [np.ma.stack(group)])
-            lists = self.layout(Level(rows._handle), None)
+            lists = self.layout(Level(rows._handle), None, {})
             contents.append(lists if rank else lists.content)
         either = self._either(tags, positions, contents)
         return self._chosen(np.where(ranks < 0, -1, np.arange(len(ranks))), either)
@@ -186,23 +277,26 @@ def _as_rows(array: Any) -> Any:
     items = layout.content if layout.is_indexed or layout.is_option else layout
     if items.is_record and not (layout.is_option and ak.any(ak.is_none(array))):
         return array
-    return ak.Array(ak.contents.RecordArray([layout], [_ONLY_COLUMN]))
+    return ak.Array(ak.contents.RecordArray([layout], [ONLY_COLUMN]))
 
 
 def arrow_source(array: Any, are_rows: bool) -> Any:
-    """An Arrow source with the same values."""
-    array = _as_rows(array) if are_rows else array
+    """An Arrow source with the same values, whose metadata has the rest of their type."""
     ak = optional("awkward", "taking an Awkward array")
+    attrs = getattr(array, "attrs", {})
+    array = _as_rows(array) if are_rows else array
     layout = ak.to_layout(array, allow_record=False)
     if _has_unions(layout.form):
         optional("pyarrow", "storing a union")
-        if layout.is_record:
-            return ak.to_arrow_table(array, extensionarray=False)
-        return ak.to_arrow(array, extensionarray=False)
+        convert = ak.to_arrow_table if layout.is_record else ak.to_arrow
+        return convert(array, extensionarray=needs_nodes(layout.form))
     try:
-        return Exported(_array_of(ak.to_backend(ak.Array(layout), "cpu").layout, None))
+        values = _array_of(ak.to_backend(ak.Array(layout), "cpu").layout, None)
     except Unstorable as error:
         raise error.as_error() from None
+    if are_rows:
+        return Exported(values, schema_of_rows(values, layout.form, attrs))
+    return Exported(values, schema_of_column(values, layout.form))
 
 
 def _has_unions(form: Any) -> bool:

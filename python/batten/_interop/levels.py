@@ -2,8 +2,9 @@
 
 from __future__ import annotations
 
+import struct
 import sys
-from collections.abc import Iterator, Sequence
+from collections.abc import Iterator, Mapping, Sequence
 from typing import Any
 
 import numpy as np
@@ -60,13 +61,14 @@ class Level:
 
 
 class Exported:
-    """An array behind Arrow's PyCapsule interface."""
+    """An array behind Arrow's PyCapsule interface, perhaps under another schema of its layout."""
 
-    def __init__(self, array: _core.ArrayHandle) -> None:
+    def __init__(self, array: _core.ArrayHandle, schema: _core.SchemaHandle | None = None) -> None:
         self._array = array
+        self._schema = _core.array_schema(array) if schema is None else schema
 
     def __arrow_c_schema__(self) -> object:
-        return _core.schema_export(_core.array_schema(self._array))
+        return _core.schema_export(self._schema)
 
     def __arrow_c_array__(self, requested_schema: object = None) -> tuple[object, object]:
         return self.__arrow_c_schema__(), _core.array_export(self._array)
@@ -94,6 +96,20 @@ def lists_of(
     schema = _core.schema_of_list(_core.array_schema(items), items_may_be_null)
     buffers = (packed(valid), np.ascontiguousarray(offsets, np.int64), b"")
     return _core.array_from_buffers(schema, len(offsets) - 1, buffers, (items,))
+
+
+def altered(
+    model: _core.SchemaHandle,
+    is_nullable: bool,
+    metadata: Mapping[bytes, bytes],
+    children: Sequence[_core.SchemaHandle],
+) -> _core.SchemaHandle:
+    """`model` with these children, and with this metadata beside its own."""
+    pairs = {**dict(_core.schema_metadata(model)), **metadata}
+    texts = (struct.pack("i", len(text)) + text for pair in pairs.items() for text in pair)
+    encoded = struct.pack("i", len(pairs)) + b"".join(texts)
+    capsules = tuple(map(_core.schema_export, children))
+    return _core.schema_altered(model, is_nullable, encoded, capsules)
 
 
 def holds(schema: _core.SchemaHandle, kinds: tuple[int, ...]) -> bool:

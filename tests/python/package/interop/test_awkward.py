@@ -111,10 +111,7 @@ def test_every_layout_of_awkward_is_taken(path):
         depth_limit=1,
     )
     batten.write(path, array)
-    wanted = array.to_list()
-    for row in wanted:
-        row["pair"] = dict(zip("01", row["pair"], strict=True))
-    assert batten.open(path).to_awkward().to_list() == wanted
+    assert batten.open(path).to_awkward().to_list() == array.to_list()
     assert read_with_pyarrow(path)["masked"].to_pylist() == [None, [2]]
 
 

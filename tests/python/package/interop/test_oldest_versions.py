@@ -4,9 +4,12 @@ Run as a script, this file makes its checks with whichever releases are installe
 """
 
 import os
+import re
+import runpy
 import subprocess
 import sys
 import tempfile
+import tomllib
 from pathlib import Path
 
 import batten
@@ -16,6 +19,12 @@ from batten._libraries import OLDEST
 VALUES = [2**60 + 1, None]
 TESTED = {"numpy": "1.26", "ml_dtypes": "0.4", **OLDEST}
 OLDER = {**TESTED, "polars": "0.20", "pyarrow": "14"}
+ROOT = Path(__file__).parents[4]
+PROJECT = tomllib.loads((ROOT / "pyproject.toml").read_text())["project"]
+EXTRAS = {
+    extra: dict(re.fullmatch(r"([\w-]+)(?:\[\w+\])?>=(.+)", wanted).groups() for wanted in packages)
+    for extra, packages in PROJECT["optional-dependencies"].items()
+}
 
 
 def checks(path):
@@ -89,9 +98,59 @@ def test_a_release_that_is_too_old_is_named(tmp_path, monkeypatch):
         batten.open(tmp_path / "a.parquet").to_polars()
 
 
-def test_the_manual_lists_the_versions():
-    manual = (Path(__file__).parents[4] / "docs" / "install.md").read_text().lower()
-    assert [name for name, version in TESTED.items() if f"{name} {version}" not in manual] == []
+def test_the_extras_ask_for_the_releases_that_are_tested():
+    tested_apart = runpy.run_path(ROOT / "scripts" / "test_extras.py")["TESTS"]
+    for extra in EXTRAS.keys() - tested_apart.keys():
+        assert EXTRAS[extra].items() <= TESTED.items()
+    assert PROJECT["dependencies"] == [f"numpy>={TESTED['numpy']}"]
+
+
+def test_the_manual_lists_the_extras():
+    lines = (ROOT / "docs" / "install.md").read_text().splitlines()
+    for extra, packages in EXTRAS.items():
+        (row,) = (line for line in lines if line.startswith(f"| `{extra}` |"))
+        assert all(f"{name} {version}" in row for name, version in packages.items()), row
+
+
+def test_the_package_and_the_library_have_one_version():
+    assert PROJECT["version"] == batten.__version__
+
+
+WITHOUT_LIBRARIES = """
+import sys
+absent = "awkward dask dask_awkward datasets duckdb fsspec pandas polars pyarrow torch"
+sys.modules.update(dict.fromkeys([*absent.split(), "adlfs", "aiohttp", "gcsfs", "s3fs"]))
+import batten
+batten.write("a.parquet", {"n": [1]})
+rows = batten.open("a.parquet")
+for call in sys.argv[1:]:
+    try:
+        eval(call)
+    except ModuleNotFoundError as error:
+        print(error)
+"""
+
+
+def test_a_missing_library_names_its_extra(tmp_path):
+    calls = {
+        "awkward": "rows.to_awkward()",
+        "azure": "batten.open('az://box/a.parquet')",
+        "dask": "rows.to_dask()",
+        "dask-awkward": "rows.to_dask_awkward()",
+        "duckdb": "rows.to_duckdb()",
+        "gcs": "batten.open('gs://box/a.parquet')",
+        "http": "batten.open('http://127.0.0.1/a.parquet')",
+        "huggingface": "rows.to_hugging_face()",
+        "pandas": "rows.to_pandas()",
+        "polars": "rows.to_polars()",
+        "pyarrow": "rows.to_arrow()",
+        "s3": "batten.open('s3://box/a.parquet')",
+        "torch": "batten.Loader(rows, 1, tensors='torch')",
+    }
+    command = [sys.executable, "-c", WITHOUT_LIBRARIES, *calls.values()]
+    printed = subprocess.check_output(command, cwd=tmp_path, text=True)
+    assert re.findall(r"'batten\[(.*)\]'", printed) == list(calls)
+    assert calls.keys() <= EXTRAS.keys()
 
 
 if __name__ == "__main__":
