@@ -41,7 +41,7 @@ static void blame_key(PyObject *key) {
     ext_restore(exception);
 }
 
-static const char *utf8_of(PyObject *text, size_t *size) {
+static inline const char *utf8_of(PyObject *text, size_t *size) {
     Py_ssize_t length = 0;
     const char *utf8 = PyUnicode_AsUTF8AndSize(text, &length);
     if (!utf8 && PyErr_ExceptionMatches(PyExc_UnicodeError)) {
@@ -86,7 +86,7 @@ static bool put_string(builder_object *self, PyObject *value) {
     return text != NULL;
 }
 
-static bool put_key(builder_object *self, PyObject *key) {
+static inline bool put_key(builder_object *self, PyObject *key) {
     if (!PyUnicode_CheckExact(key) && !PyUnicode_Check(key))
         return refuse(
             "a key must be a str, unless its dict is a value whose keys are all integers");
@@ -115,6 +115,25 @@ static bool has_only_integer_keys(PyObject *dict) {
     return has_keys;
 }
 
+/* Adds the commonest values, which can neither fail nor run code. False for any other. */
+static inline bool put_plain(builder_object *self, PyObject *value) {
+    if (PyFloat_CheckExact(value)) {
+        batten_builder_float(self->builder, PyFloat_AsDouble(value));
+    } else if (PyLong_CheckExact(value)) {
+        int overflow;
+        long long number = PyLong_AsLongLongAndOverflow(value, &overflow);
+        if (overflow) return false;
+        batten_builder_int(self->builder, number);
+    } else if (PyBool_Check(value)) {
+        batten_builder_bool(self->builder, value == Py_True);
+    } else if (value == Py_None) {
+        batten_builder_null(self->builder);
+    } else {
+        return false;
+    }
+    return true;
+}
+
 static bool put_dict(builder_object *self, PyObject *dict) {
     bool is_map = has_only_integer_keys(dict) ||
                   (self->is_declared && self->depth > 1 && !has_only_text_keys(dict));
@@ -129,7 +148,8 @@ static bool put_dict(builder_object *self, PyObject *dict) {
         /* Converting a value may run code that changes the dict. */
         Py_INCREF(key);
         Py_INCREF(value);
-        ok = (is_map ? put_value : put_key)(self, key) && put_value(self, value);
+        ok = (is_map ? put_value(self, key) : put_key(self, key)) &&
+             (put_plain(self, value) || put_value(self, value));
         if (!ok) blame_key(key);
         Py_DECREF(value);
         Py_DECREF(key);
@@ -143,7 +163,7 @@ static bool put_sequence(builder_object *self, PyObject *sequence) {
     batten_builder_begin_list(self->builder);
     for (Py_ssize_t i = 0; ok && i < Py_SIZE(sequence); i++) {
         PyObject *item = Py_NewRef((is_list ? PyList_GetItem : PyTuple_GetItem)(sequence, i));
-        ok = put_value(self, item) && ext_count_item();
+        ok = (put_plain(self, item) || put_value(self, item)) && ext_count_item();
         Py_DECREF(item);
     }
     batten_builder_end(self->builder);
@@ -229,23 +249,13 @@ static bool put_nested(builder_object *self, PyObject *value) {
 }
 
 static bool put_value(builder_object *self, PyObject *value) {
-    if (PyFloat_CheckExact(value)) {
-        batten_builder_float(self->builder, PyFloat_AsDouble(value));
-    } else if (PyBool_Check(value)) {
-        batten_builder_bool(self->builder, value == Py_True);
-    } else if (value == Py_None) {
-        batten_builder_null(self->builder);
-    } else if (PyUnicode_CheckExact(value)) { /* Testing for a subclass takes a call. */
-        return put_string(self, value);
-    } else if (PyLong_CheckExact(value) || PyLong_Check(value)) {
-        return put_int(self, value);
-    } else if (PyUnicode_Check(value)) {
-        return put_string(self, value);
-    } else if (PyBytes_Check(value)) {
-        batten_builder_bytes(self->builder, PyBytes_AsString(value), (size_t)PyBytes_Size(value));
-    } else {
-        return put_nested(self, value);
-    }
+    if (put_plain(self, value)) return true;
+    if (PyUnicode_CheckExact(value)) return put_string(self, value);
+    unsigned long flags = PyType_GetFlags(Py_TYPE(value)); /* Each test of a subclass is a call. */
+    if (flags & Py_TPFLAGS_LONG_SUBCLASS) return put_int(self, value);
+    if (flags & Py_TPFLAGS_UNICODE_SUBCLASS) return put_string(self, value);
+    if (!(flags & Py_TPFLAGS_BYTES_SUBCLASS)) return put_nested(self, value);
+    batten_builder_bytes(self->builder, PyBytes_AsString(value), (size_t)PyBytes_Size(value));
     return true;
 }
 

@@ -91,18 +91,42 @@ static ext_outcome put_moment(batten_builder *builder, PyObject *moment, const c
     return outcome;
 }
 
-static ext_outcome put_datetime(batten_builder *builder, PyObject *moment) {
-    PyObject *zone = zone_of(moment), *name = NULL;
-    if (!zone) return EXT_FAILED;
-    ext_outcome outcome = EXT_DECLINED;
-    if (zone == Py_None) {
-        outcome = put_moment(builder, moment, NULL);
-    } else {
-        name = PyObject_CallFunctionObjArgs(ext_hooks.lasting_name_of, zone, NULL);
-        const char *text = name && name != Py_None ? PyUnicode_AsUTF8AndSize(name, NULL) : NULL;
-        if (name != Py_None) outcome = text ? put_moment(builder, moment, text) : EXT_FAILED;
+/* A str, or None. Every value of a column has the same zone, so the last few answers are kept. */
+static PyObject *lasting_name_of(PyObject *zone) {
+    enum { SLOTS = 8 };
+    static struct known_zone {
+        PyObject *zone, *name;
+    } known[SLOTS];
+    static unsigned oldest;
+    for (size_t i = 0; i < SLOTS; i++) {
+        if (known[i].zone == zone) return Py_NewRef(known[i].name);
     }
-    Py_XDECREF(name);
+    PyObject *name = PyObject_CallFunctionObjArgs(ext_hooks.lasting_name_of, zone, NULL);
+    if (!name) return NULL;
+    struct known_zone *slot = &known[oldest++ % SLOTS], replaced = *slot;
+    *slot = (struct known_zone){Py_NewRef(zone), Py_NewRef(name)};
+    Py_XDECREF(replaced.zone);
+    Py_XDECREF(replaced.name);
+    return name;
+}
+
+static ext_outcome put_zoned_moment(batten_builder *builder, PyObject *moment, PyObject *zone) {
+    PyObject *name = lasting_name_of(zone);
+    if (!name) return EXT_FAILED;
+    ext_outcome outcome = EXT_DECLINED;
+    if (name != Py_None) {
+        const char *text = PyUnicode_AsUTF8AndSize(name, NULL);
+        outcome = text ? put_moment(builder, moment, text) : EXT_FAILED;
+    }
+    Py_DECREF(name);
+    return outcome;
+}
+
+static ext_outcome put_datetime(batten_builder *builder, PyObject *moment) {
+    PyObject *zone = zone_of(moment);
+    if (!zone) return EXT_FAILED;
+    ext_outcome outcome = zone == Py_None ? put_moment(builder, moment, NULL)
+                                          : put_zoned_moment(builder, moment, zone);
     Py_DECREF(zone);
     return outcome;
 }

@@ -1,5 +1,8 @@
 #include "builder/records.h"
 
+/* A large tape has left the CPU's cache by the time that it is split. */
+enum { PREFETCHED_NODES = 64 };
+
 typedef struct splitter {
     bt_finisher *finisher;
     const bt_column *column;
@@ -47,7 +50,7 @@ static batten_status add_known_fields(splitter *self) {
 }
 
 /* The rows that a field has had no value for are null. */
-static void catch_up(splitter *self, bt_field_nodes *field, int64_t row) {
+static inline void catch_up(splitter *self, bt_field_nodes *field, int64_t row) {
     int64_t missed = row - field->nodes.length;
     if (missed <= 0) return;
     bt_nodes_push_copy(self->finisher, &field->nodes, (bt_node){BT_NODE_NULL, .count = missed});
@@ -55,8 +58,9 @@ static void catch_up(splitter *self, bt_field_nodes *field, int64_t row) {
 
 static batten_status add_record(splitter *self, const bt_node *record, int64_t row) {
     bt_finisher *finisher = self->finisher;
-    for (const bt_node *value = record + 1; value < bt_node_next(record);
-         value = bt_node_next(value)) {
+    const bt_node *end = bt_node_next(record);
+    for (const bt_node *value = record + 1; value < end; value = bt_node_next(value)) {
+        __builtin_prefetch(value + PREFETCHED_NODES);
         if (!finisher->field_of_key[value->key]) {
             if (finisher->is_declared) return key_misfit(self, value->key, "is not in the schema");
             BT_TRY(add_field(self, NULL, value->key));

@@ -101,6 +101,7 @@ static bool has_failed(const batten_builder *builder) {
 }
 
 static bt_node *open_node(const batten_builder *builder, size_t level) {
+    BT_ASSERT(builder->tape.data);
     return BT_VEC_ITEMS(&builder->tape, bt_node) + builder->open[level];
 }
 
@@ -227,6 +228,7 @@ static bool is_full(const batten_builder *builder) {
 }
 
 static inline bt_node *extend_tape(batten_builder *builder) {
+    BT_ASSERT(builder->tape.data && !is_full(builder));
     builder->tape.size += sizeof(bt_node);
     return BT_VEC_ITEMS(&builder->tape, bt_node) + BT_VEC_COUNT(&builder->tape, bt_node) - 1;
 }
@@ -377,33 +379,34 @@ void batten_builder_date(batten_builder *builder, int32_t days) {
     add_scalar(builder, BT_CLASS_DATE)->ticks = days;
 }
 
-static void add_ticks(batten_builder *builder, bt_node node, batten_time_unit unit) {
-    if (has_failed(builder)) return;
+static bt_node *add_ticks(batten_builder *builder, bt_class class, int64_t count,
+                          batten_time_unit unit) {
+    if (has_failed(builder)) return &builder->discarded;
     if ((size_t)unit > BATTEN_NANOSECONDS) {
         refuse(builder, BATTEN_INVALID, "there is no unit of time %d", (int)unit);
-    } else if (node.class == BT_CLASS_TIME &&
-               (node.ticks < 0 || node.ticks >= BT_NANOSECONDS_IN_DAY / bt_tick_of_unit(unit))) {
+    } else if (class == BT_CLASS_TIME &&
+               (count < 0 || count >= BT_NANOSECONDS_IN_DAY / bt_tick_of_unit(unit))) {
         refuse(builder, BATTEN_SCHEMA, "a time is not within a day");
     }
-    node.unit = (uint8_t)unit;
-    add(builder, node);
+    bt_node *node = add_scalar(builder, class);
+    node->unit = (uint8_t)unit;
+    node->ticks = count;
+    return node;
 }
 
 void batten_builder_time(batten_builder *builder, int64_t count, batten_time_unit unit) {
-    add_ticks(builder, (bt_node){BT_NODE_SCALAR, BT_CLASS_TIME, .ticks = count}, unit);
+    add_ticks(builder, BT_CLASS_TIME, count, unit);
 }
 
 void batten_builder_timestamp(batten_builder *builder, int64_t count, batten_time_unit unit,
                               const char *zone) {
     zone = zone && zone[0] ? keep_text(builder, zone, strlen(zone)) : NULL;
-    add_ticks(builder,
-              (bt_node){BT_NODE_SCALAR, zone ? BT_CLASS_ZONED_TIMESTAMP : BT_CLASS_TIMESTAMP,
-                        .ticks = count, .zone = zone},
-              unit);
+    add_ticks(builder, zone ? BT_CLASS_ZONED_TIMESTAMP : BT_CLASS_TIMESTAMP, count, unit)->zone =
+        zone;
 }
 
 void batten_builder_duration(batten_builder *builder, int64_t count, batten_time_unit unit) {
-    add_ticks(builder, (bt_node){BT_NODE_SCALAR, BT_CLASS_DURATION, .ticks = count}, unit);
+    add_ticks(builder, BT_CLASS_DURATION, count, unit);
 }
 
 /* Takes `array` over, on failure too. */

@@ -43,28 +43,27 @@ static const place *root_of(const place *at) {
     return at->parent ? root_of(at->parent) : at;
 }
 
-static place place_under(const place *at, batten_bytes key) {
-    place out = {at, key};
-    if (at->survey && bt_json_survey_find(at->survey, at->path, key, &out.path))
-        out.survey = at->survey;
-    return out;
+static void find_in_survey(place *at) {
+    const place *parent = at->parent;
+    if (parent->survey && bt_json_survey_find(parent->survey, parent->path, at->key, &at->path))
+        at->survey = parent->survey;
 }
 
 /* Keys mostly come in the schema's order, so the search starts at `*next`. */
-static place member_place(const place *at, batten_bytes key, size_t *next) {
-    place out = place_under(at, key);
-    if (type_at(at) == BATTEN_TYPE_MAP) out.field = map_part(at->field, 1);
+static const batten_schema *member_field(const place *at, const char *key, size_t *next) {
+    if (type_at(at) == BATTEN_TYPE_MAP) return map_part(at->field, 1);
     size_t count = type_at(at) == BATTEN_TYPE_STRUCT ? at->field->child_count : 0;
-    for (size_t i = 0; i < count && !out.field; i++) {
+    for (size_t i = 0; i < count; i++) {
         if (*next == count) *next = 0;
         const batten_schema *child = at->field->children[(*next)++];
-        if (strcmp(child->name, (const char *)key.data) == 0) out.field = bt_schema_decoded(child);
+        if (strcmp(child->name, key) == 0) return bt_schema_decoded(child);
     }
-    return out;
+    return NULL;
 }
 
 static place item_place(const place *at) {
-    place out = place_under(at, (batten_bytes){0});
+    place out = {at};
+    find_in_survey(&out);
     if (bt_is_list(type_at(at))) out.field = bt_schema_decoded(at->field->children[0]);
     return out;
 }
@@ -365,8 +364,10 @@ static batten_status build_object(batten_builder *builder, const bt_json *object
     size_t next = 0;
     batten_builder_begin_record(builder);
     for (const bt_json *key = bt_json_first(object); key; key = bt_json_next(object, key)) {
-        place inner = member_place(at, bt_json_text(key), &next);
-        batten_builder_key_sized(builder, (const char *)inner.key.data, inner.key.size);
+        batten_bytes name = bt_json_text(key);
+        place inner = {at, name, member_field(at, (const char *)name.data, &next)};
+        find_in_survey(&inner);
+        batten_builder_key_sized(builder, (const char *)name.data, name.size);
         BT_TRY(build_value(builder, bt_json_value_of(key), &inner, err));
     }
     batten_builder_end(builder);

@@ -5,9 +5,10 @@
 #include "base/lock.h"
 
 /* Leaves the encoding unknown if more bytes are needed to tell it. */
-static batten_status detect(bt_transcoder *transcoder, bool is_last, batten_error *err) {
-    const uint8_t *start = transcoder->held.data;
-    size_t size = transcoder->held.size;
+static batten_status detect(bt_transcoder *transcoder, batten_bytes text, bool is_last,
+                            batten_error *err) {
+    const uint8_t *start = text.data;
+    size_t size = text.size;
     bool is_little = size >= 2 && (start[0] == 0xFF ? start[1] == 0xFE : start[0] && !start[1]);
     bool is_big = size >= 2 && (start[0] == 0xFE ? start[1] == 0xFF : !start[0]);
     if (size < (is_little || is_big ? 4U : 2U) && !is_last) return BATTEN_OK;
@@ -46,10 +47,14 @@ static batten_status convert(bt_transcoder *transcoder, bool is_last, batten_err
 
 batten_status bt_transcode(bt_transcoder *transcoder, batten_bytes *text, bool is_last,
                            batten_error *err) {
+    /* A first chunk of UTF-8 may be large, and needs no copy. */
+    if (transcoder->encoding == BT_ENCODING_UNKNOWN && transcoder->held.size == 0)
+        BT_TRY(detect(transcoder, *text, is_last, err));
     if (transcoder->encoding == BT_ENCODING_UTF8) return BATTEN_OK;
     bt_vec_append(&transcoder->held, text->data, text->size);
     BT_TRY(bt_vec_check(&transcoder->held, err));
-    if (transcoder->encoding == BT_ENCODING_UNKNOWN) BT_TRY(detect(transcoder, is_last, err));
+    if (transcoder->encoding == BT_ENCODING_UNKNOWN)
+        BT_TRY(detect(transcoder, bt_vec_bytes(&transcoder->held), is_last, err));
     if (transcoder->encoding == BT_ENCODING_WIDE) BT_TRY(convert(transcoder, is_last, err));
     *text = bt_vec_bytes(transcoder->encoding == BT_ENCODING_UTF8 ? &transcoder->held
                                                                   : &transcoder->converted);
