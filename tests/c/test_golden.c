@@ -62,6 +62,30 @@ static void logs(void **state) {
     globfree(&found);
 }
 
+/* Since 0.2.0: the steps from 10 to 37 but for 25, which merges and every kind of edit left. */
+static void edited_logs(void **state) {
+    (void)state;
+    if (access("tables", F_OK) != 0) return;
+    glob_t found;
+    assert_int_equal(glob("tables/edited/*", 0, NULL, &found), 0);
+    assert_int_equal(found.gl_pathc, 10);
+    for (size_t i = 0; i < found.gl_pathc; i++) {
+        batten_dataset *dataset;
+        assert_ok(batten_verify(found.gl_pathv[i], NULL, NULL, &test_error));
+        assert_ok(batten_dataset_open(found.gl_pathv[i], NULL, &dataset, &test_error));
+        batten_table *table = all_of(dataset);
+        assert_int_equal(batten_table_num_rows(table), 27);
+        for (int64_t row = 0; row < 27; row++) {
+            int64_t step = 10 + row + (row >= 15);
+            batten_value record = row_of(table, row);
+            assert_int_equal(batten_value_int(batten_value_field(record, "step")), step);
+            assert_int_equal(batten_value_bool(batten_value_field(record, "even")), step % 2 == 0);
+        }
+        batten_table_release(table);
+    }
+    globfree(&found);
+}
+
 static void handles_of_values(void **state) {
     (void)state;
     batten_schema *schema;
@@ -109,6 +133,7 @@ static void handles_of_files(void **state) {
 int main(void) {
     const struct CMUnitTest tests[] = {
         cmocka_unit_test(logs),
+        cmocka_unit_test(edited_logs),
         cmocka_unit_test(handles_of_values),
         cmocka_unit_test(handles_of_files),
     };

@@ -4,6 +4,7 @@ Nothing here comes from Batten's output. Released files hold these values, so ne
 a new value a new file.
 """
 
+import hashlib
 from datetime import UTC, date, datetime, time, timedelta
 from decimal import Decimal
 from uuid import UUID
@@ -141,3 +142,96 @@ ARROW_TYPES = pa.table(
         "dense": pa.UnionArray.from_dense(_CASES[0], pa.array([1, 0], pa.int32()), _CASES[1]),
     }
 )
+
+
+# What 0.2.0 added. Its files are under tables/, and test_golden_tables.py reads them.
+
+
+def step(number):
+    """A late field appears at step 20, and a field of integers widens at step 30."""
+    late = {"late": f"s{number}"} if number >= 20 else {}
+    return {"step": number, "loss": 1 / (number + 1), "rate": 0.5 if number >= 30 else 1, **late}
+
+
+# Each layout, closed and killed, after 40 commits with merging; and the same after every edit.
+MERGED = [
+    {**step(n), "rate": float(step(n)["rate"]), "late": step(n).get("late")} for n in range(40)
+]
+EDITED = [
+    {"step": row["step"], "rate": row["rate"], "late": row["late"], "even": row["step"] % 2 == 0}
+    for row in MERGED[10:38]
+    if row["step"] != 25
+]
+EDITED_METADATA = {"raw": METADATA["raw"], "stage": "edited"}
+
+
+def task(number):
+    return [{"site": site, "n": 2 * number + i} for i, site in enumerate(["a/b", "c"])]
+
+
+# Folders that are partitioned by site. Task k has the key "task é k", and tasks 0 to 2 were
+# compacted and checkpointed before task 3 came. "edited" then lost n == 2, and gained a column.
+TASKS = [row for number in range(4) for row in task(number)]
+TASKS_EDITED = [row | {"twice": 2 * row["n"]} for row in TASKS if row["n"] != 2]
+TASK_FOLDERS = {
+    "tasks": TASKS,
+    "tasks-edited": TASKS_EDITED,
+    "objects": TASKS,
+    "objects-edited": TASKS_EDITED,
+}
+
+
+def checkpoint(number):
+    """Every kind of node. "tied" is "weight" itself, and "row" a strided view of it."""
+    weight = np.arange(6, dtype=np.float32).reshape(2, 3) + number
+    return {
+        "model": {
+            "weight": weight,
+            "tied": weight,
+            "row": weight[1, ::-1],
+            "a.b/c": np.array(7, "i2"),
+        },
+        "moments": {0: [weight.astype(ml_dtypes.bfloat16), np.zeros((0, 2))], -1: (), "0": {}},
+        "scalars": (None, True, -(2**63), 2**100, -0.0, float("nan"), 1j, "é\0", b"\xff"),
+        "numpy": [np.float16(0.5), np.array([True]), np.array([1], "M8[s]")],
+    }
+
+
+def torch_checkpoint():
+    import torch
+
+    weight = torch.arange(4.0).reshape(2, 2)
+    narrow = [weight.to(torch.bfloat16), weight.to(torch.float8_e4m3fn)]
+    return {"weight": weight, "transposed": weight.T, "narrow": narrow, "step": torch.tensor(3)}
+
+
+FLOAT8 = "e4m3fn e4m3fnuz e5m2 e5m2fnuz e8m0fnu"
+NEW_VALUES = {
+    "integer keys": {3: "c", -1: "a"},
+    **{
+        name: np.array([[1, 2, 4]], getattr(ml_dtypes, f"float8_{name}")) for name in FLOAT8.split()
+    },
+}
+
+
+def narrow_rows(dtype):
+    """Just enough noise of 8 or 16 bits to be stored as a view, in rows that end inside a group of
+    eight numbers. It repeats, so that the 16-bit file of 1.3 MB can be kept compressed."""
+    noise = np.frombuffer(hashlib.shake_128(b"golden").digest(2 * 20_011), dtype)
+    return list(np.resize(noise, (3, 2, 3001 if noise.itemsize == 1 else 90_001)))
+
+
+ORDERS = pa.table(
+    {
+        "key": [n * n for n in range(5000)],
+        "kind": [f"kind {n % 3}" for n in range(5000)],
+        "price": pa.array([None if n % 7 == 0 else n % 50 for n in range(5000)], pa.float32()),
+    }
+)
+
+# Each loader reads orders/take.parquet in epoch 3, and was stopped after 2 minibatches.
+LOADERS = {
+    "plain": {},
+    "uniform": {"shuffle": True, "seed": 5, "filters": "key < 900 and price is not null"},
+    "blocks": {"shuffle": "blocks", "seed": 6, "rank": 1, "world_size": 2, "drop_last": True},
+}

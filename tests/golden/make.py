@@ -17,6 +17,7 @@ import fsspec
 import pyarrow as pa
 import pyarrow.parquet as pq
 from contents import HERE, URL, record, records
+from make_tables import make_tables
 
 BLOCK = 4096
 
@@ -167,6 +168,9 @@ def main():
     try:
         make_files()
         make_handles()
+        Path("tables").mkdir()
+        os.chdir("tables")
+        make_tables()
     except BaseException:
         shutil.rmtree(folder)
         raise

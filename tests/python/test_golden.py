@@ -27,12 +27,14 @@ contents = SimpleNamespace(**runpy.run_path(GOLDEN / "contents.py"))
 LOG = contents.records(0, 1, 2)
 
 SOURCES = ["parquet", "arrow", "arrows", "folder", "glob", "paths", "bytes", "url"]
+pytestmark = pytest.mark.filterwarnings("ignore:.*crashed.*is set aside")
 through_proc = pytest.mark.skipif(not os.path.isdir(contents.HERE), reason="there is no /proc")
 
 
 @pytest.fixture(params=VERSIONS, autouse=True)
 def in_a_copy(request, tmp_path, monkeypatch):
-    shutil.copytree(GOLDEN / request.param, tmp_path / "copy")
+    tested_elsewhere = shutil.ignore_patterns("tables")  # By test_golden_tables.py.
+    shutil.copytree(GOLDEN / request.param, tmp_path / "copy", ignore=tested_elsewhere)
     monkeypatch.chdir(tmp_path / "copy")
     os.utime("foreign.parquet", (contents.FOREIGN_TIME,) * 2)
     store = fsspec.filesystem("memory")
@@ -59,6 +61,13 @@ def assert_pyarrow_reads(path, records):
     stored = [{"fc1": {"data": each.ravel().tolist(), "shape": [2, 3]}} for each in tensors]
     expected = [record | {"weights": each} for record, each in zip(records, stored, strict=True)]
     assert read_with_pyarrow(path).to_pylist() == expected
+
+
+def assert_sound(name):
+    """Since 0.2.0, a writer sets a crashed commit's part aside, and `verify` mentions that."""
+    found = [(each.kind, Path(each.path).name) for each in batten.verify(name).findings]
+    is_set_aside = name.startswith("crashed") and Path(name, "_0.unlisted").exists()
+    assert found == [("uncommitted", "_0.unlisted")] * is_set_aside
 
 
 def unpickled(name):
@@ -95,7 +104,7 @@ def test_logs_resume(name):
         log.append(contents.record(9))
     assert_pyarrow_reads(name, contents.records(0, 1, 2, 9))
     assert exactly(batten.open(name)) == exactly(contents.records(0, 1, 2, 9))
-    assert batten.verify(name).findings == ()
+    assert_sound(name)
 
 
 @pytest.mark.parametrize("name", contents.CLOSED + contents.CRASHED)
@@ -124,7 +133,7 @@ def take_every_edit(name, column):
         pq.read_table(name, partitioning=None) if name == "partitioned" else read_with_pyarrow(name)
     )
     assert sorted(table["score"].to_pylist()) == scores
-    assert batten.verify(name).findings == ()
+    assert_sound(name)
     return [values[score] for score in scores]
 
 
