@@ -182,7 +182,8 @@ EXT_FUNCTION(schema_altered) {
     plan.metadata = PyBytes_AsString(metadata);
     plan.n_children = PyTuple_Size(capsules);
     plan.children = (struct ArrowSchema **)PyMem_Calloc((size_t)plan.n_children, sizeof(void *));
-    bool is_ready = plan.children || PyErr_NoMemory();
+    bool is_ready = plan.children != NULL;
+    if (!is_ready) PyErr_NoMemory();
     for (Py_ssize_t i = 0; is_ready && i < plan.n_children; i++) {
         plan.children[i] = PyCapsule_GetPointer(PyTuple_GetItem(capsules, i), "arrow_schema");
         is_ready = plan.children[i] != NULL;

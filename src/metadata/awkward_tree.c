@@ -11,6 +11,11 @@
 #include "type/extension.h"
 #include "type/field.h"
 
+/* Parquet has no record without fields, so Awkward finds a filler in one, and wants its node. */
+static const char FILLER_NODE[] =
+    "{\"mask_type\":null,\"node_type\":null,\"mask_parameters\":null,\"node_parameters\":null,"
+    "\"record_is_tuple\":false,\"record_is_scalar\":false}";
+
 typedef struct tree_writer {
     bt_document tree; /* The old tree. Its `text` gathers the new one. */
     const bt_awkward_change *change;
@@ -195,7 +200,7 @@ static void print_node(tree_writer *self, const batten_schema *field, described 
 static void print_children(tree_writer *self, const batten_schema *field, described stored,
                            arrival given, bool are_columns) {
     node_finder stored_nodes = finder_of(stored.node), given_nodes = finder_of(given.as.node);
-    self->differs |= bt_json_count(stored.node) != field->child_count;
+    self->differs |= field->child_count > 0 && bt_json_count(stored.node) != field->child_count;
     for (size_t i = 0; i < field->child_count; i++) {
         const batten_schema *child = field->children[i];
         const char *name = field->type == BATTEN_TYPE_STRUCT ? child->name : NULL;
@@ -262,6 +267,8 @@ static void print_node(tree_writer *self, const batten_schema *field, described 
     stored.node = bt_json_get(stored.node, "subfield_metadata");
     given.as.node = bt_json_get(given.as.node, "subfield_metadata");
     print_children(self, field, stored, given, false);
+    if (field->type == BATTEN_TYPE_STRUCT && field->child_count == 0)
+        bt_vec_printf(text, "%s", FILLER_NODE);
     bt_vec_printf(text, "]}");
     bt_document_free(&own);
     bt_document_free(&brought);

@@ -13,7 +13,7 @@
 /* Each of these may replace `*schema`. metadata/foreign.h says when they are called. */
 batten_status bt_hugging_face_revise(const batten_schema *before, batten_schema **schema,
                                      batten_error *err);
-batten_status bt_hugging_face_adopt(batten_schema **schema, const batten_schema *added,
+batten_status bt_hugging_face_adopt(batten_schema **schema, const batten_schema *given,
                                     batten_error *err);
 batten_status bt_hugging_face_combine(batten_schema **schema, const bt_addition *addition,
                                       batten_error *err);

@@ -11,8 +11,9 @@ static const char *const SOUND[] = {
      "\"step\": 1}], \"columns\": [{\"field_name\": \"n\", \"numpy_type\": \"Int64\"}]}"),
     "{\"columns\": {\"e\": {\"bbox\": [0, 0, 1, 1], \"geometry_types\": [\"Point\"]}}}",
     "{\"n\": {}, \"e\": {}}",
-    "[{\"optiontype_fields\": []}, {\"record_is_scalar\": true}]",
-    "{\"info\": {\"features\": {\"n\": {}, \"e\": {}}}}",
+    "[{\"optiontype_fields\": []}, {\"record_is_scalar\": true}, {\"UnmaskedArray\": {}}]",
+    ("{\"fingerprint\": \"f\", \"info\": {\"features\": {\"n\": {}, "
+     "\"e\": {\"_type\": \"ClassLabel\", \"names\": [\"a\"]}}}}"),
 };
 
 static void set(batten_schema **schema, const char *key, const char *value) {
@@ -25,6 +26,7 @@ static batten_array *noted_rows(const char *values, const char *categories, cons
     batten_array *plain = array_of(values, NULL), *rows;
     batten_schema *columns[] = {bt_retain(plain->schema->children[0]), plain->schema->children[1]};
     set(&columns[0], "_PL_ENUM_VALUES2", categories);
+    set(&columns[0], "awkward:node", note ? note : "{\"node_parameters\": {\"unit\": \"m\"}}");
     batten_schema *schema;
     assert_ok(bt_schema_with_children(plain->schema, columns, 2, &schema, &test_error));
     for (size_t i = 0; i < BT_COUNT_OF(KEYS); i++) set(&schema, KEYS[i], note ? note : SOUND[i]);
@@ -39,7 +41,8 @@ static batten_array *noted_rows(const char *values, const char *categories, cons
 static batten_status make_every_repair(void *context) {
     batten_array **rows = context;
     batten_error *err = &test_error;
-    batten_schema *revised = NULL, *combined = NULL, *sliced = NULL;
+    batten_schema *revised = NULL, *combined = NULL, *sliced = NULL, *adopted = NULL,
+                  *appended = NULL;
     batten_table *table = NULL, *repaired = NULL, *detached = NULL;
     char *said = NULL;
     bt_vec warning = {0};
@@ -47,6 +50,9 @@ static batten_status make_every_repair(void *context) {
     batten_status status;
     BT_TRY_OR_DONE(bt_foreign_metadata_revise(rows[0]->schema, rows[1]->schema, &revised, err));
     BT_TRY_OR_DONE(bt_foreign_metadata_combine(revised, &addition, &combined, err));
+    addition.schema = NULL; /* As for rows that were built from records. */
+    BT_TRY_OR_DONE(bt_foreign_metadata_combine(combined, &addition, &appended, err));
+    BT_TRY_OR_DONE(bt_foreign_metadata_adopt(revised, rows[1]->schema, &adopted, err));
     BT_TRY_OR_DONE(bt_foreign_metadata_keep_rows(revised, 2, 1, 2, -1, &sliced, err));
     BT_TRY_OR_DONE(batten_table_new(rows[1]->schema, &rows[1], 1, &table, err));
     BT_TRY_OR_DONE(batten_table_repair_metadata(table, &repaired, &said, err));
@@ -58,6 +64,8 @@ done:
     bt_release(repaired);
     bt_release(table);
     bt_release(sliced);
+    bt_release(adopted);
+    bt_release(appended);
     bt_release(combined);
     bt_release(revised);
     return status;

@@ -195,6 +195,12 @@ def test_a_regular_dimension_lasts_until_its_size_changes(path):
     assert str(batten.open(path)[:2].to_awkward().type) == "2 * {x: var * float64}"
 
 
+def test_a_record_without_fields_leaves_the_file_readable(tmp_path):
+    batten.write(path := tmp_path / "a.parquet", {"mu": muons(), "none": ak.Array([{}] * 3)})
+    for array in readings(path):
+        assert_same(array.mu, muons())
+
+
 def test_attrs_are_kept_if_they_are_json(tmp_path):
     batten.write(path := tmp_path / "a.parquet", ak.Array(events(), attrs={"era": "B", "@x": id}))
     assert [dict(array.attrs) for array in readings(path)] == [{"era": "B"}] * 2
