@@ -120,8 +120,9 @@ class Rows:
         must.
         """
         selection = self._selection(columns, filters)
-        table = _core.dataset_read(self._dataset, selection)
-        return Table._of(selection.residual(table) if selection.residual else table)
+        if selection.residual:
+            return Table._of(adapter("expressions").read_passing(self._dataset, selection))
+        return Table._of(_core.dataset_read(self._dataset, selection))
 
     def _selection(self, columns: Columns | None, filters: Filters | None) -> Selection:
         return selection_of(columns, filters, _core.dataset_schema(self._dataset))

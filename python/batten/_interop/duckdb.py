@@ -19,7 +19,7 @@ from .._libraries import optional
 from .._schema import Schema
 from .._table import Table
 from .expressions import reader_of
-from .levels import combined, fields_in, holds, records_of
+from .levels import children_of, combined, fields_in, holds, records_of
 from .plain import Simplifier
 
 # Earlier releases pass conditions on NaN and on times that mean something else to pyarrow.
@@ -53,6 +53,21 @@ def _missing_type(column: Schema) -> str | None:
     return min(Type(stored).name.lower() for stored in types) if types else None
 
 
+def _filterable(field: Any) -> Any:
+    """DuckDB passes no condition at all if any field is a string view, as polars writes text."""
+    types, kind = pa.types, field.type
+    if types.is_string_view(kind):
+        return field.with_type(pa.large_string())
+    if types.is_binary_view(kind):
+        return field.with_type(pa.large_binary())
+    if types.is_struct(kind):
+        return field.with_type(pa.struct(map(_filterable, kind)))
+    if types.is_list(kind) or types.is_large_list(kind):
+        list_of = pa.list_ if types.is_list(kind) else pa.large_list
+        return field.with_type(list_of(_filterable(kind.value_field)))
+    return field
+
+
 class _Scanner(NamedTuple):
     reader: Any
 
@@ -69,9 +84,11 @@ class _Source(_ArrowDataset):  # type: ignore[misc,valid-type]
         if _holds_narrow_floats(no_rows.schema._handle):
             no_rows = _widened(no_rows)
         # A column that DuckDB has no type for is refused only if a query uses it.
-        columns = (no_rows.schema[at] for at in range(len(no_rows.schema)))
+        columns = map(Schema._of, children_of(no_rows.schema._handle))
         self._schema = pa.schema(
-            pa.field(column.name, pa.binary()) if _missing_type(column) else pa.field(column)
+            pa.field(column.name, pa.binary())
+            if _missing_type(column)
+            else _filterable(pa.field(column))
             for column in columns
         )
 
@@ -84,7 +101,10 @@ class _Source(_ArrowDataset):  # type: ignore[misc,valid-type]
         for name in scan.schema:
             if missing := _missing_type(scan.schema[name]):
                 raise UnsupportedError(f"field '{printable(name)}': DuckDB has no {missing} type")
-        if not _holds_narrow_floats(scan.schema._handle):
-            return _Scanner(pa.RecordBatchReader.from_stream(scan))
-        schema = Schema(pa.schema(self._schema.field(name) for name in scan.schema))
-        return _Scanner(reader_of(schema, map(_widened, scan)))
+        if _holds_narrow_floats(scan.schema._handle):
+            no_rows = _widened(self._dataset.take([], scan.schema.names))
+            reader = reader_of(no_rows.schema, map(_widened, scan))
+        else:
+            reader = pa.RecordBatchReader.from_stream(scan)
+        declared = pa.schema(map(_filterable, reader.schema))
+        return _Scanner(reader if reader.schema == declared else reader.cast(declared))

@@ -16,6 +16,7 @@ from .._builder import array_of
 from .._display import printable, shorten
 from .._errors import SchemaError, UnsupportedError
 from .._libraries import optional
+from .._scan import Scan
 from .._schema import Schema
 from .._selection import Selection, rows_of
 from .._table import Table
@@ -254,6 +255,12 @@ def selection_of(
         raise SchemaError(f"the filter {test} does not fit the columns: {error}") from None
     needed = None if columns is None else (*columns, *tested)
     return Selection(needed, pushdown.filter(schema), residual=test)
+
+
+def read_passing(dataset: _core.DatasetHandle, selection: Selection) -> _core.TableHandle:
+    """Scans, so that the rows which fail are never all in memory."""
+    scan = Scan._of(dataset, selection, calls_python=False)
+    return import_table(reader_of(scan.schema, list(scan)))
 
 
 def reader_of(schema: Schema, tables: Iterable[Any]) -> Any:

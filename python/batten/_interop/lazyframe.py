@@ -6,10 +6,15 @@ and its translation into a filter only serves to read less.
 
 from __future__ import annotations
 
+import atexit
 import io
 import json
+import os
+import threading
+import time
+import weakref
 from collections.abc import Iterator
-from typing import Any
+from typing import Any, Self
 
 from .. import _core
 from .._builder import array_of
@@ -36,12 +41,51 @@ from .pushdown import (
 pl = optional("polars", "to_lazyframe()", oldest="1.39")
 
 _OPERATORS = {"Eq": "==", "NotEq": "!=", "Lt": "<", "LtEq": "<=", "Gt": ">", "GtEq": ">="}
+# polars' thread needs Python for a moment more, to take its last frame.
+_HANDOVER_SECONDS = 0.1
 
 
 def to_lazyframe(dataset: Dataset) -> Any:
     source = _Source(dataset._shared())
     plugins = optional("polars.io.plugins", "to_lazyframe()")
     return plugins.register_io_source(source, schema=source.schema)
+
+
+class _Frames:
+    """The frames of one query.
+
+    polars reads ahead on a thread of its own, and may still be doing so when a query with a limit
+    has returned. If that thread wakes while Python exits, the process aborts. So exit waits for it.
+    """
+
+    def __init__(self, frames: Iterator[Any]) -> None:
+        self._frames = frames
+        self._lock = threading.Lock()
+        _unfinished.add(self)
+
+    def __iter__(self) -> Self:
+        return self
+
+    def __next__(self) -> Any:
+        with self._lock:
+            return next(self._frames)
+
+    def end(self) -> None:
+        with self._lock:
+            self._frames = iter(())
+
+
+_unfinished: weakref.WeakSet[_Frames] = weakref.WeakSet()
+os.register_at_fork(after_in_child=_unfinished.clear)
+
+
+@atexit.register
+def _end_queries() -> None:
+    queries = list(_unfinished)
+    for frames in queries:
+        frames.end()
+    if queries:
+        time.sleep(_HANDOVER_SECONDS)
 
 
 class _Source:
@@ -57,18 +101,19 @@ class _Source:
     def __call__(
         self, columns: list[str] | None, predicate: Any, limit: int | None, batch_size: int | None
     ) -> Iterator[Any]:
-        """The limit comes before the predicate."""
-        kept = list(self.schema) if columns is None else columns
+        return _Frames(self._read(columns, predicate, limit))
+
+    def _read(self, columns: list[str] | None, predicate: Any, limit: int | None) -> Iterator[Any]:
+        """`columns` includes those of the predicate. The limit comes before the predicate."""
         tests = [] if predicate is None else _binding_parts(predicate)
-        tested = [name for test in tests for name in test.meta.root_names()]
-        types = {name: self.schema[name] for name in (*kept, *tested)}
+        types = self.schema if columns is None else {name: self.schema[name] for name in columns}
         for name in types:
             check_polars_holds(name, self._dataset.schema[name]._handle)
-        yield pl.DataFrame(schema=types).select(kept)  # polars needs a frame even if no row passes.
+        yield pl.DataFrame(schema=types)  # polars needs a frame even if no row passes.
         for table in self._scan(tuple((name,) for name in types), tests, limit):
             frame = to_polars(table, self._ranks)
             frame = frame if frame.schema == types else frame.cast(types)
-            yield (frame.filter(*tests) if tests else frame).select(kept)
+            yield frame.filter(*tests) if tests else frame
 
     def _scan(self, columns: tuple[Path, ...], tests: list[Any], limit: int | None) -> Scan:
         pushdown = UNKNOWN

@@ -1,6 +1,7 @@
 #include "dataset/open/declared.h"
 
 #include "dataset/hive.h"
+#include "dataset/partition.h"
 #include "type/class.h"
 #include "type/names.h"
 
@@ -23,6 +24,27 @@ static bool is_in_a_file(const batten_dataset *dataset, const char *name) {
     return false;
 }
 
+static batten_status has_empty_value(const batten_dataset *dataset, const char *key, bool *out,
+                                     batten_error *err) {
+    bt_vec text = {0};
+    *out = false;
+    for (size_t i = 0; i < dataset->fragment_count && !*out; i++)
+        *out = bt_partition_text(dataset->fragments[i].location, key, &text) && text.size == 0;
+    batten_status status = bt_vec_check(&text, err);
+    bt_vec_free(&text);
+    return status;
+}
+
+/* Delta's protocol makes a partition's empty value null. Few tables have one, and the others are
+ * spared the mark that says so. */
+static batten_status declare_key(const batten_dataset *dataset, const batten_schema *declared,
+                                 batten_schema **out, batten_error *err) {
+    bool needs_mark;
+    BT_TRY(has_empty_value(dataset, declared->name, &needs_mark, err));
+    batten_key_value mark = {bt_text(BT_HIVE_EMPTY_KEY), bt_text("null")};
+    return bt_schema_with_metadata(declared, &mark, needs_mark, out, err);
+}
+
 /* Files may differ from the table in how they store text, and keep a narrower number. */
 static bool casts_plainly(const batten_schema *stored, const batten_schema *declared) {
     bt_class kind = bt_class_of(declared);
@@ -35,11 +57,8 @@ static batten_status choose_column(const batten_dataset *dataset, const batten_s
                                    batten_schema **out, batten_error *err) {
     size_t found = bt_find_child(dataset->schema, declared->name, 0);
     const batten_schema *stored = found == SIZE_MAX ? NULL : dataset->schema->children[found];
-    if (stored && !is_in_a_file(dataset, declared->name)) {
-        /* It is a partition key, and Delta's protocol makes an empty one null. */
-        batten_key_value mark = {bt_text(BT_HIVE_EMPTY_KEY), bt_text("null")};
-        return bt_schema_with_metadata(declared, &mark, 1, out, err);
-    }
+    if (stored && !is_in_a_file(dataset, declared->name))
+        return declare_key(dataset, declared, out, err);
     bool is_one_table = dataset->declared.size == sizeof declared;
     *out =
         bt_retain(!stored || (is_one_table && casts_plainly(stored, declared)) ? declared : stored);

@@ -101,6 +101,8 @@ def test_a_query_reads_only_what_it_needs(tmp_path):
     path, ids = tmp_path / "t.parquet", np.arange(1000)
     price = pa.array(ids, pa.int32()).cast(pa.decimal128(15, 2))
     table = pa.table({"id": ids, "price": price, "x": ids / 2, "large": ids})
+    words = pa.array(map(str, ids), pa.string_view())
+    table = table.append_column("word", words)
     pq.write_table(table, path, row_group_size=100)
     content = bytearray(path.read_bytes())
     for group in range(1, 9):
@@ -113,6 +115,7 @@ def test_a_query_reads_only_what_it_needs(tmp_path):
     assert len(lazy.head(3).collect()) == 3
     for sql, expression, count in [
         ("id in (5, 7)", pl.col("id").is_in([5, 7]), 2),
+        ("word = '7' and id < 50", (pl.col("word") == "7") & (pl.col("id") < 50), 1),
         ("id < 2 or id > 997", (pl.col("id") < 2) | (pl.col("id") > 997), 4),
         ("price between 0.5 and 3.5", pl.col("price").is_between(0.5, 3.5), 3),
         ("x < 1 and id % 2 = 0", (pl.col("x") < 1) & (pl.col("id") % 2 == 0), 1),
@@ -210,3 +213,23 @@ def test_a_type_that_an_engine_lacks_is_refused_only_where_it_is_used(tmp_path):
     for query in (ds.to_duckdb().fetchall, ds.to_lazyframe().collect):
         with pytest.raises(Exception, match=r"field 'huge': .* has no decimal256"):
             query()
+
+
+def test_names_that_look_like_patterns(tmp_path):
+    batten.write(tmp_path / "t.parquet", {"*": [1, 2], "^a.*$": [3, 4], "a.b": [5, 6]})
+    ds = batten.open(tmp_path / "t.parquet")
+    assert ds.to_duckdb().filter('"a.b" = 6').fetchall() == [(2, 4, 6)]
+    assert ds.to_lazyframe().filter(pl.col("a.b") == 6).collect().rows() == [(2, 4, 6)]
+
+
+ENDS_EARLY = """
+import batten, polars, sys
+ds = batten.open(sys.argv[1])
+ds.to_duckdb().limit(1).fetchall()
+ds.to_lazyframe().filter(polars.col("n") > 3).head(1).collect()
+"""
+
+
+def test_a_program_may_end_while_an_engine_still_reads_ahead(tmp_path):
+    batten.write(tmp_path / "t.parquet", {"n": np.arange(8_000_000)}, batch_rows=100_000)
+    subprocess.run([sys.executable, "-c", ENDS_EARLY, tmp_path / "t.parquet"], check=True)
