@@ -11,13 +11,6 @@ static inline const uint8_t *bt_view_at(const batten_array *array, int64_t index
     return array->values.data + (array->offset + index) * BT_VIEW_SIZE;
 }
 
-/* The bytes of a valid view that is not null. */
-static inline batten_bytes bt_view_bytes(const batten_array *array, const uint8_t *view) {
-    size_t size = bt_load_u32(view);
-    if (size <= BT_VIEW_INLINE_MAX) return (batten_bytes){view + 4, size};
-    return (batten_bytes){array->blocks[bt_load_u32(view + 8)].data + bt_load_u32(view + 12), size};
-}
-
 /* The sum of the sizes of those rows that are not null. */
 static inline uint64_t bt_views_size(const batten_array *array, bt_span rows) {
     uint64_t size = 0;

@@ -17,8 +17,8 @@ pa, pc, pq = (optional(f"pyarrow{part}", "ParquetWriter") for part in ("", ".com
 
 # The options that Batten has only some values of.
 _SUPPORTED: dict[str, tuple[object, ...]] = {
-    "version": ("2.4", "2.6"),
-    "data_page_version": ("1.0",),
+    "version": ("2.4", "2.6", None),
+    "data_page_version": ("1.0", None),
     "use_compliant_nested_type": (True,),
     "encryption_properties": (None,),
     "dictionary_pagesize_limit": (None, 1 << 20),
@@ -206,7 +206,7 @@ class Plan:
         units = {None: unit, "ms": "ms", "us": "us"}
         return choose("coerce_timestamps", self._given["coerce_timestamps"], units)
 
-    def _by_leaf(self, option: str) -> dict[str, Any]:
+    def _by_leaf(self, option: str, default: object = None) -> dict[str, Any]:
         """An option's values by path. It is one value for all, a dict, or a list of paths."""
         given = self._given[option]
         if isinstance(given, Mapping):
@@ -214,6 +214,7 @@ class Plan:
         elif isinstance(given, list | tuple | set):
             values = dict.fromkeys(map(_text, given), True)
         else:
+            given = default if given is None else given
             return {} if given is None else {leaf.path: given for leaf in self._leaves}
         # pyarrow passes over such a path in silence, so a program may well have one.
         for path in sorted(values.keys() - {leaf.path for leaf in self._leaves}):
@@ -225,8 +226,8 @@ class Plan:
 
     def _switches(self) -> Iterator[_core.Options]:
         dictionaries, statistics = (
-            self._by_leaf("use_dictionary"),
-            self._by_leaf("write_statistics"),
+            self._by_leaf("use_dictionary", True),
+            self._by_leaf("write_statistics", True),
         )
         for leaf in self._leaves:
             yield {

@@ -20,17 +20,32 @@ typedef struct block {
     uint32_t words[WORDS];
 } block;
 
+static void add_hash(bt_vec *hashes, const void *value, size_t size) {
+    uint64_t hash = bt_xxh64(value, size);
+    bt_vec_append(hashes, &hash, sizeof hash);
+}
+
+/* The two zeros are equal, but a reader looks only for the one in its query. */
+static void add_both_zeros(const uint8_t *plain, size_t count, size_t width, bt_vec *hashes) {
+    uint64_t sign = UINT64_C(1) << (8 * width - 1);
+    for (size_t i = 0; i < count; i++) {
+        if (((uint64_t)bt_load_signed(plain, width, (int64_t)i) & (sign - 1)) != 0) continue;
+        add_hash(hashes, &(uint64_t){0}, width);
+        add_hash(hashes, &sign, width);
+        return;
+    }
+}
+
 batten_status bt_pqw_hash_values(const bt_pqw_column *column, const uint8_t *plain, size_t count,
                                  bt_pqw_page *page, batten_error *err) {
     if (!bt_pqw_has_bloom_filter(column)) return BATTEN_OK;
     page->hashes.size = 0;
-    uint8_t *to = bt_vec_extend(&page->hashes, count * sizeof(uint64_t));
-    if (!to) return bt_no_memory(err);
+    if (column->is_float) add_both_zeros(plain, count, column->width, &page->hashes);
     for (size_t i = 0; i < count; i++) {
         batten_bytes value = bt_pqw_next_plain(&plain, column->width);
-        bt_store_u64(to + i * sizeof(uint64_t), bt_xxh64(value.data, value.size));
+        add_hash(&page->hashes, value.data, value.size);
     }
-    return BATTEN_OK;
+    return bt_vec_check(&page->hashes, err);
 }
 
 /* The usual formula assumes that all blocks are equally full. They are not, hence the margin. */

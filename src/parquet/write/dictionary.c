@@ -74,11 +74,22 @@ static inline uint64_t key_of(batten_bytes value, size_t width) {
     return bytes | (uint64_t)value.size << 56;
 }
 
+/* Most entries are short, and then words that overlap compare them with no call. */
+static inline bool are_same_bytes(batten_bytes a, batten_bytes b) {
+    size_t size = a.size;
+    BT_ASSERT(size >= sizeof(uint64_t));
+    if (size != b.size || size > 3 * sizeof(uint64_t)) return bt_bytes_equal(a, b);
+    size_t last = size - sizeof(uint64_t), middle = last / 2;
+    return ((bt_load_u64(a.data) ^ bt_load_u64(b.data)) |
+            (bt_load_u64(a.data + middle) ^ bt_load_u64(b.data + middle)) |
+            (bt_load_u64(a.data + last) ^ bt_load_u64(b.data + last))) == 0;
+}
+
 static inline bool holds(const bt_pqw_dictionary *dictionary, const bucket *taken, uint64_t key,
                          batten_bytes value, size_t width) {
     return taken->key == key &&
            (is_own_key(value, width) ||
-            bt_bytes_equal(value, bt_pqw_dictionary_entry(dictionary, taken->entry - 1)));
+            are_same_bytes(value, bt_pqw_dictionary_entry(dictionary, taken->entry - 1)));
 }
 
 static inline __attribute__((always_inline)) batten_status
@@ -129,6 +140,12 @@ bool bt_pqw_dictionary_is_promising(const bt_pqw_dictionary *dictionary, uint64_
      * whose values hardly repeat exceeds that within its first few thousand. */
     double expected = drawn * most / (most + drawn / 2);
     return count <= BT_MIN(most, expected);
+}
+
+bool bt_pqw_dictionary_would_outgrow(const bt_pqw_dictionary *dictionary, uint64_t seen,
+                                     uint64_t total) {
+    return (double)dictionary->plain.size * (double)total >
+           (double)LARGEST_USEFUL_SIZE * (double)seen;
 }
 
 void bt_pqw_dictionary_free(bt_pqw_dictionary *dictionary) {

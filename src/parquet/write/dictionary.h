@@ -26,6 +26,11 @@ batten_bytes bt_pqw_dictionary_entry(const bt_pqw_dictionary *dictionary, uint32
 bool bt_pqw_dictionary_is_promising(const bt_pqw_dictionary *dictionary, uint64_t seen,
                                     uint64_t total);
 
+/* Whether it would outgrow that size by the end of the chunk, if it went on gaining entries at its
+ * rate so far. */
+bool bt_pqw_dictionary_would_outgrow(const bt_pqw_dictionary *dictionary, uint64_t seen,
+                                     uint64_t total);
+
 void bt_pqw_dictionary_free(bt_pqw_dictionary *dictionary);
 
 #endif

@@ -7,6 +7,7 @@
 
 enum {
     VALUES_BETWEEN_CHECKS = 2048,
+    VALUES_TO_SHOW_A_TREND = 16384,
     MIN_DICTIONARY_VALUES = 16 /* Fewer values cannot pay for a dictionary page's header. */
 };
 /* A chunk's indices stay in memory until its dictionary is complete, and one thread makes them
@@ -27,6 +28,7 @@ typedef struct dictionary_encoder {
     bt_pqw_scratch *scratch;
     bt_pqw_dictionary dictionary;
     uint64_t seen;
+    size_t halfway_count; /* The entries when `seen` was last a power of two. */
     bool gave_up;
     bt_vec indices;   /* Of the current page. */
     bt_vec last_page; /* A uint32_t for each entry: the last page that used it, plus one. */
@@ -112,6 +114,17 @@ static batten_status index_categories(dictionary_encoder *state, uint32_t *indic
 
 /* ---- Pages ---- */
 
+/* Sorted keys repeat a few times and never again. That shows, each time that the values seen have
+ * doubled, in the entries having doubled too. */
+static bool grows_without_end(dictionary_encoder *state) {
+    if (__builtin_popcountll(state->seen) != 1) return false;
+    size_t count = state->dictionary.count, before = state->halfway_count;
+    state->halfway_count = count;
+    return state->seen >= VALUES_TO_SHOW_A_TREND && count >= 2 * before - before / 32 &&
+           bt_pqw_dictionary_would_outgrow(&state->dictionary, state->seen,
+                                           state->chunk->value_count);
+}
+
 static batten_status index_values(dictionary_encoder *state, const uint8_t *plain, size_t count,
                                   uint32_t *indices, batten_error *err) {
     for (size_t done = 0; done < count && !state->gave_up;) {
@@ -123,7 +136,8 @@ static batten_status index_values(dictionary_encoder *state, const uint8_t *plai
         /* Judge the dictionary only after many values, or many bytes: a small sample says little
          * about the rest. */
         if (state->seen % VALUES_BETWEEN_CHECKS == 0 || state->dictionary.plain.size > BT_MIB) {
-            state->gave_up = !bt_pqw_dictionary_is_promising(&state->dictionary, state->seen,
+            state->gave_up = grows_without_end(state) ||
+                             !bt_pqw_dictionary_is_promising(&state->dictionary, state->seen,
                                                              state->chunk->value_count);
         }
     }

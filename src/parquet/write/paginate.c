@@ -37,6 +37,8 @@ static void measure_leaf(tally *total, bt_pqw_slice slice) {
     if (bt_layout_of(array->schema) == BT_LAYOUT_BYTES) {
         total->bytes += (uint64_t)(bt_array_offset_at(array, slice.start + slice.count) -
                                    bt_array_offset_at(array, slice.start));
+    } else if (bt_layout_of(array->schema) == BT_LAYOUT_VIEWS && array->block_count == 0) {
+        total->bytes += count * BT_VIEW_INLINE_MAX;
     } else if (bt_layout_of(array->schema) == BT_LAYOUT_VIEWS) {
         for (int64_t done = 0; done < slice.count && !is_over(total); done += VIEWS_AT_ONCE) {
             bt_span some = {slice.start + done, BT_MIN(slice.count - done, VIEWS_AT_ONCE)};

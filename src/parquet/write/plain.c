@@ -49,21 +49,31 @@ static void put_offset_bytes(const bt_run *run, bt_vec *out) {
 }
 
 static void put_view_bytes(const bt_run *run, bt_vec *out) {
+    enum { SHORT_VIEW = 2 * SHORT_TEXT };
     const batten_array *array = run->array;
-    size_t count = (size_t)run->count,
-           total = bt_views_size(array, (bt_span){run->start, run->count});
-    uint8_t *to = bt_vec_extend(out, total + sizeof(uint32_t) * count + BT_VIEW_SIZE);
+    size_t count = (size_t)run->count;
+    size_t most = array->block_count == 0 ? count * BT_VIEW_INLINE_MAX
+                                          : bt_views_size(array, (bt_span){run->start, run->count});
+    uint8_t *to = bt_vec_extend(out, most + sizeof(uint32_t) * count + SHORT_VIEW);
     if (!to) return;
-    out->size -= BT_VIEW_SIZE;
     const uint8_t *view = bt_view_at(array, run->start);
     for (size_t i = 0; i < count; i++, view += BT_VIEW_SIZE) {
         /* An inline view starts with the plain encoding of its value. */
         size_t size = bt_load_u32(view);
         memcpy(to, view, BT_VIEW_SIZE);
         to += sizeof(uint32_t);
-        if (size > BT_VIEW_INLINE_MAX) memcpy(to, bt_view_bytes(array, view).data, size);
+        if (size > BT_VIEW_INLINE_MAX) {
+            const bt_buffer *block = &array->blocks[bt_load_u32(view + 8)];
+            size_t start = bt_load_u32(view + 12);
+            if (size <= SHORT_VIEW && start + SHORT_VIEW <= block->size) {
+                memcpy(to, block->data + start, SHORT_VIEW);
+            } else {
+                memcpy(to, block->data + start, size);
+            }
+        }
         to += size;
     }
+    out->size = (size_t)(to - out->data);
 }
 
 /* ---- Integers and times ---- */

@@ -208,8 +208,17 @@ done:
 static void any_allocation_may_fail(void **unused) {
     (void)unused;
     batten_array *rows = records(100, true);
-    static const bt_encode_options choices[] = {
+    const size_t size = sizeof(batten_column_options);
+    const batten_column_options given[] = {
+        {size, .bloom_filter = true},
+        {size, "step", BATTEN_COMPRESSION_GZIP, .sort_key = 1},
+        {size, "word", .has_compression_level = true, .compression_level = 5, .sort_key = 2}};
+    bt_column_options columns = {0};
+    assert_ok(bt_column_options_init(&columns, BATTEN_COMPRESSION_AUTO, given, BT_COUNT_OF(given),
+                                     &test_error));
+    const bt_encode_options choices[] = {
         {.threads = 1},
+        {.threads = 1, .is_whole = true, .access = BATTEN_ACCESS_TAKE, .columns = &columns},
         {BATTEN_COMPRESSION_SNAPPY, .encodings = 3, .threads = 1, .is_whole = true}};
     for (size_t i = 0; i < BT_COUNT_OF(choices); i++) {
         bt_vec wanted = {0};
@@ -226,6 +235,7 @@ static void any_allocation_may_fail(void **unused) {
         }
         bt_vec_free(&wanted);
     }
+    bt_column_options_free(&columns);
     batten_array_release(rows);
 }
 

@@ -254,3 +254,32 @@ def test_an_order_is_stated_just_where_it_holds(
 
     for group in groups_of(path):
         assert list(group.sorting_columns) == claimed[: sum(holds(i + 1) for i in range(len(keys)))]
+
+
+@pytest.mark.parametrize(
+    ("values", "literal"),
+    [
+        (pa.array([-1, -0.0, 1]), "0::double"),
+        (pa.array([-1, 0.0, 1], pa.float32()), "'-0.0'::float"),
+        (pa.array([-9, -5, 1], pa.int8()), "-5"),
+        (pa.array([1, 2**63 + 1, 2**64 - 1], pa.uint64()), str(2**63 + 1)),
+        (pa.array([0, 1, 2], pa.date32()), "date '1970-01-02'"),
+        (pa.array([0, 1, 2], pa.timestamp("s")), "timestamp '1970-01-01 00:00:01'"),
+        (
+            pa.array([0, 1000, 2000], pa.timestamp("ns")),
+            "timestamp_ns '1970-01-01 00:00:00.000001'",
+        ),
+        (pa.array([0, 1, 2], pa.time32("s")), "time '00:00:01'"),
+        (pa.array(map(decimal.Decimal, "123"), pa.decimal128(15, 2)), "2"),
+        (
+            pa.array([uuid.UUID(int=n).bytes for n in range(3)], pa.uuid()),
+            f"uuid '{uuid.UUID(int=1)}'",
+        ),
+    ],
+    ids=lambda given: str(getattr(given, "type", "")),
+)
+def test_duckdb_still_finds_what_is_there(tmp_path, values, literal):
+    batten.write(
+        path := tmp_path / "t.parquet", pa.table({"v": values}), bloom_filters="v", sync=False
+    )
+    assert duckdb.sql(f"select count(*) from '{path}' where v = {literal}").fetchall() == [(1,)]

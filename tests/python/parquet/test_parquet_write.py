@@ -262,3 +262,58 @@ def test_deep_nesting(path):
         value = [value, None]
     table = pa.table({"deep": [value, None, []]})
     assert rewritten(path, table).equals(table)
+
+
+@pytest.mark.parametrize("longest", [12, 24, 100])
+@pytest.mark.parametrize("distinct", [30, 3000])
+def test_string_views(path, longest, distinct):
+    random = np.random.default_rng(longest)
+    sizes = random.integers(longest + 1, size=distinct)
+    words = ["".join(random.choice(["a", "a", "a", "b"], size)) for size in sizes]
+    picked = [None if i % 11 == 0 else words[i] for i in random.integers(distinct, size=3000)]
+    table = pa.table({"v": pa.array(picked, pa.string_view())}).slice(3)
+    assert rewritten(path, table)["v"].to_pylist() == picked[3:]
+
+
+@pytest.mark.parametrize("bad", [b"a\xff", b"long enough for a block \xc3"])
+@pytest.mark.parametrize("rows", [1, 200_000], ids=["alone", "in parallel"])
+def test_views_that_are_not_text_are_refused(path, bad, rows):
+    views = pa.array([b"sound, and not inline"] * rows + [bad], pa.binary_view()).view(
+        pa.string_view()
+    )
+    with pytest.raises(ValueError, match=f"'v'.*string {rows} is not UTF-8"):
+        batten.write(path, pa.table({"n": np.arange(rows + 1), "v": views}))
+
+
+@pytest.mark.parametrize(
+    ("kind", "precision"),
+    [
+        (pa.decimal32, 2),
+        (pa.decimal32, 9),
+        (pa.decimal64, 18),
+        (pa.decimal128, 15),
+        (pa.decimal128, 19),
+        (pa.decimal256, 5),
+    ],
+)
+def test_decimals_keep_their_bounds_and_must_fit(path, kind, precision):
+    most = 10**precision - 1
+    values = [decimal.Decimal(n) for n in (0, -1, most, 1, -most, 7)]
+    table = pa.table({"d": pa.array(values, kind(precision, 0))})
+    assert rewritten(path, table)["d"].to_pylist() == values
+    statistics = pq.read_metadata(path).row_group(0).column(0).statistics
+    assert (statistics.min, statistics.max) == (-most, most)
+    width = kind(precision, 0).byte_width
+    if width > pq.read_metadata(path).schema.column(0).length:
+        beyond = pa.py_buffer((1 << 8 * width - 2).to_bytes(width, "little"))
+        too_long = pa.Array.from_buffers(kind(precision, 0), 1, [None, beyond])
+        with pytest.raises(batten.SchemaError, match="more digits"):
+            batten.write(path, pa.table({"d": too_long}))
+
+
+def test_sorted_keys_get_a_dictionary_only_if_it_stays_small(path):
+    rows = np.arange(600_000)
+    table = pa.table({"many": rows // 4, "few": rows // 100})
+    assert rewritten(path, table) == table
+    group = pq.read_metadata(path).row_group(0)
+    assert [group.column(i).has_dictionary_page for i in (0, 1)] == [False, True]
