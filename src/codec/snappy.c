@@ -152,8 +152,11 @@ static bool decode_elements(decoder *state) {
         if (at >= known) {
             window = state->in;
             at = 0;
-            known = safe_count(state, BT_SNAPPY_WINDOW);
-            bt_cpu_kernels()->read_snappy_tags(window, known, &tags);
+            size_t left = (size_t)(state->in_end - window);
+            known = left > MARGIN ? BT_MIN(left - MARGIN, BT_SNAPPY_WINDOW) : 0;
+            /* The margin lets it read whole vectors. */
+            if (known > 0)
+                bt_cpu_kernels()->read_snappy_tags(window, bt_align_up(known, 2 * STRIDE), &tags);
         }
         size_t count = safe_count(state, known - at);
         if (count > 0) decode_window(state, window, at + count, &tags);

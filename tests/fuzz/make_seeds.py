@@ -143,6 +143,9 @@ def parquet_seeds(scratch):
     for table, style in itertools.product(tables(NESTED), styles):
         yield parquet_of(table, **style)
     yield from encoded_parquet()
+    words = pa.array(["3", None, "longer than a view"] * 9, pa.string_view())
+    siblings = pa.table({"a": words, "b": [[{"x": 1, "y": 2}] * (i % 3) for i in range(27)]})
+    yield from (parquet_of(siblings, **style) for style in styles)
     small = pa.table({"a": [3, 1, None] * 9, "b": ["3", "four", "five"] * 9})
     for codec in ["snappy", "gzip", "brotli", "zstd", "lz4"]:
         yield parquet_of(small, compression=codec, use_dictionary=False)

@@ -128,20 +128,23 @@ static batten_status apply_group(filtering *state, const bt_test *test, const bt
     return BATTEN_OK;
 }
 
-/* Each group tests only the rows that no earlier one has passed. */
+/* Once most rows have passed, the later groups test only the others. */
 static batten_status apply_groups(filtering *state, bt_chosen_rows *out, batten_error *err) {
     const bt_predicate *predicate = &state->query->predicate;
     uint8_t *has_passed = bt_alloc_zeroed((size_t)state->rows.count, 1);
     if (!has_passed) return bt_no_memory(err);
     batten_status status = BATTEN_OK;
-    for (size_t first = 0, end; first < predicate->count; first = end) {
+    for (size_t first = 0, end, passed = 0; first < predicate->count; first = end) {
         end = bt_group_end(predicate, first);
         bt_chosen_rows candidates = all_rows(state);
-        if (first > 0) narrow(state, has_passed, 0, &candidates);
+        if (passed > candidates.count / 2) narrow(state, has_passed, 0, &candidates);
         BT_TRY_OR_DONE(
             apply_group(state, predicate->tests + first, predicate->tests + end, &candidates, err));
-        for (size_t i = 0; i < candidates.count; i++)
-            has_passed[candidates.rows[i] - state->rows.start] = 1;
+        for (size_t i = 0; i < candidates.count; i++) {
+            uint8_t *mark = &has_passed[candidates.rows[i] - state->rows.start];
+            passed += !*mark;
+            *mark = 1;
+        }
     }
     *out = all_rows(state);
     narrow(state, has_passed, 1, out);
@@ -186,6 +189,7 @@ static batten_status list_spans(filtering *state, bt_vec *spans, batten_error *e
     if (!state->file.reader->ops->match) return match_read_rows(state, spans, err);
     bt_chosen_rows chosen;
     BT_TRY(choose_rows(state, &chosen, err));
+    BT_ASSERT(chosen.rows);
     for (size_t i = 0; i < chosen.count; i++) bt_spans_append(spans, (bt_span){chosen.rows[i], 1});
     return bt_vec_check(spans, err);
 }

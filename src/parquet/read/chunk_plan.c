@@ -52,16 +52,6 @@ void bt_pq_chunk_prefetch_index(bt_pq_chunk_read *read, bt_pq_prefetch *prefetch
     }
 }
 
-/* Takes the whole chunk's cost from the footer, and scales it by the pages' stored size. */
-uint64_t bt_pq_pages_cost(const bt_pq_chunk_read *read, bt_span pages) {
-    const bt_pq_chunk *footer = &read->chunk.footer;
-    size_t width = BT_MAX(bt_pq_decoded_width(read->chunk.column->field), 4);
-    double whole = (double)footer->plain_size + (double)footer->value_count * (double)width;
-    uint64_t stored = bt_pq_page_index_extent(read->index, pages).size;
-    double fraction = (double)stored / (double)BT_MAX(footer->pages.size, stored);
-    return (uint64_t)BT_MIN(whole * fraction, 1e12) + 1;
-}
-
 static bool likely_holds_arrays(const bt_pq_chunk_source *chunk) {
     const bt_pq_field *leaf = chunk->column->field;
     uint32_t plain = 1U << BT_PQ_PLAIN | 1U << BT_PQ_RLE | 1U << BT_PQ_BIT_PACKED;
@@ -191,7 +181,7 @@ static batten_status plan_runs(bt_pq_chunk_read *read, batten_error *err) {
     int64_t shift = read->chunk.reader->base.row_starts[range->batch];
     for (size_t i = 0; i < range->chosen_count;) {
         bt_row_range run = {range->batch, range->chosen[i] - shift, 1};
-        while (++i < range->chosen_count && range->chosen[i] == range->chosen[i - 1] + 1)
+        for (i++; i < range->chosen_count && range->chosen[i] == range->chosen[i - 1] + 1; i++)
             run.count++;
         bt_vec_append(&read->own_ranges, &run, sizeof run);
     }

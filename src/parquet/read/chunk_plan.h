@@ -14,7 +14,4 @@ batten_status bt_pq_chunk_plan(bt_pq_chunk_read *read, batten_error *err);
 /* Requests the pages that are not in the cache. */
 void bt_pq_chunk_prefetch_pages(bt_pq_chunk_read *read, bt_pq_prefetch *prefetch);
 
-/* About the bytes that decoding these pages whole will touch. */
-uint64_t bt_pq_pages_cost(const bt_pq_chunk_read *read, bt_span pages);
-
 #endif

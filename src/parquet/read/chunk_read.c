@@ -1,7 +1,6 @@
 #include "parquet/read/chunk_read.h"
 
 #include "base/parallel.h"
-#include "parquet/read/chunk_plan.h"
 #include "parquet/read/convert.h"
 #include "parquet/read/decode.h"
 #include "parquet/read/dictionary.h"
@@ -30,6 +29,16 @@ static bool picks_rows(const bt_pq_chunk_read *read) {
 
 static bt_layout leaf_layout(const bt_pq_chunk_read *read) {
     return bt_layout_of(read->chunk.column->field->schema);
+}
+
+/* Takes the whole chunk's cost from the footer, and scales it by the pages' stored size. */
+uint64_t bt_pq_pages_cost(const bt_pq_chunk_read *read, bt_span pages) {
+    const bt_pq_chunk *footer = &read->chunk.footer;
+    size_t width = BT_MAX(bt_pq_decoded_width(read->chunk.column->field), 4);
+    double whole = (double)footer->plain_size + (double)footer->value_count * (double)width;
+    uint64_t stored = bt_pq_page_index_extent(read->index, pages).size;
+    double fraction = (double)stored / (double)BT_MAX(footer->pages.size, stored);
+    return (uint64_t)BT_MIN(whole * fraction, 1e12) + 1;
 }
 
 /* ---- Spreading a large chunk over threads ---- */

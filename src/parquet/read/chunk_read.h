@@ -45,6 +45,9 @@ static inline bool bt_pq_goes_by_page(const bt_pq_chunk_read *read) {
            bt_layout_of(read->chunk.column->field->schema) == BT_LAYOUT_FIXED;
 }
 
+/* About the bytes that decoding these pages whole will touch. */
+uint64_t bt_pq_pages_cost(const bt_pq_chunk_read *read, bt_span pages);
+
 /* Decodes the page ranges, and joins the wanted rows into `results`. `cost_per_thread` is the cost
  * of all chunks that run beside this one, divided by `threads`. A chunk that is large next to that
  * decodes on several threads. */

@@ -27,6 +27,7 @@ batten_status bt_pq_decode_indexed(bt_pq_encoded values, const bt_pq_dictionary 
                                    size_t width, uint8_t *out, batten_error *err) {
     bt_pq_indices indices;
     BT_TRY(bt_pq_indices_begin(values, dictionary, &indices, err));
+    BT_ASSERT(dictionary);
     if (dictionary->is_identity && !values.positions) {
         batten_bytes array = bt_pq_index_array(values.bytes, width);
         if (array.size >= values.count * width) {

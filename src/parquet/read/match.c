@@ -95,8 +95,9 @@ static void copy_wanted_verdicts(const bt_pq_chunk_read *read, const bt_pq_choic
     if (page_range->choices) {
         memcpy(keep, verdicts, choice->count);
     } else if (choice->rows) {
-        for (size_t i = 0; i < choice->count; i++)
-            keep[i] = verdicts[choice->rows[i] - choice->page_rows.start];
+        const int64_t *rows = choice->rows, first_row = choice->page_rows.start;
+        for (size_t i = 0, count = choice->count; i < count; i++)
+            keep[i] = verdicts[rows[i] - first_row];
     } else {
         int64_t skipped = read->ranges->start - read->index->pages[choice->page].first_row;
         memcpy(keep, verdicts + BT_MAX(skipped, 0), choice->count);
@@ -112,7 +113,9 @@ static batten_status match_page(const matching *state, const bt_pq_choice *choic
     if (cached && !cached->is_view) { /* A view's checksum may not have been checked yet. */
         page_range.decoded = bt_retain(cached);
     } else {
-        page_range.choices = choice->rows ? choice : NULL;
+        /* Where most rows are wanted, decoding them all is faster than picking. */
+        bool picks = choice->rows && (int64_t)choice->count < choice->page_rows.count / 2;
+        page_range.choices = picks ? choice : NULL;
         BT_TRY_OR_DONE(decode_page(state, choice, &page_range, err));
     }
     BT_TRY_OR_DONE(judge(state, &page_range, err));

@@ -38,8 +38,9 @@ static uint64_t shared_output_size(const bt_pq_chunk_read *read) {
     const bt_pq_field *leaf = read->chunk.column->field;
     size_t width = bt_layout_of(leaf->schema) == BT_LAYOUT_BYTES ? sizeof(uint32_t)
                                                                  : bt_value_width(leaf->schema);
-    double size = ((double)read->chunk.footer.value_count + 1) * (double)width;
-    return size > 0 && size < MOST_SHARED_OUTPUT / 4 ? bt_pq_carved_size((size_t)size) : 0;
+    uint64_t count = (uint64_t)read->chunk.footer.value_count + 1;
+    if (width == 0 || count >= MOST_SHARED_OUTPUT / 4 / width) return 0;
+    return bt_pq_carved_size(count * width);
 }
 
 static void list_tasks(schedule *plan, bt_pq_chunk_read *chunks, size_t count) {

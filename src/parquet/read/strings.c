@@ -105,6 +105,7 @@ static batten_status decode_indexed(bt_pq_encoded values, const bt_pq_dictionary
                                     uint32_t *offsets, bt_pq_strings *out, batten_error *err) {
     bt_pq_indices indices;
     BT_TRY(bt_pq_indices_begin(values, dictionary, &indices, err));
+    BT_ASSERT(dictionary);
     for (size_t done = 0; done < values.count; done += indices.count) {
         BT_TRY(bt_pq_indices_next(&indices, values.count - done, err));
         BT_TRY(reserve_entries(dictionary, &indices, out, err));
@@ -193,6 +194,7 @@ static batten_status decode_and_pick(bt_pq_encoded values, uint32_t *offsets, bt
     uint32_t *ends = bt_pq_writable(&room);
     ends[0] = 0;
     BT_TRY_OR_DONE(bt_pq_decode_strings(bt_pq_all_stored(values), NULL, false, ends, &all, err));
+    BT_ASSERT(all.data.data); /* Decoding reserves room even for empty strings. */
     for (size_t i = 0, position = 0, start = 0; i < values.count; i++) {
         for (; position < values.positions[i]; position++)
             start += ends[position + 1] - ends[position];

@@ -140,6 +140,15 @@ def test_every_encoding(encoding, version):
     assert_choices_match(stored, int(version[0]), rounds=6)
 
 
+@pytest.mark.parametrize("optimize_for", ["scan", "take"])
+def test_battens_own_files(tmp_path, optimize_for):
+    rng = np.random.default_rng(8)
+    types = [pa.int64(), pa.float32(), pa.uint8(), pa.string(), pa.list_(pa.int16())]
+    table = pa.table({str(t): random_array(pa.field("", t), 9000, rng) for t in types})
+    batten.write(tmp_path / "t.parquet", table, optimize_for=optimize_for, sync=False)
+    assert_choices_match((tmp_path / "t.parquet").read_bytes(), 8, rounds=3)
+
+
 @pytest.mark.parametrize("seed", range(3))
 def test_pages_of_many_batches_of_levels(seed):
     rng = np.random.default_rng(seed)

@@ -115,6 +115,9 @@ def test_rows_that_span_pages(rows, page_size):
     assert rows_of(stored) == rows
     for start, stop in itertools.combinations(range(len(rows) + 1), 2):
         assert batten.open(stored)[start:stop].to_arrow().column(0).to_pylist() == rows[start:stop]
+    for chosen in itertools.combinations(range(len(rows)), min(len(rows), 3)):
+        taken = batten.open(stored).take(chosen).to_arrow()
+        assert taken.column(0).to_pylist() == [rows[i] for i in chosen]
     dataset = batten.open(stored)
     assert dataset[::2].to_arrow().column(0).to_pylist() == rows[::2]
     for i, row in enumerate(rows):
