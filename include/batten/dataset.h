@@ -99,8 +99,7 @@ BATTEN_API bool batten_dataset_is_live(const batten_dataset *dataset);
 /* Whether a stream ends inside a batch, which is left out. */
 BATTEN_API bool batten_dataset_is_cut(const batten_dataset *dataset);
 /* Estimates the bytes that small batches or parts take beyond their values. `*out` is 0 unless that
- * passes both ten times the values and BATTEN_LEAST_OVERHEAD, when compaction is well worth it. */
-#define BATTEN_LEAST_OVERHEAD (32 << 20)
+ * passes both ten times the values and some tens of MiB, when compaction is well worth it. */
 BATTEN_API batten_status batten_dataset_overhead(const batten_dataset *dataset, uint64_t *out,
                                                  batten_error *err);
 /* What opening noticed that is no failure, but that the user should hear of: for instance, files

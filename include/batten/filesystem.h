@@ -19,7 +19,7 @@ typedef enum batten_open_mode {
 } batten_open_mode;
 
 /* Flags for `batten_filesystem.capabilities`. */
-typedef enum batten_capability {
+typedef enum batten_storage_capability {
     /* The flags below are exact. Set this one to state that none of them applies. */
     BATTEN_STORAGE_STATED = 1 << 0,
     /* It stores whole objects, and needs no folders, renames or locks. Batten creates the file at
@@ -31,7 +31,7 @@ typedef enum batten_capability {
     BATTEN_STORAGE_IMMUTABLE = 1 << 2,
     /* Each operation is a round trip, so Batten makes few and large reads. */
     BATTEN_STORAGE_HIGH_LATENCY = 1 << 3
-} batten_capability;
+} batten_storage_capability;
 
 typedef struct batten_file_info {
     uint64_t size;
@@ -101,8 +101,8 @@ typedef struct batten_filesystem {
     int (*make_folder)(void *context, const char *path);
     int (*sync_folder)(void *context, const char *path);
 
-    /* Flags of batten_capability. With 0, Batten infers them: a filesystem without `rename` stores
-     * objects, and one with `read_many` is immutable and has high latency. */
+    /* Flags of batten_storage_capability. With 0, Batten infers them: a filesystem without `rename`
+     * stores objects, and one with `read_many` is immutable and has high latency. */
     uint64_t capabilities;
 
     /* For object stores. A store repeats its own requests after a passing failure, except that of

@@ -1,4 +1,5 @@
-/* Loaders: a dataset's rows in batches for training, shuffled, shared among ranks and prefetched.
+/* Loaders: a dataset's rows in minibatches for training, shuffled, shared among ranks and
+ * prefetched.
  *
  * An epoch is one order of the selected rows. It depends only on the seed, the epoch's number and
  * the dataset, and stays the same in later releases. At each step the ranks take the next
@@ -29,8 +30,8 @@ typedef struct batten_loader_options {
     /* One number, which pads every column of lists or tensors. Zero fits any dtype. */
     const batten_array *pad;
     batten_shuffle shuffle;
-    /* Leaves out a last step that cannot fill every rank's batch. Without this, its rows are shared
-     * evenly, and are left out only if they are fewer than the ranks. */
+    /* Leaves out a last step that cannot fill every rank's minibatch. Without this, its rows are
+     * shared evenly, and are left out only if they are fewer than the ranks. */
     bool drop_last;
     bool reserved[3];
 } batten_loader_options;
@@ -43,17 +44,17 @@ BATTEN_API batten_status batten_loader_new(const batten_dataset *dataset,
                                            batten_loader **out, batten_error *err);
 BATTEN_API void batten_loader_release(const batten_loader *loader);
 
-/* How many batches each rank gets in a whole epoch. */
+/* How many minibatches each rank gets in a whole epoch. */
 BATTEN_API int64_t batten_loader_num_batches(const batten_loader *loader);
 
-/* What a column is in every batch. */
+/* What a column is in every minibatch. */
 typedef enum batten_form {
     BATTEN_FORM_VALUES = 0,   /* `array`: text, and whatever else is not made of numbers. */
     BATTEN_FORM_STACKED,      /* `tensor`, whose first axis is the rows. */
-    BATTEN_FORM_MASKED,       /* The same, for numbers of which some are null in some batch. */
+    BATTEN_FORM_MASKED,       /* The same, for numbers of which some are null in some minibatch. */
     BATTEN_FORM_RAGGED,       /* `array`, for ragged.h. */
     BATTEN_FORM_PADDED,       /* `tensor` and `lengths`, as from batten_ragged_padded(). */
-    BATTEN_FORM_PADDED_MASKED /* The same, where some elements are null in some batch. */
+    BATTEN_FORM_PADDED_MASKED /* The same, where some elements are null in some minibatch. */
 } batten_form;
 
 /* The fields of a record are columns of their own, and are null where the record is. */
@@ -86,37 +87,39 @@ typedef struct batten_loader_state {
 /* The start of epoch 0. Set `epoch` for another. */
 BATTEN_API batten_loader_state batten_loader_first_state(const batten_loader *loader);
 /* BATTEN_STALE if the state is of other rows, and BATTEN_INVALID if it is of another kind of
- * shuffle or makes no sense. The batch size and the ranks may differ, and the state's seed counts.
+ * shuffle or makes no sense. The minibatch size and the ranks may differ, and the state's seed
+ * counts.
  */
 BATTEN_API batten_status batten_loader_check_state(const batten_loader *loader,
                                                    const batten_loader_state *state,
                                                    batten_error *err);
-/* Moves the state past that many batches of each rank; BATTEN_INVALID if fewer are left. */
+/* Moves the state past that many minibatches of each rank; BATTEN_INVALID if fewer are left. */
 BATTEN_API batten_status batten_loader_advance(const batten_loader *loader,
                                                batten_loader_state *state, int64_t batches,
                                                batten_error *err);
 
-/* Begins a pass over this rank's batches from `state` on. If several processes share the rank's
- * work, each takes every `workers`th batch, from batch `worker`; a single one passes 0 and 1. */
+/* Begins a pass over this rank's minibatches from `state` on. If several processes share the rank's
+ * work, each takes every `workers`th minibatch, from minibatch `worker`; a single one passes 0
+ * and 1. */
 BATTEN_API batten_status batten_loader_start(const batten_loader *loader,
                                              const batten_loader_state *state, int64_t worker,
                                              int64_t workers, batten_pass **out, batten_error *err);
 
-/* One column of a batch. The members that its form does not use have no owner, or are NULL. Unlike
- * other tensors, these two are no views, and the caller may write to them. */
-typedef struct batten_batch_column {
+/* One column of a minibatch. The members that its form does not use have no owner, or are NULL.
+ * Unlike other tensors, these two are no views, and the caller may write to them. */
+typedef struct batten_minibatch_column {
     batten_tensor tensor;
     batten_tensor lengths;
     batten_array *array;
-} batten_batch_column;
+} batten_minibatch_column;
 
-/* Waits for the next batch, and fills one item of `columns` for each of the loader's. End their
- * owners and arrays, or call batten_batch_columns_release(). At the end of the pass `*rows` is 0,
- * and nothing is filled. After a failure or an interrupt, the next call tries the same batch again.
- * A forked child may go on with its parent's pass. */
-BATTEN_API batten_status batten_pass_next(batten_pass *pass, batten_batch_column *columns,
+/* Waits for the next minibatch, and fills one item of `columns` for each of the loader's. End their
+ * owners and arrays, or call batten_minibatch_columns_release(). At the end of the pass `*rows` is
+ * 0, and nothing is filled. After a failure or an interrupt, the next call tries the same minibatch
+ * again. A forked child may go on with its parent's pass. */
+BATTEN_API batten_status batten_pass_next(batten_pass *pass, batten_minibatch_column *columns,
                                           int64_t *rows, batten_error *err);
-BATTEN_API void batten_batch_columns_release(batten_batch_column *columns, size_t count);
+BATTEN_API void batten_minibatch_columns_release(batten_minibatch_column *columns, size_t count);
 /* Stops the prefetching. It waits at most a second for a read that is under way. */
 BATTEN_API void batten_pass_close(batten_pass *pass);
 

@@ -38,7 +38,7 @@ extern PyMethodDef ext_arrow_functions[], ext_buffer_functions[], ext_call_funct
     ext_dataset_functions[], ext_enum_functions[], ext_filesystem_functions[],
     ext_loader_functions[], ext_maintain_functions[], ext_piece_functions[], ext_ragged_functions[],
     ext_scanner_functions[], ext_schema_functions[], ext_selection_functions[],
-    ext_tensor_functions[], ext_value_functions[], ext_writer_functions[];
+    ext_tensor_functions[], ext_trend_functions[], ext_value_functions[], ext_writer_functions[];
 extern PyType_Spec ext_builder_spec, ext_memory_spec;
 extern PyTypeObject *ext_builder_type, *ext_memory_type;
 

@@ -125,7 +125,7 @@ static PyObject *take_ndarray(batten_tensor *tensor, bool as_bits) {
     return array;
 }
 
-static PyObject *take_column(batten_batch_column *column, batten_form form, bool as_bits) {
+static PyObject *take_column(batten_minibatch_column *column, batten_form form, bool as_bits) {
     if (column->array) {
         batten_array *array = column->array;
         column->array = NULL;
@@ -144,7 +144,7 @@ EXT_FUNCTION(pass_next) {
     int as_bits;
     if (!PyArg_ParseTuple(args, "O&O&p", to_loader, &loader, to_pass, &pass, &as_bits)) return NULL;
     size_t count = batten_loader_num_columns(loader);
-    batten_batch_column *columns = ext_allocate(count, sizeof *columns);
+    batten_minibatch_column *columns = ext_allocate(count, sizeof *columns);
     if (!columns) return NULL;
     int64_t rows;
     ext_call call;
@@ -158,7 +158,7 @@ EXT_FUNCTION(pass_next) {
             take_column(&columns[i], batten_loader_column_at(loader, i)->form, as_bits);
         if (!item || PyList_SetItem(list, (Py_ssize_t)i, item) < 0) Py_CLEAR(list);
     }
-    batten_batch_columns_release(columns, count);
+    batten_minibatch_columns_release(columns, count);
     PyMem_Free(columns);
     return list;
 }

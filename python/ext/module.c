@@ -64,8 +64,8 @@ static PyMethodDef *const function_tables[] = {
     ext_dataset_functions,   ext_enum_functions,     ext_filesystem_functions,
     ext_loader_functions,    ext_maintain_functions, ext_piece_functions,
     ext_ragged_functions,    ext_scanner_functions,  ext_schema_functions,
-    ext_selection_functions, ext_tensor_functions,   ext_value_functions,
-    ext_writer_functions,
+    ext_selection_functions, ext_tensor_functions,   ext_trend_functions,
+    ext_value_functions,     ext_writer_functions,
 };
 
 static PyModuleDef definition = {

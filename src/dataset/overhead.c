@@ -1,4 +1,5 @@
-/* Telling when a log's small batches take far more room than their values. */
+#include "dataset/overhead.h"
+
 #include "dataset/dataset.h"
 #include "type/field.h"
 
@@ -27,7 +28,7 @@ batten_status batten_dataset_overhead(const batten_dataset *dataset, uint64_t *o
     uint64_t size = 0;
     for (size_t i = 0; i < files; i++)
         size += (uint64_t)BT_MAX(batten_dataset_file_size(dataset, i), 0);
-    if (size <= BATTEN_LEAST_OVERHEAD) return BATTEN_OK;
+    if (size <= BT_LEAST_OVERHEAD) return BATTEN_OK;
 
     /* Large batches are ruled out without reading a value, or opening a folder's parts. */
     int64_t batches = (int64_t)files;
@@ -40,7 +41,6 @@ batten_status batten_dataset_overhead(const batten_dataset *dataset, uint64_t *o
     double data;
     BT_TRY(estimate_data(dataset, &data, err));
     double overhead = (double)size - data;
-    if (overhead > BATTEN_LEAST_OVERHEAD && overhead > LEAST_RATIO * data)
-        *out = (uint64_t)overhead;
+    if (overhead > BT_LEAST_OVERHEAD && overhead > LEAST_RATIO * data) *out = (uint64_t)overhead;
     return BATTEN_OK;
 }

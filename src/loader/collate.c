@@ -5,8 +5,8 @@
 #include "tensor/dense.h"
 #include "tensor/stack.h"
 
-void batten_batch_columns_release(batten_batch_column *columns, size_t count) {
-    for (batten_batch_column *column = columns; column < columns + count; column++) {
+void batten_minibatch_columns_release(batten_minibatch_column *columns, size_t count) {
+    for (batten_minibatch_column *column = columns; column < columns + count; column++) {
         batten_owner_release(column->tensor.owner);
         batten_owner_release(column->lengths.owner);
         batten_array_release(column->array);
@@ -17,7 +17,7 @@ void batten_batch_columns_release(batten_batch_column *columns, size_t count) {
 
 static void end_batch(void *object) {
     bt_batch *batch = object;
-    batten_batch_columns_release(batch->columns, batch->column_count);
+    batten_minibatch_columns_release(batch->columns, batch->column_count);
 }
 
 static batten_status take_ragged(const batten_schema *schema, const bt_run *runs, size_t count,
@@ -35,7 +35,7 @@ done:
 }
 
 static batten_status take_padded(const bt_batch_field *field, const bt_run *runs, size_t count,
-                                 batten_batch_column *out, batten_error *err) {
+                                 batten_minibatch_column *out, batten_error *err) {
     batten_array *ragged = NULL;
     BT_TRY(take_ragged(field->column.schema, runs, count, &ragged, err));
     batten_status status =
@@ -45,7 +45,7 @@ static batten_status take_padded(const bt_batch_field *field, const bt_run *runs
 }
 
 static batten_status collate_column(const bt_batch_field *field, const bt_vec *values,
-                                    batten_batch_column *out, batten_error *err) {
+                                    batten_minibatch_column *out, batten_error *err) {
     BT_TRY(bt_vec_check(values, err));
     const batten_schema *schema = field->column.schema;
     const bt_run *runs = BT_VEC_ITEMS(values, bt_run);

@@ -8,7 +8,7 @@
 typedef struct bt_batch {
     int64_t rows;
     size_t column_count;
-    batten_batch_column columns[];
+    batten_minibatch_column columns[];
 } bt_batch;
 
 /* Copies the runs, of which there is at least one. Their blocks were made for these fields. */

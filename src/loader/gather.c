@@ -196,8 +196,9 @@ static batten_status read_own_rows(bt_gatherer *self, batten_error *err) {
 
 static size_t batches_in_round(const bt_gatherer *self) {
     const batten_loader *loader = self->loader;
-    double size = (double)loader->row_size * (double)self->share.batch_size +
-                  (double)(bt_batch_field_count(&loader->columns) * sizeof(batten_batch_column));
+    double size =
+        (double)loader->row_size * (double)self->share.batch_size +
+        (double)(bt_batch_field_count(&loader->columns) * sizeof(batten_minibatch_column));
     /* With shuffled blocks, the rows of the other ranks and workers are held too. */
     if (self->order.shuffle == BATTEN_SHUFFLE_BLOCKS)
         size *= (double)self->share.world_size * (double)self->step;

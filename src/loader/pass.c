@@ -27,7 +27,7 @@ static void stop_prefetching(batten_pass *pass) {
     pass->prefetcher = NULL;
 }
 
-batten_status batten_pass_next(batten_pass *pass, batten_batch_column *columns, int64_t *rows,
+batten_status batten_pass_next(batten_pass *pass, batten_minibatch_column *columns, int64_t *rows,
                                batten_error *err) {
     *rows = 0;
     if (pass->prefetcher && bt_prefetcher_is_inherited(pass->prefetcher)) stop_prefetching(pass);

@@ -1,6 +1,7 @@
 #include "writer/committer.h"
 
 #include "batten/builder.h"
+#include "dataset/overhead.h"
 #include "type/field.h"
 #include "writer/open_store.h"
 #include "writer/storage_schema.h"
@@ -66,7 +67,7 @@ static bool may_have_much_overhead(const bt_settings *settings, int64_t commit_c
     if (settings->is_folder) return commit_count > 1;
     batten_file_info info;
     return bt_path_info(settings->filesystem, settings->path, &info, NULL, NULL) == BATTEN_OK &&
-           info.size > BATTEN_LEAST_OVERHEAD;
+           info.size > BT_LEAST_OVERHEAD;
 }
 
 /* A warning is not worth failing a commit for, so errors are ignored. */

@@ -399,10 +399,10 @@ PIN_MEMBER(batten_loader_state, 48, passing, uint64_t);
 PIN_MEMBER(batten_loader_state, 56, terms, uint64_t);
 PIN_MEMBER(batten_loader_state, 64, digest, uint64_t);
 PIN_SIZE(batten_loader_state, 72);
-PIN_MEMBER(batten_batch_column, 0, tensor, batten_tensor);
-PIN_MEMBER(batten_batch_column, 552, lengths, batten_tensor);
-PIN_MEMBER(batten_batch_column, 1104, array, batten_array *);
-PIN_SIZE(batten_batch_column, 1112);
+PIN_MEMBER(batten_minibatch_column, 0, tensor, batten_tensor);
+PIN_MEMBER(batten_minibatch_column, 552, lengths, batten_tensor);
+PIN_MEMBER(batten_minibatch_column, 1104, array, batten_array *);
+PIN_SIZE(batten_minibatch_column, 1112);
 PIN_FUNCTION(batten_loader_new, batten_status,
              (const batten_dataset *, const batten_selection *, const batten_loader_options *,
               batten_loader **, batten_error *));
@@ -420,8 +420,8 @@ PIN_FUNCTION(batten_loader_start, batten_status,
              (const batten_loader *, const batten_loader_state *, int64_t, int64_t, batten_pass **,
               batten_error *));
 PIN_FUNCTION(batten_pass_next, batten_status,
-             (batten_pass *, batten_batch_column *, int64_t *, batten_error *));
-PIN_FUNCTION(batten_batch_columns_release, void, (batten_batch_column *, size_t));
+             (batten_pass *, batten_minibatch_column *, int64_t *, batten_error *));
+PIN_FUNCTION(batten_minibatch_columns_release, void, (batten_minibatch_column *, size_t));
 PIN_FUNCTION(batten_pass_close, void, (batten_pass *));
 
 /* maintain.h */
@@ -554,7 +554,6 @@ PIN_FUNCTION(batten_ragged_padded, batten_status,
 
 /* schema.h */
 PIN_VALUE(BATTEN_MAX_DEPTH, 128);
-PIN_VALUE(BATTEN_LEAST_OVERHEAD, 32 << 20);
 PIN_VALUE(BATTEN_TYPE_NULL, 0);
 PIN_VALUE(BATTEN_TYPE_BOOL, 1);
 PIN_VALUE(BATTEN_TYPE_INT8, 2);
@@ -953,6 +952,7 @@ PIN_MEMBER(batten_trend_options, 8, bins, size_t);
 PIN_MEMBER(batten_trend_options, 16, x, const batten_field_path *);
 PIN_MEMBER(batten_trend_options, 24, max_values, uint64_t);
 PIN_MEMBER(batten_trend_options, 32, positive_only, bool);
+PIN_MEMBER(batten_trend_options, 33, reserved, bool[7]);
 PIN_LAST(batten_trend_options, reserved);
 PIN_MEMBER(batten_trend_point, 0, x, double);
 PIN_MEMBER(batten_trend_point, 8, y, double);

@@ -19,7 +19,7 @@ static void run_pass(const batten_loader *loader, const batten_loader_state *sta
     }
     uint64_t seen = 0; /* The sample has fewer than 64 rows, and their ids count from 0. */
     for (int64_t left = state->rows - state->position, rows = 1; rows > 0;) {
-        batten_batch_column ids;
+        batten_minibatch_column ids;
         REQUIRE(succeeds(batten_pass_next(pass, &ids, &rows, &fuzz_error)));
         left -= rows;
         REQUIRE(left >= 0);
@@ -28,7 +28,7 @@ static void run_pass(const batten_loader *loader, const batten_loader_state *sta
             REQUIRE(!(seen & bit));
             seen |= bit;
         }
-        if (rows > 0) batten_batch_columns_release(&ids, 1);
+        if (rows > 0) batten_minibatch_columns_release(&ids, 1);
     }
     batten_pass_close(pass);
 }

@@ -24,7 +24,7 @@ static int close_log(void **state) {
 }
 
 /* Checks each row, and sets its bit in `*seen`. */
-static void check_batch(const batten_batch_column *columns, int64_t rows, uint32_t *seen) {
+static void check_batch(const batten_minibatch_column *columns, int64_t rows, uint32_t *seen) {
     const int64_t *numbers = columns[0].tensor.data;
     const double *quarters = columns[2].tensor.data;
     const int32_t *grids = columns[3].tensor.data;
@@ -49,12 +49,12 @@ static void take_batches(const batten_loader *loader, batten_loader_state *state
     batten_pass *pass;
     retried(batten_loader_start(loader, state, 0, 1, &pass, &test_error));
     for (int i = 0; i < most; i++) {
-        batten_batch_column columns[COLUMNS];
+        batten_minibatch_column columns[COLUMNS];
         int64_t rows;
         retried(batten_pass_next(pass, columns, &rows, &test_error));
         if (rows == 0) break;
         check_batch(columns, rows, seen);
-        batten_batch_columns_release(columns, COLUMNS);
+        batten_minibatch_columns_release(columns, COLUMNS);
         assert_ok(batten_loader_advance(loader, state, 1, &test_error));
     }
     batten_pass_close(pass);
