@@ -24,7 +24,7 @@ STORES = "tests/python/package/test_remote_stores.py"
 TESTS = {
     "azure": [STORES, "-k", "azure"],
     "dask-awkward": ["tests/extras/test_dask_awkward.py"],
-    "duckdb": [f"{INTEROP}/test_engines.py", "-k", "duckdb"],
+    "duckdb": [f"{INTEROP}/test_engines.py", "-k", "not polars"],
     "gcs": [STORES, "-k", "gcs"],
     "http": ["tests/python/package/test_remote.py", "-k", "http"],
     "huggingface": [f"{INTEROP}/test_hugging_face.py"],
