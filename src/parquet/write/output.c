@@ -133,10 +133,9 @@ static batten_status write_staged(bt_pqw_output *output, const bt_pqw_chunk *chu
     bt_sink *sink = output->sink;
     BT_TRY(add_page(output, chunk, page, payload, &(bt_buffer){0}, err));
     BT_TRY(bt_pqw_output_flush(output, err));
-    /* The other threads are at work on later pages (pipeline.c). */
     BT_TRY(bt_sink_write_staged(sink, BT_VEC_ITEMS(&payload->uncopied_values, batten_bytes),
-                                BT_VEC_COUNT(&payload->uncopied_values, batten_bytes), 1,
-                                bt_pqw_observe_values,
+                                BT_VEC_COUNT(&payload->uncopied_values, batten_bytes),
+                                output->threads, bt_pqw_observe_values,
                                 &(bt_pqw_value_observer){chunk->column, page}, err));
     bt_vec header = {0};
     put_header(chunk, page, true, &header);

@@ -8,6 +8,7 @@
 /* Starts as {0} but for `sink`. */
 typedef struct bt_pqw_output {
     bt_sink *sink;
+    int threads;     /* For copying the values of a large page while they are written. */
     bt_vec copied;   /* Append to it freely: it goes out after all that was added before. */
     bt_vec borrowed; /* Buffers that are written from where they lie, between copied bytes. */
     uint64_t borrowed_size;

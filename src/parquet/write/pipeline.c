@@ -3,6 +3,7 @@
  *
  * The values of a large mappable page are left uncopied, for the writer to pass through its staging
  * buffer. A thread with nothing else to do copies and checksums them ahead of it, within a budget.
+ * Where no work is left for it here, it goes back to the pool, and can help with the staging.
  */
 #include "parquet/write/pipeline.h"
 
@@ -92,6 +93,11 @@ static batten_status write_next(pipeline *line, queued_page *next, batten_error 
     return status;
 }
 
+/* Whether a page has yet to be finished, or room for copying one ahead has yet to be given back. */
+static bool may_get_work(const pipeline *line) {
+    return line->started < line->page_count || line->copied_ahead > 0;
+}
+
 /* Task 0 is the writer, and runs on the calling thread. After an interrupt it may never start, so
  * the other tasks wait for room in the queue only once it has. */
 static batten_status work(void *context, size_t task, batten_error *err) {
@@ -109,7 +115,7 @@ static batten_status work(void *context, size_t task, batten_error *err) {
             status = finish_next(line, &scratch, err);
         } else if (!is_writer && next_to_copy(line)) {
             status = copy_ahead(line, next_to_copy(line), err);
-        } else if (line->has_writer) {
+        } else if (line->has_writer && (is_writer || may_get_work(line))) {
             pthread_cond_wait(&line->changed, &line->mutex);
             continue;
         } else {
@@ -133,6 +139,7 @@ batten_status bt_pqw_write_pages(const bt_pqw_chunk *chunks, size_t count, int t
         BT_ASSERT(bt_pqw_page_count(&chunks[i]) > 0);
         line.page_count += bt_pqw_page_count(&chunks[i]);
     }
+    output->threads = threads;
     size_t tasks = BT_MIN((size_t)threads, line.page_count);
     line.capacity = tasks > 1 ? tasks * QUEUED_PAGES_PER_THREAD : 1;
     line.queue = bt_alloc_zeroed(line.capacity, sizeof *line.queue);
