@@ -17,7 +17,8 @@ from support.layouts import LAYOUTS, place
 from support.states import assert_exact, round_trip
 
 NARROW = ["bfloat16", "float8_e4m3fn", "float8_e4m3fnuz", "float8_e5m2", "float8_e5m2fnuz"]
-NARROW += ["float8_e8m0fnu"]
+NARROW += ["float8_e8m0fnu"] if hasattr(torch, "float8_e8m0fnu") else []  # The oldest lacks it.
+PACKED = ["float4_e2m1fn_x2"] if hasattr(torch, "float4_e2m1fn_x2") else []
 
 
 class Run:
@@ -73,7 +74,7 @@ def test_a_resumed_run_equals_an_unbroken_one(tmp_path, layout):
 
 @pytest.mark.filterwarnings("ignore:ComplexHalf")
 def test_every_dtype_and_rank(tmp_path):
-    names = [*NARROW, "float16", "uint16", "uint64", "complex32", "complex128", "float4_e2m1fn_x2"]
+    names = [*NARROW, "float16", "uint16", "uint64", "complex32", "complex128", *PACKED]
     noise = torch.randint(256, (3, 32), dtype=torch.uint8)
     matrices = [noise.clone().view(getattr(torch, name)) for name in names] + [noise > 99]
     tree = [(matrix.T, matrix[1, 1], matrix[:0]) for matrix in matrices]
