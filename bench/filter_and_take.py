@@ -47,7 +47,15 @@ def filtered(
     **goals: float,
 ) -> None:
     """Every library gets the conditions in its own form, and with operands of the column's type."""
-    wanted = pq.read_table(path, columns=columns, filters=conditions)
+    schema = pa.schema(  # pyarrow cannot filter string views, so it reads them as strings.
+        field.with_type(pa.string()) if field.type == pa.string_view() else field
+        for field in pq.read_schema(path)
+    )
+
+    def with_pyarrow() -> pa.Table:
+        return pq.read_table(path, columns=columns, filters=conditions, schema=schema)
+
+    wanted = with_pyarrow()
     for_polars = [COMPARISONS[sign](pl.col(name), value) for name, sign, value in conditions]
     where = " and ".join(f"{name} {sign} '{value}'" for name, sign, value in conditions)
     sql = f"select {', '.join(columns or '*')} from '{path}' where {where}"
@@ -55,7 +63,7 @@ def filtered(
         job,
         {
             "Batten": lambda: batten.open(path).read(columns, conditions),
-            "pyarrow": lambda: pq.read_table(path, columns=columns, filters=conditions),
+            "pyarrow": with_pyarrow,
             "polars": lambda: (
                 pl.scan_parquet(path).filter(for_polars).select(columns or "*").collect()
             ),
