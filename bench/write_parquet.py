@@ -49,6 +49,8 @@ def write(
         ),
         "DuckDB": lambda path: sql.execute(f"copy rows to '{path}' ({sql_options})"),
     }
+    if replaces:  # The other two take several times as long even for a new file.
+        writers = {writer: writers[writer] for writer in ("Batten", "polars")}
     paths = {writer: scratch_folder() / f"write-{writer}.parquet" for writer in writers}
 
     def write_with(writer: str) -> Path:
@@ -72,9 +74,11 @@ def write(
 
 
 def audio() -> None:
-    table = workloads.as_lists(workloads.audio())
-    write("`audio()`", table, None, 2.5)
-    write("`audio()`", table, None, None, replaces=True, rounds=3)
+    write("`audio()`", workloads.as_lists(workloads.audio()), None, 2.5)
+
+
+def replacing() -> None:
+    write("`audio()`", workloads.as_lists(workloads.audio()), None, None, replaces=True)
 
 
 def events() -> None:
@@ -120,4 +124,4 @@ def for_takes() -> None:
 
 
 if __name__ == "__main__":
-    run_parts(audio, events, orders, lineitem, particles, for_takes)
+    run_parts(audio, replacing, events, orders, lineitem, particles, for_takes)
