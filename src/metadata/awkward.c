@@ -1,6 +1,5 @@
 #include "metadata/awkward.h"
 
-#include "metadata/awkward_tree.h"
 #include "metadata/document.h"
 #include "type/class.h"
 #include "type/extension.h"

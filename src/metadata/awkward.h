@@ -16,8 +16,7 @@
 #define BT_METADATA_AWKWARD_H
 
 #include "metadata/addition.h"
-
-#define BT_AWKWARD_TREE_KEY "awkward_array_metadata"
+#include "metadata/awkward_tree.h"
 
 /* Each of these may replace `*schema`. metadata/foreign.h says when they are called. */
 batten_status bt_awkward_revise(const batten_schema *before, batten_schema **schema,

@@ -5,7 +5,6 @@
 
 #include <stdio.h>
 
-#include "metadata/awkward.h"
 #include "metadata/document.h"
 #include "type/class.h"
 #include "type/extension.h"

@@ -6,6 +6,7 @@
 #include "codec/json.h"
 #include "metadata/addition.h"
 
+#define BT_AWKWARD_TREE_KEY "awkward_array_metadata"
 #define BT_AWKWARD_NODE_KEY "awkward:node"
 
 /* What has happened to a table since its tree was written. */
