@@ -99,6 +99,12 @@ batten_status bt_foreign_metadata_keep_rows(const batten_schema *schema, int64_t
     return finish(bt_pandas_keep_rows(out, total, start, count, step, err), out);
 }
 
+batten_status bt_foreign_metadata_remove_rows(const batten_schema *schema, batten_schema **out,
+                                              batten_error *err) {
+    *out = bt_retain(schema);
+    return finish(bt_hugging_face_remove_fingerprint(out, err), out);
+}
+
 /* Replaces `*schema` with one that is true of the table's values, whoever wrote them. */
 static batten_status check_against_values(const batten_table *table, batten_schema **schema,
                                           bt_vec *warning, batten_error *err) {

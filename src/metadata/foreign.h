@@ -37,5 +37,8 @@ bool bt_foreign_metadata_differs(const batten_schema *a, const batten_schema *b)
 batten_status bt_foreign_metadata_keep_rows(const batten_schema *schema, int64_t total,
                                             int64_t start, int64_t count, int64_t step,
                                             batten_schema **out, batten_error *err);
+/* An edit removes some of the stored rows. */
+batten_status bt_foreign_metadata_remove_rows(const batten_schema *schema, batten_schema **out,
+                                              batten_error *err);
 
 #endif

@@ -52,6 +52,12 @@ static batten_status save(bt_document *note, batten_schema **schema, batten_erro
     return bt_document_save(note, schema, err);
 }
 
+batten_status bt_hugging_face_remove_fingerprint(batten_schema **schema, batten_error *err) {
+    if (!bt_metadata_mentions(*schema, BT_HUGGING_FACE_KEY, "\"fingerprint\"")) return BATTEN_OK;
+    bt_document note = bt_document_open(*schema, BT_HUGGING_FACE_KEY);
+    return save(&note, schema, err);
+}
+
 /* Widening the elements of an ArrayND removes its extension type, which names their type. */
 static batten_status restore_array_type(const batten_schema *was, batten_schema **field,
                                         batten_error *err) {

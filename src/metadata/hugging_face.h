@@ -17,6 +17,7 @@ batten_status bt_hugging_face_adopt(batten_schema **schema, const batten_schema 
                                     batten_error *err);
 batten_status bt_hugging_face_combine(batten_schema **schema, const bt_addition *addition,
                                       batten_error *err);
+batten_status bt_hugging_face_remove_fingerprint(batten_schema **schema, batten_error *err);
 
 /* Whether bt_hugging_face_combine() may refuse rows for their values, although their types fit. */
 bool bt_hugging_face_limits_values(const batten_schema *schema);

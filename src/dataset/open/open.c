@@ -1,6 +1,5 @@
 #include "dataset/open/open.h"
 
-#include "dataset/open/declared.h"
 #include "dataset/open/discover.h"
 #include "dataset/open/table_reader.h"
 #include "dataset/open/unify.h"
@@ -53,7 +52,6 @@ static batten_status open_many(bt_dataset_kind kind, const bt_access *access,
     BT_TRY(bt_dataset_new(kind, access, origins, count, &dataset, err));
     batten_status status;
     BT_TRY_OR_DONE(bt_dataset_unify(dataset, previous, err));
-    BT_TRY_OR_DONE(bt_apply_declared_columns(dataset, err));
     status = bt_add_source_column(dataset, err);
 done:
     return bt_dataset_finish(status, dataset, out);

@@ -6,6 +6,7 @@
 #include "cast/widen.h"
 #include "commit/file/digest.h"
 #include "dataset/fragment.h"
+#include "dataset/open/declared.h"
 #include "dataset/open/discover.h"
 #include "dataset/open/file_set.h"
 #include "dataset/partition.h"
@@ -317,7 +318,7 @@ static void drop_markers(batten_dataset *dataset) {
 }
 
 /* Hands the files that are still open from unifying their schemas to the dataset, which keeps a few
- * open. */
+ * open. It notes for each whether its rows need a cast, so the columns must be final. */
 static void keep_open(batten_dataset *dataset) {
     for (size_t i = 0; i < BT_MIN(dataset->fragment_count, kept_open(dataset)); i++) {
         bt_snapshot *snapshot = dataset->fragments[i].snapshot;
@@ -341,6 +342,7 @@ batten_status bt_dataset_unify(batten_dataset *dataset, const batten_dataset *pr
     BT_TRY(survey_files(dataset, previous, err));
     drop_markers(dataset);
     BT_TRY(bt_partition_add_columns(dataset, err));
+    BT_TRY(bt_apply_declared_columns(dataset, err));
     keep_open(dataset);
     return bt_dataset_count_rows(dataset, err);
 }

@@ -88,11 +88,14 @@ static batten_status truncate_rows(bt_store *base, int64_t keep, batten_error *e
     BT_TRY(bt_store_check_keep(base, keep, err));
     if (keep == base->rows) return BATTEN_OK;
     bt_log_state state = {0};
+    batten_schema *schema = NULL;
     bt_edit edit = {&(bt_span){keep, base->rows - keep}, 1, .states_from = INT64_MAX};
     /* Other rows will take the places of the removed ones, and must not pass for them. */
     batten_status status = bt_log_file_new_term(&store->log, err);
     if (status == BATTEN_OK) status = begin_edit(store, &state, err);
-    if (status == BATTEN_OK) status = commit_edit(store, &state, base->schema, edit, err);
+    if (status == BATTEN_OK) status = bt_foreign_metadata_remove_rows(base->schema, &schema, err);
+    if (status == BATTEN_OK) status = commit_edit(store, &state, schema, edit, err);
+    bt_release(schema);
     bt_log_state_free(&state);
     return status;
 }
@@ -135,7 +138,9 @@ static batten_status make_change(bt_store *base, const bt_change *change, int64_
     bt_vec spans = {0};
     batten_schema *schema = NULL;
     batten_status status;
-    BT_TRY_OR_DONE(bt_change_schema(change, base->schema, &schema, err));
+    bool removes_rows = change->kind == BT_CHANGE_KEEP_LAST || change->kind == BT_CHANGE_DELETE;
+    BT_TRY_OR_DONE(removes_rows ? bt_foreign_metadata_remove_rows(base->schema, &schema, err)
+                                : bt_change_schema(change, base->schema, &schema, err));
     BT_TRY_OR_DONE(begin_edit(store, &state, err));
     BT_TRY_OR_DONE(find_removed(store, change, state.reader, &spans, err));
     bt_edit edit = {BT_VEC_ITEMS(&spans, bt_span), BT_VEC_COUNT(&spans, bt_span),

@@ -58,9 +58,13 @@ def test_a_delta_table_gives_the_rows_that_deltalake_gives(tmp_path, has_checkpo
 def assert_as_in_deltalake(table):
     deltalake = pytest.importorskip("deltalake")
     theirs = deltalake.DeltaTable(table).to_pyarrow_table().sort_by("n")
-    ds = pickle.loads(pickle.dumps(batten.open(table)))
-    assert ds.schema.names == theirs.column_names
-    assert ds.to_arrow().sort_by("n").to_pylist() == theirs.to_pylist()
+    opened = batten.open(table)
+    for ds in (opened, pickle.loads(pickle.dumps(opened))):
+        assert ds.schema.names == theirs.column_names
+        ours = ds.to_arrow()
+        ours.validate(full=True)
+        assert ours.sort_by("n").to_pylist() == theirs.to_pylist()
+        assert sorted(ds, key=lambda row: row["n"]) == theirs.to_pylist()
     return ds, theirs
 
 
@@ -119,6 +123,15 @@ def test_a_delta_table_after_updates_merging_and_a_new_schema(tmp_path):
         tmp_path, pa.table({"n": ["text"]}), mode="overwrite", schema_mode="overwrite"
     )
     assert (len(earlier), list(earlier.refresh())) == (3, [{"n": "text"}])
+
+
+def test_a_delta_table_whose_files_store_text_as_views(tmp_path):
+    """An update writes string views, where the log declares strings."""
+    deltalake = pytest.importorskip("deltalake")
+    deltalake.write_deltalake(tmp_path, pa.table({"n": [1, 2], "text": ["a", "b"]}))
+    deltalake.DeltaTable(tmp_path).update({"text": "'z'"}, predicate="n = 2")
+    ds, _ = assert_as_in_deltalake(tmp_path)
+    assert pa.schema(ds.schema).field("text").type == pa.string()
 
 
 ADD = {"add": {"path": "a.parquet"}}

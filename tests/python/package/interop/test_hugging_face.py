@@ -149,7 +149,17 @@ def test_labels_with_other_names_are_never_mixed_quietly(tmp_path):
     assert both.to_hugging_face().features == {"label": Value("int64")}
 
 
-def test_a_changed_file_loses_its_fingerprint(tmp_path):
+@pytest.mark.parametrize(
+    "change",
+    [
+        lambda log: log.append(record()),
+        lambda log: log.truncate(1),
+        lambda log: log.keep_last(1),
+        lambda log: log.delete("label == 1"),
+    ],
+    ids=["append", "truncate", "keep_last", "delete"],
+)
+def test_a_changed_file_loses_its_fingerprint(tmp_path, change):
     table = source().data.table
     note = json.loads(table.schema.metadata[b"huggingface"]) | {"fingerprint": "abc"}
     table = table.replace_schema_metadata({"huggingface": json.dumps(note)})
@@ -157,7 +167,7 @@ def test_a_changed_file_loses_its_fingerprint(tmp_path):
         stream.write_table(table)
     assert loaded(path)._fingerprint == "abc"
     with batten.writer(path, sync=False) as log:
-        log.append(record())
+        change(log)
     assert loaded(path)._fingerprint != "abc"
 
 
