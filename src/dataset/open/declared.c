@@ -53,6 +53,37 @@ static bool casts_plainly(const batten_schema *stored, const batten_schema *decl
            stored->type != declared->type;
 }
 
+/* `stored`, with the fields that `declared` has inside it and no file has. They come last. */
+static batten_status add_inner_fields(const batten_schema *stored, const batten_schema *declared,
+                                      batten_schema **out, batten_error *err) {
+    bool are_structs = stored->type == BATTEN_TYPE_STRUCT && declared->type == BATTEN_TYPE_STRUCT;
+    if (!are_structs && !(bt_is_list(stored->type) && bt_is_list(declared->type))) {
+        *out = bt_retain(stored);
+        return BATTEN_OK;
+    }
+    size_t count = stored->child_count, most = count + declared->child_count;
+    batten_schema **children = bt_alloc_zeroed(most, sizeof *children);
+    if (!children) return bt_no_memory(err);
+    batten_status status;
+    for (size_t i = 0; i < stored->child_count; i++) {
+        const batten_schema *child = stored->children[i];
+        size_t found = are_structs ? bt_find_child(declared, child->name, i) : 0;
+        if (found == SIZE_MAX) {
+            children[i] = bt_retain(child);
+        } else {
+            BT_TRY_OR_DONE(add_inner_fields(child, declared->children[found], &children[i], err));
+        }
+    }
+    for (size_t i = 0; are_structs && i < declared->child_count; i++) {
+        if (bt_find_child(stored, declared->children[i]->name, i) == SIZE_MAX)
+            children[count++] = bt_retain(declared->children[i]);
+    }
+    status = bt_schema_with_children(stored, children, count, out, err);
+done:
+    bt_schemas_free(children, most);
+    return status;
+}
+
 static batten_status choose_column(const batten_dataset *dataset, const batten_schema *declared,
                                    batten_schema **out, batten_error *err) {
     size_t found = bt_find_child(dataset->schema, declared->name, 0);
@@ -60,8 +91,9 @@ static batten_status choose_column(const batten_dataset *dataset, const batten_s
     if (stored && !is_in_a_file(dataset, declared->name))
         return declare_key(dataset, declared, out, err);
     bool is_one_table = dataset->declared.size == sizeof declared;
-    *out =
-        bt_retain(!stored || (is_one_table && casts_plainly(stored, declared)) ? declared : stored);
+    if (stored && !(is_one_table && casts_plainly(stored, declared)))
+        return add_inner_fields(stored, declared, out, err);
+    *out = bt_retain(declared);
     return BATTEN_OK;
 }
 

@@ -134,6 +134,16 @@ def test_a_delta_table_whose_files_store_text_as_views(tmp_path):
     assert pa.schema(ds.schema).field("text").type == pa.string()
 
 
+def test_a_delta_table_has_the_inner_fields_that_no_file_has(tmp_path):
+    deltalake = pytest.importorskip("deltalake")
+    for n, point in enumerate([{"x": 1}, {"x": 2, "y": "late"}]):
+        rows = pa.table({"n": [n], "at": [point], "path": [[point]]})
+        deltalake.write_deltalake(tmp_path, rows, mode="append", schema_mode="merge")
+    deltalake.DeltaTable(tmp_path).delete("n = 1")
+    ds, _ = assert_as_in_deltalake(tmp_path)
+    assert list(ds.read(["at.y"], "at.y is null")) == [{"at": {"y": None}}]
+
+
 ADD = {"add": {"path": "a.parquet"}}
 
 
