@@ -440,12 +440,16 @@ def _options_of(
     schema: SchemaLike | None,
     metadata: Metadata | None,
     format: Format | None,
+    compression: Compressions,
     batch_rows: int | None,
     sync: bool,
     encodings: Iterable[Encoding],
     threads: int | None,
     filesystem: object | None = None,
     partition_by: str | Iterable[str] | None = None,
+    compression_level: Levels = None,
+    bloom_filters: str | Iterable[str] = (),
+    optimize_for: Access = "scan",
     **members: object,
 ) -> _core.Options:
     """A batten_writer_options. `members` need no checking, and go to it as they are."""
@@ -462,6 +466,7 @@ def _options_of(
         "no_sync": not sync,
         "filesystem": bridge(filesystem),
         "partition_by": tuple(keys),
+        **encoding_options(compression, compression_level, bloom_filters, optimize_for),
         **members,
     }
 
@@ -515,7 +520,10 @@ def writer(
         threads=threads,
         filesystem=remote,
         partition_by=partition_by,
-        **encoding_options(compression, compression_level, bloom_filters, optimize_for),
+        compression=compression,
+        compression_level=compression_level,
+        bloom_filters=bloom_filters,
+        optimize_for=optimize_for,
     )
     return Writer._open(os.fsdecode(place), options, is_whole=False)
 
@@ -562,7 +570,10 @@ def write(
         partition_by=partition_by,
         has_if_version=if_version is not None,
         if_version=if_version,
-        **encoding_options(compression, compression_level, bloom_filters, optimize_for),
+        compression=compression,
+        compression_level=compression_level,
+        bloom_filters=bloom_filters,
+        optimize_for=optimize_for,
     )
     write_whole(os.fsdecode(place), data, options)
 
