@@ -52,10 +52,12 @@ static inline size_t bt_wanted_row_count(const bt_row_range *range) {
 }
 
 /* Filtering some rows takes several calls: a `match` for each tested field, and then a `read`. They
- * come one at a time and share this, in which the reader keeps what it will need again. It starts
- * as {0}, and the caller ends it with bt_release(object). */
+ * come one at a time and share this, in which the reader keeps what it will need again. Its
+ * `object` starts as NULL, and the caller ends it with bt_release(object). */
 typedef struct bt_read_memo {
     void *object;
+    /* The caller sets this if it filters many rows besides these, so none are worth caching. */
+    bool is_broad;
 } bt_read_memo;
 
 /* Tests of one field, all of which a row must pass. */

@@ -225,12 +225,12 @@ static batten_status add_arrays(filtering *state, void *out, batten_error *err) 
 }
 
 /* The rows lie in one file, unless its part has been replaced since they were listed. */
-static batten_status filter_files(const bt_query *query, bt_span rows, bool is_scan,
+static batten_status filter_files(const bt_query *query, bt_span rows, bool is_scan, bool is_broad,
                                   batten_status (*add)(filtering *, void *, batten_error *),
                                   void *out, batten_error *err) {
     BT_ASSERT(query->predicate.count > 0 && rows.count > 0);
     for (int64_t row = rows.start, stop = bt_span_end(rows); row < stop;) {
-        filtering state = {query};
+        filtering state = {query, .memo.is_broad = is_broad};
         BT_TRY(bt_open_row(query->dataset, row, &state.file, err));
         state.rows.start = row - state.file.shift;
         state.rows.count = BT_MIN(stop, bt_span_end(state.file.rows)) - row;
@@ -249,10 +249,10 @@ static batten_status filter_files(const bt_query *query, bt_span rows, bool is_s
 
 batten_status bt_query_match(const bt_query *query, bt_span rows, bool is_scan, bt_vec *spans,
                              batten_error *err) {
-    return filter_files(query, rows, is_scan, add_spans, spans, err);
+    return filter_files(query, rows, is_scan, false, add_spans, spans, err);
 }
 
-batten_status bt_read_matches(const bt_query *query, bt_span rows, bool is_scan, bt_array_list *out,
-                              batten_error *err) {
-    return filter_files(query, rows, is_scan, add_arrays, out, err);
+batten_status bt_read_matches(const bt_query *query, bt_span rows, bool is_scan, bool is_broad,
+                              bt_array_list *out, batten_error *err) {
+    return filter_files(query, rows, is_scan, is_broad, add_arrays, out, err);
 }

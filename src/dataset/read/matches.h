@@ -14,8 +14,8 @@
 /* Appends to a vec of spans those of `rows` that pass. */
 batten_status bt_query_match(const bt_query *query, bt_span rows, bool is_scan, bt_vec *spans,
                              batten_error *err);
-/* Appends the wanted fields of those rows. */
-batten_status bt_read_matches(const bt_query *query, bt_span rows, bool is_scan, bt_array_list *out,
-                              batten_error *err);
+/* Appends the wanted fields of those rows. `is_broad` is as in bt_read_memo. */
+batten_status bt_read_matches(const bt_query *query, bt_span rows, bool is_scan, bool is_broad,
+                              bt_array_list *out, batten_error *err);
 
 #endif

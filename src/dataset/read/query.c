@@ -6,6 +6,8 @@
 /* Each thread of a filtered read decodes about this many bytes, and drops the rows that fail,
  * before it decodes more. */
 #define FILTER_BUDGET (64 * BT_MIB)
+/* Pruning by page can leave many short morsels. With this many rows in all, they are no lookup. */
+enum { FEWEST_BROAD_ROWS = 1 << 18 };
 
 bt_cursor bt_cursor_over(const bt_query *query, bt_span rows) {
     return (bt_cursor){.query = query, .next_row = rows.start, .stop = rows.start + rows.count};
@@ -104,9 +106,10 @@ batten_status bt_cursor_next(bt_cursor *cursor, uint64_t budget, bt_morsel *out,
     }
 }
 
-static batten_status read_passing(const bt_query *query, bt_span rows, bool is_scan,
+static batten_status read_passing(const bt_query *query, bt_span rows, bool is_scan, bool is_broad,
                                   bt_array_list *out, batten_error *err) {
-    if (query->predicate.count > 0) return bt_read_matches(query, rows, is_scan, out, err);
+    if (query->predicate.count > 0)
+        return bt_read_matches(query, rows, is_scan, is_broad, out, err);
     return bt_read_spans(query->dataset, &query->kept, &rows, rows.count > 0, is_scan, out, err);
 }
 
@@ -114,6 +117,7 @@ typedef struct morsel_round {
     const bt_query *query;
     bool is_scan;
     bt_result_budget *budget;
+    int64_t row_count;                      /* Of all the morsels. */
     bt_span morsels[BT_MAX_OPEN_FILES / 2]; /* Few enough that their files are still open. */
 } morsel_round;
 
@@ -121,7 +125,8 @@ static batten_status read_morsel(void *context, size_t index, bt_array_list *out
                                  batten_error *err) {
     const morsel_round *job = context;
     size_t first = out->count;
-    BT_TRY(read_passing(job->query, job->morsels[index], job->is_scan, out, err));
+    bool is_broad = job->row_count >= FEWEST_BROAD_ROWS;
+    BT_TRY(read_passing(job->query, job->morsels[index], job->is_scan, is_broad, out, err));
     if (job->is_scan || out->count == first) return BATTEN_OK;
     bt_opened file;
     BT_TRY(bt_open_row(job->query->dataset, job->morsels[index].start, &file, err));
@@ -141,6 +146,7 @@ batten_status bt_cursor_read(bt_cursor *cursor, bool is_scan, bt_array_list *out
         BT_TRY(bt_cursor_next(cursor, is_scan ? BT_SCAN_BUDGET : FILTER_BUDGET, &morsel, err));
         if ((*is_done = morsel.rows.count == 0)) break;
         job.morsels[count++] = morsel.rows;
+        job.row_count += morsel.rows.count;
         size += morsel.size;
     }
     int threads = cursor->query->dataset->access.options.threads;
@@ -181,7 +187,7 @@ batten_status bt_query_read(const bt_query *query, bt_span rows, batten_table **
     bt_array_list arrays = {0};
     batten_status status = BATTEN_OK;
     if (query->predicate.count == 0) {
-        status = read_passing(query, rows, false, &arrays, err);
+        status = read_passing(query, rows, false, false, &arrays, err);
     } else {
         filtered_read job = {query};
         status = list_files(&job, rows, err);

@@ -215,6 +215,12 @@ static batten_status plan_chosen_rows(bt_pq_chunk_read *read, batten_error *err)
     return is_worth_caching(read) ? plan_runs(read, err) : plan_picks(read, err);
 }
 
+static bool passes_through(const bt_pq_chunk_read *read) {
+    const bt_read_memo *memo = read->request->memo;
+    if (read->request->is_scan || (memo && memo->is_broad)) return true;
+    return memo && read->ranges->count >= BT_MIN(read->chunk.row_count, MOST_LOOKED_UP_ROWS);
+}
+
 static batten_status plan(bt_pq_chunk_read *read, batten_error *err) {
     if (bt_pq_reads_whole_chunk(read) && !bt_pq_page_index_kept(&read->chunk)) {
         BT_TRY(bt_pq_page_index_from_headers(&read->chunk, &read->index, err));
@@ -222,10 +228,7 @@ static batten_status plan(bt_pq_chunk_read *read, batten_error *err) {
         BT_TRY(bt_pq_page_index_get(&read->chunk, &read->index, err));
     }
     BT_TRY(check_overlap(read, err));
-    read->passes_through =
-        read->request->is_scan ||
-        (read->request->memo &&
-         read->ranges->count >= BT_MIN(read->chunk.row_count, MOST_LOOKED_UP_ROWS));
+    read->passes_through = passes_through(read);
     if (read->tests) return list_choices(read, err);
     return read->ranges->chosen ? plan_chosen_rows(read, err) : plan_ranges(read, err);
 }

@@ -162,6 +162,22 @@ assert len(dataset.read(filters="text < '1001'")) > 0
     assert peaks[1] < 0.15 * 30 * table.nbytes
 
 
+@linux_only
+def test_a_filter_that_leaves_a_page_of_each_row_group_does_not_fill_the_cache(tmp_path):
+    numbers = np.arange(40_000)
+    wide = pa.array([f"{number % 4000:0200}" for number in numbers])
+    table, path = pa.table({"n": numbers, "wide": wide}), tmp_path / "t.parquet"
+    with pq.ParquetWriter(path, table.schema, write_page_index=True) as writer:
+        for _ in range(64):
+            writer.write_table(table)
+    work = """
+batten.configure(threads=1)
+assert len(dataset.read(filters="n == 7")) == 64
+"""
+    dictionary_bytes = 64 * 4000 * 200
+    assert peak_growth(path, work) < dictionary_bytes / 3
+
+
 def test_a_column_that_is_tested_and_returned_is_fetched_once():
     numbers = np.random.default_rng(4).random(500_000)
     stored = written_by_pyarrow(pa.table({"a": numbers}), write_page_index=True)
