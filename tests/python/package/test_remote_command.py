@@ -54,7 +54,8 @@ def test_a_url_beside_a_local_path_and_its_secrets(http, environment, tmp_path):
 def test_plotting_a_url_beside_a_local_run(http, environment, tmp_path):
     run(environment, "append", tmp_path / "a.arrow", text='{"n": 7}\n{"n": 9}\n')
     url = http.url.replace("//", "//someone:hunter2@")
-    done = run(environment, "plot", f"{url}/a.arrow", tmp_path / "a.arrow", "-c", "n")
+    wide = environment | {"COLUMNS": "300"}  # The legend shortens a path that does not fit.
+    done = run(wide, "plot", f"{url}/a.arrow", tmp_path / "a.arrow", "-c", "n")
     assert done.stdout.startswith("n  min 7  max 9\n") and "hunter" not in done.stdout
     assert f"A: {http.url}/a.arrow 9" in done.stdout and f"B: {tmp_path}/a.arrow" in done.stdout
 
