@@ -77,7 +77,7 @@ def install_and_use(requirement, folder):
 
     example = re.search(r"```python\n(.*?)```", (ROOT / "README.md").read_text(), re.DOTALL)[1]
     run(venv / "bin" / "python", "-c", example, cwd=folder)
-    log = folder / "demo-run.parquet"
+    (log,) = folder.glob("*.parquet")
     assert pq.read_table(log)["step"].to_pylist() == list(range(10_000))
     shown = run(venv / "bin" / "batten", "tail", "-n1", "--columns=step", log)
     assert json.loads(shown) == {"step": 9999}
