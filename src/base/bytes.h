@@ -79,6 +79,20 @@ static inline const uint8_t *bt_bytes_take(batten_bytes *cursor, uint64_t count)
     return taken;
 }
 
+/* A cursor over several ranges of bytes. It starts as {first range, one past the last}. */
+typedef struct bt_parts {
+    const batten_bytes *next, *end;
+    batten_bytes rest; /* Of the range before `next`. */
+} bt_parts;
+
+/* Takes up to `most` bytes from one range. The result is empty only at the end, or if `most` is 0.
+ */
+static inline batten_bytes bt_parts_take(bt_parts *cursor, size_t most) {
+    while (cursor->rest.size == 0 && cursor->next < cursor->end) cursor->rest = *cursor->next++;
+    size_t size = BT_MIN(cursor->rest.size, most);
+    return (batten_bytes){size > 0 ? bt_bytes_take(&cursor->rest, size) : NULL, size};
+}
+
 /* -1 for what is not a hexadecimal digit. */
 static inline int bt_hex_value(uint8_t digit) {
     if (digit >= '0' && digit <= '9') return digit - '0';

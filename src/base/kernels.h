@@ -26,6 +26,9 @@
 /* unpack32() may read this far beyond the groups that it unpacks. */
 enum { BT_UNPACK_MARGIN = 16 };
 
+/* The bits of an infinity. Any greater magnitude is a NaN. */
+enum { BT_HALF_INFINITY = 0x7C00, BT_FLOAT_INFINITY = 0x7F800000 };
+
 /* Maps the bits of a number to a signed key that orders as the number does. */
 typedef struct bt_key_rule {
     int64_t flip_always, flip_if_negative;
@@ -57,6 +60,8 @@ typedef struct bt_kernels {
     void (*unsplit)(const uint8_t *streams, size_t width, size_t count, uint8_t *out);
     /* The least and greatest key of one or more numbers of 2, 4 or 8 bytes. */
     bt_key_range (*key_range)(const uint8_t *numbers, size_t count, size_t width, bt_key_rule rule);
+    /* Counts the NaNs among fewer than 2^32 floats of 2, 4 or 8 bytes. */
+    uint32_t (*count_nans)(batten_bytes floats, size_t width);
 
     /* Reads `count` numbers of up to 8 bits, a byte for each. It may write 8 bytes before `out` and
      * 32 beyond its end. Returns false if there are too few. */

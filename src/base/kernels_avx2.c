@@ -159,6 +159,7 @@ const bt_kernels bt_avx2_kernels = {
     .gather = gather,
     .unsplit = unsplit,
     .key_range = key_range,
+    .count_nans = count_nans,
     .expand_rle = expand_rle,
     .mask_at_least = mask_at_least,
     .count_bits = count_bits,

@@ -90,6 +90,25 @@ static inline bt_key_range
     RETURN_KEY_RANGE(int64_t, bt_load_i64);
 }
 
+/* A count as narrow as this lets the compiler keep it in a vector. */
+static inline uint32_t count_nans(batten_bytes floats, size_t width) {
+    uint32_t count = 0;
+    if (width == sizeof(double)) {
+        for (size_t at = 0; at < floats.size; at += sizeof(double)) {
+            /* Adding the largest mantissa carries into the sign bit only for a NaN. */
+            uint64_t magnitude = bt_load_u64(floats.data + at) & INT64_MAX;
+            count += (uint32_t)((magnitude + (UINT64_MAX >> 12)) >> 63);
+        }
+    } else if (width == sizeof(float)) {
+        for (size_t at = 0; at < floats.size; at += sizeof(float))
+            count += (bt_load_i32(floats.data + at) & INT32_MAX) > BT_FLOAT_INFINITY;
+    } else {
+        for (size_t at = 0; at < floats.size; at += sizeof(int16_t))
+            count += (bt_load_i16(floats.data + at) & INT16_MAX) > BT_HALF_INFINITY;
+    }
+    return count;
+}
+
 /* Widens whole groups, four at a time where the input has bytes to spare. */
 BT_KERNEL void widen_groups(const bt_rle *runs, size_t count, uint8_t *out) {
     const uint8_t *from = runs->packed, *end = out + count;

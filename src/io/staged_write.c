@@ -20,8 +20,7 @@ void bt_copy_observed(const batten_bytes *parts, size_t count, uint8_t *out,
 
 typedef struct staging {
     bt_sink *sink;
-    const batten_bytes *next_part, *end;
-    batten_bytes rest; /* Of the part before `next_part`. */
+    bt_parts unread;
     bt_copy_observer observe;
     void *context;
     uint8_t *filling, *writing; /* The two halves of the buffer. */
@@ -29,16 +28,13 @@ typedef struct staging {
 } staging;
 
 static void fill(staging *state) {
-    size_t filled = 0;
-    while (filled < state->room && (state->rest.size > 0 || state->next_part < state->end)) {
-        if (state->rest.size == 0) state->rest = *state->next_part++;
-        size_t size = BT_MIN(state->rest.size, state->room - filled);
-        if (size == 0) continue;
-        batten_bytes next = {bt_bytes_take(&state->rest, size), size};
-        bt_copy_observed(&next, 1, state->filling + filled, state->observe, state->context);
-        filled += size;
+    for (state->filled_size = 0;;) {
+        batten_bytes next = bt_parts_take(&state->unread, state->room - state->filled_size);
+        if (next.size == 0) return;
+        bt_copy_observed(&next, 1, state->filling + state->filled_size, state->observe,
+                         state->context);
+        state->filled_size += next.size;
     }
-    state->filled_size = filled;
 }
 
 /* Task 0 runs on the calling thread, which alone may use the sink. */
@@ -62,7 +58,7 @@ batten_status bt_sink_write_staged(bt_sink *sink, const batten_bytes *parts, siz
     bt_buffer stage;
     uint8_t *bytes = bt_buffer_new(BT_STAGE_SIZE, &stage);
     if (!bytes) return bt_no_memory(err);
-    staging state = {sink, parts, parts + count, {0}, observe, context, bytes, bytes + HALF_SIZE};
+    staging state = {sink, {parts, parts + count}, observe, context, bytes, bytes + HALF_SIZE};
     /* Nothing is written while the first bytes are copied, so they are few. They end between two
      * numbers, where the later steps will start at round offsets of the file. */
     state.room =

@@ -46,18 +46,14 @@ static batten_status put(bt_sink *sink, const batten_bytes *parts, size_t count,
     uint64_t at = sink->position, end = at;
     for (size_t i = 0; i < count; i++) end += parts[i].size;
     size_t limit = appender->durability->syncs ? SYNC_STEP : MAX_WRITE;
-    batten_bytes rest = {0}, taken[MAX_PARTS];
+    bt_parts rest = {parts, parts + count};
+    batten_bytes taken[MAX_PARTS];
+    for (; at < BT_MIN(end, appender->committed.data_end); at++)
+        appender->held_back[at - commit_start(appender)] = *bt_parts_take(&rest, 1).data;
     while (at < end) {
         size_t used = 0, size = 0;
         while (at + size < end && used < MAX_PARTS && size < limit) {
-            while (rest.size == 0) rest = *parts++;
-            if (at < appender->committed.data_end) {
-                appender->held_back[at++ - commit_start(appender)] = *rest.data++;
-                rest.size--;
-                continue;
-            }
-            taken[used].size = BT_MIN(rest.size, limit - size);
-            taken[used].data = bt_bytes_take(&rest, taken[used].size);
+            taken[used] = bt_parts_take(&rest, limit - size);
             size += taken[used++].size;
         }
         BT_TRY(make_room(appender, BT_MIN(end, at + MAX_WRITE), err));

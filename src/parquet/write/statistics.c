@@ -22,11 +22,9 @@ static int64_t key_of(bt_key_rule rule, int64_t bits) {
     return bits ^ rule.flip_always ^ (bits < 0 ? rule.flip_if_negative : 0);
 }
 
-enum { HALF_INFINITY = 0x7C00, FLOAT_INFINITY = 0x7F800000 };
-
 static bool is_nan_key(int64_t key, size_t width) {
-    int64_t infinity = width == 2   ? HALF_INFINITY
-                       : width == 4 ? FLOAT_INFINITY
+    int64_t infinity = width == 2   ? BT_HALF_INFINITY
+                       : width == 4 ? BT_FLOAT_INFINITY
                                     : INT64_C(0x7FF) << 52;
     return key > infinity || key < ~infinity;
 }
@@ -45,26 +43,9 @@ static bt_key_range skip_nans(const uint8_t *plain, size_t count, size_t width, 
     return range;
 }
 
-/* A count as narrow as this lets the compiler keep it in a vector. A page is under 2 GiB. */
 int64_t bt_pqw_count_nans(batten_bytes plain, size_t width) {
-    BT_ASSERT(plain.size % width == 0);
-    uint32_t count = 0;
-    if (width == sizeof(double)) {
-        for (size_t at = 0; at < plain.size; at += sizeof(double)) {
-            /* Adding the largest mantissa carries into the sign bit only for a NaN. */
-            uint64_t magnitude = bt_load_u64(plain.data + at) & INT64_MAX;
-            count += (uint32_t)((magnitude + (UINT64_MAX >> 12)) >> 63);
-        }
-    } else if (width == sizeof(float)) {
-        for (size_t at = 0; at < plain.size; at += sizeof(float)) {
-            count += (bt_load_i32(plain.data + at) & INT32_MAX) > FLOAT_INFINITY;
-        }
-    } else {
-        for (size_t at = 0; at < plain.size; at += sizeof(int16_t)) {
-            count += (bt_load_i16(plain.data + at) & INT16_MAX) > HALF_INFINITY;
-        }
-    }
-    return count;
+    BT_ASSERT(plain.size % width == 0 && plain.size <= INT32_MAX);
+    return bt_cpu_kernels()->count_nans(plain, width);
 }
 
 static void set_number(bt_pqw_bound *bound, int64_t bits, size_t width, bool is_exact) {

@@ -7,32 +7,38 @@
 #include "ipc/encoder.h"
 
 #define GATHER_SIZE (64 * BT_KIB)
-/* Large writes are made in steps of this size. The disk then works on one while the next is
- * encoded, and the caller can interrupt between two. */
-#define WRITE_STEP (8 * BT_MIB)
+/* The disk is asked to start on this many bytes at a time, and works while the next are encoded. */
+#define SYNC_STEP (8 * BT_MIB)
+/* Smaller than a huge page, for the reason that BT_STAGE_STEP gives. */
+#define WRITE_STEP BT_MIB
 
-static batten_status write_in_steps(bt_draft *draft, uint64_t at, batten_bytes bytes,
-                                    batten_error *err) {
-    while (bytes.size > 0) {
-        size_t size = BT_MIN(bytes.size, WRITE_STEP);
+enum { MAX_PARTS = 64 };
+
+/* Writes what is waiting, and then `size` bytes of `parts` at the sink's position. Each write but
+ * the last ends at a round offset, which lets the kernel cache it in one large block of memory. */
+static batten_status write_out(bt_draft *draft, bt_parts parts, uint64_t size, batten_error *err) {
+    BT_TRY(bt_vec_check(&draft->unwritten, err));
+    batten_bytes taken[MAX_PARTS] = {bt_vec_bytes(&draft->unwritten)};
+    uint64_t next = draft->sink.position, end = next + size;
+    draft->unwritten.size = 0;
+    for (uint64_t at = next - taken[0].size; at < end; at = next, taken[0].size = 0) {
+        uint64_t stop = BT_MIN(bt_align_up(next + 1, WRITE_STEP), end);
+        size_t used = 1;
+        for (; next < stop && used < MAX_PARTS; next += taken[used++].size)
+            taken[used] = bt_parts_take(&parts, stop - next);
         BT_TRY(bt_check_interrupt(err));
-        BT_TRY(bt_file_write(draft->file, at, bt_bytes_take(&bytes, size), size, err));
-        at += size;
-        if (draft->settings->durability.syncs && at - draft->sync_from >= WRITE_STEP) {
-            uint64_t end = at - at % BT_BLOCK_SIZE;
-            bt_file_start_sync(draft->file, draft->sync_from, end - draft->sync_from);
-            draft->sync_from = end;
+        BT_TRY(bt_file_write_parts(draft->file, at, taken, used, err));
+        if (draft->settings->durability.syncs && next - draft->sync_from >= SYNC_STEP) {
+            uint64_t whole_blocks = next - next % BT_BLOCK_SIZE;
+            bt_file_start_sync(draft->file, draft->sync_from, whole_blocks - draft->sync_from);
+            draft->sync_from = whole_blocks;
         }
     }
     return BATTEN_OK;
 }
 
-/* Writes what is waiting, which ends at `end`. */
-static batten_status drain(bt_draft *draft, uint64_t end, batten_error *err) {
-    BT_TRY(bt_vec_check(&draft->unwritten, err));
-    batten_bytes bytes = bt_vec_bytes(&draft->unwritten);
-    draft->unwritten.size = 0;
-    return write_in_steps(draft, end - bytes.size, bytes, err);
+static batten_status drain(bt_draft *draft, batten_error *err) {
+    return write_out(draft, (bt_parts){0}, 0, err);
 }
 
 static void hash_part(bt_draft *draft, batten_bytes part) {
@@ -44,16 +50,15 @@ static void hash_part(bt_draft *draft, batten_bytes part) {
 static batten_status put(bt_sink *sink, const batten_bytes *parts, size_t count,
                          batten_error *err) {
     bt_draft *draft = sink->context;
-    uint64_t at = sink->position;
-    for (const batten_bytes *part = parts; part < parts + count; at += part++->size) {
-        if (draft->settings->is_folder) hash_part(draft, *part);
-        if (draft->unwritten.size + part->size > GATHER_SIZE) BT_TRY(drain(draft, at, err));
-        if (part->size > GATHER_SIZE) {
-            BT_TRY(write_in_steps(draft, at, *part, err));
-        } else {
-            bt_vec_append(&draft->unwritten, part->data, part->size);
-        }
+    uint64_t size = 0;
+    for (size_t i = 0; i < count; i++) {
+        if (draft->settings->is_folder) hash_part(draft, parts[i]);
+        size += parts[i].size;
     }
+    if (draft->unwritten.size + size > GATHER_SIZE)
+        return write_out(draft, (bt_parts){parts, parts + count}, size, err);
+    for (size_t i = 0; i < count; i++)
+        bt_vec_append(&draft->unwritten, parts[i].data, parts[i].size);
     return bt_vec_check(&draft->unwritten, err);
 }
 
@@ -61,7 +66,7 @@ static batten_status overwrite(bt_sink *sink, uint64_t offset, batten_bytes byte
                                batten_error *err) {
     bt_draft *draft = sink->context;
     draft->is_hash_stale = draft->settings->is_folder;
-    BT_TRY(drain(draft, sink->position, err));
+    BT_TRY(drain(draft, err));
     return bt_file_write(draft->file, offset, bytes.data, bytes.size, err);
 }
 
@@ -140,7 +145,7 @@ done:
 
 batten_status bt_draft_finish(bt_draft *draft, batten_error *err) {
     BT_TRY(bt_encoder_write_ending(draft->encoder, &draft->sink, err));
-    BT_TRY(drain(draft, draft->sink.position, err));
+    BT_TRY(drain(draft, err));
     if (draft->encoder->has_dropped_metadata) {
         bt_warn(draft->settings,
                 "the custom metadata of batches or files that were merged or cut is left out");
