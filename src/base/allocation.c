@@ -18,6 +18,7 @@
 
 #define HUGE_PAGE (2 * BT_MIB)
 #define SMALLEST_KEPT (128 * BT_KIB)
+#define MOST_NOT_OFFERED (32 * BT_MIB)
 enum { ALIGNMENT = 64, MOST_KEPT = 128 };
 
 /* Oldest first, and guarded by bt_lock(kept). */
@@ -97,6 +98,22 @@ bool bt_allocation_new(size_t size, bt_allocation *out) {
     return true;
 }
 
+/* Lets the system take back kept memory if it runs short. That interrupts every core, and slows the
+ * next use. So the newest allocations are spared, as a loop is about to use them again. Needs the
+ * lock. */
+static void offer_older_kept(void) {
+#ifdef MADV_FREE
+    size_t newer = 0;
+    for (size_t i = kept_count; i-- > 0;) {
+        bt_allocation *each = &kept[i];
+        newer += each->capacity;
+        if (newer <= MOST_NOT_OFFERED || each->is_offered || !is_huge(each->capacity)) continue;
+        (void)madvise(each->data, each->capacity & ~(HUGE_PAGE - 1), MADV_FREE);
+        each->is_offered = true;
+    }
+#endif
+}
+
 void bt_allocation_free(bt_allocation allocation) {
     size_t most = allocation.capacity < SMALLEST_KEPT ? 0 : room();
     if (most == 0 || allocation.capacity > most) {
@@ -104,11 +121,7 @@ void bt_allocation_free(bt_allocation allocation) {
         return;
     }
     ASAN_POISON_MEMORY_REGION(allocation.data, allocation.capacity);
-#ifdef MADV_FREE
-    if (is_huge(allocation.capacity)) {
-        (void)madvise(allocation.data, allocation.capacity & ~(HUGE_PAGE - 1), MADV_FREE);
-    }
-#endif
+    allocation.is_offered = false;
     for (bool is_kept = false; !is_kept;) {
         bt_lock(kept);
         is_kept = kept_count < MOST_KEPT && kept_bytes + allocation.capacity <= most;
@@ -116,6 +129,7 @@ void bt_allocation_free(bt_allocation allocation) {
         if (is_kept) {
             kept[kept_count++] = allocation;
             kept_bytes += allocation.capacity;
+            offer_older_kept();
         }
         bt_unlock(kept);
         bt_free(oldest);

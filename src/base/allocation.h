@@ -3,7 +3,8 @@
  * budget.
  *
  * Keeping them never raises the peak: a fresh allocation first frees as much of what is kept. The
- * system may also take kept pages back whenever it is short of memory. */
+ * system may also take large kept allocations back when it is short of memory, but for the newest.
+ */
 #ifndef BT_BASE_ALLOCATION_H
 #define BT_BASE_ALLOCATION_H
 
@@ -13,6 +14,7 @@ typedef struct bt_allocation {
     void *start;   /* What bt_alloc() gave. */
     uint8_t *data; /* Aligned to 64. */
     size_t capacity;
+    bool is_offered; /* While it is kept: whether the system may take its pages back. */
 } bt_allocation;
 
 /* At least `size` unset bytes; false on failure. */
