@@ -47,6 +47,10 @@ typedef struct bt_kernels {
     /* Adds bytes to an XXH3_state_t. */
     void (*hash_update)(void *state, batten_bytes bytes);
 
+    /* Copies with non-temporal stores where the processor has them. Those do not read the target
+     * first, and leave it out of the cache. */
+    void (*copy_past_cache)(uint8_t *out, batten_bytes bytes);
+
     void (*read_snappy_tags)(const uint8_t *in, size_t count, bt_snappy_tags *out);
 
     /* Unpacks groups of 8 numbers of 1 to 32 bits, least significant bit first. */

@@ -149,10 +149,29 @@ static bool is_utf8(const uint8_t *text, size_t size) {
     return _mm256_testz_si256(faults, faults);
 }
 
+/* Only whole cache lines are streamed. Reading four places at once keeps more of them in flight. */
+static void copy_past_cache(uint8_t *out, batten_bytes bytes) {
+    const size_t line = 64, streams = 4;
+    size_t start = BT_MIN(bytes.size, bt_align_up((uintptr_t)out, line) - (uintptr_t)out);
+    size_t stride = (bytes.size - start) / (streams * line) * line, end = start + streams * stride;
+    bt_copy(out, bytes.data, start);
+    for (size_t first = start; first < start + stride; first += line) {
+        for (size_t at = first; at < end; at += stride) {
+            const __m256i *from = (const void *)(bytes.data + at);
+            __m256i *to = (void *)(out + at);
+            _mm256_stream_si256(to, _mm256_loadu_si256(from));
+            _mm256_stream_si256(to + 1, _mm256_loadu_si256(from + 1));
+        }
+    }
+    _mm_sfence();
+    bt_copy(out + end, bytes.data + end, bytes.size - end);
+}
+
 const bt_kernels bt_avx2_kernels = {
     .is_utf8 = is_utf8,
     .hash_parts = hash_parts,
     .hash_update = hash_update,
+    .copy_past_cache = copy_past_cache,
     .read_snappy_tags = bt_snappy_read_tags,
     .unpack32 = unpack32,
     .largest = largest,

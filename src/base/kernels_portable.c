@@ -32,10 +32,15 @@ static inline uint64_t extract(uint64_t bits, uint64_t mask) {
 
 #include "base/kernels_generic.h"
 
+static void copy_past_cache(uint8_t *out, batten_bytes bytes) {
+    bt_copy(out, bytes.data, bytes.size);
+}
+
 const bt_kernels bt_portable_kernels = {
     .is_utf8 = bt_utf8_is_valid_scalar,
     .hash_parts = hash_parts,
     .hash_update = hash_update,
+    .copy_past_cache = copy_past_cache,
     .read_snappy_tags = bt_snappy_read_tags,
     .unpack32 = unpack32_generic,
     .largest = largest,

@@ -1,9 +1,15 @@
 #include "loader/collate.h"
 
 #include "array/take.h"
+#include "base/cpu.h"
 #include "batten/ragged.h"
 #include "tensor/dense.h"
 #include "tensor/stack.h"
+
+/* A minibatch is made ahead of its use, so a large one would have left the cache by then. Long rows
+ * are therefore copied past it, which is faster, and keeps the running step's data in it. */
+#define LARGE_MINIBATCH (2 * BT_MIB)
+#define LONG_RUN (16 * BT_KIB)
 
 void batten_minibatch_columns_release(batten_minibatch_column *columns, size_t count) {
     for (batten_minibatch_column *column = columns; column < columns + count; column++) {
@@ -88,7 +94,12 @@ static batten_status stack_flat(const bt_batch_field *field, size_t column,
         if (i + PREFETCH_DISTANCE < count)
             __builtin_prefetch(flat_start(&runs[i + PREFETCH_DISTANCE], column));
         size_t size = (size_t)runs[i].rows.count * runs->flat[column].row_size;
-        memcpy(to, flat_start(&runs[i], column), size);
+        if (dense.data.size >= LARGE_MINIBATCH && size >= LONG_RUN) {
+            bt_cpu_kernels()->copy_past_cache(to,
+                                              (batten_bytes){flat_start(&runs[i], column), size});
+        } else {
+            memcpy(to, flat_start(&runs[i], column), size);
+        }
         to += size;
     }
     return bt_dense_finish(&dense, out, err);

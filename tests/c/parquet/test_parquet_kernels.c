@@ -252,6 +252,38 @@ static void parts_hash_as_their_concatenation(void **state) {
     }
 }
 
+static void copying_past_the_cache_takes_any_alignment_and_size(void **state) {
+    (void)state;
+    for (size_t round = 0; round < 2000; round++) {
+        size_t size = below(round % 2 ? 300 : 3000), lead = below(64);
+        uint8_t *bytes = random_bytes(size), *out = random_bytes(lead + size);
+        bt_cpu_kernels()->copy_past_cache(out + lead, (batten_bytes){bytes, size});
+        assert_memory_equal(out + lead, bytes, size);
+        free(bytes);
+        free(out);
+    }
+}
+
+/* A NaN has every bit of its exponent, and any bit of its mantissa. */
+static void nans_are_counted_in_each_width(void **state) {
+    (void)state;
+    for (size_t round = 0; round < 600; round++) {
+        size_t width = (size_t)2 << round % 3, count = below(200), wanted = 0;
+        unsigned mantissa_bits = width == 2 ? 10 : width == 4 ? 23 : 52;
+        uint64_t sign = UINT64_C(1) << (8 * width - 1), unit = UINT64_C(1) << mantissa_bits;
+        uint8_t *floats = random_bytes(count * width);
+        for (size_t i = 0; i < count; i++) {
+            uint64_t lacking = below(2) * unit, mantissa = below(2) << below(mantissa_bits);
+            uint64_t bits = below(2) * sign | (sign - unit - lacking) | mantissa;
+            memcpy(floats + i * width, &bits, width);
+            wanted += lacking == 0 && mantissa != 0;
+        }
+        batten_bytes all = {floats, count * width};
+        assert_int_equal(bt_cpu_kernels()->count_nans(all, width), wanted);
+        free(floats);
+    }
+}
+
 int main(void) {
     const struct CMUnitTest kernels[] = {
         cmocka_unit_test(unpacking_matches_single_bits),
@@ -259,6 +291,8 @@ int main(void) {
         cmocka_unit_test(utf8_checks_match_decoding),
         cmocka_unit_test(levels_match_a_walk_one_by_one),
         cmocka_unit_test(parts_hash_as_their_concatenation),
+        cmocka_unit_test(copying_past_the_cache_takes_any_alignment_and_size),
+        cmocka_unit_test(nans_are_counted_in_each_width),
     };
     const struct CMUnitTest others[] = {
         cmocka_unit_test(snappy_matches_its_library),

@@ -262,3 +262,12 @@ def test_wrong_arguments_are_named(tmp_path, wrong):
     batten.write(tmp_path / "a.parquet", tokens(3), sync=False)
     with pytest.raises(ValueError, match=next(iter(wrong))):
         batten.Loader(tmp_path / "a.parquet", **{"batch_size": 1, **wrong})
+
+
+def test_large_batches_of_rows_of_an_odd_size_are_whole(tmp_path):
+    images = np.random.default_rng(0).integers(256, size=(70, 3, 151, 151), dtype=np.uint8)
+    batten.write(tmp_path / "a.parquet", {"id": np.arange(70), "image": images}, sync=False)
+    batches = list(batten.Loader(tmp_path / "a.parquet", 32, shuffle=True))
+    assert [len(batch["id"]) for batch in batches] == [32, 32, 6]
+    for batch in batches:
+        assert np.array_equal(batch["image"], images[batch["id"]])

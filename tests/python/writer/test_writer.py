@@ -12,6 +12,7 @@ import batten
 import numpy as np
 import polars as pl
 import pyarrow as pa
+import pyarrow.parquet as pq
 import pytest
 from support import loggers
 from support.layouts import (
@@ -298,20 +299,35 @@ def test_a_tail_of_zeros_falls_back_to_the_trailer_before_it(tmp_path, layout):
     assert pyarrow_ids(path) == [0, 1, 2, 3]
 
 
-def bytes_written():
+def io_counter(name):
     counters = dict(line.split(": ") for line in Path("/proc/self/io").read_text().splitlines())
-    return int(counters["wchar"])
+    return int(counters[name])
+
+
+needs_io_counters = pytest.mark.skipif(
+    not Path("/proc/self/io").exists(), reason="needs Linux's I/O counters"
+)
+
+
+@needs_io_counters
+def test_rows_of_a_page_each_are_written_many_at_a_time(tmp_path):
+    images = np.random.default_rng(0).random((200, 3, 101, 101), np.float32)
+    before = io_counter("syscw")
+    batten.write(tmp_path / "a.parquet", {"image": images}, sync=False)
+    assert io_counter("syscw") - before < len(images) / 4
+    stored = pq.read_table(tmp_path / "a.parquet", page_checksum_verification=True)
+    assert np.array_equal(stored["image"].combine_chunks().to_numpy_ndarray(), images)
 
 
 @each_layout
-@pytest.mark.skipif(not Path("/proc/self/io").exists(), reason="needs Linux's I/O counters")
+@needs_io_counters
 def test_a_commit_writes_no_more_as_the_log_grows(tmp_path, layout):
     """Invariant 4."""
     marks = []
     with batten.writer(place(tmp_path, layout), sync=False) as log:
         for number in range(2501):
             if number % 500 == 0:
-                marks.append(bytes_written())
+                marks.append(io_counter("wchar"))
             log.append({"id": number, "weights": np.zeros((32, 32), np.float32)})
     assert marks[-1] - marks[-2] < 2 * (marks[1] - marks[0])
 
