@@ -26,7 +26,7 @@ FILES = {
     "arrow": lambda path: pa.ipc.open_file(path).read_all(),
     "arrows": lambda path: pa.ipc.open_stream(path).read_all(),
 }
-BARE = "two syncs"
+BARE, ONE_SYNC = "two syncs", "one sync"
 Append = Callable[[dict], None]
 
 
@@ -72,6 +72,16 @@ def bare(file: BinaryIO, size: int, commits: int) -> Append:
     return commit
 
 
+def with_one_sync(file: BinaryIO) -> Append:
+    """What a program does that wants its bytes durable, and can bear a torn record."""
+
+    def commit(record: dict) -> None:
+        os.writev(file.fileno(), list(record["weights"].values()))
+        os.fdatasync(file.fileno())
+
+    return commit
+
+
 def check_log(table: pa.Table, size: int, commits: int) -> None:
     """`table` is what pyarrow read of a log that mean_seconds() wrote."""
     assert table["epoch"].to_pylist() == [*range(10)] * (commits // 10)
@@ -83,7 +93,10 @@ def check_log(table: pa.Table, size: int, commits: int) -> None:
 def time_single_files(size: int, commits: int) -> dict[str, float]:
     folder = fresh_folder()
     with ExitStack() as stack:
-        appenders = {BARE: bare(stack.enter_context(open(folder / "bare", "wb")), size, commits)}
+        appenders = {
+            BARE: bare(stack.enter_context(open(folder / "bare", "wb")), size, commits),
+            ONE_SYNC: with_one_sync(stack.enter_context(open(folder / "plain", "wb"))),
+        }
         for name in FILES:
             appenders[name] = stack.enter_context(batten.writer(folder / f"run.{name}")).append
         seconds = mean_seconds(appenders, size, commits)
@@ -92,14 +105,14 @@ def time_single_files(size: int, commits: int) -> dict[str, float]:
     return seconds
 
 
-def append_to_files(size: int, commits: int, goal: float) -> None:
+def append_to_files(size: int, commits: int, goals: dict[str, float | None]) -> None:
     """Disks vary from one second to the next, so this reports the middle one of seven runs."""
     runs = [time_single_files(size, commits) for _ in range(7)]
-    for name in FILES:
-        runs.sort(key=lambda seconds: seconds[name] / seconds[BARE])
-        ratios = [seconds[name] / seconds[BARE] for seconds in runs]
+    for (floor, goal), name in itertools.product(goals.items(), FILES):
+        runs.sort(key=lambda seconds: seconds[name] / seconds[floor])
+        ratios = [seconds[name] / seconds[floor] for seconds in runs]
         job = f"Append {size >> 10:,} KiB to `.{name}` ({ratios[0]:.2f} to {ratios[-1]:.2f} floors)"
-        report(job, {"Batten": runs[3][name], BARE: runs[3][BARE]}, BARE, most_overhead=goal)
+        report(job, {"Batten": runs[3][name], floor: runs[3][floor]}, floor, most_overhead=goal)
 
 
 def by_hand(folder: Path) -> Append:
@@ -190,11 +203,11 @@ def use_long_folder(folder: Path) -> None:
 
 
 def small() -> None:
-    append_to_files(4096, 1000, goal=1.5)
+    append_to_files(4096, 1000, {BARE: 1.5, ONE_SYNC: 2.5})
 
 
 def large() -> None:
-    append_to_files(1 << 20, 300, goal=1.5)
+    append_to_files(1 << 20, 300, {BARE: None, ONE_SYNC: 1.5})
 
 
 def folders() -> None:
