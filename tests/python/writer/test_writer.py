@@ -316,7 +316,8 @@ def test_rows_of_a_page_each_are_written_many_at_a_time(tmp_path):
     batten.write(tmp_path / "a.parquet", {"image": images}, sync=False)
     assert io_counter("syscw") - before < len(images) / 4
     stored = pq.read_table(tmp_path / "a.parquet", page_checksum_verification=True)
-    assert np.array_equal(stored["image"].combine_chunks().to_numpy_ndarray(), images)
+    elements = stored["image"].combine_chunks().field("data").flatten()
+    assert np.array_equal(elements, images.ravel())
 
 
 @each_layout
