@@ -36,6 +36,14 @@ static batten_status end_walk(key_walk *walk, batten_status status, batten_error
     return status;
 }
 
+batten_status bt_partition_has_key(bt_location location, const char *key, bool *out,
+                                   batten_error *err) {
+    key_walk walk = {location};
+    *out = false;
+    while (!*out && next_key(&walk)) *out = strcmp((const char *)walk.key.data, key) == 0;
+    return end_walk(&walk, BATTEN_OK, err);
+}
+
 static bool is_null(const bt_vec *value) {
     return bt_bytes_equal(bt_vec_bytes(value), bt_text(BT_HIVE_NULL));
 }

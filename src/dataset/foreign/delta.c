@@ -6,6 +6,7 @@
 #include "batten/json.h"
 #include "dataset/foreign/delta_schema.h"
 #include "dataset/names.h"
+#include "dataset/partition.h"
 
 enum { VERSION_DIGITS = 20 };
 
@@ -22,7 +23,7 @@ typedef struct replay {
     bt_vec sidecars; /* The paths of the files that hold the rest of a checkpoint. */
     /* From the latest `metaData` and `protocol` actions. */
     const char *schema, *unknown_feature; /* In the table's arena, or NULL. */
-    bool is_partitioned;
+    bt_vec partition_columns;
 } replay;
 
 /* The log has paths as URIs. Returns NULL without memory. */
@@ -74,9 +75,20 @@ static batten_status note_protocol(replay *log, const bt_json *protocol, batten_
     return BATTEN_OK;
 }
 
+static batten_status note_partition_columns(replay *log, const bt_json *names, batten_error *err) {
+    log->partition_columns.size = 0;
+    if (bt_json_type_of(names) != BT_JSON_ARRAY) return BATTEN_OK;
+    for (const bt_json *name = bt_json_first(names); name; name = bt_json_next(names, name)) {
+        const char *kept;
+        BT_TRY(keep_text(log, name, &kept, err));
+        bt_vec_append(&log->partition_columns, &kept, sizeof kept);
+    }
+    return bt_vec_check(&log->partition_columns, err);
+}
+
 static batten_status note_metadata(replay *log, const bt_json *metadata, batten_error *err) {
     if (bt_json_type_of(metadata) != BT_JSON_OBJECT) return BATTEN_OK;
-    log->is_partitioned = bt_json_count(bt_json_get(metadata, "partitionColumns")) > 0;
+    BT_TRY(note_partition_columns(log, bt_json_get(metadata, "partitionColumns"), err));
     const bt_json *schema = bt_json_get(metadata, "schemaString");
     log->schema = NULL;
     return schema ? keep_text(log, schema, &log->schema, err) : BATTEN_OK;
@@ -229,6 +241,22 @@ static int by_path_and_age(const void *left, const void *right) {
     return a->version == b->version ? a->is_add - b->is_add : a->version < b->version ? -1 : 1;
 }
 
+/* The values are taken from the paths. Writers need not put them there, and some do not escape a
+ * name that has a slash or an equals sign. */
+static batten_status check_partitions(const replay *log, const char *path, batten_error *err) {
+    for (size_t i = 0; i < BT_VEC_COUNT(&log->partition_columns, const char *); i++) {
+        const char *name = BT_VEC_ITEMS(&log->partition_columns, const char *)[i];
+        bool is_in_path;
+        BT_TRY(bt_partition_has_key((bt_location){path, 0}, name, &is_in_path, err));
+        if (is_in_path) continue;
+        char reason[160];
+        (void)snprintf(reason, sizeof reason, "only its log has the partition values of '%.100s'",
+                       name);
+        return bt_foreign_refuse(log->table, reason, err);
+    }
+    return BATTEN_OK;
+}
+
 static batten_status add_live_files(replay *log, batten_error *err) {
     file_action *actions = BT_VEC_ITEMS(&log->actions, file_action);
     size_t count = BT_VEC_COUNT(&log->actions, file_action);
@@ -238,8 +266,7 @@ static batten_status add_live_files(replay *log, batten_error *err) {
         if (!is_latest || !actions[i].is_add) continue;
         if (actions[i].has_deletion_vector)
             return bt_foreign_refuse(log->table, "deletion vectors hide some of its rows", err);
-        if (log->is_partitioned && !strchr(actions[i].path, '='))
-            return bt_foreign_refuse(log->table, "only its log has its partition values", err);
+        BT_TRY(check_partitions(log, actions[i].path, err));
         BT_TRY(bt_foreign_add_file(log->table, actions[i].path, err));
     }
     return BATTEN_OK;
@@ -259,5 +286,6 @@ done:
     bt_vec_free(&paths);
     bt_vec_free(&log.actions);
     bt_vec_free(&log.sidecars);
+    bt_vec_free(&log.partition_columns);
     return status;
 }

@@ -18,6 +18,9 @@ typedef struct bt_foreign_table {
     batten_schema *schema; /* The columns that it declares, if they are known. */
     /* The files that it leaves out are tables of their own, which a glob may ask for. */
     bool has_other_tables;
+    /* The root is not a start of the path that was opened, which led into it by a link or by "..".
+     */
+    bool is_behind_link;
     bt_arena arena;
 } bt_foreign_table;
 

@@ -58,6 +58,25 @@ static bool is_child(const char *path, const char *parent) {
     return strchr(bt_path_below(parent, path), '/') == NULL;
 }
 
+/* A link, "." or ".." can lead into a table that the path's own names do not show. The folder then
+ * goes by its real path. */
+static batten_status find_table_behind_link(const bt_access *access, folder *out,
+                                            batten_error *err) {
+    if (bt_is_remote(access->filesystem)) return BATTEN_OK;
+    char *real = NULL;
+    batten_status status;
+    BT_TRY_OR_DONE(bt_path_resolve(access->filesystem, out->path, &real, err));
+    if (strcmp(real, out->path) == 0) goto done;
+    BT_TRY_OR_DONE(bt_foreign_table_above(access, real, &out->table, err));
+    if (!out->table) goto done;
+    out->table->is_behind_link = true;
+    out->path = bt_arena_text(&out->names, bt_text(real));
+    if (!out->path) status = bt_no_memory(err);
+done:
+    bt_free(real);
+    return status;
+}
+
 /* A table's log is read before its folders are listed. Otherwise a commit in between could replace
  * files that were listed with others that were not. */
 static batten_status list_entries(const bt_access *access, folder *out, batten_error *err) {
@@ -65,6 +84,7 @@ static batten_status list_entries(const bt_access *access, folder *out, batten_e
     if (parent) out->table = bt_retain(parent->table);
     if (!out->table && (!parent || !is_child(out->path, parent->path)))
         BT_TRY(bt_foreign_table_above(access, out->path, &out->table, err));
+    if (!out->table) BT_TRY(find_table_behind_link(access, out, err));
     BT_TRY(bt_folder_list(access->filesystem, out->path, add_entry, out, err));
     /* An empty folder of that name, as some stores leave behind, is no log. */
     if (out->has_log_objects && !out->has_manifest)
@@ -174,6 +194,7 @@ static batten_status add_listed(search *state, const char *path, batten_error *e
 static search search_in(const search *state, const bt_foreign_table *table) {
     search inner = *state;
     if (table && table->schema) inner.keys_from = BT_MIN(inner.keys_from, strlen(table->root));
+    if (table && table->is_behind_link) inner.keys_from = strlen(table->root);
     return inner;
 }
 
@@ -202,7 +223,7 @@ static batten_status add_folder(search *state, const char *path, const folder *p
     if (listed.has_manifest) {
         status = add_listed(state, path, err);
     } else if (listed.table) {
-        status = add_table_files(state, path, listed.table, err);
+        status = add_table_files(state, listed.path, listed.table, err);
     } else {
         count = BT_VEC_COUNT(&listed.entries, entry);
     }
@@ -280,7 +301,7 @@ static batten_status add_wildcard_matches(search *state, const char *path, patte
     for (size_t i = 0; i < count && status == BATTEN_OK; i++) {
         entry found = BT_VEC_ITEMS(&listed.entries, entry)[i];
         if (!matches(glob.names[0], found)) continue;
-        status = add_match(state, path, found, is_deep ? glob : rest_of(glob), &listed, err);
+        status = add_match(state, listed.path, found, is_deep ? glob : rest_of(glob), &listed, err);
     }
     free_folder(&listed);
     return status;

@@ -1,6 +1,6 @@
 #include "dataset/read/selection.h"
 
-#include "dataset/read/padded_keys.h"
+#include "dataset/read/numeric_keys.h"
 
 static void end_query(void *object) {
     bt_query *query = object;
@@ -44,7 +44,7 @@ static batten_status bind(bt_query *query, const batten_selection *given, batten
     }
     BT_TRY(bt_fields_select(schema, selection.columns, selection.column_count, &query->kept, err));
     BT_TRY(bt_predicate_bind(selection.filter, schema, &query->predicate, err));
-    BT_TRY(bt_check_padded_keys(query->dataset, selection.filter, err));
+    BT_TRY(bt_check_numeric_keys(query->dataset, selection.filter, err));
     return select_tested(query, err);
 }
 

@@ -55,6 +55,26 @@ def test_a_delta_table_gives_the_rows_that_deltalake_gives(tmp_path, has_checkpo
     assert numbers(table / "site=c") == numbers(f"{table}/site=c/*.parquet") == [3, 5, 7, 9, 11]
 
 
+def test_links_and_dots_do_not_hide_the_table_that_they_lead_into(tmp_path):
+    deltalake = pytest.importorskip("deltalake")
+    rows = pa.table({"k": [1, 1, 2], "j": [7, 7, 7], "n": [1, 2, 3]})
+    deltalake.write_deltalake(tmp_path / "t", rows, partition_by=["k", "j"])
+    deltalake.DeltaTable(tmp_path / "t").delete("n = 1")
+    (tmp_path / "latest").symlink_to("t/k=1")
+    (tmp_path / "chosen").mkdir()
+    (tmp_path / "chosen/first").symlink_to("../t/k=1")
+    ways = ["latest", "latest/*/*.parquet", "chosen", "chosen/**/*.parquet", "t/k=1/."]
+    for way in [*ways, "t/k=1/./*/*.parquet", "t/k=1/j=7/..", "t/k=1//j=7"]:
+        assert list(batten.open(f"{tmp_path}/{way}")) == [{"k": 1, "j": 7, "n": 2}], way
+
+
+@pytest.mark.parametrize("key", ["Country/Region", "a=b", "a%20b"])
+def test_a_delta_partition_that_its_path_misspells_is_refused_by_name(tmp_path, key):
+    deltalake = pytest.importorskip("deltalake")
+    deltalake.write_deltalake(tmp_path / "t", pa.table({key: ["US"], "n": [1]}), partition_by=[key])
+    assert_refused(tmp_path / "t", f"partition values of '{key}'")
+
+
 def assert_as_in_deltalake(table):
     deltalake = pytest.importorskip("deltalake")
     theirs = deltalake.DeltaTable(table).to_pyarrow_table().sort_by("n")

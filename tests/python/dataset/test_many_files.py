@@ -215,6 +215,17 @@ def test_a_number_never_misses_zero_padded_partitions(tmp_path):
         batten.open(tmp_path).read(filters=[("month", ">=", 3)])
 
 
+def test_a_number_never_misses_partitions_of_floats(tmp_path):
+    for n, rate in enumerate(["1e-7", "0.001", "0.5", "2", "10"]):
+        put(tmp_path / f"lr={rate}/a.parquet", n=[n])
+    dataset = batten.open(tmp_path)
+    for where in ("lr < 0.01", "lr > 3", "lr = 10.0", "lr != 0.50"):
+        with pytest.raises(batten.SchemaError, match=r"'lr' is text.*not all integers"):
+            dataset.read(filters=where)
+    for where, wanted in {"lr = 0.5": [2], "lr in (1e-7, 10)": [0, 4], "lr = 0.3": []}.items():
+        assert sorted(dataset.read(filters=where)["n"]) == wanted
+
+
 def test_files_that_their_path_rules_out_are_not_opened(tmp_path):
     paths = [put(tmp_path / f"key={key}/0.parquet", n=[key]) for key in range(30)]
     dataset = batten.open(tmp_path)

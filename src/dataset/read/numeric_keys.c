@@ -1,4 +1,6 @@
-#include "dataset/read/padded_keys.h"
+#include "dataset/read/numeric_keys.h"
+
+#include <math.h>
 
 #include "dataset/partition.h"
 
@@ -9,7 +11,7 @@ typedef struct comparison {
     batten_bytes operand;
     double number;
     bt_vec value;
-    bool has_padding, has_other_text, has_operand, differs;
+    bool has_padding, has_non_integer, has_other_text, has_operand, differs;
 } comparison;
 
 static bool parse_number(batten_bytes text, double *out) {
@@ -43,8 +45,11 @@ static void note_path(comparison *state, bt_location location) {
         state->has_other_text = true;
         return;
     }
+    if (isnan(number)) return;
     int order = order_as_text(text, state->operand);
     state->has_padding |= text.size > 1 && text.data[0] == '0' && text.data[1] != '.';
+    for (size_t i = text.data[0] == '-'; i < text.size; i++)
+        state->has_non_integer |= text.data[i] < '0' || text.data[i] > '9';
     state->has_operand |= order == 0;
     state->differs |= outcome(state->kind, order) !=
                       outcome(state->kind, (number > state->number) - (number < state->number));
@@ -66,15 +71,19 @@ static batten_status check_operand(const batten_dataset *dataset, comparison sta
     bt_vec_free(&state.value);
     /* Among "7" and "007", an operand that is one of them means that one. */
     bool is_meant = state.has_operand && !is_ordering(state.kind);
-    if (!state.has_padding || state.has_other_text || !state.differs || is_meant) return status;
+    if (!state.has_padding && !state.has_non_integer) return status;
+    if (state.has_other_text || !state.differs || is_meant) return status;
     return bt_fail(err, BATTEN_SCHEMA,
-                   "the partition '%s' is text, because its numbers have leading zeros, and as "
-                   "text they compare wrongly with %.*s; pad that with zeros in the same way",
-                   state.key, (int)BT_MIN(state.operand.size, 40), state.operand.data);
+                   "the partition '%s' is text, because its numbers %s, and as text they compare "
+                   "wrongly with %.*s; %s",
+                   state.key, state.has_non_integer ? "are not all integers" : "have leading zeros",
+                   (int)BT_MIN(state.operand.size, 40), state.operand.data,
+                   state.has_non_integer ? "name the wanted ones as they are written, with = or in"
+                                         : "pad that with zeros in the same way");
 }
 
-batten_status bt_check_padded_keys(const batten_dataset *dataset, const batten_filter *filter,
-                                   batten_error *err) {
+batten_status bt_check_numeric_keys(const batten_dataset *dataset, const batten_filter *filter,
+                                    batten_error *err) {
     for (size_t i = 0; filter && i < BT_VEC_COUNT(&filter->conditions, bt_condition); i++) {
         const bt_condition *condition = BT_VEC_ITEMS(&filter->conditions, bt_condition) + i;
         if (!condition->is_text || condition->field.depth != 1) continue;
