@@ -13,6 +13,15 @@ static bool has_annotations(const batten_schema *schema) {
     return annotation_of(schema) != NULL;
 }
 
+const batten_schema *bt_find_unknown_arrow_type(const batten_schema *schema) {
+    const batten_bytes *annotation = annotation_of(schema);
+    if (annotation && bt_bytes_equal(*annotation, bt_text(BT_UNKNOWN_ARROW_TYPE))) return schema;
+    const batten_schema *found = NULL;
+    for (size_t i = 0; i < schema->child_count && !found; i++)
+        found = bt_find_unknown_arrow_type(schema->children[i]);
+    return found;
+}
+
 batten_status bt_schema_without_annotations(const batten_schema *schema, batten_schema **out,
                                             batten_error *err) {
     *out = has_annotations(schema) ? NULL : bt_retain(schema);

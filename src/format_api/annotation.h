@@ -10,6 +10,14 @@
 
 #include "type/schema.h"
 
+/* In place of an annotation, this marks a field to which the file's Arrow schema gave a type that
+ * Arrow lacks, as polars does for Int128. It cannot be written again: pyarrow would refuse the
+ * file. */
+#define BT_UNKNOWN_ARROW_TYPE "UNKNOWN_ARROW_TYPE"
+
+/* The first field with that mark, or NULL. */
+const batten_schema *bt_find_unknown_arrow_type(const batten_schema *schema);
+
 /* The schema as it was read before annotations were kept, which is what stored handles digested. */
 batten_status bt_schema_without_annotations(const batten_schema *schema, batten_schema **out,
                                             batten_error *err);

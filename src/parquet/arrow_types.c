@@ -132,6 +132,10 @@ static batten_status make_schema(const bt_pq_node *node, batten_schema plan,
     }
     /* A repeated node stands for both a list and its elements, and annotates the elements. */
     if (!bt_is_list(plan.type)) bt_pq_annotation_put(node, &annotation);
+    /* The stored Arrow schema is decoded with the null type in place of any that is unknown. */
+    if (annotation.size == 0 && origin && origin->type == BATTEN_TYPE_NULL &&
+        plan.type == BATTEN_TYPE_FIXED_BINARY)
+        bt_vec_append(&annotation, BT_UNKNOWN_ARROW_TYPE, sizeof BT_UNKNOWN_ARROW_TYPE);
     pairs.failed |= annotation.failed;
     if (annotation.size > 0 && !pairs.failed)
         add_pair(&pairs, BT_ANNOTATION_KEY, (const char *)annotation.data);

@@ -84,6 +84,7 @@ batten_status bt_draft_open_for_edit(bt_draft *draft, const bt_settings *setting
     bt_encode_options options = settings->encoding;
     options.is_whole = true;
     options.history = history;
+    bt_warn_of_lost_types(settings, schema);
     bt_encoder *encoder = NULL;
     if (source && source->format == settings->format)
         BT_TRY(bt_encoder_for_edit(source, schema, &options, false, &encoder, err));

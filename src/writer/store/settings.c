@@ -5,6 +5,7 @@
 
 #include "commit/folder/load.h"
 #include "format/format.h"
+#include "format_api/annotation.h"
 
 static batten_status check_options(const batten_writer_options *options, batten_error *err) {
     const char *wrong = NULL;
@@ -229,4 +230,13 @@ void bt_warn(const bt_settings *settings, const char *format, ...) {
     va_end(arguments);
     bt_error_name_file(&warning, settings->path);
     settings->warn(settings->warn_context, warning.message);
+}
+
+void bt_warn_of_lost_types(const bt_settings *settings, const batten_schema *schema) {
+    const batten_schema *field = bt_find_unknown_arrow_type(schema);
+    if (!field) return;
+    bt_warn(settings,
+            "field '%.100s' had a type that Arrow lacks, such as polars' Int128; its bytes are "
+            "kept, but other libraries may now read them as binary",
+            field->name);
 }

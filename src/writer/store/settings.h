@@ -53,5 +53,7 @@ batten_status bt_check_unbroken(const bt_settings *settings, batten_error *err);
 
 /* Tells the caller "<path>: <message>". */
 void bt_warn(const bt_settings *settings, const char *format, ...) BT_PRINTF(2, 3);
+/* For a schema that is about to be written anew. */
+void bt_warn_of_lost_types(const bt_settings *settings, const batten_schema *schema);
 
 #endif

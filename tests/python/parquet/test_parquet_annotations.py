@@ -178,3 +178,17 @@ def test_metadata_that_does_not_describe_the_column_is_ignored(tmp_path, text):
     batten.write(path := tmp_path / "a.parquet", pa.table({"a": [1]}, schema), sync=False)
     assert element(path, "a") == (INT32, None, None)
     assert batten.open(path)[0] == {"a": 1}
+
+
+def test_no_rewrite_turns_128_bit_integers_into_bytes_unannounced(tmp_path):
+    path, copy = tmp_path / "a.parquet", tmp_path / "b.parquet"
+    frame = pl.DataFrame({"big": pl.Series([1, 2**100], dtype=pl.Int128)})
+    frame.write_parquet(path)
+    for report in (batten.convert(path, copy), batten.compact(path)):
+        assert any("'big' had a type" in finding.message for finding in report.findings)
+    frame.write_parquet(path)
+    with batten.writer(path) as log, pytest.warns(UserWarning, match="'big' had a type"):
+        log.add_columns({"n": [1, 2]})
+    for each in (path, copy):
+        stored = pq.read_table(each)["big"].to_pylist()
+        assert [int.from_bytes(value, "little") for value in stored] == [1, 2**100]
