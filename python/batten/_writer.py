@@ -31,7 +31,7 @@ from ._enums import (
     choose,
     positive,
 )
-from ._errors import LockedError, Unstorable, message_of, warn
+from ._errors import LockedError, SchemaError, Unstorable, message_of, warn
 from ._filesystem import bridge
 from ._inputs import batches_of, is_one_row, may_share_buffers
 from ._libraries import adapter, library_of
@@ -358,9 +358,11 @@ class Writer:
         elif (
             batches_of(data, _GATHERED_BYTES) is None
             and (source := arrow_source(data, are_rows=True)) is not None
-            and hasattr(source, "__arrow_c_stream__")
         ):
-            consume_stream(source, add)
+            if hasattr(source, "__arrow_c_stream__"):
+                consume_stream(source, add)
+            else:
+                add(_core.table_export(import_table(source)))
         else:
             # The types of records are known only after the last of them, so they wait in a file.
             with tempfile.TemporaryDirectory() as folder:
@@ -371,6 +373,11 @@ class Writer:
     def _arrow_rows(self, data: Any) -> Any | None:
         if library_of(data) == "pandas" and (schema := self.schema) is not None:
             data = adapter("pandas").with_index_as_in(schema.names, data)
+        if library_of(data) == "awkward" and (schema := self.schema) is not None:
+            try:
+                data = adapter("awkward").with_columns_as_in(schema.names, data)
+            except SchemaError as error:
+                raise SchemaError(f"{self._path}: {error}") from None
         return arrow_source(data, are_rows=True)
 
     def _extend_with_items(

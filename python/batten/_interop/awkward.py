@@ -270,21 +270,39 @@ class LayoutMaker:
         return self._chosen(np.where(ranks < 0, -1, np.arange(len(ranks))), either)
 
 
-def _as_rows(array: Any) -> Any:
-    """The same values as an Awkward array of records that are not null."""
+def _in_one_column(array: Any) -> Any:
+    ak = optional("awkward", "taking an Awkward array")
+    records = ak.contents.RecordArray([ak.to_layout(array, allow_record=False)], [ONLY_COLUMN])
+    return ak.Array(records, attrs=getattr(array, "attrs", None))
+
+
+def _has_columns(array: Any) -> bool:
+    """Whether the array is of records that are not null, whose fields can be a table's columns."""
     ak = optional("awkward", "taking an Awkward array")
     layout = ak.to_layout(array, allow_record=False)
     items = layout.content if layout.is_indexed or layout.is_option else layout
-    if items.is_record and not (layout.is_option and ak.any(ak.is_none(array))):
+    return bool(items.is_record and not (layout.is_option and ak.any(ak.is_none(array))))
+
+
+def with_columns_as_in(names: list[str], array: Any) -> Any:
+    """Keeps more rows in the form of a table's earlier ones, lest each form get its own columns."""
+    if names == [ONLY_COLUMN]:
+        is_alike = _has_columns(array) and array.fields == names
+        return array if is_alike else _in_one_column(array)
+    if not names or ONLY_COLUMN in names or _has_columns(array):
         return array
-    return ak.Array(ak.contents.RecordArray([layout], [ONLY_COLUMN]))
+    raise SchemaError(
+        "the stored rows are records, but this array has rows that are missing or are no records; "
+        "leave the missing ones out with ak.drop_none, or store every array as a named column"
+    )
 
 
 def arrow_source(array: Any, are_rows: bool) -> Any:
     """An Arrow source with the same values, whose metadata has the rest of their type."""
     ak = optional("awkward", "taking an Awkward array")
     attrs = getattr(array, "attrs", {})
-    array = _as_rows(array) if are_rows else array
+    if are_rows and not _has_columns(array):
+        array = _in_one_column(array)
     layout = ak.to_layout(array, allow_record=False)
     if _has_unions(layout.form):
         optional("pyarrow", "storing a union")

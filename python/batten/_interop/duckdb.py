@@ -18,7 +18,7 @@ from .._errors import UnsupportedError
 from .._libraries import optional
 from .._schema import Schema
 from .._table import Table
-from .expressions import reader_of
+from .expressions import columns_tested_by, reader_of
 from .levels import children_of, combined, fields_in, holds, records_of
 from .plain import Simplifier
 
@@ -97,6 +97,9 @@ class _Source(_ArrowDataset):  # type: ignore[misc,valid-type]
         return self._schema
 
     def scanner(self, columns: Iterable[str] | None = None, filter: Any = None) -> _Scanner:
+        tested = [] if filter is None else columns_tested_by(filter, self._schema)
+        if any(_holds_narrow_floats(self._dataset.schema[name]._handle) for name in tested):
+            return self._filtered_once_widened(list(columns or self._schema.names), filter, tested)
         scan = self._dataset.scan(columns, filter)
         for name in scan.schema:
             if missing := _missing_type(scan.schema[name]):
@@ -108,3 +111,9 @@ class _Source(_ArrowDataset):  # type: ignore[misc,valid-type]
             reader = pa.RecordBatchReader.from_stream(scan)
         declared = pa.schema(map(_filterable, reader.schema))
         return _Scanner(reader if reader.schema == declared else reader.cast(declared))
+
+    def _filtered_once_widened(self, names: list[str], filter: Any, tested: list[str]) -> _Scanner:
+        """DuckDB's condition is on the float32 that it was shown, and not on the stored numbers."""
+        rows = self.scanner(dict.fromkeys([*names, *tested])).reader
+        passing = (pa.table(batch).filter(filter).select(names) for batch in rows)
+        return _Scanner(reader_of(Schema(pa.schema(map(rows.schema.field, names))), passing))

@@ -95,6 +95,10 @@ def _parse(expression: Any, schema: Any) -> tuple[Any, tuple[Path, ...]]:
     return calls[0].arguments[0], tuple(tested)
 
 
+def columns_tested_by(expression: Any, schema: Any) -> list[str]:
+    return list(dict.fromkeys(path[0] for path in _parse(expression, schema)[1]))
+
+
 def _add_argument(parent: _Call, call: _Call) -> None:
     """Flattens a chain of ANDs or of ORs, which may be longer than Python can recurse."""
     if call.function == parent.function and call.function in _JOINS:

@@ -151,14 +151,16 @@ def _expression_of(node: Any) -> Any:
 
 
 def _value_of(node: Any) -> Any | None:
-    """A literal as a Series. JSON has no NaN or infinity, so those give None, as a null does."""
+    """A literal as a Series, or None for a null or a NaN. JSON turns an infinity into a null."""
     if "Literal" not in node:
         return None
     try:
         series = pl.select(_expression_of(node)).to_series()
     except pl.exceptions.PolarsError:
         return None
-    return series if len(series) == 1 and not series.has_nulls() else None
+    if len(series) != 1 or series.has_nulls():
+        return None
+    return None if series.dtype.is_float() and series.is_nan().any() else series
 
 
 class _Translator:

@@ -281,3 +281,40 @@ def test_a_form_may_follow_from_the_schema_alone(tmp_path_factory, table):
     whole, empty = (maker.rows(Level(combined(dataset[rows]))) for rows in (slice(None), slice(0)))
     assert ak.validity_error(whole) == ""
     assert whole.form == empty.form
+
+
+@pytest.mark.parametrize("layout", LAYOUTS)
+def test_arrays_of_one_type_are_never_split_among_two_sets_of_columns(tmp_path, layout):
+    events = ak.Array([{"n": 1}, {"n": 2}])
+    some, every = ak.mask(events, events.n > 1), ak.mask(events, events.n > 0)
+    batten.write(path := f"{tmp_path}/{layout}", [some, every])
+    with batten.writer(path) as log:
+        log.extend(every)
+    assert batten.open(path).to_awkward().to_list() == [None, {"n": 2}, *events.to_list() * 2]
+
+    with pytest.raises(batten.SchemaError, match="drop_none"):
+        batten.write(path, [every, some])
+    batten.write(path, every)
+    with batten.writer(path) as log, pytest.raises(batten.SchemaError, match="drop_none"):
+        log.extend(some)
+    assert list(batten.open(path)) == events.to_list()
+
+
+@pytest.mark.parametrize(
+    ("name", "save"), [("a.parquet", ak.to_parquet), ("a.arrow", ak.to_feather)]
+)
+def test_tuples_are_appended_to_awkwards_own_file_of_tuples(tmp_path, name, save):
+    pairs = ak.Array([(1, 2.5)])
+    save(pairs, tmp_path / name)
+    with batten.writer(tmp_path / name) as log:
+        log.extend(pairs)
+    assert batten.open(tmp_path / name).to_awkward().to_list() == [(1, 2.5)] * 2
+
+
+def test_a_column_added_to_awkwards_arrow_file_keeps_its_record_name(tmp_path):
+    ak.to_feather(ak.Array([{"n": 1}, {"n": 2}]), path := tmp_path / "a.arrow")
+    muons = ak.zip({"pt": [[1.0], []]}, with_name="Momentum4D")
+    with batten.writer(path) as log:
+        log.add_columns(ak.Array({"mu": muons}))
+    assert batten.open(path).to_awkward().mu.type == muons.type
+    assert ak.from_feather(path).mu.to_list() == muons.to_list()

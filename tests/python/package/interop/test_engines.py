@@ -233,3 +233,13 @@ ds.to_lazyframe().filter(polars.col("n") > 3).head(1).collect()
 def test_a_program_may_end_while_an_engine_still_reads_ahead(tmp_path):
     batten.write(tmp_path / "t.parquet", {"n": np.arange(8_000_000)}, batch_rows=100_000)
     subprocess.run([sys.executable, "-c", ENDS_EARLY, tmp_path / "t.parquet"], check=True)
+
+
+def test_conditions_on_halves_keep_the_rows_that_the_engines_keep(tmp_path):
+    halves = pa.array(np.array([0, 1, np.nan, 2], np.float16))
+    batten.write(tmp_path / "a.parquet", pa.table({"x": halves, "n": range(4)}))
+    ds = batten.open(tmp_path / "a.parquet")
+    assert ds.to_duckdb().filter("x in (0, 1) and n < 3").select("n").fetchall() == [(0,), (1,)]
+    assert ds.to_duckdb().filter("x in (0, 2)").count("*").fetchall() == [(2,)]
+    for test, wanted in [(pl.col("x") == np.nan, [2]), (pl.col("x") < np.nan, [0, 1, 3])]:
+        assert ds.to_lazyframe().filter(test).collect()["n"].to_list() == wanted
