@@ -114,6 +114,8 @@ int64_t bt_array_run_at(const batten_array *array, int64_t index);
 /* Follows dictionaries, run ends and unions to the array that holds the value, and updates
  * `*index`. A null dictionary index stops at the dictionary array, where it is null. */
 const batten_array *bt_array_resolve(const batten_array *array, int64_t *index);
+/* Whether a field of the record `parent` is null anywhere that `parent` is not. */
+bool bt_has_own_nulls(const batten_array *field, const batten_array *parent);
 
 /* Consecutive rows of one array. */
 typedef struct bt_run {

@@ -65,20 +65,6 @@ static bool promises_no_nulls(const bt_json *node) {
            bt_json_is_true(bt_json_get(node, "is_nonnullable_nulltype"));
 }
 
-bool bt_has_own_nulls(const batten_array *field, const batten_array *parent) {
-    if (field->null_count == 0 && bt_has_validity(field->schema) && !bt_is_encoded(field->schema))
-        return false;
-    bool is_in_record = parent && parent->schema->type == BATTEN_TYPE_STRUCT;
-    int64_t count = is_in_record ? parent->length : field->length;
-    for (int64_t i = 0; i < count; i++) {
-        if (is_in_record && bt_array_is_null(parent, i)) continue;
-        int64_t index = is_in_record ? parent->offset + i : i;
-        const batten_array *holder = bt_array_resolve(field, &index);
-        if (bt_array_is_null(holder, index)) return true;
-    }
-    return false;
-}
-
 static bool may_bring_nulls(const arrival *given) {
     if (given->is_nothing) return false;
     if (!given->as.field) return true;

@@ -28,7 +28,4 @@ batten_status bt_awkward_tree_update(batten_schema **schema, const bt_awkward_ch
 const bt_json *bt_awkward_choose_parameters(const bt_json *stored, const bt_json *given,
                                             const char *name, bt_vec *warning);
 
-/* Whether a field of the record `parent` is null anywhere that `parent` is not. */
-bool bt_has_own_nulls(const batten_array *field, const batten_array *parent);
-
 #endif

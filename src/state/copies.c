@@ -29,13 +29,6 @@ static size_t copy_count(const bt_state_copies *copies) {
     return BT_VEC_COUNT(&copies->copies, copy);
 }
 
-/* Another library's rewrite drops the mark that tells a narrow float from its bits. */
-static bool can_hold(batten_dtype found, batten_dtype stored) {
-    bool is_bits = found == BATTEN_DTYPE_UINT8 || found == BATTEN_DTYPE_UINT16;
-    return found == stored || (is_bits && bt_dtype_is_stored_as_bits(stored) &&
-                               batten_dtype_size(found) == batten_dtype_size(stored));
-}
-
 static batten_status add_copy(bt_state_copies *copies, batten_value list, batten_error *err) {
     if (batten_value_kind(list) != BATTEN_KIND_VECTOR)
         return bt_corrupt(err, "a tensor's elements are missing, or were not selected");
@@ -45,7 +38,7 @@ static batten_status add_copy(bt_state_copies *copies, batten_value list, batten
     size_t size = (size_t)elements.shape[0] * batten_dtype_size(elements.dtype);
     bt_vec_append(&copies->copies, &(copy){{elements.data, size, elements.owner}}, sizeof(copy));
     batten_dtype named = bt_dtype_named(batten_schema_name(batten_array_schema(list.array)));
-    if (elements.mask || !can_hold(elements.dtype, bt_state_stored_dtype(named)))
+    if (elements.mask || !bt_state_can_hold(elements.dtype, bt_state_stored_dtype(named)))
         return bt_corrupt(err, "a tensor's elements have nulls, or are not of the stated dtype");
     return BATTEN_OK;
 }

@@ -2,12 +2,19 @@
 
 #include "base/utf8.h"
 #include "type/names.h"
+#include "type/tensor_type.h"
 
 batten_dtype bt_dtype_named(const char *name) {
     for (batten_dtype dtype = BATTEN_DTYPE_BOOL; name && batten_dtype_size(dtype) > 0; dtype++) {
         if (strcmp(name, batten_dtype_name(dtype)) == 0) return dtype;
     }
     return BATTEN_DTYPE_NONE;
+}
+
+bool bt_state_can_hold(batten_dtype found, batten_dtype stored) {
+    bool is_bits = found == BATTEN_DTYPE_UINT8 || found == BATTEN_DTYPE_UINT16;
+    return found == stored || (is_bits && bt_dtype_is_stored_as_bits(stored) &&
+                               batten_dtype_size(found) == batten_dtype_size(stored));
 }
 
 bool bt_tensor_reach(const batten_tensor *tensor, bt_reach *out) {

@@ -44,6 +44,10 @@ static inline batten_dtype bt_state_stored_dtype(batten_dtype dtype) {
     return bt_dtype_is_temporal(dtype) ? BATTEN_DTYPE_INT64 : dtype;
 }
 
+/* Whether a list of `found` can be the elements that are stored as `stored`. Another library's
+ * rewrite drops the mark that tells a narrow float from its bits. */
+bool bt_state_can_hold(batten_dtype found, batten_dtype stored);
+
 /* The dtype of that name, or NONE. */
 batten_dtype bt_dtype_named(const char *name);
 

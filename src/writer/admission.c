@@ -4,6 +4,7 @@
 #include "format/format.h"
 #include "metadata/categories.h"
 #include "metadata/hugging_face.h"
+#include "state/check.h"
 #include "writer/partition/split.h"
 
 /* A bt_value_search that gives up, since the answer lies in the stored rows. */
@@ -31,12 +32,12 @@ static void set_schema(bt_admission *admission, const batten_schema *schema) {
     bt_release(admission->checker);
     admission->checker = NULL;
     /* A checker cannot tell whether a value makes a folder's name, is among the categories, can be
-     * rescaled, or fits a feature of Hugging Face's. */
+     * rescaled, fits a feature of Hugging Face's, or is a state. */
     const bt_settings *settings = &admission->settings;
     admission->may_gather = schema && !settings->partition_by && !bt_has_categories(schema) &&
                             !is_rescaled(settings, schema) &&
                             !bt_hugging_face_limits_values(schema) &&
-                            !settings->durability.is_broken;
+                            !bt_schema_has_states(schema) && !settings->durability.is_broken;
 }
 
 void bt_admission_follow(bt_admission *admission, const bt_committer *committer) {

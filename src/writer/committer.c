@@ -2,6 +2,7 @@
 
 #include "batten/builder.h"
 #include "dataset/overhead.h"
+#include "state/check.h"
 #include "type/field.h"
 #include "writer/open_store.h"
 #include "writer/storage_schema.h"
@@ -250,6 +251,7 @@ static batten_status shape_columns(const bt_settings *settings, bt_row_feed *col
     BT_TRY(bt_row_feed_describe(columns, &described, err));
     batten_status status = bt_field_with_float_scalars(described, false, &readable, err);
     if (status == BATTEN_OK) status = bt_storage_schema(settings, readable, &stored, err);
+    if (status == BATTEN_OK) status = bt_check_state_types(NULL, stored, err);
     if (status == BATTEN_OK) bt_row_feed_cast_to(columns, stored);
     bt_release(stored);
     bt_release(readable);

@@ -3,6 +3,7 @@
 #include "array/check_views.h"
 #include "format_api/annotation.h"
 #include "metadata/categories.h"
+#include "state/check.h"
 #include "writer/storage_schema.h"
 #include "writer/store/metadata.h"
 
@@ -44,6 +45,13 @@ done:
     bt_release(revised);
     bt_release(wider);
     return status;
+}
+
+/* A declared schema never widens, and is how maintenance copies whatever a file holds. */
+static batten_status check_states(const bt_fit *fit, const batten_schema *before,
+                                  const batten_array *rows, batten_error *err) {
+    if (!fit->settings->declared) BT_TRY(bt_check_state_types(before, fit->schema, err));
+    return bt_check_states_are_marked(fit->schema, rows, err);
 }
 
 static bool is_stored_as_given(const bt_fit *fit, const batten_array *rows) {
@@ -96,7 +104,10 @@ batten_status bt_fit_rows(bt_fit *fit, const batten_array *rows, bool are_built,
         BT_TRY(bt_note_categories(rows, &noted, err));
         rows = noted;
     }
+    batten_schema *before = bt_retain(fit->schema);
     batten_status status = widen(fit, rows, err);
+    if (status == BATTEN_OK) status = check_states(fit, before, rows, err);
+    bt_release(before);
     if (status == BATTEN_OK) status = describe(fit, rows, are_built, err);
     if (status == BATTEN_OK) status = cast(fit, rows, are_built, out, err);
     bt_release(noted);

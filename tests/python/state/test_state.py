@@ -264,3 +264,43 @@ def test_a_malformed_tree_is_corrupt(tmp_path, tree):
     pq.write_table(table, tmp_path / "a.parquet")
     with pytest.raises(batten.CorruptError, match=r"a\.parquet"):
         batten.open(tmp_path / "a.parquet")[0]
+
+
+@pytest.mark.parametrize("layout", LAYOUTS)
+@pytest.mark.parametrize("flush_every", [None, 10])
+def test_no_other_rows_make_stored_states_unreadable(tmp_path, layout, flush_every):
+    weights = np.array([1.5, -2], ml_dtypes.bfloat16)
+    batten.write(path := place(tmp_path, layout), [{"s": batten.state({"w": weights, "lr": 0.1})}])
+    stored = batten.open(path)
+    with batten.writer(path, flush_every=flush_every) as log:
+        with pytest.raises(batten.SchemaError, match=r"s\.w\.bfloat16.*unreadable"):
+            log.extend(stored.to_polars())
+        for plain in ({}, {"lr": 0.2}, {"w": None}):
+            with pytest.raises(batten.SchemaError, match=r"'s'.*mark it with batten\.state"):
+                log.append({"s": plain})
+        log.extend(stored.to_arrow())
+        log.append({"s": None})
+        log.extend({"s": [None]})
+    trees = list(batten.open(path)["s"])
+    assert trees[2:] == [None, None]
+    for tree in trees[:2]:
+        assert (tree["w"].dtype, tree["w"].tolist(), tree["lr"]) == (weights.dtype, [1.5, -2], 0.1)
+
+
+def test_states_whose_elements_were_retyped_are_not_written(tmp_path):
+    tree = batten.state({"w": np.ones(2, ml_dtypes.bfloat16)})
+    batten.write(path := tmp_path / "a.parquet", [{"s": tree}])
+    frame = batten.open(path).to_polars()
+    with pytest.raises(batten.SchemaError, match="unreadable"):
+        batten.write(path, frame)
+    with batten.writer(path) as log, pytest.raises(batten.SchemaError, match="unreadable"):
+        log.add_columns(frame.rename({"s": "copy"}))
+    assert batten.open(path)[0]["s"]["w"].tolist() == [1, 1]
+
+
+def test_a_column_of_plain_records_takes_no_state(tmp_path):
+    with batten.writer(tmp_path / "a.parquet") as log:
+        log.append({"s": {"lr": 0.1}})
+        with pytest.raises(batten.SchemaError, match=r"'s'.*plain records"):
+            log.append({"s": batten.state({"lr": 0.2})})
+    assert list(batten.open(tmp_path / "a.parquet")) == [{"s": {"lr": 0.1}}]
