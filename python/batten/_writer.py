@@ -351,6 +351,8 @@ class Writer:
     def _add_new_columns(self, handle: _core.WriterHandle, given: tuple[int | None, Any]) -> None:
         if_version, data = given
         add = functools.partial(_core.writer_add_columns, handle, if_version)
+        if library_of(data) == "pandas":
+            data = self._adapted(adapter("pandas").as_new_columns, data)
         if isinstance(data, Mapping) or is_structured(data):
             builder = Builder()
             builder.columns(data)
@@ -371,14 +373,18 @@ class Writer:
                     add(columns.__arrow_c_stream__())
 
     def _arrow_rows(self, data: Any) -> Any | None:
-        if library_of(data) == "pandas" and (schema := self.schema) is not None:
-            data = adapter("pandas").with_index_as_in(schema.names, data)
-        if library_of(data) == "awkward" and (schema := self.schema) is not None:
-            try:
-                data = adapter("awkward").with_columns_as_in(schema.names, data)
-            except SchemaError as error:
-                raise SchemaError(f"{self._path}: {error}") from None
+        if library_of(data) == "pandas":
+            data = self._adapted(adapter("pandas").with_index_as_in, data)
+        elif library_of(data) == "awkward":
+            data = self._adapted(adapter("awkward").with_columns_as_in, data)
         return arrow_source(data, are_rows=True)
+
+    def _adapted(self, adapt: Callable[[list[str], Any], Any], data: Any) -> Any:
+        """Lets an adapter fit its library's table to the stored columns, if there are any yet."""
+        try:
+            return data if (schema := self.schema) is None else adapt(schema.names, data)
+        except SchemaError as error:
+            raise SchemaError(f"{self._path}: {error}") from None
 
     def _extend_with_items(
         self, handle: _core.WriterHandle, data: Any, is_stable: bool, has_begun: bool

@@ -150,6 +150,24 @@ def with_index_as_in(names: list[str], data: Any) -> Any:
     return data.reset_index(drop=True)
 
 
+def as_new_columns(names: list[str], data: Any) -> Any:
+    """New columns go to the stored rows by position, where pandas would go by the index."""
+    if not hasattr(data, "columns"):
+        return data
+    index = data.index
+    is_numbering = index.names == [None] and index.dtype.kind in "iu"
+    if is_numbering and _UNNAMED_INDEX not in names and index.is_monotonic_increasing:
+        return data.reset_index(drop=True)
+    if is_numbering and isinstance(index, sys.modules["pandas"].RangeIndex) and index.step > 0:
+        return data.reset_index(drop=True)
+    if is_numbering or any((name or _UNNAMED_INDEX) in names for name in index.names):
+        raise SchemaError(
+            "new columns are matched with rows by position, and not by a frame's index; "
+            "put the frame in the stored order, and call reset_index(drop=True)"
+        )
+    return data
+
+
 def _needs_builder(column: Any) -> bool:
     """Whether a pandas column holds what pyarrow would refuse, or store in another way."""
     if not isinstance(column.dtype, np.dtype) or column.dtype.kind != "O":

@@ -190,3 +190,22 @@ def test_a_type_that_polars_lacks_is_named(tmp_path):
     batten.write(tmp_path / "wide.arrow", pa.table({"sums": wide}))
     with pytest.raises(batten.UnsupportedError, match="'sums': polars has no decimal256"):
         batten.open(tmp_path / "wide.arrow").to_polars()
+
+
+def test_new_columns_of_a_frame_never_land_on_other_rows_than_its_index_says(tmp_path):
+    batten.write(path := tmp_path / "a.parquet", {"a": [30, 10, 20]})
+    twice = (2 * batten.open(path).to_pandas()).rename(columns={"a": "twice"})
+    with batten.writer(path) as log:
+        for shuffled in (twice.sort_values("twice"), twice[::-1]):
+            with pytest.raises(batten.SchemaError, match=r"a\.parquet.*by position"):
+                log.add_columns(shuffled)
+        log.add_columns(twice.sort_values("twice").sort_index())
+    assert pd.read_parquet(path).to_dict("list") == {"a": [30, 10, 20], "twice": [60, 20, 40]}
+
+    pd.DataFrame({"a": [1, 2, 3]}, index=[7, 2, 9]).to_parquet(path)
+    more = pd.read_parquet(path).rename(columns={"a": "b"})
+    with batten.writer(path) as log:
+        with pytest.raises(batten.SchemaError, match="reset_index"):
+            log.add_columns(more)
+        log.add_columns(more.reset_index(drop=True))
+    assert pd.read_parquet(path)["b"].to_dict() == {7: 1, 2: 2, 9: 3}
