@@ -76,6 +76,8 @@ int run_append(const arguments *given) {
     if (has_flag(given, FLAG_MERGE)) options.merge = BATTEN_MERGE_ALWAYS;
     options.flush_every = flag_seconds(given, FLAG_FLUSH_EVERY) - feed_delay(given);
     const char *key = flag_text(given, FLAG_KEY);
+    /* An unset variable of the shell would make every later run add nothing. */
+    if (key && !*key) usage_error("--key is empty");
 
     /* A pipe may stay silent for long, so the writer is opened first, to fail early if it must. */
     input from;

@@ -39,7 +39,8 @@ static void print_heading(text *line, const char *heading) {
 static void print_entry(text *line, const char *term, int column, const char *words) {
     text_add(line, "  ");
     text_add_styled(line, CYAN, term);
-    print_wrapped(line, 2 + width_of(term), column, words);
+    text_add(line, " ");
+    print_wrapped(line, 3 + width_of(term), column, words);
 }
 
 static void add_flag_help(text *to, const flag *which) {

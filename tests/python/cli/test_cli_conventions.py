@@ -39,6 +39,11 @@ def test_help_has_examples_that_parse(command):
         assert "Usage" in cli.output(*shlex.split(example), "--help")
 
 
+@pytest.mark.parametrize("command", FLAGS)
+def test_help_keeps_each_flag_apart_from_its_text(command):
+    assert not re.search(r"--[\w-]+ [A-Z=]{2,}[a-z]", cli.output("help", command))
+
+
 def test_reference_names_every_command_and_flag():
     reference = (ROOT / "docs" / "cli.md").read_text()
     for command in FLAGS:

@@ -131,6 +131,9 @@ def test_the_command_line_appends_to_partitions_once(tmp_path):
     for _ in range(2):
         cli.output("append", "--partition-by=k", "--key=x", tmp_path / "t", tmp_path / "in.jsonl")
     assert all_parts(tmp_path / "t") == ["k=a/part-000000.parquet", "k=b/part-000000.parquet"]
+    assert "empty" in cli.failure(
+        "append", "--key=", tmp_path / "t", tmp_path / "in.jsonl", status=2
+    )
 
 
 @pytest.mark.parametrize("partition_by", [None, "k"])
