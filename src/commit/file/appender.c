@@ -48,8 +48,11 @@ static batten_status put(bt_sink *sink, const batten_bytes *parts, size_t count,
     size_t limit = appender->durability->syncs ? SYNC_STEP : MAX_WRITE;
     bt_parts rest = {parts, parts + count};
     batten_bytes taken[MAX_PARTS];
-    for (; at < BT_MIN(end, appender->committed.data_end); at++)
-        appender->held_back[at - commit_start(appender)] = *bt_parts_take(&rest, 1).data;
+    while (at < BT_MIN(end, appender->committed.data_end)) {
+        batten_bytes first = bt_parts_take(&rest, appender->committed.data_end - at);
+        bt_copy(appender->held_back + (at - commit_start(appender)), first.data, first.size);
+        at += first.size;
+    }
     while (at < end) {
         size_t used = 0, size = 0;
         while (at + size < end && used < MAX_PARTS && size < limit) {
