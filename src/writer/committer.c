@@ -2,6 +2,7 @@
 
 #include "batten/builder.h"
 #include "dataset/overhead.h"
+#include "metadata/foreign.h"
 #include "state/check.h"
 #include "type/field.h"
 #include "writer/open_store.h"
@@ -186,10 +187,15 @@ batten_status bt_committer_add_schema(bt_committer *committer, const batten_sche
 
 static batten_status follow_store_schema(bt_committer *self, batten_error *err) {
     const batten_schema *stored = self->store->schema;
-    if (!stored || stored == self->schema || (self->schema && self->settings.declared))
+    bool *is_ahead = &self->store->is_ahead_of_writer;
+    if (!stored || stored == self->schema || (self->schema && self->settings.declared)) {
+        *is_ahead = stored && !bt_same_type_and_metadata(stored, self->schema);
         return BATTEN_OK;
+    }
     batten_schema *shaped;
-    BT_TRY(bt_storage_schema(&self->settings, stored, &shaped, err));
+    batten_status status = bt_storage_schema(&self->settings, stored, &shaped, err);
+    *is_ahead = status != BATTEN_OK;
+    BT_TRY(status);
     set_schema(self, shaped);
     bt_release(shaped);
     return BATTEN_OK;
@@ -240,6 +246,7 @@ static void follow_change(bt_committer *self) {
     batten_schema *shaped = NULL;
     if (stored) (void)bt_storage_schema(&self->settings, stored, &shaped, NULL);
     set_schema(self, shaped ? shaped : stored);
+    self->store->is_ahead_of_writer = false;
     bt_release(shaped);
     start_next_commit(self);
 }
@@ -277,9 +284,15 @@ batten_status bt_committer_change(bt_committer *committer, const bt_change *chan
         BT_TRY(commit_schema(committer, err));
     if (change->added) BT_TRY(shape_columns(&committer->settings, change->added, err));
     BT_TRY(do_upkeep(committer, err));
-    BT_TRY(store->ops->change(store, change, removed, err));
-    follow_change(committer);
-    return BATTEN_OK;
+    batten_status status = store->ops->change(store, change, removed, err);
+    if (status == BATTEN_OK) {
+        follow_change(committer);
+    } else {
+        /* A conflict has shown the store what others committed. */
+        (void)follow_store_schema(committer, NULL);
+        start_next_commit(committer);
+    }
+    return status;
 }
 
 /* ---- Opening and closing ---- */

@@ -37,7 +37,7 @@ static void rollback(bt_store *base) {
 
 static batten_status commit(bt_store *base, batten_error *err) {
     folder_store *store = (folder_store *)base;
-    bt_append_basis basis = {base->schema, store->seen_version};
+    bt_append_basis basis = {base->schema, store->seen_version, base->is_ahead_of_writer};
     bt_append_outcome outcome;
     batten_bytes key = {base->key.data, BT_MAX(base->key.size, 1) - 1};
     BT_TRY(bt_folder_append_commit(&store->append, basis, key, &outcome, err));

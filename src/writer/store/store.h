@@ -54,6 +54,9 @@ struct bt_store {
     /* Only a folder has these. */
     bt_vec key; /* The open commit's, with a NUL after it; empty if it has none. */
     bool key_was_new;
+    /* The writer sets this while its own schema is not made from `schema`, as a declared one is not
+     * once another writer has changed the folder's. */
+    bool is_ahead_of_writer;
 };
 
 /* The rest is for the kinds of store. */

@@ -212,6 +212,51 @@ def test_an_edit_replaces_only_the_parts_that_it_touches(tmp_path):
     assert list(batten.open(tmp_path)) == [{"id": number} for number in (2, 3, 5, 6, 7, 8)]
 
 
+@pytest.mark.filterwarnings("ignore:.*has widened")
+@pytest.mark.parametrize("flush_every", [None, 10])
+@pytest.mark.parametrize(
+    "change",
+    [
+        lambda log: log.update_metadata({"stage": "final"}),
+        lambda log: log.drop_columns("v"),
+        lambda log: log.append({"id": 2, "v": 2.0}),
+        lambda log: log.append({"id": 2, "new": 5}),
+    ],
+)
+def test_an_append_after_a_refused_edit_undoes_no_other_commit(tmp_path, change, flush_every):
+    batten.write(folder := f"{tmp_path}/t/", [{"id": 1, "v": 1}])
+    with batten.writer(folder, flush_every=flush_every) as late:
+        with batten.writer(folder) as other:
+            change(other)
+        before = batten.open(folder)
+        with pytest.raises(batten.StaleError):
+            late.delete("id = 1", if_version=0)
+        late.append({"id": 3})
+    after = batten.open(folder)
+    assert (pa.schema(after.schema).types, after.metadata) == (
+        pa.schema(before.schema).types,
+        before.metadata,
+    )
+    assert list(after["id"]) == [*before["id"], 3]
+
+
+@pytest.mark.filterwarnings("ignore:.*has widened")
+@pytest.mark.parametrize("look", [lambda log: log.append({"id": 4}), lambda log: log.truncate(1)])
+def test_a_declared_schema_never_undoes_another_writers_commit(tmp_path, look):
+    schema = pa.schema({"id": pa.int64(), "v": pa.int64()})
+    batten.write(folder := f"{tmp_path}/t/", [{"id": 1, "v": 1}], schema=schema)
+    with batten.writer(folder, schema=schema) as declared:
+        with batten.writer(folder) as other:
+            other.update_metadata({"stage": "final"})
+            other.append({"id": 2, "v": 2.0, "new": 5})
+        look(declared)
+        declared.append({"id": 3, "v": 7})
+    after = batten.open(folder)
+    assert after.metadata == {"stage": "final"}
+    assert pa.schema(after.schema).types == [pa.int64(), pa.float64(), pa.int64()]
+    assert after[-1] == {"id": 3, "v": 7.0, "new": None}
+
+
 def test_new_columns_are_stale_once_another_writer_has_changed_the_rows(tmp_path):
     def column_with_an_append():
         yield pa.record_batch({"x": [0, 1]})
