@@ -26,6 +26,17 @@ _PASSING_CLASSES = frozenset(
         *("IncompleteReadError", "ServiceResponseError", "TimeoutException", "RemoteProtocolError"),
     }
 )
+# A server that is restarting takes no connections, and needs seconds rather than milliseconds.
+_UNREACHABLE_CLASSES = frozenset(
+    {
+        "ConnectionRefusedError",
+        "EndpointConnectionError",
+        "ClientConnectorError",
+        "ServiceRequestError",
+        "ConnectError",
+    }
+)
+_PAUSE_IF_UNREACHABLE = 1.0
 _jitter = random.SystemRandom()  # Forked workers must not all pause alike.
 
 
@@ -63,9 +74,13 @@ def is_forbidden(error: BaseException) -> bool:
     return http_status_of(error) in (401, 403) or str(error).startswith("Forbidden: ")
 
 
+def _is_among(error: BaseException, classes: frozenset[str]) -> bool:
+    return any(kind.__name__ in classes for cause in _causes(error) for kind in type(cause).__mro__)
+
+
 def _is_passing(error: BaseException) -> bool:
-    kinds = {kind.__name__ for cause in _causes(error) for kind in type(cause).__mro__}
-    return http_status_of(error) in _PASSING_STATUSES or not kinds.isdisjoint(_PASSING_CLASSES)
+    is_listed = _is_among(error, _PASSING_CLASSES | _UNREACHABLE_CLASSES)
+    return is_listed or http_status_of(error) in _PASSING_STATUSES
 
 
 class _Attempts:
@@ -77,6 +92,7 @@ class _Attempts:
         """Raises `error` unless another attempt should follow."""
         pause = _jitter.uniform(0, _FIRST_PAUSE * 2**self._failures)
         pause += error.least_pause if isinstance(error, BadStatus) else 0
+        pause += _PAUSE_IF_UNREACHABLE if _is_among(error, _UNREACHABLE_CLASSES) else 0
         self._failures += 1
         is_last = self._failures == _ATTEMPTS or time.monotonic() + pause > self._give_up_at
         if is_last or not _is_passing(error):

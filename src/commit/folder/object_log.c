@@ -30,8 +30,9 @@ typedef struct object_log {
 
     /* For a writer. */
     bool is_in_turn;
-    int losses;         /* In this turn. */
-    bt_link checked;    /* The newest entry when the log was last read or checked. */
+    int64_t taken;   /* Entries before this number exist, since the writer lost a race for one. */
+    int losses;      /* In this turn. */
+    bt_link checked; /* The newest entry when the log was last read or checked. */
     int64_t checked_at; /* When that was. */
 } object_log;
 
@@ -42,7 +43,8 @@ static batten_status fetch_newest(object_log *log, batten_error *err) {
     bool has_log;
     BT_TRY(bt_log_object_find_newest(&log->base, &number, &has_log, err));
     log->base.exists |= has_log;
-    number = BT_MAX(number, log->newest.number); /* On some stores a listing lags behind. */
+    /* On some stores a listing lags behind. */
+    number = BT_MAX(number, BT_MAX(log->newest.number, log->taken - 1));
     return number < 0 ? BATTEN_OK : bt_log_object_get(&log->base, number, &log->newest, err);
 }
 
@@ -322,6 +324,7 @@ static batten_status try_commit(bt_log *base, bt_replay *replay, bt_commit *comm
         int64_t unit = BT_MIN(bt_now_microseconds() - started_at, LONGEST_BACK_OFF_UNIT);
         status = bt_back_off(unit, BT_MIN(log->losses, MOST_BACK_OFF_ROUNDS), err);
         log->losses++;
+        log->taken = own.number + 1;
     }
 done:
     bt_vec_free(&own.text);

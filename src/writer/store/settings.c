@@ -23,6 +23,13 @@ static batten_status check_options(const batten_writer_options *options, batten_
     return bt_fail(err, BATTEN_SCHEMA, "the schema must be a struct of columns");
 }
 
+/* The slashes that start a path, or follow its scheme, do not count. */
+static bool has_empty_name(const char *path) {
+    const char *after_scheme = strstr(path, "://");
+    if (after_scheme) path = after_scheme + 1;
+    return strstr(path + strspn(path, "/"), "//") != NULL;
+}
+
 static batten_status find_object_path(bt_settings *settings, const char *path, batten_error *err) {
     const batten_filesystem *filesystem = settings->filesystem;
     bool is_whole = settings->purpose == BT_WRITE_WHOLE;
@@ -39,6 +46,12 @@ static batten_status find_object_path(bt_settings *settings, const char *path, b
         return bt_fail(err, BATTEN_UNSUPPORTED,
                        "this object store takes only whole files, since a folder's commits need it "
                        "to create an object only if the name is free");
+    }
+    bool has_log = settings->is_folder && (!is_whole || path[strlen(path) - 1] == '/');
+    if (has_log && has_empty_name(path)) {
+        return bt_fail(
+            err, BATTEN_INVALID,
+            "the path has two slashes in a row, and some stores cannot list such a folder");
     }
     if (!settings->is_folder && !is_whole) {
         return bt_fail(err, BATTEN_UNSUPPORTED,

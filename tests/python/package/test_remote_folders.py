@@ -407,6 +407,42 @@ def test_a_bad_network_loses_and_doubles_nothing(s3, proxied, proxy):
     assert numbers_in(proxied) == numbers_in(s3) == list(range(12))
 
 
+def test_a_folder_whose_path_has_an_empty_name_is_refused(writable):
+    for start in (writable.writer, lambda name: writable.write(name, {"n": [1]})):
+        with pytest.raises(ValueError, match="two slashes"):
+            start("runs//a/")
+    assert writable.names() == []
+
+
+def test_a_writer_that_lost_a_race_goes_on_although_listings_lag(memory, monkeypatch):
+    store = batten._stores.others.MemoryStore
+    with memory.writer() as late:
+        late.append({"n": 0})
+        log_numbers(memory, [1, 2])
+        listings = iter(range(100))  # A writer that waited for the listing would use these up.
+        monkeypatch.setattr(store, "list_first", lambda self, count: [][: next(listings)])
+        late.append({"n": 3})
+        monkeypatch.undo()
+    assert numbers_in(memory) == [0, 1, 2, 3]
+
+
+def test_a_log_outlasts_a_server_that_takes_no_connections_for_a_while(memory, monkeypatch):
+    store = batten._stores.others.MemoryStore
+    put, back_at = store.put, []
+
+    def put_once_it_is_back(self, content):
+        back_at.append(time.monotonic() + 3)
+        if time.monotonic() < back_at[0]:
+            raise ConnectionRefusedError
+        put(self, content)
+
+    with memory.writer(flush_every=0.01) as log:
+        monkeypatch.setattr(store, "put", put_once_it_is_back)
+        log.append({"n": 0})
+    assert len(back_at) > 1
+    assert numbers_in(memory) == [0]
+
+
 def test_an_unknown_outcome_is_reported_and_a_key_settles_it(memory, monkeypatch):
     store = batten._stores.others.MemoryStore
     create = store.create
