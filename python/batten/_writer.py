@@ -351,8 +351,12 @@ class Writer:
     def _add_new_columns(self, handle: _core.WriterHandle, given: tuple[int | None, Any]) -> None:
         if_version, data = given
         add = functools.partial(_core.writer_add_columns, handle, if_version)
-        if library_of(data) == "pandas":
-            data = self._adapted(adapter("pandas").as_new_columns, data)
+        if isinstance(data, Mapping):
+            data = {name: self._by_position(column) for name, column in data.items()}
+        elif isinstance(data, list | tuple):
+            data = list(map(self._by_position, data))
+        else:
+            data = self._by_position(data)
         if isinstance(data, Mapping) or is_structured(data):
             builder = Builder()
             builder.columns(data)
@@ -372,6 +376,10 @@ class Writer:
                 with _dataset.open(path) as columns:
                     add(columns.__arrow_c_stream__())
 
+    def _by_position(self, data: Any) -> Any:
+        is_indexed = library_of(data) == "pandas"
+        return self._adapted(adapter("pandas").as_new_columns, data) if is_indexed else data
+
     def _arrow_rows(self, data: Any) -> Any | None:
         if library_of(data) == "pandas":
             data = self._adapted(adapter("pandas").with_index_as_in, data)
@@ -379,10 +387,10 @@ class Writer:
             data = self._adapted(adapter("awkward").with_columns_as_in, data)
         return arrow_source(data, are_rows=True)
 
-    def _adapted(self, adapt: Callable[[list[str], Any], Any], data: Any) -> Any:
+    def _adapted(self, adapt: Callable[[Schema, Any], Any], data: Any) -> Any:
         """Lets an adapter fit its library's table to the stored columns, if there are any yet."""
         try:
-            return data if (schema := self.schema) is None else adapt(schema.names, data)
+            return data if (schema := self.schema) is None else adapt(schema, data)
         except SchemaError as error:
             raise SchemaError(f"{self._path}: {error}") from None
 

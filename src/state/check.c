@@ -69,11 +69,12 @@ batten_status bt_check_state_types(const batten_schema *before, const batten_sch
 }
 
 static batten_status check_marks(const batten_schema *schema, const batten_array *rows,
-                                 const bt_path *path, batten_error *err) {
+                                 bool are_built, const bt_path *path, batten_error *err) {
     if (schema->child_count == 0 || bt_array_is_all_null(rows)) return BATTEN_OK;
     if (path && is_state(schema) && rows->schema->type == BATTEN_TYPE_STRUCT) {
         size_t tree = tree_field_of(rows->schema);
-        if (tree != SIZE_MAX && !bt_has_own_nulls(rows->children[tree], rows)) return BATTEN_OK;
+        if (tree != SIZE_MAX && !(are_built && bt_has_own_nulls(rows->children[tree], rows)))
+            return BATTEN_OK;
         return bt_misfit(err, path,
                          "holds states, and cannot take a plain record; mark it with batten.state");
     }
@@ -81,12 +82,13 @@ static batten_status check_marks(const batten_schema *schema, const batten_array
         size_t match = counterpart(schema, i, rows->schema);
         bt_path inner = path_of_child(schema, i, path);
         if (match != SIZE_MAX)
-            BT_TRY(check_marks(schema->children[i], rows->children[match], &inner, err));
+            BT_TRY(check_marks(schema->children[i], rows->children[match], are_built, &inner, err));
     }
     return BATTEN_OK;
 }
 
 batten_status bt_check_states_are_marked(const batten_schema *schema, const batten_array *rows,
-                                         batten_error *err) {
-    return bt_schema_has_states(schema) ? check_marks(schema, rows, NULL, err) : BATTEN_OK;
+                                         bool are_built, batten_error *err) {
+    return bt_schema_has_states(schema) ? check_marks(schema, rows, are_built, NULL, err)
+                                        : BATTEN_OK;
 }

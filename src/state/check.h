@@ -14,8 +14,10 @@ bool bt_schema_has_states(const batten_schema *schema);
  * has states where `before` has plain records. `before` may be NULL. */
 batten_status bt_check_state_types(const batten_schema *before, const batten_schema *after,
                                    batten_error *err);
-/* BATTEN_SCHEMA if `rows` have a plain record where `schema` has states. */
+/* BATTEN_SCHEMA if `rows` have a plain record where `schema` has states. Rows from a builder are
+ * checked one by one. Those of a table are checked by their type, so that any table can be copied.
+ */
 batten_status bt_check_states_are_marked(const batten_schema *schema, const batten_array *rows,
-                                         batten_error *err);
+                                         bool are_built, batten_error *err);
 
 #endif

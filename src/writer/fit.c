@@ -47,11 +47,18 @@ done:
     return status;
 }
 
-/* A declared schema never widens, and is how maintenance copies whatever a file holds. */
+/* A declared schema is also how `convert` and `recover` copy whatever a file holds, so it gets only
+ * a warning. */
 static batten_status check_states(const bt_fit *fit, const batten_schema *before,
-                                  const batten_array *rows, batten_error *err) {
-    if (!fit->settings->declared) BT_TRY(bt_check_state_types(before, fit->schema, err));
-    return bt_check_states_are_marked(fit->schema, rows, err);
+                                  const batten_array *rows, bool are_built, batten_error *err) {
+    batten_error failure;
+    if (!fit->settings->declared) {
+        BT_TRY(bt_check_state_types(before, fit->schema, err));
+    } else if (fit->stored_rows + fit->added_rows == 0 &&
+               bt_check_state_types(NULL, fit->schema, &failure) != BATTEN_OK) {
+        bt_warn(fit->settings, "%s", failure.message);
+    }
+    return bt_check_states_are_marked(fit->schema, rows, are_built, err);
 }
 
 static bool is_stored_as_given(const bt_fit *fit, const batten_array *rows) {
@@ -106,7 +113,7 @@ batten_status bt_fit_rows(bt_fit *fit, const batten_array *rows, bool are_built,
     }
     batten_schema *before = bt_retain(fit->schema);
     batten_status status = widen(fit, rows, err);
-    if (status == BATTEN_OK) status = check_states(fit, before, rows, err);
+    if (status == BATTEN_OK) status = check_states(fit, before, rows, are_built, err);
     bt_release(before);
     if (status == BATTEN_OK) status = describe(fit, rows, are_built, err);
     if (status == BATTEN_OK) status = cast(fit, rows, are_built, out, err);

@@ -13,6 +13,7 @@ from .._enums import Kind, Type
 from .._errors import SchemaError, Unstorable
 from .._libraries import optional
 from .._ragged import ragged
+from .._schema import Schema
 from .awkward_types import (
     NO_OPTION,
     ONLY_COLUMN,
@@ -31,6 +32,7 @@ from .awkward_types import (
 from .levels import (
     Exported,
     Level,
+    children_of,
     combined,
     lists_of,
     packed,
@@ -284,8 +286,13 @@ def _has_columns(array: Any) -> bool:
     return bool(items.is_record and not (layout.is_option and ak.any(ak.is_none(array))))
 
 
-def with_columns_as_in(names: list[str], array: Any) -> Any:
+def with_columns_as_in(stored: Schema, array: Any) -> Any:
     """Keeps more rows in the form of a table's earlier ones, lest each form get its own columns."""
+    # An array of no rows has no form to keep, and leaves a column of no type if it came first.
+    columns = zip(stored.names, children_of(stored._handle), strict=True)
+    names = [name for name, column in columns if _core.schema_type(column) != Type.NULL]
+    if len(array) == 0:
+        return array
     if names == [ONLY_COLUMN]:
         is_alike = _has_columns(array) and array.fields == names
         return array if is_alike else _in_one_column(array)

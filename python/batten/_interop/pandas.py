@@ -16,6 +16,7 @@ from .._builder import array_of
 from .._enums import Kind
 from .._errors import SchemaError, message_of, warn
 from .._libraries import check_version, optional
+from .._schema import Schema
 from .._table import Table
 from .levels import Exported, Level, children_of, holds, holds_bool8, is_bool8
 
@@ -141,29 +142,30 @@ def _check_labels(data: Any) -> None:
             _array_of(labels.to_series(name=labels.name or "index"))
 
 
-def with_index_as_in(names: list[str], data: Any) -> Any:
+def with_index_as_in(stored: Schema, data: Any) -> Any:
     """A pandas frame's unnamed row numbers are stored only where such a column already is."""
     if not hasattr(data, "columns") or data.index.names != [None] or data.index.dtype.kind != "i":
         return data
-    if _UNNAMED_INDEX in names:
+    if _UNNAMED_INDEX in stored.names:
         return data.set_axis(sys.modules["pandas"].Index(data.index.to_numpy()))
     return data.reset_index(drop=True)
 
 
-def as_new_columns(names: list[str], data: Any) -> Any:
+def as_new_columns(stored: Schema, data: Any) -> Any:
     """New columns go to the stored rows by position, where pandas would go by the index."""
-    if not hasattr(data, "columns"):
+    pandas = sys.modules["pandas"]
+    if not isinstance(data, pandas.DataFrame | pandas.Series):
         return data
     index = data.index
+    is_stored = any((name or _UNNAMED_INDEX) in stored.names for name in index.names)
     is_numbering = index.names == [None] and index.dtype.kind in "iu"
-    if is_numbering and _UNNAMED_INDEX not in names and index.is_monotonic_increasing:
+    is_in_order = is_numbering and index.is_monotonic_increasing
+    if is_in_order and (not is_stored or isinstance(index, pandas.RangeIndex)):
         return data.reset_index(drop=True)
-    if is_numbering and isinstance(index, sys.modules["pandas"].RangeIndex) and index.step > 0:
-        return data.reset_index(drop=True)
-    if is_numbering or any((name or _UNNAMED_INDEX) in names for name in index.names):
+    if is_numbering or is_stored:
         raise SchemaError(
-            "new columns are matched with rows by position, and not by a frame's index; "
-            "put the frame in the stored order, and call reset_index(drop=True)"
+            "new columns are matched with rows by position, and not by pandas' index; "
+            "put them in the stored order, and call reset_index(drop=True)"
         )
     return data
 

@@ -179,9 +179,9 @@ static batten_status edit_in_place(bt_log_file *log, const bt_log_state *state,
     bt_encode_options options = settings_of(log)->encoding;
     options.history = bt_vec_bytes(&state->history);
     bt_encoder *encoder;
-    bt_warn_of_lost_types(settings_of(log), schema);
     BT_TRY(bt_encoder_for_edit(state->reader, schema, &options, true, &encoder, err));
     if (!encoder) return BATTEN_OK;
+    bt_warn_of_lost_types(settings_of(log), schema);
     bt_appender_replace_encoder(log->appender, encoder);
     bt_release(encoder); /* The appender holds it now. */
     *is_done = log->has_dead_bytes = true;

@@ -296,6 +296,17 @@ def test_states_whose_elements_were_retyped_are_not_written(tmp_path):
     with batten.writer(path) as log, pytest.raises(batten.SchemaError, match="unreadable"):
         log.add_columns(frame.rename({"s": "copy"}))
     assert batten.open(path)[0]["s"]["w"].tolist() == [1, 1]
+    frame.write_parquet(tmp_path / "b.parquet")
+    report = batten.convert(f"{tmp_path}/?.parquet", tmp_path / "both.parquet")
+    assert any("unreadable" in finding.message for finding in report.findings)
+
+
+def test_states_are_recovered_from_among_plain_records(tmp_path):
+    for name, value in {"a": batten.state({"lr": 0.1}), "b": {"lr": 0.2}}.items():
+        batten.write(tmp_path / f"{name}.parquet", [{"s": value}])
+    batten.convert(f"{tmp_path}/?.parquet", tmp_path / "both.parquet")
+    batten.recover(tmp_path / "both.parquet", tmp_path / "saved.parquet")
+    assert [row["lr"] for row in batten.open(tmp_path / "saved.parquet")["s"]] == [0.1, 0.2]
 
 
 def test_a_column_of_plain_records_takes_no_state(tmp_path):

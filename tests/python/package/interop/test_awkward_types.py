@@ -318,3 +318,13 @@ def test_a_column_added_to_awkwards_arrow_file_keeps_its_record_name(tmp_path):
         log.add_columns(ak.Array({"mu": muons}))
     assert batten.open(path).to_awkward().mu.type == muons.type
     assert ak.from_feather(path).mu.to_list() == muons.to_list()
+
+
+@pytest.mark.parametrize("empty_at", [0, 1])
+def test_an_array_of_no_rows_decides_nothing(tmp_path, empty_at):
+    arrays = [ak.Array([{"n": 1}]), ak.Array([{"n": 2}])]
+    arrays.insert(empty_at, ak.Array([]))
+    with batten.writer(tmp_path / "a.parquet") as log:
+        for array in arrays:
+            log.extend(array)
+    assert list(batten.open(tmp_path / "a.parquet")["n"]) == [1, 2]

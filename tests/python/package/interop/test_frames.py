@@ -196,7 +196,11 @@ def test_new_columns_of_a_frame_never_land_on_other_rows_than_its_index_says(tmp
     batten.write(path := tmp_path / "a.parquet", {"a": [30, 10, 20]})
     twice = (2 * batten.open(path).to_pandas()).rename(columns={"a": "twice"})
     with batten.writer(path) as log:
-        for shuffled in (twice.sort_values("twice"), twice[::-1]):
+        for shuffled in (
+            twice.sort_values("twice"),
+            [twice[::-1]],
+            {"twice": twice["twice"][::-1]},
+        ):
             with pytest.raises(batten.SchemaError, match=r"a\.parquet.*by position"):
                 log.add_columns(shuffled)
         log.add_columns(twice.sort_values("twice").sort_index())
