@@ -89,17 +89,23 @@ static batten_status open_broken(const bt_examination *exam, bt_damaged_file *da
     return bt_report_fault(exam->report, loss_of(exam, damaged), fault, err);
 }
 
-/* Batten's Parquet files start with a copy of their schema. Any other passes. */
-static batten_status check_parquet_footer(const bt_examination *exam,
-                                          const bt_damaged_file *damaged, batten_error *err) {
-    if (damaged->snapshot->is_live) return BATTEN_OK; /* Its footer has a checksum. */
-    bt_parquet_salvage_input input = {.file = damaged->file, .options = *read_options(exam)};
+batten_status bt_check_parquet_footer(const bt_snapshot *snapshot, bt_blame *blame,
+                                      batten_error *err) {
+    *blame = BT_BLAME_OTHER;
+    if (snapshot->is_live) return BATTEN_OK; /* Its footer has a checksum. */
+    const bt_reader *listed = snapshot->reader;
+    bt_parquet_salvage_input input = {.file = listed->source->file, .options = listed->options};
     bt_parquet_salvage_report outcome;
     bt_reader *found = NULL;
     batten_status status =
         bt_parquet_salvage(&input, &bt_arrow_schema_codec, &found, &outcome, err);
-    if (status == BATTEN_OK && !batten_schema_equals(found->schema, damaged->reader->schema)) {
-        status = bt_corrupt(err, "the footer's schema differs from the one at the file's start");
+    if (status == BATTEN_OK && !batten_schema_equals(found->schema, listed->schema)) {
+        *blame = outcome.misses_edit ? BT_BLAME_EDIT_RECORD : BT_BLAME_FOOTER;
+        status =
+            outcome.misses_edit
+                ? bt_corrupt(err,
+                             "the record of an edit is damaged, though the footer has that edit")
+                : bt_corrupt(err, "the footer's schema differs from the one at the file's start");
     }
     bt_release(found);
     return status == BATTEN_INVALID ? BATTEN_OK : status;
@@ -111,12 +117,14 @@ static batten_status check_footer(const bt_examination *exam, bt_damaged_file *d
                                   batten_error *err) {
     if (damaged->format == BATTEN_FORMAT_ARROW_STREAM) return BATTEN_OK;
     batten_error fault;
+    bt_blame blame = BT_BLAME_OTHER;
     batten_status status =
         damaged->format == BATTEN_FORMAT_PARQUET
-            ? check_parquet_footer(exam, damaged, &fault)
+            ? bt_check_parquet_footer(damaged->snapshot, &blame, &fault)
             : bt_ipc_check_footer(damaged->reader, damaged->snapshot->is_live, &fault);
     if (status == BATTEN_OK) return BATTEN_OK;
     BT_TRY(bt_report_fault(exam->report, damage_to(damaged), &fault, err));
+    if (blame == BT_BLAME_EDIT_RECORD) return BATTEN_OK;
     const bt_reader *listed = damaged->snapshot->reader;
     status = salvage(exam, damaged, &fault);
     if (status != BATTEN_OK)

@@ -19,6 +19,13 @@ struct bt_damaged_file {
     bool is_altered;
 };
 
+typedef enum bt_blame { BT_BLAME_OTHER, BT_BLAME_FOOTER, BT_BLAME_EDIT_RECORD } bt_blame;
+
+/* Batten's Parquet files have a copy of their schema among the data. BATTEN_CORRUPT if the footer
+ * disagrees with it, and then `*blame` says which is damaged. */
+batten_status bt_check_parquet_footer(const bt_snapshot *snapshot, bt_blame *blame,
+                                      batten_error *err);
+
 /* Reports what is wrong with the file as a whole. Whatever the outcome, end `*out` with
  * bt_damaged_file_free(). */
 batten_status bt_damaged_file_open(const bt_examination *exam, const bt_fragment *fragment,

@@ -32,6 +32,7 @@ typedef struct parser {
     bt_pq_metadata *out;
     bt_vec fields, pairs, row_groups, chunk_starts;
     bool has_row_groups;
+    uint64_t stated_rows, listed_rows; /* The footer's total, and the sum over its row groups. */
     size_t chunks_per_group;
     bt_thrift column_orders;
     const bt_pq_metadata *earlier; /* NULL unless the footer leaves its row groups out. */
@@ -76,6 +77,7 @@ static batten_status parse_row_group(parser *state, batten_error *err) {
                           chunk_count, state->chunks_per_group);
     }
     state->chunks_per_group = chunk_count;
+    state->listed_rows += (uint64_t)group.row_count;
     group.size = position_of(state) - group.start;
     bt_vec_append(&state->row_groups, &group, sizeof group);
     return bt_vec_check(&state->row_groups, err);
@@ -96,6 +98,10 @@ static batten_status parse_footer_field(parser *state, bt_thrift_field field, ba
                                            [5] = BT_THRIFT_STRUCT_LIST, [6] = BT_THRIFT_BINARY,
                                            [7] = BT_THRIFT_STRUCT_LIST, [8] = BT_THRIFT_STRUCT};
     bt_thrift *in = &state->in;
+    if (field.id == 3 && field.type == BT_THRIFT_I64) {
+        state->stated_rows = (uint64_t)bt_thrift_i64(in, field.type);
+        return BATTEN_OK;
+    }
     bool is_known =
         (size_t)field.id < BT_COUNT_OF(types) && bt_thrift_suits(in, field.type, types[field.id]);
     switch (is_known ? field.id : 0) {
@@ -152,6 +158,11 @@ static batten_status parse_footer(parser *state, batten_error *err) {
     if (!out->columns || !state->has_row_groups) {
         return bt_corrupt(err, "the footer lacks its schema or its row groups");
     }
+    /* Writers get the total wrong, and leave bytes after the footer, but not both. Damage to the
+     * count of row groups does both, and would otherwise hide the rest of them. */
+    if (!state->earlier && state->stated_rows > state->listed_rows &&
+        bt_thrift_left(&state->in) > 0)
+        return bt_corrupt(err, "the footer ends early, and lists fewer rows than it states");
     if ((state->row_groups.size > 0 || known_row_groups(state) > 0) &&
         state->chunks_per_group != out->column_count) {
         return bt_corrupt(err, "the row groups have %zu columns, and the schema has %zu",
