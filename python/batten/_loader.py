@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import functools
 import sys
 import threading
 import weakref
@@ -217,6 +218,7 @@ class _Pass:
         self.token = object()
         self._loader = loader
         self._lock = threading.Lock()
+        self._put_back: list[Any] = []  # Minibatches that an error kept from the caller.
         self._handles = [handle]  # Emptied at the end, which stops the thread.
         # The thread may call a filesystem in Python, so it must stop before the interpreter does.
         weakref.finalize(self, self._handles.clear)
@@ -226,16 +228,29 @@ class _Pass:
 
     def __next__(self) -> Batch:
         loader = self._loader
-        with self._lock:
-            values = None
-            for handle in self._handles[:]:
-                values = _core.pass_next(loader._handle, handle, loader._wants_torch)
-            if values is None:
-                self._handles.clear()
-                raise StopIteration
-            loader._given += loader._current_pass is self.token
+        taken: list[Any] = []
+        try:
+            with self._lock:
+                if self._put_back:
+                    taken.append(self._put_back.pop(0))
+                else:
+                    # Ctrl-C is raised as a call returns to Python. Under map(), the result is in
+                    # the list by then.
+                    take = functools.partial(_core.pass_next, loader._handle)
+                    taken += map(take, self._handles[:], [loader._wants_torch])
+                if not taken or taken[0] is None:
+                    self._handles.clear()
+                    raise StopIteration
+            batch = self._converted(taken[0])
+        except BaseException:
+            self._put_back += taken
+            raise
+        loader._given += loader._current_pass is self.token
+        return batch
+
+    def _converted(self, values: Any) -> Batch:
         batch: Batch = {}
-        for (parents, name, convert), value in zip(loader._layout, values, strict=True):
+        for (parents, name, convert), value in zip(self._loader._layout, values, strict=True):
             record = batch
             for parent in parents:
                 record = record.setdefault(parent, {})

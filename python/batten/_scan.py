@@ -21,6 +21,7 @@ class Scan:
         "_calls_python",
         "_lock",
         "_process",
+        "_put_back",
         "_residual",
         "_restart",
         "_scanner",
@@ -28,6 +29,7 @@ class Scan:
     )
     _scanner: _core.ScannerHandle | None
     _restart: tuple[_core.DatasetHandle, Selection] | None
+    _put_back: list[_core.TableHandle]  # Tables that an error kept from the caller.
     _residual: Residual | None
     _schema: Schema
     _calls_python: bool
@@ -46,6 +48,7 @@ class Scan:
         if selection.residual:
             no_rows = _core.dataset_take(dataset, b"", Selection(selection.columns))
             scan._schema = Table._of(selection.residual(no_rows)).schema
+        scan._put_back = []
         scan._restart = dataset, selection
         scan._calls_python = calls_python
         scan._lock = threading.Lock()
@@ -69,20 +72,30 @@ class Scan:
 
     def __next__(self) -> Table:
         while True:
-            table = self._next_read()
-            if self._residual:
-                table = self._residual(table)
-            if _core.table_length(table) > 0:
-                return Table._of(table)
+            taken: list[_core.TableHandle] = []
+            try:
+                self._read_into(taken)
+                table = self._residual(taken[0]) if self._residual else taken[0]
+                if _core.table_length(table) == 0:
+                    continue
+                passing = Table._of(table)
+            except BaseException:
+                self._put_back += taken
+                raise
+            return passing
 
-    def _next_read(self) -> _core.TableHandle:
+    def _read_into(self, taken: list[_core.TableHandle]) -> None:
         with self._locked():
             self._restart = None
-            table = None if self._scanner is None else _core.scanner_next(self._scanner)
-            if table is None:
+            if self._put_back:
+                taken.append(self._put_back.pop(0))
+            elif self._scanner is not None:
+                # Ctrl-C is raised as a call returns to Python. Under map(), the result is in the
+                # list by then.
+                taken += filter(None, map(_core.scanner_next, [self._scanner]))
+            if not taken:
                 self._scanner = None
                 raise StopIteration
-        return table
 
     def __arrow_c_schema__(self) -> object:
         return self._schema.__arrow_c_schema__()
@@ -90,7 +103,7 @@ class Scan:
     def __arrow_c_stream__(self, requested_schema: object = None) -> object:
         """The rows not yet iterated over. Until iteration starts, each stream has them all."""
         check_request(self._schema._handle, requested_schema)
-        if self._residual:
+        if self._residual or self._put_back:
             restart = self._restart
             tables = Scan._of(*restart, self._calls_python) if restart else self
             return adapter("expressions").reader_of(self._schema, tables).__arrow_c_stream__()

@@ -271,3 +271,22 @@ def test_large_batches_of_rows_of_an_odd_size_are_whole(tmp_path):
     assert [len(batch["id"]) for batch in batches] == [32, 32, 6]
     for batch in batches:
         assert np.array_equal(batch["image"], images[batch["id"]])
+
+
+def test_a_minibatch_that_ctrl_c_kept_from_the_caller_comes_again(tmp_path, monkeypatch):
+    batten.write(tmp_path / "a.parquet", {"id": np.arange(6)}, sync=False)
+    loader = batten.Loader(tmp_path / "a.parquet", 2)
+    batches = iter(loader)
+    first = next(batches)
+
+    def interrupt(*arguments):
+        raise KeyboardInterrupt
+
+    with monkeypatch.context() as patch:
+        patch.setattr(type(batches), "_converted", interrupt)
+        with pytest.raises(KeyboardInterrupt):
+            next(batches)
+    resumed = batten.Loader(tmp_path / "a.parquet", 2)
+    resumed.load_state_dict(loader.state_dict())
+    for rest in (batches, resumed):
+        assert [batch["id"].tolist() for batch in (first, *rest)] == [[0, 1], [2, 3], [4, 5]]

@@ -329,3 +329,17 @@ def test_nothing_leaks(tmp_path):
         tracemalloc.stop()
     assert after == before
     assert [each for each in end.compare_to(start, "lineno") if each.count_diff >= 35] == []
+
+
+def test_a_table_that_ctrl_c_kept_from_a_scans_caller_comes_again(tmp_path, monkeypatch):
+    batten.write(tmp_path / "a.parquet", {"id": np.arange(6)}, sync=False)
+    scan = batten.open(tmp_path / "a.parquet").scan()
+
+    def interrupt(table):
+        raise KeyboardInterrupt
+
+    with monkeypatch.context() as patch:
+        patch.setattr(batten.Table, "_of", interrupt)
+        with pytest.raises(KeyboardInterrupt):
+            next(scan)
+    assert [number for table in scan for number in table["id"]] == list(range(6))
