@@ -5,7 +5,8 @@
 
 static PyObject *object_of(batten_value value);
 
-/* Every row repeats its schema's names, so their strings are kept, by the name's address. */
+/* Every row repeats its schema's names, so their strings are kept, by the name's address. Each
+ * opened file has its names at new addresses; interning makes all of those share one string. */
 PyObject *ext_name_of(const char *name) {
     enum { SLOTS = 1024, LONGEST = 256 };
     static struct {
@@ -17,16 +18,16 @@ PyObject *ext_name_of(const char *name) {
 
     size_t size = strlen(name);
     PyObject *key = PyUnicode_DecodeUTF8(name, (Py_ssize_t)size, "replace");
-    const char *text = key ? PyUnicode_AsUTF8AndSize(key, NULL) : NULL;
+    if (!key || size > LONGEST) return key;
+    PyUnicode_InternInPlace(&key);
+    const char *text = PyUnicode_AsUTF8AndSize(key, NULL);
     if (!text) {
-        Py_XDECREF(key);
+        Py_DECREF(key);
         return NULL;
     }
-    if (size <= LONGEST) {
-        Py_XDECREF(kept[slot].key);
-        kept[slot].key = Py_NewRef(key);
-        kept[slot].text = text;
-    }
+    Py_XDECREF(kept[slot].key);
+    kept[slot].key = Py_NewRef(key);
+    kept[slot].text = text;
     return key;
 }
 

@@ -278,6 +278,13 @@ def test_close_may_race_reads(file):
     assert len(outcomes) >= 40 and all(outcomes)
 
 
+def test_rows_share_one_string_for_a_name(tmp_path):
+    batten.write(tmp_path / "a.arrow", [{"a long name": 1}], sync=False)
+    datasets = [batten.open(tmp_path / "a.arrow") for _ in range(20)]
+    names = [name for ds in datasets for name in ds[0]]
+    assert len(names) == 20 and all(name is names[0] for name in names)
+
+
 @pytest.mark.skipif(sys.platform != "linux", reason="looks in /proc")
 def test_nothing_leaks(tmp_path):
     path, tensor, text = tmp_path / "a.arrow", np.eye(3), "".join(["te", "xt"])
