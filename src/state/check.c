@@ -4,17 +4,9 @@
 #include "type/class.h"
 #include "type/type_text.h"
 
-static size_t tree_field_of(const batten_schema *schema) {
-    return schema->type == BATTEN_TYPE_STRUCT ? bt_find_child(schema, BT_TREE_FIELD, 0) : SIZE_MAX;
-}
-
-static bool is_state(const batten_schema *schema) {
-    return tree_field_of(schema) != SIZE_MAX;
-}
-
 bool bt_schema_has_states(const batten_schema *schema) {
     for (size_t i = 0; i < schema->child_count; i++) {
-        if (is_state(schema->children[i]) || bt_schema_has_states(schema->children[i])) return true;
+        if (bt_state_is_struct(schema->children[i]) || bt_schema_has_states(schema->children[i])) return true;
     }
     return false;
 }
@@ -49,8 +41,8 @@ static batten_status check_elements(const batten_schema *field, const bt_path *p
 static batten_status check_types(const batten_schema *before, const batten_schema *after,
                                  const bt_path *path, batten_error *err) {
     if (before == after) return BATTEN_OK;
-    bool is_in_state = path && is_state(after);
-    if (is_in_state && before && before->type == BATTEN_TYPE_STRUCT && !is_state(before))
+    bool is_in_state = path && bt_state_is_struct(after);
+    if (is_in_state && before && before->type == BATTEN_TYPE_STRUCT && !bt_state_is_struct(before))
         return bt_misfit(err, path, "holds plain records, and cannot take a state");
     for (size_t i = 0; i < after->child_count; i++) {
         size_t match = before ? counterpart(after, i, before) : SIZE_MAX;
@@ -71,8 +63,8 @@ batten_status bt_check_state_types(const batten_schema *before, const batten_sch
 static batten_status check_marks(const batten_schema *schema, const batten_array *rows,
                                  bool are_built, const bt_path *path, batten_error *err) {
     if (schema->child_count == 0 || bt_array_is_all_null(rows)) return BATTEN_OK;
-    if (path && is_state(schema) && rows->schema->type == BATTEN_TYPE_STRUCT) {
-        size_t tree = tree_field_of(rows->schema);
+    if (path && bt_state_is_struct(schema) && rows->schema->type == BATTEN_TYPE_STRUCT) {
+        size_t tree = bt_state_tree_field(rows->schema);
         if (tree != SIZE_MAX && !(are_built && bt_has_own_nulls(rows->children[tree], rows)))
             return BATTEN_OK;
         return bt_misfit(err, path,

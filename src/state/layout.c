@@ -11,6 +11,15 @@ batten_dtype bt_dtype_named(const char *name) {
     return BATTEN_DTYPE_NONE;
 }
 
+size_t bt_state_tree_field(const batten_schema *schema) {
+    for (size_t i = 0; schema->type == BATTEN_TYPE_STRUCT && i < schema->child_count; i++) {
+        /* Every record that Python reads is asked, so the first byte settles most names. */
+        const char *name = schema->children[i]->name;
+        if (name[0] == BT_TREE_FIELD[0] && strcmp(name, BT_TREE_FIELD) == 0) return i;
+    }
+    return SIZE_MAX;
+}
+
 bool bt_state_can_hold(batten_dtype found, batten_dtype stored) {
     bool is_bits = found == BATTEN_DTYPE_UINT8 || found == BATTEN_DTYPE_UINT16;
     return found == stored || (is_bits && bt_dtype_is_stored_as_bits(stored) &&

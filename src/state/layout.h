@@ -34,6 +34,13 @@
 
 #define BT_TREE_FIELD BT_MARK_PREFIX "tree"
 
+/* Which child of a state's struct is its tree. SIZE_MAX for any other field. */
+size_t bt_state_tree_field(const batten_schema *schema);
+
+static inline bool bt_state_is_struct(const batten_schema *schema) {
+    return bt_state_tree_field(schema) != SIZE_MAX;
+}
+
 static inline bool bt_state_is_container(const batten_state *node) {
     return node->kind >= BATTEN_STATE_LIST;
 }

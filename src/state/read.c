@@ -40,14 +40,8 @@ static const bt_json *take(items *rest) {
 }
 
 static batten_value tree_of(batten_value value) {
-    const batten_schema *schema = value.array ? value.array->schema : NULL;
-    if (!schema || schema->type != BATTEN_TYPE_STRUCT) return (batten_value){0};
-    for (size_t i = 0; i < schema->child_count; i++) {
-        const char *name = schema->children[i]->name;
-        if (name[0] == BT_TREE_FIELD[0] && strcmp(name, BT_TREE_FIELD) == 0)
-            return batten_value_field_at(value, i);
-    }
-    return (batten_value){0};
+    size_t field = value.array ? bt_state_tree_field(value.array->schema) : SIZE_MAX;
+    return field == SIZE_MAX ? (batten_value){0} : batten_value_field_at(value, field);
 }
 
 bool batten_value_is_state(batten_value value) {
