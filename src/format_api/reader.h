@@ -133,8 +133,8 @@ typedef struct bt_reader_ops {
     batten_status (*zones)(const bt_reader *reader, int64_t batch, bt_field_path field,
                            bool by_page, bt_zones *out, batten_error *err);
 
-    /* Optional. Sets `*out` to false only if the batch surely holds none of `values`, which have
-     * the type that `zones` gives. */
+    /* Optional. Fills `out` with one answer for each of `values`, which is false only if the batch
+     * surely lacks it. The values have the field's type, or the one that `zones` gives. */
     batten_status (*may_contain)(const bt_reader *reader, int64_t batch, bt_field_path field,
                                  const batten_array *values, bool *out, batten_error *err);
 

@@ -14,14 +14,28 @@ typedef struct descent {
     const batten_array *levels[BATTEN_MAX_DEPTH + 1];
 } descent;
 
-/* The array that holds the field's value in row `*index`, which it updates; NULL for a null. */
-static const batten_array *find_value(const descent *way, int64_t *index) {
+/* Turns a row into its index in the field's array. False if a struct on the way is null. */
+static bool descend(const descent *way, int64_t *index) {
     for (size_t i = 0; i < way->depth; i++) {
-        if (bt_array_is_null(way->levels[i], *index)) return NULL;
+        if (bt_array_is_null(way->levels[i], *index)) return false;
         *index += way->levels[i]->offset;
     }
+    return true;
+}
+
+/* The array that holds the field's value in row `*index`, which it updates; NULL for a null. */
+static const batten_array *find_value(const descent *way, int64_t *index) {
+    if (!descend(way, index)) return NULL;
     const batten_array *values = bt_array_resolve(way->levels[way->depth], index);
     return bt_array_is_null(values, *index) ? NULL : values;
+}
+
+static batten_status contradiction(const descent *way, int64_t row, const char *index,
+                                   batten_error *err) {
+    return bt_corrupt(err,
+                      "field '%s': row %" PRId64 " of batch %" PRId64
+                      " contradicts its %s, so filters may miss rows",
+                      way->levels[way->depth]->schema->name, row, way->batch, index);
 }
 
 static bt_key_kind kind_of(const batten_schema *type) {
@@ -71,18 +85,33 @@ static batten_status check_zones(const descent *way, bool by_page, batten_error 
         outlier = find_outlier(way, &zones, zone);
     bt_zones_release(&zones);
     if (outlier < 0) return BATTEN_OK;
-    return bt_corrupt(err,
-                      "field '%s': row %" PRId64 " of batch %" PRId64
-                      " contradicts its %s, so filters may miss rows",
-                      way->levels[way->depth]->schema->name, outlier, way->batch,
-                      by_page ? "page index" : "statistics");
+    return contradiction(way, outlier, by_page ? "page index" : "statistics", err);
+}
+
+static batten_status check_bloom_filter(const descent *way, batten_error *err) {
+    const bt_reader *reader = way->reader;
+    if (!reader->ops->may_contain) return BATTEN_OK;
+    const batten_array *values = way->levels[way->depth];
+    bool *answers = bt_alloc_zeroed((size_t)values->length, sizeof *answers);
+    if (!answers) return bt_no_memory(err);
+    bt_field_path field = {way->depth, way->path};
+    batten_status status =
+        reader->ops->may_contain(reader, way->batch, field, values, answers, err);
+    for (int64_t row = 0; row < way->levels[0]->length && status == BATTEN_OK; row++) {
+        int64_t index = row;
+        if (descend(way, &index) && !answers[index])
+            status = contradiction(way, way->first_row + row, "Bloom filter", err);
+    }
+    bt_free(answers);
+    return status;
 }
 
 static batten_status check_fields(descent *way, batten_error *err) {
     const batten_array *array = way->levels[way->depth];
     if (bt_is_ordered(array->schema)) {
         BT_TRY(check_zones(way, false, err));
-        return check_zones(way, true, err);
+        BT_TRY(check_zones(way, true, err));
+        return check_bloom_filter(way, err);
     }
     for (size_t i = 0; array->schema->type == BATTEN_TYPE_STRUCT && i < array->schema->child_count;
          i++) {

@@ -213,10 +213,15 @@ static batten_status ask_bloom_filter(const inquiry *ask, bt_vec *spans, batten_
     batten_array *candidates = NULL;
     BT_TRY(bt_test_candidates(ask->test, &candidates, err));
     if (!candidates) return BATTEN_OK;
-    bool may_contain = true;
-    batten_status status =
-        reader->ops->may_contain(reader, ask->batch, ask->field, candidates, &may_contain, err);
-    if (!may_contain) spans->size = 0;
+    size_t count = (size_t)candidates->length;
+    bool *answers = bt_alloc_zeroed(count, sizeof *answers);
+    batten_status status;
+    BT_TRY_OR_DONE(answers ? BATTEN_OK : bt_no_memory(err));
+    BT_TRY_OR_DONE(
+        reader->ops->may_contain(reader, ask->batch, ask->field, candidates, answers, err));
+    if (!memchr(answers, true, count)) spans->size = 0;
+done:
+    bt_free(answers);
     batten_array_release(candidates);
     return status;
 }

@@ -15,6 +15,7 @@ static bool has_one_bit_pattern(batten_bytes number) {
 
 static bool hash_value(const bt_pq_node *node, const batten_array *values, int64_t index,
                        uint64_t *out) {
+    values = bt_array_resolve(values, &index);
     batten_type type = values->schema->type;
     if (bt_array_is_null(values, index) || type == BATTEN_TYPE_BOOL) return false;
     batten_bytes plain = bt_array_bytes_at(values, index);
@@ -94,32 +95,40 @@ static bool block_has(const uint8_t *block, uint64_t hash) {
     return true;
 }
 
-/* Fetches only the blocks that the hashes select. */
-static batten_status probe(const bt_source *source, bt_extent filter, const uint64_t *hashes,
-                           size_t count, bool *out, batten_error *err) {
-    bt_extent *extents = bt_alloc_zeroed(count, sizeof *extents);
-    bt_buffer *blocks = bt_alloc_zeroed(count, sizeof *blocks);
+/* Fetches only the blocks that the values select. */
+static batten_status probe(const bt_source *source, bt_extent filter, const bt_pq_node *node,
+                           const batten_array *values, bool *out, batten_error *err) {
+    size_t length = (size_t)values->length, count = 0;
+    struct question {
+        uint64_t hash;
+        size_t value;
+    } *questions = bt_alloc_zeroed(length, sizeof *questions);
+    bt_extent *extents = bt_alloc_zeroed(length, sizeof *extents);
+    bt_buffer *blocks = bt_alloc_zeroed(length, sizeof *blocks);
     batten_status status;
-    BT_TRY_OR_DONE(extents && blocks ? BATTEN_OK : bt_no_memory(err));
-    for (size_t i = 0; i < count; i++) {
-        uint64_t block = bt_pq_bloom_block(hashes[i], filter.size / BLOCK_SIZE);
-        extents[i] = (bt_extent){filter.offset + block * BLOCK_SIZE, BLOCK_SIZE};
+    BT_TRY_OR_DONE(questions && extents && blocks ? BATTEN_OK : bt_no_memory(err));
+    for (size_t i = 0; i < length; i++) {
+        uint64_t hash;
+        if (!hash_value(node, values, (int64_t)i, &hash)) continue;
+        uint64_t block = bt_pq_bloom_block(hash, filter.size / BLOCK_SIZE);
+        questions[count] = (struct question){hash, i};
+        extents[count++] = (bt_extent){filter.offset + block * BLOCK_SIZE, BLOCK_SIZE};
     }
     BT_TRY_OR_DONE(bt_source_get_many(source, extents, count, blocks, err));
-    *out = false;
     for (size_t i = 0; i < count; i++) {
-        *out |= block_has(blocks[i].data, hashes[i]);
+        out[questions[i].value] = block_has(blocks[i].data, questions[i].hash);
         bt_buffer_release(&blocks[i]);
     }
 done:
     bt_free(blocks);
     bt_free(extents);
+    bt_free(questions);
     return status;
 }
 
 batten_status bt_pq_may_contain(const bt_reader *base, int64_t batch, bt_field_path field,
                                 const batten_array *values, bool *out, batten_error *err) {
-    *out = true;
+    for (int64_t i = 0; i < values->length; i++) out[i] = true;
     const bt_pq_reader *reader = (const bt_pq_reader *)base;
     const bt_pq_field *leaf = bt_pq_field_at(reader, field);
     if (!leaf || !leaf->node->is_leaf || leaf->child_count > 0) return BATTEN_OK;
@@ -127,18 +136,7 @@ batten_status bt_pq_may_contain(const bt_reader *base, int64_t batch, bt_field_p
     BT_TRY(
         bt_pq_chunk_parse(&reader->metadata, (size_t)batch, leaf->node->first_column, &chunk, err));
     if (chunk.bloom_filter.offset == 0 || bt_pq_is_rescaled(leaf)) return BATTEN_OK;
-
-    size_t count = (size_t)values->length;
-    uint64_t *hashes = bt_alloc_zeroed(count, sizeof *hashes);
-    if (!hashes) return bt_no_memory(err);
-    batten_status status = BATTEN_OK;
-    for (size_t i = 0; i < count; i++) {
-        if (!hash_value(leaf->node, values, (int64_t)i, &hashes[i])) goto done;
-    }
     bt_extent filter;
-    BT_TRY_OR_DONE(find_blocks(base->source, chunk.bloom_filter.offset, &filter, err));
-    if (filter.size > 0) status = probe(base->source, filter, hashes, count, out, err);
-done:
-    bt_free(hashes);
-    return status;
+    BT_TRY(find_blocks(base->source, chunk.bloom_filter.offset, &filter, err));
+    return filter.size > 0 ? probe(base->source, filter, leaf->node, values, out, err) : BATTEN_OK;
 }

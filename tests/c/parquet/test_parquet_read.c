@@ -45,8 +45,9 @@ static batten_status ask_about_column(const bt_reader *reader, size_t column) {
         if (zones.count > 0) {
             check_valid(zones.lower);
             check_valid(zones.upper);
-            status =
-                reader->ops->may_contain(reader, 0, path, zones.lower, &(bool){0}, &test_error);
+            bool *answers = calloc((size_t)zones.count, sizeof *answers);
+            status = reader->ops->may_contain(reader, 0, path, zones.lower, answers, &test_error);
+            free(answers);
         }
         bt_zones_release(&zones);
         BT_TRY(status);

@@ -8,6 +8,7 @@ import re
 import shutil
 import threading
 import time
+from decimal import Decimal
 
 import batten
 import duckdb
@@ -293,6 +294,33 @@ def test_every_bound_that_would_hide_rows_from_a_filter_is_found(tmp_path):
             causes.add(re.search("page index|statistics", finding.message)[0])
             assert pyarrow_reads(recover(path, overwrite=True)[1]).equals(table)
     assert causes == {"page index", "statistics"}
+
+
+@pytest.mark.parametrize(
+    "values",
+    [
+        pa.array(range(5, 305), pa.uint16()),
+        pa.array([Decimal(n) / 4 for n in range(300)], pa.decimal128(22, 2)),
+        pa.array([f"user {n}" for n in range(300)]).dictionary_encode(),
+        pa.array([f"a long name, number {n}" for n in range(300)], pa.string_view()),
+    ],
+    ids=lambda values: str(values.type),
+)
+def test_a_bloom_filter_that_would_hide_rows_is_found(tmp_path, values):
+    # The field is required, so the null record leaves a value there that the file does not hold.
+    fields, is_null = [pa.field("v", values.type, nullable=False)], pa.array(np.arange(300) == 7)
+    table = pa.table({"outer": pa.StructArray.from_arrays([values], fields=fields, mask=is_null)})
+    batten.write(path := tmp_path / "log.parquet", table, bloom_filters=["outer.v"], sync=False)
+    assert not batten.verify(path).findings
+    where = "select bloom_filter_offset + bloom_filter_length from parquet_metadata(?)"
+    [(end,)] = duckdb.execute(where, [str(path)]).fetchall()
+    sound = path.read_bytes()
+    path.write_bytes(sound[: end - 32] + bytes(32) + sound[end:])
+    [finding] = damage_in(path)
+    row = int(re.search(r"row (\d+) of batch 0 contradicts its Bloom filter", finding.message)[1])
+    wanted = [(("outer", "v"), "==", values[row].as_py())]
+    assert len(batten.open(path).read(filters=wanted)) == 0
+    assert len(batten.open(recover(path)[1]).read(filters=wanted)) == 1
 
 
 def test_recovers_pyarrows_parquet_without_its_footer(tmp_path):
