@@ -2,13 +2,38 @@
 
 #include "base/interrupt.h"
 
-enum { SIGNPOST_HEAD_SIZE = 8 };
+enum { TAG_SIZE = 4, SIGNPOST_HEAD_SIZE = 8, BEGINNING_SIZE = 20 };
+
+/* Moves `*offset` on to the next place where the tag lies. */
+static bool seek(batten_bytes content, const char *tag, uint64_t *offset) {
+    const uint8_t *found = memmem(content.data + *offset, content.size - *offset, tag, TAG_SIZE);
+    if (found) *offset = (uint64_t)(found - content.data);
+    return found != NULL;
+}
+
+/* Whether a whole signpost that begins an edit lies there. If so, gives its random number. */
+static bool read_beginning(batten_bytes content, uint64_t offset, uint64_t *nonce) {
+    batten_bytes body;
+    bt_bytes_take(&content, offset);
+    content.size = BT_MIN(content.size, BEGINNING_SIZE);
+    if (!bt_pq_signpost_take(&content, BT_PQ_BEGIN_EDIT_SIGNPOST, &body) ||
+        body.size != sizeof *nonce) {
+        return false;
+    }
+    *nonce = bt_load_u64(body.data);
+    return true;
+}
 
 static bool began_at(batten_bytes content, const bt_pq_edit_signpost *signpost) {
-    batten_bytes nonce;
-    bt_bytes_take(&content, signpost->begin_offset);
-    return bt_pq_signpost_take(&content, BT_PQ_BEGIN_EDIT_SIGNPOST, &nonce) &&
-           nonce.size == sizeof signpost->nonce && bt_load_u64(nonce.data) == signpost->nonce;
+    uint64_t nonce;
+    return read_beginning(content, signpost->begin_offset, &nonce) && nonce == signpost->nonce;
+}
+
+/* The signpost that ends an edit starts with its own offset, as a value that has its tag does not.
+ */
+static bool states_its_offset(batten_bytes content, uint64_t offset) {
+    return bt_fits(offset + SIGNPOST_HEAD_SIZE, sizeof offset, content.size) &&
+           bt_load_u64(content.data + offset + SIGNPOST_HEAD_SIZE) == offset;
 }
 
 /* Reads the signpost at `offset`, of an edit that must have begun at `from` or later. */
@@ -27,23 +52,28 @@ static bool read_edit(batten_bytes content, uint64_t from, uint64_t offset, bt_p
 }
 
 batten_status bt_pq_find_edits(batten_bytes content, bt_vec *out, batten_error *err) {
-    batten_bytes tag = bt_text(BT_PQ_END_EDIT_SIGNPOST);
-    for (uint64_t from = 0, at = 0;;) {
+    for (uint64_t from = 0, at = 0; seek(content, BT_PQ_END_EDIT_SIGNPOST, &at);) {
         BT_TRY(bt_check_interrupt(err));
-        const uint8_t *found = memmem(content.data + at, content.size - at, tag.data, tag.size);
-        if (!found) return bt_vec_check(out, err);
-        uint64_t offset = (uint64_t)(found - content.data);
-        at = offset + tag.size;
-        if (!bt_fits(offset + SIGNPOST_HEAD_SIZE, sizeof offset, content.size) ||
-            bt_load_u64(found + SIGNPOST_HEAD_SIZE) != offset) {
-            continue;
-        }
+        uint64_t offset = at;
+        at += TAG_SIZE;
+        if (!states_its_offset(content, offset)) continue;
         /* No byte is checksummed twice, however many signposts claim it. */
-        uint64_t size = bt_load_u32(found + tag.size);
+        uint64_t size = bt_load_u32(content.data + at);
         if (bt_fits(at, size, content.size)) at += size;
         bt_pq_found_edit edit;
         if (!read_edit(content, from, offset, &edit)) continue;
         bt_vec_append(out, &edit, sizeof edit);
         from = edit.end;
     }
+    return bt_vec_check(out, err);
+}
+
+bool bt_pq_has_trace_of_edit(batten_bytes content, uint64_t from) {
+    for (uint64_t at = from, nonce; seek(content, BT_PQ_BEGIN_EDIT_SIGNPOST, &at); at += TAG_SIZE) {
+        if (read_beginning(content, at, &nonce)) return true;
+    }
+    for (uint64_t at = from; seek(content, BT_PQ_END_EDIT_SIGNPOST, &at); at += TAG_SIZE) {
+        if (states_its_offset(content, at)) return true;
+    }
+    return false;
 }

@@ -16,4 +16,7 @@ typedef struct bt_pq_found_edit {
  * walk its pages, so damage hides no edit that comes after it. */
 batten_status bt_pq_find_edits(batten_bytes content, bt_vec *out, batten_error *err);
 
+/* Whether either signpost of an edit lies at `from` or later, though the other may be damaged. */
+bool bt_pq_has_trace_of_edit(batten_bytes content, uint64_t from);
+
 #endif

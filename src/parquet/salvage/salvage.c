@@ -329,13 +329,6 @@ static size_t last_whole_edit(const bt_pq_found_edit *edits, size_t count) {
     return count;
 }
 
-/* Whether the tag lies anywhere after what was kept. */
-static bool follows(const salvager *state, const char *tag) {
-    uint64_t start = state->report.kept_end;
-    return memmem(state->content.data + start, state->content.size - start, tag, strlen(tag)) !=
-           NULL;
-}
-
 /* ---- Setting out ---- */
 
 static batten_status read_content(salvager *state, batten_error *err) {
@@ -404,7 +397,7 @@ batten_status bt_parquet_salvage(const bt_parquet_salvage_input *input,
     BT_TRY_OR_DONE(bt_parquet_open(&salvaged, codec, out, err));
     *report = state.report;
     report->misses_edit =
-        follows(&state, BT_PQ_BEGIN_EDIT_SIGNPOST) || follows(&state, BT_PQ_END_EDIT_SIGNPOST);
+        bt_pq_has_trace_of_edit(bt_buffer_bytes(&state.content), report->kept_end);
 done:
     bt_buffer_release(&salvaged.footer);
     bt_pq_metadata_end(&state.model);

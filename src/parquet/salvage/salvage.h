@@ -17,8 +17,8 @@ typedef struct bt_parquet_salvage_input {
 typedef struct bt_parquet_salvage_report {
     uint64_t kept_end;  /* Where the last row group that was kept ends. */
     const char *reason; /* Static text: why nothing after that was kept. NULL if nothing follows. */
-    bool misses_edit; /* The rest has a damaged record of an edit, so the schema may be an old one.
-                       */
+    /* The rest has a damaged record of an edit, so the schema may be an old one. */
+    bool misses_edit;
 } bt_parquet_salvage_report;
 
 /* A reader of the leading row groups that are whole beyond doubt, of which there may be none.

@@ -48,3 +48,15 @@ def test_no_flipped_bit_of_a_footer_makes_compact_lose_rows_or_types(tmp_path):
             except batten.Error:
                 continue
             assert pq.read_table(path) == wanted, (at - start, bit)
+
+
+@pytest.mark.parametrize("word", ["BTNB", "BTNE"])
+def test_a_value_is_not_taken_for_the_record_of_an_edit(tmp_path, word):
+    path = tmp_path / "a.parquet"
+    batten.write(path, {"number": np.array([-1, 2], np.int16), "word": ["A", word]}, sync=False)
+    sound, wanted = path.read_bytes(), pq.read_table(path)
+    flip(path, sound.index(b"number", len(sound) - 8 - int.from_bytes(sound[-8:-4], "little")))
+    with pytest.raises(batten.CorruptError, match="footer's schema"):
+        batten.compact(path)
+    batten.recover(path, tmp_path / "b.parquet")
+    assert pq.read_table(tmp_path / "b.parquet") == wanted
