@@ -231,11 +231,11 @@ class _Pass:
         taken: list[Any] = []
         try:
             with self._lock:
+                # Ctrl-C is raised as a call returns to Python. Under map(), the result is in the
+                # list by then.
                 if self._put_back:
-                    taken.append(self._put_back.pop(0))
+                    taken += map(self._put_back.pop, [0])
                 else:
-                    # Ctrl-C is raised as a call returns to Python. Under map(), the result is in
-                    # the list by then.
                     take = functools.partial(_core.pass_next, loader._handle)
                     taken += map(take, self._handles[:], [loader._wants_torch])
                 if not taken or taken[0] is None:

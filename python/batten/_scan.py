@@ -87,11 +87,11 @@ class Scan:
     def _read_into(self, taken: list[_core.TableHandle]) -> None:
         with self._locked():
             self._restart = None
+            # Ctrl-C is raised as a call returns to Python. Under map(), the result is in the list
+            # by then.
             if self._put_back:
-                taken.append(self._put_back.pop(0))
+                taken += map(self._put_back.pop, [0])
             elif self._scanner is not None:
-                # Ctrl-C is raised as a call returns to Python. Under map(), the result is in the
-                # list by then.
                 taken += filter(None, map(_core.scanner_next, [self._scanner]))
             if not taken:
                 self._scanner = None
