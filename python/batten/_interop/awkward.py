@@ -32,7 +32,6 @@ from .awkward_types import (
 from .levels import (
     Exported,
     Level,
-    children_of,
     combined,
     lists_of,
     packed,
@@ -288,9 +287,7 @@ def _has_columns(array: Any) -> bool:
 
 def with_columns_as_in(stored: Schema, array: Any) -> Any:
     """Keeps more rows in the form of a table's earlier ones, lest each form get its own columns."""
-    # An array of no rows has no form to keep, and leaves a column of no type if it came first.
-    columns = zip(stored.names, children_of(stored._handle), strict=True)
-    names = [name for name, column in columns if _core.schema_type(column) != Type.NULL]
+    names = stored.names
     if len(array) == 0:
         return array
     if names == [ONLY_COLUMN]:
@@ -308,7 +305,10 @@ def arrow_source(array: Any, are_rows: bool) -> Any:
     """An Arrow source with the same values, whose metadata has the rest of their type."""
     ak = optional("awkward", "taking an Awkward array")
     attrs = getattr(array, "attrs", {})
-    if are_rows and not _has_columns(array):
+    if are_rows and ak.to_layout(array, allow_record=False).is_unknown:
+        # It has no rows and no type, so it must not decide the columns of the rows that follow.
+        array = ak.contents.RecordArray([], [], length=0)
+    elif are_rows and not _has_columns(array):
         array = _in_one_column(array)
     layout = ak.to_layout(array, allow_record=False)
     if _has_unions(layout.form):

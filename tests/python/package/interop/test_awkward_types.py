@@ -327,4 +327,15 @@ def test_an_array_of_no_rows_decides_nothing(tmp_path, empty_at):
     with batten.writer(tmp_path / "a.parquet") as log:
         for array in arrays:
             log.extend(array)
-    assert list(batten.open(tmp_path / "a.parquet")["n"]) == [1, 2]
+    assert list(batten.open(tmp_path / "a.parquet")) == [{"n": 1}, {"n": 2}]
+
+
+def test_rows_that_are_all_null_still_decide_the_form(tmp_path):
+    with batten.writer(tmp_path / "a.parquet") as log:
+        log.extend(ak.Array([None]))
+        log.extend(ak.Array([{"n": 1}]))
+    assert batten.open(tmp_path / "a.parquet").to_awkward().to_list() == [None, {"n": 1}]
+    with batten.writer(tmp_path / "b.parquet") as log:
+        log.extend(ak.Array([{"n": None}]))
+        with pytest.raises(batten.SchemaError, match="stored rows are records"):
+            log.extend(ak.Array([5]))
