@@ -12,7 +12,7 @@ import sys
 import tempfile
 import threading
 import weakref
-from collections.abc import Callable, Iterable, Mapping
+from collections.abc import Callable, Iterable, Iterator, Mapping
 from typing import Any, NoReturn, Self, SupportsIndex, TypeVar
 
 import numpy as np
@@ -351,12 +351,7 @@ class Writer:
     def _add_new_columns(self, handle: _core.WriterHandle, given: tuple[int | None, Any]) -> None:
         if_version, data = given
         add = functools.partial(_core.writer_add_columns, handle, if_version)
-        if isinstance(data, Mapping):
-            data = {name: self._by_position(column) for name, column in data.items()}
-        elif isinstance(data, list | tuple):
-            data = list(map(self._by_position, data))
-        else:
-            data = self._by_position(data)
+        data = self._by_position(data)
         if isinstance(data, Mapping) or is_structured(data):
             builder = Builder()
             builder.columns(data)
@@ -376,9 +371,24 @@ class Writer:
                 with _dataset.open(path) as columns:
                     add(columns.__arrow_c_stream__())
 
-    def _by_position(self, data: Any) -> Any:
-        is_indexed = library_of(data) == "pandas"
-        return self._adapted(adapter("pandas").as_new_columns, data) if is_indexed else data
+    def _by_position(self, data: Any, are_rows: bool = True) -> Any:
+        """Has the pandas frames and series among new columns checked for their order."""
+        if isinstance(data, Mapping):
+            return {name: self._by_position(column, False) for name, column in data.items()}
+        if are_rows and isinstance(data, list | tuple):
+            return list(self._in_order(data))
+        if are_rows and isinstance(data, Iterator) and not hasattr(data, "__arrow_c_stream__"):
+            return self._in_order(data)
+        return next(self._in_order([data]))
+
+    def _in_order(self, items: Iterable[Any]) -> Iterator[Any]:
+        frames = None
+        for item in items:
+            if library_of(item) != "pandas":
+                yield item
+                continue
+            frames = frames or adapter("pandas").NewColumns()
+            yield self._adapted(frames.checked, item)
 
     def _arrow_rows(self, data: Any) -> Any | None:
         if library_of(data) == "pandas":

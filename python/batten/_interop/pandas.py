@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import math
 import sys
 from datetime import date, datetime, time
 from decimal import Decimal
@@ -151,23 +152,40 @@ def with_index_as_in(stored: Schema, data: Any) -> Any:
     return data.reset_index(drop=True)
 
 
-def as_new_columns(stored: Schema, data: Any) -> Any:
-    """New columns go to the stored rows by position, where pandas would go by the index."""
-    pandas = sys.modules["pandas"]
-    if not isinstance(data, pandas.DataFrame | pandas.Series):
+class NewColumns:
+    """Checks the frames of one `add_columns`, in their order.
+
+    New columns go to the stored rows by position, where pandas would go by the index. So row
+    numbers must rise throughout, unless each frame just counts its own rows from 0.
+    """
+
+    def __init__(self) -> None:
+        self._last_number = -math.inf
+        self._all_rise = self._all_count_from_zero = True
+
+    def checked(self, stored: Schema, data: Any) -> Any:
+        pandas = sys.modules["pandas"]
+        if not isinstance(data, pandas.DataFrame | pandas.Series):
+            return data
+        index = data.index
+        is_stored = any((name or _UNNAMED_INDEX) in stored.names for name in index.names)
+        is_numbering = index.names == [None] and index.dtype.kind in "iu"
+        is_in_order = is_numbering and self._follows(index)
+        if is_in_order and (not is_stored or isinstance(index, pandas.RangeIndex)):
+            return data.reset_index(drop=True)
+        if is_numbering or is_stored:
+            raise SchemaError(
+                "new columns are matched with rows by position, and not by pandas' index; "
+                "put them in the stored order, and call reset_index(drop=True)"
+            )
         return data
-    index = data.index
-    is_stored = any((name or _UNNAMED_INDEX) in stored.names for name in index.names)
-    is_numbering = index.names == [None] and index.dtype.kind in "iu"
-    is_in_order = is_numbering and index.is_monotonic_increasing
-    if is_in_order and (not is_stored or isinstance(index, pandas.RangeIndex)):
-        return data.reset_index(drop=True)
-    if is_numbering or is_stored:
-        raise SchemaError(
-            "new columns are matched with rows by position, and not by pandas' index; "
-            "put them in the stored order, and call reset_index(drop=True)"
-        )
-    return data
+
+    def _follows(self, index: Any) -> bool:
+        if len(index) > 0:
+            self._all_rise &= index.is_monotonic_increasing and index[0] >= self._last_number
+            self._all_count_from_zero &= np.array_equal(index, np.arange(len(index)))
+            self._last_number = index[-1]
+        return bool(self._all_rise or self._all_count_from_zero)
 
 
 def _needs_builder(column: Any) -> bool:

@@ -192,6 +192,16 @@ def test_a_type_that_polars_lacks_is_named(tmp_path):
         batten.open(tmp_path / "wide.arrow").to_polars()
 
 
+@pytest.mark.parametrize("restarts", [False, True])
+def test_new_columns_may_come_in_several_frames(tmp_path, restarts):
+    batten.write(path := tmp_path / "a.parquet", {"a": [30, 10, 20]})
+    twice = (2 * batten.open(path).to_pandas()).rename(columns={"a": "twice"})
+    frames = [twice[:2], twice[:0], twice[2:]]
+    with batten.writer(path) as log:
+        log.add_columns(frame.reset_index(drop=True) if restarts else frame for frame in frames)
+    assert batten.open(path).to_arrow().to_pydict() == {"a": [30, 10, 20], "twice": [60, 20, 40]}
+
+
 def test_new_columns_of_a_frame_never_land_on_other_rows_than_its_index_says(tmp_path):
     batten.write(path := tmp_path / "a.parquet", {"a": [30, 10, 20]})
     twice = (2 * batten.open(path).to_pandas()).rename(columns={"a": "twice"})
@@ -200,6 +210,9 @@ def test_new_columns_of_a_frame_never_land_on_other_rows_than_its_index_says(tmp
             twice.sort_values("twice"),
             [twice[::-1]],
             {"twice": twice["twice"][::-1]},
+            {"outer": {"twice": twice["twice"][::-1]}},
+            [twice[2:], twice[:2]],
+            (group for _, group in twice.groupby(twice["twice"] > 30)),
         ):
             with pytest.raises(batten.SchemaError, match=r"a\.parquet.*by position"):
                 log.add_columns(shuffled)
