@@ -73,8 +73,7 @@ static batten_status add_column(lister *self, const batten_schema *field, size_t
 /* A state is stored as a record, but only makes sense whole. */
 static bool is_plain_record(const batten_schema *field) {
     return field->type == BATTEN_TYPE_STRUCT && field->child_count > 0 &&
-           batten_schema_kind(field) == BATTEN_KIND_RECORD &&
-           !bt_state_is_struct(field);
+           batten_schema_kind(field) == BATTEN_KIND_RECORD && !bt_state_is_struct(field);
 }
 
 static batten_status add_fields(lister *self, const batten_schema *record, size_t depth,

@@ -6,7 +6,8 @@
 
 bool bt_schema_has_states(const batten_schema *schema) {
     for (size_t i = 0; i < schema->child_count; i++) {
-        if (bt_state_is_struct(schema->children[i]) || bt_schema_has_states(schema->children[i])) return true;
+        if (bt_state_is_struct(schema->children[i]) || bt_schema_has_states(schema->children[i]))
+            return true;
     }
     return false;
 }

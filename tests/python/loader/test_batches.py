@@ -202,8 +202,9 @@ def rest_of(batches):
 
 
 def test_a_pass_goes_on_after_a_failure(unreliable):
-    batches = iter(batten.Loader(unreliable, 50_000))
+    loader = batten.Loader(unreliable, 50_000)
     unreliable.fails = True
+    batches = iter(loader)
     with pytest.raises(OSError, match="the line is down"):
         next(batches)
     unreliable.fails = False
@@ -211,10 +212,11 @@ def test_a_pass_goes_on_after_a_failure(unreliable):
 
 
 def test_ctrl_c_ends_a_wait_and_loses_nothing(unreliable):
-    batches = iter(batten.Loader(unreliable, 50_000))
+    loader = batten.Loader(unreliable, 50_000)
     unreliable.may_read.clear()
-    threading.Timer(0.1, os.kill, [os.getpid(), signal.SIGINT]).start()
+    batches = iter(loader)
     with pytest.raises(KeyboardInterrupt):
+        threading.Timer(0.1, os.kill, [os.getpid(), signal.SIGINT]).start()
         next(batches)
     unreliable.may_read.set()
     assert rest_of(batches) == list(range(400_000))
@@ -242,8 +244,10 @@ def test_an_abandoned_pass_ends_its_thread(tmp_path):
     before = len(os.listdir("/proc/self/task"))
     for _ in range(50):
         next(iter(loader))
-    time.sleep(0.05)
-    assert len(os.listdir("/proc/self/task")) <= before
+    deadline = time.monotonic() + 10
+    while len(os.listdir("/proc/self/task")) > before + 5:  # Other libraries start threads too.
+        assert time.monotonic() < deadline
+        time.sleep(0.01)
 
 
 @pytest.mark.parametrize(

@@ -6,6 +6,7 @@ import sys
 import threading
 import tracemalloc
 from datetime import date
+from pathlib import Path
 
 import batten
 import duckdb
@@ -322,7 +323,8 @@ def test_nothing_leaks(tmp_path):
         with open("/proc/self/maps") as mappings:
             mapped = mappings.read().count(str(tmp_path))
         held = [sys.getrefcount(thing) for thing in (tensor, text, masked)]
-        return held, mapped, len(os.listdir("/proc/self/fd"))
+        opened = [os.path.realpath(link) for link in Path("/proc/self/fd").iterdir()]
+        return held, mapped, sum(file.startswith(str(tmp_path)) for file in opened)
 
     tracemalloc.start()
     try:

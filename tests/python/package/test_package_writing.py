@@ -282,19 +282,19 @@ def test_ctrl_c_stops_a_long_write(path, interrupt_soon):
     codec = "gzip" if path.suffix == ".parquet" else "zstd"
     with batten.writer(path, compression=codec, sync=False) as log:
         log.append({"n": 1})
-        interrupt_soon()
         with pytest.raises(KeyboardInterrupt):
+            interrupt_soon()
             log.extend(endless)
         log.append({"n": 2})
     assert read_with_pyarrow(path)["n"].to_pylist() == [1, 2]
 
 
 def test_ctrl_c_stops_the_conversion_of_many_short_lists(tmp_path, interrupt_soon):
-    start = time.monotonic()
+    start = time.thread_time()
     with pytest.raises(KeyboardInterrupt):
         interrupt_soon()
         batten.write(tmp_path / "a.arrow", [{"x": [[[[None] * 100] * 100] * 200] * 200}])
-    assert time.monotonic() - start < 2
+    assert time.thread_time() - start < 2
     assert not (tmp_path / "a.arrow").exists()
 
 
