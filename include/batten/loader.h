@@ -57,7 +57,8 @@ typedef enum batten_form {
     BATTEN_FORM_PADDED_MASKED /* The same, where some elements are null in some minibatch. */
 } batten_form;
 
-/* The fields of a record are columns of their own, and are null where the record is. */
+/* The fields of a record are columns of their own, and are null where the record is. A list of
+ * records gives a column of lists for each field. */
 typedef struct batten_loader_column {
     batten_field_path path;
     const batten_schema *schema;

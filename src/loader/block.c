@@ -3,6 +3,7 @@
 #include "array/check_views.h"
 #include "array/take.h"
 #include "array/trim.h"
+#include "tensor/stack.h"
 
 /* An array may keep this much alive beyond twice its own rows. */
 #define MOST_UNUSED (4 * BT_MIB)
@@ -34,11 +35,11 @@ static batten_status cut_loose(batten_array **array, uint64_t *owned, batten_err
     return BATTEN_OK;
 }
 
-static batten_status find_flat_rows(const bt_batch_field *field, const batten_array *array,
-                                    bt_flat_rows *out, batten_error *err) {
+static batten_status find_flat_rows(const bt_batch_field *field, bt_run values, bt_flat_rows *out,
+                                    batten_error *err) {
     if (field->column.form != BATTEN_FORM_STACKED) return BATTEN_OK;
     batten_tensor stack;
-    BT_TRY(bt_field_in_place(field, (bt_run){array, 0, array->length}, &stack, err));
+    BT_TRY(bt_stack_in_place(field->column.schema, values, &stack, err));
     if (!stack.data) return BATTEN_OK;
     *out = (bt_flat_rows){stack.data, batten_dtype_size(stack.dtype)};
     for (int32_t axis = 1; axis < stack.rank; axis++) out->row_size *= (size_t)stack.shape[axis];
@@ -71,8 +72,10 @@ batten_status bt_block_of(const bt_batch_fields *fields, bt_array_list *arrays, 
         uint64_t owned;
         BT_TRY_OR_DONE(bt_array_check_views(*array, err));
         BT_TRY_OR_DONE(cut_loose(array, &owned, err));
+        BT_TRY_OR_DONE(bt_batch_fields_unwrap(fields, array, err));
+        bt_run all = {*array, 0, (*array)->length};
         for (size_t k = 0; k < columns; k++) {
-            BT_TRY_OR_DONE(find_flat_rows(bt_batch_field_at(fields, k), *array,
+            BT_TRY_OR_DONE(find_flat_rows(bt_batch_field_at(fields, k), bt_column_run(all, k),
                                           &block->flat[i * columns + k], err));
         }
         /* Small pages make many arrays, whose own structs then count. */

@@ -14,7 +14,7 @@ typedef struct bt_flat_rows {
 
 /* Shared and immutable; ends with bt_release(). */
 typedef struct bt_block {
-    bt_array_list arrays;
+    bt_array_list arrays; /* Structs with one child for each column. */
     size_t column_count;
     bt_flat_rows *flat;   /* For each array, one for each column. */
     uint64_t owned_bytes; /* Those that are not views. */

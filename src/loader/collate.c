@@ -84,7 +84,7 @@ static batten_status stack_flat(const bt_batch_field *field, size_t column,
                                 batten_error *err) {
     enum { PREFETCH_DISTANCE = 4 };
     batten_tensor *out = &batch->columns[column].tensor;
-    BT_TRY(bt_field_in_place(field, runs->rows, out, err));
+    BT_TRY(bt_stack_in_place(field->column.schema, bt_column_run(runs->rows, column), out, err));
     out->shape[0] = batch->rows;
     bt_dense dense = {out->dtype};
     if (!bt_shape_size(out->rank, out->shape, &dense.size)) return bt_no_memory(err);
@@ -123,7 +123,7 @@ batten_status bt_collate(const bt_batch_fields *fields, const bt_block_run *runs
         }
         values.size = 0;
         for (size_t i = 0; i < count; i++)
-            bt_push_field_runs(runs[i].rows, field->children, field->column.path.depth, &values);
+            bt_runs_push(&values, bt_column_run(runs[i].rows, column));
         status = collate_column(field, &values, &batch->columns[column], err);
     }
     bt_vec_free(&values);

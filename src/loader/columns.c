@@ -2,14 +2,15 @@
 
 #include "cast/cast.h"
 #include "state/layout.h"
-#include "tensor/stack.h"
 #include "type/class.h"
 
 typedef struct lister {
+    const batten_schema *rows;
     const batten_array *pad;
     bt_batch_fields *out;
     const char *names[BATTEN_MAX_DEPTH];
     size_t children[BATTEN_MAX_DEPTH];
+    bool has_records;
     batten_error *err;
 } lister;
 
@@ -51,83 +52,86 @@ static batten_status find_fill(const batten_array *pad, batten_dtype dtype, cons
     return status;
 }
 
-static batten_status add_column(lister *self, const batten_schema *field, size_t depth,
-                                bool may_be_null, const bt_path *path) {
+static batten_status add_column(lister *self, size_t depth, const bt_path *path) {
     const char **names = bt_arena_alloc(&self->out->arena, depth, sizeof *names);
     size_t *children = bt_arena_alloc(&self->out->arena, depth, sizeof *children);
     if (!names || !children || !bt_vec_reserve(&self->out->items, sizeof(bt_batch_field)))
         return bt_no_memory(self->err);
     memcpy((void *)names, (const void *)self->names, depth * sizeof *names);
     memcpy(children, self->children, depth * sizeof *children);
-    bt_batch_field made = {{{names, depth}, .form = best_form(field, self->pad)}, children};
-    if (made.column.form == BATTEN_FORM_PADDED)
-        BT_TRY(find_fill(self->pad, batten_schema_dtype(field), path, made.fill, self->err));
-    batten_schema plan = *field, *schema;
-    plan.nullable = may_be_null;
-    BT_TRY(bt_schema_new(&plan, &schema, self->err));
-    made.column.schema = schema;
-    bt_vec_append(&self->out->items, &made, sizeof made);
-    return BATTEN_OK;
+    bt_struct_path place = {children, depth};
+    batten_schema *schema;
+    BT_TRY(bt_unwrap_schema(self->rows, place, &schema, self->err));
+    bt_batch_field *made = (void *)bt_vec_extend(&self->out->items, sizeof *made);
+    *made = (bt_batch_field){{{names, depth}, schema, best_form(schema, self->pad)}, place};
+    if (made->column.form != BATTEN_FORM_PADDED) return BATTEN_OK;
+    return find_fill(self->pad, batten_schema_dtype(schema), path, made->fill, self->err);
 }
 
-/* A state is stored as a record, but only makes sense whole. */
-static bool is_plain_record(const batten_schema *field) {
-    return field->type == BATTEN_TYPE_STRUCT && field->child_count > 0 &&
-           batten_schema_kind(field) == BATTEN_KIND_RECORD && !bt_state_is_struct(field);
+/* The records that the field holds, alone or in lists, if they are to be taken apart. A state is
+ * stored as a record, but only makes sense whole. */
+static const batten_schema *records_of(const batten_schema *field) {
+    while (bt_is_list(field->type) && bt_class_of(field) == BT_CLASS_LIST)
+        field = field->children[0];
+    bool is_plain = field->type == BATTEN_TYPE_STRUCT && field->child_count > 0 &&
+                    batten_schema_kind(field) == BATTEN_KIND_RECORD && !bt_state_is_struct(field);
+    return is_plain ? field : NULL;
 }
 
 static batten_status add_fields(lister *self, const batten_schema *record, size_t depth,
-                                bool may_be_null, const bt_path *parent) {
+                                const bt_path *parent) {
     for (size_t i = 0, found; i < record->child_count; i++) {
-        const batten_schema *field = record->children[i];
+        const batten_schema *field = record->children[i], *records = records_of(field);
         BT_TRY(batten_schema_find(record, field->name, &found, self->err)); /* Refuses twins. */
         self->names[depth] = field->name;
         self->children[depth] = i;
-        BT_TRY((is_plain_record(field) ? add_fields : add_column)(self, field, depth + 1,
-                                                                  may_be_null || field->nullable,
-                                                                  &(bt_path){parent, field->name}));
+        self->has_records |= records != NULL;
+        bt_path path = {parent, field->name};
+        BT_TRY(records ? add_fields(self, records, depth + 1, &path)
+                       : add_column(self, depth + 1, &path));
     }
     return BATTEN_OK;
 }
 
 batten_status bt_batch_fields_list(const batten_schema *schema, const batten_array *pad,
                                    bt_batch_fields *out, batten_error *err) {
-    lister self = {.pad = pad, .out = out, .err = err};
-    return add_fields(&self, schema, 0, false, NULL);
+    lister self = {schema, pad, out, .err = err};
+    BT_TRY(add_fields(&self, schema, 0, NULL));
+    if (!self.has_records) return BATTEN_OK;
+    size_t count = bt_batch_field_count(out);
+    batten_schema **columns = (batten_schema **)bt_arena_alloc(&out->arena, count, sizeof *columns);
+    if (!columns) return bt_no_memory(err);
+    for (size_t i = 0; i < count; i++)
+        columns[i] = (batten_schema *)bt_batch_field_at(out, i)->column.schema;
+    return bt_schema_with_children(schema, columns, count, &out->unwrapped, err);
 }
 
 void bt_batch_fields_free(bt_batch_fields *fields) {
     for (size_t i = 0; i < bt_batch_field_count(fields); i++)
         batten_schema_release(bt_batch_field_at(fields, i)->column.schema);
+    batten_schema_release(fields->unwrapped);
     bt_vec_free(&fields->items);
     bt_arena_free(&fields->arena);
 }
 
-void bt_push_field_runs(bt_run rows, const size_t *children, size_t depth, bt_vec *runs) {
-    const batten_array *record = rows.array;
-    if (depth == 0) {
-        bt_runs_push(runs, rows);
-        return;
+batten_status bt_batch_fields_unwrap(const bt_batch_fields *fields, batten_array **rows,
+                                     batten_error *err) {
+    if (!fields->unwrapped) return BATTEN_OK;
+    size_t count = bt_batch_field_count(fields);
+    batten_array **columns = (batten_array **)bt_alloc_zeroed(count, sizeof *columns), *made;
+    if (!columns) return bt_no_memory(err);
+    batten_array plan = {
+        .schema = fields->unwrapped, .length = (*rows)->length, .children = columns};
+    batten_status status;
+    for (size_t i = 0; i < count; i++) {
+        const bt_batch_field *field = bt_batch_field_at(fields, i);
+        BT_TRY_OR_DONE(
+            bt_unwrap_array(*rows, field->place, field->column.schema, &columns[i], err));
     }
-    int64_t step = record->null_count > 0 ? 1 : rows.count;
-    for (int64_t row = rows.start; row < rows.start + rows.count; row += step) {
-        if (bt_array_is_null(record, row)) {
-            bt_runs_push(runs, (bt_run){.count = 1});
-        } else {
-            bt_run below = {record->children[*children], record->offset + row, step};
-            bt_push_field_runs(below, children + 1, depth - 1, runs);
-        }
-    }
-}
-
-batten_status bt_field_in_place(const bt_batch_field *field, bt_run rows, batten_tensor *out,
-                                batten_error *err) {
-    out->data = NULL;
-    for (size_t i = 0; i < field->column.path.depth; i++) {
-        const batten_array *record = rows.array;
-        if (record->null_count > 0) return BATTEN_OK;
-        rows =
-            (bt_run){record->children[field->children[i]], record->offset + rows.start, rows.count};
-    }
-    return bt_stack_in_place(field->column.schema, rows, out, err);
+    BT_TRY_OR_DONE(bt_array_new(&plan, &made, err));
+    batten_array_release(*rows);
+    *rows = made;
+done:
+    bt_arrays_free(columns, count);
+    return status;
 }

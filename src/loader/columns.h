@@ -1,14 +1,15 @@
-/* The columns of a loader's batches: the selected fields, with records taken apart. */
+/* The columns of a loader's batches: the selected fields, with records taken apart. A list of
+ * records becomes one list for each of their fields. */
 #ifndef BT_LOADER_COLUMNS_H
 #define BT_LOADER_COLUMNS_H
 
-#include "array/array.h"
+#include "array/unwrap.h"
 #include "batten/loader.h"
 #include "type/tensor_type.h"
 
 typedef struct bt_batch_field {
     batten_loader_column column; /* Its schema is retained. */
-    const size_t *children;      /* The child numbers that its path stands for. */
+    bt_struct_path place;        /* The child numbers that its path stands for. */
     uint8_t fill[BT_LARGEST_ELEMENT];
 } bt_batch_field;
 
@@ -16,6 +17,7 @@ typedef struct bt_batch_field {
 typedef struct bt_batch_fields {
     bt_vec items;
     bt_arena arena;
+    batten_schema *unwrapped; /* A struct of the columns. NULL if no record is taken apart. */
 } bt_batch_fields;
 
 /* Lists the columns of `schema`, which lends their names. Each gets the form that its type allows
@@ -32,11 +34,13 @@ static inline bt_batch_field *bt_batch_field_at(const bt_batch_fields *fields, s
     return BT_VEC_ITEMS(&fields->items, bt_batch_field) + index;
 }
 
-/* Appends to a vec of runs a field's values in some rows, with nulls where a record above it is
- * null. `children` lead to it. */
-void bt_push_field_runs(bt_run rows, const size_t *children, size_t depth, bt_vec *runs);
-/* As bt_stack_in_place(), for the field's values in some rows. */
-batten_status bt_field_in_place(const bt_batch_field *field, bt_run rows, batten_tensor *out,
-                                batten_error *err);
+/* Replaces rows with a struct that has one child for each column. */
+batten_status bt_batch_fields_unwrap(const bt_batch_fields *fields, batten_array **rows,
+                                     batten_error *err);
+
+/* A column's values in some rows of such a struct. */
+static inline bt_run bt_column_run(bt_run rows, size_t column) {
+    return (bt_run){rows.array->children[column], rows.array->offset + rows.start, rows.count};
+}
 
 #endif

@@ -14,8 +14,9 @@ typedef enum subject { NULLS, LISTS, TENSORS } subject;
 typedef struct question {
     batten_loader_column *column;
     subject about;
-    bt_fields fields; /* Just the column, or just the shapes of its tensors. */
-    size_t depth;     /* Of that field. */
+    bt_fields fields;      /* Just the column, or just the shapes of its tensors. */
+    bt_struct_path place;  /* Of that field. */
+    batten_schema *schema; /* Of that field as a column. */
     int64_t read_rows;
     int64_t rank, shape[BATTEN_MAX_RANK];
 } question;
@@ -58,12 +59,12 @@ static batten_status add_question(const batten_schema *rows, batten_loader_colum
         names[path.depth++] = column->schema->children[!bt_tensor_data_child(column->schema)]->name;
     question *made = (void *)bt_vec_extend(questions, sizeof *made);
     if (!made) return bt_no_memory(err);
-    *made = (question){column, about, .depth = path.depth, .read_rows = FIRST_READ_ROWS,
-                       .rank = is_tensor ? UNKNOWN : levels};
+    *made = (question){column, about, .place = bt_only_field(path.depth),
+                       .read_rows = FIRST_READ_ROWS, .rank = is_tensor ? UNKNOWN : levels};
     for (int i = 0; i < BATTEN_MAX_RANK; i++) made->shape[i] = UNKNOWN;
     BT_TRY(bt_fields_select(rows, &path, 1, &made->fields, err));
     made->fields.prefers_views = true;
-    return BATTEN_OK;
+    return bt_unwrap_schema(made->fields.schema, made->place, &made->schema, err);
 }
 
 /* Each of these adds a question, unless the column's type answers it. */
@@ -115,9 +116,8 @@ static bool lists_agree(question *self, int64_t axis, bt_run lists) {
 static batten_form form_of_tensors(question *self, bt_run shapes) {
     batten_form form = self->column->form;
     for (int64_t i = 0; i < shapes.count; i++) {
-        batten_value shape = {0};
-        if (shapes.array) shape = batten_array_at(shapes.array, shapes.start + i);
-        if (!shapes.array || batten_value_is_null(shape)) {
+        batten_value shape = batten_array_at(shapes.array, shapes.start + i);
+        if (batten_value_is_null(shape)) {
             form = BATTEN_FORM_RAGGED;
             continue;
         }
@@ -167,18 +167,17 @@ static void look_at(question *self, bt_run values) {
     if (self->about == TENSORS) {
         *form = form_of_tensors(self, values);
     } else if (self->about == LISTS) {
-        if (!values.array || !lists_agree(self, 0, values)) *form = BATTEN_FORM_RAGGED;
+        if (!lists_agree(self, 0, values)) *form = BATTEN_FORM_RAGGED;
     } else if (*form == BATTEN_FORM_PADDED) {
-        if (values.array && needs_mask(values, true)) *form = BATTEN_FORM_PADDED_MASKED;
-    } else if (!values.array || needs_mask(values, false)) {
+        if (needs_mask(values, true)) *form = BATTEN_FORM_PADDED_MASKED;
+    } else if (needs_mask(values, false)) {
         *form = BATTEN_FORM_MASKED;
     }
 }
 
 static batten_status read_and_look(question *self, const batten_dataset *dataset,
                                    const bt_samples *samples, bt_span rows, batten_error *err) {
-    static const size_t only_children[BATTEN_MAX_DEPTH];
-    bt_vec spans = {0}, runs = {0};
+    bt_vec spans = {0};
     bt_array_list arrays = {0};
     batten_status status;
     bt_samples_within(samples, rows, &spans);
@@ -186,16 +185,14 @@ static batten_status read_and_look(question *self, const batten_dataset *dataset
     /* It is no scan, so the first epoch finds the pages in the cache, and already checked. */
     BT_TRY_OR_DONE(bt_read_spans(dataset, &self->fields, BT_VEC_ITEMS(&spans, bt_span),
                                  BT_VEC_COUNT(&spans, bt_span), false, &arrays, err));
-    for (size_t i = 0; i < arrays.count; i++) {
-        bt_run all = {arrays.items[i], 0, arrays.items[i]->length};
-        bt_push_field_runs(all, only_children, self->depth, &runs);
+    for (size_t i = 0; i < arrays.count && is_open(self); i++) {
+        batten_array *values;
+        BT_TRY_OR_DONE(bt_unwrap_array(arrays.items[i], self->place, self->schema, &values, err));
+        look_at(self, (bt_run){values, 0, values->length});
+        batten_array_release(values);
     }
-    BT_TRY_OR_DONE(bt_vec_check(&runs, err));
-    for (size_t i = 0; i < BT_VEC_COUNT(&runs, bt_run) && is_open(self); i++)
-        look_at(self, BT_VEC_ITEMS(&runs, bt_run)[i]);
 done:
     bt_array_list_free(&arrays);
-    bt_vec_free(&runs);
     bt_vec_free(&spans);
     return status;
 }
@@ -205,12 +202,14 @@ static batten_status is_known_not_null(const bt_reader *reader, int64_t batch,
                                        batten_field_path path, bool *out, batten_error *err) {
     size_t children[BATTEN_MAX_DEPTH];
     const batten_schema *field = reader->schema;
-    for (size_t i = 0; i < path.depth; field = field->children[children[i++]]) {
+    size_t depth = 0;
+    for (size_t named = 0; named < path.depth; field = field->children[children[depth++]]) {
+        children[depth] = 0;
+        if (bt_is_list(field->type)) continue;
         if (field->type != BATTEN_TYPE_STRUCT) return BATTEN_OK;
-        children[i] = bt_find_child(field, path.names[i], 0);
-        if (children[i] == SIZE_MAX) return BATTEN_OK;
+        children[depth] = bt_find_child(field, path.names[named++], 0);
+        if (children[depth] == SIZE_MAX) return BATTEN_OK;
     }
-    size_t depth = path.depth;
     while (!bt_is_encoded(field) && child_with_elements(field) != SIZE_MAX) {
         children[depth] = child_with_elements(field);
         field = field->children[children[depth++]];
@@ -276,7 +275,10 @@ static batten_status survey(const batten_dataset *dataset, const bt_samples *sam
         status = survey_next(dataset, samples, questions + first, count - first, &row, err);
         while (first < count && !is_open(&questions[first])) first++;
     }
-    for (size_t i = 0; i < count; i++) bt_fields_free(&questions[i].fields);
+    for (size_t i = 0; i < count; i++) {
+        bt_fields_free(&questions[i].fields);
+        batten_schema_release(questions[i].schema);
+    }
     bt_vec_free(&asked);
     return status;
 }

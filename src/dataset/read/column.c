@@ -1,7 +1,6 @@
 #include "dataset/read/column.h"
 
-#include "array/take.h"
-#include "array/trim.h"
+#include "array/unwrap.h"
 #include "dataset/read/narrow.h"
 #include "state/read.h"
 
@@ -10,26 +9,6 @@ static void end_column(void *object) {
     batten_schema_release(column->schema);
     bt_fields_free(&column->fields);
     bt_release(column->dataset);
-}
-
-/* The field that is left of `schema` once the next `names` structs are taken away. */
-static batten_status unwrap_schema(const batten_schema *schema, size_t names, batten_schema **out,
-                                   batten_error *err) {
-    *out = names == 0 ? batten_schema_retain(schema) : NULL;
-    if (*out) return BATTEN_OK;
-    bool is_struct = schema->type == BATTEN_TYPE_STRUCT;
-    batten_schema *inner = NULL;
-    BT_TRY(unwrap_schema(schema->children[0], names - is_struct, &inner, err));
-    batten_schema plan = is_struct ? *inner : *schema;
-    plan.nullable |= schema->nullable;
-    if (!is_struct) {
-        plan.name = inner->name;
-        plan.children = &inner;
-        plan.metadata_count = 0;
-    }
-    batten_status status = bt_schema_new(&plan, out, err);
-    batten_schema_release(inner);
-    return status;
 }
 
 static void borrow_names(batten_column *column) {
@@ -52,7 +31,7 @@ batten_status bt_column_at(const batten_dataset *dataset, batten_field_path path
     BT_TRY_OR_DONE(bt_fields_at(dataset->schema, &path, 1, &column->fields, err));
     borrow_names(column);
     BT_TRY_OR_DONE(
-        unwrap_schema(column->fields.schema->children[0], path.depth - 1, &column->schema, err));
+        bt_unwrap_schema(column->fields.schema, bt_only_field(path.depth), &column->schema, err));
     *out = bt_retain(column);
 done:
     bt_release(column);
@@ -106,81 +85,10 @@ int64_t batten_column_length(const batten_column *column) {
     return column->rows.count;
 }
 
-/* For types with no validity of their own, whose nulls have to be built. */
-static batten_status gather_with_nulls(const batten_array *values, const batten_array *parent,
-                                       const batten_schema *schema, batten_array **out,
-                                       batten_error *err) {
-    bt_vec runs = {0};
-    for (int64_t row = 0; row < values->length;) {
-        bool is_null = bt_array_is_null(parent, row);
-        bt_run run = {is_null ? NULL : values, row, 0};
-        run.count = bt_bits_run(parent->validity.data, parent->offset + row, values->length - row,
-                                !is_null);
-        bt_vec_append(&runs, &run, sizeof run);
-        row += run.count;
-    }
-    batten_status status = bt_vec_check(&runs, err);
-    if (status == BATTEN_OK) {
-        status = bt_array_take(schema, BT_VEC_ITEMS(&runs, bt_run), BT_VEC_COUNT(&runs, bt_run),
-                               out, err);
-    }
-    bt_vec_free(&runs);
-    return status;
-}
-
-/* `values` under `schema`, and null wherever `parent` is. */
-static batten_status inherit_nulls(const batten_array *values, const batten_array *parent,
-                                   const batten_schema *schema, batten_array **out,
-                                   batten_error *err) {
-    if (!parent->validity.data) return bt_array_relabel(values, schema, out, err);
-    if (!bt_has_validity(schema)) return gather_with_nulls(values, parent, schema, out, err);
-    batten_array *trimmed = NULL;
-    BT_TRY(bt_array_trim(values, (bt_span){0, values->length}, &trimmed, err));
-    batten_array plan = *trimmed;
-    plan.schema = schema;
-    plan.null_count = BT_COUNT_NULLS;
-    size_t size = bt_bitmap_size(plan.length);
-    uint8_t *validity = bt_buffer_new_zeroed(size, &plan.validity);
-    if (validity) {
-        bt_bits_copy(validity, 0, parent->validity.data, parent->offset, plan.length);
-        for (size_t i = 0; trimmed->validity.data && i < size; i++) {
-            validity[i] &= trimmed->validity.data[i];
-        }
-    }
-    batten_status status = validity ? bt_array_new(&plan, out, err) : bt_no_memory(err);
-    if (validity) bt_buffer_release(&plan.validity);
-    batten_array_release(trimmed);
-    return status;
-}
-
-/* The array's counterpart of unwrap_schema(), which gave `schema`. */
-static batten_status unwrap(const batten_array *array, size_t names, const batten_schema *schema,
-                            batten_array **out, batten_error *err) {
-    if (names == 0) return bt_array_relabel(array, schema, out, err);
-    batten_array *child = NULL, *inner = NULL;
-    batten_status status;
-    if (array->schema->type == BATTEN_TYPE_STRUCT) {
-        BT_TRY_OR_DONE(bt_array_child(array, 0, &child, err));
-        BT_TRY_OR_DONE(unwrap(child, names - 1, schema, &inner, err));
-        status = inherit_nulls(inner, array, schema, out, err);
-    } else {
-        BT_TRY_OR_DONE(bt_array_trim(array, (bt_span){0, array->length}, &child, err));
-        BT_TRY_OR_DONE(unwrap(child->children[0], names, schema->children[0], &inner, err));
-        batten_array plan = *child;
-        plan.schema = schema;
-        plan.children = &inner;
-        status = bt_array_new(&plan, out, err);
-    }
-done:
-    batten_array_release(inner);
-    batten_array_release(child);
-    return status;
-}
-
 /* Replaces rows with the column's values in them. */
 static batten_status extract(const batten_column *column, batten_array **rows, batten_error *err) {
     batten_array *values = NULL;
-    BT_TRY(unwrap(*rows, column->depth, column->schema, &values, err));
+    BT_TRY(bt_unwrap_array(*rows, bt_only_field(column->depth), column->schema, &values, err));
     batten_array_release(*rows);
     *rows = values;
     return BATTEN_OK;

@@ -106,6 +106,34 @@ def test_padding_gives_every_list_and_tensor_its_lengths(path):
         batten.Loader(path, 9, pad=-1)
 
 
+@pytest.mark.parametrize("name", ["a.parquet", "a.arrow"])
+@pytest.mark.parametrize("shuffle", [False, True, "blocks"])
+def test_a_list_of_records_gives_a_list_for_each_field(tmp_path, name, shuffle):
+    def event(i):
+        muons = [{"pt": i + k / 4, "tag": f"m{k}", "vertex": {"z": k}} for k in range(i % 4)]
+        pair = [{"q": i}, None if i == 30 else {"q": -i}]
+        return {"id": i, "muons": None if i == 9 else muons, "pair": pair}
+
+    batten.write(tmp_path / name, map(event, range(40)), batch_rows=16, sync=False)
+    seen = []
+    for batch in batten.Loader(tmp_path / name, 7, shuffle=shuffle):
+        rows = [event(i) for i in batch["id"].tolist()]
+        seen += batch["id"].tolist()
+        lists, muons = [row["muons"] for row in rows], batch["muons"]
+        assert muons["pt"].tolist() == [each and [m["pt"] for m in each] for each in lists]
+        assert muons["tag"] == [each and [m["tag"] for m in each] for each in lists]
+        assert muons["vertex"]["z"].tolist() == [each and list(range(len(each))) for each in lists]
+        assert type(batch["pair"]["q"]) is np.ma.MaskedArray
+        assert batch["pair"]["q"].tolist() == [[p and p["q"] for p in row["pair"]] for row in rows]
+    assert sorted(seen) == list(range(40))
+
+    (batch,) = batten.Loader(tmp_path / name, 3, columns=["muons.pt"], filters="id < 3", pad=-1)
+    assert [part.tolist() for part in batch["muons"]["pt"]] == [
+        [[-1, -1], [1, -1], [2, 2.25]],
+        [0, 1, 2],
+    ]
+
+
 def test_tensors_of_several_ranks_come_as_a_list(tmp_path):
     tensors = [np.ones((2, 2)), np.ones((2, 1)), np.ones((1, 1, 1))]
     batten.write(tmp_path / "a.parquet", [{"x": x} for x in tensors], sync=False)
