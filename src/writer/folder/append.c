@@ -421,7 +421,13 @@ static batten_status prepare(void *context, bt_commit *commit, bool *is_wanted, 
     }
     if (has_rows) commit->key = state->key;
     bool widens = current && manifest->part_count > 0 && !bt_schema_same_type(current, joined);
-    *state->outcome = (bt_append_outcome){has_rows, widens};
+    /* Other libraries would take their schema from the empty part, so the wider one replaces it. */
+    bool replaces_empty_part = widens && manifest->rows == 0 && !manifest->partition_by;
+    if (replaces_empty_part) {
+        commit->keep = 0;
+        commit->drop = manifest->segment_count;
+    }
+    *state->outcome = (bt_append_outcome){has_rows, widens && !replaces_empty_part};
     bt_release(joined);
     return BATTEN_OK;
 }

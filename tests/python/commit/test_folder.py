@@ -52,6 +52,31 @@ def test_other_libraries_read_the_folder_in_order_after_compaction(folder):
     assert [value for (value,) in rows] == expected
 
 
+@pytest.mark.filterwarnings("error")
+@pytest.mark.parametrize(
+    "start",
+    [
+        lambda log: log.update_metadata({"lr": "0.1"}),
+        lambda log: (log.append({"id": 9}), log.keep_last(0)),
+        lambda log: (log.append({"id": 9}), log.truncate(0)),
+    ],
+)
+def test_an_empty_part_hides_no_later_column_from_other_libraries(tmp_path, start):
+    path, rows = f"{tmp_path}/run/", [{"id": i, "loss": 0.5} for i in range(3)]
+    with batten.writer(path, sync=False) as log:
+        start(log)
+        before = batten.open(path)
+        for row in rows:
+            log.append(row)
+    assert pq.read_table(path).to_pylist() == rows
+    assert pl.read_parquet(f"{path}*.parquet").to_dicts() == rows
+    assert duckdb.sql(f"select sum(loss) from '{path}*.parquet'").fetchall() == [(1.5,)]
+    assert list(before.refresh()) == rows
+    assert [row for _, row in before.follow(0, timeout=0)] == rows
+    assert len(batten.open(path, version=before.version)) == 0
+    assert not batten.verify(path).findings
+
+
 def test_numbers_are_never_reused(folder):
     with batten.writer(folder) as log:
         log.truncate(1)
