@@ -1,6 +1,7 @@
 #include "format_api/column_options.h"
 
 #include "codec/compress.h"
+#include "type/layout.h"
 
 static batten_column_options *named_at(const bt_column_options *options, size_t number) {
     return &BT_VEC_ITEMS(&options->named, batten_column_options)[number];
@@ -180,11 +181,22 @@ typedef struct walk {
     bool *is_found; /* For each name; or NULL, to check nothing. */
 } walk;
 
+const char *bt_why_no_bloom_filter(const batten_schema *type) {
+    enum { LONGEST_EXACT_DECIMAL = 38 };
+    if (type->type == BATTEN_TYPE_BOOL)
+        return "is boolean, so it cannot be one of the `bloom_filters`";
+    /* DuckDB reads these as wider floats, and looks in the filter for those. */
+    if (type->type == BATTEN_TYPE_FLOAT16 ||
+        (bt_is_decimal(type->type) && type->precision > LONGEST_EXACT_DECIMAL)) {
+        return "is float16 or a decimal of over 38 digits, so it cannot be one of the "
+               "`bloom_filters`: DuckDB would miss its rows";
+    }
+    return NULL;
+}
+
 static batten_status check_field(const batten_schema *field, const batten_column_options *given,
                                  bool is_in_list, batten_bytes name, batten_error *err) {
-    const char *wrong = NULL;
-    if (given->bloom_filter && field->type == BATTEN_TYPE_BOOL)
-        wrong = "is boolean, so it cannot be one of the `bloom_filters`";
+    const char *wrong = given->bloom_filter ? bt_why_no_bloom_filter(field) : NULL;
     if (given->sort_key > 0 && (is_in_list || field->child_count > 0))
         wrong = "is not one value in each row, so it cannot have a `sort_key`";
     if (!wrong) return BATTEN_OK;

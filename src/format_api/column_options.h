@@ -36,4 +36,8 @@ batten_status bt_column_options_resolve(const bt_column_options *options,
 /* The `level` for bt_compress(). */
 int bt_compression_level_of(const batten_column_options *options);
 
+/* NULL if values of this type may have a Bloom filter. Otherwise it ends a sentence about their
+ * column. */
+const char *bt_why_no_bloom_filter(const batten_schema *type);
+
 #endif

@@ -3,11 +3,12 @@
 #ifndef BT_PARQUET_WRITE_BLOOM_H
 #define BT_PARQUET_WRITE_BLOOM_H
 
+#include "format_api/column_options.h"
 #include "parquet/write/chunk.h"
 
 static inline bool bt_pqw_has_bloom_filter(const bt_pqw_column *column) {
-    return column->options->bloom_filter && column->physical != BT_PQ_BOOLEAN &&
-           column->conversion != BT_PQW_NO_VALUES;
+    return column->options->bloom_filter && column->conversion != BT_PQW_NO_VALUES &&
+           !bt_why_no_bloom_filter(column->type);
 }
 
 /* Sets the page's hashes to those of `count` plain values, if the column has a filter. */

@@ -283,3 +283,14 @@ def test_duckdb_still_finds_what_is_there(tmp_path, values, literal):
         path := tmp_path / "t.parquet", pa.table({"v": values}), bloom_filters="v", sync=False
     )
     assert duckdb.sql(f"select count(*) from '{path}' where v = {literal}").fetchall() == [(1,)]
+
+
+@pytest.mark.parametrize("type_", [pa.float16(), pa.decimal256(50, 2)], ids=str)
+def test_there_is_no_filter_by_which_duckdb_would_miss_rows(tmp_path, type_):
+    values, path = pa.array([7.0, 8.0] * 30).cast(type_), tmp_path / "t.parquet"
+    with pytest.raises(batten.SchemaError, match=r'"v".*DuckDB would miss'):
+        batten.write(path, pa.table({"v": values}), bloom_filters="v")
+    records = pa.StructArray.from_arrays([values, pa.array(range(60))], ["v", "n"])
+    batten.write(path, pa.table({"r": records}), bloom_filters="r", sync=False)
+    assert [chunk["has_bloom_filter"] for chunk in batten.open(path).layout()] == [False, True]
+    assert duckdb.sql(f"select count(*) from '{path}' where r.v = '7'").fetchall() == [(30,)]

@@ -242,11 +242,16 @@ def test_integers_at_the_ends_of_their_range(tmp_path, dtype):
     assert read_with_pyarrow(path) == table == pl.read_parquet(path).to_arrow()
 
 
+def may_have_bloom_filter(type_):
+    type_ = type_.value_type if pa.types.is_dictionary(type_) else type_
+    return type_ not in (pa.bool_(), pa.float16()) and getattr(type_, "precision", 0) <= 38
+
+
 @given(tables(PARQUET), st.sampled_from([1, 40]), st.sampled_from(["auto", "none", "lz4"]))
 def test_random_tables_for_takes(tmp_path_factory, table, repeats, codec):
     path = tmp_path_factory.getbasetemp() / "takes.parquet"
     table = pa.concat_tables([table] * repeats)
-    names = [field.name for field in table.schema if field.type != pa.bool_()]
+    names = [field.name for field in table.schema if may_have_bloom_filter(field.type)]
     by_write(path, table, optimize_for="take", compression=codec, bloom_filters=names)
     with pq.ParquetFile(path, page_checksum_verification=True) as file:
         groups = [file.read_row_group(i) for i in range(file.num_row_groups)]
