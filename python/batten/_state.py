@@ -71,10 +71,13 @@ class Reducer:
             raise TooDeep("a state is nested too deep, or holds itself")
         if isinstance(value, enum.Enum):
             return self.reduce(value.value, depth + 1)
+        # An array of either of NumPy's strings would drop any NULs at its end.
+        if isinstance(value, np.str_):
+            return Labelled("str_", value.encode(errors="surrogatepass"))
+        if isinstance(value, np.bytes_):
+            return Labelled("bytes_", bytes(value))
         if isinstance(value, str):
             return _text(value)
-        if isinstance(value, np.bytes_):  # An array of it would drop any NULs at its end.
-            return Labelled("bytes_", bytes(value))
         if isinstance(value, Mapping):
             return self._mapping(value, depth + 1)
         if isinstance(value, list | tuple):
@@ -225,6 +228,8 @@ def restore_labelled(label: str, value: Any) -> Any:
             return ordered
         if isinstance(value, bytes) and label == "bytes_":
             return np.bytes_(value)
+        if isinstance(value, bytes) and label == "str_":
+            return np.str_(value.decode(errors="surrogatepass"))
         if isinstance(value, bytes) and label == "surrogates":
             return value.decode(errors="surrogatepass")
         if isinstance(value, bytes) and label.startswith("numpy "):

@@ -184,11 +184,15 @@ def test_a_large_tensor_is_copied_and_checked_to_its_end(tmp_path):
         batten.open(path)[0]
 
 
-def test_numpy_bytes_keep_their_last_nuls(tmp_path):
-    tree = [np.bytes_(b"a\0"), np.bytes_(b"")]
+def test_numpy_strings_keep_their_types_and_last_nuls(tmp_path):
+    tree = [np.bytes_(b"a\0"), np.bytes_(b""), np.str_("é\0")]
     batten.write(tmp_path / "a.arrow", [{"s": batten.state(tree)}], sync=False)
     read = batten.open(tmp_path / "a.arrow")[0]["s"]
-    assert [(type(item), bytes(item)) for item in read] == [(np.bytes_, b"a\0"), (np.bytes_, b"")]
+    assert [(type(item), item[:]) for item in read] == [
+        (np.bytes_, b"a\0"),
+        (np.bytes_, b""),
+        (np.str_, "é\0"),
+    ]
 
 
 def test_what_a_state_cannot_hold_is_refused_by_field(tmp_path):
