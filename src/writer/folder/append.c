@@ -312,7 +312,7 @@ static batten_status join_metadata(const committing *state, const batten_schema 
                                    const batten_schema *wider, batten_schema **out,
                                    batten_error *err) {
     const batten_schema *drafted = state->append->schema, *basis = state->basis.schema;
-    if (basis && !state->basis.is_unused && bt_same_type_and_metadata(basis, current)) {
+    if (basis && !state->basis.is_ahead_of_writer && bt_same_type_and_metadata(basis, current)) {
         *out = bt_retain(drafted); /* The writer made it from `current`, and has seen the values. */
         return BATTEN_OK;
     }

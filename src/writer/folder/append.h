@@ -28,7 +28,7 @@ typedef struct bt_append_outcome {
 typedef struct bt_append_basis {
     const batten_schema *schema; /* Or NULL. */
     int64_t version;
-    bool is_unused; /* The writer kept an earlier schema instead. */
+    bool is_ahead_of_writer; /* As in bt_store. */
 } bt_append_basis;
 
 /* Commits what was written, unless the folder has seen `key`, whose data may be NULL. */
