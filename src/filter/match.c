@@ -30,7 +30,7 @@ bool bt_test_passes(const bt_test *test, const batten_array *values, int64_t ind
 bool bt_test_may_pass(const bt_test *test, const bt_zone *zone) {
     if (test->keeps_null && zone->nulls != 0) return true;
     if (zone->nulls == zone->rows) return false;
-    if (test->keeps_nan) return true;
+    if (test->keeps_nan && !zone->has_no_nan) return true;
     bt_key lower, upper;
     bool has_lower = load_key(test->kind, zone->lower, zone->index, &lower) == IS_ORDERED;
     bool has_upper = load_key(test->kind, zone->upper, zone->index, &upper) == IS_ORDERED;

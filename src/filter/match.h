@@ -24,6 +24,7 @@ typedef struct bt_zone {
     int64_t index; /* Of the zone's bounds in those arrays. */
     int64_t rows;
     int64_t nulls; /* -1 if unknown. */
+    bool has_no_nan;
 } bt_zone;
 
 /* False only if surely none of the zone's rows passes. */

@@ -69,7 +69,10 @@ static int64_t find_outlier(const descent *way, const bt_zones *zones, int64_t z
         if (nulls == (values ? end - start : 0)) return row;
         if (!values) continue;
         bt_key key = key_at(kind, values, index);
-        if (kind == BT_KEY_REAL && isnan(key.real)) continue;
+        if (kind == BT_KEY_REAL && isnan(key.real)) {
+            if (zones->has_no_nan) return row;
+            continue;
+        }
         if ((has_lower && order(&key, &lower) < 0) || (has_upper && order(&key, &upper) > 0))
             return row;
     }

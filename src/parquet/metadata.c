@@ -247,11 +247,9 @@ void bt_pq_metadata_end(bt_pq_metadata *metadata) {
 }
 
 static void parse_statistics(bt_thrift *in, bt_pq_statistics *out) {
-    static const bt_thrift_type types[] = {[1] = BT_THRIFT_BINARY,
-                                           [2] = BT_THRIFT_BINARY,
-                                           [3] = BT_THRIFT_I64,
-                                           [5] = BT_THRIFT_BINARY,
-                                           [6] = BT_THRIFT_BINARY};
+    static const bt_thrift_type types[] = {[1] = BT_THRIFT_BINARY, [2] = BT_THRIFT_BINARY,
+                                           [3] = BT_THRIFT_I64,    [5] = BT_THRIFT_BINARY,
+                                           [6] = BT_THRIFT_BINARY, [9] = BT_THRIFT_I64};
     BT_THRIFT_FOR_KNOWN(in, field, types) {
         switch (field.id) {
         case 1: out->legacy_max = bt_thrift_binary(in, field.type); break;
@@ -259,6 +257,7 @@ static void parse_statistics(bt_thrift *in, bt_pq_statistics *out) {
         case 3: out->null_count = bt_thrift_i64(in, field.type); break;
         case 5: out->max = bt_thrift_binary(in, field.type); break;
         case 6: out->min = bt_thrift_binary(in, field.type); break;
+        case 9: out->has_no_nan = bt_thrift_i64(in, field.type) == 0; break;
         default: break;
         }
     }

@@ -92,6 +92,7 @@ typedef struct bt_pq_statistics {
     batten_bytes min, max;
     batten_bytes legacy_min, legacy_max;
     int64_t null_count; /* Negative if unknown. */
+    bool has_no_nan;    /* It states a count of NaNs, which is zero. */
 } bt_pq_statistics;
 
 /* An extent that the footer does not give has offset 0. */

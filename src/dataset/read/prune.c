@@ -24,7 +24,7 @@ static bt_zone zone_at(const bt_zones *zones, int64_t index, bt_span *rows) {
     rows->start = bt_load_signed(zones->row_starts.data, sizeof(int64_t), index);
     rows->count = bt_load_signed(zones->row_starts.data, sizeof(int64_t), index + 1) - rows->start;
     int64_t nulls = bt_load_signed(zones->null_counts.data, sizeof nulls, index);
-    return (bt_zone){zones->lower, zones->upper, index, rows->count, nulls};
+    return (bt_zone){zones->lower, zones->upper, index, rows->count, nulls, zones->has_no_nan};
 }
 
 /* Judges the bounds that the manifest has for the part. `*out` stays as it is if it has none. */

@@ -231,7 +231,9 @@ batten_status bt_pq_chunk_zone(const bt_pq_reader *reader, size_t row_group,
         whole.bounds[LOWER] = stored->legacy_min;
         whole.bounds[UPPER] = stored->legacy_max;
     }
-    return make_zones(column->field, &whole, 1, rows, out, err);
+    BT_TRY(make_zones(column->field, &whole, 1, rows, out, err));
+    out->has_no_nan = stored->has_no_nan && bt_is_float(out->lower->schema->type);
+    return BATTEN_OK;
 }
 
 /* Each of its lists must have one entry for each page. */
