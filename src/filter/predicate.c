@@ -160,6 +160,30 @@ static batten_status add_operand(bt_test *test, batten_comparison comparison,
     return BATTEN_OK;
 }
 
+/* Whether the text could mean a time in UTC, or another in the field's zone. */
+static bool is_ambiguous_time(batten_bytes text, const batten_schema *type) {
+    static const char *const unshifted[] = {"", "UTC", "Etc/UTC", "+00:00", "Z"};
+    if (type->type != BATTEN_TYPE_TIMESTAMP) return false;
+    for (size_t i = 0; i < BT_COUNT_OF(unshifted); i++) {
+        if (strcmp(type->time_zone, unshifted[i]) == 0) return false;
+    }
+    bt_moment moment;
+    return bt_parse_moment(type->type, text, &moment) && moment.names_time && !moment.names_zone;
+}
+
+/* Replaces an operand that is text with the value that it stands for. */
+static batten_status parse_operand(const batten_schema *type, bt_operand *operand,
+                                   batten_error *err) {
+    batten_bytes text = operand->bytes;
+    const char *wrong = !bt_operand_parse(text, type, operand) ? "is not a value of type"
+                        : is_ambiguous_time(text, type)
+                            ? "needs a time zone, such as Z or +02:00, to be a value of type"
+                            : NULL;
+    if (!wrong) return BATTEN_OK;
+    return bt_fail(err, BATTEN_SCHEMA, "'%.*s' %s %s", (int)BT_MIN(text.size, 200),
+                   text.size ? (const char *)text.data : "", wrong, bt_label(type).text);
+}
+
 static batten_status add_operands(bt_test *test, const bt_condition *condition,
                                   const batten_array *operands, bt_arena *arena,
                                   batten_error *err) {
@@ -173,13 +197,8 @@ static batten_status add_operands(bt_test *test, const bt_condition *condition,
         if (test->kind == BT_KEY_NONE && test->type->type != BATTEN_TYPE_NULL &&
             (operand.kind != BT_OPERAND_NULL || !bt_is_membership(condition->comparison)))
             return refuse_type(test->type, NULL, err);
-        batten_bytes text = operand.bytes;
-        if (is_text && operand.kind == BT_OPERAND_BYTES &&
-            !bt_operand_parse(text, test->type, &operand)) {
-            return bt_fail(err, BATTEN_SCHEMA, "'%.*s' is not a value of type %s",
-                           (int)BT_MIN(text.size, 200), text.size ? (const char *)text.data : "",
-                           bt_label(test->type).text);
-        }
+        if (is_text && operand.kind == BT_OPERAND_BYTES)
+            BT_TRY(parse_operand(test->type, &operand, err));
         BT_TRY(add_operand(test, condition->comparison, &operand, arena, err));
     }
     return BATTEN_OK;

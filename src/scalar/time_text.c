@@ -199,7 +199,8 @@ bool bt_parse_moment(batten_type type, batten_bytes text, bt_moment *out) {
     if (type == BATTEN_TYPE_DURATION) return take_duration(&text, nanos) && text.size == 0;
     if (is_time_of_day(type)) return take_clock(&text, nanos) && text.size == 0;
     if (!take_date(&text, nanos)) return false;
-    if (bt_take_one_of(&text, "Tt ") && !take_clock(&text, nanos)) return false;
+    out->names_time = bt_take_one_of(&text, "Tt ");
+    if (out->names_time && !take_clock(&text, nanos)) return false;
     out->names_zone = text.size > 0;
     return !out->names_zone || (take_zone(&text, nanos) && text.size == 0);
 }

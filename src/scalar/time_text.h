@@ -14,8 +14,8 @@ __extension__ typedef __int128 bt_int128;
 
 /* What text says, before it is fitted to a field. */
 typedef struct bt_moment {
-    bt_int128 nanoseconds; /* Since 1970, since midnight, or of a duration. */
-    bool names_zone;
+    bt_int128 nanoseconds;       /* Since 1970, since midnight, or of a duration. */
+    bool names_time, names_zone; /* After a date. */
 } bt_moment;
 
 /* False if the text is not of the sort that `type` holds. A date may have a time of day. */

@@ -281,6 +281,40 @@ def test_a_point_lookup_in_a_sorted_file_reads_under_two_percent(tmp_path, write
     assert 0 < share_read(path, [("id", "==", 3 * 1_234_567)], table.slice(1_234_567, 1)) < 0.02
 
 
+@pytest.mark.parametrize("dtype", ["float16", "float32", "float64"])
+@pytest.mark.parametrize("distinct", [3, 2000])
+@pytest.mark.parametrize(
+    "options",
+    [{}, {"compression": "none"}, {"optimize_for": "take"}, {"encodings": ["byte_stream_split"]}],
+    ids=str,
+)
+def test_a_count_of_nans_rules_out_just_the_batches_without_any(tmp_path, dtype, distinct, options):
+    values = (np.arange(30_000) % distinct).astype(dtype)
+    values[[19_999, 20_000]] = np.nan, -np.nan
+    table = pa.table({"v": values, "sparse": pa.array(values, mask=np.arange(30_000) % 7 == 3)})
+    batten.write(path := tmp_path / "t.parquet", table, batch_rows=10_000, sync=False, **options)
+    dataset = batten.open(path)
+    for name in table.column_names:
+        filters = [(name, "in", [math.nan])]
+        assert dataset.pieces(filters=filters)[0].rows.start == 10_000
+        assert len(dataset.read(filters=filters)) == 2
+    assert not batten.verify(path).findings
+
+
+def test_a_time_without_a_zone_is_not_guessed(tmp_path):
+    hours = np.arange(8) * 3600
+    zones = {"utc": "UTC", "local": "America/New_York"}
+    table = pa.table(
+        {name: pa.array(hours, pa.timestamp("s", zone)) for name, zone in zones.items()}
+    )
+    batten.write(path := tmp_path / "t.arrow", table, sync=False)
+    with batten.writer(path, sync=False) as log:
+        with pytest.raises(batten.SchemaError, match=r"t\.arrow.*'local'.*needs a time zone"):
+            log.delete("local >= 1970-01-01T01:00")
+        assert log.delete("local >= 1970-01-01T01:00-05:00") == 2
+        assert log.delete("utc >= 1970-01-01T01:00") == 5
+
+
 def test_a_bloom_filter_rules_out_what_statistics_cannot(tmp_path):
     rng = np.random.default_rng(0)
     table = pa.table({"key": [rng.bytes(50).hex() for _ in range(40_000)]})
