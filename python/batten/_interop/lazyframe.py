@@ -111,7 +111,8 @@ class _Source:
             check_polars_holds(name, self._dataset.schema[name]._handle)
         yield pl.DataFrame(schema=types)  # polars needs a frame even if no row passes.
         for table in self._scan(tuple((name,) for name in types), tests, limit):
-            frame = to_polars(table, self._ranks)
+            # A collected frame owns its memory, so that it can be saved over its source.
+            frame = to_polars(table._to_convert(copy=True), self._ranks)
             frame = frame if frame.schema == types else frame.cast(types)
             yield frame.filter(*tests) if tests else frame
 

@@ -174,6 +174,15 @@ def test_rows_that_are_gone_are_an_error(tmp_path):
             query()
 
 
+@pytest.mark.parametrize("name", ["t.arrow", "t.arrows"])
+def test_a_collected_frame_can_be_saved_over_its_source(tmp_path, name):
+    batten.write(path := tmp_path / name, {"x": np.arange(2e5)}, sync=False)
+    frame = batten.open(path).to_lazyframe().collect()
+    with open(path, "r+b") as file:
+        file.write(bytes(path.stat().st_size))
+    assert np.array_equal(frame["x"], np.arange(2e5))
+
+
 def test_over_http_and_after_pickling(tmp_path):
     batten.write(tmp_path / "t.parquet", TABLE, batch_rows=20)
     with HttpServer(tmp_path) as server:
