@@ -162,13 +162,13 @@ typedef struct committing {
     } need; /* Why the last turn was given up. */
 } committing;
 
-/* A writer fills the columns that it knows with nulls. One that another writer has dropped must not
- * come back that way. */
+/* A writer fills the columns that it knows with nulls. One that another writer has dropped, or
+ * left out of a whole write, must not come back that way. */
 static bool is_left_over(const committing *state, size_t column) {
     const bt_manifest *manifest = state->append->parts.folder->manifest;
     const char *name = state->append->schema->children[column]->name;
-    return manifest->last.column_drop > state->basis.version && state->basis.schema &&
-           manifest->schema && !state->append->has_values.data[column] &&
+    return manifest->last.edit > state->basis.version && state->basis.schema && manifest->schema &&
+           !state->append->has_values.data[column] &&
            bt_find_child(state->basis.schema, name, column) != SIZE_MAX &&
            bt_find_child(manifest->schema, name, column) == SIZE_MAX;
 }
@@ -312,11 +312,15 @@ static batten_status join_metadata(const committing *state, const batten_schema 
                                    const batten_schema *wider, batten_schema **out,
                                    batten_error *err) {
     const batten_schema *drafted = state->append->schema, *basis = state->basis.schema;
-    if (basis && !state->basis.is_ahead_of_writer && bt_same_type_and_metadata(basis, current)) {
+    const bt_part_writer *parts = &state->append->parts;
+    /* A field that the writer took for vacant, and so retyped, may have got values since. */
+    bool has_right_types = parts->folder->manifest->last.rows <= state->basis.version ||
+                           bt_schema_same_type(drafted, wider);
+    if (has_right_types && basis && !state->basis.is_ahead_of_writer &&
+        bt_same_type_and_metadata(basis, current)) {
         *out = bt_retain(drafted); /* The writer made it from `current`, and has seen the values. */
         return BATTEN_OK;
     }
-    const bt_part_writer *parts = &state->append->parts;
     bt_addition commit = {drafted, .rows_before = parts->folder->manifest->rows};
     batten_schema *revised;
     BT_TRY(bt_foreign_metadata_revise(current, wider, &revised, err));

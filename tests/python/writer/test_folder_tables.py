@@ -13,6 +13,7 @@ import numpy as np
 import polars as pl
 import pyarrow as pa
 import pyarrow.dataset
+import pyarrow.parquet as pq
 import pytest
 from conftest import ROOT
 from support import cli
@@ -212,7 +213,6 @@ def test_an_edit_replaces_only_the_parts_that_it_touches(tmp_path):
     assert list(batten.open(tmp_path)) == [{"id": number} for number in (2, 3, 5, 6, 7, 8)]
 
 
-@pytest.mark.filterwarnings("ignore:.*has widened")
 @pytest.mark.parametrize("flush_every", [None, 10])
 @pytest.mark.parametrize(
     "change",
@@ -279,17 +279,67 @@ def test_new_columns_are_stale_once_another_writer_has_changed_the_rows(tmp_path
 
 
 @pytest.mark.parametrize("partition_by", [None, "k"])
-def test_another_writer_s_nulls_do_not_bring_a_dropped_column_back(tmp_path, partition_by):
-    with batten.writer(tmp_path, partition_by=partition_by) as log:
+@pytest.mark.parametrize("flush_every", [None, 50])
+@pytest.mark.parametrize("by_write", [False, True])
+def test_another_writer_s_nulls_do_not_bring_a_dropped_column_back(
+    tmp_path, partition_by, flush_every, by_write
+):
+    with batten.writer(tmp_path, partition_by=partition_by, flush_every=flush_every) as log:
         log.append({"id": 0, "k": 0, "secret": "x"})
+        log.flush()
+        if by_write:
+            batten.write(tmp_path, [{"id": 0, "k": 0}], partition_by=partition_by)
         with batten.writer(tmp_path) as other:
-            other.drop_columns(["secret"])
+            if not by_write:
+                other.drop_columns(["secret"])
             other.update_metadata({"a": "b"})
         log.extend({"id": [1, 2], "k": [0, 1]})
+        log.flush()
         log.append({"id": 3, "k": 1})
-    dataset = batten.open(tmp_path)
-    assert (dataset.schema.names, dataset.metadata) == (["id", "k"], {"a": "b"})
-    assert ids_in(dataset) == [0, 1, 2, 3]
+        log.flush()
+        dataset = batten.open(tmp_path)
+        assert (dataset.schema.names, dataset.metadata) == (["id", "k"], {"a": "b"})
+        assert ids_in(dataset) == [0, 1, 2, 3]
+        log.append({"id": 4, "k": 1, "secret": "y"})
+    assert list(batten.open(tmp_path)["secret"]) == [None] * 4 + ["y"]
+
+
+@pytest.mark.parametrize("flush_every", [None, 50])
+@pytest.mark.parametrize(
+    ("theirs", "ours"), [(93.0, 67), (93.5, 67), (5, np.int8(3)), (0.5, np.float32(3))]
+)
+def test_a_writer_that_saw_no_rows_narrows_no_others(tmp_path, flush_every, theirs, ours):
+    with batten.writer(tmp_path, flush_every=flush_every) as log:
+        log.append({"x": theirs})
+        log.keep_last(0)
+        with batten.writer(tmp_path) as other:
+            other.append({"x": theirs})
+        log.append({"x": ours})
+    stored = batten.open(tmp_path).to_arrow()["x"]
+    assert (stored.type, stored.to_pylist()) == (pa.array([theirs]).type, [theirs, ours])
+
+
+@pytest.mark.filterwarnings("ignore:.*has widened")
+@pytest.mark.parametrize("edit", [lambda log: log.keep_last(1), lambda log: log.delete("id == 1")])
+def test_an_edit_takes_an_empty_part_along(tmp_path, edit):
+    with batten.writer(tmp_path, sync=False) as log:
+        log.append({"id": 0})
+        log.truncate(0)
+        log.append({"id": 1})
+        log.append({"id": 2, "loss": 0.5})
+        edit(log)
+    assert pq.read_table(tmp_path).to_pylist() == [{"id": 2, "loss": 0.5}]
+    assert list(batten.open(tmp_path)) == [{"id": 2, "loss": 0.5}]
+    assert not batten.verify(tmp_path).findings
+
+
+def test_metadata_for_a_new_partitioned_folder_waits_for_its_keys(tmp_path):
+    with batten.writer(tmp_path, partition_by="k") as log:
+        with pytest.raises(batten.SchemaError, match="append a row first"):
+            log.update_metadata({"a": "b"})
+        log.append({"id": 0, "k": 0})
+        log.update_metadata({"a": "b"})
+    assert batten.open(tmp_path).metadata == {"a": "b"}
 
 
 def test_deleting_beside_another_process_loses_none_of_its_rows(tmp_path):
