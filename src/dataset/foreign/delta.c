@@ -248,9 +248,14 @@ static batten_status check_partitions(const replay *log, const char *path, batte
         const char *name = BT_VEC_ITEMS(&log->partition_columns, const char *)[i];
         bool is_in_path;
         BT_TRY(bt_partition_has_key((bt_location){path, 0}, name, &is_in_path, err));
-        if (is_in_path) continue;
+        const batten_schema *schema = log->table->schema;
+        size_t column = schema ? bt_find_child(schema, name, 0) : SIZE_MAX;
+        bool is_binary = column != SIZE_MAX && schema->children[column]->type == BATTEN_TYPE_BINARY;
+        if (is_in_path && !is_binary) continue;
         char reason[160];
-        (void)snprintf(reason, sizeof reason, "only its log has the partition values of '%.100s'",
+        (void)snprintf(reason, sizeof reason, "%s '%.100s'",
+                       is_binary ? "it is partitioned by the binary column"
+                                 : "only its log has the partition values of",
                        name);
         return bt_foreign_refuse(log->table, reason, err);
     }

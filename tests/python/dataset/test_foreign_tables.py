@@ -154,6 +154,13 @@ def test_a_delta_table_whose_files_store_text_as_views(tmp_path):
     assert pa.schema(ds.schema).field("text").type == pa.string()
 
 
+def test_binary_partitions_of_a_delta_table_are_refused_by_name(tmp_path):
+    deltalake = pytest.importorskip("deltalake")
+    deltalake.write_deltalake(tmp_path, pa.table({"k": [b"ab"], "n": [1]}), partition_by=["k"])
+    with pytest.raises(batten.UnsupportedError, match=r"Delta.*binary column 'k'"):
+        batten.open(tmp_path)
+
+
 def test_a_delta_table_has_the_inner_fields_that_no_file_has(tmp_path):
     deltalake = pytest.importorskip("deltalake")
     for n, point in enumerate([{"x": 1}, {"x": 2, "y": "late"}]):
