@@ -3,12 +3,12 @@
 from __future__ import annotations
 
 import sys
-from collections.abc import Iterator
+from collections.abc import Callable, Iterable, Iterator, Mapping
 from typing import Any
 
 import numpy as np
 
-from ._libraries import library_of
+from ._libraries import adapter, library_of
 
 
 def batches_of(data: Any, batch_bytes: int) -> Iterator[Any] | None:
@@ -48,6 +48,30 @@ def may_share_buffers(table: Any) -> bool:
     """Whether it is in memory, and perhaps a view of arrays that its maker will fill again."""
     is_in_memory = library_of(table) not in ("", "datasets")
     return is_in_memory and not _is_a(table, "pyarrow", "RecordBatchReader")
+
+
+def by_position(data: Any, adapted: Callable[..., Any], are_rows: bool = True) -> Any:
+    """New columns, whose pandas frames and series are checked for their order as they are read.
+
+    `adapted(check, frame)` runs a check against the stored columns.
+    """
+    if isinstance(data, Mapping):
+        return {name: by_position(column, adapted, False) for name, column in data.items()}
+    if are_rows and isinstance(data, list | tuple):
+        return list(_in_order(data, adapted))
+    if are_rows and isinstance(data, Iterator) and not hasattr(data, "__arrow_c_stream__"):
+        return _in_order(data, adapted)
+    return next(_in_order([data], adapted))
+
+
+def _in_order(items: Iterable[Any], adapted: Callable[..., Any]) -> Iterator[Any]:
+    frames = None
+    for item in items:
+        if library_of(item) == "pandas":
+            frames = frames or adapter("pandas").NewColumns()
+            yield adapted(frames.checked, item)
+        else:
+            yield item
 
 
 def _is_a(value: object, module: str, name: str) -> bool:

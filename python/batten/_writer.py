@@ -12,7 +12,7 @@ import sys
 import tempfile
 import threading
 import weakref
-from collections.abc import Callable, Iterable, Iterator, Mapping
+from collections.abc import Callable, Iterable, Mapping
 from typing import Any, NoReturn, Self, SupportsIndex, TypeVar
 
 import numpy as np
@@ -33,7 +33,7 @@ from ._enums import (
 )
 from ._errors import LockedError, SchemaError, Unstorable, message_of, warn
 from ._filesystem import bridge
-from ._inputs import batches_of, is_one_row, may_share_buffers
+from ._inputs import batches_of, by_position, is_one_row, may_share_buffers
 from ._libraries import adapter, library_of
 from ._remote import Path, StorageOptions, locate
 from ._schema import Schema, SchemaLike, handle_of
@@ -351,7 +351,7 @@ class Writer:
     def _add_new_columns(self, handle: _core.WriterHandle, given: tuple[int | None, Any]) -> None:
         if_version, data = given
         add = functools.partial(_core.writer_add_columns, handle, if_version)
-        data = self._by_position(data)
+        data = by_position(data, self._adapted)
         if isinstance(data, Mapping) or is_structured(data):
             builder = Builder()
             builder.columns(data)
@@ -370,25 +370,6 @@ class Writer:
                 write(path := os.path.join(folder, "columns.arrows"), data, sync=False)
                 with _dataset.open(path) as columns:
                     add(columns.__arrow_c_stream__())
-
-    def _by_position(self, data: Any, are_rows: bool = True) -> Any:
-        """Has the pandas frames and series among new columns checked for their order."""
-        if isinstance(data, Mapping):
-            return {name: self._by_position(column, False) for name, column in data.items()}
-        if are_rows and isinstance(data, list | tuple):
-            return list(self._in_order(data))
-        if are_rows and isinstance(data, Iterator) and not hasattr(data, "__arrow_c_stream__"):
-            return self._in_order(data)
-        return next(self._in_order([data]))
-
-    def _in_order(self, items: Iterable[Any]) -> Iterator[Any]:
-        frames = None
-        for item in items:
-            if library_of(item) != "pandas":
-                yield item
-                continue
-            frames = frames or adapter("pandas").NewColumns()
-            yield self._adapted(frames.checked, item)
 
     def _arrow_rows(self, data: Any) -> Any | None:
         if library_of(data) == "pandas":

@@ -2,10 +2,10 @@
 
 #include "batten/builder.h"
 #include "dataset/overhead.h"
-#include "format_api/projection.h"
 #include "metadata/foreign.h"
 #include "state/check.h"
 #include "type/field.h"
+#include "writer/dropped.h"
 #include "writer/open_store.h"
 #include "writer/storage_schema.h"
 #include "writer/store/metadata.h"
@@ -147,36 +147,10 @@ static batten_status open_commit(bt_committer *self, batten_error *err) {
     return BATTEN_OK;
 }
 
-/* Rows that waited in a queue have nulls for every column that their writer knew. That must not
- * bring back one that another writer has dropped. */
-static batten_status without_dropped(const bt_committer *self, const batten_array *rows,
-                                     batten_array **out, batten_error *err) {
-    const batten_schema *given = rows->schema;
-    bool may_have_any = bt_names_count(&self->dropped) > 0 && given->type == BATTEN_TYPE_STRUCT;
-    *out = may_have_any ? NULL : bt_retain(rows);
-    if (*out) return BATTEN_OK;
-    bt_vec kept = {0};
-    for (size_t i = 0; i < given->child_count; i++) {
-        if (bt_names_find(&self->dropped, bt_text(given->children[i]->name)) == BT_NO_NAME ||
-            !bt_array_is_all_null(rows->children[i])) {
-            bt_vec_append(&kept, &(bt_kept_child){i}, sizeof(bt_kept_child));
-        }
-    }
-    bt_projection projection = {BT_VEC_COUNT(&kept, bt_kept_child),
-                                BT_VEC_ITEMS(&kept, bt_kept_child)};
-    batten_schema *schema = NULL;
-    batten_status status = bt_vec_check(&kept, err);
-    if (status == BATTEN_OK) status = bt_project_schema(given, &projection, &schema, err);
-    if (status == BATTEN_OK) status = bt_project_array(rows, &projection, schema, out, err);
-    bt_release(schema);
-    bt_vec_free(&kept);
-    return status;
-}
-
 batten_status bt_committer_add_rows(bt_committer *committer, const batten_array *rows,
                                     bool are_built, batten_error *err) {
     batten_array *kept, *fitted;
-    BT_TRY(without_dropped(committer, rows, &kept, err));
+    BT_TRY(bt_without_dropped(&committer->dropped, rows, &kept, err));
     batten_schema *before = bt_retain(committer->fit.schema);
     batten_status status = bt_fit_rows(&committer->fit, kept, are_built, &fitted, err);
     bt_release(kept);
@@ -214,19 +188,6 @@ batten_status bt_committer_add_schema(bt_committer *committer, const batten_sche
 
 /* ---- Ending a commit ---- */
 
-static batten_status note_dropped(bt_committer *self, const batten_schema *stored,
-                                  batten_error *err) {
-    size_t count = self->schema && self->settings.flush_every > 0 ? self->schema->child_count : 0;
-    for (size_t i = 0; i < count; i++) {
-        const char *name = self->schema->children[i]->name;
-        if (bt_find_child(stored, name, i) == SIZE_MAX &&
-            bt_names_find(&self->dropped, bt_text(name)) == BT_NO_NAME) {
-            BT_TRY(bt_names_add(&self->dropped, bt_text(name), err));
-        }
-    }
-    return BATTEN_OK;
-}
-
 static batten_status follow_store_schema(bt_committer *self, batten_error *err) {
     const batten_schema *stored = self->store->schema;
     bool *is_ahead = &self->store->is_ahead_of_writer;
@@ -235,7 +196,9 @@ static batten_status follow_store_schema(bt_committer *self, batten_error *err) 
         return BATTEN_OK;
     }
     batten_schema *shaped;
-    batten_status status = note_dropped(self, stored, err);
+    batten_status status = BATTEN_OK;
+    if (self->schema && self->settings.flush_every > 0)
+        status = bt_note_dropped(&self->dropped, self->schema, stored, err);
     if (status == BATTEN_OK) status = bt_storage_schema(&self->settings, stored, &shaped, err);
     *is_ahead = status != BATTEN_OK;
     BT_TRY(status);

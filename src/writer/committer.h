@@ -17,7 +17,7 @@ typedef struct bt_committer {
     bt_batcher batcher;
     bt_census census; /* Of the rows that it was given, and of `stored`. */
     bt_stored_values stored;
-    bt_names dropped; /* The columns that other writers have taken out of `schema`. */
+    bt_names dropped; /* See dropped.h. */
     bool has_failed;  /* A whole file lost rows to a failure, and must not appear. */
     int64_t commit_count, next_overhead_check;
 } bt_committer;
