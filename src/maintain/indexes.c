@@ -91,22 +91,29 @@ static batten_status check_zones(const descent *way, bool by_page, batten_error 
     return contradiction(way, outlier, by_page ? "page index" : "statistics", err);
 }
 
+/* Asks about a few values at a time, since each question takes far more memory than its value. */
 static batten_status check_bloom_filter(const descent *way, batten_error *err) {
+    enum { STEP = 1 << 14 };
     const bt_reader *reader = way->reader;
-    if (!reader->ops->may_contain) return BATTEN_OK;
     const batten_array *values = way->levels[way->depth];
-    bool *answers = bt_alloc_zeroed((size_t)values->length, sizeof *answers);
-    if (!answers) return bt_no_memory(err);
-    bt_field_path field = {way->depth, way->path};
-    batten_status status =
-        reader->ops->may_contain(reader, way->batch, field, values, answers, err);
-    for (int64_t row = 0; row < way->levels[0]->length && status == BATTEN_OK; row++) {
+    bool answers[STEP];
+    bt_span asked = {0};
+    for (int64_t row = 0; reader->ops->may_contain && row < way->levels[0]->length; row++) {
         int64_t index = row;
-        if (descend(way, &index) && !answers[index])
-            status = contradiction(way, way->first_row + row, "Bloom filter", err);
+        if (!descend(way, &index)) continue;
+        if (index >= asked.start + asked.count) {
+            asked = (bt_span){index, BT_MIN(STEP, values->length - index)};
+            batten_array *some;
+            BT_TRY(batten_array_slice(values, asked.start, asked.count, &some, err));
+            batten_status status = reader->ops->may_contain(
+                reader, way->batch, (bt_field_path){way->depth, way->path}, some, answers, err);
+            batten_array_release(some);
+            BT_TRY(status);
+        }
+        if (!answers[index - asked.start])
+            return contradiction(way, way->first_row + row, "Bloom filter", err);
     }
-    bt_free(answers);
-    return status;
+    return BATTEN_OK;
 }
 
 static batten_status check_fields(descent *way, batten_error *err) {
