@@ -50,21 +50,18 @@ def may_share_buffers(table: Any) -> bool:
     return is_in_memory and not _is_a(table, "pyarrow", "RecordBatchReader")
 
 
-def by_position(data: Any, adapted: Callable[..., Any], are_rows: bool = True) -> Any:
-    """New columns, whose pandas frames and series are checked for their order as they are read.
+def by_position(data: Any, adapted: Callable[..., Any]) -> Any:
+    """A table or a mapping of new columns, with its pandas frames and series checked for order.
 
     `adapted(check, frame)` runs a check against the stored columns.
     """
     if isinstance(data, Mapping):
-        return {name: by_position(column, adapted, False) for name, column in data.items()}
-    if are_rows and isinstance(data, list | tuple):
-        return list(_in_order(data, adapted))
-    if are_rows and isinstance(data, Iterator) and not hasattr(data, "__arrow_c_stream__"):
-        return _in_order(data, adapted)
-    return next(_in_order([data], adapted))
+        return {name: by_position(column, adapted) for name, column in data.items()}
+    return next(items_by_position([data], adapted))
 
 
-def _in_order(items: Iterable[Any], adapted: Callable[..., Any]) -> Iterator[Any]:
+def items_by_position(items: Iterable[Any], adapted: Callable[..., Any]) -> Iterator[Any]:
+    """The same for records and tables that follow one another."""
     frames = None
     for item in items:
         if library_of(item) == "pandas":

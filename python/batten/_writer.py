@@ -33,7 +33,7 @@ from ._enums import (
 )
 from ._errors import LockedError, SchemaError, Unstorable, message_of, warn
 from ._filesystem import bridge
-from ._inputs import batches_of, by_position, is_one_row, may_share_buffers
+from ._inputs import batches_of, by_position, is_one_row, items_by_position, may_share_buffers
 from ._libraries import adapter, library_of
 from ._remote import Path, StorageOptions, locate
 from ._schema import Schema, SchemaLike, handle_of
@@ -352,22 +352,22 @@ class Writer:
         if_version, data = given
         add = functools.partial(_core.writer_add_columns, handle, if_version)
         data = by_position(data, self._adapted)
+        batches = batches_of(data, _GATHERED_BYTES)
         if isinstance(data, Mapping) or is_structured(data):
             builder = Builder()
             builder.columns(data)
             add(_core.table_export(_core.table_of_array(builder.finish(None))))
-        elif (
-            batches_of(data, _GATHERED_BYTES) is None
-            and (source := arrow_source(data, are_rows=True)) is not None
-        ):
+        elif batches is None and (source := arrow_source(data, are_rows=True)) is not None:
             if hasattr(source, "__arrow_c_stream__"):
                 consume_stream(source, add)
             else:
                 add(_core.table_export(import_table(source)))
         else:
+            self._check_iterable(batches or data)
+            items = items_by_position(batches or data, self._adapted)
             # The types of records are known only after the last of them, so they wait in a file.
             with tempfile.TemporaryDirectory() as folder:
-                write(path := os.path.join(folder, "columns.arrows"), data, sync=False)
+                write(path := os.path.join(folder, "columns.arrows"), items, sync=False)
                 with _dataset.open(path) as columns:
                     add(columns.__arrow_c_stream__())
 

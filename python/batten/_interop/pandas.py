@@ -182,7 +182,7 @@ class NewColumns:
 
     def _follows(self, index: Any) -> bool:
         if len(index) > 0:
-            self._all_rise &= index.is_monotonic_increasing and index[0] >= self._last_number
+            self._all_rise &= index.is_monotonic_increasing and index[0] > self._last_number
             self._all_count_from_zero &= np.array_equal(index, np.arange(len(index)))
             self._last_number = index[-1]
         return bool(self._all_rise or self._all_count_from_zero)

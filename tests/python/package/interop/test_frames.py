@@ -212,6 +212,8 @@ def test_new_columns_of_a_frame_never_land_on_other_rows_than_its_index_says(tmp
             {"twice": twice["twice"][::-1]},
             {"outer": {"twice": twice["twice"][::-1]}},
             [twice[2:], twice[:2]],
+            [twice[:2], twice[1:2]],
+            {"late": twice[2:], "early": twice[:2]}.values(),
             (group for _, group in twice.groupby(twice["twice"] > 30)),
         ):
             with pytest.raises(batten.SchemaError, match=r"a\.parquet.*by position"):
