@@ -162,7 +162,7 @@ static batten_status add_operand(bt_test *test, batten_comparison comparison,
 
 /* Whether the text could mean a time in UTC, or another in the field's zone. */
 static bool is_ambiguous_time(batten_bytes text, const batten_schema *type) {
-    static const char *const unshifted[] = {"", "UTC", "Etc/UTC", "+00:00", "Z"};
+    static const char *const unshifted[] = {"", "UTC", "Etc/UTC", "GMT", "Etc/GMT", "+00:00", "Z"};
     if (type->type != BATTEN_TYPE_TIMESTAMP) return false;
     for (size_t i = 0; i < BT_COUNT_OF(unshifted); i++) {
         if (strcmp(type->time_zone, unshifted[i]) == 0) return false;

@@ -26,6 +26,7 @@ struct bt_queue {
     bool failures_leave_doubt; /* An object store may make a commit whose answer never comes. */
     pthread_t thread;
     _Atomic int64_t accepted_rows, durable_rows;
+    _Atomic bool is_outdated;
 
     pthread_mutex_t mutex; /* It guards all below. */
     pthread_cond_t wakes_thread, wakes_callers;
@@ -156,6 +157,7 @@ static batten_status commit_all(bt_queue *queue, batten_error *err) {
     queue->committed = queue->taken;
     queue->commit_time = bt_now_microseconds() - start;
     queue->needs_upkeep = true;
+    if (queue->committer->was_overtaken) queue->is_outdated = true;
     count_durable_rows(queue);
     begin_work(queue);
     bt_queue_items_free(&items);
@@ -267,7 +269,7 @@ void bt_queue_resume(bt_queue *queue) {
     pthread_mutex_lock(&queue->mutex);
     BT_ASSERT(queue->is_paused && queue->added == queue->committed);
     count_durable_rows(queue);
-    queue->is_paused = false;
+    queue->is_paused = queue->is_outdated = false;
     queue->needs_upkeep = true;
     pthread_cond_signal(&queue->wakes_thread);
     pthread_mutex_unlock(&queue->mutex);
@@ -398,6 +400,10 @@ batten_status bt_queue_last(bt_queue *queue, batten_array **out, batten_error *e
     if (item.rows) status = batten_array_slice(item.rows, item.length - 1, 1, out, err);
     release_item(item);
     return status;
+}
+
+bool bt_queue_is_outdated(const bt_queue *queue) {
+    return queue->is_outdated;
 }
 
 int64_t bt_queue_accepted_rows(const bt_queue *queue) {

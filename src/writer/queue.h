@@ -67,6 +67,8 @@ batten_status bt_queue_last(bt_queue *queue, batten_array **out, batten_error *e
 
 /* Waits until the rows that were added before this call are durable. */
 batten_status bt_queue_flush(bt_queue *queue, batten_error *err);
+/* Whether the thread has learnt, since the last pause, that another writer changed the schema. */
+bool bt_queue_is_outdated(const bt_queue *queue);
 /* The thread's failure, if it had one. */
 batten_status bt_queue_check(bt_queue *queue, batten_error *err);
 /* Passes the warnings that wait on to the writer's `warn` callback. */

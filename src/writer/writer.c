@@ -171,8 +171,14 @@ static batten_status commit_and_leave(batten_writer *writer, batten_status statu
 
 /* ---- Adding rows ---- */
 
+/* Admission would check rows against a schema that the folder no longer has. One direct call
+ * brings it up to date. */
+static bool may_queue(const batten_writer *writer) {
+    return !is_direct(writer) && !bt_queue_is_outdated(writer->queue);
+}
+
 static bool gather(batten_writer *writer, batten_builder *records) {
-    return !is_direct(writer) && !writer->has_begun &&
+    return may_queue(writer) && !writer->has_begun &&
            bt_admission_gather(&writer->admission, writer->queue, records);
 }
 
@@ -189,7 +195,7 @@ static batten_status add_records(batten_writer *writer, batten_builder *records,
                                  batten_error *err) {
     BT_TRY(check_usable(writer, err));
     bool is_staged = false;
-    if (!is_direct(writer))
+    if (may_queue(writer))
         BT_TRY(bt_admission_stage_records(&writer->admission, records, &is_staged, err));
     if (is_staged) return BATTEN_OK;
     BT_TRY(turn_direct(writer, err));
@@ -208,7 +214,7 @@ batten_status batten_writer_append(batten_writer *writer, batten_builder *record
 
 static batten_status add_rows(batten_writer *writer, const batten_array *rows, batten_error *err) {
     bool is_staged = false;
-    if (!is_direct(writer))
+    if (may_queue(writer))
         BT_TRY(bt_admission_stage_rows(&writer->admission, rows, &is_staged, err));
     if (is_staged) return BATTEN_OK;
     BT_TRY(turn_direct(writer, err));

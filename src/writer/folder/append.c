@@ -167,6 +167,7 @@ typedef struct committing {
 static bool is_left_over(const committing *state, size_t column) {
     const bt_manifest *manifest = state->append->parts.folder->manifest;
     const char *name = state->append->schema->children[column]->name;
+    if (state->append->parts.settings->declared) return false; /* Its commit is refused instead. */
     return manifest->last.edit > state->basis.version && state->basis.schema && manifest->schema &&
            !state->append->has_values.data[column] &&
            bt_find_child(state->basis.schema, name, column) != SIZE_MAX &&

@@ -129,8 +129,9 @@ static batten_status remove_from_part(editing *edit, const bt_part_segments *par
     BT_TRY(bt_vec_check(rows, err));
     int64_t count = count_rows(rows);
     /* An empty part goes too, since other libraries would take their schema from it. A truncation
-     * leaves it, and so stays a splice. */
-    if (count == 0 && (part->part->rows > 0 || edit->kind == BT_COMMIT_TRUNCATE)) return BATTEN_OK;
+     * leaves the one before its kept rows, and so stays a splice. */
+    bool keeps_first_rows = edit->kind == BT_COMMIT_TRUNCATE && edit->keep > 0;
+    if (count == 0 && (part->part->rows > 0 || keeps_first_rows)) return BATTEN_OK;
     if (count == part->part->rows) return note_touched(edit, part->part, false, err);
     bt_edit steps = {BT_VEC_ITEMS(rows, bt_span), BT_VEC_COUNT(rows, bt_span)};
     return rewrite_part(edit, part->part, &steps, err);

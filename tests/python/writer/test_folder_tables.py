@@ -333,6 +333,44 @@ def test_an_edit_takes_an_empty_part_along(tmp_path, edit):
     assert not batten.verify(tmp_path).findings
 
 
+def test_truncating_all_rows_takes_an_empty_part_along(tmp_path):
+    with batten.writer(tmp_path, sync=False) as log:
+        for rows in ([{"id": 0}], [{"id": 1}, {"id": 2, "loss": 0.5}]):
+            for row in rows:
+                log.append(row)
+            log.truncate(0)
+        log.append({"id": 3, "loss": 0.5})
+    assert pq.read_table(tmp_path).to_pylist() == [{"id": 3, "loss": 0.5}]
+
+
+@pytest.mark.parametrize("flush_every", [None, 50])
+def test_a_writer_learns_the_types_that_another_has_given(tmp_path, flush_every):
+    with batten.writer(tmp_path, flush_every=flush_every) as log:
+        log.append({"id": 0, "x": 1})
+        log.flush()
+        with batten.writer(tmp_path) as other:
+            other.drop_columns("x")
+            other.append({"id": 1, "x": "text"})
+        log.append({"id": 2})
+        log.flush()
+        with pytest.raises(batten.SchemaError, match="'x'"):
+            log.append({"id": 9, "x": 3})
+        log.append({"id": 3, "x": "more"})
+        assert log.durable_rows == (3 if flush_every else 4)
+    assert list(batten.open(tmp_path)["x"]) == [None, "text", None, "more"]
+
+
+def test_a_declared_schema_that_has_a_dropped_column_is_refused(tmp_path):
+    with batten.writer(tmp_path, schema={"id": int, "x": int}) as log:
+        log.append({"id": 0, "x": 1})
+        with batten.writer(tmp_path) as other:
+            other.drop_columns("x")
+        for _ in range(2):
+            with pytest.raises(batten.SchemaError, match="declared"):
+                log.append({"id": 1})
+    assert list(batten.open(tmp_path)) == [{"id": 0}]
+
+
 def test_metadata_for_a_new_partitioned_folder_waits_for_its_keys(tmp_path):
     with batten.writer(tmp_path, partition_by="k") as log:
         with pytest.raises(batten.SchemaError, match="append a row first"):
