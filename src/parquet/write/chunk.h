@@ -16,7 +16,8 @@ typedef struct bt_pqw_page {
     size_t levels_size; /* With the header of a mappable run of indices. The values follow. */
     int64_t count;      /* Levels in a data page; entries in a dictionary page. */
     bt_pqw_statistics statistics;
-    bt_vec hashes; /* A uint64_t for each plain value, if the column has a Bloom filter. */
+    int64_t string_bytes; /* Of the byte arrays that its indices stand for, unless categorical. */
+    bt_vec hashes;        /* A uint64_t for each plain value, if the column has a Bloom filter. */
 
     /* Set when it is finished. */
     size_t uncompressed_size, compressed_size;

@@ -181,6 +181,8 @@ static batten_status encode_page(dictionary_encoder *state, size_t number, batte
         BT_TRY(bt_pqw_page_values(state->scratch, &plain, err));
         BT_TRY(index_values(state, plain, count, indices, err));
         if (state->gave_up) return BATTEN_OK;
+        if (column->physical == BT_PQ_BYTE_ARRAY)
+            page->string_bytes = (int64_t)(state->scratch->plain.size - count * sizeof(uint32_t));
     }
     if (column->physical == BT_PQ_BYTE_ARRAY) {
         BT_TRY(find_bounds_of_entries(state, number, indices, count, err));

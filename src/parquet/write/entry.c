@@ -18,6 +18,7 @@ typedef struct placeholder {
     size_t at;
     int32_t last_id;
     size_t column_index_size, offset_index_size, bloom_filter_size;
+    int64_t string_bytes; /* Its field follows the Bloom filter's. 0 leaves it out. */
 } placeholder;
 
 /* ---- Page indexes ---- */
@@ -94,6 +95,16 @@ static void put_column_index(const bt_pqw_chunk *chunk, bt_vec *out) {
     bt_thrift_end(&index);
 }
 
+/* A dictionary hides how much its strings take once decoded, and readers size their steps by that.
+ * A small amount is not worth its bytes in the footer of a log. */
+static int64_t string_bytes_to_state(const bt_pqw_chunk *chunk) {
+    if (chunk->encoding != BT_PQ_RLE_DICTIONARY) return 0;
+    int64_t size = 0;
+    for (size_t i = 0; i < bt_pqw_page_count(chunk); i++)
+        size += bt_pqw_page_at(chunk, i)->string_bytes;
+    return size >= (int64_t)(64 * BT_KIB) ? size : 0;
+}
+
 static void add_indexes(bt_pqw_pending *pending, const bt_pqw_chunk *chunk, int32_t last_id,
                         bool skips_single_page_index) {
     size_t column_start = pending->column_indexes.size, offset_start = pending->offset_indexes.size;
@@ -107,8 +118,12 @@ static void add_indexes(bt_pqw_pending *pending, const bt_pqw_chunk *chunk, int3
         }
     }
     bt_vec_append(&pending->bloom_filters, chunk->bloom_filter.data, chunk->bloom_filter.size);
-    placeholder next = {pending->entries.size, last_id, pending->column_indexes.size - column_start,
-                        pending->offset_indexes.size - offset_start, chunk->bloom_filter.size};
+    placeholder next = {pending->entries.size,
+                        last_id,
+                        pending->column_indexes.size - column_start,
+                        pending->offset_indexes.size - offset_start,
+                        chunk->bloom_filter.size,
+                        string_bytes_to_state(chunk)};
     bt_vec_append(&pending->placeholders, &next, sizeof next);
 }
 
@@ -279,6 +294,11 @@ batten_status bt_pqw_pending_finish(const bt_pqw_pending *pending, uint64_t offs
         copied = next->at;
         bt_thrift_writer metadata = {entries, next->last_id};
         put_extent(&metadata, 14, &bloom_filter, next->bloom_filter_size);
+        if (next->string_bytes > 0) {
+            bt_thrift_writer sizes = bt_thrift_begin_field(&metadata, 16);
+            bt_thrift_put_i64(&sizes, 1, next->string_bytes);
+            bt_thrift_end(&sizes);
+        }
         bt_thrift_end(&metadata);
         bt_thrift_writer chunk = {entries, META_DATA_FIELD};
         put_extent(&chunk, 4, &offset_index, next->offset_index_size);

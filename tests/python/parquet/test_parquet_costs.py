@@ -89,6 +89,17 @@ def test_a_tensor_is_a_view_and_is_checked_only_on_request(tmp_path, dtype):
         batten.open(bytes(damaged), checksums="always")["t"][7]
 
 
+@pytest.mark.parametrize("bloom_filters", [(), ["prompt"]])
+def test_a_scan_of_long_repeated_strings_takes_small_steps(tmp_path, bloom_filters):
+    path, prompt = tmp_path / "t.parquet", "You are a helpful assistant. " * 280
+    chunk = pa.table({"prompt": [prompt, None] * 1000})
+    batten.write(path, [chunk] * 24, bloom_filters=bloom_filters, sync=False)
+    steps = [pa.table(step).nbytes for step in batten.open(path).scan()]
+    assert max(steps) < 100 << 20 < sum(steps) / 1.5
+    assert pq.ParquetFile(path).read_row_group(0)[:2000] == chunk
+    assert duckdb.sql(f"select count(prompt) from '{path}'").fetchall() == [(24_000,)]
+
+
 def test_no_bitmap_without_nulls():
     stored = written_by_pyarrow(pa.table({"a": [[1], [], [2, 3]], "b": ["x", None, "y"]}))
     dataset = batten.open(stored)
