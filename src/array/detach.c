@@ -1,11 +1,11 @@
-/* Giving a table its own copy of the bytes that it borrows, from a mapped file above all. */
+#include "array/detach.h"
+
 #include <inttypes.h>
 
 #include "array/check_views.h"
 #include "array/trim.h"
 #include "base/parallel.h"
 #include "batten/config.h"
-#include "batten/table.h"
 #include "type/names.h"
 
 /* Threads copy this much at a time. */
@@ -135,10 +135,9 @@ static batten_status list_chunk(borrowed_buffers *list, const batten_array *chun
     return list_buffers(list, *out, err);
 }
 
-batten_status batten_table_detach(const batten_table *table, uint64_t max_bytes, batten_table **out,
-                                  batten_error *err) {
+batten_status bt_table_detach(const batten_table *table, uint64_t max_bytes, batten_table **out,
+                              uint64_t *copied, batten_error *err) {
     *out = NULL;
-    if (max_bytes == 0) max_bytes = batten_memory_limit() / DEFAULT_SHARE_OF_MEMORY;
     size_t count = batten_table_num_chunks(table);
     batten_array **chunks = bt_alloc_zeroed(count, sizeof *chunks);
     if (!chunks) return bt_no_memory(err);
@@ -151,6 +150,7 @@ batten_status batten_table_detach(const batten_table *table, uint64_t max_bytes,
             bt_fail(err, BATTEN_LIMIT, "a copy would take over %" PRIu64 " bytes", max_bytes));
     }
     BT_TRY_OR_DONE(copy_buffers(&list, err));
+    *copied = list.size;
     for (size_t i = 0; i < count; i++) {
         if (!borrows(chunks[i])) continue;
         batten_array *copy;
@@ -166,4 +166,10 @@ done:
     bt_names_free(&list.ranges);
     bt_arrays_free(chunks, count);
     return status;
+}
+
+batten_status batten_table_detach(const batten_table *table, uint64_t max_bytes, batten_table **out,
+                                  batten_error *err) {
+    if (max_bytes == 0) max_bytes = batten_memory_limit() / DEFAULT_SHARE_OF_MEMORY;
+    return bt_table_detach(table, max_bytes, out, &(uint64_t){0}, err);
 }

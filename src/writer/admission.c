@@ -1,5 +1,6 @@
 #include "writer/admission.h"
 
+#include "array/detach.h"
 #include "batten/builder.h"
 #include "format/format.h"
 #include "metadata/categories.h"
@@ -144,12 +145,15 @@ done:
     return status;
 }
 
-static batten_status copy_borrowed(const batten_array *rows, batten_array **out,
+/* A few rows may hold on to a large dictionary, whose copy then counts towards their size. */
+static batten_status copy_borrowed(const batten_array *rows, uint64_t room, bt_queue_item *item,
                                    batten_error *err) {
     batten_table *table, *detached = NULL;
+    uint64_t copied = 0;
     BT_TRY(batten_table_new(rows->schema, (batten_array *const *)&rows, 1, &table, err));
-    batten_status status = batten_table_detach(table, BT_QUEUE_LIMIT, &detached, err);
-    if (status == BATTEN_OK) *out = bt_retain(batten_table_chunk(detached, 0));
+    batten_status status = bt_table_detach(table, room, &detached, &copied, err);
+    if (status == BATTEN_OK) item->rows = bt_retain(batten_table_chunk(detached, 0));
+    item->size = BT_MAX(item->size, copied);
     batten_table_release(detached);
     batten_table_release(table);
     return status;
@@ -167,8 +171,7 @@ static batten_status stage(bt_admission *admission, const batten_array *rows, bo
     BT_TRY(rehearse(admission, rows, are_built, is_staged, err));
     if (!*is_staged) return BATTEN_OK;
     if (!bt_vec_reserve(&admission->staged, sizeof item)) return bt_no_memory(err);
-    batten_status status = copy_borrowed(rows, &item.rows, err);
-    /* A few rows may hold on to a large dictionary. */
+    batten_status status = copy_borrowed(rows, BT_QUEUE_LIMIT - admission->staged_size, &item, err);
     *is_staged = status != BATTEN_LIMIT;
     if (status != BATTEN_OK) return *is_staged ? status : BATTEN_OK;
     bt_vec_append(&admission->staged, &item, sizeof item);

@@ -166,6 +166,20 @@ def test_the_callers_arrays_are_copied(path):
         assert all(np.all(np.asarray(value) == number // 5) for value in values)
 
 
+@pytest.mark.parametrize("kind", ["categories", "list views"])
+def test_what_a_few_rows_hold_on_to_counts_towards_the_limit(tmp_path, kind):
+    if kind == "categories":
+        column = pa.array([f"{n:0100}" for n in range(20_000)]).dictionary_encode()
+    else:
+        column = pa.array([[1.0] * 16] * 20_000, pa.list_view(pa.float64()))
+    table = pa.table({"x": column})  # A slice of it keeps 2 MB.
+    with batten.writer(tmp_path / "a.parquet", flush_every=1000, sync=False) as log:
+        for row in range(60):
+            log.extend(table.slice(row, 1))
+            assert len(log) - log.durable_rows <= 34
+    assert batten.open(tmp_path / "a.parquet").to_arrow().to_pylist() == table[:60].to_pylist()
+
+
 def test_a_late_key_waits_and_a_retyping_commits_at_once(path):
     with queued(path) as log:
         log.append({"rate": 1, "note": None, "peaks": [], "box": {"x": 1}})
