@@ -144,7 +144,8 @@ static batten_status drop_columns(const batten_schema *current, const bt_change 
                                   bt_vec *columns, batten_error *err) {
     for (size_t i = 0; i < change->count; i++) {
         if (bt_find_child(current, change->dropped[i], 0) == SIZE_MAX)
-            return bt_fail(err, BATTEN_SCHEMA, "there is no column '%s'", change->dropped[i]);
+            return bt_fail(err, BATTEN_SCHEMA, "there is no column '%s' at the top level",
+                           change->dropped[i]);
     }
     for (size_t i = 0; i < current->child_count; i++) {
         bool is_kept = true;
