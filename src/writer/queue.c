@@ -269,7 +269,8 @@ void bt_queue_resume(bt_queue *queue) {
     pthread_mutex_lock(&queue->mutex);
     BT_ASSERT(queue->is_paused && queue->added == queue->committed);
     count_durable_rows(queue);
-    queue->is_paused = queue->is_outdated = false;
+    queue->is_paused = false;
+    queue->is_outdated = false;
     queue->needs_upkeep = true;
     pthread_cond_signal(&queue->wakes_thread);
     pthread_mutex_unlock(&queue->mutex);
