@@ -367,7 +367,13 @@ class Writer:
             items = items_by_position(batches or data, self._adapted)
             # The types of records are known only after the last of them, so they wait in a file.
             with tempfile.TemporaryDirectory() as folder:
-                write(path := os.path.join(folder, "columns.arrows"), items, sync=False)
+                path = os.path.join(folder, "columns.arrows")
+                try:
+                    write(path, items, sync=False)
+                except (SchemaError, TypeError) as error:
+                    if path in str(error):
+                        error.args = (str(error).replace(path, self._path),)
+                    raise
                 with _dataset.open(path) as columns:
                     add(columns.__arrow_c_stream__())
 

@@ -202,6 +202,12 @@ def test_new_columns_may_come_in_several_frames(tmp_path, restarts):
     assert batten.open(path).to_arrow().to_pydict() == {"a": [30, 10, 20], "twice": [60, 20, 40]}
 
 
+def test_new_columns_that_do_not_fit_each_other_name_the_users_file(tmp_path):
+    batten.write(path := tmp_path / "a.parquet", {"a": [1, 2]})
+    with batten.writer(path) as log, pytest.raises(batten.SchemaError, match=r"a\.parquet: .*'b'"):
+        log.add_columns([{"b": 1}, {"b": "text"}])
+
+
 def test_new_columns_of_a_frame_never_land_on_other_rows_than_its_index_says(tmp_path):
     batten.write(path := tmp_path / "a.parquet", {"a": [30, 10, 20]})
     twice = (2 * batten.open(path).to_pandas()).rename(columns={"a": "twice"})
