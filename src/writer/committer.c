@@ -215,7 +215,7 @@ batten_status bt_committer_commit(bt_committer *committer, batten_error *err) {
     /* Other writers of a folder may have widened it. If this fails, the next commit tries again. */
     (void)follow_store_schema(committer, NULL);
     committer->was_overtaken = committer->settings.is_folder && committer->fit.schema &&
-                               !bt_schema_same_type(committer->schema, committer->fit.schema);
+                               !bt_same_type_and_metadata(committer->schema, committer->fit.schema);
     start_next_commit(committer);
     warn_of_overhead(committer);
     return BATTEN_OK;

@@ -18,7 +18,7 @@ typedef struct bt_committer {
     bt_census census; /* Of the rows that it was given, and of `stored`. */
     bt_stored_values stored;
     bt_names dropped;   /* See dropped.h. */
-    bool was_overtaken; /* The last commit found that another writer had changed the types. */
+    bool was_overtaken; /* The last commit found that another writer had changed the schema. */
     bool has_failed;    /* A whole file lost rows to a failure, and must not appear. */
     int64_t commit_count, next_overhead_check;
 } bt_committer;

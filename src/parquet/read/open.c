@@ -12,7 +12,7 @@
 #include "parquet/read/read.h"
 #include "parquet/read/statistics.h"
 
-/* The footer does not say how long a dictionary's strings are, so this supposes that they are
+/* Where the footer does not say how long a dictionary's strings are, this supposes that they are
  * short, and that each is used once at least. */
 static double decoded_size(const bt_pq_field *leaf, const bt_pq_chunk *chunk) {
     enum { TYPICAL_STRING = 16 };

@@ -167,11 +167,14 @@ typedef struct committing {
 static bool is_left_over(const committing *state, size_t column) {
     const bt_manifest *manifest = state->append->parts.folder->manifest;
     const char *name = state->append->schema->children[column]->name;
-    if (state->append->parts.settings->declared) return false; /* Its commit is refused instead. */
-    return manifest->last.edit > state->basis.version && state->basis.schema && manifest->schema &&
-           !state->append->has_values.data[column] &&
-           bt_find_child(state->basis.schema, name, column) != SIZE_MAX &&
-           bt_find_child(manifest->schema, name, column) == SIZE_MAX;
+    const batten_schema *basis = state->basis.schema;
+    if (!basis || !manifest->schema || state->append->has_values.data[column]) return false;
+    /* A declared schema keeps the column for good. Any other follows the folder's after a commit.
+     */
+    bool is_filler =
+        state->append->parts.settings->declared || (manifest->last.edit > state->basis.version &&
+                                                    bt_find_child(basis, name, column) != SIZE_MAX);
+    return is_filler && bt_find_child(manifest->schema, name, column) == SIZE_MAX;
 }
 
 static bool has_left_overs(const committing *state) {

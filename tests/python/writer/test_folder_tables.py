@@ -360,15 +360,19 @@ def test_a_writer_learns_the_types_that_another_has_given(tmp_path, flush_every)
     assert list(batten.open(tmp_path)["x"]) == [None, "text", None, "more"]
 
 
-def test_a_declared_schema_that_has_a_dropped_column_is_refused(tmp_path):
-    with batten.writer(tmp_path, schema={"id": int, "x": int}) as log:
+@pytest.mark.parametrize("flush_every", [None, 50])
+def test_a_declared_schema_goes_on_without_a_dropped_column(tmp_path, flush_every):
+    with batten.writer(tmp_path, schema={"id": int, "x": int}, flush_every=flush_every) as log:
         log.append({"id": 0, "x": 1})
+        log.flush()
         with batten.writer(tmp_path) as other:
             other.drop_columns("x")
-        for _ in range(2):
-            with pytest.raises(batten.SchemaError, match="declared"):
-                log.append({"id": 1})
-    assert list(batten.open(tmp_path)) == [{"id": 0}]
+        for number in (1, 2):
+            log.append({"id": number})
+            log.flush()
+        with pytest.raises(batten.SchemaError, match="declared"):
+            log.append({"id": 3, "x": 1}, key="so that it commits at once")
+    assert list(batten.open(tmp_path)) == [{"id": 0}, {"id": 1}, {"id": 2}]
 
 
 def test_metadata_for_a_new_partitioned_folder_waits_for_its_keys(tmp_path):
