@@ -597,6 +597,8 @@ def write(
 
 
 def write_whole(path: Path, data: Any, options: _core.Options) -> None:
+    if library_of(data) == "awkward":
+        data = adapter("awkward").as_whole_table(data)
     whole = Writer._open(path, options, is_whole=True)
     try:
         whole.extend(data)

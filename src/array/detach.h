@@ -4,8 +4,7 @@
 
 #include "batten/table.h"
 
-/* As batten_table_detach(), with no default for the limit. It also says how many bytes it copied.
- */
+/* As batten_table_detach(), with no default limit. It also says how many bytes it copied. */
 batten_status bt_table_detach(const batten_table *table, uint64_t max_bytes, batten_table **out,
                               uint64_t *copied, batten_error *err);
 

@@ -91,7 +91,7 @@ typedef struct bt_zones {
      * type). A bound need not occur, and is null where unknown. */
     batten_array *lower, *upper;
     bt_buffer null_counts; /* count int64s; -1 where unknown. */
-    bool has_no_nan;       /* In any zone. False if that is unknown. */
+    bool has_no_nan;       /* No zone has a NaN. False if that is unknown. */
 } bt_zones;
 
 void bt_zones_release(bt_zones *zones);

@@ -285,6 +285,17 @@ def _has_columns(array: Any) -> bool:
     return bool(items.is_record and not (layout.is_option and ak.any(ak.is_none(array))))
 
 
+def _has_no_type(array: Any) -> bool:
+    ak = optional("awkward", "taking an Awkward array")
+    layout = getattr(array, "layout", array)
+    return isinstance(layout, ak.contents.EmptyArray)
+
+
+def as_whole_table(array: Any) -> Any:
+    """No rows will follow, so even an array of no type gets its column, and can come back."""
+    return _in_one_column(array) if _has_no_type(array) else array
+
+
 def with_columns_as_in(stored: Schema, array: Any) -> Any:
     """Keeps more rows in the form of a table's earlier ones, lest each form get its own columns."""
     names = stored.names
@@ -305,7 +316,7 @@ def arrow_source(array: Any, are_rows: bool) -> Any:
     """An Arrow source with the same values, whose metadata has the rest of their type."""
     ak = optional("awkward", "taking an Awkward array")
     attrs = getattr(array, "attrs", {})
-    if are_rows and ak.to_layout(array, allow_record=False).is_unknown:
+    if are_rows and _has_no_type(array):
         # It has no rows and no type, so it must not decide the columns of the rows that follow.
         array = ak.contents.RecordArray([], [], length=0)
     elif are_rows and not _has_columns(array):

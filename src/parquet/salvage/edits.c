@@ -29,8 +29,7 @@ static bool began_at(batten_bytes content, const bt_pq_edit_signpost *signpost) 
     return read_beginning(content, signpost->begin_offset, &nonce) && nonce == signpost->nonce;
 }
 
-/* The signpost that ends an edit starts with its own offset, as a value that has its tag does not.
- */
+/* The signpost that ends an edit starts with its own offset, which tells it from a value. */
 static bool states_its_offset(batten_bytes content, uint64_t offset) {
     return bt_fits(offset + SIGNPOST_HEAD_SIZE, sizeof offset, content.size) &&
            bt_load_u64(content.data + offset + SIGNPOST_HEAD_SIZE) == offset;

@@ -330,6 +330,11 @@ def test_an_array_of_no_rows_decides_nothing(tmp_path, empty_at):
     assert list(batten.open(tmp_path / "a.parquet")) == [{"n": 1}, {"n": 2}]
 
 
+def test_an_array_of_no_type_comes_back_when_it_is_written_alone(tmp_path):
+    batten.write(tmp_path / "a.parquet", ak.Array([]))
+    assert str(batten.open(tmp_path / "a.parquet").to_awkward().type) == "0 * unknown"
+
+
 def test_rows_that_are_all_null_still_decide_the_form(tmp_path):
     with batten.writer(tmp_path / "a.parquet") as log:
         log.extend(ak.Array([None]))
