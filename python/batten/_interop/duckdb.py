@@ -81,7 +81,8 @@ class _Source(_ArrowDataset):  # type: ignore[misc,valid-type]
     def __init__(self, dataset: Dataset) -> None:
         self._dataset = dataset
         no_rows = dataset.take([])
-        if _holds_narrow_floats(no_rows.schema._handle):
+        self._has_narrow_floats = _holds_narrow_floats(no_rows.schema._handle)
+        if self._has_narrow_floats:
             no_rows = _widened(no_rows)
         # A column that DuckDB has no type for is refused only if a query uses it.
         columns = map(Schema._of, children_of(no_rows.schema._handle))
@@ -97,9 +98,11 @@ class _Source(_ArrowDataset):  # type: ignore[misc,valid-type]
         return self._schema
 
     def scanner(self, columns: Iterable[str] | None = None, filter: Any = None) -> _Scanner:
-        tested = [] if filter is None else columns_tested_by(filter, self._schema)
-        if any(_holds_narrow_floats(self._dataset.schema[name]._handle) for name in tested):
-            return self._filtered_once_widened(list(columns or self._schema.names), filter, tested)
+        if filter is not None and self._has_narrow_floats:
+            tested = columns_tested_by(filter, self._schema)
+            if any(_holds_narrow_floats(self._dataset.schema[name]._handle) for name in tested):
+                names = list(columns or self._schema.names)
+                return self._filtered_once_widened(names, filter, tested)
         scan = self._dataset.scan(columns, filter)
         for name in scan.schema:
             if missing := _missing_type(scan.schema[name]):
