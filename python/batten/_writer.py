@@ -384,10 +384,10 @@ class Writer:
             data = self._adapted(adapter("awkward").with_columns_as_in, data)
         return arrow_source(data, are_rows=True)
 
-    def _adapted(self, adapt: Callable[[Schema, Any], Any], data: Any) -> Any:
+    def _adapted(self, adapt: Callable[[list[str], Any], Any], data: Any) -> Any:
         """Lets an adapter fit its library's table to the stored columns, if there are any yet."""
         try:
-            return data if (schema := self.schema) is None else adapt(schema, data)
+            return data if (schema := self.schema) is None else adapt(schema.names, data)
         except SchemaError as error:
             raise SchemaError(f"{self._path}: {error}") from None
 

@@ -13,7 +13,6 @@ from .._enums import Kind, Type
 from .._errors import SchemaError, Unstorable
 from .._libraries import optional
 from .._ragged import ragged
-from .._schema import Schema
 from .awkward_types import (
     NO_OPTION,
     ONLY_COLUMN,
@@ -296,9 +295,8 @@ def as_whole_table(array: Any) -> Any:
     return _in_one_column(array) if _has_no_type(array) else array
 
 
-def with_columns_as_in(stored: Schema, array: Any) -> Any:
+def with_columns_as_in(names: list[str], array: Any) -> Any:
     """Keeps more rows in the form of a table's earlier ones, lest each form get its own columns."""
-    names = stored.names
     if len(array) == 0:
         return array
     if names == [ONLY_COLUMN]:

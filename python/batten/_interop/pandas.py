@@ -17,7 +17,6 @@ from .._builder import array_of
 from .._enums import Kind
 from .._errors import SchemaError, message_of, warn
 from .._libraries import check_version, optional
-from .._schema import Schema
 from .._table import Table
 from .levels import Exported, Level, children_of, holds, holds_bool8, is_bool8
 
@@ -143,11 +142,11 @@ def _check_labels(data: Any) -> None:
             _array_of(labels.to_series(name=labels.name or "index"))
 
 
-def with_index_as_in(stored: Schema, data: Any) -> Any:
+def with_index_as_in(names: list[str], data: Any) -> Any:
     """A pandas frame's unnamed row numbers are stored only where such a column already is."""
     if not hasattr(data, "columns") or data.index.names != [None] or data.index.dtype.kind != "i":
         return data
-    if _UNNAMED_INDEX in stored.names:
+    if _UNNAMED_INDEX in names:
         return data.set_axis(sys.modules["pandas"].Index(data.index.to_numpy()))
     return data.reset_index(drop=True)
 
@@ -163,12 +162,12 @@ class NewColumns:
         self._last_number = -math.inf
         self._all_rise = self._all_count_from_zero = True
 
-    def checked(self, stored: Schema, data: Any) -> Any:
+    def checked(self, names: list[str], data: Any) -> Any:
         pandas = sys.modules["pandas"]
         if not isinstance(data, pandas.DataFrame | pandas.Series):
             return data
         index = data.index
-        is_stored = any((name or _UNNAMED_INDEX) in stored.names for name in index.names)
+        is_stored = any((name or _UNNAMED_INDEX) in names for name in index.names)
         is_numbering = index.names == [None] and index.dtype.kind in "iu"
         is_in_order = is_numbering and self._follows(index)
         if is_in_order and (not is_stored or isinstance(index, pandas.RangeIndex)):
