@@ -3,6 +3,7 @@
 #include <inttypes.h>
 #include <math.h>
 
+#include "dataset/rows.h"
 #include "filter/match.h"
 
 /* Some rows of a batch, and the way through their structs to one field. */
@@ -101,7 +102,7 @@ static batten_status check_bloom_filter(const descent *way, batten_error *err) {
     for (int64_t row = 0; reader->ops->may_contain && row < way->levels[0]->length; row++) {
         int64_t index = row;
         if (!descend(way, &index)) continue;
-        if (index >= asked.start + asked.count) {
+        if (index >= bt_span_end(asked)) {
             asked = (bt_span){index, BT_MIN(STEP, values->length - index)};
             batten_array *some;
             BT_TRY(batten_array_slice(values, asked.start, asked.count, &some, err));

@@ -21,6 +21,8 @@
 #define BT_PQ_BEGIN_EDIT_SIGNPOST "BTNB"
 #define BT_PQ_END_EDIT_SIGNPOST "BTNE"
 
+enum { BT_PQ_TAG_SIZE = 4, BT_PQ_SIGNPOST_HEAD_SIZE = BT_PQ_TAG_SIZE + sizeof(uint32_t) };
+
 /* Returns where it starts in `out`, for bt_pq_signpost_end(). Append the content in between. */
 size_t bt_pq_signpost_begin(bt_vec *out, const char *tag);
 void bt_pq_signpost_end(bt_vec *out, size_t start);

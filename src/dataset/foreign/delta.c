@@ -7,6 +7,7 @@
 #include "dataset/foreign/delta_schema.h"
 #include "dataset/names.h"
 #include "dataset/partition.h"
+#include "metadata/document.h"
 
 enum { VERSION_DIGITS = 20 };
 
@@ -248,9 +249,8 @@ static batten_status check_partitions(const replay *log, const char *path, batte
         const char *name = BT_VEC_ITEMS(&log->partition_columns, const char *)[i];
         bool is_in_path;
         BT_TRY(bt_partition_has_key((bt_location){path, 0}, name, &is_in_path, err));
-        const batten_schema *schema = log->table->schema;
-        size_t column = schema ? bt_find_child(schema, name, 0) : SIZE_MAX;
-        bool is_binary = column != SIZE_MAX && schema->children[column]->type == BATTEN_TYPE_BINARY;
+        const batten_schema *column = bt_field_named(log->table->schema, name);
+        bool is_binary = column && column->type == BATTEN_TYPE_BINARY;
         if (is_in_path && !is_binary) continue;
         char reason[160];
         (void)snprintf(reason, sizeof reason, "%s '%.100s'",

@@ -2,11 +2,13 @@
 
 #include "base/interrupt.h"
 
-enum { TAG_SIZE = 4, SIGNPOST_HEAD_SIZE = 8, BEGINNING_SIZE = 20 };
+/* The signpost that begins an edit has a random number and a checksum after its head. */
+enum { BEGINNING_SIZE = BT_PQ_SIGNPOST_HEAD_SIZE + sizeof(uint64_t) + sizeof(uint32_t) };
 
 /* Moves `*offset` on to the next place where the tag lies. */
 static bool seek(batten_bytes content, const char *tag, uint64_t *offset) {
-    const uint8_t *found = memmem(content.data + *offset, content.size - *offset, tag, TAG_SIZE);
+    const uint8_t *found =
+        memmem(content.data + *offset, content.size - *offset, tag, BT_PQ_TAG_SIZE);
     if (found) *offset = (uint64_t)(found - content.data);
     return found != NULL;
 }
@@ -31,8 +33,8 @@ static bool began_at(batten_bytes content, const bt_pq_edit_signpost *signpost) 
 
 /* The signpost that ends an edit starts with its own offset, which tells it from a value. */
 static bool states_its_offset(batten_bytes content, uint64_t offset) {
-    return bt_fits(offset + SIGNPOST_HEAD_SIZE, sizeof offset, content.size) &&
-           bt_load_u64(content.data + offset + SIGNPOST_HEAD_SIZE) == offset;
+    return bt_fits(offset + BT_PQ_SIGNPOST_HEAD_SIZE, sizeof offset, content.size) &&
+           bt_load_u64(content.data + offset + BT_PQ_SIGNPOST_HEAD_SIZE) == offset;
 }
 
 /* Reads the signpost at `offset`, of an edit that must have begun at `from` or later. */
@@ -54,7 +56,7 @@ batten_status bt_pq_find_edits(batten_bytes content, bt_vec *out, batten_error *
     for (uint64_t from = 0, at = 0; seek(content, BT_PQ_END_EDIT_SIGNPOST, &at);) {
         BT_TRY(bt_check_interrupt(err));
         uint64_t offset = at;
-        at += TAG_SIZE;
+        at += BT_PQ_TAG_SIZE;
         if (!states_its_offset(content, offset)) continue;
         /* No byte is checksummed twice, however many signposts claim it. */
         uint64_t size = bt_load_u32(content.data + at);
@@ -68,10 +70,11 @@ batten_status bt_pq_find_edits(batten_bytes content, bt_vec *out, batten_error *
 }
 
 bool bt_pq_has_trace_of_edit(batten_bytes content, uint64_t from) {
-    for (uint64_t at = from, nonce; seek(content, BT_PQ_BEGIN_EDIT_SIGNPOST, &at); at += TAG_SIZE) {
+    for (uint64_t at = from, nonce; seek(content, BT_PQ_BEGIN_EDIT_SIGNPOST, &at);
+         at += BT_PQ_TAG_SIZE) {
         if (read_beginning(content, at, &nonce)) return true;
     }
-    for (uint64_t at = from; seek(content, BT_PQ_END_EDIT_SIGNPOST, &at); at += TAG_SIZE) {
+    for (uint64_t at = from; seek(content, BT_PQ_END_EDIT_SIGNPOST, &at); at += BT_PQ_TAG_SIZE) {
         if (states_its_offset(content, at)) return true;
     }
     return false;

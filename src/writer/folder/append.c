@@ -169,8 +169,7 @@ static bool is_left_over(const committing *state, size_t column) {
     const char *name = state->append->schema->children[column]->name;
     const batten_schema *basis = state->basis.schema;
     if (!basis || !manifest->schema || state->append->has_values.data[column]) return false;
-    /* A declared schema keeps the column for good. Any other follows the folder's after a commit.
-     */
+    /* A declared schema keeps the column for good. Others follow the folder's after a commit. */
     bool is_filler =
         state->append->parts.settings->declared || (manifest->last.edit > state->basis.version &&
                                                     bt_find_child(basis, name, column) != SIZE_MAX);
